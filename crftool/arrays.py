@@ -1,0 +1,61 @@
+"""Array types, and the padding and alignment that vector code relies on.
+
+Sizes have fixed letters throughout: S sentences, N tokens, T tokens of one sentence, L labels,
+P labels padded to whole vectors, A attributes, W floats in one matrix of edge scores.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Bytes = NDArray[np.uint8]
+Ids = NDArray[np.int32]
+Offsets = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+Array = NDArray[Any]
+
+LANES = 8
+CACHE_LINE = 64
+
+
+def padded(size: int) -> int:
+    """Round up to whole vectors."""
+    return -(-size // LANES) * LANES
+
+
+def zeros(size: int) -> Floats:
+    """Floats that start on a cache line, so that no vector straddles two."""
+    block = np.zeros(size + CACHE_LINE // 4, np.float32)
+    skip = -block.ctypes.data % CACHE_LINE // 4
+    return block[skip : skip + size]
+
+
+def copy_of(floats: Floats) -> Floats:
+    """An aligned copy."""
+    copy = zeros(len(floats))
+    copy[:] = floats
+    return copy
+
+
+def offsets_of(lengths: Array | list[int]) -> Offsets:
+    """Where each of consecutive runs starts, and where the last ends."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def ranges(starts: Array, lengths: Array) -> Offsets:
+    """The concatenation of range(start, start + length) for each pair."""
+    offsets = offsets_of(lengths)
+    indices: Offsets = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+    return indices
+
+
+def cut(offsets: Offsets, size: int) -> list[tuple[int, int]]:
+    """Group consecutive runs into (first, last) ranges of about `size` items. No run is split."""
+    marks = np.arange(offsets[0], offsets[-1], max(size, 1))
+    bounds = sorted({0, *np.searchsorted(offsets, marks).tolist(), len(offsets) - 1})
+    return [(bounds[i], bounds[i + 1]) for i in range(len(bounds) - 1)]

@@ -1,0 +1,25 @@
+"""What a user can get wrong."""
+
+
+class CrftoolError(Exception):
+    """A refusal: one line that gives the place, the cause and the way out."""
+
+
+class InputError(CrftoolError):
+    """A fault in a corpus, template or word list."""
+
+    def __init__(self, cause: str, source: str | None = None, line: int | None = None) -> None:
+        place = ":".join(str(part) for part in (source, line) if part is not None)
+        super().__init__(f"{place}: {cause}" if place else cause)
+
+
+class ModelError(CrftoolError):
+    """A model file that cannot be read or written."""
+
+
+class OptionError(CrftoolError, ValueError):
+    """An option that is out of range, or does not go with another."""
+
+
+class TooLargeError(CrftoolError):
+    """A run that cannot fit in memory."""

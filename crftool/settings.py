@@ -1,0 +1,92 @@
+"""The options of a training run."""
+
+import math
+from dataclasses import dataclass, fields
+from numbers import Integral
+from typing import Any
+
+from crftool import limits
+from crftool.errors import OptionError
+
+TYPES = ("crf", "cnf", "neural", "wsabie")
+LEARNERS = ("auto", "dual", "lbfgs", "sgd", "mira", "perceptron", "warp")
+LATTICES = ("scaled", "logsumexp")
+SCHEMES = ("iobes",)
+
+_CHOICES = {"type": TYPES, "learner": LEARNERS, "lattice": LATTICES, "scheme": SCHEMES}
+_REALS = {"l1": 1e12, "l2": 1e12, "tolerance": 1.0}
+_WHOLES = {
+    "min_count": (1, math.inf),
+    "iterations": (1, math.inf),
+    "patience": (1, math.inf),
+    "seed": (0, math.inf),
+    "threads": (1, limits.THREADS),
+    "hidden": (1, limits.UNITS),
+    "dim": (1, limits.UNITS),
+    "label_column": (0, limits.COLUMNS),
+    "shrinking": (1, math.inf),
+}
+
+
+@dataclass(frozen=True)
+class Sparsity:
+    """Which combinations of an attribute with a label, or with a pair of labels, get a weight."""
+
+    nodes: bool = True  # only those that training saw
+    edges: bool = True
+    min_total: float = 0.0  # and only if the attribute's values there add up to this much
+
+
+@dataclass(frozen=True)
+class Settings:
+    """None stands for an option that was not given, whose value then depends on the others."""
+
+    type: str = "crf"
+    learner: str = "auto"
+    l1: float | None = None
+    l2: float | None = None
+    min_count: int = 1
+    sparse: bool | Sparsity = False
+    iterations: int | None = None
+    tolerance: float | None = None
+    patience: int | None = None  # passes without a better held-out score
+    threads: int | None = None
+    seed: int = 0
+    lattice: str | None = None
+    hidden: int | None = None
+    dim: int | None = None
+    classify: bool = False
+    scheme: str | None = None
+    label_column: int | None = None
+    anchor: bool | None = None  # the penalty pulls towards the initial model rather than towards zero
+    shrinking: int | None = None  # CRF++'s MIRA: in file order, not averaged, and skipping easy sentences
+
+    def __post_init__(self) -> None:
+        for name, value in self.given().items():
+            if name in _CHOICES and value not in _CHOICES[name]:
+                raise OptionError(f"{option_name(name)} must be one of {', '.join(_CHOICES[name])}")
+            if name in _REALS and not 0 <= value <= _REALS[name]:
+                raise OptionError(f"{option_name(name)} must be from 0 to {_REALS[name]:g}, not {value}")
+            if name in _WHOLES:
+                least, most = _WHOLES[name]
+                if not (isinstance(value, Integral) and least <= int(value) <= most):
+                    bounds = f"of at least {least}" if most == math.inf else f"from {least} to {most:,}"
+                    raise OptionError(f"{option_name(name)} must be a whole number {bounds}, not {value}")
+
+    def given(self) -> dict[str, Any]:
+        """The options that differ from their defaults."""
+        values = {each.name: (getattr(self, each.name), each.default) for each in fields(self)}
+        return {name: value for name, (value, default) in values.items() if value != default}
+
+    @property
+    def penalties(self) -> tuple[float, float]:
+        """The L1 and L2 coefficients. An L1 penalty that is given alone stands alone."""
+        return float(self.l1 or 0), float(self.l2 if self.l2 is not None else not self.l1)
+
+    @property
+    def sparsity(self) -> Sparsity:
+        return self.sparse if isinstance(self.sparse, Sparsity) else Sparsity(self.sparse, self.sparse)
+
+
+def option_name(field_name: str) -> str:
+    return "--iter" if field_name == "iterations" else "--" + field_name.replace("_", "-")

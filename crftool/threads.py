@@ -1,0 +1,80 @@
+"""Two ways to spread kernels, which release the interpreter lock, over threads."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Workers:
+    """A pool in which the calling thread works too, so that Ctrl-C reaches it between items."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self._helpers = ThreadPoolExecutor(max(count - 1, 1))
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        results: list[Any] = [None] * len(items)
+        waiting = deque(range(len(items)))
+
+        def work() -> None:
+            while True:
+                try:
+                    index = waiting.popleft()
+                except IndexError:
+                    return
+                results[index] = function(items[index])
+
+        helpers = [self._helpers.submit(work) for _ in range(min(self.count, len(items)) - 1)]
+        try:
+            work()
+        finally:
+            waiting.clear()
+        for helper in helpers:
+            helper.result()
+        return results
+
+
+def pipeline(
+    items: Iterable[Item],
+    transform: Callable[[Item], Result],
+    deliver: Callable[[Result], object],
+    threads: int,
+    is_small: Callable[[Item], bool],
+) -> None:
+    """Transform items in parallel and deliver them in order, holding only a few at a time.
+
+    Delivery has a thread of its own, so it never waits for the next item to arrive. A small item is done
+    on the spot: its sender may be waiting for the answer, or the error.
+    """
+    deliveries: deque[Future[None]] = deque()
+
+    def deliver_after(earlier: Future[None] | None, result: Future[Result]) -> None:
+        if earlier:
+            earlier.result()
+        deliver(result.result())
+
+    def wait(until_left: int) -> None:
+        while len(deliveries) > until_left:
+            deliveries.popleft().result()
+
+    workers, courier = ThreadPoolExecutor(threads), ThreadPoolExecutor(1)
+    try:
+        for item in items:
+            if threads == 1 or is_small(item):
+                wait(0)
+                deliver(transform(item))
+            else:
+                earlier = deliveries[-1] if deliveries else None
+                deliveries.append(courier.submit(deliver_after, earlier, workers.submit(transform, item)))
+                wait(threads + 1)
+        wait(0)
+    except Exception:
+        wait(0)  # whatever came before a bad item is still delivered
+        raise
+    finally:
+        workers.shutdown(wait=False, cancel_futures=True)
+        courier.shutdown(wait=False, cancel_futures=True)
