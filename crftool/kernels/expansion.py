@@ -1,0 +1,114 @@
+"""Expanding template lines into attribute numbers.
+
+Every string that an attribute can be made of is a numbered *piece*: a template's literal text, a distinct
+value of a column, or the padding beyond a sentence's ends.
+
+A line's `macros` are three numbers each: where its tokens' codes start in `codes`, the piece that code 0
+stands for, and its radix in the memo.
+"""
+
+import numpy as np
+
+from crftool.arrays import Bytes, Ids, Offsets
+from crftool.kernels.access import item, set_item, tail
+from crftool.kernels.jit import kernel
+from crftool.kernels.strings import ABSENT, copy_bytes
+
+
+@kernel
+def shift(codes: Ids, offsets: Offsets, row: int, absolute: bool, values: int, out: Ids) -> None:
+    """out[t] = the code `row` tokens from t or, if absolute, at that row of t's sentence (1 is the first).
+
+    The padding at distance d has the code values + 2 * (d - 1) before the sentence, and the next after it.
+    """
+    for sentence in range(len(offsets) - 1):
+        start, end = offsets[sentence], offsets[sentence + 1]
+        fixed = end + row if row < 0 else start + row - 1
+        for t in range(start, end):
+            source = fixed if absolute else t + row
+            if source < start:
+                set_item(out, t, values + 2 * (start - source - 1))
+            elif source >= end:
+                set_item(out, t, values + 2 * (source - end) + 1)
+            else:
+                set_item(out, t, item(codes, source))
+
+
+@kernel
+def find_distinct(macros: Offsets, codes: Ids, skipped: Bytes, memo: Ids, keys: Ids, examples: Ids) -> int:
+    """Number the combinations of codes that a line reads, so that each one's string is built only once.
+
+    Fills keys[token], and examples[key] with a token that has it; returns how many keys there are. `memo`
+    has an ABSENT cell for each combination. If it is empty, every token gets a key of its own.
+    """
+    for t in range(len(keys)):
+        set_item(keys, t, 0)
+    for m in range(0, len(macros) if len(memo) else 0, 3):
+        own_codes, radix = tail(codes, macros[m]), macros[m + 2]
+        for t in range(len(keys)):
+            set_item(keys, t, item(keys, t) + item(own_codes, t) * radix)
+    found = 0
+    for t in range(len(keys)):
+        if item(skipped, t):
+            set_item(keys, t, ABSENT)
+            continue
+        # No branch on whether the key is new: it would mispredict.
+        known = item(memo, item(keys, t)) if len(memo) else ABSENT
+        key = found if known == ABSENT else known
+        if len(memo):
+            set_item(memo, item(keys, t), key)
+        set_item(examples, found, t)
+        set_item(keys, t, key)
+        found += known == ABSENT
+    return found
+
+
+@kernel
+def spell(
+    pieces: Bytes,
+    bounds: Offsets,
+    literal: int,
+    macros: Offsets,
+    codes: Ids,
+    tokens: Ids,
+    out: Bytes,
+    ends: Offsets,
+) -> None:
+    """Write the string that a line gives each token. Its literals are the pieces from `literal` on."""
+    size = np.int64(0)
+    for i in range(len(tokens)):
+        size = copy_bytes(pieces, item(bounds, literal), item(bounds, literal + 1), out, size)
+        after = literal
+        for m in range(0, len(macros), 3):
+            value, after = item(macros, m + 1) + item(codes, item(macros, m) + item(tokens, i)), after + 1
+            size = copy_bytes(pieces, item(bounds, value), item(bounds, value + 1), out, size)
+            size = copy_bytes(pieces, item(bounds, after), item(bounds, after + 1), out, size)
+        set_item(ends, i, size)
+
+
+@kernel
+def renumber(keys: Ids, numbers: Ids, out: Ids, step: int) -> None:
+    """out[i * step] = numbers[keys[i]], where ABSENT stays ABSENT."""
+    for i in range(len(keys)):
+        key = item(keys, i)
+        set_item(out, i * step, item(numbers, key) if key >= 0 else ABSENT)
+
+
+@kernel
+def compact(numbers: Ids, lines: int, starts: Offsets) -> None:
+    """Close up the ABSENT entries of numbers [N, lines], and record where each token's entries start."""
+    kept = 0
+    for t in range(len(starts) - 1):
+        for entry in range(t * lines, (t + 1) * lines):
+            number = item(numbers, entry)
+            set_item(numbers, kept, number)
+            kept += number >= 0
+        set_item(starts, t + 1, kept)
+
+
+@kernel
+def count(numbers: Ids, counts: Offsets) -> None:
+    """Like np.bincount, but it skips ABSENT and makes no 64-bit copy of its input."""
+    for number in numbers:
+        if number >= 0:
+            set_item(counts, number, item(counts, number) + 1)

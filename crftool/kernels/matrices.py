@@ -1,0 +1,48 @@
+"""Products of small float32 matrices whose rows are padded to whole vectors."""
+
+from typing import Any
+
+from crftool.arrays import LANES, Floats
+from crftool.kernels.access import item, set_item, tail
+from crftool.kernels.jit import inlined, inner, kernel
+from crftool.kernels.simd import STRIP, load_like, splat, splat_strip, store
+
+
+@inlined
+def _weigh_columns(x: Floats, step: int, count: int, matrix: Floats, stride: int, j: int, zero: Any) -> Any:
+    even = odd = zero  # two sums, so that an addition need not wait for the one before
+    for i in range(1, count, 2):
+        even += load_like(matrix, (i - 1) * stride + j, zero) * item(x, (i - 1) * step)
+        odd += load_like(matrix, i * stride + j, zero) * item(x, i * step)
+    if count & 1:
+        even += load_like(matrix, (count - 1) * stride + j, zero) * item(x, (count - 1) * step)
+    return even + odd
+
+
+@inlined
+def weigh_rows(x: Floats, step: int, count: int, matrix: Floats, stride: int, out: Floats) -> None:
+    """out[:stride] = the sum over i < count of x[i * step] * matrix[i]."""
+    strips = stride - stride % STRIP
+    for j in range(0, strips, STRIP):
+        store(out, j, _weigh_columns(x, step, count, matrix, stride, j, splat_strip(0)))
+    for j in range(strips, stride, LANES):
+        store(out, j, _weigh_columns(x, step, count, matrix, stride, j, splat(0)))
+
+
+@inner
+def transpose(matrix: Floats, size: int, stride: int, out: Floats) -> None:
+    for i in range(size):
+        for j in range(size):
+            set_item(out, j * stride + i, item(matrix, i * stride + j))
+
+
+@kernel
+def multiply(
+    left: Floats, rows: int, row_step: int, count: int, step: int, right: Floats, stride: int, out: Floats
+) -> None:
+    """out[r] = the sum over i < count of left[r * row_step + i * step] * right[i], for r < rows.
+
+    The two steps let `left` be read as it lies or transposed.
+    """
+    for r in range(rows):
+        weigh_rows(tail(left, r * row_step), step, count, right, stride, tail(out, r * stride))

@@ -1,0 +1,53 @@
+"""Cutting lines of text into cells."""
+
+from crftool.arrays import Bytes, Offsets
+from crftool.kernels.access import item, set_item
+from crftool.kernels.jit import kernel
+
+NEWLINE, TAB, SPACE = b"\n\t "
+
+
+@kernel
+def split_at_blanks(text: Bytes, size: int, starts: Offsets, ends: Offsets, counts: Offsets) -> int:
+    """Find the cells of text[:size], which ends in a newline. Fills counts[line]; returns the lines.
+
+    Every store is unconditional and only the counters move, because a branch per cell would mispredict.
+    """
+    cell = line = line_start = 0
+    was_inside = False
+    for at in range(size):
+        byte = item(text, at)
+        inside = (byte != SPACE) & (byte != TAB) & (byte != NEWLINE)
+        set_item(starts, cell + was_inside, at)
+        set_item(ends, cell, at)
+        cell += was_inside > inside
+        set_item(counts, line, cell - line_start)
+        line_start = cell if byte == NEWLINE else line_start
+        line += byte == NEWLINE
+        was_inside = inside
+    return line
+
+
+@kernel
+def split_at_separator(
+    text: Bytes, size: int, separator: int, starts: Offsets, ends: Offsets, counts: Offsets
+) -> int:
+    """Likewise, at each separator. Spaces around a cell's text and blank cells at a line's end are dropped."""
+    cell = line = line_start = filled = begin = 0
+    for at in range(size):
+        if text[at] != separator and text[at] != NEWLINE:
+            continue
+        start, end = begin, at
+        while start < end and (text[start] == SPACE or text[start] == TAB):
+            start += 1
+        while start < end and (text[end - 1] == SPACE or text[end - 1] == TAB):
+            end -= 1
+        starts[cell], ends[cell] = (start, end) if start < end else (begin, at)
+        cell, begin = cell + 1, at + 1
+        if start < end:
+            filled = cell
+        if text[at] == NEWLINE:
+            counts[line] = filled - line_start
+            cell = line_start = filled
+            line += 1
+    return line

@@ -1,0 +1,124 @@
+"""Byte strings in flat arrays, and a hash set over them.
+
+String i is data[bounds[i]:bounds[i + 1]]. Strings move eight bytes at a time, so every byte array ends in
+SLACK spare bytes. The set compares whole strings: a hash collision costs time, never a wrong answer.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crftool.arrays import Bytes, Ids, Offsets
+from crftool.kernels.access import item, load_word, prefetch, set_item, store_word
+from crftool.kernels.jit import inlined, kernel
+
+SLACK = 8
+ABSENT = -1
+GROUP = 64
+CACHED_SLOTS = 1 << 15
+
+_ID_BITS = (1 << 32) - 1
+_MULTIPLIER = 0x2545F4914F6CDD1D
+
+
+class Index(NamedTuple):
+    """An open-addressing set of strings, numbered in order of arrival."""
+
+    data: Bytes
+    bounds: Offsets  # at most half as long as `slots`
+    slots: Offsets  # a power of two of them; 0 if free, else hash << 32 | number + 1
+    size: Offsets  # [1] how many strings there are
+
+
+@inlined
+def copy_bytes(source: Bytes, start: int, end: int, target: Bytes, at: int) -> int:
+    for offset in range(0, end - start, 8):
+        store_word(target, at + offset, load_word(source, start + offset))
+    return at + end - start
+
+
+@inlined
+def _word(data: Bytes, start: int, remaining: int) -> int:
+    """The next eight bytes of a string, with zeros past its end."""
+    return load_word(data, start) & (-1 if remaining >= 8 else ~(-1 << 8 * remaining))
+
+
+@inlined
+def _hash(text: Bytes, start: int, length: int) -> int:
+    mixed = length
+    for offset in range(0, length, 8):
+        mixed = (mixed ^ _word(text, start + offset, length - offset)) * _MULTIPLIER
+        mixed ^= (mixed >> 32) & _ID_BITS
+    return (mixed * _MULTIPLIER >> 33) & (_ID_BITS >> 1)
+
+
+@inlined
+def _probe(index: Index, text: Bytes, start: int, length: int, hashed: int) -> tuple[int, int]:
+    """A string's number or ABSENT, and the slot where it is or would be."""
+    slot = hashed & (len(index.slots) - 1)
+    while item(index.slots, slot):
+        entry = item(index.slots, slot)
+        if entry >> 32 == hashed:
+            number = (entry & _ID_BITS) - 1
+            stored = item(index.bounds, number)
+            if item(index.bounds, number + 1) - stored == length:
+                differs = 0
+                for offset in range(0, length, 8):
+                    left = length - offset
+                    differs |= _word(text, start + offset, left) ^ _word(index.data, stored + offset, left)
+                if not differs:
+                    return number, slot
+        slot = (slot + 1) & (len(index.slots) - 1)
+    return ABSENT, slot
+
+
+@inlined
+def _likely_number(index: Index, hashed: int) -> int:
+    entry = item(index.slots, hashed & (len(index.slots) - 1))
+    return (entry & _ID_BITS) - 1 if entry >> 32 == hashed and entry else 0
+
+
+@kernel
+def find_spans(
+    index: Index, text: Bytes, starts: Offsets, ends: Offsets, step: int, add: bool, first: int, numbers: Ids
+) -> int:
+    """numbers[i] = the number of span i * step, from `first` on. A new string is ABSENT, or else added.
+
+    Returns how far it came before the set was full. A look-up is three cache misses in a row, so a group
+    of strings takes each step together; meanwhile `numbers` holds their hashes.
+    """
+    for begin in range(first, len(numbers), GROUP):
+        group = range(begin, min(begin + GROUP, len(numbers)))
+        for i in group:
+            start = item(starts, i * step)
+            set_item(numbers, i, _hash(text, start, item(ends, i * step) - start))
+            prefetch(index.slots, item(numbers, i) & (len(index.slots) - 1))
+        if len(index.slots) > CACHED_SLOTS:
+            for i in group:
+                prefetch(index.bounds, _likely_number(index, item(numbers, i)))
+            for i in group:
+                prefetch(index.data, item(index.bounds, _likely_number(index, item(numbers, i))))
+        for i in group:
+            start, end, hashed = item(starts, i * step), item(ends, i * step), np.int64(item(numbers, i))
+            number, slot = _probe(index, text, start, end - start, hashed)
+            if add and number == ABSENT:
+                number = index.size[0]
+                used = item(index.bounds, number)
+                if number + 1 == len(index.bounds) or used + end - start + SLACK > len(index.data):
+                    return i
+                set_item(index.bounds, number + 1, copy_bytes(text, start, end, index.data, used))
+                set_item(index.slots, slot, hashed << 32 | number + 1)
+                index.size[0] = number + 1
+            set_item(numbers, i, number)
+    return len(numbers)
+
+
+@kernel
+def concatenate(data: Bytes, bounds: Offsets, picks: Ids, endings: Bytes, out: Bytes) -> None:
+    """Write the picked strings one after another, each followed by the next of `endings`, in rotation."""
+    at, turn = np.int64(0), 0
+    for pick in picks:
+        at = copy_bytes(data, item(bounds, pick), item(bounds, pick + 1), out, at)
+        if len(endings):
+            set_item(out, at, item(endings, turn))
+            at, turn = at + 1, turn + 1 if turn + 1 < len(endings) else 0
