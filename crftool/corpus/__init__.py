@@ -1,0 +1,1 @@
+"""Rows in and out: column files, CoNLL-U and label schemes."""

@@ -1,0 +1,114 @@
+"""Sentences of rows, stored by column, with each distinct value once."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from crftool.arrays import Ids, Offsets, offsets_of
+from crftool.corpus.strings import Strings, StringSet
+from crftool.errors import InputError
+
+Row = str | Sequence[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    values: Strings  # distinct
+    codes: Ids  # [N] each token's value
+
+    @classmethod
+    def of(cls, texts: Iterable[str]) -> "Column":
+        numbers: dict[str, int] = {}
+        codes = np.array([numbers.setdefault(text, len(numbers)) for text in texts], np.int32)
+        return cls(Strings.of(numbers), codes)
+
+    @classmethod
+    def chain(cls, parts: Sequence["Column"]) -> "Column":
+        merged = StringSet()
+        codes = np.concatenate([merged.add(part.values)[part.codes] for part in parts])
+        return cls(merged.strings, codes)
+
+    def map(self, function: Callable[[str], str]) -> "Column":
+        """Apply a function once to each distinct value."""
+        results = Column.of(map(function, self.values.as_texts()))
+        return Column(results.values, results.codes[self.codes])
+
+    def texts(self) -> list[str]:
+        """Each token's value."""
+        return list(map(self.values.as_texts().__getitem__, self.codes.tolist()))
+
+    def numbered(self, numbers: dict[str, int], missing: int = -1) -> Ids:
+        """Each token's value as `numbers` has it."""
+        known = np.array([numbers.get(value, missing) for value in self.values.as_texts()], np.int32)
+        return known[self.codes]
+
+    def counts(self) -> Offsets:
+        return np.bincount(self.codes, minlength=len(self.values))
+
+
+@dataclass(frozen=True, eq=False)
+class Sentences:
+    """One or more sentences, none empty, whose rows all have the same columns."""
+
+    columns: tuple[Column, ...]
+    offsets: Offsets  # [S + 1] the first token of each
+    source: str  # the file, for messages
+    lines: Offsets  # [N] each token's line there
+    is_conllu: bool = False
+    verbatim: tuple[int, bytes] = (1, b"")  # a batch of CoNLL-U as it was read: first line number, text
+
+    @classmethod
+    def of(cls, sentences: Sequence[Sequence[Row]]) -> "Sentences":
+        """From a program's sentences. A row is a sequence of strings, or a string if it has one column."""
+        if isinstance(sentences, str) or any(isinstance(sentence, str) for sentence in sentences):
+            raise InputError("a sentence must be a list of rows or of tokens, not one string")
+        rows = [(row,) if isinstance(row, str) else row for sentence in sentences for row in sentence]
+        if not rows:
+            raise InputError("there are no tokens")
+        for number, row in enumerate(rows, 1):
+            if len(row) != len(rows[0]) or not len(row):
+                raise InputError(f"expected {len(rows[0]) or 1} columns, found {len(row)}", "<rows>", number)
+            if not all(isinstance(cell, str) for cell in row):
+                raise InputError("every column must be a string", "<rows>", number)
+        columns = tuple(map(Column.of, zip(*rows, strict=True)))
+        offsets = offsets_of([len(sentence) for sentence in sentences if len(sentence)])
+        return cls(columns, offsets, "<rows>", np.arange(1, len(rows) + 1))
+
+    @classmethod
+    def chain(cls, parts: Sequence["Sentences"]) -> "Sentences":
+        first = parts[0]
+        for part in parts:
+            if len(part.columns) != len(first.columns):
+                expected = f"expected {len(first.columns)} columns, as in {first.source}"
+                raise part.error(f"{expected}, found {len(part.columns)}")
+        columns = zip(*(part.columns for part in parts), strict=True)
+        return cls(
+            columns=tuple(map(Column.chain, columns)),
+            offsets=offsets_of(np.concatenate([np.diff(part.offsets) for part in parts])),
+            source=first.source,
+            lines=np.concatenate([part.lines for part in parts]),
+            is_conllu=first.is_conllu,
+        )
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def tokens(self) -> int:
+        return int(self.offsets[-1])
+
+    @property
+    def word_column(self) -> int:
+        """The column by which people know a token: FORM in CoNLL-U, else the first."""
+        return int(self.is_conllu)
+
+    def as_examples(self) -> "Sentences":
+        """Every row as a sentence of its own."""
+        return replace(self, offsets=np.arange(self.tokens + 1))
+
+    def rows(self) -> list[tuple[str, ...]]:
+        return list(zip(*(column.texts() for column in self.columns), strict=True))
+
+    def error(self, cause: str, token: int = 0) -> InputError:
+        return InputError(cause, self.source, int(self.lines[token]))

@@ -1,0 +1,113 @@
+"""Lists and sets of byte strings, held in flat arrays so that kernels can use them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from crftool.arrays import Array, Bytes, Ids, Offsets, offsets_of
+from crftool.kernels.strings import SLACK, Index, concatenate, find_spans
+
+
+def to_bytes(text: str) -> bytes:
+    """Text is UTF-8 inside crftool. Bytes that are not, which the drop-in commands allow, survive too."""
+    return text.encode("utf-8", "surrogateescape")
+
+
+def to_text(data: bytes) -> str:
+    return data.decode("utf-8", "surrogateescape")
+
+
+def with_slack(data: bytes) -> Bytes:
+    return np.frombuffer(bytearray(data + bytes(SLACK)), np.uint8)
+
+
+@dataclass(frozen=True, eq=False)
+class Strings:
+    """String i is data[bounds[i]:bounds[i + 1]]."""
+
+    data: Bytes
+    bounds: Offsets
+
+    @classmethod
+    def of_bytes(cls, items: Sequence[bytes]) -> "Strings":
+        return cls(with_slack(b"".join(items)), offsets_of(list(map(len, items))))
+
+    @classmethod
+    def of(cls, texts: Iterable[str]) -> "Strings":
+        return cls.of_bytes([text.encode("utf-8", "surrogateescape") for text in texts])
+
+    @classmethod
+    def chain(cls, parts: Sequence["Strings"]) -> "Strings":
+        data = np.concatenate([*(part.content for part in parts), np.zeros(SLACK, np.uint8)])
+        return cls(data, offsets_of(np.concatenate([part.lengths for part in parts])))
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    def __getitem__(self, number: int) -> str:
+        return to_text(self.data[self.bounds[number] : self.bounds[number + 1]].tobytes())
+
+    @property
+    def content(self) -> Bytes:
+        return self.data[: self.bounds[-1]]
+
+    @property
+    def lengths(self) -> Offsets:
+        return self.bounds[1:] - self.bounds[:-1]
+
+    def as_bytes(self) -> list[bytes]:
+        content = self.content.tobytes()
+        return [content[start:end] for start, end in pairwise(self.bounds.tolist())]
+
+    def as_texts(self) -> list[str]:
+        return [item.decode("utf-8", "surrogateescape") for item in self.as_bytes()]
+
+    def take(self, picks: Array, endings: bytes = b"") -> "Strings":
+        """The picked strings, each followed by the next byte of `endings`, in rotation."""
+        bounds = offsets_of((self.lengths + bool(endings))[picks])
+        data = np.empty(bounds[-1] + SLACK, np.uint8)
+        cycle = np.frombuffer(bytearray(endings), np.uint8)
+        concatenate(self.data, self.bounds, np.ascontiguousarray(picks, np.int32), cycle, data)
+        return Strings(data, bounds)
+
+
+class StringSet:
+    """Distinct strings, numbered in order of arrival. Any number of threads may read one at once."""
+
+    def __init__(self, strings: Strings | None = None) -> None:
+        self._rebuild(strings or Strings.of([]), spare=0 if strings else 1024)
+
+    def __len__(self) -> int:
+        return int(self.index.size[0])
+
+    def __reduce__(self) -> tuple[type, tuple[Strings]]:
+        return StringSet, (Strings.chain([self.strings]),)
+
+    @property
+    def strings(self) -> Strings:
+        return Strings(self.index.data, self.index.bounds[: len(self) + 1])
+
+    def add(self, strings: Strings) -> Ids:
+        return self.find(strings.data, strings.bounds[:-1], strings.bounds[1:], add=True)
+
+    def find(self, text: Bytes, starts: Offsets, ends: Offsets, add: bool, step: int = 1) -> Ids:
+        """The number of text[starts[i]:ends[i]] for every step-th i. A new string is added, or else -1."""
+        numbers, done = np.empty(-(-len(starts) // step), np.int32), 0
+        while (done := find_spans(self.index, text, starts, ends, step, add, done, numbers)) < len(numbers):
+            self._grow()
+        return numbers
+
+    def _grow(self) -> None:
+        if len(self) + 1 == len(self.index.bounds):
+            self._rebuild(self.strings, spare=3 * len(self) if len(self) < 1 << 20 else len(self))
+        else:
+            self.index = self.index._replace(data=np.pad(self.index.data, (0, len(self.index.data))))
+
+    def _rebuild(self, strings: Strings, spare: int) -> None:
+        capacity = 1 << max(len(strings) + spare - 1, 1).bit_length()
+        data = np.empty(len(strings.content) + 16 * spare + SLACK, np.uint8)
+        bounds, slots = np.zeros(capacity + 1, np.int64), np.zeros(2 * capacity, np.int64)
+        self.index = Index(data, bounds, slots, np.zeros(1, np.int64))
+        self.add(strings)

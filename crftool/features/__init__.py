@@ -1,0 +1,1 @@
+"""Rows to attribute numbers: templates, their macros, and the data set that results."""

@@ -1,0 +1,131 @@
+"""Expanding a template over sentences, with the very result of building every string.
+
+Text macros run once for each distinct value of a column, and a kernel does the rest.
+"""
+
+import functools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from crftool.arrays import Ids, Offsets, offsets_of
+from crftool.corpus.sentences import Column, Sentences
+from crftool.corpus.strings import Strings, StringSet, to_bytes, to_text
+from crftool.features.macros import MACROS, Arguments, TextFunction
+from crftool.features.template import EDGE, WAPITI, Line, Template, View
+from crftool.kernels import expansion
+from crftool.kernels.strings import ABSENT, SLACK
+
+REMEMBERED_VALUES = 1 << 16  # for each text macro, from one batch to the next
+SPELLING_BYTES = 2 << 20  # strings are built and looked up in lots that stay in cache
+MEMO_PER_TOKEN = 8  # a larger memo costs more to clear than it saves
+
+
+class Extractor:
+    """A template, prepared for expansion into attribute strings of some encoding."""
+
+    def __init__(self, template: Template, encoding: str) -> None:
+        self.template, self.encoding = template, encoding
+        self.functions = {view: self._function(view) for view in template.views}
+        macros = [macro for line in template.lines for macro in line.macros]
+        self.reads = list(dict.fromkeys((macro.view, macro.row, macro.absolute) for macro in macros))
+        reach = dict.fromkeys(self.functions, 0)
+        for macro in macros:
+            reach[macro.view] = max(reach[macro.view], abs(macro.row) + macro.absolute)
+        self.paddings = {view: Strings.of(self._padding(view, reach[view])) for view in reach}
+        self.literals = Strings.of(self._encoded(text) for line in template.lines for text in line.literals)
+
+    def _encoded(self, text: str) -> str:
+        """Text whose bytes inside crftool are those that the attributes' encoding gives it."""
+        return text if self.encoding == "utf-8" else to_text(text.encode(self.encoding, "xmlcharrefreplace"))
+
+    def _function(self, view: View) -> TextFunction | None:
+        if view.is_plain:
+            return None if self.encoding == "utf-8" else self._encoded
+        on_bytes = self.template.dialect == WAPITI
+        argument = to_bytes(self._encoded(view.argument)).decode("latin-1") if on_bytes else view.argument
+        macro = MACROS[view.name].build(Arguments(argument, view.capital, self.template.tables, on_bytes))
+
+        @functools.lru_cache(REMEMBERED_VALUES)
+        def apply(cell: str) -> str:
+            if on_bytes:
+                return to_text(macro(to_bytes(self._encoded(cell)).decode("latin-1")).encode("latin-1"))
+            return self._encoded(macro(cell))
+
+        return apply
+
+    def _padding(self, view: View, reach: int) -> list[str]:
+        places = [(side, distance) for distance in range(1, reach + 1) for side in "-+"]
+        if self.template.dialect != WAPITI:
+            return [f"_B{side}{distance}" for side, distance in places]
+        function = self.functions[view] or str
+        return [function(f"_x{side}{distance if distance < 5 else '#'}") for side, distance in places]
+
+
+class Expansion:
+    """The pieces that one batch of sentences gives a template, from which lines are then expanded."""
+
+    def __init__(self, extractor: Extractor, sentences: Sentences) -> None:
+        self.sentences = sentences
+        lines, tokens = extractor.template.lines, sentences.tokens
+        first_literals = offsets_of([len(line.literals) for line in lines]).tolist()
+        self.first_literal = {id(line): first for line, first in zip(lines, first_literals, strict=False)}
+
+        columns: dict[View, Column] = {}
+        self.ranges: dict[View, tuple[int, int]] = {}  # each view's first piece, and how many it has
+        parts, used = [extractor.literals], len(extractor.literals)
+        for view, function in extractor.functions.items():
+            column = sentences.columns[view.column]
+            columns[view] = column.map(function) if function else column
+            parts += [columns[view].values, extractor.paddings[view]]
+            self.ranges[view] = used, len(parts[-2]) + len(parts[-1])
+            used += self.ranges[view][1]
+        self.pieces = Strings.chain(parts)
+        self.longest_piece = int(self.pieces.lengths.max())
+
+        self.first_code = {read: k * tokens for k, read in enumerate(extractor.reads)}
+        self.codes = np.empty(len(extractor.reads) * tokens, np.int32)
+        for (view, row, absolute), first in self.first_code.items():
+            column = columns[view]
+            expansion.shift(
+                column.codes, sentences.offsets, row, absolute, len(column.values), self.codes[first:]
+            )
+
+    def expand(self, lines: Sequence[Line], attributes: StringSet, add: bool) -> tuple[Ids, list[int]]:
+        """Attribute numbers [N * lines], negative where there is none; and the set's size after each line."""
+        tokens = self.sentences.tokens
+        numbers, (keys, examples) = np.empty(tokens * len(lines), np.int32), np.empty((2, tokens), np.int32)
+        skipped, sizes = np.zeros(tokens, np.uint8), []
+        skipped[self.sentences.offsets[:-1]] = any(line.kind == EDGE for line in lines)
+        for k, line in enumerate(lines):
+            macros, combinations = self._recipe(line)
+            memo = np.full(combinations, ABSENT, np.int32)
+            distinct = expansion.find_distinct(macros, self.codes, skipped, memo, keys, examples)
+            found = self._look_up(line, macros, examples[:distinct], attributes, add)
+            expansion.renumber(keys, found, numbers[k:], len(lines))
+            sizes.append(len(attributes))
+        return numbers, sizes
+
+    def _recipe(self, line: Line) -> tuple[Offsets, int]:
+        """The line's macros as the kernels take them, and the size of its memo."""
+        combinations = math.prod(self.ranges[macro.view][1] for macro in line.macros)
+        recipe, radix = [], int(combinations <= MEMO_PER_TOKEN * self.sentences.tokens)
+        for macro in line.macros:
+            first_piece, pieces = self.ranges[macro.view]
+            recipe += [self.first_code[macro.view, macro.row, macro.absolute], first_piece, radix]
+            radix *= pieces
+        return np.array(recipe, np.int64), radix
+
+    def _look_up(self, line: Line, macros: Offsets, tokens: Ids, attributes: StringSet, add: bool) -> Ids:
+        longest = self.longest_piece * (2 * len(line.macros) + 1) + 1
+        at_once = max(1, min(len(tokens), SPELLING_BYTES // longest))
+        text, bounds = np.empty(at_once * longest + SLACK, np.uint8), np.zeros(at_once + 1, np.int64)
+        pieces, literal = self.pieces, self.first_literal[id(line)]
+        found = np.empty(len(tokens), np.int32)
+        for first in range(0, len(tokens), at_once):
+            some = tokens[first : first + at_once]
+            ends = bounds[1 : len(some) + 1]
+            expansion.spell(pieces.data, pieces.bounds, literal, macros, self.codes, some, text, ends)
+            found[first : first + at_once] = attributes.find(text, bounds[: len(some)], ends, add)
+        return found

@@ -1,0 +1,115 @@
+"""What each macro makes of a cell. To add one, write its function and a row of MACROS."""
+
+import functools
+import re
+import unicodedata
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from crftool.features.patterns import Pattern
+
+TextFunction = Callable[[str], str]
+WordTable = Mapping[str, str]
+
+TRUTH = ("false", "true")
+NOT_LISTED = "_none"
+SCRIPTS = {"CJK": "han", "IDEOGRAPHIC": "han", "KATAKANA-HIRAGANA": "katakana"}
+REPEATS = re.compile(r"(?s)(.)\1+")
+
+
+@dataclass(frozen=True)
+class Arguments:
+    """What a macro's function is built from."""
+
+    text: str  # the argument after row and column, if the macro has one
+    capital: bool  # the macro's name starts with a capital, which asks for lower case
+    tables: Mapping[str, WordTable]
+    on_bytes: bool  # Wapiti's rules: each character stands for a byte, and only ASCII has classes or case
+
+    def lower(self, text: str) -> str:
+        return text.encode("latin-1").lower().decode("latin-1") if self.on_bytes else text.lower()
+
+    def folding(self, function: TextFunction) -> TextFunction:
+        return (lambda cell: self.lower(function(cell))) if self.capital else function
+
+
+@functools.cache
+def _shape_of(character: str) -> str:
+    category = unicodedata.category(character)
+    if category[0] == "L":
+        return "A" if category in ("Lu", "Lt") else "a" if category == "Ll" else "x"
+    return {"N": "0", "M": ""}.get(category[0], character)
+
+
+def shape(cell: str) -> str:
+    """A for capitals, a for small letters, x for caseless ones, 0 for digits; runs count once."""
+    return REPEATS.sub(r"\1", "".join(map(_shape_of, cell)))
+
+
+@functools.cache
+def _class_of(character: str) -> str:
+    category = unicodedata.category(character)[0]
+    if category == "L":
+        words = unicodedata.name(character, "CJK").split()
+        script = words[1] if words[0] in ("FULLWIDTH", "HALFWIDTH") else words[0]
+        return SCRIPTS.get(script, script.lower())
+    return {"N": "digit", "P": "punctuation", "S": "symbol", "Z": "space", "M": ""}.get(category, "other")
+
+
+def character_classes(cell: str) -> str:
+    """The scripts or kinds of a cell's characters in order of appearance, such as han+hiragana."""
+    return "+".join(filter(None, dict.fromkeys(map(_class_of, cell))))
+
+
+def _test(given: Arguments) -> TextFunction:
+    pattern = Pattern(given.text, given.on_bytes)
+    return lambda cell: TRUTH[pattern.search(cell) is not None]
+
+
+def _match(given: Arguments) -> TextFunction:
+    pattern = Pattern(given.text, given.on_bytes)
+    return given.folding(lambda cell: pattern.search(cell) or "")
+
+
+def _affix(given: Arguments, at_end: bool) -> TextFunction:
+    part = slice(-int(given.text), None) if at_end else slice(int(given.text))
+    return given.folding(lambda cell: cell[part])
+
+
+def _finder(given: Arguments) -> Callable[[str], str | None]:
+    table = given.tables[given.text]
+    if not given.capital:
+        return table.get
+    folded = {word.lower(): value for word, value in reversed(list(table.items()))}
+    return lambda cell: folded.get(cell.lower())
+
+
+def _membership(given: Arguments) -> TextFunction:
+    find = _finder(given)
+    return lambda cell: TRUTH[find(cell) is not None]
+
+
+def _lookup(given: Arguments) -> TextFunction:
+    find = _finder(given)
+    return lambda cell: find(cell) or NOT_LISTED
+
+
+@dataclass(frozen=True)
+class MacroKind:
+    argument: Literal["length", "pattern", "file"] | None
+    build: Callable[[Arguments], TextFunction]
+
+
+MACROS = {
+    "x": MacroKind(None, lambda given: given.folding(str)),
+    "t": MacroKind("pattern", _test),
+    "m": MacroKind("pattern", _match),
+    "lower": MacroKind(None, lambda given: given.lower),
+    "prefix": MacroKind("length", lambda given: _affix(given, at_end=False)),
+    "suffix": MacroKind("length", lambda given: _affix(given, at_end=True)),
+    "shape": MacroKind(None, lambda given: given.folding(shape)),
+    "class": MacroKind(None, lambda given: character_classes),
+    "in": MacroKind("file", _membership),
+    "lookup": MacroKind("file", _lookup),
+}

@@ -1,0 +1,151 @@
+"""Feature templates: U and B lines of literal text and macros."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from crftool import limits
+from crftool.errors import InputError
+from crftool.features.macros import MACROS, WordTable
+from crftool.features.patterns import Pattern
+from crftool.safe_text import quoted
+
+OWN, WAPITI = "crftool", "wapiti"  # dialects; CRF++'s is a part of our own
+NODE, EDGE = "U", "B"
+
+MACRO = re.compile(
+    r"%(?P<name>[A-Za-z]+)\[\s*(?P<at>@?)\s*(?P<row>[-+]?[0-9]{1,9})\s*,\s*(?P<column>[0-9]{1,9})"
+)
+QUOTED = re.compile(r'(?s)\s*,\s*"((?:\\.|[^"\\])*)"')
+ARGUMENTS = {
+    None: (re.compile("()"), ""),
+    "length": (re.compile(r"\s*,\s*([1-9][0-9]{0,5})"), ",3"),
+    "pattern": (QUOTED, ',"^\\u"'),
+    "file": (QUOTED, ',"words.txt"'),
+}
+CLOSING = re.compile(r"\s*(?:,\s*([-+]?(?:[0-9]{1,9}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9])?)\s*)?\]")
+
+
+class View(NamedTuple):
+    """A column as one macro sees it."""
+
+    column: int
+    name: str  # in MACROS
+    capital: bool
+    argument: str
+
+    @property
+    def is_plain(self) -> bool:
+        return self.name == "x" and not self.capital
+
+
+@dataclass(frozen=True)
+class Macro:
+    view: View
+    row: int
+    absolute: bool  # the row counts from the sentence's start or end
+    theta: float  # the first value of its gate parameter
+    position: int  # in its line, from 1
+
+
+@dataclass(frozen=True)
+class Line:
+    """Expands to literals[0], macros[0], literals[1], ..., literals[-1]."""
+
+    kind: str  # NODE or EDGE
+    text: str
+    number: int
+    literals: tuple[str, ...]
+    macros: tuple[Macro, ...]
+
+    @property
+    def name(self) -> str:
+        return self.literals[0]
+
+
+@dataclass(frozen=True)
+class Template:
+    lines: tuple[Line, ...]
+    dialect: str = OWN
+    tables: Mapping[str, WordTable] = field(default_factory=dict)  # by the file name that macros give
+    source: str = "template"
+
+    @classmethod
+    def of(cls, texts: Sequence[tuple[int, str]], source: str, dialect: str = OWN) -> "Template":
+        """From numbered lines, each of which starts with its kind."""
+        if len(texts) > limits.TEMPLATE_LINES:
+            cause = f"more than {limits.TEMPLATE_LINES:,} template lines; split the work or drop some"
+            raise InputError(cause, source, texts[limits.TEMPLATE_LINES][0])
+        lines = []
+        for number, text in texts:
+            kinds = {"U": NODE, "B": EDGE, "*": NODE + EDGE}.get(text[:1].upper())
+            if kinds is None:
+                raise InputError("a template line must start with U, B or *", source, number)
+            literals, macros = _parse(text, source, number)
+            lines += [Line(kind, text, number, literals, macros) for kind in kinds]
+        return cls(tuple(lines), dialect, {}, source)
+
+    @property
+    def texts(self) -> list[str]:
+        """The lines that `of` would make this template from."""
+        return [line.text for line in self.lines if not (line.text[0] == "*" and line.kind == EDGE)]
+
+    def of_kind(self, kind: str) -> list[Line]:
+        return [line for line in self.lines if line.kind == kind]
+
+    @property
+    def views(self) -> list[View]:
+        return list(dict.fromkeys(macro.view for line in self.lines for macro in line.macros))
+
+    @property
+    def table_names(self) -> list[str]:
+        return sorted({view.argument for view in self.views if MACROS[view.name].argument == "file"})
+
+    @property
+    def columns_needed(self) -> int:
+        return max((view.column + 1 for view in self.views), default=0)
+
+    def check_columns(self, columns: int, label_column: int) -> None:
+        for line in self.lines:
+            for macro in line.macros:
+                column = macro.view.column
+                if column == label_column or column >= columns:
+                    found = "is the label" if column == label_column else "does not exist"
+                    cause = f"column {column} {found}: the corpus has columns 0 to {columns - 1}"
+                    advice = f"use a column other than the label's, {label_column}"
+                    raise InputError(
+                        f"position {macro.position}: {cause}; {advice}", self.source, line.number
+                    )
+
+
+def _parse(text: str, source: str, number: int) -> tuple[tuple[str, ...], tuple[Macro, ...]]:
+    literals, macros, done = [], [], 0
+    while (start := text.find("%", done)) >= 0:
+        literals.append(text[done:start])
+        try:
+            macro, done = _parse_macro(text, start)
+        except ValueError as error:
+            raise InputError(f"position {start + 1}: {error}", source, number) from None
+        macros.append(macro)
+    return (*literals, text[done:]), tuple(macros)
+
+
+def _parse_macro(text: str, start: int) -> tuple[Macro, int]:
+    head = MACRO.match(text, start)
+    if not head:
+        raise ValueError(f"malformed macro {quoted(text[start:], 20)}; write %x[row,column], as in %x[-1,0]")
+    name = head["name"].lower()
+    if name not in MACROS:
+        raise ValueError(f"unknown macro {quoted('%' + head['name'])}; there are %{', %'.join(MACROS)}")
+    syntax, example = ARGUMENTS[MACROS[name].argument]
+    argument = syntax.match(text, head.end())
+    closing = CLOSING.match(text, argument.end()) if argument else None
+    if not argument or not closing:
+        raise ValueError(f"malformed macro {quoted(text[start:], 20)}; write it like %{name}[-1,0{example}]")
+    if abs(int(head["row"])) > limits.MACRO_OFFSET:
+        raise ValueError(f"a macro may reach at most {limits.MACRO_OFFSET:,} rows away")
+    if MACROS[name].argument == "pattern":
+        Pattern(argument[1], ascii_only=False)
+    view = View(int(head["column"]), name, head["name"][0].isupper(), argument[1])
+    return Macro(view, int(head["row"]), bool(head["at"]), float(closing[1] or 0), start + 1), closing.end()

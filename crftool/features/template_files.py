@@ -1,0 +1,96 @@
+"""Templates as people write them: files with comments and slips, bundled templates, and word tables."""
+
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib import resources
+from pathlib import Path
+
+from crftool import limits
+from crftool.corpus.text import read_lines
+from crftool.errors import InputError
+from crftool.features.template import Template
+from crftool.safe_text import quoted
+
+log = logging.getLogger(__name__)
+
+HAS_MACRO = re.compile(r"%[A-Za-z]+\[")
+NAME_ALONE = re.compile(r"[^ \t]+[ \t]*|[^ \t:]*:.*")
+SWAPPED = "this looks like a corpus: are the template and the corpus swapped?"
+
+
+def bundled_names() -> list[str]:
+    files = resources.files("crftool.templates").iterdir()
+    return sorted(file.name for file in files if not file.name.startswith("_"))
+
+
+def bundled_text(name: str) -> str:
+    if name not in bundled_names():
+        raise InputError(
+            f"no such file, and no bundled template: there are {', '.join(bundled_names())}", name
+        )
+    return (resources.files("crftool.templates") / name).read_text("utf-8")
+
+
+def load_template(name: str, encoding: str = "utf-8") -> Template:
+    """The file at that path or, if there is none, the bundled template of that name."""
+    if not Path(name).exists() or Path(name).is_dir():
+        return parse_template(bundled_text(name).split("\n"), name)
+    return parse_template(template_lines(name, encoding), name, Path(name).parent, encoding)
+
+
+def template_lines(path: str, encoding: str) -> list[str]:
+    return read_lines(path, encoding, limits.TEMPLATE_BYTES, f"too long for a template; {SWAPPED}")
+
+
+def parse_template(
+    lines: Sequence[str], source: str, folder: Path = Path(), encoding: str = "utf-8"
+) -> Template:
+    """Word tables are looked for in `folder`."""
+    kept, skipped = [], []
+    for number, line in enumerate(lines, 1):
+        text = line.lstrip()
+        if not text or text.startswith("#"):
+            continue
+        if text[0] not in "UuBb*" or not (HAS_MACRO.search(text) or NAME_ALONE.fullmatch(text)):
+            skipped.append((number, text))
+        elif text[0] == "*":  # as two lines, which CRF++ can read too
+            kept += [(number, "U" + text), (number, "B" + text)]
+        else:
+            kept.append((number, text[0].upper() + text[1:]))
+    template = build_template(kept, skipped, source)
+    tables = {name: _read_table(folder / name, encoding) for name in template.table_names}
+    return replace(template, tables=tables)
+
+
+def build_template(kept: list[tuple[int, str]], skipped: list[tuple[int, str]], source: str) -> Template:
+    """Parse the numbered lines that were kept, and warn of the others."""
+    if len(skipped) > max(len(kept), 1) and not any(HAS_MACRO.search(text) for _, text in kept + skipped):
+        raise InputError(f"not a template line; {SWAPPED}", source, skipped[0][0])
+    if not kept:
+        line = skipped[0][0] if skipped else None
+        raise InputError("no template lines; write some, such as U00:%x[0,0] and B", source, line)
+    template = Template.of(kept, source)
+    for number, text in skipped:
+        log.warning("%s:%d: skipped %s, which is not a U or B line", source, number, quoted(text))
+    first_with_name: dict[str, int] = {}
+    for parsed in template.lines:
+        first = first_with_name.setdefault(parsed.name, parsed.number)
+        if first != parsed.number:
+            log.warning("%s:%d: has the name of line %d, so they share weights", source, parsed.number, first)
+    return template
+
+
+def _read_table(path: Path, encoding: str) -> dict[str, str]:
+    """A word on each line, optionally followed by its value: after a tab if the file has any, else a space."""
+    too_long = f"a word table may hold at most {limits.SIDE_FILE_BYTES >> 20} MiB"
+    lines = [line.strip(" \t") for line in read_lines(str(path), encoding, limits.SIDE_FILE_BYTES, too_long)]
+    table: dict[str, str] = {}
+    separator = "\t" if any("\t" in line for line in lines) else " "
+    all_have_values = all(separator in line for line in lines if line)
+    for line in filter(None, lines):
+        # In a plain list, "New York" is one entry, not the word New.
+        word, _, value = line.partition(separator) if all_have_values or separator == "\t" else (line, "", "")
+        table.setdefault(word.strip(" "), value.strip(" \t"))
+    return table

@@ -1,0 +1,1 @@
+"""The bundled feature templates, installed as crftool.templates."""
