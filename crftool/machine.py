@@ -48,6 +48,20 @@ def free_memory() -> int:
     return max(min(free), 0)
 
 
+def peak_memory() -> int:
+    """The most bytes that this process has held."""
+    status = _words(Path("/proc/self/status"))
+    if "VmHWM:" in status:  # getrusage would count what the parent held before this process began
+        return 1024 * int(status[status.index("VmHWM:") + 1])
+    if sys.platform == "win32":
+        import psutil
+
+        return int(psutil.Process().memory_info().peak_wset)
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
 def format_bytes(size: float) -> str:
     return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.0f} MB"
 

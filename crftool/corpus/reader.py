@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -41,6 +41,9 @@ class FileFormat:
             raise OptionError(f"--separator must be tab or one ASCII character, not {quoted(character)}")
         return cls(canonical_encoding(encoding or "utf-8"), character, conllu)
 
+    def for_examples(self, rows_are_examples: bool) -> "FileFormat":
+        return replace(self, rows_are_examples=rows_are_examples)
+
 
 def read_corpus(paths: Sequence[str], form: FileFormat) -> Sentences:
     """Whole labelled files, for training."""
@@ -58,14 +61,19 @@ def read_corpus(paths: Sequence[str], form: FileFormat) -> Sentences:
 def read_batches(path: str, form: FileFormat, limit: int | None = None) -> Iterator[Sentences]:
     """Yield whole sentences as soon as they have arrived."""
     parser = _Parser(display_name(path), form, form.conllu or conllu.has_suffix(path))
-    size = 0
+    size, comments = 0, b""
     for line, text in _whole_sentences(path, form):
         size += len(text)
         if limit is not None and size > limit:
             most = f"{format_bytes(limit)} of text, the most that can be trained on here"
             raise TooLargeError(f"{display_name(path)}: holds more than {most}; use a part of it")
-        if sentences := parser.parse(line, text):
+        line, text = line - comments.count(b"\n"), comments + text
+        sentences = parser.parse(line, text)
+        comments = text if parser.is_conllu and not sentences and text.strip() else b""
+        if sentences:
             yield sentences
+    if comments:
+        raise InputError("these comments have no sentence after them; delete them", parser.name, line)
 
 
 def _whole_sentences(path: str, form: FileFormat) -> Iterator[tuple[int, bytes]]:

@@ -107,6 +107,12 @@ class Sentences:
         """Every row as a sentence of its own."""
         return replace(self, offsets=np.arange(self.tokens + 1))
 
+    def head(self, sentences: int, tokens: int) -> "Sentences":
+        """The start, cut at whichever limit comes first. Columns keep all their values."""
+        offsets = np.unique(self.offsets[: sentences + 1].clip(max=tokens))
+        columns = tuple(Column(column.values, column.codes[: offsets[-1]]) for column in self.columns)
+        return replace(self, columns=columns, offsets=offsets, lines=self.lines[: offsets[-1]])
+
     def rows(self) -> list[tuple[str, ...]]:
         return list(zip(*(column.texts() for column in self.columns), strict=True))
 

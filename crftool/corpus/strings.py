@@ -76,6 +76,8 @@ class Strings:
 class StringSet:
     """Distinct strings, numbered in order of arrival. Any number of threads may read one at once."""
 
+    index: Index
+
     def __init__(self, strings: Strings | None = None) -> None:
         self._rebuild(strings or Strings.of([]), spare=0 if strings else 1024)
 
@@ -91,6 +93,9 @@ class StringSet:
 
     def add(self, strings: Strings) -> Ids:
         return self.find(strings.data, strings.bounds[:-1], strings.bounds[1:], add=True)
+
+    def numbers(self, strings: Strings) -> Ids:
+        return self.find(strings.data, strings.bounds[:-1], strings.bounds[1:], add=False)
 
     def find(self, text: Bytes, starts: Offsets, ends: Offsets, add: bool, step: int = 1) -> Ids:
         """The number of text[starts[i]:ends[i]] for every step-th i. A new string is added, or else -1."""

@@ -1,5 +1,6 @@
 """Templates as people write them: files with comments and slips, bundled templates, and word tables."""
 
+import codecs
 import logging
 import re
 from collections.abc import Sequence
@@ -8,7 +9,7 @@ from importlib import resources
 from pathlib import Path
 
 from crftool import limits
-from crftool.corpus.text import read_lines
+from crftool.corpus.text import RAW, read_lines
 from crftool.errors import InputError
 from crftool.features.template import Template
 from crftool.safe_text import quoted
@@ -37,10 +38,25 @@ def load_template(name: str, encoding: str = "utf-8") -> Template:
     """The file at that path or, if there is none, the bundled template of that name."""
     if not Path(name).exists() or Path(name).is_dir():
         return parse_template(bundled_text(name).split("\n"), name)
-    return parse_template(template_lines(name, encoding), name, Path(name).parent, encoding)
+    return parse_template(_template_lines(name, encoding), name, Path(name).parent, encoding)
 
 
-def template_lines(path: str, encoding: str) -> list[str]:
+def load_as_crfpp(path: str) -> Template:
+    """The lines that CRF++ would use: those whose very first byte is U or B."""
+    lines = list(enumerate(_template_lines(path, RAW), 1))
+    with Path(path).open("rb") as file:
+        if lines and file.read(len(codecs.BOM_UTF8)) == codecs.BOM_UTF8:
+            lines[0] = 1, "\ufeff" + lines[0][1]
+    kept = [(number, text) for number, text in lines if text.startswith(("U", "B"))]
+    skipped = [
+        (number, text)
+        for number, text in lines
+        if text.lstrip(" \t\ufeff")[:1] not in "#" and text[0] not in "UB"
+    ]
+    return _build(kept, skipped, path)
+
+
+def _template_lines(path: str, encoding: str) -> list[str]:
     return read_lines(path, encoding, limits.TEMPLATE_BYTES, f"too long for a template; {SWAPPED}")
 
 
@@ -59,12 +75,12 @@ def parse_template(
             kept += [(number, "U" + text), (number, "B" + text)]
         else:
             kept.append((number, text[0].upper() + text[1:]))
-    template = build_template(kept, skipped, source)
+    template = _build(kept, skipped, source)
     tables = {name: _read_table(folder / name, encoding) for name in template.table_names}
     return replace(template, tables=tables)
 
 
-def build_template(kept: list[tuple[int, str]], skipped: list[tuple[int, str]], source: str) -> Template:
+def _build(kept: list[tuple[int, str]], skipped: list[tuple[int, str]], source: str) -> Template:
     """Parse the numbered lines that were kept, and warn of the others."""
     if len(skipped) > max(len(kept), 1) and not any(HAS_MACRO.search(text) for _, text in kept + skipped):
         raise InputError(f"not a template line; {SWAPPED}", source, skipped[0][0])
@@ -83,7 +99,7 @@ def build_template(kept: list[tuple[int, str]], skipped: list[tuple[int, str]], 
 
 
 def _read_table(path: Path, encoding: str) -> dict[str, str]:
-    """A word on each line, optionally followed by its value: after a tab if the file has any, else a space."""
+    """A word on each line, and perhaps its value: after a tab if the file has any, else after a space."""
     too_long = f"a word table may hold at most {limits.SIDE_FILE_BYTES >> 20} MiB"
     lines = [line.strip(" \t") for line in read_lines(str(path), encoding, limits.SIDE_FILE_BYTES, too_long)]
     table: dict[str, str] = {}

@@ -100,3 +100,10 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
         call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), byte, *hints)
 
     return types.void(array, types.int64), lower
+
+
+@intrinsic
+def variable(_: Any, value: Any) -> Any:
+    """A constant or narrow integer as a plain bool or int64. numba would compile a callee anew for each."""
+    plain = types.boolean if isinstance(value, types.Boolean) else types.int64
+    return plain(plain), lambda context, builder, signature, args: args[0]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crftool.arrays import LANES, Doubles, Floats, Offsets
-from crftool.kernels.access import add_to_item, item, prefetch, set_item, tail
+from crftool.kernels.access import add_to_item, item, prefetch, set_item, tail, variable
 from crftool.kernels.chain import Chain, Workspace
 from crftool.kernels.jit import inlined, inner, kernel
 from crftool.kernels.lattice import add_path, forward_backward
@@ -100,7 +100,7 @@ def ascend(
             prefetch(kept.nodes, k)
         score(problem, start, end, weights, scores)
         forward_backward(
-            chain, end - start, scores.nodes, scores.edges, change.nodes, change.edges, work, np.bool_(False)
+            chain, end - start, scores.nodes, scores.edges, change.nodes, change.edges, work, variable(False)
         )
         entropy, node_norm = _subtract(
             change.nodes, kept.nodes, end - start, chain.stride, tail(state.node_overlaps, start)

@@ -7,10 +7,8 @@ A line's `macros` are three numbers each: where its tokens' codes start in `code
 stands for, and its radix in the memo.
 """
 
-import numpy as np
-
 from crftool.arrays import Bytes, Ids, Offsets
-from crftool.kernels.access import item, set_item, tail
+from crftool.kernels.access import item, set_item, tail, variable
 from crftool.kernels.jit import kernel
 from crftool.kernels.strings import ABSENT, copy_bytes
 
@@ -75,7 +73,7 @@ def spell(
     ends: Offsets,
 ) -> None:
     """Write the string that a line gives each token. Its literals are the pieces from `literal` on."""
-    size = np.int64(0)
+    size = variable(0)
     for i in range(len(tokens)):
         size = copy_bytes(pieces, item(bounds, literal), item(bounds, literal + 1), out, size)
         after = literal

@@ -3,7 +3,7 @@
 import numpy as np
 
 from crftool.arrays import Doubles, Floats
-from crftool.kernels.access import item
+from crftool.kernels.access import item, variable
 from crftool.kernels.chain import Chain, Workspace
 from crftool.kernels.jit import inlined, inner, kernel
 
@@ -43,7 +43,7 @@ def log_tables(
             if t and (chain.width or j == 0):  # without edge scores, one sum serves every label
                 for i in range(labels):
                     terms[i] = item(alpha, (t - 1) * stride + i) + edge_score(chain, edges, t, i, j)
-                reach = _logsumexp(terms, np.int64(0), labels)
+                reach = _logsumexp(terms, variable(0), labels)
             alpha[t * stride + j] = item(nodes, t * stride + j) + reach
     reach = 0.0
     for t in range(length, 0, -1):
@@ -52,7 +52,7 @@ def log_tables(
                 for j in range(labels):
                     ahead = item(nodes, t * stride + j) + item(beta, t * stride + j)
                     terms[j] = edge_score(chain, edges, t, i, j) + ahead
-                reach = _logsumexp(terms, np.int64(0), labels)
+                reach = _logsumexp(terms, variable(0), labels)
             beta[(t - 1) * stride + i] = reach
     return _logsumexp(alpha, (length - 1) * stride, labels)
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from crftool.arrays import LANES, Doubles, Floats, Ids, Offsets
 from crftool.kernels.access import item
-from crftool.kernels.jit import kernel
+from crftool.kernels.chain import Chain
+from crftool.kernels.jit import inlined, kernel
 from crftool.kernels.lattice import add_path, path_score
 from crftool.kernels.online import Problem, Tables, score, update
 from crftool.kernels.simd import splat, store
@@ -22,6 +23,13 @@ class Ledger(NamedTuple):
     streaks: Offsets  # [S] the visits in a row on which each was right
 
 
+@inlined
+def _lead(chain: Chain, gold: Ids, guess: Ids, scores: Tables) -> float:
+    return path_score(chain, gold, scores.nodes, scores.edges) - path_score(
+        chain, guess, scores.nodes, scores.edges
+    )
+
+
 @kernel
 def correct(
     problem: Problem,
@@ -34,7 +42,7 @@ def correct(
     best: Doubles,
     path: Ids,
 ) -> tuple[int, float, float]:
-    """Visit the sentences. Returns the wrong tokens, the summed loss, and the largest loss that was mended."""
+    """Visit the sentences. Returns the wrong tokens, the summed loss, and the largest loss mended."""
     chain, wrong, loss, mended = problem.chain, 0, 0.0, 0.0
     for visit in range(len(order)):
         sentence = order[visit]
@@ -48,7 +56,7 @@ def correct(
         ledger.streaks[sentence] = 0 if errors else ledger.streaks[sentence] + 1
         if not errors:
             continue
-        violation = errors + path_score(chain, guess, *scores) - path_score(chain, gold, *scores)
+        violation = errors - _lead(chain, gold, guess, scores)
         wrong, loss = wrong + errors, loss + violation
 
         for k in range(0, len(gold) * chain.stride, LANES):
@@ -63,7 +71,7 @@ def correct(
             update(problem, start, end, change, 1.0, ledger.probe)
             score(problem, start, end, ledger.probe, scores)
             update(problem, start, end, change, -1.0, ledger.probe)
-            norm = path_score(chain, gold, *scores) - path_score(chain, guess, *scores)
+            norm = _lead(chain, gold, guess, scores)
             step = min(violation / norm if norm > 0 else np.inf, ledger.allowances[sentence])
             if step < ledger.allowances[sentence]:
                 mended = max(mended, violation)

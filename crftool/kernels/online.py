@@ -2,11 +2,9 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from crftool.arrays import Floats, Ids, Offsets, zeros
-from crftool.kernels.access import tail
-from crftool.kernels.chain import Chain, edge_size
+from crftool.kernels.access import tail, variable
+from crftool.kernels.chain import Chain, Workspace, edge_size, make_workspace
 from crftool.kernels.jit import inlined, inner
 from crftool.kernels.scoring import ANY_ATTRIBUTE, Features, Layout, gather, scatter
 
@@ -33,6 +31,11 @@ def make_tables(chain: Chain, tokens: int) -> Tables:
     return Tables(zeros(tokens * chain.stride), zeros(edge_size(chain, tokens)))
 
 
+def make_scratch(chain: Chain, longest: int) -> tuple[Tables, Tables, Workspace]:
+    """For a sentence's scores, its marginals, and the lattice."""
+    return make_tables(chain, longest), make_tables(chain, longest), make_workspace(chain, longest)
+
+
 @inlined
 def edge_rows(chain: Chain, start: int, end: int) -> tuple[int, int]:
     """The rows of the edge features that belong to the tokens [start, end)."""
@@ -50,7 +53,7 @@ def score(problem: Problem, start: int, end: int, weights: Floats, scores: Table
 def update(problem: Problem, start: int, end: int, change: Tables, factor: float, weights: Floats) -> None:
     """Add factor * change to the weights of the attributes of the tokens [start, end)."""
     first, last = edge_rows(problem.chain, start, end)
-    lowest, highest, edge_weights = np.int64(0), np.int64(ANY_ATTRIBUTE), tail(weights, problem.node_size)
+    lowest, highest, edge_weights = variable(0), variable(ANY_ATTRIBUTE), tail(weights, problem.node_size)
     scatter(problem.nodes, start, end, problem.node_layout, change.nodes, factor, weights, lowest, highest)
     scatter(
         problem.edges, first, last, problem.edge_layout, change.edges, factor, edge_weights, lowest, highest

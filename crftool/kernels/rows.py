@@ -32,7 +32,7 @@ def split_at_blanks(text: Bytes, size: int, starts: Offsets, ends: Offsets, coun
 def split_at_separator(
     text: Bytes, size: int, separator: int, starts: Offsets, ends: Offsets, counts: Offsets
 ) -> int:
-    """Likewise, at each separator. Spaces around a cell's text and blank cells at a line's end are dropped."""
+    """Likewise, at each separator. Drops spaces around a cell's text, and blank cells at a line's end."""
     cell = line = line_start = filled = begin = 0
     for at in range(size):
         if text[at] != separator and text[at] != NEWLINE:

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from crftool.arrays import LANES, Floats
-from crftool.kernels.access import item, tail
+from crftool.kernels.access import item, tail, variable
 from crftool.kernels.chain import Chain, Workspace
 from crftool.kernels.jit import inlined, inner
 from crftool.kernels.matrices import multiply, transpose, weigh_rows
@@ -115,7 +115,7 @@ def _forward(chain: Chain, length: int, alpha: Floats, work: Workspace) -> tuple
             if len(chain.tile_rows):
                 _forward_over_tiles(chain, before, matrix, work.backgrounds[t if chain.step else 0], reached)
             else:
-                weigh_rows(before, np.int64(1), chain.labels, matrix, stride, reached)
+                weigh_rows(before, variable(1), chain.labels, matrix, stride, reached)
         total = splat(0)
         for j in range(0, stride, LANES):
             total += load(reached, j) * load(work.node_factors, row + j)
@@ -137,7 +137,7 @@ def _backward(chain: Chain, length: int, singles: Floats, pairs: Floats, work: W
     beta[t - 1, i] = sum_j edge[t, i, j] * ahead[t, j]
     pairs[t, i, j] = alpha[t - 1, i] * edge[t, i, j] * ahead[t, j]
     """
-    labels, stride, one = chain.labels, chain.stride, np.int64(1)
+    labels, stride, one = chain.labels, chain.stride, variable(1)
     alpha, ahead, beta = work.alpha, work.node_factors, work.row
     for j in range(0, stride, LANES):
         store(beta, j, splat(1))

@@ -13,6 +13,7 @@ from crftool.kernels.jit import inlined, inner, kernel
 from crftool.kernels.simd import STRIP, load, load_like, masked, splat, splat_strip, store
 
 ANY_ATTRIBUTE = 1 << 31
+WARM_TOKENS = 256  # an update this short follows the gather that brought its rows into the cache
 
 
 class Features(NamedTuple):
@@ -59,12 +60,25 @@ def entries(features: Features, token: int) -> range:
 
 
 @inlined
-def _prefetch_rows(features: Features, token: int, width: int, weights: Floats) -> None:
+def _prefetch_rows(features: Features, token: int, width: int, weights: Floats, owned: range) -> None:
     if token + 1 < len(features.starts):
         for entry in entries(features, token):
-            start = item(features.ids, entry) * width
+            attribute = item(features.ids, entry)
+            if owned.start <= attribute < owned.stop:
+                prefetch(weights, attribute * width)
+                prefetch(weights, attribute * width + 16)
+
+
+@inlined
+def _prefetch_runs(features: Features, token: int, layout: Layout, weights: Floats) -> None:
+    """In two steps, since a run's place must arrive before the run can be asked for."""
+    if token + 3 < len(features.starts):
+        for entry in entries(features, token + 2):
+            prefetch(layout.starts, item(features.ids, entry))
+        for entry in entries(features, token):
+            start = item(layout.starts, item(features.ids, entry))
             prefetch(weights, start)
-            prefetch(weights, start + 16)
+            prefetch(layout.cells, start)
 
 
 @inlined
@@ -92,6 +106,7 @@ def _gather_sparse(
     stride = stride_of(layout.width)
     for token in range(first, last):
         row = (token - first) * stride
+        _prefetch_runs(features, token + 2, layout, weights)
         for j in range(row, row + stride, LANES):
             store(sums, j, splat(0))
         for entry in entries(features, token):
@@ -119,7 +134,7 @@ def gather(features: Features, first: int, last: int, layout: Layout, weights: F
     strips = stride - stride % STRIP
     for token in range(first, last):
         row = (token - first) * stride
-        _prefetch_rows(features, token + 2, width, weights)
+        _prefetch_rows(features, token + 2, width, weights, range(ANY_ATTRIBUTE))
         for j in range(0, strips, STRIP):
             store(sums, row + j, _sum_columns(features, token, width, weights, j, splat_strip(0)))
         for j in range(strips, stride, LANES):
@@ -139,6 +154,8 @@ def _scatter_sparse(
 ) -> None:
     for token in range(first, last):
         row = (token - first) * layout.width
+        if last - first > WARM_TOKENS:
+            _prefetch_runs(features, token + 2, layout, weights)
         for entry in entries(features, token):
             attribute = item(features.ids, entry)
             if not owned.start <= attribute < owned.stop:
@@ -178,6 +195,8 @@ def scatter(
     strips = width - width % STRIP
     for token in range(first, last):
         row = (token - first) * width
+        if last - first > WARM_TOKENS:
+            _prefetch_rows(features, token + 3, width, weights, owned)
         for j in range(0, strips, STRIP):
             change = load_like(rows, row + j, splat_strip(0)) * factor
             _add_columns(features, token, width, weights, j, change, owned)

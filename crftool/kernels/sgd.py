@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crftool.arrays import LANES, Floats, Ids, Offsets
-from crftool.kernels.access import add_to_item, item, set_item, tail
+from crftool.kernels.access import add_to_item, item, set_item, tail, variable
 from crftool.kernels.chain import Chain, Workspace
 from crftool.kernels.jit import inner, kernel
 from crftool.kernels.lattice import add_path, forward_backward
@@ -109,7 +109,7 @@ def descend(
             residuals.nodes,
             residuals.edges,
             work,
-            np.bool_(False),
+            variable(False),
         )
         wrong += _wrong_tokens(chain, problem.gold[start:end], residuals.nodes)
         add_path(chain, problem.gold[start:end], -1.0, residuals.nodes, residuals.edges)

@@ -6,10 +6,8 @@ SLACK spare bytes. The set compares whole strings: a hash collision costs time, 
 
 from typing import NamedTuple
 
-import numpy as np
-
 from crftool.arrays import Bytes, Ids, Offsets
-from crftool.kernels.access import item, load_word, prefetch, set_item, store_word
+from crftool.kernels.access import item, load_word, prefetch, set_item, store_word, variable
 from crftool.kernels.jit import inlined, kernel
 
 SLACK = 8
@@ -99,7 +97,7 @@ def find_spans(
             for i in group:
                 prefetch(index.data, item(index.bounds, _likely_number(index, item(numbers, i))))
         for i in group:
-            start, end, hashed = item(starts, i * step), item(ends, i * step), np.int64(item(numbers, i))
+            start, end, hashed = item(starts, i * step), item(ends, i * step), variable(item(numbers, i))
             number, slot = _probe(index, text, start, end - start, hashed)
             if add and number == ABSENT:
                 number = index.size[0]
@@ -116,7 +114,7 @@ def find_spans(
 @kernel
 def concatenate(data: Bytes, bounds: Offsets, picks: Ids, endings: Bytes, out: Bytes) -> None:
     """Write the picked strings one after another, each followed by the next of `endings`, in rotation."""
-    at, turn = np.int64(0), 0
+    at, turn = variable(0), 0
     for pick in picks:
         at = copy_bytes(data, item(bounds, pick), item(bounds, pick + 1), out, at)
         if len(endings):

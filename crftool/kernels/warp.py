@@ -3,7 +3,7 @@
 import numpy as np
 
 from crftool.arrays import LANES, Doubles, Floats, Ids, Offsets
-from crftool.kernels.access import item, tail
+from crftool.kernels.access import item, tail, variable
 from crftool.kernels.jit import inlined, kernel
 from crftool.kernels.scoring import Features, Layout, entries, gather, value_of
 from crftool.kernels.simd import lane_sum, load, splat, store
@@ -55,7 +55,7 @@ def rank_steps(
     rivals, steps, loss, random = len(rank_weights) - 1, 0, 0.0, seed | 1
     for t in order:
         gather(features, t, t + 1, layout, attributes, token)
-        right = np.int64(item(gold, t))
+        right = variable(item(gold, t))
         bar = _dot(token, labels, right) - MARGIN
         for draws in range(1, rivals + 1):
             random *= 0x2545F4914F6CDD1D  # a multiplicative generator, whose high bits are the good ones
@@ -73,6 +73,6 @@ def rank_steps(
                 _step(labels, wrong, token, -rate * weight, radius)
                 for entry in entries(features, t):
                     amount = rate * weight * value_of(features, entry)
-                    _step(attributes, np.int64(item(features.ids, entry)), apart, amount, radius)
+                    _step(attributes, variable(item(features.ids, entry)), apart, amount, radius)
                 break
     return steps, loss

@@ -1,0 +1,85 @@
+"""Attributes that a program gives directly, as in python-crfsuite: a dict or a list for each token.
+
+{"word": "the"} is the attribute "word:the"; {"length": 3.0} and {"upper": True} are attributes with values;
+a nested dict, list or set has its key put before each of its members; a list of strings names attributes.
+"""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from crftool.arrays import offsets_of
+from crftool.corpus.strings import Strings, StringSet, to_text
+from crftool.errors import InputError
+from crftool.features.dataset import UNIT_VALUES
+from crftool.kernels.scoring import Features
+
+Token = Mapping[str, Any] | Iterable[str]
+
+
+def encode_tokens(tokens: Sequence[Token], attributes: StringSet, add: bool) -> Features:
+    """Unknown attributes are added to the set, or else left out."""
+    try:
+        pairs, codes, lengths = _number_pairs(list(map(dict.items, tokens)))  # type: ignore[arg-type]
+    except TypeError:  # a token is no dict, or a value is a container
+        pairs, codes, lengths = _number_pairs([list(_flattened(token, "")) for token in tokens])
+    if any(isinstance(value, tuple | frozenset) for _, value in pairs):
+        pairs, codes, lengths = _number_pairs([list(_flattened(token, "")) for token in tokens])
+    named = [_attribute(key, value) for key, value in pairs]
+    strings, values = (
+        Strings.of(name for name, _ in named),
+        np.array([value for _, value in named], np.float64),
+    )
+    if not (np.abs(values) < 1e15).all():
+        raise InputError(
+            f"the feature {named[int(np.argmin(np.abs(values) < 1e15))][0]!r} has no usable value"
+        )
+    ids, starts = (
+        (attributes.add(strings) if add else attributes.numbers(strings))[codes],
+        offsets_of(lengths),
+    )
+    if not add:
+        known = ids >= 0
+        ids, codes, starts = ids[known], codes[known], offsets_of(known)[starts]
+    return Features(starts, ids, UNIT_VALUES if (values == 1).all() else values.astype(np.float32)[codes])
+
+
+def _number_pairs(tokens: list[Any]) -> tuple[list[tuple[Any, Any]], Any, list[int]]:
+    """The distinct (key, value) pairs, and each pair's number. No Python code runs for a pair seen before."""
+    numbers: defaultdict[tuple[Any, Any], int] = defaultdict(itertools.count().__next__)
+    lengths = list(map(len, tokens))
+    codes = np.fromiter(
+        map(numbers.__getitem__, itertools.chain.from_iterable(tokens)), np.int32, sum(lengths)
+    )
+    return list(numbers), codes, lengths
+
+
+def _flattened(token: Any, prefix: str) -> Iterator[tuple[str, Any]]:
+    if isinstance(token, str | bytes):
+        raise InputError("a token must be a dict of features or a list of strings, not one string")
+    if not isinstance(token, Mapping):
+        yield from (
+            (prefix + _text(name), 1.0) for name in (sorted(token) if isinstance(token, set) else token)
+        )
+        return
+    for key, value in token.items():
+        if isinstance(value, Mapping | list | tuple | set | frozenset):
+            yield from _flattened(value, f"{prefix}{_text(key)}:")
+        else:
+            yield prefix + _text(key), value
+
+
+def _attribute(key: Any, value: Any) -> tuple[str, float]:
+    if isinstance(value, str | bytes):
+        return f"{_text(key)}:{_text(value)}", 1.0
+    if not isinstance(value, Real | np.bool_):
+        raise InputError(f"the feature {key!r} is {value!r}; give a string, a boolean or a number")
+    return _text(key), float(value)
+
+
+def _text(name: Any) -> str:
+    return to_text(name) if isinstance(name, bytes) else str(name)

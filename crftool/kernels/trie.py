@@ -1,0 +1,94 @@
+"""The double-array trie of CRF++'s binary models.
+
+Cell c is the pair (cells[2c], cells[2c + 1]) = (base, check). From a node with base b, byte x leads to cell
+b + x + 1 and the end of a key to cell b, if that cell's check is b. An end's base is -value - 1.
+"""
+
+from crftool.arrays import Bytes, Flags, Ids, Offsets
+from crftool.kernels.access import item, set_item
+from crftool.kernels.jit import kernel
+
+BROKEN, NO_ROOM = -1, -2
+ALPHABET = 257  # the end of a key, and each byte
+LOOK_BACK = 48  # cells behind the last one used, among which gaps are filled
+
+
+@kernel
+def read_keys(cells: Ids, ends: Offsets, owners: Ids, text: Bytes, bounds: Offsets) -> int:
+    """Spell the keys that end at the cells `ends`, by climbing to the root. `owners` is -1 for each cell.
+
+    Trusts nothing in `cells`; a cycle runs out of room. Returns 0, BROKEN or NO_ROOM.
+    """
+    count, root, size = len(owners), cells[0], 0
+    for cell in range(1, count):
+        base = item(cells, 2 * cell)
+        if item(cells, 2 * cell + 1) and 0 <= base < count:
+            set_item(owners, base, cell)
+    for key in range(len(ends)):
+        base, start = ends[key], size
+        while base != root:
+            cell = item(owners, base) if 0 <= base < count else -1
+            if cell < 0:
+                return BROKEN
+            base = item(cells, 2 * cell + 1)
+            if not 0 < cell - base < ALPHABET:
+                return BROKEN
+            if size == len(text):
+                return NO_ROOM
+            set_item(text, size, cell - base - 1)
+            size += 1
+        for k in range((size - start) // 2):
+            text[start + k], text[size - 1 - k] = text[size - 1 - k], text[start + k]
+        bounds[key + 1] = size
+    return 0
+
+
+@kernel
+def build(
+    text: Bytes,
+    bounds: Offsets,
+    values: Offsets,
+    cells: Ids,
+    taken: Flags,
+    pending: Offsets,
+    children: Offsets,
+) -> int:
+    """Build the trie of distinct, sorted keys into zeroed `cells`. Returns the cells needed, or NO_ROOM.
+
+    `taken` marks the bases in use. `pending` is a stack of (cell, first key, last key, depth), and
+    `children` holds (code, first key) for the node in hand.
+    """
+    pending[0], pending[1], pending[2], pending[3] = 0, 0, len(values), 0
+    top, last_cell, last_base = 4, 0, 1
+    cells[0] = 1
+    while top and len(values):
+        top -= 4
+        cell, first, last, depth = pending[top], pending[top + 1], pending[top + 2], pending[top + 3]
+        used = 0
+        for key in range(first, last):
+            code = text[bounds[key] + depth] + 1 if bounds[key] + depth < bounds[key + 1] else 0
+            if not used or code != children[used - 2]:
+                children[used], children[used + 1] = code, key
+                used += 2
+        children[used + 1] = last
+
+        base, fits = max(last_cell - LOOK_BACK - children[0], 0), False
+        while not fits:
+            base += 1
+            if base + ALPHABET >= len(taken):
+                return NO_ROOM
+            fits = not taken[base]
+            for k in range(0, used, 2):
+                fits = fits and not cells[2 * (base + children[k]) + 1]
+        cells[2 * cell], taken[base] = base, True
+        last_cell, last_base = max(last_cell, base + children[used - 2]), max(last_base, base)
+        for k in range(used - 2, -1, -2):
+            child = base + children[k]
+            cells[2 * child + 1] = base
+            if children[k]:
+                pending[top], pending[top + 1] = child, children[k + 1]
+                pending[top + 2], pending[top + 3] = children[k + 3], depth + 1
+                top += 4
+            else:
+                cells[2 * child] = -values[children[k + 1]] - 1
+    return last_base + ALPHABET + 1  # CRF++ checks no bounds

@@ -1,0 +1,1 @@
+"""One file for each learner. None knows about text, or prints."""

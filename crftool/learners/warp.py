@@ -1,0 +1,53 @@
+"""Stochastic descent on the WARP loss, which ranks a token's gold label above the others."""
+
+import itertools
+import os
+
+import numpy as np
+
+from crftool.arrays import zeros
+from crftool.kernels import warp
+from crftool.learners.objective import Objective
+from crftool.learners.progress import Pass, Passes, Start
+from crftool.settings import Settings
+
+RATE = float(os.environ.get("WR", 0.1))  # for a token with one attribute
+RADIUS = float(os.environ.get("RAD", 1.0))  # the bound on an embedding's norm
+SLICE_DRAWS = 1 << 28  # floats that one call may multiply, which Ctrl-C must wait for
+
+
+def memory(objective: Objective) -> int:
+    return 4 * 3 * objective.network.size + 8 * objective.data.tokens
+
+
+def learn(objective: Objective, settings: Settings, start: Start) -> Passes:
+    data, labels, layout = objective.data, objective.chain.labels, objective.structure.nodes.layout
+    weights, random = start.weights, np.random.default_rng(settings.seed)
+    label_points = objective.network.layers(weights)["labels"].ravel()
+    rank_weights = np.append(0.0, np.cumsum(1 / np.arange(1, labels)))
+    scratch, mean = (zeros(layout.width), zeros(layout.width)), zeros(len(weights))
+    first_rate = RATE / max(len(data.nodes.ids) / data.tokens, 1)
+    calls = -(-data.tokens * labels * layout.width // SLICE_DRAWS)
+    for done in itertools.count():
+        steps, loss, rate = 0, 0.0, first_rate / (1 + done / 2)
+        for order in np.array_split(random.permutation(data.tokens), calls):
+            seed = int(random.integers(1 << 62))
+            stepped, lost = warp.rank_steps(
+                data.nodes,
+                layout,
+                data.gold,
+                order,
+                rank_weights,
+                rate,
+                RADIUS,
+                seed,
+                weights,
+                label_points,
+                *scratch,
+            )
+            steps, loss = steps + stepped, loss + lost
+        mean = mean + (weights - mean) * np.float32(3 / (done + 3))  # later passes count for more
+        yield Pass("warp", mean, loss)
+        if not steps:
+            break
+    return "every gold label leads by the margin"

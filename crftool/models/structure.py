@@ -1,0 +1,170 @@
+"""Which weights a model has during training, and where they lie in one flat vector."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from crftool.arrays import LANES, Array, Floats, Ids, Offsets, offsets_of, padded, ranges
+from crftool.features.dataset import Dataset
+from crftool.kernels.chain import Chain, make_chain
+from crftool.kernels.scoring import Features, Layout
+from crftool.models.table import Entries, WeightTable, dense_layout
+from crftool.settings import Sparsity
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """The weights of one kind of attribute. Rows are padded, and a model's cells may lie in another order."""
+
+    count: int  # A
+    layout: Layout
+    places: Ids  # where a row holds each cell of the trained model's row; -1 if nowhere
+
+    @property
+    def is_sparse(self) -> bool:
+        return bool(len(self.layout.starts))
+
+    @property
+    def size(self) -> int:
+        return padded(int(self.layout.starts[-1])) if self.is_sparse else self.count * self.layout.width
+
+    def weight_counts(self) -> Offsets:
+        """How many weights each attribute really has."""
+        if not self.is_sparse:
+            return np.full(self.count, len(self.places))
+        return np.diff(offsets_of(self.layout.cells >= 0)[self.layout.starts])
+
+    def in_use(self) -> Offsets:
+        """Where the real weights lie, as opposed to padding."""
+        if self.is_sparse:
+            return np.flatnonzero(self.layout.cells >= 0)
+        return (np.arange(self.count)[:, None] * self.layout.width + self.places).ravel()
+
+    def to_table(self, weights: Floats) -> WeightTable:
+        width = len(self.places)
+        if self.is_sparse:
+            used = np.flatnonzero(weights)
+            attributes = np.searchsorted(self.layout.starts, used, side="right") - 1
+            cells = self._cell_at[self.layout.cells[used]]
+            order = np.argsort(attributes * width + cells, kind="stable")
+            return WeightTable.of_entries(
+                self.count, width, Entries(attributes, cells[order], weights[used[order]])
+            )
+        table = WeightTable.blank(self.count, dense_layout(width))
+        rows, out = weights.reshape(self.count, self.layout.width), table.weights.reshape(self.count, width)
+        if self.count and self.places[-1] == width - 1:
+            out[:] = rows[:, :width]
+        elif self.count:
+            np.take(rows, self.places, axis=1, out=out, mode="clip")
+        return table
+
+    def positions(self, attributes: Array, cells: Array) -> Offsets:
+        """Where those weights lie; they must exist."""
+        dense: Offsets = attributes * self.layout.width + self.places[cells]
+        if not self.is_sparse:
+            return dense
+        used = self.in_use()
+        owners = np.searchsorted(self.layout.starts, used, side="right") - 1
+        return used[np.searchsorted(owners * self.layout.width + self.layout.cells[used], dense)]
+
+    @cached_property
+    def _cell_at(self) -> Offsets:
+        cells = np.zeros(self.layout.width, np.int64)
+        cells[self.places[self.places >= 0]] = np.flatnonzero(self.places >= 0)
+        return cells
+
+
+@dataclass(frozen=True, eq=False)
+class Structure:
+    chain: Chain
+    nodes: Block
+    edges: Block
+
+    @property
+    def size(self) -> int:
+        return self.nodes.size + self.edges.size
+
+    def split(self, weights: Floats) -> tuple[Floats, Floats, Floats]:
+        """The node weights, the edge weights, and whatever the type of model adds."""
+        return weights[: self.nodes.size], weights[self.nodes.size : self.size], weights[self.size :]
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """What a structure is built from, besides the data."""
+
+    labels: int
+    node_attributes: int
+    edge_attributes: int
+    node_width: int  # L, or the size of the layer that attributes feed
+    sparsity: Sparsity
+    exact: bool
+    may_tile: bool
+    inherited: tuple[Entries, Entries] | None = None  # node and edge weights that must have a place
+
+    def build(self, data: Dataset) -> Structure:
+        labels, sparsity = self.labels, self.sparsity
+        inherited_nodes, inherited_edges = self.inherited or (None, None)
+        node_keys = edge_keys = None
+        if sparsity.nodes:
+            node_keys = _seen(data.nodes, data.gold, labels, sparsity.min_total, inherited_nodes)
+        pairs = np.ones(labels * labels, bool) if self.edge_attributes else None
+        if sparsity.edges and pairs is not None:
+            edge_keys = _seen(
+                *_edge_events(data, labels), labels * labels, sparsity.min_total, inherited_edges
+            )
+            if self.may_tile:
+                pairs[:] = False
+                pairs[edge_keys % (labels * labels)] = True
+        chain = make_chain(
+            labels,
+            None if pairs is None else pairs.reshape(labels, labels),
+            not data.shared_edges,
+            self.exact,
+        )
+        node_places = np.arange(self.node_width, dtype=np.int32)
+        nodes = _block(self.node_attributes, padded(self.node_width), node_places, node_keys)
+        return Structure(chain, nodes, _block(self.edge_attributes, chain.width, chain.cells, edge_keys))
+
+
+def _edge_events(data: Dataset, labels: int) -> tuple[Features, Array]:
+    """Edge features with a row for each token, and the pair of labels that ends at each."""
+    pairs = np.roll(data.gold, 1) * labels + data.gold
+    if not data.shared_edges:
+        return data.edges, pairs
+    linked, row = data.linked_tokens(), data.edges.ids
+    return Features(
+        np.arange(len(linked) + 1) * len(row), np.tile(row, len(linked)), data.edges.values
+    ), pairs[linked]
+
+
+def _seen(
+    features: Features, cells: Array, width: int, min_total: float, inherited: Entries | None
+) -> Offsets:
+    """attribute * width + cell, in order, for each combination that gets a weight."""
+    fits = (int(features.ids.max(initial=0)) + 1) * width < 1 << 31  # narrower keys sort twice as fast
+    keys = np.multiply(features.ids, width, dtype=np.int32 if fits else np.int64)
+    keys += np.repeat(cells, np.diff(features.starts))
+    if min_total > 0 or features.values.min(initial=0) < 0:
+        distinct, groups = np.unique(keys, return_inverse=True)
+        keys = distinct[np.bincount(groups, features.values if len(features.values) else None) >= min_total]
+    if inherited:
+        keys = np.concatenate([keys, inherited.attributes * width + inherited.cells])
+    keys.sort()
+    return np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]]).astype(np.int64)
+
+
+def _block(count: int, width: int, places: Ids, keys: Offsets | None) -> Block:
+    if keys is None:
+        return Block(count, dense_layout(width), places)
+    attributes = keys // len(places)
+    cells = places[keys % len(places)]
+    cells = cells[np.argsort(attributes * width + cells, kind="stable")]
+    counts = np.bincount(attributes, minlength=count)
+    # With a weight for every vector or so, a masked dense row is faster than a list.
+    is_dense = counts * LANES >= width
+    starts = offsets_of(np.where(is_dense, width, counts))
+    marks = np.full(starts[-1], -1, np.int32)
+    marks[np.where(is_dense[attributes], starts[attributes] + cells, ranges(starts[:-1], counts))] = cells
+    return Block(count, Layout(width, starts, marks), places)

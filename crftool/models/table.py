@@ -1,0 +1,83 @@
+"""A trained model's weights for one kind of attribute."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from crftool.arrays import LANES, Array, Floats, Offsets, offsets_of, ranges, zeros
+from crftool.kernels.scoring import Layout
+
+
+def dense_layout(width: int) -> Layout:
+    return Layout(width, np.zeros(0, np.int64), np.zeros(0, np.int32))
+
+
+class Entries(NamedTuple):
+    """Single weights, in order of attribute and then of cell."""
+
+    attributes: Offsets
+    cells: Offsets
+    weights: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class WeightTable:
+    """A row for each attribute, dense or sparse, without padding. An edge row is [L, L], previous major."""
+
+    count: int  # A
+    layout: Layout
+    storage: Floats  # the weights, and the spare vector that `gather` may read
+
+    @classmethod
+    def blank(cls, count: int, layout: Layout) -> "WeightTable":
+        size = int(layout.starts[-1]) if len(layout.starts) else count * layout.width
+        return cls(count, layout, zeros(size + LANES))
+
+    @classmethod
+    def of_rows(cls, rows: Array) -> "WeightTable":
+        table = cls.blank(len(rows), dense_layout(rows.shape[1]))
+        table.weights.reshape(rows.shape)[:] = rows
+        return table
+
+    @classmethod
+    def of_entries(cls, count: int, width: int, entries: Entries) -> "WeightTable":
+        starts = offsets_of(np.bincount(entries.attributes, minlength=count))
+        table = cls.blank(count, Layout(width, starts, entries.cells.astype(np.int32)))
+        table.weights[:] = entries.weights
+        return table
+
+    @property
+    def is_sparse(self) -> bool:
+        return bool(len(self.layout.starts))
+
+    @property
+    def weights(self) -> Floats:
+        return self.storage[:-LANES]
+
+    def entries(self, places: Offsets | None = None) -> Entries:
+        """The weights at those places; by default, all that are not zero."""
+        places = np.flatnonzero(self.weights) if places is None else places
+        if not self.is_sparse:
+            return Entries(places // self.layout.width, places % self.layout.width, self.weights[places])
+        attributes = np.searchsorted(self.layout.starts, places, side="right") - 1
+        return Entries(attributes, self.layout.cells[places].astype(np.int64), self.weights[places])
+
+    def rows(self, attributes: Array | slice = slice(None)) -> Floats:
+        """Those attributes' rows, dense."""
+        if not self.is_sparse:
+            return self.weights.reshape(self.count, self.layout.width)[attributes]
+        starts = self.layout.starts[:-1][attributes]
+        lengths = self.layout.starts[1:][attributes] - starts
+        places = ranges(starts, lengths)
+        rows = np.zeros((len(lengths), self.layout.width), np.float32)
+        rows[np.repeat(np.arange(len(lengths)), lengths), self.layout.cells[places]] = self.weights[places]
+        return rows
+
+    def without_zeros(self) -> tuple["WeightTable", Offsets]:
+        """A sparse table of the weights that are not zero, and the attributes that remain in it."""
+        entries = self.entries()
+        kept, renumbered = np.unique(entries.attributes, return_inverse=True)
+        return WeightTable.of_entries(
+            len(kept), self.layout.width, entries._replace(attributes=renumbered)
+        ), kept

@@ -1,0 +1,182 @@
+"""Everything that follows from one sentence's potentials, computed exactly, in float64."""
+
+import heapq
+import itertools
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from crftool.arrays import LANES, Array, Doubles, Floats, Ids
+from crftool.corpus.schemes import Chunking, LabelSet
+from crftool.kernels.chain import Chain
+from crftool.kernels.logsumexp import log_tables
+from crftool.kernels.viterbi import best_paths, trace_back
+
+MANY_LABELS = 64
+SAFE_SCORE = 150.0  # exp of differences between such scores is far inside float64's range
+
+
+class ScoredSentence:
+    """Paths are of states; marginals are of the user's labels. A matrix of `edges` is [L, L]."""
+
+    def __init__(self, labels: LabelSet, chain: Chain, nodes: Floats, edges: Floats) -> None:
+        self.labels, self.chain, self._nodes, self._edges = labels, chain, nodes, edges
+        self.length = len(nodes) // chain.stride
+        self.nodes = self._trimmed(nodes)  # [T, L]
+
+    def _trimmed(self, table: Array) -> Array:
+        return table.reshape(self.length, -1)[:, : self.chain.labels]
+
+    @cached_property
+    def edges(self) -> Floats:
+        """[T, L, L]; a view, so a shared matrix takes no more memory."""
+        chain, size = self.chain, self._edges.itemsize
+        strides = (chain.step * size, chain.labels * size, size) if chain.width else (0, 0, 0)
+        shape = self.length, chain.labels, chain.labels
+        return np.lib.stride_tricks.as_strided(self._edges, shape, strides, writeable=False)
+
+    @cached_property
+    def _viterbi(self) -> tuple[Doubles, Ids]:
+        best, path = np.empty(len(self._nodes)), np.empty(self.length, np.int32)
+        best_paths(self.chain, np.array([0, self.length], np.int64), self._nodes, self._edges, best, path)
+        return best, path
+
+    @property
+    def best_path(self) -> Ids:
+        return self._viterbi[1]
+
+    @property
+    def dead_end(self) -> int | None:
+        """The first token that no allowed path reaches, if there is one."""
+        dead = np.isneginf(self._trimmed(self._viterbi[0]).max(axis=1))
+        return int(dead.argmax()) if dead.any() else None
+
+    @cached_property
+    def tables(self) -> tuple[Doubles, Doubles, float]:
+        """log alpha and log beta [T, L], and log Z."""
+        chain = self.chain
+        if (
+            chain.labels > MANY_LABELS
+            and chain.width
+            and not chain.step
+            and abs(self.edges[0]).max() < SAFE_SCORE
+        ):
+            return self._tables_by_products()
+        alpha, beta = np.empty((2, len(self._nodes)))
+        log_z = log_tables(chain, self.length, self._nodes, self._edges, alpha, beta, np.empty(chain.labels))
+        return self._trimmed(alpha), self._trimmed(beta), log_z
+
+    def _tables_by_products(self) -> tuple[Doubles, Doubles, float]:
+        """The same recurrences with L exponentials a token, rather than L * L."""
+        factors = np.exp(self.edges[0], dtype=np.float64)
+        alpha, beta = self.nodes.astype(np.float64), np.zeros(self.nodes.shape)
+
+        def through(matrix: Doubles, logs: Doubles) -> Doubles:
+            reached: Doubles = np.log(matrix @ np.exp(logs - logs.max())) + logs.max()
+            return reached
+
+        for t in range(1, self.length):
+            alpha[t] += through(factors.T, alpha[t - 1])
+            beta[-t - 1] = through(factors, self.nodes[-t] + beta[-t])
+        return alpha, beta, float(np.logaddexp.reduce(alpha[-1]))
+
+    @cached_property
+    def state_marginals(self) -> Doubles:
+        alpha, beta, _ = self.tables
+        joint = alpha + beta
+        weights = np.exp(joint - joint.max(axis=1, keepdims=True))
+        marginals: Doubles = weights / weights.sum(axis=1, keepdims=True)
+        return marginals
+
+    @cached_property
+    def marginals(self) -> Doubles:
+        """[T, the user's labels]"""
+        if len(self.labels.names) == len(self.labels):
+            return self.state_marginals
+        merged = np.zeros((len(self.labels.names), self.length))
+        np.add.at(merged, self.labels.name_of_state, self.state_marginals.T)
+        return merged.T
+
+    def named_marginals(self) -> list[dict[str, float]]:
+        return [dict(zip(self.labels.names, row, strict=True)) for row in self.marginals.tolist()]
+
+    def named(self, path: Ids) -> list[str]:
+        return [self.labels.outputs[state] for state in path.tolist()]
+
+    def score(self, path: Ids) -> float:
+        t = np.arange(self.length)
+        edges = self.edges[t[1:], path[:-1], path[1:]]
+        return float(self.nodes[t, path].sum(dtype=np.float64) + edges.sum(dtype=np.float64))
+
+    def probability(self, path: Ids) -> float:
+        return float(np.exp(min(self.score(path) - self.tables[2], 0.0)))
+
+    def posterior_path(self) -> Ids:
+        """Each token's most probable label or, where bans forbid that, the most labels right on average."""
+        chain, labels = self.chain._replace(step=0), self.chain.labels
+        gains = np.zeros((self.length, chain.stride), np.float32)
+        gains[:, :labels] = np.where(
+            np.isneginf(self.nodes), -np.inf, self.marginals[:, self.labels.name_of_state]
+        )
+        bans = np.zeros(chain.width + LANES, np.float32)
+        if self.labels.banned is not None:
+            bans[: labels**2][self.labels.banned[:-1, :-1].ravel()] = -np.inf
+        return ScoredSentence(self.labels, chain, gains.ravel(), bans).best_path
+
+    def best_paths(self, count: int) -> Iterator[Ids]:
+        """The best paths in order, each once.
+
+        Any other path follows a better one back from the end, turns off at some token, and from there
+        takes the best way to the start. So each path found offers detours, left of its own turn.
+        """
+        flat_best, path = self._viterbi
+        best, length = self._trimmed(flat_best), self.length
+        detours: list[
+            tuple[float, int, int, int, Ids]
+        ] = []  # loss, arrival, token, label, the path it leaves
+        loss, turn, arrivals = 0.0, length, itertools.count()
+        for wanted in range(count - 1, -1, -1):
+            yield path
+            if not wanted:
+                return
+            t, linked = np.arange(turn), np.arange(min(turn, length - 1))
+            reach = best[:turn].copy()
+            reach[linked] += self.edges[linked + 1, :, path[linked + 1]]
+            losses = reach[t, path[:turn], None] - reach
+            losses[t, path[:turn]] = np.inf
+            losses = losses.ravel()
+            nearest = (
+                np.argpartition(losses, wanted)[:wanted] if wanted < len(losses) else np.arange(len(losses))
+            )
+            for cell in np.sort(nearest[np.isfinite(losses[nearest])]).tolist():
+                token, label = divmod(cell, self.chain.labels)
+                heapq.heappush(detours, (loss + losses[cell], next(arrivals), token, label, path))
+            if len(detours) > 4 * wanted:
+                detours = heapq.nsmallest(wanted, detours)
+            if not detours:
+                return
+            loss, _, turn, label, parent = heapq.heappop(detours)
+            path = parent.copy()
+            path[turn] = label
+            trace_back(self.chain, flat_best, self._edges, turn, path)
+
+    def chunk_probability(self, chunking: Chunking, first: int, last: int, state: int) -> float:
+        """That the tokens first to last, and no others, form a chunk of that state's type."""
+        alpha, beta, log_z = self.tables
+        own = np.flatnonzero(chunking.same_kind[state, :-1])
+        joins = chunking.joins[:-1, :-1]
+
+        def step(logs: Doubles, t: int, before: Array, after: Array, joined: bool) -> Doubles:
+            pairs = np.ix_(before, after)
+            terms = np.where(joins[pairs] == joined, logs[:, None] + self.edges[t][pairs], -np.inf)
+            reached: Doubles = np.logaddexp.reduce(terms, axis=0) + self.nodes[t, after]
+            return reached
+
+        every = np.arange(self.chain.labels)
+        inside = step(alpha[first - 1], first, every, own, False) if first else alpha[0, own]
+        for t in range(first + 1, last + 1):
+            inside = step(inside, t, own, own, True)
+        if last + 1 < self.length:
+            inside = step(inside, last + 1, own, every, False) + beta[last + 1]
+        return float(np.exp(min(np.logaddexp.reduce(inside) - log_z, 0.0)))

@@ -1,0 +1,56 @@
+"""Comparing the analytic gradient with central differences."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from crftool.arrays import Offsets, zeros
+from crftool.corpus.sentences import Sentences
+from crftool.features.template import Template
+from crftool.models.linear import Linear
+from crftool.settings import Settings
+from crftool.training.plan import make_objective
+from crftool.training.task import prepare
+
+SENTENCES, TOKENS = 5, 60
+PROBES = 25  # parameters of each group taken at random, and as many with the largest derivatives
+# Weights are float32, so the step is large, and a derivative under FLOOR is compared absolutely.
+STEP, FLOOR, TOLERANCE = 0.02, 0.05, 0.02
+
+
+def gradient_errors(corpus: Sentences, template: Template | None, settings: Settings) -> dict[str, float]:
+    """The worst relative error in each group of parameters, at random weights on the first sentences."""
+    task = prepare(corpus.head(SENTENCES, TOKENS), template, replace(settings, min_count=1))
+    objective = make_objective(task, settings)
+    random, groups = np.random.default_rng(settings.seed), _groups(objective.network)
+    weights, gradient = zeros(objective.network.size), zeros(objective.network.size)
+    for places in groups.values():
+        weights[places] = random.normal(0, 0.3, len(places))
+    objective.add_gradient(weights, gradient)
+
+    def error_at(place: int) -> float:
+        middle, losses = weights[place], []
+        for step in (STEP, -STEP):
+            weights[place] = middle + step
+            losses.append(objective.loss(weights))
+        weights[place] = middle
+        analytic, numeric = float(gradient[place]), (losses[0] - losses[1]) / (2 * STEP)
+        return abs(analytic - numeric) / max(abs(analytic), abs(numeric), FLOOR)
+
+    worst = {}
+    for name, places in groups.items():
+        largest = places[np.argsort(-np.abs(gradient[places]))[:PROBES]]
+        worst[name] = float(np.max([error_at(place) for place in {*largest, *random.choice(places, PROBES)}]))
+    return worst
+
+
+def _groups(network: Linear) -> dict[str, Offsets]:
+    structure = network.structure
+    groups = {
+        "node weights": structure.nodes.in_use(),
+        "edge weights": structure.nodes.size + structure.edges.in_use(),
+    }
+    numbered = network.trimmed_layers(np.arange(network.size))  # type: ignore[arg-type]
+    for name, places in numbered.items():
+        groups["gates" if name == "theta" else f"layer {name}"] = places.ravel().astype(np.int64)
+    return {name: places for name, places in groups.items() if len(places)}

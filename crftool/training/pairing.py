@@ -1,0 +1,76 @@
+"""Which learners and options go with which type of model. All of it is checked before any data is read."""
+
+from crftool.errors import OptionError
+from crftool.learners.catalogue import LEARNERS
+from crftool.models.model import Model
+from crftool.models.types import TYPES
+from crftool.settings import Settings, option_name
+
+# `auto` chooses among the learners that reach an optimum, where a type has one.
+AUTOMATIC = ("dual", "lbfgs", "warp")
+
+
+def candidate_learners(settings: Settings) -> list[str]:
+    """The learners that may serve these settings, the fastest first. Refuses settings that none can."""
+    kind, given = TYPES[settings.type], settings.given()
+    if given.get("l1") == 0:
+        del given["l1"]
+    for option in given:
+        takers = [name for name, each in TYPES.items() if option in each.options]
+        if takers and settings.type not in takers:
+            raise OptionError(
+                f"{option_name(option)} does not suit --type {settings.type}; it suits {_either(takers)}"
+            )
+    if settings.learner not in ("auto", *kind.learners):
+        raise OptionError(
+            f"--learner {settings.learner} does not suit --type {settings.type}; use {_either(kind.learners)}"
+        )
+    if settings.scheme and (settings.classify or not kind.has_transitions):
+        raise OptionError("--scheme needs a chain of labels, which --classify and --type wsabie do not have")
+
+    names = [
+        name
+        for name in kind.learners
+        if name == settings.learner or (settings.learner == "auto" and name in AUTOMATIC)
+    ]
+    for option in given:
+        takers = [name for name, each in LEARNERS.items() if option in each.options]
+        if takers and not set(takers) & set(names):
+            suitable = [name for name in takers if name in kind.learners]
+            way_out = (
+                f"use --learner {_either(suitable)}"
+                if suitable
+                else f"no learner of --type {settings.type} takes it"
+            )
+            raise OptionError(f"{option_name(option)} does not suit --learner {names[0]}; {way_out}")
+        names = [name for name in names if name in takers or not takers]
+    if settings.penalties[1] < 1e-9:
+        names = [name for name in names if name != "dual"]
+        if not names:
+            raise OptionError("--learner dual needs --l2 above 0; use --learner lbfgs")
+    return names
+
+
+def check_request(
+    settings: Settings, initial: Model | None = None, has_dev: bool = False, checks_gradient: bool = False
+) -> None:
+    candidate_learners(settings)
+    if settings.patience and not has_dev:
+        raise OptionError("--patience counts passes without a better score on --dev; give one")
+    if checks_gradient and not TYPES[settings.type].has_probabilities:
+        raise OptionError(f"--type {settings.type} samples its loss, so it has no gradient to check")
+    if initial is None:
+        if settings.anchor is not None:
+            raise OptionError("--anchor and --no-anchor say how to use the model of --init; give one")
+    elif settings.type != "crf" or not TYPES[initial.type].is_linear:
+        raise OptionError(
+            "--init continues a crf or cnf model as a crf; train the other types from the start"
+        )
+    elif len(set(zip(initial.labels.states, initial.labels.outputs, strict=True))) < len(initial.labels):
+        raise OptionError("--init cannot continue an exported model that repeats labels; use the native one")
+    elif settings.scheme and not initial.labels.is_enriched:
+        raise OptionError("--scheme cannot change the labels of the --init model; leave it out")
+
+
+def _either(names: list[str] | tuple[str, ...]) -> str:
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} or {names[-1]}"

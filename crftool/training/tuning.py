@@ -1,0 +1,68 @@
+"""Choosing the penalties, by cross-validation or on held-out data, with the features expanded once."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from crftool.errors import OptionError
+from crftool.evaluation import label_column
+from crftool.settings import Settings
+from crftool.training.pairing import candidate_learners
+from crftool.training.run import HeldOut, Training
+from crftool.training.task import Task
+
+DEFAULT_L2 = (10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01)
+
+
+@dataclass(frozen=True)
+class Trial:
+    settings: Settings
+    f1: float
+    accuracy: float
+    deviation: float = 0.0  # of F1, over folds
+
+
+def grid(settings: Settings, l1s: Sequence[float], l2s: Sequence[float]) -> list[Settings]:
+    """From the strongest penalties to the weakest, so that each solution is a good start for the next."""
+    l2s = l2s or ([0.0] if any(l1s) else DEFAULT_L2)
+    pairs = sorted({(l1, l2) for l1 in l1s or [0.0] for l2 in l2s}, reverse=True)
+    return [replace(settings, l1=l1 or None, l2=l2) for l1, l2 in pairs]
+
+
+def cross_validation(task: Task, folds: int, seed: int) -> Iterator[tuple[Task, HeldOut]]:
+    """Each fold is a few long stretches, so that one document's sentences seldom fall on both sides."""
+    count = len(task.data)
+    if count < folds:
+        raise OptionError(f"{folds} folds need at least {folds} sentences, and there are {count}; use --dev")
+    stretches = min(count, 10 * folds)
+    fold_of = (
+        np.random.default_rng(seed).permutation(stretches)[np.arange(count) * stretches // count] % folds
+    )
+    for fold in range(folds):
+        held = task.data.subset(np.flatnonzero(fold_of == fold))
+        gold = label_column(task.labels.names, task.labels.name_of_state[held.gold])
+        yield replace(task, data=task.data.subset(np.flatnonzero(fold_of != fold))), HeldOut(held, gold)
+
+
+def try_settings(task: Task, held_out: HeldOut, candidates: Sequence[Settings]) -> Iterator[Trial]:
+    training = None
+    for settings in candidates:
+        if training and candidate_learners(settings) == candidate_learners(training.settings):
+            training.restart(settings)
+        else:
+            training = Training(task, settings)
+        for _ in training.steps(resumable=True):
+            pass
+        evaluation = held_out.evaluate(training.model(prune=False))
+        yield Trial(settings, evaluation.overall().f1, evaluation.accuracy)
+
+
+def summarise(trials: Sequence[Trial]) -> list[Trial]:
+    """For each of the settings, the mean over folds."""
+    summary = []
+    for settings in dict.fromkeys(trial.settings for trial in trials):
+        scores = np.array([(trial.f1, trial.accuracy) for trial in trials if trial.settings == settings])
+        f1, accuracy = scores.mean(axis=0).tolist()
+        summary.append(Trial(settings, f1, accuracy, float(scores[:, 0].std())))
+    return summary
