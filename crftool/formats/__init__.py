@@ -1,0 +1,1 @@
+"""Model files: our own, CRF++'s and Wapiti's."""

@@ -1,0 +1,123 @@
+"""Opening and saving models. To add a format, write its file and a row of READERS or WRITERS."""
+
+import gzip
+import io
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from crftool import limits
+from crftool.errors import CrftoolError, InputError, ModelError
+from crftool.files import PathLike, check_output, replacing
+from crftool.formats import crfpp, crfpp_models, native, wapiti
+from crftool.formats.checks import DamageError
+from crftool.machine import format_bytes, free_memory
+from crftool.models.model import Model
+
+HEAD_BYTES = 64
+GZIP, CRFSUITE = b"\x1f\x8b", b"lCRF"
+# What parsing may raise, besides our own checks, on a file that is not what it claims to be.
+SIGNS_OF_DAMAGE = (
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    OverflowError,
+    RecursionError,
+    NotImplementedError,
+    EOFError,
+    OSError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
+
+
+class Reader(NamedTuple):
+    name: str
+    recognise: Callable[[bytes], bool]
+    read: Callable[[BinaryIO, str], Model]
+
+
+READERS = (
+    Reader("crftool", native.recognise, native.read),
+    Reader("CRF++", crfpp.is_binary, lambda file, code: crfpp_models.to_model(crfpp.read_binary(file), code)),
+    Reader(
+        "CRF++ text", crfpp.is_text, lambda file, code: crfpp_models.to_model(crfpp.read_text(file), code)
+    ),
+    Reader("Wapiti", wapiti.recognise, wapiti.read),
+)
+
+WRITERS: dict[str, Callable[[Model, BinaryIO, str | None], None]] = {
+    "native": lambda model, file, _: native.write(model, file),
+    "crfpp": lambda model, file, code: crfpp.write_binary(crfpp_models.to_contents(model, code), file),
+    "crfpp-text": lambda model, file, code: crfpp.write_text(
+        crfpp_models.check_text_export(crfpp_models.to_contents(model, code)), file
+    ),
+}
+
+
+def load_model(path: PathLike, encoding: str = "utf-8") -> Model:
+    """Open a model of any format, gzipped or not. The encoding is that of a foreign model's text."""
+    name = "gzipped"
+    with Path(path).open("rb") as opened:
+        try:
+            file = _unpacked(opened)
+            head = file.read(HEAD_BYTES)
+            file.seek(0)
+            for name, recognise, read in READERS:  # noqa: B007
+                if recognise(head):
+                    return read(file, encoding)
+        except ModelError as error:
+            raise ModelError(f"{path}: {error}") from None
+        except (DamageError, InputError, *SIGNS_OF_DAMAGE) as error:
+            cause = str(error)[:120] if not isinstance(error, KeyError) else "a part is missing"
+            raise ModelError(
+                f"{path}: this {name} model is damaged or cut short ({cause}); copy or train it again"
+            ) from None
+    if head.startswith(CRFSUITE):
+        raise ModelError(
+            f"{path}: is a CRFsuite model, which holds no template; retrain it, with crftool.CRF for instance"
+        )
+    raise ModelError(f"{path}: is not a crftool, CRF++ or Wapiti model, or its start is damaged")
+
+
+def _unpacked(file: io.BufferedReader) -> BinaryIO:
+    is_packed = file.peek(2).startswith(GZIP)
+    if file.seekable() and not is_packed:
+        return file
+    source, whole = gzip.GzipFile(fileobj=file) if is_packed else file, io.BytesIO()
+    limit = min(limits.PACKED_MODEL_BYTES, free_memory() // 4)
+    while part := source.read(1 << 22):
+        whole.write(part)
+        if whole.tell() == len(part) and not _starts_a_model(part):
+            break
+        if whole.tell() > limit:
+            raise ModelError(f"unpacks to more than {format_bytes(limit)}; unpack it to a file first")
+    whole.seek(0)
+    return whole
+
+
+def _starts_a_model(head: bytes) -> bool:
+    return any(reader.recognise(head[:HEAD_BYTES]) for reader in READERS)
+
+
+def is_model_file(path: PathLike) -> bool:
+    if not Path(path).is_file():
+        return False
+    with Path(path).open("rb") as file:
+        return _starts_a_model(file.read(HEAD_BYTES))
+
+
+def check_model_output(path: PathLike, others: Iterable[PathLike] = ()) -> None:
+    """A model replaces only a model, so that a slip on the command line cannot destroy a corpus."""
+    check_output(path, others)
+    if Path(path).is_file() and Path(path).stat().st_size and not is_model_file(path):
+        raise CrftoolError(f"{path}: exists and is not a model; choose another name, or delete it first")
+
+
+def save_model(model: Model, path: PathLike, form: str = "native", encoding: str | None = None) -> None:
+    check_model_output(path)
+    with replacing(path) as file:
+        WRITERS[form](model, file, encoding)

@@ -1,0 +1,47 @@
+"""What every reader must establish before a kernel sees a file's contents."""
+
+from crftool import limits
+from crftool.arrays import Array
+from crftool.corpus.strings import Strings, StringSet, to_text
+from crftool.corpus.text import RAW
+from crftool.errors import ModelError
+
+LARGEST_WEIGHT = 1e30  # sums of these stay finite in float32
+
+
+class DamageError(Exception):
+    """A file that contradicts its own format."""
+
+
+def require(condition: object, otherwise: str) -> None:
+    if not condition:
+        raise DamageError(otherwise)
+
+
+def check_weights(weights: Array) -> None:
+    in_range = weights.min(initial=0) > -LARGEST_WEIGHT and weights.max(initial=0) < LARGEST_WEIGHT
+    require(in_range, "a weight is not a finite number")
+
+
+def check_label_count(labels: int, has_edges: bool) -> None:
+    require(0 < labels <= (limits.CHAIN_LABELS if has_edges else limits.LABELS), f"it has {labels:,} labels")
+
+
+def attribute_set(strings: Strings) -> StringSet:
+    attributes = StringSet(strings)
+    require(len(attributes) == len(strings), "an attribute is listed twice")
+    return attributes
+
+
+def foreign_text(data: bytes, encoding: str) -> str:
+    """Other tools' models do not say what encoding they are in."""
+    try:
+        return to_text(data) if encoding == RAW else data.decode(encoding)
+    except UnicodeError:
+        raise ModelError(
+            f"its text is not valid {encoding}; name the model's encoding with --encoding"
+        ) from None
+
+
+def attribute_encoding(encoding: str) -> str:
+    return "utf-8" if encoding in (RAW, "utf-8-sig") else encoding

@@ -1,0 +1,144 @@
+"""Between our models and the contents of CRF++'s files."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from crftool.arrays import Floats, offsets_of
+from crftool.corpus.schemes import LabelSet
+from crftool.corpus.strings import Strings, to_bytes
+from crftool.errors import ModelError, OptionError
+from crftool.features.feature_map import FeatureMap
+from crftool.features.template import EDGE, NODE, OWN, Line, Template
+from crftool.formats import checks
+from crftool.formats.crfpp import Contents
+from crftool.machine import format_bytes, free_memory
+from crftool.models.model import Model
+from crftool.models.table import WeightTable
+from crftool.models.types import TYPES
+from crftool.safe_text import quoted
+
+REACH = 8  # rows that CRF++'s macros can look away
+BAN = -1e4  # a weight that no other can make up for
+BAN_LINES = ["Uban-first:%x[-1,0]", "Uban-last:%x[1,0]", "Bban"]
+
+
+def to_model(contents: Contents, encoding: str) -> Model:
+    labels, keys, offsets = len(contents.labels), contents.keys, contents.offsets
+    texts = [checks.foreign_text(text, encoding) for text in contents.templates]
+    template = Template.of(list(enumerate(texts, 1)), "the model's template")
+    checks.require(not template_obstacle(template), "its template is not one that CRF++ accepts")
+    checks.require(keys.lengths.all(), "an attribute is empty")
+    initials = keys.data[keys.bounds[:-1]]
+    is_edge = initials == ord(EDGE)
+    checks.require((is_edge | (initials == ord(NODE))).all(), "an attribute is neither U nor B")
+    checks.check_label_count(labels, is_edge.any())
+    checks.check_weights(contents.weights)
+    checks.foreign_text(keys.content.tobytes(), encoding)
+
+    order = np.argsort(offsets)  # the order of training, in which attributes that fire together lie together
+    starts, ends = offsets[order], offsets[order] + np.where(is_edge[order], labels * labels, labels)
+    fits = (np.append(0, ends) <= np.append(starts, len(contents.weights))).all() and (starts < 1 << 32).all()
+    checks.require(fits, "its attributes' weights overlap, or lie outside the file")
+    sets, tables = [], []
+    for picks, width in ((order[~is_edge[order]], labels), (order[is_edge[order]], labels * labels)):
+        sets.append(checks.attribute_set(keys.take(picks)))
+        rows = (
+            sliding_window_view(contents.weights, width)[offsets[picks]]
+            if len(picks)
+            else np.zeros((0, width))
+        )
+        tables.append(WeightTable.of_rows(rows))
+    features = FeatureMap(template, sets[0], sets[1], checks.attribute_encoding(encoding))
+    names = LabelSet.plain([checks.foreign_text(label, encoding) for label in contents.labels])
+    return Model("crf", features, names, tables[0], tables[1], training={"imported from": "CRF++"})
+
+
+def template_obstacle(template: Template) -> str | None:
+    """Why CRF++ would not expand the template as we do."""
+    if template.dialect != OWN:
+        return "CRF++ pads sentences and reads patterns differently from Wapiti"
+    for line in template.lines:
+        for macro in line.macros:
+            if not macro.view.is_plain or macro.absolute:
+                return f"CRF++ has only plain %x macros, unlike line {line.number}, {quoted(line.text)}"
+            if abs(macro.row) > REACH:
+                return (
+                    f"CRF++ looks at most {REACH} rows away, unlike line {line.number}, {quoted(line.text)}"
+                )
+    return None
+
+
+def _obstacle(model: Model) -> str | None:
+    template = model.features.template
+    if not TYPES[model.type].is_linear:
+        return f"CRF++ has no {model.type} models"
+    if model.rows.are_examples and any(macro.row for line in template.lines for macro in line.macros):
+        return "it reads each row by itself, and CRF++ would read the neighbours too"
+    return template_obstacle(template)
+
+
+def to_contents(model: Model, encoding: str | None) -> Contents:
+    """The encoding is that of the text that CRF++ will be given; by default, the model's own."""
+    if obstacle := _obstacle(model):
+        raise ModelError(f"an export would change its predictions: {obstacle}")
+    features, labels = model.features, len(model.labels)
+    size = model.nodes.count * labels + model.edges.count * labels**2
+    if size >= 1 << 31 or 8 * size > free_memory():
+        raise ModelError(f"CRF++ stores every weight, zeros too, which would take {format_bytes(4 * size)}")
+    lines = [_plain_text(line) for kind in (NODE, EDGE) for line in features.template.of_kind(kind)]
+    keys = features.nodes.strings.as_bytes() + features.edges.strings.as_bytes()
+    blocks = [model.nodes.rows(), model.edges.rows()]
+    if model.labels.banned is not None:
+        bans: Floats = np.where(model.labels.banned, BAN, 0).astype(np.float32)
+        lines = sorted(lines + BAN_LINES, key=lambda line: line[0] == EDGE)
+        keys += [b"Uban-first:_B-1", b"Uban-last:_B+1", b"Bban"]
+        blocks += [np.stack([bans[-1, :-1], bans[:-1, -1]]), bans[:-1, :-1].reshape(1, -1)]
+    offsets = offsets_of(np.repeat([block.shape[1] for block in blocks], [len(block) for block in blocks]))
+
+    target = encoding or features.encoding
+    try:
+        if target != features.encoding:
+            keys = [key.decode(features.encoding).encode(target) for key in keys]
+        encode = to_bytes if target == "utf-8" else lambda text: text.encode(target)
+        names, templates = [encode(name) for name in model.labels.outputs], [encode(line) for line in lines]
+    except UnicodeError:
+        raise ModelError(f"some of its text cannot be written in {target}; leave out --encoding") from None
+    if len(set(keys)) < len(keys) or any(
+        b"\0" in text or b"\n" in text for text in (*keys, *names, *templates)
+    ):
+        raise ModelError("an export would change its predictions: CRF++ could not tell its attributes apart")
+    order = sorted(range(len(keys)), key=keys.__getitem__)
+    columns = max(features.template.columns_needed, int(model.labels.banned is not None))
+    weights = np.concatenate([block.ravel() for block in blocks])
+    return Contents(
+        names, templates, columns, Strings.of_bytes([keys[k] for k in order]), offsets[order], weights
+    )
+
+
+def check_text_export(contents: Contents) -> Contents:
+    if np.isin(contents.keys.content, list(b" \t")).any():
+        raise ModelError(
+            "CRF++ cuts the attributes of a text model at a space, and some hold one; use --to crfpp"
+        )
+    return contents
+
+
+def scaled(model: Model, factor: float) -> Model:
+    """The model under crf_test's cost factor."""
+    if not 0 < factor <= 1e6:
+        raise OptionError("the cost factor must be above 0, and at most 1e6")
+    if factor == 1:
+        return model
+    if not TYPES[model.type].is_linear:
+        raise OptionError(f"a cost factor does not apply to a {model.type} model")
+    nodes, edges = (
+        replace(table, storage=table.storage * np.float32(factor)) for table in (model.nodes, model.edges)
+    )
+    return replace(model, nodes=nodes, edges=edges)
+
+
+def _plain_text(line: Line) -> str:
+    macros = [f"%x[{macro.row},{macro.view.column}]" for macro in line.macros]
+    return "".join(literal + macro for literal, macro in zip(line.literals, [*macros, ""], strict=True))
