@@ -1,0 +1,1 @@
+"""What unigram and bigram features cost."""

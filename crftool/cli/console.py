@@ -1,0 +1,72 @@
+"""Results, which go to standard output, and progress, which goes to standard error."""
+
+import logging
+import sys
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from crftool.safe_text import json_text, printable
+
+log = logging.getLogger(__name__)
+
+
+def be_quiet(quiet: bool) -> None:
+    if quiet:
+        logging.getLogger("crftool").setLevel(logging.WARNING)
+
+
+def write_lines(lines: Iterable[str]) -> None:
+    """A report for people, in which users' text cannot command the terminal."""
+    text = "".join(printable(line).rstrip(" ") + "\n" for line in lines)
+    sys.stdout.buffer.write(text.encode(sys.stdout.encoding, "backslashreplace"))
+
+
+def write_json(value: Any, indent: int | None = 2) -> None:
+    sys.stdout.buffer.write(json_text(value, indent).encode() + b"\n")
+
+
+def table(rows: Sequence[Sequence[str]], align: str) -> list[str]:
+    """`align` has < or > for each column; its last character serves all further ones."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    lines = []
+    for row in cells:
+        gaps = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
+        sides = zip(row, gaps, align.ljust(len(row), align[-1]), strict=False)
+        lines.append("  ".join(cell + gap if side == "<" else gap + cell for cell, gap, side in sides))
+    return lines
+
+
+def _width(text: str) -> int:
+    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
+
+
+def percent(fraction: float) -> str:
+    return f"{100 * fraction:.2f}"
+
+
+class Progress:
+    """A bar on a terminal, and a line for each step elsewhere."""
+
+    def __init__(self, unit: str, total: int | None) -> None:
+        self.unit, self.done, self.bar = unit, 0, None
+        if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
+            from tqdm import tqdm
+
+            self.bar = tqdm(total=total, unit=unit, leave=False, dynamic_ncols=True)
+
+    def __enter__(self) -> "Progress":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self.bar is not None:
+            self.bar.close()
+
+    def step(self, text: str) -> None:
+        self.done += 1
+        if self.bar is None:
+            log.info("%s %d: %s", self.unit, self.done, text)
+        else:
+            self.bar.set_postfix_str(text, refresh=False)
+            self.bar.update()

@@ -1,0 +1,156 @@
+"""crf_learn, with CRF++'s options, log and model formats."""
+
+import math
+import time
+from dataclasses import replace
+from typing import TYPE_CHECKING, NoReturn
+
+import click
+
+from crftool import __version__
+from crftool.cli.process import run_and_exit
+from crftool.errors import InputError, OptionError
+from crftool.files import replacing
+from crftool.machine import usable_cpus
+from crftool.settings import Settings
+
+if TYPE_CHECKING:
+    from crftool.models.model import Model
+    from crftool.training.run import Training
+
+ALGORITHMS = ("CRF", "CRF-L2", "CRF-L1", "MIRA")
+USUAL_ETA = 1e-4
+
+
+@click.command("crf_learn", context_settings={"help_option_names": ["-h", "--help"]})
+@click.argument("paths", nargs=-1, metavar="TEMPLATE TRAIN MODEL")
+@click.option(
+    "-f", "--freq", type=click.IntRange(0), default=1, metavar="N", help="Drop attributes seen fewer times."
+)
+@click.option("-m", "--maxiter", type=click.IntRange(1), default=10_000, metavar="N", help="The most passes.")
+@click.option("-c", "--cost", type=float, default=1.0, metavar="C", help="The inverse of the penalty.")
+@click.option(
+    "-e", "--eta", type=float, default=USUAL_ETA, help="Stop at least as near the optimum as CRF++."
+)
+@click.option("-a", "--algorithm", type=click.Choice(ALGORITHMS, case_sensitive=False), default="CRF")
+@click.option("-p", "--thread", type=click.IntRange(0), default=0, metavar="N", help="[default: every CPU]")
+@click.option("-H", "--shrinking-size", type=click.IntRange(1), default=20, metavar="N", help="For MIRA.")
+@click.option("-t", "--textmodel", is_flag=True, help="Also write MODEL.txt.")
+@click.option("-C", "--convert", is_flag=True, help="Convert a text model to a binary one.")
+@click.version_option(__version__, "-v", "--version", prog_name="crf_learn of crftool")
+def command(
+    paths: tuple[str, ...],
+    freq: int,
+    maxiter: int,
+    cost: float,
+    eta: float,
+    algorithm: str,
+    thread: int,
+    shrinking_size: int,
+    textmodel: bool,
+    convert: bool,
+) -> None:
+    """Train a CRF++ model. Bytes pass through, whatever their encoding.
+
+    \b
+    Example:
+      crf_learn -f 3 -c 4.0 template train.data model
+      crf_learn -C model.txt model
+    """
+    from crftool.corpus.reader import FileFormat, read_corpus
+    from crftool.corpus.schemes import LabelSet
+    from crftool.corpus.text import RAW
+    from crftool.features.template_files import load_as_crfpp
+    from crftool.formats.catalogue import check_model_output, load_model
+    from crftool.formats.crfpp_models import template_obstacle
+    from crftool.learners.progress import default_tolerance
+    from crftool.training.run import Training
+    from crftool.training.task import prepare
+
+    if len(paths) != (2 if convert else 3):
+        raise click.UsageError("give TEXT_MODEL and MODEL." if convert else "give TEMPLATE, TRAIN and MODEL.")
+    if not (1e-9 <= cost <= 1e9 and 0 < eta < math.inf):
+        raise OptionError("-c must be from 1e-9 to 1e9, and -e above 0")
+    *inputs, output = paths
+    for path in (output, *[f"{output}.txt"] * textmodel):
+        check_model_output(path, inputs)
+    if convert:
+        _save(load_model(inputs[0], RAW), output, textmodel)
+        return
+
+    settings = Settings(
+        min_count=max(freq, 1), iterations=maxiter, threads=thread or usable_cpus(), l2=1 / cost
+    )
+    template = load_as_crfpp(inputs[0])
+    if obstacle := template_obstacle(template):
+        raise InputError(f"{obstacle}; use crftool learn", inputs[0])
+    print(f"crftool {__version__}, in place of CRF++\n\nreading training data: ", flush=True)
+    began = time.perf_counter()
+    task = prepare(read_corpus(inputs[1:], FileFormat(RAW)), template, settings)
+    task = replace(task, labels=LabelSet.plain(task.labels.states))  # CRF++ bans nothing
+    if algorithm == "MIRA":
+        settings = replace(settings, learner="mira", shrinking=shrinking_size)
+    else:
+        settings = replace(settings, l1=1 / cost, l2=None) if algorithm == "CRF-L1" else settings
+        settings = replace(
+            settings, tolerance=min(default_tolerance(task.data, settings) * eta / USUAL_ETA, eta * 8, 1)
+        )
+    training = Training(task, settings)
+    print(f"Done!{time.perf_counter() - began:.2f} s\n")
+    header = {
+        "Number of sentences": len(task.data),
+        "Number of features": training.sizes["weights"],
+        "Number of thread(s)": settings.threads,
+        "Freq": freq,
+        "eta": f"{eta:.5f}",
+        "C": f"{cost:.5f}",
+        "shrinking size": shrinking_size,
+    }
+    print("\n".join(f"{name + ':':<21}{value}" for name, value in header.items()), flush=True)
+    began = time.perf_counter()
+    try:
+        _follow(training)
+    except KeyboardInterrupt:
+        if training.kept:
+            check_model_output(f"{output}.interrupted")
+            _save(training.model(prune=False), f"{output}.interrupted", as_text_too=False)
+        raise
+    _save(training.model(prune=False), output, textmodel)
+    print(f"\nDone!{time.perf_counter() - began:.2f} s\n")
+
+
+def _follow(training: "Training") -> None:
+    import numpy as np
+
+    from crftool.tagging.decoder import Decoder
+
+    data, previous = training.task.data, None
+    for step in training:
+        model = training.model(prune=False)
+        wrong = Decoder(model).best_states(data) != data.gold
+        errors = f"terr={wrong.mean():.5f} serr={np.logical_or.reduceat(wrong, data.offsets[:-1]).mean():.5f}"
+        active = model.weight_count
+        if training.settings.l1:
+            active = int(np.count_nonzero(model.nodes.weights) + np.count_nonzero(model.edges.weights))
+        change = abs(previous - step.objective) / previous if previous else 1.0
+        print(
+            f"iter={step.number - 1} {errors} act={active} obj={step.objective:.5f} diff={change:.5f}",
+            flush=True,
+        )
+        previous = step.objective
+
+
+def _save(model: "Model", path: str, as_text_too: bool) -> None:
+    from crftool.formats import crfpp
+    from crftool.formats.crfpp_models import to_contents
+
+    contents = to_contents(model, None)
+    with replacing(path) as file:
+        crfpp.write_binary(contents, file)
+    if as_text_too:
+        with replacing(f"{path}.txt") as file:
+            crfpp.write_text(contents, file)
+
+
+def main() -> NoReturn:
+    run_and_exit(command)

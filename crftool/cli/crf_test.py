@@ -1,0 +1,45 @@
+"""crf_test, with CRF++'s options and output."""
+
+from typing import NoReturn
+
+import click
+
+from crftool import __version__
+from crftool.cli import tag
+from crftool.cli.process import run_and_exit
+
+
+@click.command("crf_test", context_settings={"help_option_names": ["-h", "--help"]})
+@click.argument("files", nargs=-1)
+@click.option("-m", "--model", required=True, metavar="FILE", help="A CRF++, crftool or Wapiti model.")
+@click.option("-n", "--nbest", type=int, default=0, metavar="N", help="Print the N best paths.")
+@click.option(
+    "-v", "--verbose", type=click.IntRange(0), default=0, metavar="LEVEL", help="Add probabilities."
+)
+@click.option("-c", "--cost-factor", type=float, default=1.0, metavar="FACTOR", help="Multiply every score.")
+@click.option("-o", "--output", metavar="FILE", help="[default: standard output]")
+@click.version_option(__version__, prog_name="crf_test of crftool")
+def command(
+    files: tuple[str, ...], model: str, nbest: int, verbose: int, cost_factor: float, output: str | None
+) -> None:
+    """Label FILES, or standard input. Bytes pass through, whatever their encoding.
+
+    \b
+    Example:
+      crf_test -v1 -m model test.data
+    """
+    from crftool.corpus.reader import FileFormat
+    from crftool.corpus.text import RAW
+    from crftool.formats.catalogue import load_model
+    from crftool.formats.crfpp_models import scaled
+    from crftool.tagging.labeller import Labeller
+    from crftool.tagging.output import Request, Writer
+
+    request = Request(verbose, nbest)
+    tag.check_files(files, output, model)
+    writer = Writer(Labeller(scaled(load_model(model, RAW), cost_factor)), request)
+    tag.tag_files(writer, files, FileFormat(RAW), output, threads=None)
+
+
+def main() -> NoReturn:
+    run_and_exit(command)

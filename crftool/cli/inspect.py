@@ -1,0 +1,91 @@
+"""crftool inspect"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from crftool.cli import console, options
+
+
+@click.command("inspect")
+@click.argument("model_path", metavar="[MODEL]", default=options.DEFAULT_MODEL)
+@click.option("--explain", metavar="FILE", help="Tag FILE, and show which attributes decided each token.")
+@click.option(
+    "--top",
+    type=click.IntRange(1, 10_000),
+    default=5,
+    show_default=True,
+    metavar="N",
+    help="Entries in each list.",
+)
+@options.as_json
+@options.reading
+def command(
+    model_path: str, explain: str | None, top: int, as_json: bool, label_column: int | None, **rest: Any
+) -> None:
+    """Show what a model is, and what it has learned.
+
+    \b
+    Example:
+      crftool inspect chunker.crf
+      crftool inspect chunker.crf --explain test.txt
+    """
+    from crftool import inspection
+    from crftool.corpus.reader import read_batches
+    from crftool.tagging.labeller import Labeller
+
+    form = options.take_format(rest)
+    model = options.open_model(model_path, form.encoding)
+    if explain:
+        labeller = Labeller(model, label_column)
+        for batch in read_batches(explain, form.for_examples(model.rows.are_examples)):
+            for tokens in inspection.explain(labeller, batch, top):
+                if as_json:
+                    console.write_json(tokens, indent=None)
+                else:
+                    console.write_lines(_explanation(tokens))
+    elif as_json:
+        console.write_json(inspection.describe(model, top))
+    else:
+        console.write_lines(_description(inspection.describe(model, top), top))
+
+
+def _description(facts: dict[str, Any], top: int) -> Iterator[str]:
+    def section(title: str, rows: list[list[str]], align: str) -> list[str]:
+        return ["", title, *(f"  {line}" for line in console.table(rows, align))] if rows else []
+
+    def pair(entry: dict[str, Any]) -> list[str]:
+        return [f"{entry['weight']:+.3f}", f"{entry['from']} -> {entry['to']}"]
+
+    sizes = f"{facts['attributes']:,} attributes, {facts['weights']:,} weights"
+    yield f"A {facts['type']} model: {len(facts['labels']):,} labels, {sizes}"
+    yield f"Labels: {' '.join(facts['labels'])}"
+    if facts["scheme"]:
+        yield f"Only sequences that {facts['scheme'].upper()} allows are output."
+    record = [
+        [name, f"{value:g}" if isinstance(value, float) else str(value)]
+        for name, value in facts["training"].items()
+    ]
+    yield from section("Training", record, "<")
+    yield from section("Template", [[line] for line in facts["template"]], "<")
+    yield from section(
+        "Word tables", [[name, f"{size:,} entries"] for name, size in facts["tables"].items()], "<"
+    )
+    yield from section("Gates", [[f"{gate['gate']:.4f}", gate["line"]] for gate in facts["gates"]], "><")
+    transitions = facts["transitions"]
+    yield from section("Likeliest transitions", list(map(pair, transitions[:top])), "><")
+    yield from section("Least likely transitions", list(map(pair, transitions[top:][::-1][:top])), "><")
+    strongest = [[*pair(entry), entry["attribute"]] for entry in facts["strongest_pairs"]]
+    yield from section("Strongest attributes of label pairs", strongest, "><")
+    for state, entries in facts["strongest"].items():
+        rows = [[f"{entry['weight']:+.3f}", entry["attribute"]] for entry in entries]
+        yield from section(f"Strongest attributes of {state}", rows, "><")
+
+
+def _explanation(tokens: list[dict[str, Any]]) -> Iterator[str]:
+    for token in tokens:
+        state = "" if token["state"] == token["label"] else f" as {token['state']}"
+        yield f"{token['token']}  {token['label']}{state}, rather than {token['runner_up']}"
+        yield from (f"  {entry['effect']:+8.3f}  {entry['attribute']}" for entry in token["attributes"])
+    yield ""

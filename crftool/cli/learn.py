@@ -1,0 +1,177 @@
+"""crftool learn"""
+
+import logging
+from contextlib import ExitStack
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from crftool.cli import console, options
+from crftool.errors import CrftoolError
+from crftool.files import check_output
+from crftool.safe_text import json_text
+
+if TYPE_CHECKING:
+    from crftool.corpus.sentences import Sentences
+    from crftool.features.template import Template
+    from crftool.settings import Settings
+    from crftool.training.run import Step, Training
+
+log = logging.getLogger(__name__)
+
+
+@click.command("learn")
+@options.template
+@options.corpus
+@options.model
+@click.option("--l2", type=float, help="The L2 penalty, CRF++'s 1/C.  [default: 1, or 0 with --l1]")
+@click.option("--l1", type=float, help="The L1 penalty, which makes a small model.")
+@click.option("--dev", metavar="FILE", help="Score this file after each pass, and keep the best pass.")
+@click.option("--patience", type=int, metavar="N", help="Stop after N passes without a better --dev score.")
+@click.option("--init", metavar="MODEL", help="Continue from this model.")
+@click.option(
+    "--anchor/--no-anchor",
+    default=None,
+    help="Pull weights towards the --init model's, not towards zero.  [default: if the corpus is new]",
+)
+@options.training
+@options.reading
+@click.option("--log", "log_path", metavar="FILE", help="Write a line of JSON for each pass.")
+@click.option(
+    "--check-gradient", is_flag=True, help="Compare the gradient with central differences, and stop."
+)
+@options.quiet
+def command(
+    template: str | None,
+    corpora: tuple[str, ...],
+    model_path: str,
+    dev: str | None,
+    init: str | None,
+    log_path: str | None,
+    check_gradient: bool,
+    quiet: bool,
+    **rest: Any,
+) -> None:
+    """Train a model on labelled files.
+
+    Without -t, a template is built from the corpus's columns.
+
+    \b
+    Example:
+      crftool learn -t chunking -c train.txt -m chunker.crf
+    """
+    from crftool import inspection
+    from crftool.corpus.reader import read_corpus
+    from crftool.features.template_files import load_template
+    from crftool.formats.catalogue import check_model_output, save_model
+    from crftool.training import pairing
+    from crftool.training.run import HeldOut, Training
+    from crftool.training.task import prepare
+
+    console.be_quiet(quiet)
+    form = options.take_format(rest)
+    settings = options.make_settings(rest)
+    initial = options.open_model(init, form.encoding) if init else None
+    pairing.check_request(settings, initial, bool(dev), check_gradient)
+    inputs = [path for path in (template, *corpora, dev, init) if path]
+    if not check_gradient:
+        check_model_output(model_path, inputs)
+        _check_log(log_path, [*inputs, model_path])
+    parsed = load_template(template, form.encoding) if template else None
+    form = form.for_examples(settings.classify or bool(initial and initial.rows.are_examples))
+    corpus = read_corpus(corpora, form)
+    if check_gradient:
+        _check_gradient(corpus, parsed, settings)
+        return
+
+    task = prepare(corpus, parsed, settings, initial)
+    training = Training(task, settings, initial, HeldOut.of(read_corpus([dev], form), task) if dev else None)
+    del corpus
+    if not template and not init:
+        announce_template(task.features.template, corpora[0])
+    if init:
+        how = (
+            "towards its weights, so that it keeps what it knows"
+            if training.is_anchored
+            else "towards zero, as before"
+        )
+        log.info("Continuing from %s; the penalty pulls %s.", init, how)
+    follow(training, model_path, log_path)
+    model = training.model()
+    save_model(model, model_path)
+    kept = f": {model.nodes.count + model.edges.count:,} attributes and {model.weight_count:,} weights remain"
+    log.info("Saved %s%s.", model_path, kept if settings.l1 else "")
+    if gates := inspection.gates(model):
+        console.write_lines(
+            console.table([("gate", "line"), *((f"{g['gate']:.4f}", g["line"]) for g in gates)], "><")
+        )
+
+
+def announce_template(template: "Template", corpus: str) -> None:
+    log.info(
+        "Built a template of %d lines. To see and edit it: crftool template -c %s > my.template",
+        len(template.lines),
+        corpus,
+    )
+
+
+def follow(training: "Training", model_path: str, log_path: str | None = None) -> None:
+    """Train, showing each pass. On Ctrl-C, save the last finished one beside the model."""
+    from crftool.formats.catalogue import save_model
+
+    sizes = training.sizes
+    log.info("%s", ", ".join(f"{count:,} {name}" for name, count in sizes.items()))
+    try:
+        with ExitStack() as stack:
+            records = stack.enter_context(Path(log_path).open("w", encoding="utf-8")) if log_path else None
+            progress = stack.enter_context(console.Progress("pass", training.settings.iterations))
+            for step in training:
+                progress.step(_summary(step))
+                if records:
+                    facts = {name: value for name, value in asdict(step).items() if value is not None}
+                    print(
+                        json_text({"passes": facts.pop("number"), **facts, **sizes}), file=records, flush=True
+                    )
+    except KeyboardInterrupt:
+        if training.kept:
+            save_model(training.model(), f"{model_path}.interrupted")
+            log.warning("interrupted; saved pass %d as %s.interrupted", training.kept.number, model_path)
+        raise
+    passes = f"{step.number} pass" + "es" * (step.number > 1)
+    log.info("Stopped after %s and %.1f s: %s.", passes, step.seconds, training.reason)
+    if training.dev and training.kept:
+        log.info("Kept pass %d: %s.", training.kept.number, _summary(training.kept))
+
+
+def _summary(step: "Step") -> str:
+    parts = [f"objective {step.objective:.3f}"]
+    if step.error is not None:
+        parts.append(f"{console.percent(step.error)}% of tokens wrong")
+    if step.dev_f1 is not None and step.dev_accuracy is not None:
+        parts.append(f"dev F1 {console.percent(step.dev_f1)}, accuracy {console.percent(step.dev_accuracy)}")
+    return f"{', '.join(parts)} ({step.learner})"
+
+
+def _check_log(path: str | None, others: list[str]) -> None:
+    if path:
+        check_output(path, others)
+        if Path(path).is_file():
+            with Path(path).open("rb") as file:
+                if not b'{"passes"'.startswith(file.read(9)):
+                    raise CrftoolError(
+                        f"{path}: exists and is not a log; choose another name, or delete it first"
+                    )
+
+
+def _check_gradient(corpus: "Sentences", template: "Template | None", settings: "Settings") -> None:
+    from crftool.training.gradient_check import TOLERANCE, gradient_errors
+
+    errors = gradient_errors(corpus, template, settings)
+    rows = [
+        (name, f"{error:.1e}", "ok" if error <= TOLERANCE else "MISMATCH") for name, error in errors.items()
+    ]
+    console.write_lines(console.table([("parameters", "worst relative error", ""), *rows], "<><"))
+    if not all(error <= TOLERANCE for error in errors.values()):
+        raise CrftoolError(f"the gradient differs from central differences by more than {TOLERANCE:g}")

@@ -1,0 +1,46 @@
+"""crftool template"""
+
+import sys
+from typing import Any
+
+import click
+
+from crftool.cli import console, options
+from crftool.errors import OptionError
+
+
+@click.command("template")
+@click.argument("name", required=False)
+@click.option(
+    "-c", "--corpus", "corpora", multiple=True, metavar="FILE", help="Print the one that learn builds for it."
+)
+@click.option("--classify", is_flag=True, help="For rows that are examples of their own.")
+@options.reading
+def command(name: str | None, corpora: tuple[str, ...], **rest: Any) -> None:
+    """List the bundled templates, or print one to edit.
+
+    \b
+    Example:
+      crftool template ner > my.template
+      crftool template -c train.txt > my.template
+    """
+    from crftool.corpus.reader import read_corpus
+    from crftool.features.automatic import automatic_lines
+    from crftool.features.template_files import bundled_names, bundled_text
+    from crftool.training.task import label_column_of
+
+    if name and corpora:
+        raise OptionError("give a bundled template's name or a corpus, not both")
+    if name:
+        sys.stdout.write(bundled_text(name))
+    elif corpora:
+        form = options.take_format(rest)
+        settings = options.make_settings(rest)
+        corpus = read_corpus(corpora, form.for_examples(settings.classify))
+        in_context = not settings.classify
+        console.write_lines(
+            automatic_lines(corpus, label_column_of(corpus, settings), in_context, in_context)
+        )
+    else:
+        rows = [(each, bundled_text(each).partition("\n")[0].lstrip("# ")) for each in bundled_names()]
+        console.write_lines(console.table(rows, "<"))

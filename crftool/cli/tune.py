@@ -1,0 +1,106 @@
+"""crftool tune"""
+
+import logging
+from typing import Any
+
+import click
+
+from crftool.cli import console, learn, options
+from crftool.cli.console import percent
+
+log = logging.getLogger(__name__)
+
+
+def _numbers(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[float]:
+    try:
+        return [float(word) for value in values for word in value.split(",")]
+    except ValueError:
+        raise click.BadParameter("give numbers with commas between them, such as 0.1,1,10.") from None
+
+
+@click.command("tune")
+@options.template
+@options.corpus
+@options.model
+@click.option(
+    "--l2", "l2s", multiple=True, callback=_numbers, metavar="X,Y,...", help="[default: 10 down to 0.01]"
+)
+@click.option("--l1", "l1s", multiple=True, callback=_numbers, metavar="X,Y,...", help="[default: none]")
+@click.option("--dev", metavar="FILE", help="Judge on this file, rather than by cross-validation.")
+@click.option("--folds", type=click.IntRange(2), default=5, show_default=True, metavar="N")
+@options.training
+@options.reading
+@options.as_json
+@options.quiet
+def command(
+    template: str | None,
+    corpora: tuple[str, ...],
+    model_path: str,
+    l2s: list[float],
+    l1s: list[float],
+    dev: str | None,
+    folds: int,
+    as_json: bool,
+    quiet: bool,
+    **rest: Any,
+) -> None:
+    """Find the best penalties, and save the model trained with them.
+
+    \b
+    Example:
+      crftool tune -t chunking -c train.txt --l2 0.1,0.3,1,3
+    """
+    from crftool.corpus.reader import read_corpus
+    from crftool.features.template_files import load_template
+    from crftool.formats.catalogue import check_model_output, save_model
+    from crftool.training import pairing, tuning
+    from crftool.training.run import HeldOut, Training
+    from crftool.training.task import prepare
+
+    console.be_quiet(quiet)
+    form = options.take_format(rest).for_examples(rest["classify"])
+    candidates = tuning.grid(options.make_settings(rest), l1s, l2s)
+    for settings in candidates:
+        pairing.check_request(settings)
+    check_model_output(model_path, [path for path in (template, *corpora, dev) if path])
+    parsed = load_template(template, form.encoding) if template else None
+    task = prepare(read_corpus(corpora, form), parsed, candidates[0])
+    if not template:
+        learn.announce_template(task.features.template, corpora[0])
+
+    splits = (
+        [(task, HeldOut.of(read_corpus([dev], form), task))]
+        if dev
+        else tuning.cross_validation(task, folds, rest["seed"])
+    )
+    trials = []
+    with console.Progress("trial", len(candidates) * (1 if dev else folds)) as progress:
+        for part, held_out in splits:
+            for trial in tuning.try_settings(part, held_out, candidates):
+                trials.append(trial)
+                l1, l2 = trial.settings.penalties
+                progress.step(f"l1 {l1:g}, l2 {l2:g}, F1 {percent(trial.f1)}")
+    summary = tuning.summarise(trials)
+    best = max(summary, key=lambda trial: (trial.f1, trial.accuracy))  # of equals, the strongest penalty
+    training = Training(task, best.settings)
+    learn.follow(training, model_path)
+    save_model(training.model(), model_path)
+    log.info("Saved %s.", model_path)
+
+    records = [
+        dict(
+            zip(("l1", "l2"), trial.settings.penalties, strict=True),
+            f1=trial.f1,
+            f1_deviation=trial.deviation,
+            accuracy=trial.accuracy,
+        )
+        for trial in summary
+    ]
+    if as_json:
+        console.write_json({"best": records[summary.index(best)], "trials": records})
+        return
+    rows = [["l1", "l2", "F1", "" if dev else "deviation", "accuracy", ""]]
+    for trial in summary:
+        scores = percent(trial.f1), "" if dev else percent(trial.deviation), percent(trial.accuracy)
+        rows.append([*(f"{x:g}" for x in trial.settings.penalties), *scores, "best" if trial is best else ""])
+    console.write_lines(console.table(rows, ">"))
