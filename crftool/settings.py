@@ -34,7 +34,7 @@ class Sparsity:
 
     nodes: bool = True  # only those that training saw
     edges: bool = True
-    min_total: float = 0.0  # and only if the attribute's values there add up to this much
+    min_total: float = 0.0  # seen or not, only those where the attribute's values add up to this much
 
 
 @dataclass(frozen=True)

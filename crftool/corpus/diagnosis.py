@@ -24,6 +24,8 @@ def width_advice(line: str, expected: int, separator: str | None, at_top: bool, 
         for mark in ",;":
             if separator is None and expected == 1 and mark in line:
                 return f"if columns are separated by '{mark}', use --separator '{mark}'"
+    if separator and expected == 1:
+        return "does --separator suit this file?"
     if at_top:
         return "if this line is a title or a header, delete it"
     return "give every row the same columns"

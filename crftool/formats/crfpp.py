@@ -1,6 +1,7 @@
 """CRF++'s model files, binary and text. docs/model-format.md describes both."""
 
 import io
+import mmap
 import re
 import struct
 from dataclasses import dataclass
@@ -43,14 +44,19 @@ def is_text(head: bytes) -> bool:
 
 
 def read_binary(file: BinaryIO) -> Contents:
-    size = file.seek(0, io.SEEK_END)
-    file.seek(0)
+    # Mapped, since the weights are about to be copied into another order anyway.
+    whole = (
+        file.getbuffer()
+        if isinstance(file, io.BytesIO)
+        else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+    )
+    used = 0
 
     def take(count: int, dtype: str = "u1") -> Array:
-        require(count * np.dtype(dtype).itemsize <= size - file.tell(), "it ends too soon")
-        array = np.empty(count, dtype)
-        file.readinto(array.view(np.uint8))  # type: ignore[attr-defined]
-        return array
+        nonlocal used
+        start, used = used, used + count * np.dtype(dtype).itemsize
+        require(used <= len(whole), "it ends too soon")
+        return np.require(np.frombuffer(whole, dtype, count, start), requirements="A")
 
     def take_strings() -> list[bytes]:
         return [text for text in take(*LENGTH.unpack(take(LENGTH.size).data)).tobytes().split(b"\0") if text]
@@ -59,7 +65,7 @@ def read_binary(file: BinaryIO) -> Contents:
     labels, templates = take_strings(), take_strings()
     require(trie_bytes and trie_bytes % 8 == 0, "its trie has no whole number of cells")
     cells, weights = take(trie_bytes // 4, "<i4"), take(count, "<f4")
-    require(file.tell() == size, "it goes on after its weights")
+    require(used == len(whole), "it goes on after its weights")
     return Contents(labels, templates, columns, *_keys_of(cells), weights)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from crftool.arrays import Floats, offsets_of
+from crftool.arrays import Floats, Offsets, offsets_of
 from crftool.corpus.schemes import LabelSet
 from crftool.corpus.strings import Strings, to_bytes
 from crftool.errors import ModelError, OptionError
@@ -15,10 +15,11 @@ from crftool.formats import checks
 from crftool.formats.crfpp import Contents
 from crftool.machine import format_bytes, free_memory
 from crftool.models.model import Model
-from crftool.models.table import WeightTable
+from crftool.models.table import WeightTable, dense_layout
 from crftool.models.types import TYPES
 from crftool.safe_text import quoted
 
+COPY_FLOATS = 1 << 16  # at a time, so that the intermediate copy stays in cache
 REACH = 8  # rows that CRF++'s macros can look away
 BAN = -1e4  # a weight that no other can make up for
 BAN_LINES = ["Uban-first:%x[-1,0]", "Uban-last:%x[1,0]", "Bban"]
@@ -37,22 +38,24 @@ def to_model(contents: Contents, encoding: str) -> Model:
     checks.check_weights(contents.weights)
     checks.foreign_text(keys.content.tobytes(), encoding)
 
-    order = np.argsort(offsets)  # the order of training, in which attributes that fire together lie together
-    starts, ends = offsets[order], offsets[order] + np.where(is_edge[order], labels * labels, labels)
-    fits = (np.append(0, ends) <= np.append(starts, len(contents.weights))).all() and (starts < 1 << 32).all()
-    checks.require(fits, "its attributes' weights overlap, or lie outside the file")
+    sizes, room = np.where(is_edge, labels * labels, labels), len(contents.weights)
+    fits = sizes.sum() <= room and ((offsets >= 0) & (offsets <= room - sizes)).all()
+    checks.require(fits, "its attributes have more weights than the file")
     sets, tables = [], []
-    for picks, width in ((order[~is_edge[order]], labels), (order[is_edge[order]], labels * labels)):
+    for picks, width in ((np.flatnonzero(~is_edge), labels), (np.flatnonzero(is_edge), labels * labels)):
         sets.append(checks.attribute_set(keys.take(picks)))
-        rows = (
-            sliding_window_view(contents.weights, width)[offsets[picks]]
-            if len(picks)
-            else np.zeros((0, width))
-        )
-        tables.append(WeightTable.of_rows(rows))
+        tables.append(_rows_at(contents.weights, offsets[picks], width))
     features = FeatureMap(template, sets[0], sets[1], checks.attribute_encoding(encoding))
     names = LabelSet.plain([checks.foreign_text(label, encoding) for label in contents.labels])
     return Model("crf", features, names, tables[0], tables[1], training={"imported from": "CRF++"})
+
+
+def _rows_at(weights: Floats, offsets: Offsets, width: int) -> WeightTable:
+    table = WeightTable.blank(len(offsets), dense_layout(width))
+    rows, step = table.weights.reshape(len(offsets), width), max(COPY_FLOATS // width, 1)
+    for start in range(0, len(offsets), step):
+        rows[start : start + step] = sliding_window_view(weights, width)[offsets[start : start + step]]
+    return table
 
 
 def template_obstacle(template: Template) -> str | None:

@@ -80,7 +80,6 @@ def descend(
     rate: float,
     weights: Floats,
     gates: Gates,
-    theta_rate: float,
     theta: Floats,
     scores: Tables,
     residuals: Tables,
@@ -137,6 +136,6 @@ def descend(
             )
             for g in range(len(gates.values)):
                 for k in range(gates.starts[g], gates.starts[g + 1]):
-                    theta[k] -= theta_rate * gates.slopes[g] * gates.values[g] * (1 - gates.values[g])
+                    theta[k] -= rate * gates.slopes[g] * gates.values[g] * (1 - gates.values[g])
         update(problem, start, end, residuals, -rate, weights)
     return wrong

@@ -19,6 +19,7 @@ from crftool.settings import Settings
 
 SUFFICIENT_DECREASE = 1e-4
 LINE_SEARCH_TRIALS = 12
+NOISE_PER_TOKEN = 1e-7  # float32's, in the loss
 SHORTEST_WINDOW = 10  # its gains come in bursts
 
 AddGradient = Callable[[Floats, Floats], float]
@@ -46,7 +47,8 @@ def learn(objective: Objective, settings: Settings, start: Start) -> Passes:
         return objective.add_gradient(weights_at(x), gradient)
 
     first = start.weights - centre if len(centre) else start.weights
-    for x, value in minimise(add_gradient, objective.sweep, first, _scale(objective, settings), l1, l2):
+    scale, noise = _scale(objective, settings), NOISE_PER_TOKEN * objective.data.tokens
+    for x, value in minimise(add_gradient, objective.sweep, first, scale, l1, l2, noise):
         yield Pass("lbfgs", weights_at(x), value)
         if convergence.reached(value):
             return convergence.reason
@@ -125,11 +127,18 @@ class _History:
 
 
 def minimise(
-    add_gradient: AddGradient, sweep: Sweep, x: Floats, scale: Floats, l1: float, l2: float
+    add_gradient: AddGradient,
+    sweep: Sweep,
+    x: Floats,
+    scale: Floats,
+    l1: float,
+    l2: float,
+    noise: float = 0.0,
 ) -> Iterator[tuple[Floats, float]]:
     """Yield each new point and its value with the penalty, until no step lowers it.
 
-    `scale` is the diagonal from which the inverse Hessian is built up.
+    `scale` is the diagonal from which the inverse Hessian is built up. Changes of value smaller than `noise`
+    are lost in rounding, so they are measured by the slopes at both ends of the step instead.
     """
     trial, gradient, history = zeros(len(x)), zeros(len(x)), _History(scale, sweep)
     slope = zeros(len(x)) if l1 else gradient
@@ -152,11 +161,15 @@ def minimise(
         step = min(1.0, 0.5 * max(abs(value), 1.0) / -rate) if is_steepest and rate < 0 else 1.0
         for _ in range(LINE_SEARCH_TRIALS if rate < 0 else 0):
             reached = evaluate(direction, step)
+            if not l1 and abs(reached - value) < noise:
+                reached = value + 0.5 * step * (
+                    rate + sum(sweep(vectors.confine, x, False, gradient, direction))
+                )
             if reached < value + SUFFICIENT_DECREASE * step * rate:
                 break
             # Towards the lowest point of the parabola through what is known.
             excess = reached - value - step * rate
-            step *= min(max(-0.5 * step * rate / excess, 0.1), 0.5) if math.isfinite(excess) else 0.1
+            step *= min(max(-0.5 * step * rate / excess, 0.1), 0.5) if 0 < excess < math.inf else 0.1
         else:
             if is_steepest:
                 break

@@ -13,6 +13,7 @@ from crftool.learners.objective import Objective
 from crftool.settings import Settings
 
 NO_CENTRE = np.zeros(0, np.float32)
+LOOSEST, FULL_SIZE = 5e-4, 125_000  # the default tolerance, from this many tokens on
 SLICE_FLOATS = 1 << 21  # the work of one call to a kernel, which Ctrl-C must wait for
 
 
@@ -63,8 +64,12 @@ class Convergence:
 
 
 def default_tolerance(data: Dataset, settings: Settings) -> float:
-    """CRF++ stops the nearer the optimum the smaller the corpus and the stronger the penalty. So do we."""
-    return float(np.clip(4e-9 * data.tokens / max(*settings.penalties, 1.0), 2e-7, 5e-4))
+    """CRF++ stops the nearer the optimum the smaller the corpus and the stronger the penalty. So do we.
+
+    Without transitions, passes are cheap and probabilities are often the product, so small runs go further.
+    """
+    size = min(data.tokens / FULL_SIZE / max(*settings.penalties, 1.0), 1.0)
+    return max(LOOSEST * size, 2e-7) if len(data.edges.ids) else max(LOOSEST * size**3, 1e-9)
 
 
 def slices(objective: Objective, order: Offsets) -> Iterator[Offsets]:

@@ -21,7 +21,6 @@ TRIAL_TOKENS = 15_000
 TRIALS = 12
 # The mean gives its n-th sample the share (FORGETTING + 1) / (n + FORGETTING), so early ones fade.
 FORGETTING = 3
-THETA_RATE = 0.1  # relative to the weights': a theta gathers the gradient of a whole line
 
 
 def memory(objective: Objective) -> int:
@@ -46,9 +45,7 @@ class _Stepper:
     def step(self, order: Offsets, rate: float, weights: Floats) -> int:
         theta = self.objective.structure.split(weights)[2]
         return sum(
-            sgd.descend(
-                self.problem, some, rate, weights, self.gates, THETA_RATE * rate, theta, *self.scratch
-            )
+            sgd.descend(self.problem, some, rate, weights, self.gates, theta, *self.scratch)
             for some in slices(self.objective, order)
         )
 

@@ -1,7 +1,6 @@
 """Stochastic descent on the WARP loss, which ranks a token's gold label above the others."""
 
 import itertools
-import os
 
 import numpy as np
 
@@ -11,8 +10,8 @@ from crftool.learners.objective import Objective
 from crftool.learners.progress import Pass, Passes, Start
 from crftool.settings import Settings
 
-RATE = float(os.environ.get("WR", 0.1))  # for a token with one attribute
-RADIUS = float(os.environ.get("RAD", 1.0))  # the bound on an embedding's norm
+RATE = 0.1  # for a token with one attribute
+RADIUS = 2.0  # the bound on an embedding's norm
 SLICE_DRAWS = 1 << 28  # floats that one call may multiply, which Ctrl-C must wait for
 
 

@@ -18,6 +18,7 @@ DEFAULT_UNITS = 32
 class HiddenLayer(Linear):
     learners = ("lbfgs",)
     options = ("hidden",)
+    passes = 200  # its objective creeps down long after its predictions have settled
     is_linear = False
 
     @staticmethod

@@ -44,7 +44,8 @@ class Block:
     def to_table(self, weights: Floats) -> WeightTable:
         width = len(self.places)
         if self.is_sparse:
-            used = np.flatnonzero(weights)
+            used = self.in_use()
+            used = used[weights[used] != 0]
             attributes = np.searchsorted(self.layout.starts, used, side="right") - 1
             cells = self._cell_at[self.layout.cells[used]]
             order = np.argsort(attributes * width + cells, kind="stable")
@@ -109,6 +110,9 @@ class Blueprint:
         node_keys = edge_keys = None
         if sparsity.nodes:
             node_keys = _seen(data.nodes, data.gold, labels, sparsity.min_total, inherited_nodes)
+        elif data.nodes.values.min(initial=0) < 0:  # CRFsuite's rule, for the estimator's real values
+            seen, kept = (_seen(data.nodes, data.gold, labels, least, None) for least in (-np.inf, 0.0))
+            node_keys = np.delete(np.arange(self.node_attributes * labels), np.setdiff1d(seen, kept))
         pairs = np.ones(labels * labels, bool) if self.edge_attributes else None
         if sparsity.edges and pairs is not None:
             edge_keys = _seen(

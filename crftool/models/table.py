@@ -35,12 +35,6 @@ class WeightTable:
         return cls(count, layout, zeros(size + LANES))
 
     @classmethod
-    def of_rows(cls, rows: Array) -> "WeightTable":
-        table = cls.blank(len(rows), dense_layout(rows.shape[1]))
-        table.weights.reshape(rows.shape)[:] = rows
-        return table
-
-    @classmethod
     def of_entries(cls, count: int, width: int, entries: Entries) -> "WeightTable":
         starts = offsets_of(np.bincount(entries.attributes, minlength=count))
         table = cls.blank(count, Layout(width, starts, entries.cells.astype(np.int32)))

@@ -146,10 +146,9 @@ class ScoredSentence:
             losses = reach[t, path[:turn], None] - reach
             losses[t, path[:turn]] = np.inf
             losses = losses.ravel()
-            nearest = (
-                np.argpartition(losses, wanted)[:wanted] if wanted < len(losses) else np.arange(len(losses))
-            )
-            for cell in np.sort(nearest[np.isfinite(losses[nearest])]).tolist():
+            bar = np.partition(losses, wanted)[wanted] if wanted < len(losses) else np.inf
+            near = np.flatnonzero((losses <= bar) & np.isfinite(losses))
+            for cell in near[np.argsort(losses[near], kind="stable")[:wanted]].tolist():  # ties: the leftmost
                 token, label = divmod(cell, self.chain.labels)
                 heapq.heappush(detours, (loss + losses[cell], next(arrivals), token, label, path))
             if len(detours) > 4 * wanted:

@@ -1,0 +1,25 @@
+"""Print the median seconds of a gradient pass on one thread and on two. Usage: gradient_pass.py CORPUS"""
+
+import json
+import sys
+import time
+from statistics import median
+
+from crftool.arrays import zeros
+from crftool.corpus.reader import FileFormat, read_corpus
+from crftool.features.template_files import load_template
+from crftool.settings import Settings
+from crftool.training.plan import make_objective
+from crftool.training.task import prepare
+
+task = prepare(read_corpus(sys.argv[1:], FileFormat()), load_template("chunking"), Settings())
+objectives = [make_objective(task, Settings(threads=threads)) for threads in (1, 2)]
+weights, gradient = (zeros(objectives[0].network.size) for _ in range(2))
+weights[:] = 0.01
+seconds = [[], []]
+for _ in range(41):
+    for objective, own in zip(objectives, seconds, strict=True):
+        began = time.perf_counter()
+        objective.add_gradient(weights, gradient)
+        own.append(time.perf_counter() - began)
+print(json.dumps(list(map(median, seconds))))

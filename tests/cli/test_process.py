@@ -1,0 +1,123 @@
+"""Signals, pipes and full disks, on real processes."""
+
+import fcntl
+import os
+import pty
+import random
+import resource
+import signal
+import struct
+import subprocess
+import sys
+import termios
+import time
+from pathlib import Path
+
+import pytest
+
+import crftool
+
+from support import SMALL, TEST, TRAIN, start, write
+
+ENDLESS = ["learn", "-t", "chunking", "-c", TRAIN, "--learner", "sgd", "--iter", "1000000"]
+
+
+def wait_for(stream, beginning):
+    assert any(line.startswith(beginning) for line in stream)
+
+
+def test_help_does_not_load_numba():
+    code = "import sys, crftool.cli.main, crftool.cli.crf_learn, crftool.cli.crf_test; print({'numba', 'numpy'} & {*sys.modules})"
+    assert subprocess.check_output([sys.executable, "-c", code]) == b"set()\n"
+
+
+def test_a_second_process_compiles_nothing(cli):
+    for arguments in (["learn", "-t", "chunking", "-c", TRAIN], ["tag", "-v1", TEST]):
+        cli.ok(*arguments)
+        process = start(*arguments)
+        assert b"Compiling" not in process.communicate()[1]
+        assert process.returncode == 0
+
+
+def test_tag_answers_a_sentence_without_waiting_for_more(chunker):
+    with start("tag", "-m", chunker) as process:
+        for ending in (b"\n\n", b"\r\n\r\n"):
+            process.stdin.write(b"cats NNS" + ending)
+            process.stdin.flush()
+            assert [process.stdout.readline(), process.stdout.readline()] == [b"cats\tNNS\tB-NP\n", b"\n"]
+
+
+def test_a_closed_pipe_ends_tag_quietly(cli, chunker):
+    with start("tag", "-q", "-m", chunker, write("big", TRAIN.read_bytes() * 300)) as process:
+        process.stdout.readline()
+        process.stdout.close()
+        assert process.stderr.read() == b""
+
+
+def test_a_terminal_gets_a_bar(cli):
+    ours, theirs = pty.openpty()
+    os.set_blocking(ours, False)
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, 120, 0, 0))
+    start("learn", "-t", "chunking", "-c", TRAIN, "--iter", "3", stderr=theirs).communicate()
+    shown = os.read(ours, 10_000)
+    assert b"0/3" in shown
+    assert b"pass 1:" not in shown
+
+
+def test_ctrl_c_saves_the_last_pass_beside_the_old_model(cli, chunker):
+    write("model.crf", chunker.read_bytes())
+    with start(*ENDLESS) as process:
+        wait_for(process.stderr, b"pass 3:")
+        process.send_signal(signal.SIGINT)
+        assert b"Traceback" not in process.stderr.read()
+    assert process.returncode == 130
+    assert Path("model.crf").read_bytes() == chunker.read_bytes()
+    assert crftool.load("model.crf.interrupted").training["passes"] >= 3
+
+
+def test_a_kill_while_saving_leaves_the_old_model_or_the_new(cli, chunker):
+    arguments, chance = ["learn", "-t", "chunking-bigram", "-c", TRAIN, "--iter", "1"], random.Random(0)
+    cli.ok(*arguments)
+    whole = {Path("model.crf").read_bytes(), chunker.read_bytes()}
+    for _ in range(6):
+        write("model.crf", chunker.read_bytes())
+        with start(*arguments) as process:
+            wait_for(process.stderr, b"Stopped")
+            time.sleep(chance.uniform(0, 0.02))
+            process.kill()
+        assert Path("model.crf").read_bytes() in whole
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_leaves_the_old_output_and_no_other_file(cli, chunker, number):
+    write("out", "earlier")
+    with start("tag", "-m", chunker, "-o", "out") as process:
+        process.stdin.write(TRAIN.read_bytes() * 20)  # more than a pipe holds, so it is being read
+        process.stdin.flush()
+        process.send_signal(number)
+        assert process.wait() == 128 + number
+    assert cli.files() == {Path("out"): b"earlier"}
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["learn", "-q", "-t", "t", "-c", TRAIN, "-m", "old"],
+        ["convert", "model.crf", "old", "--to", "crfpp"],
+        ["tag", "-q", TRAIN, "-o", "out"],
+    ],
+    ids=lambda a: a[0],
+)
+def test_a_full_disk_damages_nothing(cli, chunker, arguments):
+    for name, content in {
+        "t": SMALL,
+        "old": chunker.read_bytes(),
+        "model.crf": chunker.read_bytes(),
+        "out": "earlier",
+    }.items():
+        write(name, content)
+    before = cli.files()
+    process = start(*arguments, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)))
+    assert process.communicate()[1].decode().endswith(": File too large\n")
+    assert process.returncode == 1
+    assert cli.files() == before

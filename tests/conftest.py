@@ -1,0 +1,90 @@
+import io
+import os
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import crftool
+from crftool.cli import crf_learn, crf_test, main, process
+
+from support import TRAIN
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+class Result(NamedTuple):
+    status: int
+    out: bytes
+    err: str
+
+    @property
+    def text(self):
+        return self.out.decode()
+
+
+class Commands:
+    """Runs the real commands inside this process, in a scratch folder."""
+
+    def __call__(self, *arguments, stdin=b""):
+        arguments = list(map(str, arguments))
+        drop_ins = {"crf_learn": crf_learn.command, "crf_test": crf_test.command}
+        command = drop_ins[arguments.pop(0)] if arguments[0] in drop_ins else main.crftool
+        out, err = io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True), io.StringIO()
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+            patch.setattr(sys, "stdout", out)
+            patch.setattr(sys, "stderr", err)
+            status = process.run(command, arguments)
+        lines = err.getvalue().splitlines(keepends=True)
+        return Result(
+            status, out.buffer.getvalue(), "".join(x for x in lines if not x.startswith("Compiling"))
+        )
+
+    def ok(self, *arguments, stdin=b""):
+        result = self(*arguments, stdin=stdin)
+        assert result.status == 0, result.err
+        return result
+
+    def refused(self, *arguments, stdin=b""):
+        """The message of a refusal, which must be one line and change no file."""
+        before = self.files()
+        result = self(*arguments, stdin=stdin)
+        assert result.status != 0
+        assert result.err.count("\n") == 1, result.err
+        assert self.files() == before
+        return result.err
+
+    @staticmethod
+    def files():
+        return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Commands()
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = os.environ.get("CRFTOOL_SHARED")
+    if not folder or not (SHARED_BASE / folder).is_dir():
+        pytest.skip("CRFTOOL_SHARED does not name the folder of corpora and peers' output")
+    return (SHARED_BASE / folder).resolve()
+
+
+SHARED_BASE = Path.cwd()
+
+
+@pytest.fixture(scope="session")
+def chunker(tmp_path_factory):
+    """The path of a model trained on the sample."""
+    path = tmp_path_factory.mktemp("chunker") / "chunker.crf"
+    crftool.train(TRAIN, "chunking").save(path)
+    return path

@@ -1,0 +1,127 @@
+import contextlib
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from crftool.corpus.sentences import Sentences
+from crftool.errors import CrftoolError
+from crftool.features.feature_map import FeatureMap
+from crftool.features.patterns import Pattern
+from crftool.features.template import WAPITI, Template
+from crftool.features.template_files import bundled_names, load_template, parse_template
+
+
+def attributes(template, *words):
+    features, _, _ = FeatureMap(template).extended(Sentences.of([words]), 1)
+    return features.nodes.strings.as_texts()
+
+
+@pytest.mark.parametrize(
+    ("macro", "word", "expected"),
+    [
+        ("%lower[0,0]", "ÉCOLE", "école"),
+        ("%X[0,0]", "ÉCOLE", "école"),
+        ("%prefix[0,0,2]", "Ñandú", "Ña"),
+        ("%Suffix[0,0,2]", "ÑANDÚ", "dú"),
+        ("%suffix[0,0,9]", "ab", "ab"),
+        ("%shape[0,0]", "Élan-42x", "Aa-0a"),
+        ("%shape[0,0]", "Cafe\u0301s", "Aa"),
+        ("%class[0,0]", "食べる", "han+hiragana"),
+        ("%class[0,0]", "コーヒーｶ", "katakana"),
+        ("%class[0,0]", "\uff21b3\uff13!", "latin+digit+punctuation"),
+        (r'%t[0,0,"^\u"]', "Élan", "true"),
+        (r'%t[0,0,"\d"]', "Élan", "false"),
+        ('%M[0,0,"^.?.?"]', "ÉLAN", "él"),
+        ('%m[0,0,"z"]', "abc", ""),
+        (r'%m[0,0,"\"."]', 'a"bc', '"b'),
+        ("%shape[-1,0]", "a", "_B-1"),
+        ("%x[ +1 , 0 , -0.5 ]", "a", "_B+1"),
+    ],
+)
+def test_macros(macro, word, expected):
+    assert attributes(parse_template([f"U:{macro}"], "template"), word) == [f"U:{expected}"]
+
+
+def test_wapitis_dialect_works_on_bytes_and_on_its_own_padding():
+    lines = ['u:%m[0,0,"^.?.?.?"]', "u:%X[0,0]", "u:%x[-5,0]", r'u:%t[1,0,"\d"]']
+    template = Template.of(list(enumerate(lines)), "model", WAPITI)
+    assert attributes(template, "ÉLAN") == ["u:ÉL", "u:Élan", "u:_x-#", "u:true"]
+
+
+def test_word_lists_and_tables_are_found_beside_the_template(tmp_path):
+    (tmp_path / "towns").write_text("Oslo\nNew York\n")
+    (tmp_path / "clusters").write_text("oslo 0110\nnew 10\n")
+    lines = ['Ua:%in[0,0,"towns"]', 'Ub:%In[0,0,"towns"]', 'Uc:%Lookup[0,0,"clusters"]']
+    (tmp_path / "template").write_text("\n".join(lines))
+    template = load_template(str(tmp_path / "template"))
+    assert attributes(template, "OSLO") == ["Ua:false", "Ub:true", "Uc:0110"]
+    assert attributes(template, "New York") == ["Ua:true", "Ub:true", "Uc:_none"]
+    assert attributes(template, "New") == ["Ua:false", "Ub:false", "Uc:10"]
+
+
+ATOMS = {"a": "a", "b": "b", ".": ".", r"\d": r"\d", r"\D": r"\D", r"\u": "[A-Z]", r"\.": r"\."}
+STEPS = st.lists(st.tuples(st.sampled_from(sorted(ATOMS)), st.sampled_from(["", "*", "?"])), max_size=5)
+
+
+@settings(max_examples=1500)
+@given(st.sampled_from(["", "^"]), STEPS, st.sampled_from(["", "$"]), st.text("ab1A.", max_size=8))
+def test_patterns_match_as_backtracking_does(start, steps, end, text):
+    ours = start + "".join(atom + repeat for atom, repeat in steps) + end
+    theirs = start + "".join(ATOMS[atom] + repeat.replace("*", "*?") for atom, repeat in steps) + end
+    match = re.search(theirs, text)
+    assert Pattern(ours, ascii_only=False).search(text) == (match[0] if match else None)
+
+
+def test_a_pattern_that_backtracking_would_never_finish():
+    assert Pattern("a*" * 40 + "a?" * 40 + "b", ascii_only=False).search("a" * 50_000) is None
+
+
+PIECES = [
+    "U",
+    "b",
+    "*",
+    "%x",
+    "%t",
+    "%M",
+    "%suffix",
+    "%",
+    "[",
+    "]",
+    "[0,0",
+    ",",
+    "-",
+    "@",
+    "9",
+    '"',
+    "\\",
+    "?",
+    " ",
+    "\n",
+    "#",
+    "é",
+    ',"',
+]
+
+
+@settings(max_examples=1000)
+@given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
+def test_any_text_is_a_working_template_or_is_refused(text):
+    with contextlib.suppress(CrftoolError):
+        template = parse_template(("U" + text).split("\n"), "template")
+        template.check_columns(2, 1)
+        assert Template.of(list(enumerate(template.texts)), "again").texts == template.texts
+        assert all(name.startswith("U") for name in attributes(template, "one", "two"))
+
+
+@pytest.mark.parametrize("name", bundled_names())
+def test_bundled_templates_draw_no_warning(name, caplog):
+    assert load_template(name).lines
+    assert not caplog.records
+
+
+def test_chunking_has_crfpps_attributes_and_a_bigram_twin(shared):
+    ours = load_template("chunking").texts
+    assert ours == load_template(str(shared / "data/crfpp-examples/chunking/template")).texts
+    assert load_template("chunking-bigram").texts == ["B" + text[1:] for text in ours]

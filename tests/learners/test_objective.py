@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from crftool.arrays import zeros
+from crftool.features.template import EDGE, NODE
+from crftool.learners import objective as objective_module
+from crftool.models.model import Model
+
+import reference
+from support import MIXED, SMALL, TRAIN, training_of
+
+ROWS = st.tuples(st.sampled_from("abc"), st.sampled_from("xy"), st.sampled_from("PQR"))
+CORPORA = st.lists(st.lists(ROWS, min_size=1, max_size=4), max_size=3).map(
+    lambda more: [[("a", "x", "P"), ("b", "x", "Q")], *more]
+)
+TEMPLATES = st.sampled_from([SMALL, MIXED, "U0:%x[0,0]\nU0:%x[1,0]\n", "B0:%x[0,0]\nB\nB\n"])
+
+
+def loss_by_enumeration(model, corpus):
+    labels, total = model.labels.numbers, 0.0
+    rows_of = {
+        kind: dict(
+            zip(model.features.attributes(kind).strings.as_texts(), model.table(kind).rows(), strict=True)
+        )
+        for kind in (NODE, EDGE)
+    }
+    for rows in corpus:
+        tables = {NODE: np.zeros((len(rows), len(labels))), EDGE: np.zeros((len(rows), len(labels) ** 2))}
+        for line in model.features.template.lines:
+            for t in range(line.kind == EDGE, len(rows)):
+                tables[line.kind][t] += rows_of[line.kind][reference.expand(line, rows, t)]
+        scores = reference.all_paths(tables[NODE], tables[EDGE].reshape(len(rows), len(labels), -1))
+        total += reference.probabilities(scores)[0] - scores[tuple(labels[row[-1]] for row in rows)]
+    return total
+
+
+@pytest.mark.parametrize("lattice", ["scaled", "logsumexp"])
+@settings(max_examples=25)
+@given(CORPORA, TEMPLATES, st.booleans(), st.sampled_from([0.5, 100]), st.integers(0, 999))
+def test_the_gradient_is_the_finite_difference_of_the_enumerated_loss(
+    lattice, corpus, template, sparse, scale, seed
+):
+    training = training_of(corpus, template, lattice=lattice, sparse=sparse)
+    objective, task, structure = training.plan.objective, training.task, training.network.structure
+    places = np.concatenate([structure.nodes.in_use(), structure.nodes.size + structure.edges.in_use()])
+    random, weights, gradient = np.random.default_rng(seed), zeros(structure.size), zeros(structure.size)
+    weights[places] = np.round(random.normal(0, scale, len(places)) * 64) / 64
+
+    def enumerated(place=0, step=0.0):
+        moved = weights.copy()
+        moved[place] += step
+        return loss_by_enumeration(
+            Model("crf", task.features, task.labels, *training.network.export(moved)), corpus
+        )
+
+    assert objective.add_gradient(weights, gradient) == pytest.approx(enumerated(), rel=1e-5, abs=1e-4)
+    assert not np.delete(gradient, places).any()
+    for place in random.choice(places, 6):
+        numeric = (enumerated(place, 2**-9) - enumerated(place, -(2**-9))) / 2**-8
+        assert gradient[place] == pytest.approx(numeric, abs=5e-4)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"learner": "lbfgs"},
+        {"learner": "sgd"},
+        {"l1": 1},
+        {"type": "cnf", "sparse": True},
+        {"type": "neural"},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("template", [SMALL, MIXED], ids=["shared", "per position"])
+def test_no_bit_depends_on_the_number_of_threads(options, template, monkeypatch):
+    for name, value in {"SHARD_FLOATS": 2000, "SLAB_SHARDS": 5, "SWEEP_FLOATS": 1024}.items():
+        monkeypatch.setattr(objective_module, name, value)
+    models = [
+        training_of(TRAIN, template, threads=threads, iterations=4, **options).finish()
+        for threads in (1, 2, 7)
+    ]
+    assert (
+        len({(m.nodes.weights.tobytes(), m.edges.weights.tobytes(), m.training["objective"]) for m in models})
+        == 1
+    )

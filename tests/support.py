@@ -1,0 +1,59 @@
+"""Small things that many tests need."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+from crftool.corpus.reader import FileFormat, read_corpus
+from crftool.corpus.sentences import Sentences
+from crftool.features.template_files import load_template, parse_template
+from crftool.sample import sample_path
+from crftool.settings import Settings
+from crftool.training.run import Training
+from crftool.training.task import prepare
+
+ROOT = Path(__file__).parent.parent
+TRAIN, TEST = sample_path("train"), sample_path("test")
+SMALL = "U0:%x[0,0]\nU1:%x[0,1]\nU2:%x[-1,1]/%x[0,1]\nB\n"
+MIXED = SMALL + "B1:%x[0,1]\n"
+COMMAND = [sys.executable, "-m", "crftool"]
+
+
+def write(name, content):
+    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return name
+
+
+def sentences_of(text):
+    """Lists of rows, from the text of a clean column file."""
+    return [[line.split() for line in block.splitlines()] for block in text.split("\n\n") if block.strip()]
+
+
+def training_of(corpus, template, encoding="utf-8", **options):
+    """The corpus is a path or a list of sentences; the template is a path, a name or text."""
+    rows = (
+        read_corpus([str(corpus)], FileFormat(encoding)) if isinstance(corpus, Path) else Sentences.of(corpus)
+    )
+    text = str(template)
+    parsed = parse_template(text.split("\n"), "template") if "\n" in text else load_template(text)
+    settings = Settings(**options)
+    return Training(prepare(rows, parsed, settings), settings)
+
+
+def objective_of(*arguments, **options):
+    return training_of(*arguments, **options).finish().training["objective"]
+
+
+def scores(cli, *arguments):
+    return json.loads(cli.ok("eval", "--json", *arguments).out)
+
+
+def last_record(path):
+    return json.loads(Path(path).read_text().splitlines()[-1])
+
+
+def start(*arguments, **options):
+    """A real process, with pipes on all three streams."""
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    return subprocess.Popen([*COMMAND, *map(str, arguments)], **pipes | options)

@@ -1,0 +1,50 @@
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+import crftool
+
+from support import SMALL, TEST, TRAIN, sentences_of
+
+SENTENCES = sentences_of(TEST.read_text())
+
+
+def test_rows_files_and_the_command_give_one_model(cli):
+    cli.ok("learn", "-t", "chunking", "-c", TRAIN, "--l2", "0.5", "-f", "2")
+    for corpus in (TRAIN, [str(TRAIN)], sentences_of(TRAIN.read_text())):
+        crftool.train(corpus, "chunking", l2=0.5, min_count=2).save("api.crf")
+        assert Path("api.crf").read_bytes() == Path("model.crf").read_bytes()
+
+
+def test_answers_agree_with_each_other_and_with_the_command(cli, chunker):
+    tagger, sentence = crftool.load(chunker), SENTENCES[0]
+    printed = sentences_of(cli.ok("tag", "-m", chunker, TEST).text)
+    assert tagger.tag_batch(SENTENCES) == [[row[-1] for row in rows] for rows in printed]
+    assert tagger.nbest(sentence, 3)[0].labels == tagger.tag(sentence)
+    assert tagger.marginals_batch([[], sentence, []]) == [[], tagger.marginals(sentence), []]
+    assert tagger.nbest_batch([[], sentence], 2) == [[], tagger.nbest(sentence, 2)]
+    assert tagger.tag([]) == tagger.tag_batch([]) == tagger.nbest(sentence, 0) == []
+
+
+@pytest.mark.parametrize("kind", ["crf", "cnf", "neural", "wsabie"])
+def test_a_tagger_can_be_pickled_and_shared_between_threads(kind):
+    tagger = crftool.train(TRAIN, SMALL + "U9:%Suffix[0,0,2]", type=kind, iterations=8)
+    expected, copy = tagger.tag_batch(SENTENCES), pickle.loads(pickle.dumps(tagger))
+    with ThreadPoolExecutor(6) as pool:
+        assert list(pool.map(copy.tag, SENTENCES * 4)) == expected * 4
+
+
+@pytest.mark.parametrize(
+    ("sentence", "cause"),
+    [
+        ("the cat", "not one string"),
+        (["the"], "at least 2 columns"),
+        ([("a", "DT"), ("b",)], "found 1"),
+        ([("a", 3)], "string"),
+    ],
+)
+def test_bad_rows_are_refused(chunker, sentence, cause):
+    with pytest.raises(crftool.CrftoolError, match=cause):
+        crftool.load(chunker).tag(sentence)

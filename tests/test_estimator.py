@@ -1,0 +1,79 @@
+import pickle
+
+import numpy as np
+import pytest
+import sklearn_crfsuite
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV
+
+import crftool
+
+from support import TRAIN, sentences_of
+
+SENTENCES = sentences_of(TRAIN.read_text())[:120]
+X = [
+    [
+        {"bias": 1.0, "word": word, "tag": tag, "title": word.istitle(), "length": len(word) / 5 - 0.7}
+        for word, tag, _ in rows
+    ]
+    for rows in SENTENCES
+]
+Y = [[row[-1] for row in rows] for rows in SENTENCES]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"c2": 0.1, "all_possible_transitions": True},
+        {"all_possible_states": True},
+        {"min_freq": 2, "all_possible_states": True},
+        {"c1": 0.2, "c2": 0.1},
+    ],
+    ids=str,
+)
+def test_parameters_mean_what_they_do_in_sklearn_crfsuite(options):
+    ours, peer = (
+        crftool.CRF(**options).fit(X, Y),
+        sklearn_crfsuite.CRF(epsilon=1e-8, delta=1e-9, **options).fit(X, Y),
+    )
+    assert ours.objective_ == pytest.approx(peer.training_log_.last_iteration["loss"], rel=1e-4)
+    assert ours.classes_ == peer.classes_
+    for name in ("state_features_", "transition_features_"):
+        mine, theirs = getattr(ours, name), getattr(peer, name)
+        assert max(abs(mine.get(key, 0) - theirs.get(key, 0)) for key in {*mine, *theirs}) < 0.03
+    for token, peers in zip(ours.predict_marginals(X)[0], peer.predict_marginals(X)[0], strict=True):
+        assert token == pytest.approx(peers, abs=2e-3)
+    assert ours.score(X, Y) == pytest.approx(peer.score(X, Y), abs=2e-3)
+
+
+def test_lists_and_nested_dicts_name_attributes_as_there():
+    tokens = [{"a": {"b": "c", "d": 2.0}, "e": ["f", "g"], "h": {"i"}}, ["j", "k"]]
+    expected = sklearn_crfsuite.CRF().fit([tokens], [["X", "Y"]]).attributes_
+    assert sorted(crftool.CRF().fit([tokens], [["X", "Y"]]).attributes_) == sorted(expected)
+
+
+@pytest.mark.parametrize("algorithm", ["lbfgs", "l2sgd", "ap", "pa"])
+def test_each_algorithm_fits_and_survives_pickling(algorithm):
+    fitted = pickle.loads(pickle.dumps(clone(crftool.CRF(algorithm)).fit(X, Y)))
+    assert fitted.score(X, Y) > 0.93
+    assert [len(labels) for labels in fitted.predict([[], [{"unseen": "x"}, {}]])] == [0, 2]
+
+
+def test_grid_search_in_parallel():
+    search = GridSearchCV(crftool.CRF(), {"c2": [0.1, 1000]}, cv=2, n_jobs=2, error_score="raise").fit(X, Y)
+    assert search.best_params_ == {"c2": 0.1}
+
+
+def test_misuse_is_named():
+    with pytest.raises(NotFittedError):
+        crftool.CRF().predict(X)
+    for tokens, cause in (
+        ([{"x": np.nan}], "usable"),
+        ([{"x": None}], "give a string"),
+        (["word"], "one string"),
+        ([], "same"),
+    ):
+        with pytest.raises(crftool.CrftoolError, match=cause):
+            crftool.CRF().fit([tokens], [["A"]])

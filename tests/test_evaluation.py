@@ -1,0 +1,50 @@
+import pytest
+
+from support import scores, write
+
+
+def scored(cli, gold, predicted):
+    rows = zip(gold.split(), predicted.split(), strict=True)
+    return scores(
+        cli,
+        "--tagged",
+        write("tagged", "".join("\n" if a == "|" else f"w{k} {a} {b}\n" for k, (a, b) in enumerate(rows))),
+    )
+
+
+@pytest.mark.parametrize(
+    ("gold", "predicted", "counts", "types"),
+    [
+        ("B-X I-X O B-Y", "I-X I-X O I-Y", (2, 2, 2), ["X", "Y"]),
+        ("B-X I-X | B-X", "B-X I-X | I-X", (2, 2, 2), ["X"]),
+        ("B-X I-X I-X", "B-X I-Y I-X", (1, 3, 0), ["X", "Y"]),
+        ("B-X E-X S-X", "B-X I-X E-X", (2, 1, 0), ["X"]),
+        ("B-X L-X U-X O", "B-X L-X O U-X", (2, 2, 1), ["X"]),
+        ("B M E S", "B E S S", (2, 3, 1), [""]),
+        ("B I B", "B I I", (2, 1, 0), [""]),
+        ("B-A-B I-A-B B-A-C", "B-A-B I-A-B B-A-B", (2, 2, 1), ["A-B", "A-C"]),
+    ],
+)
+def test_chunks(cli, gold, predicted, counts, types):
+    report = scored(cli, gold, predicted)
+    assert (report["unit"], report["gold"], report["found"], report["correct"]) == ("chunk", *counts)
+    assert report["f1"] == pytest.approx(2 * counts[2] / (counts[0] + counts[1]))
+    assert list(report["types"]) == types
+
+
+def test_other_labels_are_scored_by_token_and_keep_every_letter(cli):
+    report = scored(cli, "BEZ IN BE-HL IN", "BEZ IN IN IN")
+    assert (report["unit"], report["accuracy"], report["f1"]) == ("token", 0.75, 0.75)
+    assert list(report["types"]) == ["BE-HL", "BEZ", "IN"]
+    assert report["types"]["IN"]["precision"] == pytest.approx(2 / 3)
+
+
+def test_confusions_come_commonest_first_with_examples(cli):
+    first, second = scored(cli, "A N N | N V", "V V N | V V")["confusions"]
+    assert (first["gold"], first["predicted"], first["count"], second["gold"]) == ("N", "V", 2, "A")
+    assert first["examples"] == [{"line": 2, "text": "w0 [w1] w2"}, {"line": 5, "text": "[w4] w5"}]
+
+
+def test_columns_that_are_not_labels_are_refused(cli):
+    assert "no label in common" in cli.refused("eval", "--tagged", stdin=b"the DT B-NP\n" * 30)
+    assert "no rows" in cli.refused("eval", "--tagged", stdin=b"\n")

@@ -1,0 +1,28 @@
+import threading
+
+import pytest
+
+from crftool.threads import Workers, pipeline
+
+
+def test_workers_keep_order_and_pass_errors_on():
+    assert Workers(4).map(str, range(100)) == list(map(str, range(100)))
+    with pytest.raises(ZeroDivisionError):
+        Workers(4).map(lambda n: 1 / (n - 50), range(100))
+
+
+def test_a_pipeline_delivers_in_order_up_to_an_error_and_nothing_after():
+    delivered = []
+    with pytest.raises(ZeroDivisionError):
+        pipeline(range(100), lambda n: n + 0 // (n - 50), delivered.append, 3, lambda n: n % 7 == 0)
+    assert delivered == list(range(50))
+
+
+def test_a_pipeline_delivers_before_the_next_item_arrives():
+    answered = threading.Event()
+
+    def items():
+        yield 1
+        assert answered.wait(60)
+
+    pipeline(items(), str, lambda _: answered.set(), 2, lambda _: False)

@@ -1,0 +1,155 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+import crftool
+from crftool.training import plan, tuning
+from crftool.training.run import HeldOut
+
+from support import (
+    MIXED,
+    SMALL,
+    TEST,
+    TRAIN,
+    last_record,
+    objective_of,
+    scores,
+    sentences_of,
+    training_of,
+    write,
+)
+
+
+@pytest.mark.parametrize(
+    ("options", "way_out"),
+    [
+        ("--type wsabie --learner lbfgs", "use warp"),
+        ("--type cnf --learner dual", "use lbfgs or sgd"),
+        ("--type neural --sparse", "suits crf or cnf"),
+        ("--hidden 5", "suits neural"),
+        ("--dim 5", "suits wsabie"),
+        ("--learner dual --l1 1", "lbfgs or sgd"),
+        ("--learner dual --l2 0", "use --learner lbfgs"),
+        ("--learner sgd --tolerance 0.1", "dual or lbfgs"),
+        ("--type wsabie --l2 1", "no learner"),
+        ("--type wsabie --check-gradient", "no gradient"),
+        ("--classify --scheme iobes", "chain"),
+        ("--patience 3", "--dev"),
+        ("--anchor", "--init"),
+    ],
+)
+def test_a_bad_pairing_is_refused_before_any_data_is_read(cli, options, way_out):
+    assert way_out in cli.refused("learn", "-t", "nowhere", "-c", "nowhere", *options.split())
+
+
+def test_auto_takes_the_fastest_learner_that_fits(monkeypatch):
+    corpus = sentences_of(TRAIN.read_text()) * 30
+    first = training_of(corpus, "B1:%x[0,1]\n")
+    assert first.plan.learner == "dual"
+    monkeypatch.setattr(
+        plan, "free_memory", lambda: plan.HEADROOM + plan.LEARNERS["dual"].memory(first.plan.objective) - 1
+    )
+    assert training_of(corpus, "B1:%x[0,1]\n").plan.learner == "lbfgs"
+
+
+def test_dev_keeps_the_best_pass_and_stops(cli):
+    result = cli.ok(
+        "learn",
+        "-t",
+        "chunking",
+        "-c",
+        TRAIN,
+        "--dev",
+        TEST,
+        "--learner",
+        "sgd",
+        "--patience",
+        "2",
+        "--log",
+        "log",
+    )
+    f1s = [json.loads(line)["dev_f1"] for line in Path("log").read_text().splitlines()]
+    assert "has not improved for 2 passes" in result.err
+    assert scores(cli, TEST)["f1"] == max(f1s)
+    assert crftool.load("model.crf").training["passes"] == len(f1s) - 2
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"learner": "lbfgs"}, {"learner": "sgd"}, {"learner": "mira"}, {"sparse": True}],
+    ids=str,
+)
+@pytest.mark.parametrize("scheme", [None, "iobes"])
+def test_init_learns_new_labels_and_keeps_what_it_knew(options, scheme):
+    old, known = crftool.train(TRAIN, MIXED, scheme=scheme), sentences_of(TEST.read_text())
+    news = [[("Wow", "UH", "B-INTJ"), ("!", ".", "O")]] * 20
+    new = crftool.train(news, init=old, **options)
+    assert new.labels == sorted([*old.labels, "B-INTJ"])
+    assert new.tag(news[0]) == ["B-INTJ", "O"]
+    assert sum(a == b for a, b in zip(new.tag_batch(known), old.tag_batch(known), strict=True)) >= 0.95 * len(
+        known
+    )
+
+
+def test_an_anchored_l1_penalty_changes_few_weights():
+    old = crftool.train(TRAIN, "U0:%x[0,1]\nB")
+    before, after = (tagger._model.nodes.weights for tagger in (old, crftool.train(TEST, init=old, l1=1)))
+    assert 0 < (before != after[: len(before)]).mean() < 0.1
+
+
+def test_init_on_the_same_corpus_resumes_to_the_same_optimum(cli):
+    cli.ok("learn", "-t", write("t", SMALL), "-c", TRAIN, "--iter", "6", "-m", "early", "--log", "log")
+    reached = last_record("log")["objective"]
+    cli.ok("learn", "--init", "early", "-c", TRAIN, "--log", "log")
+    assert json.loads(Path("log").read_text().splitlines()[0])["objective"] < reached
+    assert last_record("log")["objective"] == pytest.approx(objective_of(TRAIN, SMALL), rel=1e-4)
+    assert "own template" in cli.refused("learn", "--init", "early", "-t", "chunking", "-c", TRAIN)
+
+
+def test_anchored_learners_agree_on_the_optimum():
+    old = crftool.train(TRAIN, SMALL)
+    dual, lbfgs = (
+        crftool.train(TEST, init=old, learner=name).training["objective"] for name in ("dual", "lbfgs")
+    )
+    assert dual == pytest.approx(lbfgs, rel=1e-4)
+
+
+def test_a_warm_start_reaches_the_optimum_of_the_new_penalty():
+    training = training_of(TRAIN, MIXED, l2=3)
+    list(training.steps(resumable=True))
+    training.restart(tuning.grid(training.settings, [], [1])[0])
+    steps, cold = list(training), list(training_of(TRAIN, MIXED, l2=1))
+    assert steps[0].learner == "dual"
+    assert steps[0].objective < cold[0].objective
+    assert steps[-1].objective == pytest.approx(cold[-1].objective, rel=1e-4)
+
+
+def test_folds_hold_out_every_sentence_once():
+    task = training_of(TRAIN, SMALL).task
+    folds = list(tuning.cross_validation(task, 4, seed=0))
+    assert all(
+        isinstance(held, HeldOut) and part.data.tokens + held.data.tokens == task.data.tokens
+        for part, held in folds
+    )
+    assert sorted(label for _, held in folds for label in held.data.gold) == sorted(task.data.gold)
+
+
+@pytest.mark.parametrize("judge", [["--folds", "3"], ["--dev", TEST]], ids=["folds", "dev"])
+def test_tune_saves_the_model_that_learn_would(cli, judge):
+    report = json.loads(
+        cli.ok("tune", "-t", write("t", SMALL), "-c", TRAIN, "--l2", "300,0.5", "--json", *judge).out
+    )
+    assert [trial["l2"] for trial in report["trials"]] == [300, 0.5]
+    assert report["best"]["l2"] == 0.5
+    cli.ok("learn", "-t", "t", "-c", TRAIN, "--l2", "0.5", "-m", "direct")
+    assert Path("direct").read_bytes() == Path("model.crf").read_bytes()
+
+
+def test_tune_tries_every_pair_of_penalties(cli):
+    table = cli.ok(
+        "tune", "-t", write("t", SMALL), "-c", TRAIN, "--l1", "0,1", "--l2", "1,2", "--dev", TEST
+    ).text
+    assert re.findall(r"(?m)^ *(\d) +(\d) ", table) == [("1", "2"), ("1", "1"), ("0", "2"), ("0", "1")]
+    assert table.count("best") == 1
