@@ -4,6 +4,7 @@ import gzip
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from support import last_record, scores, write
@@ -19,6 +20,13 @@ PROBABILITY = re.compile(rb"(?m)(?<=[/ ])[01]\.\d{6}(?=\t|$)")
 
 def unpacked(path):
     return gzip.decompress(path.read_bytes())
+
+
+def weights_by_attribute(_, labels, templates, features, weights):
+    """From the blocks of a text model."""
+    count, numbers = len(labels.split()), np.array(weights.split(), float)
+    entries = (line.split(b" ", 1) for line in features.split(b"\n"))
+    return {key: numbers[int(offset) :][: count ** (1 + key.startswith(b"B"))] for offset, key in entries}
 
 
 def last_column(output):
@@ -83,13 +91,11 @@ def test_crf_learn_makes_crfpps_model(cli, shared, name):
         unpacked(expected / "model.txt.gz").split(b"\n\n"),
     )
     assert ours[:3] == theirs[:3]
-    assert re.sub(rb"(?m)^\d+", b"", ours[3]) == re.sub(rb"(?m)^\d+", b"", theirs[3])
-    assert (
-        agreement(
-            cli.ok("crf_test", "-m", "model", template.with_name("test.data")).out,
-            unpacked(expected / "test.out.gz"),
-        )
-        > 0.999
+    # Labels are not compared: in seg some paths tie exactly, and rounding decides between them.
+    ours, theirs = weights_by_attribute(*ours), weights_by_attribute(*theirs)
+    assert list(ours) == list(theirs)
+    np.testing.assert_allclose(
+        np.concatenate([*ours.values()]), np.concatenate([*theirs.values()]), atol=3e-3
     )
 
 
