@@ -7,10 +7,10 @@ from pathlib import Path
 from runs import CRFTOOL, HERE, parser, print_heading, print_row, records, run, scores
 
 CORPORA = {
-    "conll2000": ("train.txt", "test.txt", []),
-    "conll2002": ("esp.train", "esp.testb", ["--encoding", "latin-1"]),
-    "brown": ("train.txt.gz", "test.txt.gz", []),
-    "ud-english-ewt": ("dev.conllu", "test.conllu", []),
+    "conll2000": ("train.txt", "test.txt"),
+    "conll2002": ("esp.train", "esp.testb"),
+    "brown": ("train.txt.gz", "test.txt.gz"),
+    "ud-english-ewt": ("dev.conllu", "test.conllu"),
 }
 RUNS = [
     ("conll2000", "-t chunking"),
@@ -44,7 +44,7 @@ def main() -> None:
         for corpus, options in RUNS:
             if given.only not in f"{corpus} {options}" or not (given.data / corpus).exists():
                 continue
-            train, test, reading = CORPORA[corpus]
+            train, test = CORPORA[corpus]
             run(*CRFTOOL, "learn", "-c", "tiny", *options.split(), "-f", 1)  # compile first
             finished = run(
                 *CRFTOOL,
@@ -53,12 +53,9 @@ def main() -> None:
                 given.data / corpus / train,
                 "--log",
                 "log",
-                *reading,
                 *options.split(),
             )
-            report = scores(
-                given.data / corpus / test, *reading, *(["--top", 5] if corpus == "brown" else [])
-            )
+            report = scores(given.data / corpus / test, *(["--top", 5] if corpus == "brown" else []))
             shares = (
                 report["accuracy"],
                 report["unit"] == "chunk" and report["f1"],

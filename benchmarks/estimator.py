@@ -39,7 +39,7 @@ def features(rows, t):
 def read(path):
     sentences = [
         [line.split() for line in block.split("\n") if line]
-        for block in path.read_text("latin-1").split("\n\n")
+        for block in path.read_text("utf-8").split("\n\n")
     ]
     sentences = [rows for rows in sentences if rows]
     return [[features(rows, t) for t in range(len(rows))] for rows in sentences], [

@@ -1,4 +1,4 @@
-"""Running whole processes, and timing them. It imports little, as a child inherits its parent's peak memory."""
+"""Timing whole processes. It imports little, since a child inherits its parent's peak memory."""
 
 import argparse
 import gzip

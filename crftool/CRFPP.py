@@ -20,6 +20,7 @@ from crftool.tagging.output import Request, Writer
 from crftool.tagging.sentence import ScoredSentence
 
 CELL = re.compile(r"[^ \t\r\n]+")
+BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
 LONG_OPTIONS = {"--model": "-m", "--nbest": "-n", "--verbose": "-v", "--cost-factor": "-c"}
 
 
@@ -57,10 +58,13 @@ class Tagger:
         return True
 
     def parse(self, text: str | None = None) -> bool | str:
-        """Tag the rows that were added. Given the text of a sentence instead, return crf_test's output."""
+        """Tag the rows that were added. Given text instead, return crf_test's output."""
         if text is not None:
             self.clear()
-            for line in filter(CELL.search, text.split("\n")):
+            first, *others = BLANK_LINE.split(text.strip(" \t\r\n"))
+            if others:
+                return "".join(str(self.parse(sentence)) for sentence in (first, *others))
+            for line in filter(CELL.search, first.split("\n")):
                 self.add(line)
         if not self._rows:
             return True if text is None else ""

@@ -4,12 +4,13 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar, cast
 
-from crftool.corpus.reader import FileFormat, read_corpus
+from crftool.corpus.conllu import column_number
+from crftool.corpus.reader import FileFormat
 from crftool.corpus.sentences import Row, Sentences
 from crftool.corpus.text import canonical_encoding
 from crftool.errors import OptionError
 from crftool.features.template import Template
-from crftool.features.template_files import load_template, parse_template
+from crftool.features.template_files import HAS_MACRO, load_template, parse_template
 from crftool.files import PathLike
 from crftool.formats.catalogue import WRITERS, load_model, save_model
 from crftool.models.model import Model
@@ -17,9 +18,9 @@ from crftool.settings import Settings
 from crftool.tagging.labeller import Labeller
 from crftool.tagging.output import Request
 from crftool.tagging.sentence import ScoredSentence
+from crftool.training.loading import Source, load_task
 from crftool.training.pairing import check_request
-from crftool.training.run import HeldOut, Training
-from crftool.training.task import prepare
+from crftool.training.run import Training
 
 Sentence = Sequence[Row]
 Corpus = PathLike | Sequence[PathLike] | Sequence[Sentence]
@@ -79,7 +80,7 @@ class Tagger:
 
     def nbest_batch(self, sentences: Sequence[Sentence], n: int) -> list[list[ScoredPath]]:
         self._labeller.need_probabilities("nbest")
-        count = Request(paths=n).paths
+        sentences, count = list(sentences), Request(paths=n).paths
         if self._model.rows.are_examples and any(len(sentence) > 1 for sentence in sentences):
             raise OptionError(
                 "this model classifies each row by itself; ask for the best labels of one row at a time"
@@ -94,15 +95,16 @@ class Tagger:
 
         return [paths(next(scored)) if len(sentence) else [] for sentence in sentences]
 
-    def save(self, path: PathLike, format: str = "native") -> None:
-        """The format is "native", "crfpp" or "crfpp-text"."""
+    def save(self, path: PathLike, format: str = "native", encoding: str | None = None) -> None:
+        """The format is "native", "crfpp" or "crfpp-text"; the encoding is that of an export's text."""
         if format not in WRITERS:
             raise OptionError(f"the format must be one of {', '.join(WRITERS)}")
-        save_model(self._model, path, format)
+        save_model(self._model, path, format, encoding and canonical_encoding(encoding))
 
     def _by_token(
         self, sentences: Sequence[Sentence], answer: Callable[[Sentences], list[Answer]]
     ) -> list[list[Answer]]:
+        sentences = list(sentences)
         if not any(map(len, sentences)):
             return [[] for _ in sentences]
         rows = Sentences.of(sentences)
@@ -123,6 +125,8 @@ def train(
     init: Tagger | PathLike | None = None,
     encoding: str = "utf-8",
     separator: str | None = None,
+    conllu: bool = False,
+    label_column: int | str | None = None,
     **options: Any,
 ) -> Tagger:
     """Train a model, as `crftool learn` does.
@@ -131,26 +135,25 @@ def train(
     is a path, a bundled name, or the text itself. Options are those of `learn`, such as l2=0.1, min_count=2,
     iterations=50 or scheme="iobes".
     """
-    settings, form = Settings(**options), FileFormat.named(encoding, separator)
-    initial = (
-        None if init is None else init._model if isinstance(init, Tagger) else load_model(init, form.encoding)
-    )
+    column = column_number(label_column) if isinstance(label_column, str) else label_column
+    settings, form = Settings(label_column=column, **options), FileFormat.named(encoding, separator, conllu)
+    initial = None if init is None else (init if isinstance(init, Tagger) else load(init, encoding))._model
     check_request(settings, initial, dev is not None)
-    parsed: Template | None
-    if isinstance(template, str) and ("\n" in template or "%" in template) and not os.path.exists(template):  # noqa: PTH110
-        parsed = parse_template(template.replace("\r\n", "\n").split("\n"), "<template>")
-    else:
-        parsed = None if template is None else load_template(os.fspath(template), form.encoding)
-    form = form.for_examples(settings.classify)
-    task = prepare(_sentences(corpus, form), parsed, settings, initial)
-    training = Training(
-        task, settings, initial, None if dev is None else HeldOut.of(_sentences(dev, form), task)
+    parsed = None if template is None else _template(template, form.encoding)
+    task, held_out = load_task(
+        _source(corpus), parsed, settings, form, None if dev is None else _source(dev), initial
     )
-    return Tagger(training.finish())
+    return Tagger(Training(task, settings, initial, held_out).finish())
 
 
-def _sentences(corpus: Corpus, form: FileFormat) -> Sentences:
+def _template(template: PathLike, encoding: str) -> Template:
+    if isinstance(template, str) and ("\n" in template or HAS_MACRO.search(template)):
+        return parse_template(template.replace("\r\n", "\n").split("\n"), "<template>")
+    return load_template(os.fspath(template), encoding)
+
+
+def _source(corpus: Corpus) -> Source:
     items = [corpus] if isinstance(corpus, str | os.PathLike) else list(corpus)
     if items and all(isinstance(item, str | os.PathLike) for item in items):
-        return read_corpus([os.fspath(cast(PathLike, item)) for item in items], form)
+        return [os.fspath(cast(PathLike, item)) for item in items]
     return Sentences.of(cast(Sequence[Sentence], items))

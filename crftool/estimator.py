@@ -96,6 +96,8 @@ class CRF(BaseEstimator):  # type: ignore[misc]
             raise InputError("X and y must have the same sentences, each with a label for every token")
         if not any(map(len, sentences)):
             raise InputError("there are no tokens to learn from")
+        if not all(isinstance(label, str) for labels in answers for label in labels):
+            raise InputError("labels must be strings")
         gold = Column.of(itertools.chain.from_iterable(answers))
         labels, attributes, transitions = (
             LabelSet.plain(gold.values.as_texts()),

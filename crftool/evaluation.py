@@ -12,6 +12,7 @@ from crftool.arrays import Ids, Offsets
 from crftool.corpus.schemes import Chunking, are_chunk_labels
 from crftool.corpus.sentences import Column, Sentences
 from crftool.corpus.strings import Strings
+from crftool.tagging.fit import check_gold
 from crftool.tagging.labeller import Labeller
 
 EXAMPLES = 3  # of each confusion
@@ -103,15 +104,14 @@ class Evaluation:
         """Tag labelled sentences, and count the result."""
         gold, labels = labeller.gold(sentences), labeller.model.labels
         predicted = labeller.best_labels(sentences)
-        known = gold.numbered(labels.numbers)
-        if not self.pairs and known.max() < 0:
-            column = labeller.label_column(sentences)
-            raise sentences.error(f"column {column} holds none of the model's labels; add the gold labels")
+        if not self.pairs:
+            check_gold(labeller.model, sentences, labeller.label_column(sentences))
+        sentences.check_filled(labeller.label_column(sentences))
         self.add(gold, label_column(labels.names, predicted), sentences.offsets, sentences)
         if top:
             ranked = labeller.top_labels(sentences, top)
             self.top = ranked.shape[1]
-            self.top_hits += int((ranked == known[:, None]).sum())
+            self.top_hits += int((ranked == gold.numbered(labels.numbers)[:, None]).sum())
 
     @property
     def tokens(self) -> int:
@@ -173,7 +173,7 @@ def label_column(names: Sequence[str], numbers: Ids) -> Column:
 
 
 def _example(rows: Sentences, token: int) -> dict[str, Any]:
-    words = rows.columns[rows.word_column]
+    words = rows.columns[0]
     sentence = int(np.searchsorted(rows.offsets, token, side="right"))
     around = range(
         max(rows.offsets[sentence - 1], token - CONTEXT), min(rows.offsets[sentence], token + CONTEXT + 1)

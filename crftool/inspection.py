@@ -122,7 +122,7 @@ def explain(labeller: Labeller, sentences: Sentences, top: int) -> Iterator[list
     labels staying as they are.
     """
     model, decoder, data = labeller.model, labeller.decoder, labeller.encode(sentences)
-    states, words = model.labels.states, sentences.columns[sentences.word_column].texts()
+    states, words = model.labels.states, sentences.columns[0].texts()
 
     def attributes_at(features: Features, row: int) -> Array:
         return features.ids[features.starts[row] : features.starts[row + 1]]

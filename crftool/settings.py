@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, fields
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 from crftool import limits
@@ -65,13 +65,18 @@ class Settings:
         for name, value in self.given().items():
             if name in _CHOICES and value not in _CHOICES[name]:
                 raise OptionError(f"{option_name(name)} must be one of {', '.join(_CHOICES[name])}")
-            if name in _REALS and not 0 <= value <= _REALS[name]:
-                raise OptionError(f"{option_name(name)} must be from 0 to {_REALS[name]:g}, not {value}")
+            if name in _REALS:
+                if not (isinstance(value, Real) and 0 <= float(value) <= _REALS[name]):
+                    raise OptionError(
+                        f"{option_name(name)} must be from 0 to {_REALS[name]:g}, not {value!r}"
+                    )
+                object.__setattr__(self, name, float(value))  # numpy's numbers could not be saved
             if name in _WHOLES:
                 least, most = _WHOLES[name]
                 if not (isinstance(value, Integral) and least <= int(value) <= most):
                     bounds = f"of at least {least}" if most == math.inf else f"from {least} to {most:,}"
-                    raise OptionError(f"{option_name(name)} must be a whole number {bounds}, not {value}")
+                    raise OptionError(f"{option_name(name)} must be a whole number {bounds}, not {value!r}")
+                object.__setattr__(self, name, int(value))
 
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults."""

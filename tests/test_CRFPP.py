@@ -50,3 +50,8 @@ def test_failures_are_runtime_errors(chunker):
     ):
         with pytest.raises(RuntimeError):
             failing()
+
+
+def test_parse_keeps_sentences_apart(chunker):
+    tagger = CRFPP.Tagger(f"-m {chunker}")
+    assert tagger.parse("the DT\n\ncat NN\n") == tagger.parse("the DT") + tagger.parse("cat NN")

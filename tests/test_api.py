@@ -2,6 +2,7 @@ import pickle
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import crftool
@@ -43,8 +44,23 @@ def test_a_tagger_can_be_pickled_and_shared_between_threads(kind):
         (["the"], "at least 2 columns"),
         ([("a", "DT"), ("b",)], "found 1"),
         ([("a", 3)], "string"),
+        ([{"word": "a"}], "a row must be"),
     ],
 )
 def test_bad_rows_are_refused(chunker, sentence, cause):
     with pytest.raises(crftool.CrftoolError, match=cause):
         crftool.load(chunker).tag(sentence)
+
+
+def test_numpys_numbers_and_generators_are_welcome(tmp_path):
+    crftool.train(TRAIN, SMALL, min_count=np.int64(2), l2=np.float32(2)).save(tmp_path / "model")
+    tagger = crftool.load(tmp_path / "model")
+    assert tagger.tag_batch(iter(SENTENCES)) == tagger.tag_batch(SENTENCES)
+
+
+@pytest.mark.parametrize(
+    "options", [{"l2": "1"}, {"label_column": "nowhere"}, {"template": "B\n", "classify": True}]
+)
+def test_bad_options_are_refused(options):
+    with pytest.raises(crftool.CrftoolError):
+        crftool.train(TRAIN, **options)

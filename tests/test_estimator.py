@@ -77,3 +77,10 @@ def test_misuse_is_named():
     ):
         with pytest.raises(crftool.CrftoolError, match=cause):
             crftool.CRF().fit([tokens], [["A"]])
+
+
+def test_labels_and_cut_offs_that_cannot_work_are_named():
+    with pytest.raises(crftool.CrftoolError, match="strings"):
+        crftool.CRF().fit([[{"x": 1}]], [[0]])
+    with pytest.raises(crftool.CrftoolError, match="min_freq"):
+        crftool.CRF(min_freq=1e6).fit(X, Y)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NoReturn
 import click
 
 from crftool import __version__
+from crftool.cli.following import saving_if_interrupted
 from crftool.cli.process import run_and_exit
 from crftool.errors import InputError, OptionError
 from crftool.files import replacing
@@ -108,13 +109,8 @@ def command(
     }
     print("\n".join(f"{name + ':':<21}{value}" for name, value in header.items()), flush=True)
     began = time.perf_counter()
-    try:
+    with saving_if_interrupted(training, output, "crfpp"):
         _follow(training)
-    except KeyboardInterrupt:
-        if training.kept:
-            check_model_output(f"{output}.interrupted")
-            _save(training.model(prune=False), f"{output}.interrupted", as_text_too=False)
-        raise
     _save(training.model(prune=False), output, textmodel)
     print(f"\nDone!{time.perf_counter() - began:.2f} s\n")
 
@@ -147,7 +143,7 @@ def _save(model: "Model", path: str, as_text_too: bool) -> None:
     contents = to_contents(model, None)
     with replacing(path) as file:
         crfpp.write_binary(contents, file)
-    if as_text_too:
+    if as_text_too:  # as in CRF++, even if an attribute holds a space
         with replacing(f"{path}.txt") as file:
             crfpp.write_text(contents, file)
 

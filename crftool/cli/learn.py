@@ -1,23 +1,20 @@
 """crftool learn"""
 
 import logging
-from contextlib import ExitStack
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from crftool.cli import console, options
+from crftool.cli.following import announce_template, follow
 from crftool.errors import CrftoolError
 from crftool.files import check_output
-from crftool.safe_text import json_text
 
 if TYPE_CHECKING:
     from crftool.corpus.sentences import Sentences
     from crftool.features.template import Template
     from crftool.settings import Settings
-    from crftool.training.run import Step, Training
 
 log = logging.getLogger(__name__)
 
@@ -67,8 +64,8 @@ def command(
     from crftool.features.template_files import load_template
     from crftool.formats.catalogue import check_model_output, save_model
     from crftool.training import pairing
-    from crftool.training.run import HeldOut, Training
-    from crftool.training.task import prepare
+    from crftool.training.loading import load_task
+    from crftool.training.run import Training
 
     console.be_quiet(quiet)
     form = options.take_format(rest)
@@ -80,17 +77,14 @@ def command(
         check_model_output(model_path, inputs)
         _check_log(log_path, [*inputs, model_path])
     parsed = load_template(template, form.encoding) if template else None
-    form = form.for_examples(settings.classify or bool(initial and initial.rows.are_examples))
-    corpus = read_corpus(corpora, form)
     if check_gradient:
-        _check_gradient(corpus, parsed, settings)
+        _check_gradient(read_corpus(corpora, form.for_examples(settings.classify)), parsed, settings)
         return
 
-    task = prepare(corpus, parsed, settings, initial)
-    training = Training(task, settings, initial, HeldOut.of(read_corpus([dev], form), task) if dev else None)
-    del corpus
+    task, held_out = load_task(corpora, parsed, settings, form, [dev] if dev else None, initial)
+    training = Training(task, settings, initial, held_out)
     if not template and not init:
-        announce_template(task.features.template, corpora[0])
+        announce_template(task)
     if init:
         how = (
             "towards its weights, so that it keeps what it knows"
@@ -107,51 +101,6 @@ def command(
         console.write_lines(
             console.table([("gate", "line"), *((f"{g['gate']:.4f}", g["line"]) for g in gates)], "><")
         )
-
-
-def announce_template(template: "Template", corpus: str) -> None:
-    log.info(
-        "Built a template of %d lines. To see and edit it: crftool template -c %s > my.template",
-        len(template.lines),
-        corpus,
-    )
-
-
-def follow(training: "Training", model_path: str, log_path: str | None = None) -> None:
-    """Train, showing each pass. On Ctrl-C, save the last finished one beside the model."""
-    from crftool.formats.catalogue import save_model
-
-    sizes = training.sizes
-    log.info("%s", ", ".join(f"{count:,} {name}" for name, count in sizes.items()))
-    try:
-        with ExitStack() as stack:
-            records = stack.enter_context(Path(log_path).open("w", encoding="utf-8")) if log_path else None
-            progress = stack.enter_context(console.Progress("pass", training.settings.iterations))
-            for step in training:
-                progress.step(_summary(step))
-                if records:
-                    facts = {name: value for name, value in asdict(step).items() if value is not None}
-                    print(
-                        json_text({"passes": facts.pop("number"), **facts, **sizes}), file=records, flush=True
-                    )
-    except KeyboardInterrupt:
-        if training.kept:
-            save_model(training.model(), f"{model_path}.interrupted")
-            log.warning("interrupted; saved pass %d as %s.interrupted", training.kept.number, model_path)
-        raise
-    passes = f"{step.number} pass" + "es" * (step.number > 1)
-    log.info("Stopped after %s and %.1f s: %s.", passes, step.seconds, training.reason)
-    if training.dev and training.kept:
-        log.info("Kept pass %d: %s.", training.kept.number, _summary(training.kept))
-
-
-def _summary(step: "Step") -> str:
-    parts = [f"objective {step.objective:.3f}"]
-    if step.error is not None:
-        parts.append(f"{console.percent(step.error)}% of tokens wrong")
-    if step.dev_f1 is not None and step.dev_accuracy is not None:
-        parts.append(f"dev F1 {console.percent(step.dev_f1)}, accuracy {console.percent(step.dev_accuracy)}")
-    return f"{', '.join(parts)} ({step.learner})"
 
 
 def _check_log(path: str | None, others: list[str]) -> None:

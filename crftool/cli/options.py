@@ -28,13 +28,11 @@ def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
 
 
 def _column_number(_: click.Context, __: click.Parameter, value: str | None) -> int | None:
-    if value is None or value.isdecimal():
-        return None if value is None else int(value)
-    from crftool.corpus.conllu import COLUMNS
+    if value is None:
+        return None
+    from crftool.corpus.conllu import column_number
 
-    if value.upper() not in COLUMNS:
-        raise click.BadParameter("give a column's number, from 0, or a CoNLL-U name such as UPOS.")
-    return COLUMNS.index(value.upper())
+    return column_number(value)
 
 
 model = click.option(

@@ -1,11 +1,12 @@
 """crftool tag"""
 
 import codecs
+import gzip
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
@@ -87,12 +88,28 @@ def check_files(files: Sequence[str], output: str | None, model_path: str) -> No
     for path in files:
         if path != "-":
             Path(path).stat()
+            if is_model_file(path):
+                raise CrftoolError(f"{path}: is a model, not text; name it with -m")
     if output and output != "-":
         check_output(output, [*files, model_path, *(["/dev/stdin"] if not files or "-" in files else [])])
         if is_model_file(output):
             raise CrftoolError(
                 f"{output}: is a model; name it with -m, and choose another file for the output"
             )
+
+
+@contextmanager
+def _opened(output: str | None) -> Iterator[BinaryIO | gzip.GzipFile]:
+    if not output or output == "-":
+        yield sys.stdout.buffer
+        return
+    with (
+        replacing(output) as file,
+        gzip.GzipFile("", "wb", 6, file, mtime=0)
+        if output.lower().endswith(".gz")
+        else nullcontext(file) as stream,
+    ):
+        yield stream
 
 
 def tag_files(
@@ -108,7 +125,7 @@ def tag_files(
     encoder = None if as_it_is else codecs.getincrementalencoder(form.encoding)()
     batches: Iterator[Sentences] = (batch for path in files or ["-"] for batch in read_batches(path, form))
 
-    with replacing(output) if output and output != "-" else nullcontext(sys.stdout.buffer) as stream:
+    with _opened(output) as stream:
 
         def render(batch: "Sentences") -> Iterable[bytes]:
             return writer.render(batch) if request.is_bulky else list(writer.render(batch))

@@ -5,8 +5,9 @@ from typing import Any
 
 import click
 
-from crftool.cli import console, learn, options
+from crftool.cli import console, options
 from crftool.cli.console import percent
+from crftool.cli.following import announce_template, follow
 
 log = logging.getLogger(__name__)
 
@@ -50,29 +51,24 @@ def command(
     Example:
       crftool tune -t chunking -c train.txt --l2 0.1,0.3,1,3
     """
-    from crftool.corpus.reader import read_corpus
     from crftool.features.template_files import load_template
     from crftool.formats.catalogue import check_model_output, save_model
     from crftool.training import pairing, tuning
-    from crftool.training.run import HeldOut, Training
-    from crftool.training.task import prepare
+    from crftool.training.loading import load_task
+    from crftool.training.run import Training
 
     console.be_quiet(quiet)
-    form = options.take_format(rest).for_examples(rest["classify"])
+    form = options.take_format(rest)
     candidates = tuning.grid(options.make_settings(rest), l1s, l2s)
     for settings in candidates:
         pairing.check_request(settings)
     check_model_output(model_path, [path for path in (template, *corpora, dev) if path])
     parsed = load_template(template, form.encoding) if template else None
-    task = prepare(read_corpus(corpora, form), parsed, candidates[0])
+    task, development = load_task(corpora, parsed, candidates[0], form, [dev] if dev else None)
     if not template:
-        learn.announce_template(task.features.template, corpora[0])
+        announce_template(task)
 
-    splits = (
-        [(task, HeldOut.of(read_corpus([dev], form), task))]
-        if dev
-        else tuning.cross_validation(task, folds, rest["seed"])
-    )
+    splits = [(task, development)] if development else tuning.cross_validation(task, folds, rest["seed"])
     trials = []
     with console.Progress("trial", len(candidates) * (1 if dev else folds)) as progress:
         for part, held_out in splits:
@@ -83,7 +79,7 @@ def command(
     summary = tuning.summarise(trials)
     best = max(summary, key=lambda trial: (trial.f1, trial.accuracy))  # of equals, the strongest penalty
     training = Training(task, best.settings)
-    learn.follow(training, model_path)
+    follow(training, model_path)
     save_model(training.model(), model_path)
     log.info("Saved %s.", model_path)
 

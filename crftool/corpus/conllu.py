@@ -3,11 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from crftool.corpus.sentences import Sentences
+from crftool.corpus.sentences import CONLLU_COLUMNS, Sentences
 from crftool.corpus.strings import to_bytes
-
-COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
-FORM, UPOS = COLUMNS.index("FORM"), COLUMNS.index("UPOS")
+from crftool.errors import OptionError
+from crftool.safe_text import quoted
 
 # A comment, a multi-word range such as 3-4, or an empty node such as 8.1.
 NOT_A_TOKEN = re.compile(rb" *(?:#|\d+[-.]\d+\t)")
@@ -15,6 +14,15 @@ NOT_A_TOKEN = re.compile(rb" *(?:#|\d+[-.]\d+\t)")
 
 def has_suffix(path: str) -> bool:
     return path.lower().removesuffix(".gz").endswith(".conllu")
+
+
+def column_number(column: str) -> int:
+    """Of a column given by its number or by its CoNLL-U name."""
+    if not column.isdecimal() and column.upper() not in CONLLU_COLUMNS:
+        raise OptionError(
+            f"--label-column takes a number, from 0, or a name such as UPOS; not {quoted(column)}"
+        )
+    return int(column) if column.isdecimal() else CONLLU_COLUMNS.index(column.upper())
 
 
 def with_labels(sentences: Sentences, column: int, labels: Sequence[str]) -> bytes:

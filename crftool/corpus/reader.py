@@ -4,13 +4,14 @@ import csv
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from crftool import limits
 from crftool.arrays import Bytes, Offsets
 from crftool.corpus import conllu, diagnosis
-from crftool.corpus.sentences import Column, Sentences
+from crftool.corpus.sentences import CONLLU_COLUMNS, Column, Sentences
 from crftool.corpus.strings import StringSet, to_bytes, to_text, with_slack
 from crftool.corpus.text import RAW, canonical_encoding, display_name, read_blocks
 from crftool.errors import InputError, OptionError, TooLargeError
@@ -62,7 +63,7 @@ def read_batches(path: str, form: FileFormat, limit: int | None = None) -> Itera
     """Yield whole sentences as soon as they have arrived."""
     parser = _Parser(display_name(path), form, form.conllu or conllu.has_suffix(path))
     size, comments = 0, b""
-    for line, text in _whole_sentences(path, form):
+    for line, text in _whole_sentences(path, form.for_examples(False) if parser.is_conllu else form):
         size += len(text)
         if limit is not None and size > limit:
             most = f"{format_bytes(limit)} of text, the most that can be trained on here"
@@ -108,7 +109,7 @@ class _Parser:
     def __init__(self, name: str, form: FileFormat, is_conllu: bool) -> None:
         self.name, self.form, self.is_conllu = name, form, is_conllu
         self.separator = "\t" if is_conllu else form.separator
-        self.width = len(conllu.COLUMNS) if is_conllu else 0
+        self.width = len(CONLLU_COLUMNS) if is_conllu else 0
         self.started = False
 
     def parse(self, first_line: int, text: bytes) -> Sentences | None:
@@ -129,6 +130,8 @@ class _Parser:
             values, cells = StringSet(), slice(k, len(filled) * self.width)
             codes = values.find(data, starts[cells], ends[cells], add=True, step=self.width)
             columns.append(Column(values.strings, codes))
+        if self.is_conllu:  # templates and models expect the word first, and nothing learns from ID
+            columns[0] = columns[1]
         offsets = np.concatenate([[0], np.flatnonzero(np.diff(filled) > 1) + 1, [len(filled)]])
         verbatim = first_line, text if self.is_conllu else b""
         sentences = Sentences(tuple(columns), offsets, self.name, lines_of_rows, self.is_conllu, verbatim)
@@ -147,7 +150,9 @@ class _Parser:
         if separator is None:
             lines = split_at_blanks(data, len(text), starts, ends, counts)
         else:
-            lines = split_at_separator(data, len(text), ord(separator), starts, ends, counts)
+            split = partial(split_at_separator, data, len(text), ord(separator), starts, ends, counts)
+            # A spreadsheet may add empty columns; only those that some row fills are real.
+            lines = split(self.width or int(counts[: split(0)].max(initial=0)))
         return data, starts, ends, counts[:lines]
 
     def _unquote(self, text: bytes, separator: str, first_line: int) -> bytes:
@@ -157,7 +162,7 @@ class _Parser:
             try:
                 cells = next(csv.reader([line], delimiter=separator, strict=True)) if '"' in line else None
             except csv.Error:
-                cause = 'the quotes do not pair up; in CSV a token that is a quote is written """"'
+                cause = 'quotes do not pair up on this line; no cell may span lines, and a quote is """"'
                 raise InputError(cause, self.name, number) from None
             rows.append("\0".join(cells or line.split(separator)))
         return to_bytes("\n".join(rows))

@@ -31,7 +31,8 @@ def are_chunk_labels(labels: Sequence[str]) -> bool:
     if not inside or len(labels) > limits.CHAIN_LABELS:
         return False
     if all("-" in label for label in inside):
-        return len(others) <= len(inside)
+        # GROBID marks only a field's first token, as in I-<title> <title>; that is no chunk of one token.
+        return len(others) <= len(inside) and not {label[2:] for label in inside} & {*others}
     # Bare letters could be anything, such as the sizes S, M and L.
     return not others and (letters <= {"B", "I"} or ("E" in letters and "L" not in letters) or "I" in letters)
 
@@ -73,6 +74,15 @@ SCHEMES: dict[str, tuple[str, Callable[[Chunking], Flags]]] = {
     "ioe2": ("IEO", lambda c: c.has_role("I")[:, None] & ~c.joins),
     "ioe1": ("IEO", lambda c: c.has_role("E")[:, None] & ~c.same_kind),
     "iobes": ("BIESO", lambda c: (c.has_role("BI")[:, None] | c.has_role("IE")) & ~c.joins),
+}
+
+
+PLACES = "IEBS"  # in a chunk, by 2 * opens + closes
+PLACES_OF_ROLE = {
+    "iob2": {"B": "BS", "I": "IE"},
+    "iob1": {"B": "BS", "I": PLACES},
+    "ioe2": {"E": "ES", "I": "BI"},
+    "ioe1": {"E": "ES", "I": PLACES},
 }
 
 
@@ -145,13 +155,23 @@ class LabelSet:
         return None
 
 
-def iobes_states(labels: Sequence[str], gold: Ids, offsets: Offsets) -> tuple[list[tuple[str, str]], Ids]:
-    """Mark each token's place in its chunk. Returns the (state, user's label) pairs, and each token's."""
+def iobes_states(
+    labels: Sequence[str], gold: Ids, offsets: Offsets, scheme: str
+) -> tuple[list[tuple[str, str]], Ids]:
+    """Mark each token's place in its chunk. Returns the (state, user's label) pairs, and each token's.
+
+    Places that the corpus happens to lack get a state too, so that no legal sequence is lost.
+    """
     chunking = Chunking(labels)
     opens, closes = chunking.boundaries(gold, offsets)
-    combinations, codes = np.unique(gold * 4 + opens * 2 + closes, return_inverse=True)
-    pairs = []
-    for number, place in (divmod(combination, 4) for combination in combinations.tolist()):
+    seen = gold * len(PLACES) + opens * 2 + closes
+    possible = [
+        number * len(PLACES) + PLACES.index(place)
+        for number in np.unique(gold).tolist()
+        for place in PLACES_OF_ROLE[scheme].get(chunking.roles[number], "")
+    ]
+    combinations, pairs = np.union1d(seen, possible), []
+    for number, place in (divmod(combination, len(PLACES)) for combination in combinations.tolist()):
         label = labels[number]
-        pairs.append(("IEBS"[place] + label[1:] if chunking.inside[number] else label, label))
-    return pairs, codes.astype(np.int32)
+        pairs.append((PLACES[place] + label[1:] if chunking.inside[number] else label, label))
+    return pairs, np.searchsorted(combinations, seen).astype(np.int32)

@@ -11,6 +11,8 @@ from crftool.errors import InputError
 
 Row = str | Sequence[str]
 
+CONLLU_COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
+
 
 @dataclass(frozen=True, eq=False)
 class Column:
@@ -67,6 +69,8 @@ class Sentences:
         if not rows:
             raise InputError("there are no tokens")
         for number, row in enumerate(rows, 1):
+            if not isinstance(row, list | tuple | np.ndarray):
+                raise InputError("a row must be a string, or a list or tuple of strings", "<rows>", number)
             if len(row) != len(rows[0]) or not len(row):
                 raise InputError(f"expected {len(rows[0]) or 1} columns, found {len(row)}", "<rows>", number)
             if not all(isinstance(cell, str) for cell in row):
@@ -99,9 +103,8 @@ class Sentences:
         return int(self.offsets[-1])
 
     @property
-    def word_column(self) -> int:
-        """The column by which people know a token: FORM in CoNLL-U, else the first."""
-        return int(self.is_conllu)
+    def usual_label_column(self) -> int:
+        return CONLLU_COLUMNS.index("UPOS") if self.is_conllu else len(self.columns) - 1
 
     def as_examples(self) -> "Sentences":
         """Every row as a sentence of its own."""
@@ -115,6 +118,14 @@ class Sentences:
 
     def rows(self) -> list[tuple[str, ...]]:
         return list(zip(*(column.texts() for column in self.columns), strict=True))
+
+    def check_filled(self, label_column: int) -> None:
+        column = self.columns[label_column]
+        is_empty = np.array([not value.strip(b" \t") for value in column.values.as_bytes()])[column.codes]
+        if is_empty.any():
+            raise self.error(
+                f"the label, in column {label_column}, is empty; fill it in", int(is_empty.argmax())
+            )
 
     def error(self, cause: str, token: int = 0) -> InputError:
         return InputError(cause, self.source, int(self.lines[token]))

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from crftool.corpus import conllu
 from crftool.corpus.sentences import Column, Sentences
 from crftool.features.template import Template
 from crftool.features.template_files import parse_template
@@ -18,9 +17,7 @@ def automatic_template(corpus: Sentences, label_column: int, is_chain: bool, in_
 
 def automatic_lines(corpus: Sentences, label_column: int, is_chain: bool, in_context: bool) -> list[str]:
     # CoNLL-U's other columns are labels too, which new text will not have.
-    columns = (
-        [conllu.FORM] if corpus.is_conllu else [k for k in range(len(corpus.columns)) if k != label_column]
-    )
+    columns = [0] if corpus.is_conllu else [k for k in range(len(corpus.columns)) if k != label_column]
     sections = {}
     for rank, k in enumerate(columns):
         column = corpus.columns[k]

@@ -1,6 +1,5 @@
 """Templates as people write them: files with comments and slips, bundled templates, and word tables."""
 
-import codecs
 import logging
 import re
 from collections.abc import Sequence
@@ -9,7 +8,8 @@ from importlib import resources
 from pathlib import Path
 
 from crftool import limits
-from crftool.corpus.text import RAW, read_lines
+from crftool.corpus.strings import to_text
+from crftool.corpus.text import read_lines
 from crftool.errors import InputError
 from crftool.features.template import Template
 from crftool.safe_text import quoted
@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 HAS_MACRO = re.compile(r"%[A-Za-z]+\[")
 NAME_ALONE = re.compile(r"[^ \t]+[ \t]*|[^ \t:]*:.*")
 SWAPPED = "this looks like a corpus: are the template and the corpus swapped?"
+TOO_LONG = f"too long for a template; {SWAPPED}"
 
 
 def bundled_names() -> list[str]:
@@ -38,15 +39,17 @@ def load_template(name: str, encoding: str = "utf-8") -> Template:
     """The file at that path or, if there is none, the bundled template of that name."""
     if not Path(name).exists() or Path(name).is_dir():
         return parse_template(bundled_text(name).split("\n"), name)
-    return parse_template(_template_lines(name, encoding), name, Path(name).parent, encoding)
+    lines = read_lines(name, encoding, limits.TEMPLATE_BYTES, TOO_LONG)
+    return parse_template(lines, name, Path(name).parent, encoding)
 
 
 def load_as_crfpp(path: str) -> Template:
     """The lines that CRF++ would use: those whose very first byte is U or B."""
-    lines = list(enumerate(_template_lines(path, RAW), 1))
-    with Path(path).open("rb") as file:
-        if lines and file.read(len(codecs.BOM_UTF8)) == codecs.BOM_UTF8:
-            lines[0] = 1, "\ufeff" + lines[0][1]
+    with Path(path).open("rb") as file:  # a byte-order mark stays, since it makes CRF++ skip the line
+        content = file.read(limits.TEMPLATE_BYTES + 1)
+    if len(content) > limits.TEMPLATE_BYTES:
+        raise InputError(TOO_LONG, path)
+    lines = list(enumerate(map(to_text, content.splitlines()), 1))
     kept = [(number, text) for number, text in lines if text.startswith(("U", "B"))]
     skipped = [
         (number, text)
@@ -54,10 +57,6 @@ def load_as_crfpp(path: str) -> Template:
         if text.lstrip(" \t\ufeff")[:1] not in "#" and text[0] not in "UB"
     ]
     return _build(kept, skipped, path)
-
-
-def _template_lines(path: str, encoding: str) -> list[str]:
-    return read_lines(path, encoding, limits.TEMPLATE_BYTES, f"too long for a template; {SWAPPED}")
 
 
 def parse_template(
@@ -76,7 +75,8 @@ def parse_template(
         else:
             kept.append((number, text[0].upper() + text[1:]))
     template = _build(kept, skipped, source)
-    tables = {name: _read_table(folder / name, encoding) for name in template.table_names}
+    looked_up = {view.argument for view in template.views if view.name == "lookup"}
+    tables = {name: _read_table(folder / name, encoding, name in looked_up) for name in template.table_names}
     return replace(template, tables=tables)
 
 
@@ -98,15 +98,16 @@ def _build(kept: list[tuple[int, str]], skipped: list[tuple[int, str]], source: 
     return template
 
 
-def _read_table(path: Path, encoding: str) -> dict[str, str]:
-    """A word on each line, and perhaps its value: after a tab if the file has any, else after a space."""
+def _read_table(path: Path, encoding: str, has_values: bool) -> dict[str, str]:
+    """An entry on each line. Its value follows a tab if the file has any, or else a space."""
     too_long = f"a word table may hold at most {limits.SIDE_FILE_BYTES >> 20} MiB"
     lines = [line.strip(" \t") for line in read_lines(str(path), encoding, limits.SIDE_FILE_BYTES, too_long)]
+    separator = " " if has_values and not any("\t" in line for line in lines) else "\t"
     table: dict[str, str] = {}
-    separator = "\t" if any("\t" in line for line in lines) else " "
-    all_have_values = all(separator in line for line in lines if line)
-    for line in filter(None, lines):
-        # In a plain list, "New York" is one entry, not the word New.
-        word, _, value = line.partition(separator) if all_have_values or separator == "\t" else (line, "", "")
-        table.setdefault(word.strip(" "), value.strip(" \t"))
+    for number, line in enumerate(lines, 1):
+        word, _, value = line.partition(separator)
+        if line and has_values and not value:
+            raise InputError(f"{quoted(word)} has no value, which %lookup needs; add one", str(path), number)
+        if line:
+            table.setdefault(word.strip(" "), value.strip(" \t"))
     return table

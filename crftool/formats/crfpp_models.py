@@ -22,7 +22,6 @@ from crftool.safe_text import quoted
 COPY_FLOATS = 1 << 16  # at a time, so that the intermediate copy stays in cache
 REACH = 8  # rows that CRF++'s macros can look away
 BAN = -1e4  # a weight that no other can make up for
-BAN_LINES = ["Uban-first:%x[-1,0]", "Uban-last:%x[1,0]", "Bban"]
 
 
 def to_model(contents: Contents, encoding: str) -> Model:
@@ -95,8 +94,10 @@ def to_contents(model: Model, encoding: str | None) -> Contents:
     blocks = [model.nodes.rows(), model.edges.rows()]
     if model.labels.banned is not None:
         bans: Floats = np.where(model.labels.banned, BAN, 0).astype(np.float32)
-        lines = sorted(lines + BAN_LINES, key=lambda line: line[0] == EDGE)
-        keys += [b"Uban-first:_B-1", b"Uban-last:_B+1", b"Bban"]
+        name = f"ban{len(lines)}"  # a model that began as an export has lines like these already
+        added = [f"U{name}-first:%x[-1,0]", f"U{name}-last:%x[1,0]", f"B{name}"]
+        lines = sorted(lines + added, key=lambda line: line[0] == EDGE)
+        keys += map(to_bytes, (f"U{name}-first:_B-1", f"U{name}-last:_B+1", f"B{name}"))
         blocks += [np.stack([bans[-1, :-1], bans[:-1, -1]]), bans[:-1, :-1].reshape(1, -1)]
     offsets = offsets_of(np.repeat([block.shape[1] for block in blocks], [len(block) for block in blocks]))
 

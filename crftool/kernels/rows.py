@@ -30,9 +30,9 @@ def split_at_blanks(text: Bytes, size: int, starts: Offsets, ends: Offsets, coun
 
 @kernel
 def split_at_separator(
-    text: Bytes, size: int, separator: int, starts: Offsets, ends: Offsets, counts: Offsets
+    text: Bytes, size: int, separator: int, starts: Offsets, ends: Offsets, counts: Offsets, width: int
 ) -> int:
-    """Likewise, at each separator. Drops spaces around a cell's text, and blank cells at a line's end."""
+    """Likewise, at each separator. Drops spaces around a cell's text, and blank cells past `width`."""
     cell = line = line_start = filled = begin = 0
     for at in range(size):
         if text[at] != separator and text[at] != NEWLINE:
@@ -47,6 +47,8 @@ def split_at_separator(
         if start < end:
             filled = cell
         if text[at] == NEWLINE:
+            if filled > line_start:
+                filled = max(filled, min(cell, line_start + width))
             counts[line] = filled - line_start
             cell = line_start = filled
             line += 1

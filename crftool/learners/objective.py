@@ -47,8 +47,9 @@ class Objective:
             structure.nodes.size,
         )
         self.node_width = structure.nodes.layout.width
-        # The lattice's share, so that a shard stays short in time even where its scores are small.
-        self.floats_per_token = max(self.node_width, chain.stride) + chain.step + chain.width // 256
+        # With the lattice's share of the work, so that a call stays short even where its scores are small.
+        lattice_work = chain.labels**2 if chain.exact and chain.width else chain.width // 256
+        self.floats_per_token = max(self.node_width, chain.stride) + chain.step + lattice_work
         self.shards = cut(data.offsets, SHARD_FLOATS // self.floats_per_token)
         self.slabs = [self.shards[k : k + SLAB_SHARDS] for k in range(0, len(self.shards), SLAB_SHARDS)]
         self.shard_tokens = max(self._tokens([shard]) for shard in self.shards)

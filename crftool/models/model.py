@@ -6,6 +6,7 @@ from typing import Any
 
 from crftool.arrays import Floats
 from crftool.corpus.schemes import LabelSet
+from crftool.corpus.sentences import Sentences
 from crftool.features.feature_map import FeatureMap
 from crftool.features.template import NODE
 from crftool.models.table import WeightTable
@@ -17,8 +18,13 @@ class RowShape:
 
     columns: int | None = None
     label_column: int | None = None  # None: the last
+    is_conllu: bool = False
     are_examples: bool = False  # each row stood by itself
     labels_in_features: tuple[str, ...] | None = None  # labels that were also values of the last column read
+
+    def label_column_in(self, sentences: Sentences) -> int:
+        remembered = self.label_column if self.is_conllu == sentences.is_conllu else None
+        return sentences.usual_label_column if remembered is None else remembered
 
 
 @dataclass(frozen=True, eq=False)

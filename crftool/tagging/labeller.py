@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 
 from crftool.arrays import Array, Ids, cut
-from crftool.corpus import conllu
 from crftool.corpus.schemes import Chunking, are_chunk_labels
 from crftool.corpus.sentences import Column, Sentences
-from crftool.corpus.strings import to_bytes
 from crftool.errors import OptionError
 from crftool.features.dataset import Dataset
 from crftool.models.model import Model
 from crftool.safe_text import quoted
 from crftool.tagging.decoder import SHARD_FLOATS, UNKNOWN, Decoder
+from crftool.tagging.fit import check_features
 from crftool.tagging.sentence import ScoredSentence
 
 BLANK = "_"  # in the label column, under --constrain
@@ -24,7 +23,7 @@ BLANK = "_"  # in the label column, under --constrain
 class Labeller:
     def __init__(self, model: Model, label_column: int | None = None) -> None:
         self.model, self.decoder = model, Decoder(model)
-        self._label_column = model.rows.label_column if label_column is None else label_column
+        self._label_column = label_column
         self._columns_read = {view.column for view in model.features.template.views}
 
     @cached_property
@@ -46,12 +45,13 @@ class Labeller:
     def label_column(self, sentences: Sentences) -> int:
         """Where the rows have labels of their own."""
         columns = len(sentences.columns)
-        usual = conllu.UPOS if sentences.is_conllu else columns - 1
-        column = usual if self._label_column is None else self._label_column
+        column = (
+            self.model.rows.label_column_in(sentences) if self._label_column is None else self._label_column
+        )
         if column >= columns or column in self._columns_read:
-            needed = max(column + 1 + (column in self._columns_read), self.model.rows.columns or 0)
+            needed = column + 1 + (column in self._columns_read)
             raise sentences.error(
-                f"expected {needed} columns with the labels, found {columns}; add the labels"
+                f"expected at least {needed} columns with the labels, found {columns}; add the labels"
             )
         return column
 
@@ -59,28 +59,8 @@ class Labeller:
         return sentences.columns[self.label_column(sentences)]
 
     def encode(self, sentences: Sentences) -> Dataset:
-        needed, found = self.model.features.template.columns_needed, len(sentences.columns)
-        if found < needed:
-            raise sentences.error(
-                f"expected at least {needed} columns, found {found}; add those that training had"
-            )
-        if found == needed > 1:
-            last = sentences.columns[-1]
-            strays = np.count_nonzero(last.numbered(self._labels_never_read) >= 0)
-            if strays >= 0.9 * sentences.tokens:
-                cause = f"column {found - 1} holds labels, but the template reads it as a feature"
-                raise sentences.error(f"{cause}; add the column that is missing")
+        check_features(self.model, sentences)
         return self.model.features.encode(sentences)
-
-    @cached_property
-    def _labels_never_read(self) -> dict[str, int]:
-        """The labels that were not also values of the last column that the template reads."""
-        labels, also_values = self.model.labels, self.model.rows.labels_in_features
-        if also_values is None:  # an imported model, whose attributes are the only witness
-            strings = self.model.features.nodes.strings.content.tobytes()
-            if all(to_bytes(name) in strings for name in labels.names[:8]):
-                return {}
-        return {name: number for name, number in labels.numbers.items() if name not in (also_values or ())}
 
     def best_labels(self, sentences: Sentences) -> Ids:
         """[N] numbers of the user's labels."""
@@ -97,7 +77,7 @@ class Labeller:
 
     def _known(self, sentences: Sentences) -> Ids:
         column, alien = self.gold(sentences), -2
-        known = column.numbered({**self.model.labels.numbers, BLANK: UNKNOWN}, alien)
+        known = column.numbered({**self.model.labels.numbers, BLANK: UNKNOWN, "": UNKNOWN}, alien)
         if len(tokens := np.flatnonzero(known == alien)):
             label = quoted(column.values[column.codes[tokens[0]]])
             raise sentences.error(

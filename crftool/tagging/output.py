@@ -133,7 +133,7 @@ class Writer:
     def _json_lines(self, sentences: Sentences) -> Iterator[str]:
         request, names = self.request, self.names
         for rows, sentence in self._each(sentences):
-            path, tokens = self._path(sentence), [row[sentences.word_column] for row in rows]
+            path, tokens = self._path(sentence), [row[0] for row in rows]
             record: dict[str, Any] = {"tokens": tokens, **_described(sentence, path)}
             record["confidences"] = sentence.marginals[
                 np.arange(len(path)), self.name_of_state[path]

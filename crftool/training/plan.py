@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from crftool.arrays import Floats, Offsets, zeros
-from crftool.errors import TooLargeError
+from crftool.errors import OptionError, TooLargeError
 from crftool.features.template import EDGE, NODE, Line
 from crftool.learners.catalogue import LEARNERS
 from crftool.learners.objective import Objective
@@ -56,6 +56,8 @@ def make_objective(
 def make_plan(task: Task, settings: Settings, initial: Model | None) -> Plan:
     inherited = _renumbered(initial, task) if initial else None
     objective = make_objective(task, settings, inherited)
+    if not objective.network.weight_count:
+        raise OptionError("no feature is frequent enough to get a weight; lower min_freq")
     network, names, free = objective.network, candidate_learners(settings), free_memory()
     extra = HEADROOM + 4 * network.size * (network.spare_vectors + 3 * bool(initial))
     needs = {name: learner.memory(objective) + extra for name, learner in LEARNERS.items()}

@@ -36,7 +36,8 @@ class HeldOut:
                 f"expected {task.rows.columns} columns, as in training, found {len(sentences.columns)}"
             )
         sentences = sentences.as_examples() if task.rows.are_examples else sentences
-        column = -1 if task.rows.label_column is None else task.rows.label_column
+        column = task.rows.label_column_in(sentences)
+        sentences.check_filled(column)
         return cls(task.features.encode(sentences), sentences.columns[column])
 
     def evaluate(self, model: Model) -> Evaluation:

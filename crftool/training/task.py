@@ -8,7 +8,7 @@ import numpy as np
 
 from crftool import limits
 from crftool.arrays import Ids, Offsets
-from crftool.corpus import conllu, schemes
+from crftool.corpus import schemes
 from crftool.corpus.schemes import LabelSet
 from crftool.corpus.sentences import Column, Sentences
 from crftool.corpus.strings import to_bytes
@@ -22,6 +22,7 @@ from crftool.models.model import Model, RowShape
 from crftool.models.types import TYPES
 from crftool.safe_text import quoted
 from crftool.settings import Settings
+from crftool.tagging.fit import check_features
 
 log = logging.getLogger(__name__)
 
@@ -41,14 +42,17 @@ class Task:
     fingerprint: int  # of the corpus, by which a later run knows that it has the same one
 
 
+def rows_are_examples(settings: Settings, initial: Model | None) -> bool:
+    return settings.classify or bool(initial and initial.rows.are_examples)
+
+
 def label_column_of(corpus: Sentences, settings: Settings, initial: Model | None = None) -> int:
     if len(corpus.columns) < 2:
         raise corpus.error(
             "found one column; a row needs a token and its label, separated by spaces or --separator"
         )
-    remembered = initial.rows.label_column if initial else None
-    usual = conllu.UPOS if corpus.is_conllu else len(corpus.columns) - 1
-    column = next(each for each in (settings.label_column, remembered, usual) if each is not None)
+    remembered = (initial.rows if initial else RowShape()).label_column_in(corpus)
+    column = remembered if settings.label_column is None else settings.label_column
     if column >= len(corpus.columns):
         raise corpus.error(
             f"--label-column {column} does not exist: there are columns 0 to {len(corpus.columns) - 1}"
@@ -60,18 +64,22 @@ def prepare(
     corpus: Sentences, template: Template | None, settings: Settings, initial: Model | None = None
 ) -> Task:
     """Without a template, the initial model's is used, or else one is built from the corpus's columns."""
-    classify = settings.classify or bool(initial and initial.rows.are_examples)
+    classify = rows_are_examples(settings, initial)
     corpus = corpus.as_examples() if classify else corpus
     column = label_column_of(corpus, settings, initial)
     is_chain = TYPES[settings.type].has_transitions and not classify
     if initial:
         if template and template.texts != initial.features.template.texts:
             raise OptionError("--init brings its own template, and this one differs; leave out -t")
+        check_features(initial, corpus)
         features = initial.features
     else:
         template = template or automatic_template(corpus, column, is_chain, in_context=not classify)
         features = FeatureMap(template if is_chain else _without_edges(template))
     features.template.check_columns(len(corpus.columns), column)
+    if corpus.is_conllu and {0, 1} <= {view.column for view in features.template.views}:
+        cause = "reads columns 0 and 1, which in CoNLL-U are both the word; LEMMA is 2, UPOS 3 and XPOS 4"
+        raise InputError(cause, features.template.source)
     _check_labels(corpus, column, settings, bool(features.template.of_kind(EDGE)), initial)
     needed = corpus.tokens * len(features.template.lines) * BYTES_PER_EXPANSION
     if needed > free_memory():
@@ -90,6 +98,7 @@ def prepare(
     rows = RowShape(
         columns=len(corpus.columns),
         label_column=column if column < len(corpus.columns) - 1 or corpus.is_conllu else None,
+        is_conllu=corpus.is_conllu,
         are_examples=classify,
         labels_in_features=tuple(name for name in labels.names if name in last_read),
     )
@@ -110,7 +119,7 @@ def number_labels(
             raise OptionError(
                 "--scheme needs chunk labels, such as B-NP and I-NP, that follow IOB or IOE rules"
             )
-        pairs, codes = schemes.iobes_states(names, codes, offsets)
+        pairs, codes = schemes.iobes_states(names, codes, offsets, scheme)
     every = sorted({*pairs, *zip(old.states, old.outputs, strict=True)}, key=lambda x: (to_bytes(x[1]), x[0]))
     numbers = {pair: number for number, pair in enumerate(every)}
     states, outputs = zip(*every, strict=True)
@@ -118,15 +127,18 @@ def number_labels(
 
 
 def _without_edges(template: Template) -> Template:
-    if template.of_kind(EDGE):
-        log.warning("%s: B lines are left out, as this model has no transitions", template.source)
     lines = [line for line in template.lines if line.kind == NODE]
+    if not lines:
+        raise InputError("this model has no transitions, so it needs U lines; add some", template.source)
+    if len(lines) < len(template.lines):
+        log.warning("%s: B lines are left out, as this model has no transitions", template.source)
     return replace(template, lines=tuple(lines))
 
 
 def _check_labels(
     corpus: Sentences, column: int, settings: Settings, has_edges: bool, initial: Model | None
 ) -> None:
+    corpus.check_filled(column)
     labels = corpus.columns[column].values
     if len(labels) == 1 and not initial:
         cause = (

@@ -7,6 +7,7 @@ import numpy as np
 
 from crftool.errors import OptionError
 from crftool.evaluation import label_column
+from crftool.learners.catalogue import LEARNERS
 from crftool.settings import Settings
 from crftool.training.pairing import candidate_learners
 from crftool.training.run import HeldOut, Training
@@ -25,6 +26,8 @@ class Trial:
 
 def grid(settings: Settings, l1s: Sequence[float], l2s: Sequence[float]) -> list[Settings]:
     """From the strongest penalties to the weakest, so that each solution is a good start for the next."""
+    if "l2" not in LEARNERS[candidate_learners(settings)[0]].options:
+        raise OptionError("this learner has no penalty to tune; use crftool learn, with --dev")
     l2s = l2s or ([0.0] if any(l1s) else DEFAULT_L2)
     pairs = sorted({(l1, l2) for l1 in l1s or [0.0] for l2 in l2s}, reverse=True)
     return [replace(settings, l1=l1 or None, l2=l2) for l1, l2 in pairs]

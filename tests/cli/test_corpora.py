@@ -222,10 +222,10 @@ def test_a_missing_feature_column_is_refused(cli, command, foreign):
     assert "variant:1:" in cli.refused(*arguments(command, "variant"))
 
 
-def test_labels_may_be_a_feature_if_they_were_in_training(cli):
-    write("stacked", "a X X\nb Y Y\nc X Y\n\n" * 4)
-    cli.ok("learn", "-t", "t", "-c", "stacked")
-    assert cli.ok("tag", stdin=b"a X\nb Y\n").text == "a\tX\tX\nb\tY\tY\n\n"
+@pytest.mark.parametrize("command", ["learn", "crf_learn"])
+def test_labels_may_be_a_feature_if_they_were_in_training(cli, command):
+    cli.ok(*arguments(command, write("stacked", "a X X\nb Y Y\nc X Z\n\n" * 4)))
+    assert cli.ok("tag", "-m", "out", stdin=b"a X\nb Y\n").text == "a\tX\tX\nb\tY\tY\n\n"
 
 
 def test_a_gold_label_that_training_never_saw(cli):
@@ -286,3 +286,77 @@ def test_the_label_may_be_any_column(cli):
         scores(cli, "--tagged", "--label-column", "0", write("tagged", cli.ok("tag", "moved").out))["f1"]
         == report["f1"]
     )
+
+
+def test_a_model_of_words_alone_serves_conllu_and_plain_files(cli):
+    write("plain", "It\tPRON\n's\tAUX\nso fine\tADJ\n\n" * 3)
+    for corpus, options in ((write("train.conllu", CONLLU * 3), []), ("plain", ["--separator", "tab"])):
+        cli.ok("learn", "-t", "pos", "-c", corpus, *options)
+        assert (
+            scores(cli, "train.conllu")["accuracy"]
+            == scores(cli, "plain", "--separator", "tab")["accuracy"]
+            == 1
+        )
+        assert cli.ok("tag", "--separator", "tab", stdin=b"so fine\n").text == "so fine\tADJ\n\n"
+
+
+def test_a_model_of_more_columns_serves_only_its_own_kind_of_file(cli):
+    assert "give it plain columns" in cli.refused("tag", write("train.conllu", CONLLU * 3))
+    assert "both the word" in cli.refused("learn", "-t", "chunking", "-c", "train.conllu")
+    cli.ok("learn", "-t", write("t", "U:%x[0,1]\n"), "-c", "train.conllu")
+    assert "give it CoNLL-U" in cli.refused("tag", "clean")
+
+
+def test_a_classifier_leaves_conllu_whole_across_batches(cli, monkeypatch):
+    monkeypatch.setattr("crftool.corpus.text.BLOCK_BYTES", 50)
+    cli.ok("learn", "--classify", "-c", write("train.conllu", CONLLU * 3))
+    assert cli.ok("tag", "train.conllu").text == CONLLU * 3
+
+
+def test_a_spreadsheets_empty_cells(cli):
+    rows, options = (
+        "yes,sunny,hot,\nno,rain,,\n" * 6,
+        ["--separator", ",", "--classify", "--label-column", "0"],
+    )
+    hint = cli.ok("learn", "-c", write("sheet", rows), *options).err
+    assert "template -c sheet --separator , --label-column 0 --classify >" in hint
+    assert (
+        cli.ok("tag", "--separator", ",", stdin=b",rain,\n_,sunny,hot\n").text
+        == "\train\t\tno\n_\tsunny\thot\tyes\n"
+    )
+    assert "sheet:13: the label" in cli.refused(
+        "learn", "-c", write("sheet", rows + ",sunny,hot\n"), *options
+    )
+    assert "header" in cli.refused("learn", "-c", write("sheet", "Play,Sky,Heat\n" + rows), *options)
+
+
+def test_a_label_column_before_the_features_cannot_be_left_out(cli):
+    cli.ok(
+        "learn",
+        "-c",
+        write("first", "X a p\nY b q\n"),
+        "--label-column",
+        "0",
+        "-t",
+        write("t", "U:%x[0,1]\n"),
+    )
+    assert "fill it with _" in cli.refused("tag", stdin=b"a p\n")
+
+
+def test_exports_with_quotes_or_remarks_are_named(cli):
+    quoted = "".join("\t".join(f'"{cell}"' for cell in line.split()) + "\n" for line in CLEAN.splitlines())
+    assert "in quotes" in cli.refused("tag", write("variant", quoted))
+    assert "variant:1:" in cli.refused(
+        *arguments("learn", write("variant", "# Saved: today\n# By: me\n" + CLEAN))
+    )
+
+
+def test_tagged_output_is_not_taken_for_gold(cli):
+    assert "use --tagged" in cli.refused("eval", write("tagged", cli.ok("tag", "clean").out))
+    assert "-v or -n" in cli.refused("eval", "--tagged", write("tagged", cli.ok("tag", "-v1", "clean").out))
+    assert "name it with -m" in cli.refused("tag", "model.crf", "clean")
+
+
+def test_output_can_be_gzipped(cli):
+    cli.ok("tag", "clean", "-o", "out.gz")
+    assert gzip.decompress(Path("out.gz").read_bytes()) == cli.ok("tag", "clean").out

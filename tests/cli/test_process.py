@@ -27,8 +27,8 @@ def wait_for(stream, beginning):
 
 
 def test_help_does_not_load_numba():
-    code = "import sys, crftool.cli.main, crftool.cli.crf_learn, crftool.cli.crf_test; print({'numba', 'numpy'} & {*sys.modules})"
-    assert subprocess.check_output([sys.executable, "-c", code]) == b"set()\n"
+    code = "import sys; from crftool.cli import main, crf_learn, crf_test; print('numpy' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code]) == b"False\n"
 
 
 def test_a_second_process_compiles_nothing(cli):

@@ -31,7 +31,9 @@ def test_chunk_labels(labels):
     assert are_chunk_labels(labels.split())
 
 
-@pytest.mark.parametrize("labels", ["BEZ IN BE-HL", "S M L", "B M", "A B C", "O", "NN VB B-X DT"])
+@pytest.mark.parametrize(
+    "labels", ["BEZ IN BE-HL", "S M L", "B M", "A B C", "O", "NN VB B-X DT", "I-<a> <a>"]
+)
 def test_other_labels(labels):
     assert not are_chunk_labels(labels.split())
 
@@ -62,3 +64,12 @@ def test_richer_labels_give_back_the_users_own_and_only_in_legal_orders(scheme):
     assert sum(path.probability for path in paths) == pytest.approx(1)
     for path in paths:
         assert scheme_of([*path.labels, "O", *labels]) == scheme
+
+
+def test_richer_labels_lose_no_legal_sequence():
+    corpus = [[("a", "B-X"), ("b", "I-X"), ("c", "O")]]
+    plain, rich = (
+        crftool.train(corpus, "U:%x[0,0]\nB", scheme=scheme).nbest(list("abca"), 99)
+        for scheme in (None, "iobes")
+    )
+    assert sorted(path.labels for path in plain) == sorted(path.labels for path in rich)

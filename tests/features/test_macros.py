@@ -125,3 +125,9 @@ def test_chunking_has_crfpps_attributes_and_a_bigram_twin(shared):
     ours = load_template("chunking").texts
     assert ours == load_template(str(shared / "data/crfpp-examples/chunking/template")).texts
     assert load_template("chunking-bigram").texts == ["B" + text[1:] for text in ours]
+
+
+def test_a_table_entry_without_a_value_is_refused(tmp_path):
+    (tmp_path / "table").write_text("the 01\nfoo\n")
+    with pytest.raises(CrftoolError, match="table:2: 'foo' has no value"):
+        parse_template(['U:%lookup[0,0,"table"]'], "template", tmp_path)

@@ -97,3 +97,10 @@ def test_encodings_of_foreign_models(cli):
     cli.ok("convert", "latin", "back", "--encoding", "latin-1")
     assert cli.ok("tag", "-m", "back", "train").text == expected
     assert crftool.load("back").labels == ["A", "Ñ"]
+
+
+def test_a_continued_export_can_be_exported_again(cli, chunker):
+    cli.ok("convert", chunker, "first", "--to", "crfpp")
+    cli.ok("learn", "--init", "first", "-c", TEST)
+    cli.ok("convert", "model.crf", "second", "--to", "crfpp")
+    assert cli.ok("crf_test", "-m", "second", TRAIN).out == cli.ok("tag", TRAIN).out
