@@ -25,7 +25,7 @@ RUNS = [
     ("conll2000", "-t chunking --type neural"),
     ("conll2000", ""),
     ("conll2000", "-t chunking-rich --scheme iobes"),
-    ("conll2002", "-t ner --scheme iobes --l2 0.3"),
+    ("conll2002", "-t ner --l2 0.3"),
     ("ud-english-ewt", ""),
     ("brown", "-t pos-without-B -f 2"),
     ("brown", "-t pos-without-B -f 2 --type wsabie"),

@@ -8,8 +8,7 @@ import crftool
 
 from runs import parser, print_heading, print_row
 
-SETTINGS = [{}, {"c1": 0.1, "c2": 0.1, "all_possible_transitions": True}]
-SETTINGS.append({**SETTINGS[1], "max_iterations": 100})
+SETTINGS = [{}, {"c1": 0.1, "c2": 0.1, "all_possible_transitions": True, "max_iterations": 100}]
 
 
 def features(rows, t):

@@ -12,6 +12,7 @@ from peers import Result
 from runs import CRFTOOL, HERE, first_sentences, median_run, parser, print_heading, print_row, repeated, run
 
 CHUNKING, BIGRAM, POS = (HERE.parent / "templates" / name for name in ("chunking", "chunking-bigram", "pos"))
+BIGRAM_PASSES, BIGRAM_OBJECTIVE = 134, 6226.6  # where CRF++ 0.59 stops with chunking-bigram and -f 3
 
 
 class Benchmark:
@@ -88,9 +89,15 @@ class Benchmark:
         self.race("learn ingredients", ours, crfpp)
 
     def bigram(self) -> None:
+        """CRF++ takes over twenty minutes here, so its time is projected from its first passes."""
         arguments = BIGRAM, self.train, self.test, "-f", 3
-        crfpp, ours = peers.crfpp(*arguments), peers.crftool(*arguments, repeats=1)
+        is_whole = self.share == 1
+        crfpp, ours = peers.crfpp(*arguments, *["-m", 12] * is_whole), peers.crftool(*arguments, repeats=1)
         self.record("chunking-bigram", ours, crfpp)
+        if crfpp and is_whole:
+            crfpp.tool += f", projected to its {BIGRAM_PASSES} passes"
+            crfpp.seconds += (BIGRAM_PASSES - len(crfpp.curve)) * crfpp.seconds_per_pass
+            crfpp.curve.append((crfpp.seconds, BIGRAM_OBJECTIVE))
         self.race("learn chunking-bigram", ours, crfpp)
 
     def brown(self) -> None:

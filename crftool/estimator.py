@@ -16,6 +16,7 @@ from crftool.features.dataset import Dataset, shared_row
 from crftool.features.dicts import Token, encode_tokens
 from crftool.features.feature_map import FeatureMap
 from crftool.features.template import EDGE, NODE, Template
+from crftool.learners.progress import default_tolerance
 from crftool.models.model import RowShape
 from crftool.settings import Settings, Sparsity
 from crftool.tagging.decoder import Decoder
@@ -30,6 +31,7 @@ except ImportError as error:
 
 # CRFsuite's algorithms: our learner, and its default limit on passes. "auto" reaches L-BFGS's optimum.
 ALGORITHMS = {"lbfgs": ("auto", None), "l2sgd": ("sgd", None), "ap": ("perceptron", 100), "pa": ("mira", 100)}
+LOOSEST_TOLERANCE = 1e-4
 
 
 class CRF(BaseEstimator):  # type: ignore[misc]
@@ -107,6 +109,8 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         data = replace(_dataset(sentences, attributes, add=True), gold=gold.codes)
         origins = {NODE: np.full(len(attributes), -1, np.int32), EDGE: np.zeros(1, np.int32)}
         features = FeatureMap(Template.of([(1, EDGE)], "<features>"), attributes, transitions)
+        if settings.learner == "auto" and settings.tolerance is None:  # CRFsuite goes further than CRF++
+            settings = replace(settings, tolerance=min(default_tolerance(data, settings), LOOSEST_TOLERANCE))
         training = Training(Task(features, labels, data, origins, RowShape(), fingerprint=0), settings)
         log = logging.getLogger(__name__)
         for step in training:  # without any logging set up, only warnings show

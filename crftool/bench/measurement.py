@@ -10,6 +10,7 @@ import numpy as np
 
 from crftool.arrays import Floats, zeros
 from crftool.corpus.sentences import Sentences
+from crftool.features.dataset import occurrences
 from crftool.features.template import Template
 from crftool.learners.objective import Objective
 from crftool.machine import peak_memory
@@ -97,7 +98,8 @@ def _count_operations(objective: Objective) -> dict[str, int]:
     """For one gradient pass, leaving out padding. Additions are of weights to scores, and back."""
     data, chain, structure = objective.data, objective.chain, objective.structure
     steps, pairs = data.tokens - len(data), int((chain.cells >= 0).sum())
-    node_firings, edge_firings = objective.occurrences
+    node_firings = occurrences(data.nodes.ids, structure.nodes.count)
+    edge_firings = occurrences(data.edges.ids, structure.edges.count)
     edge_additions = edge_firings @ structure.edges.weight_counts() if chain.step else pairs * len(data)
     additions = 2 * int(node_firings @ structure.nodes.weight_counts() + edge_additions)
     if not chain.exact:

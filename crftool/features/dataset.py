@@ -1,11 +1,12 @@
 """Sentences as flat arrays of attribute numbers: what learners and decoders work on."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from crftool.arrays import Array, Ids, Offsets, offsets_of, ranges
 from crftool.kernels import expansion
+from crftool.kernels.postings import Postings, transpose_features
 from crftool.kernels.scoring import Features
 
 UNIT_VALUES = np.zeros(0, np.float32)
@@ -38,6 +39,19 @@ class Dataset:
         """The tokens that have one before them in their sentence."""
         return np.delete(np.arange(self.tokens), self.offsets[:-1])
 
+    def without_zeros(self) -> "Dataset":
+        """Less the node attributes whose value is zero, such as a false boolean, which score nothing."""
+        kept = self.nodes.values != 0
+        if kept.all():
+            return self
+        values = self.nodes.values[kept]
+        nodes = Features(
+            offsets_of(kept)[self.nodes.starts],
+            self.nodes.ids[kept],
+            UNIT_VALUES if (values == 1).all() else values,
+        )
+        return replace(self, nodes=nodes)
+
     def subset(self, sentences: Array) -> "Dataset":
         lengths = np.diff(self.offsets)[sentences]
         tokens = ranges(self.offsets[sentences], lengths)
@@ -55,6 +69,18 @@ def occurrences(ids: Ids, attributes: int) -> Offsets:
     counts = np.zeros(attributes, np.int64)
     expansion.count(ids, counts)
     return counts
+
+
+def postings_of(features: Features, first: int, last: int, attributes: int) -> Postings:
+    """Of the rows [first, last)."""
+    own = slice(features.starts[first], features.starts[last])
+    counts = occurrences(features.ids[own], attributes)
+    present = np.flatnonzero(counts).astype(np.int32)
+    tokens = Features(
+        offsets_of(counts[present]), np.empty_like(features.ids[own]), np.empty_like(features.values[own])
+    )
+    transpose_features(features, first, last, offsets_of(counts), tokens)
+    return Postings(present, tokens)
 
 
 def _rows(features: Features, tokens: Offsets) -> Features:

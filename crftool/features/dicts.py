@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from crftool.arrays import offsets_of
+from crftool.arrays import Ids, offsets_of
 from crftool.corpus.strings import Strings, StringSet, to_text
 from crftool.errors import InputError
 from crftool.features.dataset import UNIT_VALUES
@@ -21,14 +21,17 @@ from crftool.kernels.scoring import Features
 Token = Mapping[str, Any] | Iterable[str]
 
 
-def encode_tokens(tokens: Sequence[Token], attributes: StringSet, add: bool) -> Features:
+def encode_tokens(tokens: Sequence[Any], attributes: StringSet, add: bool) -> Features:
     """Unknown attributes are added to the set, or else left out."""
     try:
-        pairs, codes, lengths = _number_pairs(list(map(dict.items, tokens)))  # type: ignore[arg-type]
+        pairs, codes = _number_pairs(map(dict.items, tokens))
+        is_flat = not any(isinstance(value, tuple | frozenset) for _, value in pairs)
     except TypeError:  # a token is no dict, or a value is a container
-        pairs, codes, lengths = _number_pairs([list(_flattened(token, "")) for token in tokens])
-    if any(isinstance(value, tuple | frozenset) for _, value in pairs):
-        pairs, codes, lengths = _number_pairs([list(_flattened(token, "")) for token in tokens])
+        is_flat = False
+    if not is_flat:
+        tokens = [list(_flattened(token, "")) for token in tokens]
+        pairs, codes = _number_pairs(tokens)
+    lengths = list(map(len, tokens))
     named = [_attribute(key, value) for key, value in pairs]
     strings, values = (
         Strings.of(name for name, _ in named),
@@ -48,14 +51,11 @@ def encode_tokens(tokens: Sequence[Token], attributes: StringSet, add: bool) -> 
     return Features(starts, ids, UNIT_VALUES if (values == 1).all() else values.astype(np.float32)[codes])
 
 
-def _number_pairs(tokens: list[Any]) -> tuple[list[tuple[Any, Any]], Any, list[int]]:
-    """The distinct (key, value) pairs, and each pair's number. No Python code runs for a pair seen before."""
+def _number_pairs(tokens: Iterable[Iterable[tuple[Any, Any]]]) -> tuple[list[tuple[Any, Any]], Ids]:
+    """The distinct (key, value) pairs, and each pair's number. No Python code runs for any pair."""
     numbers: defaultdict[tuple[Any, Any], int] = defaultdict(itertools.count().__next__)
-    lengths = list(map(len, tokens))
-    codes = np.fromiter(
-        map(numbers.__getitem__, itertools.chain.from_iterable(tokens)), np.int32, sum(lengths)
-    )
-    return list(numbers), codes, lengths
+    codes = np.fromiter(map(numbers.__getitem__, itertools.chain.from_iterable(tokens)), np.int32)
+    return list(numbers), codes
 
 
 def _flattened(token: Any, prefix: str) -> Iterator[tuple[str, Any]]:

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from crftool.arrays import Floats, Ids, Offsets, zeros
-from crftool.kernels.access import tail, variable
+from crftool.kernels.access import tail
 from crftool.kernels.chain import Chain, Workspace, edge_size, make_workspace
 from crftool.kernels.jit import inlined, inner
-from crftool.kernels.scoring import ANY_ATTRIBUTE, Features, Layout, gather, scatter
+from crftool.kernels.scoring import Features, Layout, gather, scatter
 
 
 class Problem(NamedTuple):
@@ -53,8 +53,6 @@ def score(problem: Problem, start: int, end: int, weights: Floats, scores: Table
 def update(problem: Problem, start: int, end: int, change: Tables, factor: float, weights: Floats) -> None:
     """Add factor * change to the weights of the attributes of the tokens [start, end)."""
     first, last = edge_rows(problem.chain, start, end)
-    lowest, highest, edge_weights = variable(0), variable(ANY_ATTRIBUTE), tail(weights, problem.node_size)
-    scatter(problem.nodes, start, end, problem.node_layout, change.nodes, factor, weights, lowest, highest)
-    scatter(
-        problem.edges, first, last, problem.edge_layout, change.edges, factor, edge_weights, lowest, highest
-    )
+    edge_weights = tail(weights, problem.node_size)
+    scatter(problem.nodes, start, end, problem.node_layout, change.nodes, factor, weights)
+    scatter(problem.edges, first, last, problem.edge_layout, change.edges, factor, edge_weights)

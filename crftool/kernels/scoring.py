@@ -8,12 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crftool.arrays import LANES, Floats, Ids, Offsets
-from crftool.kernels.access import add_to_item, item, prefetch
+from crftool.kernels.access import add_to_item, item, prefetch, tail
 from crftool.kernels.jit import inlined, inner, kernel
 from crftool.kernels.simd import STRIP, load, load_like, masked, splat, splat_strip, store
-
-ANY_ATTRIBUTE = 1 << 31
-WARM_TOKENS = 256  # an update this short follows the gather that brought its rows into the cache
 
 
 class Features(NamedTuple):
@@ -60,13 +57,12 @@ def entries(features: Features, token: int) -> range:
 
 
 @inlined
-def _prefetch_rows(features: Features, token: int, width: int, weights: Floats, owned: range) -> None:
+def _prefetch_rows(features: Features, token: int, width: int, weights: Floats) -> None:
     if token + 1 < len(features.starts):
         for entry in entries(features, token):
-            attribute = item(features.ids, entry)
-            if owned.start <= attribute < owned.stop:
-                prefetch(weights, attribute * width)
-                prefetch(weights, attribute * width + 16)
+            start = item(features.ids, entry) * width
+            prefetch(weights, start)
+            prefetch(weights, start + 2 * LANES)
 
 
 @inlined
@@ -89,14 +85,10 @@ def _sum_columns(features: Features, token: int, width: int, weights: Floats, j:
 
 
 @inlined
-def _add_columns(
-    features: Features, token: int, width: int, weights: Floats, j: int, change: Any, owned: range
-) -> None:
+def _add_columns(features: Features, token: int, width: int, weights: Floats, j: int, change: Any) -> None:
     for entry in entries(features, token):
-        attribute = item(features.ids, entry)
-        if owned.start <= attribute < owned.stop:
-            at = attribute * width + j
-            store(weights, at, load_like(weights, at, change) + change * value_of(features, entry))
+        at = item(features.ids, entry) * width + j
+        store(weights, at, load_like(weights, at, change) + change * value_of(features, entry))
 
 
 @inner
@@ -134,71 +126,42 @@ def gather(features: Features, first: int, last: int, layout: Layout, weights: F
     strips = stride - stride % STRIP
     for token in range(first, last):
         row = (token - first) * stride
-        _prefetch_rows(features, token + 2, width, weights, range(ANY_ATTRIBUTE))
+        _prefetch_rows(features, token + 2, width, weights)
         for j in range(0, strips, STRIP):
             store(sums, row + j, _sum_columns(features, token, width, weights, j, splat_strip(0)))
         for j in range(strips, stride, LANES):
             store(sums, row + j, _sum_columns(features, token, width, weights, j, splat(0)))
 
 
-@inner
-def _scatter_sparse(
-    features: Features,
-    first: int,
-    last: int,
-    layout: Layout,
-    rows: Floats,
-    factor: float,
-    weights: Floats,
-    owned: range,
+@inlined
+def _add_runs(
+    features: Features, token: int, layout: Layout, row: Floats, factor: float, weights: Floats
 ) -> None:
-    for token in range(first, last):
-        row = (token - first) * layout.width
-        if last - first > WARM_TOKENS:
-            _prefetch_runs(features, token + 2, layout, weights)
-        for entry in entries(features, token):
-            attribute = item(features.ids, entry)
-            if not owned.start <= attribute < owned.stop:
-                continue
-            scale = np.float32(factor) * value_of(features, entry)
-            start, end = run_of(layout, attribute)
-            if end - start == layout.width:
-                for j in range(0, layout.width, LANES):
-                    change = masked(layout.cells, start + j, load(rows, row + j) * scale)
-                    store(weights, start + j, load(weights, start + j) + change)
-            else:
-                for k in range(start, end):
-                    add_to_item(weights, k, item(rows, row + item(layout.cells, k)) * scale)
+    for entry in entries(features, token):
+        scale = np.float32(factor) * value_of(features, entry)
+        start, end = run_of(layout, item(features.ids, entry))
+        if end - start == layout.width:
+            for j in range(0, layout.width, LANES):
+                change = masked(layout.cells, start + j, load(row, j) * scale)
+                store(weights, start + j, load(weights, start + j) + change)
+        else:
+            for k in range(start, end):
+                add_to_item(weights, k, item(row, item(layout.cells, k)) * scale)
 
 
 @kernel
 def scatter(
-    features: Features,
-    first: int,
-    last: int,
-    layout: Layout,
-    rows: Floats,
-    factor: float,
-    weights: Floats,
-    lowest: int,
-    highest: int,
+    features: Features, first: int, last: int, layout: Layout, rows: Floats, factor: float, weights: Floats
 ) -> None:
-    """Add factor * rows[t - first] to the weights of token t's attributes that lie in [lowest, highest).
-
-    Threads that own different ranges of attributes never write to the same weight, and each weight gets
-    its terms in the same order however the ranges are cut. The layout's width is whole vectors.
-    """
-    owned, width = range(lowest, highest), layout.width
-    if len(layout.starts):
-        _scatter_sparse(features, first, last, layout, rows, factor, weights, owned)
-        return
+    """Add factor * rows[t - first] to the weights of token t's attributes. Rows are whole vectors."""
+    width = layout.width
     strips = width - width % STRIP
     for token in range(first, last):
-        row = (token - first) * width
-        if last - first > WARM_TOKENS:
-            _prefetch_rows(features, token + 3, width, weights, owned)
+        row = tail(rows, (token - first) * width)
+        if len(layout.starts):
+            _add_runs(features, token, layout, row, factor, weights)
+            continue
         for j in range(0, strips, STRIP):
-            change = load_like(rows, row + j, splat_strip(0)) * factor
-            _add_columns(features, token, width, weights, j, change, owned)
+            _add_columns(features, token, width, weights, j, load_like(row, j, splat_strip(0)) * factor)
         for j in range(strips, width, LANES):
-            _add_columns(features, token, width, weights, j, load(rows, row + j) * factor, owned)
+            _add_columns(features, token, width, weights, j, load(row, j) * factor)

@@ -1,8 +1,8 @@
 """The summed negative log-likelihood of a data set, and its gradient, on any number of threads.
 
-Threads first write the residuals of shards of sentences. Then each adds them to the gradient of a range
-of attributes of its own. There is no copy of the gradient for each thread, and since the shards do not
-depend on the number of threads, neither does any bit of the result.
+Threads first write the residuals of shards of sentences. Then they share out the attributes, and add up
+each one's residuals. There is no copy of the gradient for each thread, and since the shards do not depend
+on the number of threads, neither does any bit of the result.
 """
 
 import threading
@@ -10,25 +10,28 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from functools import cached_property, partial
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from crftool.arrays import Floats, Offsets, cut, zeros
-from crftool.features.dataset import Dataset, occurrences
+from crftool.arrays import Floats, cut, zeros
+from crftool.features.dataset import Dataset, postings_of
 from crftool.kernels import lattice
 from crftool.kernels.chain import Workspace, edge_size, make_workspace
 from crftool.kernels.online import Problem
-from crftool.kernels.scoring import ANY_ATTRIBUTE, gather, scatter
+from crftool.kernels.postings import Postings, collect
+from crftool.kernels.scoring import gather
 from crftool.models.linear import Layers, Linear
 from crftool.threads import Workers
 
 SHARD_FLOATS = 1 << 16  # a shard's scores stay in one core's cache
 SLAB_SHARDS = 64  # residuals are kept for this many shards at a time
 SWEEP_FLOATS = 1 << 18
+RUNS_PER_THREAD = 6
+ROW_COST = 4  # of writing an attribute's row, in residuals added
 
 Shard = tuple[int, int]  # the first sentence, and the one after the last
+_Runs = tuple[Postings, list[tuple[int, int]]]
 
 
 class Objective:
@@ -67,6 +70,7 @@ class Objective:
             3 * self.shard_tokens * row + self.longest * (6 * chain.stride + chain.step) + 5 * chain.width
         )
         slab = self.slab_tokens * row + SLAB_SHARDS * chain.width
+        slab += 2 * (len(self.data.nodes.ids) + len(self.data.edges.ids))  # the postings
         return 4 * (min(self.workers.count, len(self.shards)) * each_thread + for_gradient * slab)
 
     def loss(self, weights: Floats) -> float:
@@ -78,9 +82,9 @@ class Objective:
         network = self.network
         effective, layers = network.effective(weights), network.layers(weights)
         target, layer_gradients, total = network.effective_gradient(gradient), network.layers(gradient), 0.0
-        for slab in self.slabs:
+        for slab, postings in zip(self.slabs, self._postings, strict=True):
             results = self.workers.map(partial(self._visit, effective, layers, slab), slab)
-            spent = self.workers.map(_timed, self._scatters(slab, target))
+            spent = self.workers.map(_timed, self._collections(slab, postings, target))
             for loss, slopes, (scoring, marginals) in results:
                 total += loss
                 for name, slope in slopes.items():
@@ -101,27 +105,28 @@ class Objective:
         )
 
     @cached_property
-    def occurrences(self) -> tuple[Offsets, Offsets]:
-        """How often each node attribute and each edge attribute fires."""
-        edges = occurrences(self.data.edges.ids, self.structure.edges.count)
-        repeats = self.data.tokens - len(self.data) if self.data.shared_edges else 1
-        return occurrences(self.data.nodes.ids, self.structure.nodes.count), edges * repeats
-
-    @cached_property
     def _residuals(self) -> tuple[Floats, Floats]:
         """A slab's: a row for each token, except that shared edges have one for each shard."""
         edges = self.slab_tokens * self.chain.step or len(self.slabs[0]) * self.chain.width
         return zeros(self.slab_tokens * self.node_width), zeros(edges)
 
     @cached_property
-    def _attribute_ranges(self) -> list[list[tuple[int, int]]]:
-        """For nodes and for edges, a range for each thread, about equal in work."""
-        ranges = []
-        for counts in self.occurrences:
-            work = np.cumsum(counts + 2.0)  # an attribute's first visit misses the cache
-            shares = np.arange(1, self.workers.count) / self.workers.count * work[-1] if len(work) else []
-            ranges.append(list(pairwise(sorted({0, *np.searchsorted(work, shares).tolist(), len(work)}))))
-        return ranges
+    def _postings(self) -> list[list[_Runs]]:
+        """For each slab, those of its nodes and those of its edges."""
+        data, structure = self.data, self.structure
+
+        def of_slab(slab: list[Shard]) -> list[_Runs]:
+            start, end = int(data.offsets[slab[0][0]]), int(data.offsets[slab[-1][1]])
+            nodes = postings_of(data.nodes, start, end, structure.nodes.count)
+            edges = postings_of(data.edges, *data.edge_rows(start, end), structure.edges.count)
+            return [(each, self._runs(each)) for each in (nodes, edges)]
+
+        return self.workers.map(of_slab, self.slabs)
+
+    def _runs(self, postings: Postings) -> list[tuple[int, int]]:
+        """A few runs of attributes for each thread, about equal in work."""
+        work = postings.tokens.starts + ROW_COST * np.arange(len(postings.tokens.starts))
+        return cut(work, max(int(work[-1]) // (RUNS_PER_THREAD * self.workers.count), 1_000))
 
     def _scratch(self) -> tuple[Floats, Floats, Floats, Floats, Floats, Workspace]:
         if not hasattr(self._local, "arrays"):
@@ -162,20 +167,21 @@ class Objective:
         )
         return loss, slopes, (scored - began, time.perf_counter_ns() - scored)
 
-    def _scatters(self, slab: list[Shard], gradient: Floats) -> list[partial[None]]:
-        data, structure, width = self.data, self.structure, self.chain.width
-        start, end = int(data.offsets[slab[0][0]]), int(data.offsets[slab[-1][1]])
-        (node_rows, edge_rows), (node_ranges, edge_ranges) = self._residuals, self._attribute_ranges
-        if data.shared_edges:
+    def _collections(self, slab: list[Shard], postings: list[_Runs], gradient: Floats) -> list[partial[None]]:
+        structure, width, (node_rows, edge_rows) = self.structure, self.chain.width, self._residuals
+        if self.data.shared_edges:
             edge_rows = edge_rows[: len(slab) * width].reshape(len(slab), width).sum(axis=0)
-            edge_ranges = [(0, ANY_ATTRIBUTE)]
-        nodes, edges, _ = structure.split(gradient)
-        to_nodes = partial(scatter, data.nodes, start, end, structure.nodes.layout, node_rows, 1.0, nodes)
-        to_edges = partial(
-            scatter, data.edges, *data.edge_rows(start, end), structure.edges.layout, edge_rows, 1.0, edges
+        kinds = zip(
+            postings,
+            (structure.nodes, structure.edges),
+            (node_rows, edge_rows),
+            structure.split(gradient),
+            strict=False,
         )
-        return [partial(to_nodes, *own) for own in node_ranges] + [
-            partial(to_edges, *own) for own in edge_ranges
+        return [
+            partial(collect, listed, *run, block.layout, rows, out)
+            for (listed, runs), block, rows, out in kinds
+            for run in runs
         ]
 
 

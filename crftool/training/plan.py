@@ -50,7 +50,7 @@ def make_objective(
         inherited=inherited,
     )
     network = kind(blueprint.build(task.data), task.features.template, task.origins)
-    return Objective(network, task.data, Workers(settings.threads or usable_cpus()))
+    return Objective(network, task.data.without_zeros(), Workers(settings.threads or usable_cpus()))
 
 
 def make_plan(task: Task, settings: Settings, initial: Model | None) -> Plan:

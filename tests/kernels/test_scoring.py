@@ -3,8 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crftool.arrays import LANES, offsets_of, padded, zeros
+from crftool.features.dataset import postings_of
 from crftool.kernels.layers import logistic
 from crftool.kernels.matrices import multiply
+from crftool.kernels.postings import collect
 from crftool.kernels.scoring import Features, gather, scatter
 from crftool.models.table import WeightTable, dense_layout
 
@@ -37,14 +39,21 @@ def test_gather_is_a_matrix_product_dense_or_sparse(seed, width, with_values, de
 
 
 @given(st.integers(0, 999), st.sampled_from([8, 16, 24, 56]), st.booleans(), st.integers(0, ATTRIBUTES))
-def test_scatter_is_its_transpose_however_attributes_are_shared_out(seed, width, with_values, cut):
+def test_scatter_and_collect_are_its_transpose(seed, width, with_values, cut):
     random = np.random.default_rng(seed)
     features, matrix = random_features(random, with_values)
-    rows = random.normal(size=TOKENS * width).astype(np.float32)
-    whole, parts = zeros(ATTRIBUTES * width), zeros(ATTRIBUTES * width)
-    for weights, lowest, highest in ((whole, 0, ATTRIBUTES), (parts, cut, ATTRIBUTES), (parts, 0, cut)):
-        scatter(features, 0, TOKENS, dense_layout(width), rows, 0.5, weights, lowest, highest)
-    np.testing.assert_allclose(whole.reshape(-1, width), 0.5 * matrix.T @ rows.reshape(-1, width), atol=1e-3)
+    rows, layout = random.normal(size=(TOKENS - 2) * width).astype(np.float32), dense_layout(width)
+    postings, (scattered, whole, parts) = (
+        postings_of(features, 2, TOKENS, ATTRIBUTES),
+        np.zeros((3, ATTRIBUTES * width), np.float32),
+    )
+    scatter(features, 2, TOKENS, layout, rows, 0.5, scattered)
+    for gradient, first, last in ((whole, 0, ATTRIBUTES), (parts, cut, ATTRIBUTES), (parts, 0, cut)):
+        collect(postings, first, last, layout, rows, gradient)
+    for found in (2 * scattered, whole):
+        np.testing.assert_allclose(
+            found.reshape(-1, width), matrix[2:].T @ rows.reshape(-1, width), atol=1e-3
+        )
     assert whole.tobytes() == parts.tobytes()
 
 

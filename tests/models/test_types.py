@@ -120,7 +120,13 @@ def test_the_gradient_check_passes(cli, template, options, group):
 @pytest.mark.parametrize(
     ("kind", "module", "name", "planted", "group"),
     [
-        ("crf", objective, "scatter", lambda real: lambda *a: real(*a[:5], 1.05, *a[6:]), "node weights"),
+        (
+            "crf",
+            objective,
+            "collect",
+            lambda real: lambda *a: real(*a[:4], a[4] * np.float32(1.05), a[5]),
+            "node weights",
+        ),
         ("cnf", gated, "through_gate", lambda real: lambda *a: 1.05 * layers.through_gate(*a), "gates"),
         ("neural", hidden, "_column_sums", lambda real: lambda *a: 1.05 * real(*a), "layer unit_bias"),
     ],

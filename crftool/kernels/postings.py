@@ -1,0 +1,77 @@
+"""Residuals to gradients, attribute by attribute.
+
+With each attribute's tokens listed, its sum stays in registers and its row is written once. Threads can
+take any runs of attributes: they never write the same weight, and no sum changes its order.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from crftool.arrays import LANES, Floats, Ids, Offsets
+from crftool.kernels.access import add_to_item, item, prefetch, set_item
+from crftool.kernels.jit import inlined, kernel
+from crftool.kernels.scoring import Features, Layout, entries, run_of, value_of
+from crftool.kernels.simd import STRIP, load, load_like, masked, splat, splat_strip, store
+
+AHEAD = 12  # entries between a prefetch and its use
+
+
+class Postings(NamedTuple):
+    """Features, transposed: row k of `tokens` lists the tokens that have attributes[k]."""
+
+    attributes: Ids
+    tokens: Features
+
+
+@kernel
+def transpose_features(features: Features, first: int, last: int, cursors: Offsets, out: Features) -> None:
+    """Fill out's ids with tokens, counted from `first`. cursors[a] is where attribute a's next one goes."""
+    for token in range(first, last):
+        for entry in entries(features, token):
+            attribute = item(features.ids, entry)
+            at = item(cursors, attribute)
+            set_item(cursors, attribute, at + 1)
+            set_item(out.ids, at, token - first)
+            if len(out.values):
+                set_item(out.values, at, item(features.values, entry))
+
+
+@inlined
+def _sum_rows(tokens: Features, k: int, rows: Floats, width: int, j: int, total: Any) -> Any:
+    for entry in entries(tokens, k):
+        coming = item(tokens.ids, min(entry + AHEAD, len(tokens.ids) - 1)) * width + j
+        prefetch(rows, coming)
+        prefetch(rows, coming + 2 * LANES)
+        total += load_like(rows, item(tokens.ids, entry) * width + j, total) * value_of(tokens, entry)
+    return total
+
+
+@kernel
+def collect(
+    postings: Postings, first: int, last: int, layout: Layout, rows: Floats, gradient: Floats
+) -> None:
+    """Add to the gradient of each of attributes[first:last] the rows of its tokens."""
+    tokens, width = postings.tokens, layout.width
+    strips = width - width % STRIP
+    for k in range(first, last):
+        start, end = run_of(layout, item(postings.attributes, k))
+        if end - start < width:
+            for weight in range(start, end):
+                total = np.float32(0)
+                for entry in entries(tokens, k):
+                    cell = item(tokens.ids, entry) * width + item(layout.cells, weight)
+                    total += item(rows, cell) * value_of(tokens, entry)
+                add_to_item(gradient, weight, total)
+            continue
+        for j in range(0, strips, STRIP):
+            strip = _sum_rows(tokens, k, rows, width, j, splat_strip(0))
+            store(gradient, start + j, load_like(gradient, start + j, strip) + strip)
+        for j in range(strips, width, LANES):
+            store(
+                gradient,
+                start + j,
+                load(gradient, start + j) + _sum_rows(tokens, k, rows, width, j, splat(0)),
+            )
+        for j in range(start, end if len(layout.starts) else start, LANES):
+            store(gradient, j, masked(layout.cells, j, load(gradient, j)))
