@@ -1,7 +1,6 @@
 """Scoring predictions: by token, and by chunk as conlleval does."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +10,6 @@ from crftool import limits
 from crftool.arrays import Ids, Offsets
 from crftool.corpus.schemes import Chunking, are_chunk_labels
 from crftool.corpus.sentences import Column, Sentences
-from crftool.corpus.strings import Strings
 from crftool.tagging.fit import check_gold
 from crftool.tagging.labeller import Labeller
 
@@ -107,7 +105,7 @@ class Evaluation:
         if not self.pairs:
             check_gold(labeller.model, sentences, labeller.label_column(sentences))
         sentences.check_filled(labeller.label_column(sentences))
-        self.add(gold, label_column(labels.names, predicted), sentences.offsets, sentences)
+        self.add(gold, Column.of_numbers(labels.names, predicted), sentences.offsets, sentences)
         if top:
             ranked = labeller.top_labels(sentences, top)
             self.top = ranked.shape[1]
@@ -166,10 +164,6 @@ class Evaluation:
             recall = self.top_hits / max(self.tokens, 1)
             report["top"] = {"k": self.top, "precision": recall / self.top, "recall": recall}
         return report
-
-
-def label_column(names: Sequence[str], numbers: Ids) -> Column:
-    return Column(Strings.of(names), numbers)
 
 
 def _example(rows: Sentences, token: int) -> dict[str, Any]:

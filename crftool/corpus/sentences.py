@@ -26,6 +26,10 @@ class Column:
         return cls(Strings.of(numbers), codes)
 
     @classmethod
+    def of_numbers(cls, names: Sequence[str], numbers: Ids) -> "Column":
+        return cls(Strings.of(names), numbers)
+
+    @classmethod
     def chain(cls, parts: Sequence["Column"]) -> "Column":
         merged = StringSet()
         codes = np.concatenate([merged.add(part.values)[part.codes] for part in parts])

@@ -39,16 +39,13 @@ def memory(objective: Objective) -> int:
     return 4 * (2 * objective.network.size + kept) + objective.scratch_bytes(for_gradient=False)
 
 
-def can_start(settings: Settings, start: Start) -> bool:
-    """Weights alone do not tell the marginals that they came from."""
-    return not start.is_warm or (start.memory is not None and settings.penalties[1] <= start.memory[1])
-
-
 def learn(objective: Objective, settings: Settings, start: Start) -> Passes:
-    if can_start(settings, start):
-        stop = yield from _ascend(objective, settings, start)
-        if stop:
-            return stop
+    # Weights alone do not tell the marginals that they came from.
+    can_start = not start.is_warm or (start.memory is not None and settings.penalties[1] <= start.memory[1])
+    if not can_start and not start.may_hand_over:  # the optimum is the same from any start
+        start, can_start = Start(zeros(len(start.weights)), may_hand_over=False), True
+    if can_start and (reason := (yield from _ascend(objective, settings, start))):
+        return reason
     return (yield from lbfgs.learn(objective, settings, replace(start, memory=None)))
 
 
@@ -57,19 +54,16 @@ def _ascend(objective: Objective, settings: Settings, start: Start) -> Passes:
     chain, l2, weights = objective.chain, settings.penalties[1], start.weights
     state = _resumed(objective, start, l2) if start.is_warm else _fresh(objective)
     scratch = make_scratch(chain, objective.longest)
-    random, convergence = (
-        np.random.default_rng(settings.seed),
-        Convergence(objective, settings, SHORTEST_WINDOW),
-    )
+    random = np.random.default_rng(settings.seed)
+    convergence = Convergence(objective, settings, SHORTEST_WINDOW)
     finished, order = zeros(len(weights)), random.permutation(len(objective.data))
     setbacks, values = 0, convergence.values
     while True:
         damping = MORE_DAMPING ** min(setbacks, MAX_SETBACKS)
         for some in slices(objective, order):
             dual.ascend(objective.problem, some, 1 / l2, damping, weights, state, *scratch)
-        value = objective.loss(weights) + copy_and_penalise(
-            objective, settings, weights, start.centre, finished
-        )
+        penalty = copy_and_penalise(objective, settings, weights, start.centre, finished)
+        value = objective.loss(weights) + penalty
         yield Pass("dual", finished, value, memory=(state, l2))
         if convergence.reached(value):
             return convergence.reason

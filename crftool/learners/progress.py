@@ -56,7 +56,7 @@ class Convergence:
         self.values.append(value)
         window = max(self.shortest_window, len(self.values) // 6)
         recent = self.values[-window - 1 :]
-        return len(recent) > window and max(recent) - min(recent) <= self.tolerance * abs(value)
+        return len(recent) > window and max(recent) - min(recent) <= self.tolerance * max(value, 1.0)
 
     @property
     def reason(self) -> str:

@@ -4,8 +4,6 @@ A step touches only its sentence's weights. The penalty and the average touch al
 applied several times a pass rather than at every step.
 """
 
-import itertools
-
 import numpy as np
 
 from crftool.arrays import Floats, Offsets, copy_of, zeros
@@ -21,6 +19,8 @@ TRIAL_TOKENS = 15_000
 TRIALS = 12
 # The mean gives its n-th sample the share (FORGETTING + 1) / (n + FORGETTING), so early ones fade.
 FORGETTING = 3
+# The rate falls as 1 / (1 + slowing * passes). L2 sets that pace; without averaging it must be brisker.
+LEAST_SLOWING, LEAST_SLOWING_UNDER_L1 = 0.05, 0.5
 
 
 def memory(objective: Objective) -> int:
@@ -55,21 +55,22 @@ def learn(objective: Objective, settings: Settings, start: Start) -> Passes:
     random, stepper = np.random.default_rng(settings.seed), _Stepper(objective)
     first_rate = _pick_rate(stepper, settings, start, random)
     mean, finished, paid = (zeros(len(weights)) for _ in range(3))
-    rounds, owed = min(ROUNDS, len(data)), 0.0
-    for done in itertools.count():
+    slowing = max(first_rate * l2, LEAST_SLOWING_UNDER_L1 if l1 else LEAST_SLOWING)
+    rounds, owed, turn = min(ROUNDS, len(data)), 0.0, 0
+    while True:
         wrong = 0
-        for turn, order in enumerate(np.array_split(random.permutation(len(data)), rounds), done * rounds):
-            rate = first_rate / (1 + max(first_rate * l2, 0.5 if l1 else 0.05) * turn / rounds)
+        for order in np.array_split(random.permutation(len(data)), rounds):
+            rate = first_rate / (1 + slowing * turn / rounds)
+            turn += 1
             wrong += stepper.step(order, rate, weights)
             if l1:
                 owed += rate * l1 / rounds
                 objective.sweep(vectors.pay_l1, weights, start.centre, owed, paid)
             # Averaging would fill in the zeros that L1 is for.
-            share = 1.0 if l1 else (FORGETTING + 1) / (turn + 1 + FORGETTING)
+            share = 1.0 if l1 else (FORGETTING + 1) / (turn + FORGETTING)
             objective.sweep(vectors.decay, weights, start.centre, 1 / (1 + rate * l2 / rounds), share, mean)
         value = objective.loss(mean) + copy_and_penalise(objective, settings, mean, start.centre, finished)
         yield Pass("sgd", finished, value, wrong / data.tokens)
-    raise AssertionError
 
 
 def _pick_rate(stepper: _Stepper, settings: Settings, start: Start, random: np.random.Generator) -> float:
@@ -85,6 +86,7 @@ def _pick_rate(stepper: _Stepper, settings: Settings, start: Start, random: np.r
         stepper.step(stepped, rate, trial)
         return float(np.nan_to_num(judge.loss(trial), nan=np.inf))
 
+    # A first guess: a step moves a score by about the rate times the squared norm of a token's attributes.
     rate = 2 / max(len(data.nodes.ids) / data.tokens + len(data.edges.ids) / data.tokens, 1)
     rate /= max(float(np.mean(np.square(data.nodes.values))), 1.0) if len(data.nodes.values) else 1.0
     best = loss_after(rate)

@@ -11,7 +11,7 @@ import numpy as np
 from crftool.arrays import Floats, copy_of
 from crftool.corpus.sentences import Column, Sentences
 from crftool.errors import CrftoolError
-from crftool.evaluation import Evaluation, label_column
+from crftool.evaluation import Evaluation
 from crftool.features.dataset import Dataset
 from crftool.learners.catalogue import LEARNERS
 from crftool.learners.progress import Pass, Start
@@ -41,7 +41,7 @@ class HeldOut:
         return cls(task.features.encode(sentences), sentences.columns[column])
 
     def evaluate(self, model: Model) -> Evaluation:
-        predicted = label_column(model.labels.names, Decoder(model).best_labels(self.data))
+        predicted = Column.of_numbers(model.labels.names, Decoder(model).best_labels(self.data))
         evaluation = Evaluation(by_token=model.rows.are_examples)
         evaluation.add(self.gold, predicted, self.data.offsets)
         return evaluation

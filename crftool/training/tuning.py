@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from crftool.corpus.sentences import Column
 from crftool.errors import OptionError
-from crftool.evaluation import label_column
 from crftool.learners.catalogue import LEARNERS
 from crftool.settings import Settings
 from crftool.training.pairing import candidate_learners
@@ -44,7 +44,7 @@ def cross_validation(task: Task, folds: int, seed: int) -> Iterator[tuple[Task, 
     )
     for fold in range(folds):
         held = task.data.subset(np.flatnonzero(fold_of == fold))
-        gold = label_column(task.labels.names, task.labels.name_of_state[held.gold])
+        gold = Column.of_numbers(task.labels.names, task.labels.name_of_state[held.gold])
         yield replace(task, data=task.data.subset(np.flatnonzero(fold_of != fold))), HeldOut(held, gold)
 
 

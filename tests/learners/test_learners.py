@@ -106,3 +106,9 @@ def test_the_seed_decides_the_model():
         training_of(TRAIN, SMALL, learner="sgd", iterations=2, seed=seed).finish() for seed in (1, 1, 2)
     )
     assert first.nodes.weights.tobytes() == again.nodes.weights.tobytes() != other.nodes.weights.tobytes()
+
+
+def test_without_a_penalty_separable_data_still_comes_to_an_end():
+    steps = list(training_of(TRAIN, "chunking", l2=0))
+    assert len(steps) < 500
+    assert steps[-1].objective == pytest.approx(0, abs=0.01)

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from crftool.arrays import zeros
 from crftool.features.template import EDGE, NODE
 from crftool.learners import objective as objective_module
+from crftool.learners import shards
 from crftool.models.model import Model
 
 import reference
@@ -76,8 +77,9 @@ def test_the_gradient_is_the_finite_difference_of_the_enumerated_loss(
 )
 @pytest.mark.parametrize("template", [SMALL, MIXED], ids=["shared", "per position"])
 def test_no_bit_depends_on_the_number_of_threads(options, template, monkeypatch):
-    for name, value in {"SHARD_FLOATS": 2000, "SLAB_SHARDS": 5, "SWEEP_FLOATS": 1024}.items():
-        monkeypatch.setattr(objective_module, name, value)
+    monkeypatch.setattr(shards, "SHARD_FLOATS", 2000)
+    monkeypatch.setattr(shards, "SLAB_SHARDS", 5)
+    monkeypatch.setattr(objective_module, "SWEEP_FLOATS", 1024)
     models = [
         training_of(TRAIN, template, threads=threads, iterations=4, **options).finish()
         for threads in (1, 2, 7)
