@@ -1,6 +1,6 @@
 """Sentences of rows, stored by column, with each distinct value once."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -34,11 +34,6 @@ class Column:
         merged = StringSet()
         codes = np.concatenate([merged.add(part.values)[part.codes] for part in parts])
         return cls(merged.strings, codes)
-
-    def map(self, function: Callable[[str], str]) -> "Column":
-        """Apply a function once to each distinct value."""
-        results = Column.of(map(function, self.values.as_texts()))
-        return Column(results.values, results.codes[self.codes])
 
     def texts(self) -> list[str]:
         """Each token's value."""

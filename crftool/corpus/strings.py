@@ -66,7 +66,10 @@ class Strings:
 
     def take(self, picks: Array, endings: bytes = b"") -> "Strings":
         """The picked strings, each followed by the next byte of `endings`, in rotation."""
-        bounds = offsets_of((self.lengths + bool(endings))[picks])
+        if len(picks) < len(self):
+            bounds = offsets_of(self.bounds[1:][picks] - self.bounds[picks] + bool(endings))
+        else:
+            bounds = offsets_of((self.lengths + bool(endings))[picks])
         data = np.empty(bounds[-1] + SLACK, np.uint8)
         cycle = np.frombuffer(bytearray(endings), np.uint8)
         concatenate(self.data, self.bounds, np.ascontiguousarray(picks, np.int32), cycle, data)

@@ -3,7 +3,6 @@
 Text macros run once for each distinct value of a column, and a kernel does the rest.
 """
 
-import functools
 import math
 from collections.abc import Sequence
 
@@ -13,11 +12,11 @@ from crftool.arrays import Ids, Offsets, offsets_of
 from crftool.corpus.sentences import Column, Sentences
 from crftool.corpus.strings import Strings, StringSet, to_bytes, to_text
 from crftool.features.macros import MACROS, Arguments, TextFunction
+from crftool.features.memo import ColumnMemo
 from crftool.features.template import EDGE, WAPITI, Line, Template, View
 from crftool.kernels import expansion
 from crftool.kernels.strings import ABSENT, SLACK
 
-REMEMBERED_VALUES = 1 << 16  # for each text macro, from one batch to the next
 SPELLING_BYTES = 2 << 20  # strings are built and looked up in lots that stay in cache
 MEMO_PER_TOKEN = 8  # a larger memo costs more to clear than it saves
 
@@ -28,6 +27,11 @@ class Extractor:
     def __init__(self, template: Template, encoding: str) -> None:
         self.template, self.encoding = template, encoding
         self.functions = {view: self._function(view) for view in template.views}
+        by_column: dict[int, dict[View, TextFunction]] = {}
+        for view, function in self.functions.items():
+            if function:
+                by_column.setdefault(view.column, {})[view] = function
+        self._memos = {column: ColumnMemo(functions) for column, functions in by_column.items()}
         macros = [macro for line in template.lines for macro in line.macros]
         self.reads = list(dict.fromkeys((macro.view, macro.row, macro.absolute) for macro in macros))
         reach = dict.fromkeys(self.functions, 0)
@@ -35,6 +39,13 @@ class Extractor:
             reach[macro.view] = max(reach[macro.view], abs(macro.row) + macro.absolute)
         self.paddings = {view: Strings.of(self._padding(view, reach[view])) for view in reach}
         self.literals = Strings.of(self._encoded(text) for line in template.lines for text in line.literals)
+
+    def columns(self, sentences: Sentences) -> dict[View, Column]:
+        """The sentences' columns as each view sees them."""
+        columns = {view: sentences.columns[view.column] for view in self.functions}
+        for number, memo in self._memos.items():
+            columns |= memo.apply(sentences.columns[number])
+        return columns
 
     def _encoded(self, text: str) -> str:
         """Text whose bytes inside crftool are those that the attributes' encoding gives it."""
@@ -47,7 +58,6 @@ class Extractor:
         argument = to_bytes(self._encoded(view.argument)).decode("latin-1") if on_bytes else view.argument
         macro = MACROS[view.name].build(Arguments(argument, view.capital, self.template.tables, on_bytes))
 
-        @functools.lru_cache(REMEMBERED_VALUES)
         def apply(cell: str) -> str:
             if on_bytes:
                 return to_text(macro(to_bytes(self._encoded(cell)).decode("latin-1")).encode("latin-1"))
@@ -72,13 +82,11 @@ class Expansion:
         first_literals = offsets_of([len(line.literals) for line in lines]).tolist()
         self.first_literal = {id(line): first for line, first in zip(lines, first_literals, strict=False)}
 
-        columns: dict[View, Column] = {}
+        columns = extractor.columns(sentences)
         self.ranges: dict[View, tuple[int, int]] = {}  # each view's first piece, and how many it has
         parts, used = [extractor.literals], len(extractor.literals)
-        for view, function in extractor.functions.items():
-            column = sentences.columns[view.column]
-            columns[view] = column.map(function) if function else column
-            parts += [columns[view].values, extractor.paddings[view]]
+        for view, column in columns.items():
+            parts += [column.values, extractor.paddings[view]]
             self.ranges[view] = used, len(parts[-2]) + len(parts[-1])
             used += self.ranges[view][1]
         self.pieces = Strings.chain(parts)

@@ -131,3 +131,14 @@ def test_a_table_entry_without_a_value_is_refused(tmp_path):
     (tmp_path / "table").write_text("the 01\nfoo\n")
     with pytest.raises(CrftoolError, match="table:2: 'foo' has no value"):
         parse_template(['U:%lookup[0,0,"table"]'], "template", tmp_path)
+
+
+@pytest.mark.parametrize("remembered", [3, 1000])
+def test_macros_give_the_same_from_batch_to_batch(monkeypatch, remembered):
+    monkeypatch.setattr("crftool.features.memo.REMEMBERED_VALUES", remembered)
+    template = parse_template(["Ua:%lower[0,0]", "Ub:%suffix[0,0,1]"], "template")
+    features, _, _ = FeatureMap(template).extended(Sentences.of([["ab", "Ac", "BC"]]), 1)
+    for words in (["BC", "AB"], ["ab"], ["aC", "BC", "Ab", "bc", "AB"], ["AB", "bC"]):
+        found = [features.nodes.strings[a] for a in features.encode(Sentences.of([words])).nodes.ids]
+        expected = [name for word in words for name in (f"Ua:{word.lower()}", f"Ub:{word[-1]}")]
+        assert found == [name for name in expected if name != "Ub:B"]
