@@ -9,7 +9,7 @@ from crftool.arrays import Array, Floats, padded
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.strings import Strings
 from crftool.features.template import EDGE, NODE
-from crftool.kernels.scoring import Features
+from crftool.kernels.lattices.scoring import Bags
 from crftool.models.gated import gate_values, lines_by_gate, theta_starts
 from crftool.models.model import Model
 from crftool.tagging.decoder import Decoder
@@ -77,9 +77,9 @@ def _transitions(model: Model) -> list[dict[str, Any]]:
 def _strongest(model: Model, top: int) -> dict[str, list[dict[str, Any]]]:
     """For each state, the attributes that by themselves raise its score most."""
     decoder, table, labels = Decoder(model), model.nodes, len(model.labels)
-    nothing = _scores(decoder, np.zeros((1, table.layout.width), np.float32))
+    nothing = _scores(decoder, np.zeros((1, table.placement.width), np.float32))
     best, owners = np.zeros((labels, 0), np.float32), np.zeros((labels, 0), np.int64)
-    step = max(PART_FLOATS // max(labels, table.layout.width), 1)
+    step = max(PART_FLOATS // max(labels, table.placement.width), 1)
     for start in range(0, table.count, step):
         raised = (_scores(decoder, table.rows(slice(start, start + step))) - nothing).T
         best = np.hstack([best, raised])
@@ -124,8 +124,8 @@ def explain(labeller: Labeller, sentences: Sentences, top: int) -> Iterator[list
     model, decoder, data = labeller.model, labeller.decoder, labeller.encode(sentences)
     states, words = model.labels.states, sentences.columns[0].texts()
 
-    def attributes_at(features: Features, row: int) -> Array:
-        return features.ids[features.starts[row] : features.starts[row + 1]]
+    def attributes_at(bags: Bags, row: int) -> Array:
+        return bags.ids[bags.starts[row] : bags.starts[row + 1]]
 
     def pair_effects(
         token: int, ours: tuple[int, int], theirs: tuple[int, int], note: str

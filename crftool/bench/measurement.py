@@ -17,8 +17,9 @@ from crftool.machine import peak_memory
 from crftool.models.model import Model
 from crftool.settings import LATTICES, Settings
 from crftool.tagging.labeller import Labeller
+from crftool.training.held_out import HeldOut
 from crftool.training.plan import costs_by_line, make_objective
-from crftool.training.run import HeldOut, Training
+from crftool.training.run import Training
 from crftool.training.task import Task, prepare
 
 REPEATS = 5

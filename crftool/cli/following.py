@@ -70,7 +70,7 @@ def follow(training: "Training", model_path: str, log_path: str | None = None) -
                 print(json_text({"passes": facts.pop("number"), **facts, **sizes}), file=records, flush=True)
     passes = f"{step.number} pass" + "es" * (step.number > 1)
     log.info("Stopped after %s and %.1f s: %s.", passes, step.seconds, training.reason)
-    if training.dev and training.kept:
+    if training.held_out and training.kept:
         log.info("Kept pass %d: %s.", training.kept.number, _summary(training.kept))
 
 

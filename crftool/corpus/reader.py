@@ -15,7 +15,7 @@ from crftool.corpus.sentences import CONLLU_COLUMNS, Column, Sentences
 from crftool.corpus.strings import StringSet, to_bytes, to_text, with_slack
 from crftool.corpus.text import RAW, canonical_encoding, display_name, read_blocks
 from crftool.errors import InputError, OptionError, TooLargeError
-from crftool.kernels.rows import split_at_blanks, split_at_separator
+from crftool.kernels.text.rows import split_at_blanks, split_at_separator
 from crftool.machine import format_bytes, free_memory
 from crftool.safe_text import quoted
 

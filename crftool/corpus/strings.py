@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from crftool.arrays import Array, Bytes, Ids, Offsets, offsets_of
-from crftool.kernels.strings import SLACK, Index, concatenate, find_spans
+from crftool.kernels.text.strings import SLACK, Index, concatenate, find_spans
 
 
 def to_bytes(text: str) -> bytes:

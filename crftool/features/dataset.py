@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from crftool.arrays import Array, Ids, Offsets, offsets_of, ranges
-from crftool.kernels import expansion
-from crftool.kernels.postings import Postings, transpose_features
-from crftool.kernels.scoring import Features
+from crftool.kernels.lattices.scoring import Bags
+from crftool.kernels.learning.postings import Postings, transpose_bags
+from crftool.kernels.text import expansion
 
 UNIT_VALUES = np.zeros(0, np.float32)
 
@@ -15,8 +15,8 @@ UNIT_VALUES = np.zeros(0, np.float32)
 @dataclass(frozen=True, eq=False)
 class Dataset:
     offsets: Offsets  # [S + 1] each sentence's first token
-    nodes: Features  # a row for each token
-    edges: Features  # a row for each token, empty for a sentence's first; or one row that all share
+    nodes: Bags  # a row for each token
+    edges: Bags  # a row for each token, empty for a sentence's first; or one row that all share
     shared_edges: bool
     gold: Ids = field(default_factory=lambda: np.zeros(0, np.int32))  # [N], if the labels are known
 
@@ -45,7 +45,7 @@ class Dataset:
         if kept.all():
             return self
         values = self.nodes.values[kept]
-        nodes = Features(
+        nodes = Bags(
             offsets_of(kept)[self.nodes.starts],
             self.nodes.ids[kept],
             UNIT_VALUES if (values == 1).all() else values,
@@ -60,9 +60,9 @@ class Dataset:
         return Dataset(offsets_of(lengths), _rows(self.nodes, tokens), edges, self.shared_edges, gold)
 
 
-def shared_row(ids: Array) -> Features:
+def shared_row(ids: Array) -> Bags:
     """Edge features that every position has."""
-    return Features(np.array([0, len(ids)], np.int64), np.array(ids, np.int32), UNIT_VALUES)
+    return Bags(np.array([0, len(ids)], np.int64), np.array(ids, np.int32), UNIT_VALUES)
 
 
 def occurrences(ids: Ids, attributes: int) -> Offsets:
@@ -71,20 +71,18 @@ def occurrences(ids: Ids, attributes: int) -> Offsets:
     return counts
 
 
-def postings_of(features: Features, first: int, last: int, attributes: int) -> Postings:
+def postings_of(bags: Bags, first: int, last: int, attributes: int) -> Postings:
     """Of the rows [first, last)."""
-    own = slice(features.starts[first], features.starts[last])
-    counts = occurrences(features.ids[own], attributes)
+    own = slice(bags.starts[first], bags.starts[last])
+    counts = occurrences(bags.ids[own], attributes)
     present = np.flatnonzero(counts).astype(np.int32)
-    tokens = Features(
-        offsets_of(counts[present]), np.empty_like(features.ids[own]), np.empty_like(features.values[own])
-    )
-    transpose_features(features, first, last, offsets_of(counts), tokens)
+    tokens = Bags(offsets_of(counts[present]), np.empty_like(bags.ids[own]), np.empty_like(bags.values[own]))
+    transpose_bags(bags, first, last, offsets_of(counts), tokens)
     return Postings(present, tokens)
 
 
-def _rows(features: Features, tokens: Offsets) -> Features:
-    lengths = np.diff(features.starts)[tokens]
-    entries = ranges(features.starts[tokens], lengths)
-    values = features.values[entries] if len(features.values) else features.values
-    return Features(offsets_of(lengths), features.ids[entries], values)
+def _rows(bags: Bags, tokens: Offsets) -> Bags:
+    lengths = np.diff(bags.starts)[tokens]
+    entries = ranges(bags.starts[tokens], lengths)
+    values = bags.values[entries] if len(bags.values) else bags.values
+    return Bags(offsets_of(lengths), bags.ids[entries], values)

@@ -16,12 +16,12 @@ from crftool.arrays import Ids, offsets_of
 from crftool.corpus.strings import Strings, StringSet, to_text
 from crftool.errors import InputError
 from crftool.features.dataset import UNIT_VALUES
-from crftool.kernels.scoring import Features
+from crftool.kernels.lattices.scoring import Bags
 
 Token = Mapping[str, Any] | Iterable[str]
 
 
-def encode_tokens(tokens: Sequence[Any], attributes: StringSet, add: bool) -> Features:
+def encode_tokens(tokens: Sequence[Any], attributes: StringSet, add: bool) -> Bags:
     """Unknown attributes are added to the set, or else left out."""
     try:
         pairs, codes = _number_pairs(map(dict.items, tokens))
@@ -48,7 +48,7 @@ def encode_tokens(tokens: Sequence[Any], attributes: StringSet, add: bool) -> Fe
     if not add:
         known = ids >= 0
         ids, codes, starts = ids[known], codes[known], offsets_of(known)[starts]
-    return Features(starts, ids, UNIT_VALUES if (values == 1).all() else values.astype(np.float32)[codes])
+    return Bags(starts, ids, UNIT_VALUES if (values == 1).all() else values.astype(np.float32)[codes])
 
 
 def _number_pairs(tokens: Iterable[Iterable[tuple[Any, Any]]]) -> tuple[list[tuple[Any, Any]], Ids]:

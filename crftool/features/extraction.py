@@ -14,8 +14,8 @@ from crftool.corpus.strings import Strings, StringSet, to_bytes, to_text
 from crftool.features.macros import MACROS, Arguments, TextFunction
 from crftool.features.memo import ColumnMemo
 from crftool.features.template import EDGE, WAPITI, Line, Template, View
-from crftool.kernels import expansion
-from crftool.kernels.strings import ABSENT, SLACK
+from crftool.kernels.text import expansion
+from crftool.kernels.text.strings import ABSENT, SLACK
 
 SPELLING_BYTES = 2 << 20  # strings are built and looked up in lots that stay in cache
 MEMO_PER_TOKEN = 8  # a larger memo costs more to clear than it saves

@@ -12,9 +12,9 @@ from crftool.corpus.strings import Strings, StringSet, to_bytes
 from crftool.features.dataset import UNIT_VALUES, Dataset, occurrences, shared_row
 from crftool.features.extraction import Expansion, Extractor
 from crftool.features.template import EDGE, NODE, Template
-from crftool.kernels import expansion
-from crftool.kernels.scoring import Features
-from crftool.kernels.strings import ABSENT
+from crftool.kernels.lattices.scoring import Bags
+from crftool.kernels.text import expansion
+from crftool.kernels.text.strings import ABSENT
 
 # For each kind of line, the line of that kind that first gave each attribute; -1 for an inherited one.
 Origins = dict[str, Ids]
@@ -85,7 +85,7 @@ class FeatureMap:
         return Dataset(sentences.offsets, _features(nodes, tokens), edge_features, self.shared_edges)
 
 
-def _features(numbers: Ids, tokens: int) -> Features:
+def _features(numbers: Ids, tokens: int) -> Bags:
     starts = np.zeros(tokens + 1, np.int64)
     expansion.compact(numbers, len(numbers) // tokens, starts)
-    return Features(starts, numbers[: starts[-1]], UNIT_VALUES)
+    return Bags(starts, numbers[: starts[-1]], UNIT_VALUES)

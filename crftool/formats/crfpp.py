@@ -12,8 +12,8 @@ import numpy as np
 from crftool.arrays import Array, Bytes, Floats, Ids, Offsets
 from crftool.corpus.strings import Strings
 from crftool.formats.checks import require
-from crftool.kernels import trie
-from crftool.kernels.strings import SLACK
+from crftool.kernels.text import trie
+from crftool.kernels.text.strings import SLACK
 
 VERSION = 100
 HEADER = struct.Struct("<IidIII")  # version, type, cost factor, weights, columns, bytes of the trie

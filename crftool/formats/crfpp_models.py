@@ -15,7 +15,7 @@ from crftool.formats import checks
 from crftool.formats.crfpp import Contents
 from crftool.machine import format_bytes, free_memory
 from crftool.models.model import Model
-from crftool.models.table import WeightTable, dense_layout
+from crftool.models.table import WeightTable, dense_placement
 from crftool.models.types import TYPES
 from crftool.safe_text import quoted
 
@@ -50,7 +50,7 @@ def to_model(contents: Contents, encoding: str) -> Model:
 
 
 def _rows_at(weights: Floats, offsets: Offsets, width: int) -> WeightTable:
-    table = WeightTable.blank(len(offsets), dense_layout(width))
+    table = WeightTable.blank(len(offsets), dense_placement(width))
     rows, step = table.weights.reshape(len(offsets), width), max(COPY_FLOATS // width, 1)
     for start in range(0, len(offsets), step):
         rows[start : start + step] = sliding_window_view(weights, width)[offsets[start : start + step]]

@@ -16,10 +16,10 @@ from crftool.errors import ModelError
 from crftool.features.feature_map import FeatureMap
 from crftool.features.template import EDGE, NODE, OWN, WAPITI, Template
 from crftool.formats.checks import attribute_set, check_label_count, check_weights, require
-from crftool.kernels.scoring import Layout
-from crftool.kernels.strings import SLACK
+from crftool.kernels.lattices.scoring import Placement
+from crftool.kernels.text.strings import SLACK
 from crftool.models.model import Model, RowShape
-from crftool.models.table import WeightTable, dense_layout
+from crftool.models.table import WeightTable, dense_placement
 from crftool.models.types import TYPES
 
 VERSION = 1
@@ -40,7 +40,7 @@ def write(model: Model, file: BinaryIO) -> None:
         "labels": asdict(model.labels),
         "template": {"lines": template.texts, "dialect": template.dialect, "tables": template.tables},
         "encoding": model.features.encoding,
-        "node_width": model.nodes.layout.width,
+        "node_width": model.nodes.placement.width,
         "rows": asdict(model.rows),
         "training": model.training,
     }
@@ -50,8 +50,8 @@ def write(model: Model, file: BinaryIO) -> None:
         arrays[f"{folder}/text"], arrays[f"{folder}/lengths"] = strings.content, strings.lengths.astype("<u4")
         arrays[f"{folder}/weights"] = table.weights
         if table.is_sparse:
-            arrays[f"{folder}/counts"] = np.diff(table.layout.starts).astype("<u4")
-            arrays[f"{folder}/cells"] = table.layout.cells
+            arrays[f"{folder}/counts"] = np.diff(table.placement.starts).astype("<u4")
+            arrays[f"{folder}/cells"] = table.placement.cells
     arrays |= {f"layers/{name}": layer.ravel() for name, layer in model.layers.items()}
     with zipfile.ZipFile(file, "w") as archive:
         for name, array in arrays.items():
@@ -170,12 +170,16 @@ class _Archive:
             self.array(f"{folder}/text", "u1", SLACK),
         )
         require(bounds[-1] + SLACK == len(text), "its attributes' lengths do not add up")
-        count, size, layout = len(bounds) - 1, self.length(f"{folder}/weights", "<f4"), dense_layout(width)
+        count, size, placement = (
+            len(bounds) - 1,
+            self.length(f"{folder}/weights", "<f4"),
+            dense_placement(width),
+        )
         if f"{folder}/cells" in self.zip.namelist():
-            layout = Layout(
+            placement = Placement(
                 width, offsets_of(self.array(f"{folder}/counts", "<u4")), self.array(f"{folder}/cells", "<i4")
             )
-            cells, starts = layout.cells, layout.starts
+            cells, starts = placement.cells, placement.starts
             require(
                 len(starts) == count + 1 and starts[-1] == len(cells) == size,
                 "its weights' counts do not add up",
@@ -185,7 +189,7 @@ class _Archive:
             )
         else:
             require(size == count * width, "its weights do not fit its attributes")
-        table = WeightTable.blank(count, layout)
+        table = WeightTable.blank(count, placement)
         self.fill(f"{folder}/weights", table.weights)
         check_weights(table.weights)
         return attribute_set(Strings(text, bounds)), table

@@ -1,6 +1,6 @@
 """Dual coordinate ascent for the L2 penalty (Le Priol, Piché and Lacoste-Julien, UAI 2018).
 
-Each sentence keeps marginals of its own, and weights = centre + C * sum(gold features - kept features)
+Each sentence keeps marginals of its own, and weights = anchor + C * sum(gold features - kept features)
 throughout. A step moves one sentence's kept marginals towards the model's, by a Newton step on the dual:
 the entropy's curvature against the penalty's. The optimum is where the two agree everywhere, so sentences
 are revisited by how much they disagree.
@@ -14,9 +14,9 @@ from dataclasses import replace
 import numpy as np
 
 from crftool.arrays import Floats, Offsets, zeros
-from crftool.kernels import dual
-from crftool.kernels.online import make_scratch
-from crftool.kernels.scoring import Features
+from crftool.kernels.lattices.scoring import Bags
+from crftool.kernels.learning import dual
+from crftool.kernels.learning.online import make_scratch
 from crftool.learners import lbfgs
 from crftool.learners.objective import Objective
 from crftool.learners.progress import Convergence, Pass, Passes, Start, copy_and_penalise, slices
@@ -62,7 +62,7 @@ def _ascend(objective: Objective, settings: Settings, start: Start) -> Passes:
         damping = MORE_DAMPING ** min(setbacks, MAX_SETBACKS)
         for some in slices(objective, order):
             dual.ascend(objective.problem, some, 1 / l2, damping, weights, state, *scratch)
-        penalty = copy_and_penalise(objective, settings, weights, start.centre, finished)
+        penalty = copy_and_penalise(objective, settings, weights, start.anchor, finished)
         value = objective.loss(weights) + penalty
         yield Pass("dual", finished, value, memory=(state, l2))
         if convergence.reached(value):
@@ -101,9 +101,9 @@ def _resumed(objective: Objective, start: Start, l2: float) -> dual.DualState:
     return state
 
 
-def _overlaps(features: Features, offsets: Offsets, attributes: int) -> Floats:
-    overlaps = zeros(len(features.starts) - 1)
-    dual.measure_overlaps(features, offsets, zeros(attributes), overlaps)
+def _overlaps(bags: Bags, offsets: Offsets, attributes: int) -> Floats:
+    overlaps = zeros(len(bags.starts) - 1)
+    dual.measure_overlaps(bags, offsets, zeros(attributes), overlaps)
     return overlaps
 
 

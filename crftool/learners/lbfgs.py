@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from crftool.arrays import Doubles, Floats, zeros
-from crftool.kernels import vectors
+from crftool.kernels.learning import vectors
 from crftool.learners.objective import Objective
 from crftool.learners.progress import Convergence, Pass, Passes, Start
 from crftool.settings import Settings
@@ -38,15 +38,15 @@ def memory(objective: Objective) -> int:
 
 def learn(objective: Objective, settings: Settings, start: Start) -> Passes:
     l1, l2 = settings.penalties
-    centre, convergence = start.centre, Convergence(objective, settings, SHORTEST_WINDOW)
+    anchor, convergence = start.anchor, Convergence(objective, settings, SHORTEST_WINDOW)
 
-    def weights_at(x: Floats) -> Floats:  # the search is among differences from the centre
-        return x + centre if len(centre) else x
+    def weights_at(x: Floats) -> Floats:  # the search is among differences from the anchor
+        return x + anchor if len(anchor) else x
 
     def add_gradient(x: Floats, gradient: Floats) -> float:
         return objective.add_gradient(weights_at(x), gradient)
 
-    first = start.weights - centre if len(centre) else start.weights
+    first = start.weights - anchor if len(anchor) else start.weights
     scale, noise = _scale(objective, settings), NOISE_PER_TOKEN * objective.data.tokens
     for x, value in minimise(add_gradient, objective.sweep, first, scale, l1, l2, noise):
         yield Pass("lbfgs", weights_at(x), value)

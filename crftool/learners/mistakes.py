@@ -7,8 +7,8 @@ number of wrong tokens, and spends at most C = 1 / l2 on one sentence.
 import numpy as np
 
 from crftool.arrays import zeros
-from crftool.kernels import mistakes
-from crftool.kernels.online import make_tables
+from crftool.kernels.learning import mistakes
+from crftool.kernels.learning.online import make_tables
 from crftool.learners.objective import Objective
 from crftool.learners.progress import Pass, Passes, Start, slices
 from crftool.settings import Settings

@@ -16,11 +16,11 @@ import numpy as np
 
 from crftool.arrays import Floats, cut, zeros
 from crftool.features.dataset import Dataset, postings_of
-from crftool.kernels import lattice
-from crftool.kernels.chain import Workspace, edge_size, make_workspace
-from crftool.kernels.online import Problem, Tables, make_tables
-from crftool.kernels.postings import Postings, collect
-from crftool.kernels.scoring import Layout, gather
+from crftool.kernels.lattices import lattice
+from crftool.kernels.lattices.chain import Workspace, edge_size, make_workspace
+from crftool.kernels.lattices.scoring import Placement, gather
+from crftool.kernels.learning.online import Problem, Tables, make_tables
+from crftool.kernels.learning.postings import Postings, collect
 from crftool.learners.shards import Shard, Slab, make_slabs
 from crftool.models.linear import Layers, Linear
 from crftool.threads import Workers
@@ -57,11 +57,11 @@ class Objective:
             data.gold,
             data.nodes,
             data.edges,
-            structure.nodes.layout,
-            structure.edges.layout,
+            structure.nodes.placement,
+            structure.edges.placement,
             structure.nodes.size,
         )
-        self.node_width = structure.nodes.layout.width
+        self.node_width = structure.nodes.placement.width
         # With the lattice's share of the work, so that a call stays short even where its scores are small.
         lattice_work = chain.labels**2 if chain.exact and chain.width else chain.width // 256
         self.floats_per_token = max(self.node_width, chain.stride) + chain.step + lattice_work
@@ -148,9 +148,13 @@ class Objective:
         sums, edges, residuals, shared, work = self._scratch()
         node_weights, edge_weights, _ = structure.split(weights)
         tokens, began = shard.end - shard.start, time.perf_counter_ns()
-        gather(data.nodes, shard.start, shard.end, structure.nodes.layout, node_weights, sums)
+        gather(data.nodes, shard.start, shard.end, structure.nodes.placement, node_weights, sums)
         gather(
-            data.edges, *data.edge_rows(shard.start, shard.end), structure.edges.layout, edge_weights, edges
+            data.edges,
+            *data.edge_rows(shard.start, shard.end),
+            structure.edges.placement,
+            edge_weights,
+            edges,
         )
         nodes = network.label_scores(layers, sums, tokens)
         scored = time.perf_counter_ns()
@@ -176,12 +180,12 @@ class Objective:
             edge_rows = edge_rows[: shape[0] * shape[1]].reshape(shape).sum(axis=0)
         nodes, edges, _ = structure.split(gradient)
         return [
-            *self._in_runs(postings[0], structure.nodes.layout, node_rows, nodes),
-            *self._in_runs(postings[1], structure.edges.layout, edge_rows, edges),
+            *self._in_runs(postings[0], structure.nodes.placement, node_rows, nodes),
+            *self._in_runs(postings[1], structure.edges.placement, edge_rows, edges),
         ]
 
     def _in_runs(
-        self, postings: Postings, layout: Layout, rows: Floats, gradient: Floats
+        self, postings: Postings, placement: Placement, rows: Floats, gradient: Floats
     ) -> list[partial[None]]:
         """A few runs of attributes for each thread, about equal in work."""
         starts = postings.tokens.starts
@@ -190,7 +194,7 @@ class Objective:
         work = starts[places] + ROW_COST * places
         runs = cut(work, max(int(work[-1]) // (RUNS_PER_THREAD * self.workers.count), 1_000))
         return [
-            partial(collect, postings, places[first], places[last], layout, rows, gradient)
+            partial(collect, postings, places[first], places[last], placement, rows, gradient)
             for first, last in runs
         ]
 

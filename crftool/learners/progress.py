@@ -8,11 +8,11 @@ import numpy as np
 
 from crftool.arrays import Floats, Offsets, cut, offsets_of
 from crftool.features.dataset import Dataset
-from crftool.kernels import vectors
+from crftool.kernels.learning import vectors
 from crftool.learners.objective import Objective
 from crftool.settings import Settings
 
-NO_CENTRE = np.zeros(0, np.float32)
+NO_ANCHOR = np.zeros(0, np.float32)
 LOOSEST, FULL_SIZE = 5e-4, 125_000  # the default tolerance, from this many tokens on
 SLICE_FLOATS = 1 << 21  # the work of one call to a kernel, which Ctrl-C must wait for
 
@@ -20,8 +20,8 @@ SLICE_FLOATS = 1 << 21  # the work of one call to a kernel, which Ctrl-C must wa
 @dataclass(frozen=True)
 class Start:
     weights: Floats  # the learner may overwrite them
-    centre: Floats = field(default_factory=lambda: NO_CENTRE)  # where the penalty pulls, if not to zero
-    is_warm: bool = False  # the weights are neither the centre nor the type's initial ones
+    anchor: Floats = field(default_factory=lambda: NO_ANCHOR)  # where the penalty pulls, if not to zero
+    is_warm: bool = False  # the weights are neither the anchor nor the type's initial ones
     memory: Any = None  # of the pass that gave the weights
     may_hand_over: bool = True  # L-BFGS would fit in memory
 
@@ -80,9 +80,9 @@ def slices(objective: Objective, order: Offsets) -> Iterator[Offsets]:
 
 
 def copy_and_penalise(
-    objective: Objective, settings: Settings, weights: Floats, centre: Floats, copy: Floats
+    objective: Objective, settings: Settings, weights: Floats, anchor: Floats, copy: Floats
 ) -> float:
     """Copy the weights, and return their penalty."""
-    squares, absolutes = np.sum(objective.sweep(vectors.copy_and_measure, weights, centre, copy), axis=0)
+    squares, absolutes = np.sum(objective.sweep(vectors.copy_and_measure, weights, anchor, copy), axis=0)
     l1, l2 = settings.penalties
     return float(l1 * absolutes + 0.5 * l2 * squares)

@@ -7,8 +7,8 @@ applied several times a pass rather than at every step.
 import numpy as np
 
 from crftool.arrays import Floats, Offsets, copy_of, zeros
-from crftool.kernels import sgd, vectors
-from crftool.kernels.online import make_scratch
+from crftool.kernels.learning import sgd, vectors
+from crftool.kernels.learning.online import make_scratch
 from crftool.learners.objective import Objective
 from crftool.learners.progress import Pass, Passes, Start, copy_and_penalise, slices
 from crftool.models.gated import Gated
@@ -65,11 +65,11 @@ def learn(objective: Objective, settings: Settings, start: Start) -> Passes:
             wrong += stepper.step(order, rate, weights)
             if l1:
                 owed += rate * l1 / rounds
-                objective.sweep(vectors.pay_l1, weights, start.centre, owed, paid)
+                objective.sweep(vectors.pay_l1, weights, start.anchor, owed, paid)
             # Averaging would fill in the zeros that L1 is for.
             share = 1.0 if l1 else (FORGETTING + 1) / (turn + FORGETTING)
-            objective.sweep(vectors.decay, weights, start.centre, 1 / (1 + rate * l2 / rounds), share, mean)
-        value = objective.loss(mean) + copy_and_penalise(objective, settings, mean, start.centre, finished)
+            objective.sweep(vectors.decay, weights, start.anchor, 1 / (1 + rate * l2 / rounds), share, mean)
+        value = objective.loss(mean) + copy_and_penalise(objective, settings, mean, start.anchor, finished)
         yield Pass("sgd", finished, value, wrong / data.tokens)
 
 

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from crftool.arrays import zeros
-from crftool.kernels import warp
+from crftool.kernels.learning import warp
 from crftool.learners.objective import Objective
 from crftool.learners.progress import Pass, Passes, Start
 from crftool.settings import Settings
@@ -20,20 +20,20 @@ def memory(objective: Objective) -> int:
 
 
 def learn(objective: Objective, settings: Settings, start: Start) -> Passes:
-    data, labels, layout = objective.data, objective.chain.labels, objective.structure.nodes.layout
+    data, labels, placement = objective.data, objective.chain.labels, objective.structure.nodes.placement
     weights, random = start.weights, np.random.default_rng(settings.seed)
     label_points = objective.network.layers(weights)["labels"].ravel()
     rank_weights = np.append(0.0, np.cumsum(1 / np.arange(1, labels)))
-    scratch, mean = (zeros(layout.width), zeros(layout.width)), zeros(len(weights))
+    scratch, mean = (zeros(placement.width), zeros(placement.width)), zeros(len(weights))
     first_rate = RATE / max(len(data.nodes.ids) / data.tokens, 1)
-    calls = -(-data.tokens * labels * layout.width // SLICE_DRAWS)
+    calls = -(-data.tokens * labels * placement.width // SLICE_DRAWS)
     for done in itertools.count():
         steps, loss, rate = 0, 0.0, first_rate / (1 + done / 2)
         for order in np.array_split(random.permutation(data.tokens), calls):
             seed = int(random.integers(1 << 62))
             stepped, lost = warp.rank_steps(
                 data.nodes,
-                layout,
+                placement,
                 data.gold,
                 order,
                 rank_weights,

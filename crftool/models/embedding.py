@@ -4,7 +4,7 @@ import numpy as np
 
 from crftool.arrays import Floats, zeros
 from crftool.features.template import Template
-from crftool.kernels.matrices import multiply
+from crftool.kernels.lattices.matrices import multiply
 from crftool.models.linear import Layers, Linear, Shapes
 from crftool.settings import Settings
 

@@ -12,8 +12,8 @@ import numpy as np
 from crftool.arrays import Array, Floats, Offsets, offsets_of, zeros
 from crftool.features.feature_map import Origins
 from crftool.features.template import EDGE, NODE, Line, Template
-from crftool.kernels.layers import through_gate
-from crftool.kernels.sgd import Gates
+from crftool.kernels.learning.layers import through_gate
+from crftool.kernels.learning.sgd import Gates
 from crftool.models.linear import Linear, Shapes
 from crftool.models.structure import Structure
 
@@ -58,7 +58,7 @@ class Gated(Linear):
         ):
             firsts = np.flatnonzero(np.diff(owners, prepend=-1))
             run_starts.append(
-                base + (block.layout.starts[firsts] if block.is_sparse else firsts * block.layout.width)
+                base + (block.placement.starts[firsts] if block.is_sparse else firsts * block.placement.width)
             )
             self.run_gates += owners[firsts].tolist()
         self.run_bounds = np.concatenate([*run_starts, [structure.size]]).tolist()

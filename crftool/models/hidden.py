@@ -7,8 +7,8 @@ import numpy as np
 
 from crftool.arrays import Floats, zeros
 from crftool.features.template import Template
-from crftool.kernels.layers import logistic, through_logistic
-from crftool.kernels.matrices import multiply
+from crftool.kernels.lattices.matrices import multiply
+from crftool.kernels.learning.layers import logistic, through_logistic
 from crftool.models.linear import Layers, Linear, Shapes
 from crftool.settings import Settings
 
@@ -41,7 +41,7 @@ class HiddenLayer(Linear):
     def initial_weights(self, random: np.random.Generator) -> Floats:
         weights, block = zeros(self.size), self.structure.nodes
         units = len(block.places)
-        rows = weights[: block.size].reshape(block.count, block.layout.width)
+        rows = weights[: block.size].reshape(block.count, block.placement.width)
         rows[:, :units] = random.standard_normal((block.count, units), np.float32) * min(
             1.0, 10 / (block.count + 1) ** 0.5
         )

@@ -7,9 +7,9 @@ import numpy as np
 
 from crftool.arrays import LANES, Array, Floats, Ids, Offsets, offsets_of, padded, ranges
 from crftool.features.dataset import Dataset
-from crftool.kernels.chain import Chain, make_chain
-from crftool.kernels.scoring import Features, Layout
-from crftool.models.table import Entries, WeightTable, dense_layout
+from crftool.kernels.lattices.chain import Chain, make_chain
+from crftool.kernels.lattices.scoring import Bags, Placement
+from crftool.models.table import Entries, WeightTable, dense_placement
 from crftool.settings import Sparsity
 
 
@@ -18,42 +18,45 @@ class Block:
     """The weights of one kind of attribute. Rows are padded, and a model's cells may lie in another order."""
 
     count: int  # A
-    layout: Layout
+    placement: Placement
     places: Ids  # where a row holds each cell of the trained model's row; -1 if nowhere
 
     @property
     def is_sparse(self) -> bool:
-        return bool(len(self.layout.starts))
+        return bool(len(self.placement.starts))
 
     @property
     def size(self) -> int:
-        return padded(int(self.layout.starts[-1])) if self.is_sparse else self.count * self.layout.width
+        return padded(int(self.placement.starts[-1])) if self.is_sparse else self.count * self.placement.width
 
     def weight_counts(self) -> Offsets:
         """How many weights each attribute really has."""
         if not self.is_sparse:
             return np.full(self.count, len(self.places))
-        return np.diff(offsets_of(self.layout.cells >= 0)[self.layout.starts])
+        return np.diff(offsets_of(self.placement.cells >= 0)[self.placement.starts])
 
     def in_use(self) -> Offsets:
         """Where the real weights lie, as opposed to padding."""
         if self.is_sparse:
-            return np.flatnonzero(self.layout.cells >= 0)
-        return (np.arange(self.count)[:, None] * self.layout.width + self.places).ravel()
+            return np.flatnonzero(self.placement.cells >= 0)
+        return (np.arange(self.count)[:, None] * self.placement.width + self.places).ravel()
 
     def to_table(self, weights: Floats) -> WeightTable:
         width = len(self.places)
         if self.is_sparse:
             used = self.in_use()
             used = used[weights[used] != 0]
-            attributes = np.searchsorted(self.layout.starts, used, side="right") - 1
-            cells = self._cell_at[self.layout.cells[used]]
+            attributes = np.searchsorted(self.placement.starts, used, side="right") - 1
+            cells = self._cell_at[self.placement.cells[used]]
             order = np.argsort(attributes * width + cells, kind="stable")
             return WeightTable.of_entries(
                 self.count, width, Entries(attributes, cells[order], weights[used[order]])
             )
-        table = WeightTable.blank(self.count, dense_layout(width))
-        rows, out = weights.reshape(self.count, self.layout.width), table.weights.reshape(self.count, width)
+        table = WeightTable.blank(self.count, dense_placement(width))
+        rows, out = (
+            weights.reshape(self.count, self.placement.width),
+            table.weights.reshape(self.count, width),
+        )
         if self.count and self.places[-1] == width - 1:
             out[:] = rows[:, :width]
         elif self.count:
@@ -62,16 +65,16 @@ class Block:
 
     def positions(self, attributes: Array, cells: Array) -> Offsets:
         """Where those weights lie; they must exist."""
-        dense: Offsets = attributes * self.layout.width + self.places[cells]
+        dense: Offsets = attributes * self.placement.width + self.places[cells]
         if not self.is_sparse:
             return dense
         used = self.in_use()
-        owners = np.searchsorted(self.layout.starts, used, side="right") - 1
-        return used[np.searchsorted(owners * self.layout.width + self.layout.cells[used], dense)]
+        owners = np.searchsorted(self.placement.starts, used, side="right") - 1
+        return used[np.searchsorted(owners * self.placement.width + self.placement.cells[used], dense)]
 
     @cached_property
     def _cell_at(self) -> Offsets:
-        cells = np.zeros(self.layout.width, np.int64)
+        cells = np.zeros(self.placement.width, np.int64)
         cells[self.places[self.places >= 0]] = np.flatnonzero(self.places >= 0)
         return cells
 
@@ -102,22 +105,20 @@ class Blueprint:
     sparsity: Sparsity
     exact: bool
     may_tile: bool
-    inherited: tuple[Entries, Entries] | None = None  # node and edge weights that must have a place
+    initial: tuple[Entries, Entries] | None = None  # node and edge weights that must have a place
 
     def build(self, data: Dataset) -> Structure:
         labels, sparsity = self.labels, self.sparsity
-        inherited_nodes, inherited_edges = self.inherited or (None, None)
+        initial_nodes, initial_edges = self.initial or (None, None)
         node_keys = edge_keys = None
         if sparsity.nodes:
-            node_keys = _seen(data.nodes, data.gold, labels, sparsity.min_total, inherited_nodes)
+            node_keys = _seen(data.nodes, data.gold, labels, sparsity.min_total, initial_nodes)
         elif data.nodes.values.min(initial=0) < 0:  # CRFsuite's rule, for the estimator's real values
             seen, kept = (_seen(data.nodes, data.gold, labels, least, None) for least in (-np.inf, 0.0))
             node_keys = np.delete(np.arange(self.node_attributes * labels), np.setdiff1d(seen, kept))
         pairs = np.ones(labels * labels, bool) if self.edge_attributes else None
         if sparsity.edges and pairs is not None:
-            edge_keys = _seen(
-                *_edge_events(data, labels), labels * labels, sparsity.min_total, inherited_edges
-            )
+            edge_keys = _seen(*_edge_events(data, labels), labels * labels, sparsity.min_total, initial_edges)
             if self.may_tile:
                 pairs[:] = False
                 pairs[edge_keys % (labels * labels)] = True
@@ -132,36 +133,34 @@ class Blueprint:
         return Structure(chain, nodes, _block(self.edge_attributes, chain.width, chain.cells, edge_keys))
 
 
-def _edge_events(data: Dataset, labels: int) -> tuple[Features, Array]:
+def _edge_events(data: Dataset, labels: int) -> tuple[Bags, Array]:
     """Edge features with a row for each token, and the pair of labels that ends at each."""
     pairs = np.roll(data.gold, 1) * labels + data.gold
     if not data.shared_edges:
         return data.edges, pairs
     linked, row = data.linked_tokens(), data.edges.ids
-    return Features(
-        np.arange(len(linked) + 1) * len(row), np.tile(row, len(linked)), data.edges.values
-    ), pairs[linked]
+    return Bags(np.arange(len(linked) + 1) * len(row), np.tile(row, len(linked)), data.edges.values), pairs[
+        linked
+    ]
 
 
-def _seen(
-    features: Features, cells: Array, width: int, min_total: float, inherited: Entries | None
-) -> Offsets:
+def _seen(bags: Bags, cells: Array, width: int, min_total: float, initial: Entries | None) -> Offsets:
     """attribute * width + cell, in order, for each combination that gets a weight."""
-    fits = (int(features.ids.max(initial=0)) + 1) * width < 1 << 31  # narrower keys sort twice as fast
-    keys = np.multiply(features.ids, width, dtype=np.int32 if fits else np.int64)
-    keys += np.repeat(cells, np.diff(features.starts))
-    if min_total > 0 or features.values.min(initial=0) < 0:
+    fits = (int(bags.ids.max(initial=0)) + 1) * width < 1 << 31  # narrower keys sort twice as fast
+    keys = np.multiply(bags.ids, width, dtype=np.int32 if fits else np.int64)
+    keys += np.repeat(cells, np.diff(bags.starts))
+    if min_total > 0 or bags.values.min(initial=0) < 0:
         distinct, groups = np.unique(keys, return_inverse=True)
-        keys = distinct[np.bincount(groups, features.values if len(features.values) else None) >= min_total]
-    if inherited:
-        keys = np.concatenate([keys, inherited.attributes * width + inherited.cells])
+        keys = distinct[np.bincount(groups, bags.values if len(bags.values) else None) >= min_total]
+    if initial:
+        keys = np.concatenate([keys, initial.attributes * width + initial.cells])
     keys.sort()
     return np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]]).astype(np.int64)
 
 
 def _block(count: int, width: int, places: Ids, keys: Offsets | None) -> Block:
     if keys is None:
-        return Block(count, dense_layout(width), places)
+        return Block(count, dense_placement(width), places)
     attributes = keys // len(places)
     cells = places[keys % len(places)]
     cells = cells[np.argsort(attributes * width + cells, kind="stable")]
@@ -171,4 +170,4 @@ def _block(count: int, width: int, places: Ids, keys: Offsets | None) -> Block:
     starts = offsets_of(np.where(is_dense, width, counts))
     marks = np.full(starts[-1], -1, np.int32)
     marks[np.where(is_dense[attributes], starts[attributes] + cells, ranges(starts[:-1], counts))] = cells
-    return Block(count, Layout(width, starts, marks), places)
+    return Block(count, Placement(width, starts, marks), places)

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from crftool.arrays import LANES, Array, Floats, Offsets, offsets_of, ranges, zeros
-from crftool.kernels.scoring import Layout
+from crftool.kernels.lattices.scoring import Placement
 
 
-def dense_layout(width: int) -> Layout:
-    return Layout(width, np.zeros(0, np.int64), np.zeros(0, np.int32))
+def dense_placement(width: int) -> Placement:
+    return Placement(width, np.zeros(0, np.int64), np.zeros(0, np.int32))
 
 
 class Entries(NamedTuple):
@@ -26,24 +26,24 @@ class WeightTable:
     """A row for each attribute, dense or sparse, without padding. An edge row is [L, L], previous major."""
 
     count: int  # A
-    layout: Layout
+    placement: Placement
     storage: Floats  # the weights, and the spare vector that `gather` may read
 
     @classmethod
-    def blank(cls, count: int, layout: Layout) -> "WeightTable":
-        size = int(layout.starts[-1]) if len(layout.starts) else count * layout.width
-        return cls(count, layout, zeros(size + LANES))
+    def blank(cls, count: int, placement: Placement) -> "WeightTable":
+        size = int(placement.starts[-1]) if len(placement.starts) else count * placement.width
+        return cls(count, placement, zeros(size + LANES))
 
     @classmethod
     def of_entries(cls, count: int, width: int, entries: Entries) -> "WeightTable":
         starts = offsets_of(np.bincount(entries.attributes, minlength=count))
-        table = cls.blank(count, Layout(width, starts, entries.cells.astype(np.int32)))
+        table = cls.blank(count, Placement(width, starts, entries.cells.astype(np.int32)))
         table.weights[:] = entries.weights
         return table
 
     @property
     def is_sparse(self) -> bool:
-        return bool(len(self.layout.starts))
+        return bool(len(self.placement.starts))
 
     @property
     def weights(self) -> Floats:
@@ -53,19 +53,21 @@ class WeightTable:
         """The weights at those places; by default, all that are not zero."""
         places = np.flatnonzero(self.weights) if places is None else places
         if not self.is_sparse:
-            return Entries(places // self.layout.width, places % self.layout.width, self.weights[places])
-        attributes = np.searchsorted(self.layout.starts, places, side="right") - 1
-        return Entries(attributes, self.layout.cells[places].astype(np.int64), self.weights[places])
+            return Entries(
+                places // self.placement.width, places % self.placement.width, self.weights[places]
+            )
+        attributes = np.searchsorted(self.placement.starts, places, side="right") - 1
+        return Entries(attributes, self.placement.cells[places].astype(np.int64), self.weights[places])
 
     def rows(self, attributes: Array | slice = slice(None)) -> Floats:
         """Those attributes' rows, dense."""
         if not self.is_sparse:
-            return self.weights.reshape(self.count, self.layout.width)[attributes]
-        starts = self.layout.starts[:-1][attributes]
-        lengths = self.layout.starts[1:][attributes] - starts
+            return self.weights.reshape(self.count, self.placement.width)[attributes]
+        starts = self.placement.starts[:-1][attributes]
+        lengths = self.placement.starts[1:][attributes] - starts
         places = ranges(starts, lengths)
-        rows = np.zeros((len(lengths), self.layout.width), np.float32)
-        rows[np.repeat(np.arange(len(lengths)), lengths), self.layout.cells[places]] = self.weights[places]
+        rows = np.zeros((len(lengths), self.placement.width), np.float32)
+        rows[np.repeat(np.arange(len(lengths)), lengths), self.placement.cells[places]] = self.weights[places]
         return rows
 
     def without_zeros(self) -> tuple["WeightTable", Offsets]:
@@ -73,5 +75,5 @@ class WeightTable:
         entries = self.entries()
         kept, renumbered = np.unique(entries.attributes, return_inverse=True)
         return WeightTable.of_entries(
-            len(kept), self.layout.width, entries._replace(attributes=renumbered)
+            len(kept), self.placement.width, entries._replace(attributes=renumbered)
         ), kept

@@ -6,9 +6,9 @@ import numpy as np
 
 from crftool.arrays import LANES, Floats, Ids, Offsets, cut, padded
 from crftool.features.dataset import Dataset
-from crftool.kernels.chain import edge_size, make_chain
-from crftool.kernels.scoring import gather
-from crftool.kernels.viterbi import best_paths
+from crftool.kernels.lattices.chain import edge_size, make_chain
+from crftool.kernels.lattices.scoring import gather
+from crftool.kernels.lattices.viterbi import best_paths
 from crftool.models.model import Model
 from crftool.models.types import TYPES
 from crftool.tagging.sentence import ScoredSentence
@@ -61,20 +61,20 @@ class Decoder:
     def node_scores(self, data: Dataset, start: int, end: int) -> Floats:
         """[end - start, P], before any ban."""
         table = self.model.nodes
-        sums = np.empty((end - start) * padded(table.layout.width), np.float32)
-        gather(data.nodes, start, end, table.layout, table.storage, sums)
+        sums = np.empty((end - start) * padded(table.placement.width), np.float32)
+        gather(data.nodes, start, end, table.placement, table.storage, sums)
         return self.type.label_scores(self.layers, sums, end - start).reshape(end - start, -1)
 
     def _shards(self, data: Dataset, known: Ids | None) -> Iterator[tuple[Offsets, Floats, Floats]]:
         chain, labels, table = self.chain, self.chain.labels, self.model.edges
-        per_token = max(chain.stride, self.model.nodes.layout.width) + chain.step + chain.width // 256
+        per_token = max(chain.stride, self.model.nodes.placement.width) + chain.step + chain.width // 256
         for first, last in cut(data.offsets, SHARD_FLOATS // per_token):
             offsets = data.offsets[first : last + 1]
             start, end = int(offsets[0]), int(offsets[-1])
             nodes = self.node_scores(data, start, end)
             edges = np.zeros(edge_size(chain, end - start) + LANES, np.float32)
             if table.count:
-                gather(data.edges, *data.edge_rows(start, end), table.layout, table.storage, edges)
+                gather(data.edges, *data.edge_rows(start, end), table.placement, table.storage, edges)
             if self.banned is not None:
                 edges[:-LANES].reshape(-1, chain.width)[:, : labels**2] += self.bans[:-1, :-1].ravel()
                 nodes[offsets[:-1] - start, :labels] += self.bans[-1, :-1]

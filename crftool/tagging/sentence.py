@@ -9,9 +9,9 @@ import numpy as np
 
 from crftool.arrays import LANES, Array, Doubles, Floats, Ids
 from crftool.corpus.schemes import Chunking, LabelSet
-from crftool.kernels.chain import Chain
-from crftool.kernels.logsumexp import log_tables
-from crftool.kernels.viterbi import best_paths, trace_back
+from crftool.kernels.lattices.chain import Chain
+from crftool.kernels.lattices.logsumexp import log_tables
+from crftool.kernels.lattices.viterbi import best_paths, trace_back
 
 MANY_LABELS = 64
 SAFE_SCORE = 150.0  # exp of differences between such scores is far inside float64's range

@@ -7,7 +7,7 @@ from crftool.corpus.sentences import Sentences
 from crftool.features.template import Template
 from crftool.models.model import Model
 from crftool.settings import Settings
-from crftool.training.run import HeldOut
+from crftool.training.held_out import HeldOut
 from crftool.training.task import Task, prepare, rows_are_examples
 
 Source = Sequence[str] | Sentences  # paths, or what has been read already

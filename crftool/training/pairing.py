@@ -52,10 +52,13 @@ def candidate_learners(settings: Settings) -> list[str]:
 
 
 def check_request(
-    settings: Settings, initial: Model | None = None, has_dev: bool = False, checks_gradient: bool = False
+    settings: Settings,
+    initial: Model | None = None,
+    has_held_out: bool = False,
+    checks_gradient: bool = False,
 ) -> None:
     candidate_learners(settings)
-    if settings.patience and not has_dev:
+    if settings.patience and not has_held_out:
         raise OptionError("--patience counts passes without a better score on --dev; give one")
     if checks_gradient and not TYPES[settings.type].has_probabilities:
         raise OptionError(f"--type {settings.type} samples its loss, so it has no gradient to check")

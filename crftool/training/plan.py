@@ -32,11 +32,11 @@ class Plan:
     objective: Objective
     learner: str
     may_hand_over: bool
-    inherited: Floats | None  # the initial model's weights, in their new places
+    initial: Floats | None  # the initial model's weights, in their new places
 
 
 def make_objective(
-    task: Task, settings: Settings, inherited: tuple[Entries, Entries] | None = None
+    task: Task, settings: Settings, initial_entries: tuple[Entries, Entries] | None = None
 ) -> Objective:
     kind, labels = TYPES[settings.type], len(task.labels)
     blueprint = Blueprint(
@@ -47,15 +47,15 @@ def make_objective(
         sparsity=settings.sparsity,
         exact=settings.lattice == "logsumexp",
         may_tile=all(LEARNERS[name].uses_lattice for name in candidate_learners(settings)),
-        inherited=inherited,
+        initial=initial_entries,
     )
     network = kind(blueprint.build(task.data), task.features.template, task.origins)
     return Objective(network, task.data.without_zeros(), Workers(settings.threads or usable_cpus()))
 
 
 def make_plan(task: Task, settings: Settings, initial: Model | None) -> Plan:
-    inherited = _renumbered(initial, task) if initial else None
-    objective = make_objective(task, settings, inherited)
+    initial_entries = _renumbered(initial, task) if initial else None
+    objective = make_objective(task, settings, initial_entries)
     if not objective.network.weight_count:
         raise OptionError("no feature is frequent enough to get a weight; lower min_freq")
     network, names, free = objective.network, candidate_learners(settings), free_memory()
@@ -69,10 +69,10 @@ def make_plan(task: Task, settings: Settings, initial: Model | None) -> Plan:
     if fitting[:2] == ["dual", "lbfgs"] and needs["dual"] > max(MODEST_STATE, 2 * needs["lbfgs"]):
         del fitting[0]
     weights = None
-    if inherited:
+    if initial_entries:
         structure, weights = network.structure, zeros(network.size)
         for block, entries, part in zip(
-            (structure.nodes, structure.edges), inherited, structure.split(weights), strict=False
+            (structure.nodes, structure.edges), initial_entries, structure.split(weights), strict=False
         ):
             part[block.positions(entries.attributes, entries.cells)] = entries.weights
     return Plan(objective, fitting[0], needs["lbfgs"] <= free, weights)

@@ -9,42 +9,16 @@ from typing import Any
 import numpy as np
 
 from crftool.arrays import Floats, copy_of
-from crftool.corpus.sentences import Column, Sentences
 from crftool.errors import CrftoolError
-from crftool.evaluation import Evaluation
-from crftool.features.dataset import Dataset
 from crftool.learners.catalogue import LEARNERS
 from crftool.learners.progress import Pass, Start
 from crftool.models.model import Model
 from crftool.settings import Settings
-from crftool.tagging.decoder import Decoder
+from crftool.training.held_out import HeldOut
 from crftool.training.plan import make_plan
 from crftool.training.task import Task
 
 UNRECORDED = ("threads", "label_column", "classify", "shrinking")  # they are elsewhere, or change nothing
-
-
-@dataclass(frozen=True, eq=False)
-class HeldOut:
-    data: Dataset
-    gold: Column
-
-    @classmethod
-    def of(cls, sentences: Sentences, task: Task) -> "HeldOut":
-        if len(sentences.columns) != task.rows.columns:
-            raise sentences.error(
-                f"expected {task.rows.columns} columns, as in training, found {len(sentences.columns)}"
-            )
-        sentences = sentences.as_examples() if task.rows.are_examples else sentences
-        column = task.rows.label_column_in(sentences)
-        sentences.check_filled(column)
-        return cls(task.features.encode(sentences), sentences.columns[column])
-
-    def evaluate(self, model: Model) -> Evaluation:
-        predicted = Column.of_numbers(model.labels.names, Decoder(model).best_labels(self.data))
-        evaluation = Evaluation(by_token=model.rows.are_examples)
-        evaluation.add(self.gold, predicted, self.data.offsets)
-        return evaluation
 
 
 @dataclass(frozen=True)
@@ -64,9 +38,9 @@ class Training:
     """Iterate over it to train. At any time after the first pass, `model()` gives the result so far."""
 
     def __init__(
-        self, task: Task, settings: Settings, initial: Model | None = None, dev: HeldOut | None = None
+        self, task: Task, settings: Settings, initial: Model | None = None, held_out: HeldOut | None = None
     ) -> None:
-        self.task, self.settings, self.dev = task, settings, dev
+        self.task, self.settings, self.held_out = task, settings, held_out
         self.plan = make_plan(task, settings, initial)
         self.network = self.plan.objective.network
         # Pulled towards zero, the weights would forget whatever the new corpus does not teach them again.
@@ -139,17 +113,17 @@ class Training:
             return Start(
                 copy_of(last.weights), is_warm=True, memory=last.memory, may_hand_over=plan.may_hand_over
             )
-        if plan.inherited is None:
+        if plan.initial is None:
             weights = self.network.initial_weights(np.random.default_rng(self.settings.seed))
             return Start(weights, may_hand_over=plan.may_hand_over)
-        start = Start(copy_of(plan.inherited), may_hand_over=plan.may_hand_over)
-        return replace(start, centre=plan.inherited) if self.is_anchored else replace(start, is_warm=True)
+        start = Start(copy_of(plan.initial), may_hand_over=plan.may_hand_over)
+        return replace(start, anchor=plan.initial) if self.is_anchored else replace(start, is_warm=True)
 
     def _keep(self, step: Step, weights: Floats) -> Step:
-        if not self.dev:
+        if not self.held_out:
             self._kept = step, weights
             return step
-        evaluation = self.dev.evaluate(self._assemble(weights, {}))
+        evaluation = self.held_out.evaluate(self._assemble(weights, {}))
         f1 = evaluation.overall().f1
         step = replace(step, dev_f1=f1, dev_accuracy=evaluation.accuracy)
         best = self.kept

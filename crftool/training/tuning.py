@@ -9,8 +9,9 @@ from crftool.corpus.sentences import Column
 from crftool.errors import OptionError
 from crftool.learners.catalogue import LEARNERS
 from crftool.settings import Settings
+from crftool.training.held_out import HeldOut
 from crftool.training.pairing import candidate_learners
-from crftool.training.run import HeldOut, Training
+from crftool.training.run import Training
 from crftool.training.task import Task
 
 DEFAULT_L2 = (10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01)

@@ -6,13 +6,13 @@ import numba
 import numpy as np
 import pytest
 
-from crftool.kernels import jit
-from crftool.kernels.layers import logistic
+from crftool.kernels.learning.layers import logistic
+from crftool.kernels.runtime import jit
 
 TINY = """
 import logging, numpy
 logging.basicConfig(level=logging.INFO)
-from crftool.kernels.expansion import count
+from crftool.kernels.text.expansion import count
 counts = numpy.zeros(2, "i8")
 count(numpy.ones(3, "i4"), counts)
 print(counts[1])

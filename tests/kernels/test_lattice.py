@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crftool.arrays import zeros
-from crftool.kernels.chain import edge_size, make_chain, make_workspace
-from crftool.kernels.lattice import residuals
-from crftool.kernels.viterbi import best_paths
+from crftool.kernels.lattices.chain import edge_size, make_chain, make_workspace
+from crftool.kernels.lattices.lattice import residuals
+from crftool.kernels.lattices.viterbi import best_paths
 
 import reference
 

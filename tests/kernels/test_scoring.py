@@ -4,11 +4,11 @@ from hypothesis import strategies as st
 
 from crftool.arrays import LANES, offsets_of, padded, zeros
 from crftool.features.dataset import postings_of
-from crftool.kernels.layers import logistic
-from crftool.kernels.matrices import multiply
-from crftool.kernels.postings import collect
-from crftool.kernels.scoring import Features, gather, scatter
-from crftool.models.table import WeightTable, dense_layout
+from crftool.kernels.lattices.matrices import multiply
+from crftool.kernels.lattices.scoring import Bags, gather, scatter
+from crftool.kernels.learning.layers import logistic
+from crftool.kernels.learning.postings import collect
+from crftool.models.table import WeightTable, dense_placement
 
 TOKENS, ATTRIBUTES = 300, 7
 
@@ -19,7 +19,7 @@ def random_features(random, with_values):
     values = random.normal(size=len(ids) * with_values).astype(np.float32)
     matrix = np.zeros((TOKENS, ATTRIBUTES))
     np.add.at(matrix, (np.repeat(np.arange(TOKENS), np.diff(starts)), ids), values if with_values else 1)
-    return Features(starts, ids, values), matrix
+    return Bags(starts, ids, values), matrix
 
 
 @given(
@@ -27,12 +27,12 @@ def random_features(random, with_values):
 )
 def test_gather_is_a_matrix_product_dense_or_sparse(seed, width, with_values, density):
     random = np.random.default_rng(seed)
-    features, matrix = random_features(random, with_values)
-    dense = WeightTable.blank(ATTRIBUTES, dense_layout(width))
+    bags, matrix = random_features(random, with_values)
+    dense = WeightTable.blank(ATTRIBUTES, dense_placement(width))
     dense.weights[:] = random.normal(size=len(dense.weights)) * (random.random(len(dense.weights)) < density)
     for table in (dense, WeightTable.of_entries(ATTRIBUTES, width, dense.entries())):
         sums = zeros((TOKENS - 2) * padded(width))
-        gather(features, 2, TOKENS, table.layout, table.storage, sums)
+        gather(bags, 2, TOKENS, table.placement, table.storage, sums)
         np.testing.assert_allclose(
             sums.reshape(TOKENS - 2, -1)[:, :width], matrix[2:] @ dense.rows(), atol=1e-4
         )
@@ -41,15 +41,15 @@ def test_gather_is_a_matrix_product_dense_or_sparse(seed, width, with_values, de
 @given(st.integers(0, 999), st.sampled_from([8, 16, 24, 56]), st.booleans(), st.integers(0, ATTRIBUTES))
 def test_scatter_and_collect_are_its_transpose(seed, width, with_values, cut):
     random = np.random.default_rng(seed)
-    features, matrix = random_features(random, with_values)
-    rows, layout = random.normal(size=(TOKENS - 2) * width).astype(np.float32), dense_layout(width)
+    bags, matrix = random_features(random, with_values)
+    rows, placement = random.normal(size=(TOKENS - 2) * width).astype(np.float32), dense_placement(width)
     postings, (scattered, whole, parts) = (
-        postings_of(features, 2, TOKENS, ATTRIBUTES),
+        postings_of(bags, 2, TOKENS, ATTRIBUTES),
         np.zeros((3, ATTRIBUTES * width), np.float32),
     )
-    scatter(features, 2, TOKENS, layout, rows, 0.5, scattered)
+    scatter(bags, 2, TOKENS, placement, rows, 0.5, scattered)
     for gradient, first, last in ((whole, 0, ATTRIBUTES), (parts, cut, ATTRIBUTES), (parts, 0, cut)):
-        collect(postings, first, last, layout, rows, gradient)
+        collect(postings, first, last, placement, rows, gradient)
     for found in (2 * scattered, whole):
         np.testing.assert_allclose(
             found.reshape(-1, width), matrix[2:].T @ rows.reshape(-1, width), atol=1e-3

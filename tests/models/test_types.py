@@ -6,7 +6,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import OneHotEncoder
 
 import crftool
-from crftool.kernels import layers
+from crftool.kernels.learning import layers
 from crftool.learners import objective, warp
 from crftool.models import gated, hidden
 

@@ -6,7 +6,7 @@ import pytest
 
 import crftool
 from crftool.training import plan, tuning
-from crftool.training.run import HeldOut
+from crftool.training.held_out import HeldOut
 
 from support import (
     MIXED,

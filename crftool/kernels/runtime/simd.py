@@ -16,7 +16,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from crftool.arrays import LANES
-from crftool.kernels.access import call_llvm, pointer_to
+from crftool.kernels.runtime.access import call_llvm, pointer_to
 
 STRIP = 3 * LANES
 EXP_FLOOR = -60.0

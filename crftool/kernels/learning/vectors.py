@@ -6,9 +6,9 @@ Every function takes a range [begin, end), and sums in float64.
 import numpy as np
 
 from crftool.arrays import LANES, Doubles, Floats
-from crftool.kernels.access import item
-from crftool.kernels.jit import kernel, streaming_kernel
-from crftool.kernels.simd import load, splat, store
+from crftool.kernels.runtime.access import item
+from crftool.kernels.runtime.jit import kernel, streaming_kernel
+from crftool.kernels.runtime.simd import load, splat, store
 
 # Floats of the vectors in hand that stay in the nearest cache while the history goes by.
 BLOCK = 1024
@@ -16,13 +16,13 @@ BLOCK = 1024
 
 @streaming_kernel
 def copy_and_measure(
-    begin: int, end: int, source: Floats, centre: Floats, target: Floats
+    begin: int, end: int, source: Floats, anchor: Floats, target: Floats
 ) -> tuple[float, float]:
-    """target = source. Returns the squared and the absolute norm of source - centre; it may be empty."""
-    source, target, centre = source[begin:end], target[begin:end], centre[begin:end]
+    """target = source. Returns the squared and the absolute norm of source - anchor; it may be empty."""
+    source, target, anchor = source[begin:end], target[begin:end], anchor[begin:end]
     squares = absolutes = 0.0
     for i in range(len(source)):
-        x = np.float64(source[i] - centre[i] if len(centre) else source[i])
+        x = np.float64(source[i] - anchor[i] if len(anchor) else source[i])
         squares, absolutes = squares + x * x, absolutes + abs(x)
         target[i] = source[i]
     return squares, absolutes
@@ -138,26 +138,26 @@ def confine(begin: int, end: int, x: Floats, sparse: bool, slope: Floats, direct
 
 @streaming_kernel
 def decay(
-    begin: int, end: int, weights: Floats, centre: Floats, factor: float, share: float, mean: Floats
+    begin: int, end: int, weights: Floats, anchor: Floats, factor: float, share: float, mean: Floats
 ) -> None:
-    """Shrink the weights towards the centre, which may be empty, and give them a share in their mean."""
-    weights, centre, mean = weights[begin:end], centre[begin:end], mean[begin:end]
+    """Shrink the weights towards the anchor, which may be empty, and give them a share in their mean."""
+    weights, anchor, mean = weights[begin:end], anchor[begin:end], mean[begin:end]
     for i in range(len(weights)):
-        origin = centre[i] if len(centre) else np.float32(0)
+        origin = anchor[i] if len(anchor) else np.float32(0)
         weights[i] = origin + (weights[i] - origin) * np.float32(factor)
         mean[i] += (weights[i] - mean[i]) * np.float32(share)
 
 
 @streaming_kernel
-def pay_l1(begin: int, end: int, weights: Floats, centre: Floats, owed: float, paid: Floats) -> None:
+def pay_l1(begin: int, end: int, weights: Floats, anchor: Floats, owed: float, paid: Floats) -> None:
     """The cumulative penalty of Tsuruoka, Tsujii and Ananiadou (ACL 2009).
 
-    Each weight moves towards the centre by what it still owes, and no further than the centre.
+    Each weight moves towards the anchor by what it still owes, and no further than the anchor.
     """
-    weights, centre, paid = weights[begin:end], centre[begin:end], paid[begin:end]
+    weights, anchor, paid = weights[begin:end], anchor[begin:end], paid[begin:end]
     zero, total = np.float32(0), np.float32(owed)
     for i in range(len(weights)):
-        origin = centre[i] if len(centre) else zero
+        origin = anchor[i] if len(anchor) else zero
         x = weights[i] - origin
         shrunk = (
             max(zero, x - total - paid[i]) if x > 0 else min(zero, x + total - paid[i]) if x < 0 else zero

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from crftool.arrays import LANES, Doubles, Floats, Ids, Offsets
-from crftool.kernels.access import item, set_item, tail
-from crftool.kernels.chain import Chain
-from crftool.kernels.jit import inlined, kernel
-from crftool.kernels.simd import STRIP, load, load_like, maximum, splat, splat_strip, store, widen
+from crftool.kernels.lattices.chain import Chain
+from crftool.kernels.runtime.access import item, set_item, tail
+from crftool.kernels.runtime.jit import inlined, kernel
+from crftool.kernels.runtime.simd import STRIP, load, load_like, maximum, splat, splat_strip, store, widen
 
 
 @inlined

@@ -49,9 +49,9 @@ def inlined(function: Function) -> Function:
 @functools.cache
 def cache_folder() -> Path | None:
     """A folder that only this user can write, since the cache holds pickles; None if there is none."""
-    package = Path(__file__).parent
+    package = Path(__file__).parents[1]
     digest = hashlib.sha256(repr((numba.__version__, numba.config.BOUNDSCHECK)).encode())
-    for source in (package.parent / "arrays.py", *sorted(package.glob("*.py"))):
+    for source in (package.parent / "arrays.py", *sorted(package.rglob("*.py"))):
         digest.update(source.read_bytes())
     try:
         base = numba.config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"

@@ -3,8 +3,8 @@
 import numpy as np
 
 from crftool.arrays import LANES, Floats
-from crftool.kernels.jit import kernel, streaming_kernel
-from crftool.kernels.simd import exp, load, maximum, splat, store
+from crftool.kernels.runtime.jit import kernel, streaming_kernel
+from crftool.kernels.runtime.simd import exp, load, maximum, splat, store
 
 
 @kernel

@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from crftool.arrays import LANES, Doubles, Floats, Ids, Offsets
-from crftool.kernels.access import item
-from crftool.kernels.chain import Chain
-from crftool.kernels.jit import inlined, kernel
-from crftool.kernels.lattice import add_path, path_score
-from crftool.kernels.online import Problem, Tables, score, update
-from crftool.kernels.simd import splat, store
-from crftool.kernels.viterbi import best_paths
+from crftool.kernels.lattices.chain import Chain
+from crftool.kernels.lattices.lattice import add_path, path_score
+from crftool.kernels.lattices.viterbi import best_paths
+from crftool.kernels.learning.online import Problem, Tables, score, update
+from crftool.kernels.runtime.access import item
+from crftool.kernels.runtime.jit import inlined, kernel
+from crftool.kernels.runtime.simd import splat, store
 
 
 class Ledger(NamedTuple):

@@ -3,9 +3,9 @@
 import numpy as np
 
 from crftool.arrays import Doubles, Floats
-from crftool.kernels.access import item, variable
-from crftool.kernels.chain import Chain, Workspace
-from crftool.kernels.jit import inlined, inner, kernel
+from crftool.kernels.lattices.chain import Chain, Workspace
+from crftool.kernels.runtime.access import item, variable
+from crftool.kernels.runtime.jit import inlined, inner, kernel
 
 
 @inlined

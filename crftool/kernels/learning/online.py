@@ -3,20 +3,20 @@
 from typing import NamedTuple
 
 from crftool.arrays import Floats, Ids, Offsets, zeros
-from crftool.kernels.access import tail
-from crftool.kernels.chain import Chain, Workspace, edge_size, make_workspace
-from crftool.kernels.jit import inlined, inner
-from crftool.kernels.scoring import Features, Layout, gather, scatter
+from crftool.kernels.lattices.chain import Chain, Workspace, edge_size, make_workspace
+from crftool.kernels.lattices.scoring import Bags, Placement, gather, scatter
+from crftool.kernels.runtime.access import tail
+from crftool.kernels.runtime.jit import inlined, inner
 
 
 class Problem(NamedTuple):
     chain: Chain
     offsets: Offsets  # [S + 1]
     gold: Ids  # [N]
-    nodes: Features
-    edges: Features
-    node_layout: Layout
-    edge_layout: Layout
+    nodes: Bags
+    edges: Bags
+    node_placement: Placement
+    edge_placement: Placement
     node_size: int  # the edge weights follow this many node weights
 
 
@@ -38,15 +38,15 @@ def make_scratch(chain: Chain, longest: int) -> tuple[Tables, Tables, Workspace]
 
 @inlined
 def edge_rows(chain: Chain, start: int, end: int) -> tuple[int, int]:
-    """The rows of the edge features that belong to the tokens [start, end)."""
+    """The rows of the edge bags that belong to the tokens [start, end)."""
     return (start, end) if chain.step else (0, min(chain.width, 1))
 
 
 @inner
 def score(problem: Problem, start: int, end: int, weights: Floats, scores: Tables) -> None:
     first, last = edge_rows(problem.chain, start, end)
-    gather(problem.nodes, start, end, problem.node_layout, weights, scores.nodes)
-    gather(problem.edges, first, last, problem.edge_layout, tail(weights, problem.node_size), scores.edges)
+    gather(problem.nodes, start, end, problem.node_placement, weights, scores.nodes)
+    gather(problem.edges, first, last, problem.edge_placement, tail(weights, problem.node_size), scores.edges)
 
 
 @inner
@@ -54,5 +54,5 @@ def update(problem: Problem, start: int, end: int, change: Tables, factor: float
     """Add factor * change to the weights of the attributes of the tokens [start, end)."""
     first, last = edge_rows(problem.chain, start, end)
     edge_weights = tail(weights, problem.node_size)
-    scatter(problem.nodes, start, end, problem.node_layout, change.nodes, factor, weights)
-    scatter(problem.edges, first, last, problem.edge_layout, change.edges, factor, edge_weights)
+    scatter(problem.nodes, start, end, problem.node_placement, change.nodes, factor, weights)
+    scatter(problem.edges, first, last, problem.edge_placement, change.edges, factor, edge_weights)

@@ -3,9 +3,9 @@
 from typing import Any
 
 from crftool.arrays import LANES, Floats
-from crftool.kernels.access import item, set_item, tail
-from crftool.kernels.jit import inlined, inner, kernel
-from crftool.kernels.simd import STRIP, load_like, splat, splat_strip, store
+from crftool.kernels.runtime.access import item, set_item, tail
+from crftool.kernels.runtime.jit import inlined, inner, kernel
+from crftool.kernels.runtime.simd import STRIP, load_like, splat, splat_strip, store
 
 
 @inlined

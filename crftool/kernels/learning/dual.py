@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from crftool.arrays import LANES, Doubles, Floats, Offsets
-from crftool.kernels.access import add_to_item, item, prefetch, set_item, tail, variable
-from crftool.kernels.chain import Chain, Workspace
-from crftool.kernels.jit import inlined, inner, kernel
-from crftool.kernels.lattice import add_path, forward_backward
-from crftool.kernels.online import Problem, Tables, edge_rows, score, update
-from crftool.kernels.scoring import Features, entries, value_of
-from crftool.kernels.simd import lane_sum, load, maximum, splat, store
+from crftool.kernels.lattices.chain import Chain, Workspace
+from crftool.kernels.lattices.lattice import add_path, forward_backward
+from crftool.kernels.lattices.scoring import Bags, entries, value_of
+from crftool.kernels.learning.online import Problem, Tables, edge_rows, score, update
+from crftool.kernels.runtime.access import add_to_item, item, prefetch, set_item, tail, variable
+from crftool.kernels.runtime.jit import inlined, inner, kernel
+from crftool.kernels.runtime.simd import lane_sum, load, maximum, splat, store
 
 
 class DualState(NamedTuple):
@@ -23,22 +23,22 @@ class DualState(NamedTuple):
 
 
 @kernel
-def measure_overlaps(features: Features, offsets: Offsets, totals: Floats, overlaps: Floats) -> None:
+def measure_overlaps(bags: Bags, offsets: Offsets, totals: Floats, overlaps: Floats) -> None:
     """overlaps[t] = the sum of |x[t]| . |x[u]| over the tokens u of t's sentence. `totals` [A] is zeros.
 
     By Cauchy-Schwarz, moving the marginals by d moves the weights by at most sum_t overlaps[t] * |d[t]|^2.
     """
     for sentence in range(len(offsets) - 1):
-        own = range(item(features.starts, offsets[sentence]), item(features.starts, offsets[sentence + 1]))
+        own = range(item(bags.starts, offsets[sentence]), item(bags.starts, offsets[sentence + 1]))
         for entry in own:
-            add_to_item(totals, item(features.ids, entry), abs(value_of(features, entry)))
+            add_to_item(totals, item(bags.ids, entry), abs(value_of(bags, entry)))
         for t in range(offsets[sentence], offsets[sentence + 1]):
             overlap = np.float32(0)
-            for entry in entries(features, t):
-                overlap += item(totals, item(features.ids, entry)) * abs(value_of(features, entry))
+            for entry in entries(bags, t):
+                overlap += item(totals, item(bags.ids, entry)) * abs(value_of(bags, entry))
             set_item(overlaps, t, overlap)
         for entry in own:
-            set_item(totals, item(features.ids, entry), 0)
+            set_item(totals, item(bags.ids, entry), 0)
 
 
 @inlined

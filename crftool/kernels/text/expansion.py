@@ -8,9 +8,9 @@ stands for, and its radix in the memo.
 """
 
 from crftool.arrays import Bytes, Ids, Offsets
-from crftool.kernels.access import item, set_item, tail, variable
-from crftool.kernels.jit import kernel
-from crftool.kernels.strings import ABSENT, copy_bytes
+from crftool.kernels.runtime.access import item, set_item, tail, variable
+from crftool.kernels.runtime.jit import kernel
+from crftool.kernels.text.strings import ABSENT, copy_bytes
 
 
 @kernel

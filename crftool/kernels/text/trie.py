@@ -5,8 +5,8 @@ b + x + 1 and the end of a key to cell b, if that cell's check is b. An end's ba
 """
 
 from crftool.arrays import Bytes, Flags, Ids, Offsets
-from crftool.kernels.access import item, set_item
-from crftool.kernels.jit import kernel
+from crftool.kernels.runtime.access import item, set_item
+from crftool.kernels.runtime.jit import kernel
 
 BROKEN, NO_ROOM = -1, -2
 ALPHABET = 257  # the end of a key, and each byte

@@ -7,8 +7,8 @@ SLACK spare bytes. The set compares whole strings: a hash collision costs time, 
 from typing import NamedTuple
 
 from crftool.arrays import Bytes, Ids, Offsets
-from crftool.kernels.access import item, load_word, prefetch, set_item, store_word, variable
-from crftool.kernels.jit import inlined, kernel
+from crftool.kernels.runtime.access import item, load_word, prefetch, set_item, store_word, variable
+from crftool.kernels.runtime.jit import inlined, kernel
 
 SLACK = 8
 ABSENT = -1

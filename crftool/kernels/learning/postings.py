@@ -9,36 +9,36 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crftool.arrays import LANES, Floats, Ids, Offsets
-from crftool.kernels.access import add_to_item, item, prefetch, set_item
-from crftool.kernels.jit import inlined, kernel
-from crftool.kernels.scoring import Features, Layout, entries, run_of, value_of
-from crftool.kernels.simd import STRIP, load, load_like, masked, splat, splat_strip, store
+from crftool.kernels.lattices.scoring import Bags, Placement, entries, run_of, value_of
+from crftool.kernels.runtime.access import add_to_item, item, prefetch, set_item
+from crftool.kernels.runtime.jit import inlined, kernel
+from crftool.kernels.runtime.simd import STRIP, load, load_like, masked, splat, splat_strip, store
 
 AHEAD = 12  # entries between a prefetch and its use
 
 
 class Postings(NamedTuple):
-    """Features, transposed: row k of `tokens` lists the tokens that have attributes[k]."""
+    """Bags, transposed: row k of `tokens` lists the tokens that have attributes[k]."""
 
     attributes: Ids
-    tokens: Features
+    tokens: Bags
 
 
 @kernel
-def transpose_features(features: Features, first: int, last: int, cursors: Offsets, out: Features) -> None:
+def transpose_bags(bags: Bags, first: int, last: int, cursors: Offsets, out: Bags) -> None:
     """Fill out's ids with tokens, counted from `first`. cursors[a] is where attribute a's next one goes."""
     for token in range(first, last):
-        for entry in entries(features, token):
-            attribute = item(features.ids, entry)
+        for entry in entries(bags, token):
+            attribute = item(bags.ids, entry)
             at = item(cursors, attribute)
             set_item(cursors, attribute, at + 1)
             set_item(out.ids, at, token - first)
             if len(out.values):
-                set_item(out.values, at, item(features.values, entry))
+                set_item(out.values, at, item(bags.values, entry))
 
 
 @inlined
-def _sum_rows(tokens: Features, k: int, rows: Floats, width: int, j: int, total: Any) -> Any:
+def _sum_rows(tokens: Bags, k: int, rows: Floats, width: int, j: int, total: Any) -> Any:
     for entry in entries(tokens, k):
         coming = item(tokens.ids, min(entry + AHEAD, len(tokens.ids) - 1)) * width + j
         prefetch(rows, coming)
@@ -49,18 +49,18 @@ def _sum_rows(tokens: Features, k: int, rows: Floats, width: int, j: int, total:
 
 @kernel
 def collect(
-    postings: Postings, first: int, last: int, layout: Layout, rows: Floats, gradient: Floats
+    postings: Postings, first: int, last: int, placement: Placement, rows: Floats, gradient: Floats
 ) -> None:
     """Add to the gradient of each of attributes[first:last] the rows of its tokens."""
-    tokens, width = postings.tokens, layout.width
+    tokens, width = postings.tokens, placement.width
     strips = width - width % STRIP
     for k in range(first, last):
-        start, end = run_of(layout, item(postings.attributes, k))
+        start, end = run_of(placement, item(postings.attributes, k))
         if end - start < width:
             for weight in range(start, end):
                 total = np.float32(0)
                 for entry in entries(tokens, k):
-                    cell = item(tokens.ids, entry) * width + item(layout.cells, weight)
+                    cell = item(tokens.ids, entry) * width + item(placement.cells, weight)
                     total += item(rows, cell) * value_of(tokens, entry)
                 add_to_item(gradient, weight, total)
             continue
@@ -73,5 +73,5 @@ def collect(
                 start + j,
                 load(gradient, start + j) + _sum_rows(tokens, k, rows, width, j, splat(0)),
             )
-        for j in range(start, end if len(layout.starts) else start, LANES):
-            store(gradient, j, masked(layout.cells, j, load(gradient, j)))
+        for j in range(start, end if len(placement.starts) else start, LANES):
+            store(gradient, j, masked(placement.cells, j, load(gradient, j)))

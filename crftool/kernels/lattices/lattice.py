@@ -3,11 +3,11 @@
 import numpy as np
 
 from crftool.arrays import LANES, Floats, Ids, Offsets
-from crftool.kernels import logsumexp, scaled
-from crftool.kernels.access import add_to_item, item
-from crftool.kernels.chain import Chain, Workspace
-from crftool.kernels.jit import inner, kernel
-from crftool.kernels.simd import load, splat, store
+from crftool.kernels.lattices import logsumexp, scaled
+from crftool.kernels.lattices.chain import Chain, Workspace
+from crftool.kernels.runtime.access import add_to_item, item
+from crftool.kernels.runtime.jit import inner, kernel
+from crftool.kernels.runtime.simd import load, splat, store
 
 
 @inner

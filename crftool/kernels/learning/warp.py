@@ -3,10 +3,10 @@
 import numpy as np
 
 from crftool.arrays import LANES, Doubles, Floats, Ids, Offsets
-from crftool.kernels.access import item, tail, variable
-from crftool.kernels.jit import inlined, kernel
-from crftool.kernels.scoring import Features, Layout, entries, gather, value_of
-from crftool.kernels.simd import lane_sum, load, splat, store
+from crftool.kernels.lattices.scoring import Bags, Placement, entries, gather, value_of
+from crftool.kernels.runtime.access import item, tail, variable
+from crftool.kernels.runtime.jit import inlined, kernel
+from crftool.kernels.runtime.simd import lane_sum, load, splat, store
 
 MARGIN = 1.0
 
@@ -35,8 +35,8 @@ def _step(rows: Floats, row: int, direction: Floats, amount: float, radius: floa
 
 @kernel
 def rank_steps(
-    features: Features,
-    layout: Layout,
+    bags: Bags,
+    placement: Placement,
     gold: Ids,
     order: Offsets,
     rank_weights: Doubles,
@@ -54,7 +54,7 @@ def rank_steps(
     """
     rivals, steps, loss, random = len(rank_weights) - 1, 0, 0.0, seed | 1
     for t in order:
-        gather(features, t, t + 1, layout, attributes, token)
+        gather(bags, t, t + 1, placement, attributes, token)
         right = variable(item(gold, t))
         bar = _dot(token, labels, right) - MARGIN
         for draws in range(1, rivals + 1):
@@ -71,8 +71,8 @@ def rank_steps(
                     )
                 _step(labels, right, token, rate * weight, radius)
                 _step(labels, wrong, token, -rate * weight, radius)
-                for entry in entries(features, t):
-                    amount = rate * weight * value_of(features, entry)
-                    _step(attributes, variable(item(features.ids, entry)), apart, amount, radius)
+                for entry in entries(bags, t):
+                    amount = rate * weight * value_of(bags, entry)
+                    _step(attributes, variable(item(bags.ids, entry)), apart, amount, radius)
                 break
     return steps, loss

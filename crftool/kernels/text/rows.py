@@ -1,8 +1,8 @@
 """Cutting lines of text into cells."""
 
 from crftool.arrays import Bytes, Offsets
-from crftool.kernels.access import item, set_item
-from crftool.kernels.jit import kernel
+from crftool.kernels.runtime.access import item, set_item
+from crftool.kernels.runtime.jit import kernel
 
 NEWLINE, TAB, SPACE = b"\n\t "
 

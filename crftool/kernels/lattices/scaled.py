@@ -10,11 +10,11 @@ import math
 import numpy as np
 
 from crftool.arrays import LANES, Floats
-from crftool.kernels.access import item, tail, variable
-from crftool.kernels.chain import Chain, Workspace
-from crftool.kernels.jit import inlined, inner
-from crftool.kernels.matrices import multiply, transpose, weigh_rows
-from crftool.kernels.simd import EXP_FLOOR, exp, lane_max, lane_sum, load, maximum, splat, store
+from crftool.kernels.lattices.chain import Chain, Workspace
+from crftool.kernels.lattices.matrices import multiply, transpose, weigh_rows
+from crftool.kernels.runtime.access import item, tail, variable
+from crftool.kernels.runtime.jit import inlined, inner
+from crftool.kernels.runtime.simd import EXP_FLOOR, exp, lane_max, lane_sum, load, maximum, splat, store
 
 # A factor is too large by at most exp(EXP_FLOOR), and that error reaches the result multiplied by
 # beta[t] * scale[t]. Below this gain, it stays under float32's rounding.

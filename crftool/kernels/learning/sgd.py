@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from crftool.arrays import LANES, Floats, Ids, Offsets
-from crftool.kernels.access import add_to_item, item, set_item, tail, variable
-from crftool.kernels.chain import Chain, Workspace
-from crftool.kernels.jit import inner, kernel
-from crftool.kernels.lattice import add_path, forward_backward
-from crftool.kernels.online import Problem, Tables, edge_rows, score, update
-from crftool.kernels.scoring import Features, Layout, entries, run_of
-from crftool.kernels.simd import lane_max, lane_sum, load, maximum, splat
+from crftool.kernels.lattices.chain import Chain, Workspace
+from crftool.kernels.lattices.lattice import add_path, forward_backward
+from crftool.kernels.lattices.scoring import Bags, Placement, entries, run_of
+from crftool.kernels.learning.online import Problem, Tables, edge_rows, score, update
+from crftool.kernels.runtime.access import add_to_item, item, set_item, tail, variable
+from crftool.kernels.runtime.jit import inner, kernel
+from crftool.kernels.runtime.simd import lane_max, lane_sum, load, maximum, splat
 
 
 class Gates(NamedTuple):
@@ -40,18 +40,18 @@ def _wrong_tokens(chain: Chain, gold: Ids, marginals: Floats) -> int:
 
 
 @inner
-def _apply_gates(features: Features, first: int, last: int, owners: Ids, gates: Gates) -> None:
+def _apply_gates(bags: Bags, first: int, last: int, owners: Ids, gates: Gates) -> None:
     """A gate acts as the value of each attribute of its line."""
-    for entry in range(features.starts[first], features.starts[last]):
-        set_item(features.values, entry, item(gates.values, item(owners, item(features.ids, entry))))
+    for entry in range(bags.starts[first], bags.starts[last]):
+        set_item(bags.values, entry, item(gates.values, item(owners, item(bags.ids, entry))))
 
 
 @inner
 def _add_gate_slopes(
-    features: Features,
+    bags: Bags,
     first: int,
     last: int,
-    layout: Layout,
+    placement: Placement,
     weights: Floats,
     residuals: Floats,
     owners: Ids,
@@ -59,17 +59,17 @@ def _add_gate_slopes(
 ) -> None:
     """slopes[g] += residuals[t] . weights[a], for each attribute a of gate g on each token t."""
     for t in range(first, last):
-        row = (t - first) * layout.width
-        for entry in entries(features, t):
-            attribute = item(features.ids, entry)
-            start, end = run_of(layout, attribute)
+        row = (t - first) * placement.width
+        for entry in entries(bags, t):
+            attribute = item(bags.ids, entry)
+            start, end = run_of(placement, attribute)
             whole, listed = splat(0), np.float32(0)
-            if end - start == layout.width:
-                for j in range(0, layout.width, LANES):
+            if end - start == placement.width:
+                for j in range(0, placement.width, LANES):
                     whole += load(weights, start + j) * load(residuals, row + j)
             else:
                 for k in range(start, end):
-                    listed += item(weights, k) * item(residuals, row + item(layout.cells, k))
+                    listed += item(weights, k) * item(residuals, row + item(placement.cells, k))
             add_to_item(slopes, item(owners, attribute), lane_sum(whole) + listed)
 
 
@@ -118,7 +118,7 @@ def descend(
                 problem.nodes,
                 start,
                 end,
-                problem.node_layout,
+                problem.node_placement,
                 weights,
                 residuals.nodes,
                 gates.of_nodes,
@@ -128,7 +128,7 @@ def descend(
                 problem.edges,
                 first,
                 last,
-                problem.edge_layout,
+                problem.edge_placement,
                 edge_weights,
                 residuals.edges,
                 gates.of_edges,

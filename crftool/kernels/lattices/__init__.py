@@ -1,0 +1,1 @@
+"""Weights to scores, and scores to best paths and marginals."""

@@ -1,0 +1,1 @@
+"""What kernels are written with: the compiler and its cache, unchecked array access, short vectors."""

@@ -1,0 +1,1 @@
+"""Bytes to cells, strings and attribute numbers."""

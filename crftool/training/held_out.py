@@ -1,0 +1,33 @@
+"""Labelled sentences that judge a model without teaching it: the file of --dev, or a fold."""
+
+from dataclasses import dataclass
+
+from crftool.corpus.sentences import Column, Sentences
+from crftool.evaluation import Evaluation
+from crftool.features.dataset import Dataset
+from crftool.models.model import Model
+from crftool.tagging.decoder import Decoder
+from crftool.training.task import Task
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    data: Dataset
+    gold: Column
+
+    @classmethod
+    def of(cls, sentences: Sentences, task: Task) -> "HeldOut":
+        if len(sentences.columns) != task.rows.columns:
+            raise sentences.error(
+                f"expected {task.rows.columns} columns, as in training, found {len(sentences.columns)}"
+            )
+        sentences = sentences.as_examples() if task.rows.are_examples else sentences
+        column = task.rows.label_column_in(sentences)
+        sentences.check_filled(column)
+        return cls(task.features.encode(sentences), sentences.columns[column])
+
+    def evaluate(self, model: Model) -> Evaluation:
+        predicted = Column.of_numbers(model.labels.names, Decoder(model).best_labels(self.data))
+        evaluation = Evaluation(by_token=model.rows.are_examples)
+        evaluation.add(self.gold, predicted, self.data.offsets)
+        return evaluation
