@@ -9,17 +9,17 @@ from crftool.arrays import zeros
 from crftool.corpus.reader import FileFormat, read_corpus
 from crftool.features.template_files import load_template
 from crftool.settings import Settings
-from crftool.training.plan import make_objective
+from crftool.training.plan import make_likelihood
 from crftool.training.task import prepare
 
 task = prepare(read_corpus(sys.argv[1:], FileFormat()), load_template("chunking"), Settings())
-objectives = [make_objective(task, Settings(threads=threads)) for threads in (1, 2)]
-weights, gradient = (zeros(objectives[0].network.size) for _ in range(2))
+losses = [make_likelihood(task, Settings(threads=threads)) for threads in (1, 2)]
+weights, gradient = (zeros(losses[0].network.size) for _ in range(2))
 weights[:] = 0.01
 seconds = [[], []]
 for _ in range(41):
-    for objective, own in zip(objectives, seconds, strict=True):
+    for loss, own in zip(losses, seconds, strict=True):
         began = time.perf_counter()
-        objective.add_gradient(weights, gradient)
+        loss.add_gradient(weights, gradient)
         own.append(time.perf_counter() - began)
 print(json.dumps(list(map(median, seconds))))

@@ -30,7 +30,7 @@ except ImportError as error:
     raise ImportError("crftool.CRF needs scikit-learn; install it, or crftool's sklearn extra") from error
 
 # CRFsuite's algorithms: our learner, and its default limit on passes. "auto" reaches L-BFGS's optimum.
-ALGORITHMS = {"lbfgs": ("auto", None), "l2sgd": ("sgd", None), "ap": ("perceptron", 100), "pa": ("mira", 100)}
+ALGORITHMS = {"lbfgs": ("auto", None), "l2sgd": ("sgd", None), "ap": ("perceptron", 100), "pa": ("pa", 100)}
 LOOSEST_TOLERANCE = 1e-4
 
 
@@ -90,7 +90,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
             return replace(settings, l1=self.c1 or None, l2=2 * (1.0 if self.c2 is None else self.c2))
         if self.c1 or self.c2:
             raise OptionError(f"c1 and c2 do not apply to algorithm={self.algorithm!r}")
-        return replace(settings, l2=1 / self.c) if learner == "mira" and self.c else settings
+        return replace(settings, l2=1 / self.c) if learner == "pa" and self.c else settings
 
     def fit(self, X: Iterable[Sequence[Token]], y: Iterable[Sequence[str]]) -> "CRF":
         settings, sentences, answers = self._settings(), list(X), list(y)

@@ -9,7 +9,7 @@ from crftool import limits
 from crftool.errors import OptionError
 
 TYPES = ("crf", "cnf", "neural", "wsabie")
-LEARNERS = ("auto", "dual", "lbfgs", "sgd", "mira", "perceptron", "warp")
+LEARNERS = ("auto", "dual", "lbfgs", "sgd", "mira", "pa", "perceptron", "warp")
 LATTICES = ("scaled", "logsumexp")
 SCHEMES = ("iobes",)
 

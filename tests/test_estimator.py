@@ -48,6 +48,18 @@ def test_parameters_mean_what_they_do_in_sklearn_crfsuite(options):
     assert ours.score(X, Y) == pytest.approx(peer.score(X, Y), abs=2e-3)
 
 
+@pytest.mark.parametrize("c", [None, 0.01, 0.1])
+def test_c_bounds_each_step_of_pa_as_there(c):
+    """One sentence leaves no order to choose. The peer's mean also counts the zeros that it starts from."""
+    x, y, passes = [[*X[0], *X[1], *X[2]]], [[*Y[0], *Y[1], *Y[2]]], 6
+    x = [[{key: value for key, value in token.items() if key != "length"} for token in x[0]]]
+    ours, peer = (
+        kind("pa", c=c, max_iterations=passes).fit(x, y) for kind in (crftool.CRF, sklearn_crfsuite.CRF)
+    )
+    expected = {key: weight * (passes + 1) / passes for key, weight in peer.state_features_.items()}
+    assert ours.state_features_ == pytest.approx(expected, abs=1e-5)
+
+
 def test_lists_and_nested_dicts_name_attributes_as_there():
     tokens = [{"a": {"b": "c", "d": 2.0}, "e": ["f", "g"], "h": {"i"}}, ["j", "k"]]
     expected = sklearn_crfsuite.CRF().fit([tokens], [["X", "Y"]]).attributes_

@@ -1,7 +1,6 @@
 """The costs of one template on one corpus."""
 
 import time
-from collections import Counter
 from dataclasses import replace
 from statistics import median
 from typing import Any
@@ -12,13 +11,15 @@ from crftool.arrays import Floats, zeros
 from crftool.corpus.sentences import Sentences
 from crftool.features.dataset import occurrences
 from crftool.features.template import Template
-from crftool.learners.objective import Objective
+from crftool.kernels.lattices.scoring import Bags
+from crftool.learners.likelihood import Likelihood
 from crftool.machine import peak_memory
 from crftool.models.model import Model
+from crftool.models.structure import Block
 from crftool.settings import LATTICES, Settings
 from crftool.tagging.labeller import Labeller
 from crftool.training.held_out import HeldOut
-from crftool.training.plan import costs_by_line, make_objective
+from crftool.training.plan import costs_by_line, make_likelihood
 from crftool.training.run import Training
 from crftool.training.task import Task, prepare
 
@@ -64,18 +65,21 @@ def measure(
 def _passes(corpus: Sentences, task: Task, settings: Settings) -> dict[str, Any]:
     result: dict[str, Any] = {}
     for lattice in LATTICES:
-        objective = make_objective(task, replace(settings, lattice=lattice))
-        weights = zeros(objective.network.size)
-        for start in range(
-            0, len(weights), 1 << 20
-        ):  # untouched memory would be read faster than real weights
-            part = weights[start : start + (1 << 20)]
-            part[:] = np.random.default_rng(start).random(len(part), np.float32) - 0.5
-        result[lattice] = _time_gradient(objective, weights) | _count_operations(objective)
-    model = Model(settings.type, task.features, task.labels, *objective.network.export(weights), task.rows)
+        loss = make_likelihood(task, replace(settings, lattice=lattice))
+        weights = _random_weights(loss.network.size)
+        result[lattice] = _time_gradient(loss, weights) | _count_operations(loss)
+    model = Model(settings.type, task.features, task.labels, *loss.network.export(weights), task.rows)
     labeller = Labeller(model)
     seconds = [_timed(labeller.best_labels, corpus) for _ in range(3)]
     return {**result, "tokens_per_second": corpus.tokens / median(seconds)}
+
+
+def _random_weights(size: int) -> Floats:
+    """Untouched memory would be read faster than real weights."""
+    weights = zeros(size)
+    np.random.default_rng(0).random(dtype=np.float32, out=weights)
+    weights -= 0.5
+    return weights
 
 
 def _timed(function: Any, *arguments: Any) -> float:
@@ -84,28 +88,38 @@ def _timed(function: Any, *arguments: Any) -> float:
     return time.perf_counter() - began
 
 
-def _time_gradient(objective: Objective, weights: Floats) -> dict[str, float]:
+def _time_gradient(loss: Likelihood, weights: Floats) -> dict[str, float]:
     """The median pass, shared out among its parts by the time that threads spent in each."""
-    gradient, clock = zeros(len(weights)), Counter[str]()
-    objective.add_gradient(weights, gradient)
+    gradient = zeros(len(weights))
+    loss.add_gradient(weights, gradient)
+    loss.nanoseconds.clear()
     seconds: list[float] = []
     while len(seconds) < (3 if sum(seconds) > ENOUGH_SECONDS else REPEATS):
-        seconds.append(_timed(objective.add_gradient, weights, gradient, clock))
-    parts = {part: median(seconds) * clock[part] / clock.total() for part in PARTS}
+        seconds.append(_timed(loss.add_gradient, weights, gradient))
+    parts = {part: median(seconds) * loss.nanoseconds[part] / loss.nanoseconds.total() for part in PARTS}
     return {"seconds": median(seconds), "spread": max(seconds) - min(seconds), **parts}
 
 
-def _count_operations(objective: Objective) -> dict[str, int]:
+def _count_operations(loss: Likelihood) -> dict[str, int]:
     """For one gradient pass, leaving out padding. Additions are of weights to scores, and back."""
-    data, chain, structure = objective.data, objective.chain, objective.structure
+    data, structure = loss.data, loss.network.structure
+    chain, labels = structure.chain, structure.chain.labels
     steps, pairs = data.tokens - len(data), int((chain.cells >= 0).sum())
-    node_firings = occurrences(data.nodes.ids, structure.nodes.count)
-    edge_firings = occurrences(data.edges.ids, structure.edges.count)
-    edge_additions = edge_firings @ structure.edges.weight_counts() if chain.step else pairs * len(data)
-    additions = 2 * int(node_firings @ structure.nodes.weight_counts() + edge_additions)
-    if not chain.exact:
-        exponentials = data.tokens * chain.labels + (steps if chain.step else len(data)) * pairs
-        return {"additions": additions, "exponentials": exponentials, "logsumexp_terms": 0}
-    terms = 2 * steps * chain.labels**2 + len(data) * chain.labels
-    exponentials = terms + data.tokens * chain.labels + steps * pairs
+    if chain.per_position:
+        matrices = steps
+        edge_additions = _additions(data.edges, structure.edges)
+    else:
+        matrices = len(data)
+        edge_additions = matrices * pairs
+    if chain.exact:
+        terms = 2 * steps * labels**2 + len(data) * labels
+        exponentials = terms + data.tokens * labels + steps * pairs
+    else:
+        terms = 0
+        exponentials = data.tokens * labels + matrices * pairs
+    additions = 2 * (_additions(data.nodes, structure.nodes) + edge_additions)
     return {"additions": additions, "exponentials": exponentials, "logsumexp_terms": terms}
+
+
+def _additions(bags: Bags, block: Block) -> int:
+    return int(occurrences(bags.ids, block.count) @ block.weight_counts())

@@ -2,28 +2,53 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
+from crftool.kernels.learning.mistakes import MIRA, PASSIVE_AGGRESSIVE, PERCEPTRON
 from crftool.learners import dual, lbfgs, mistakes, sgd, warp
-from crftool.learners.objective import Objective
-from crftool.learners.progress import Passes, Start
-from crftool.settings import Settings
+from crftool.learners.interface import Job, Passes
+from crftool.learners.store import Store
 
 
 @dataclass(frozen=True)
 class Learner:
-    learn: Callable[[Objective, Settings, Start], Passes]
-    memory: Callable[[Objective], int]  # bytes
+    """A method, and what it needs. `training/` runs it only where that is met."""
+
+    learn: Callable[[Job, Store], Passes]
+    memory: Callable[[int, Store], int]  # its bytes for that many weights, besides the job's own
     options: tuple[str, ...]  # of those that not every learner takes
-    passes: int  # unless --iter says otherwise
-    patience: int  # unless --patience does
-    uses_lattice: bool = True
+    passes: int = 20  # unless --iter says otherwise
+    patience: int = 5  # unless --patience does
+    needs_gradient: bool = False  # of the whole loss
+    needs_best_paths: bool = False  # which a tiled chain cannot give
+    needs_cold_start: bool = False  # it can begin only at the penalty's anchor
+    successor: str | None = None  # takes over if it is slow
+
+
+def _by_mistakes(rule: int, options: tuple[str, ...]) -> Learner:
+    return Learner(partial(mistakes.learn, rule), mistakes.memory, options, needs_best_paths=True)
 
 
 LEARNERS = {
-    "dual": Learner(dual.learn, dual.memory, ("l2", "tolerance", "lattice"), 10_000, 5),
-    "lbfgs": Learner(lbfgs.learn, lbfgs.memory, ("l1", "l2", "tolerance", "lattice"), 10_000, 25),
-    "sgd": Learner(sgd.learn, sgd.memory, ("l1", "l2", "lattice"), 20, 5),
-    "mira": Learner(mistakes.learn, mistakes.memory, ("l2",), 20, 5, uses_lattice=False),
-    "perceptron": Learner(mistakes.learn, mistakes.memory, (), 20, 5, uses_lattice=False),
-    "warp": Learner(warp.learn, warp.memory, (), 10, 3, uses_lattice=False),
+    "dual": Learner(
+        dual.learn,
+        dual.memory,
+        options=("l2", "tolerance", "lattice"),
+        passes=10_000,
+        needs_cold_start=True,
+        successor="lbfgs",
+    ),
+    "lbfgs": Learner(
+        lambda job, _: lbfgs.learn(job),
+        lambda size, _: lbfgs.memory(size),
+        options=("l1", "l2", "tolerance", "lattice"),
+        passes=10_000,
+        patience=25,
+        needs_gradient=True,
+    ),
+    "sgd": Learner(sgd.learn, sgd.memory, options=("l1", "l2", "lattice")),
+    "mira": _by_mistakes(MIRA, options=("l2",)),
+    "pa": _by_mistakes(PASSIVE_AGGRESSIVE, options=("l2",)),
+    "perceptron": _by_mistakes(PERCEPTRON, options=()),
+    "warp": Learner(warp.learn, warp.memory, options=(), passes=10, patience=3),
 }

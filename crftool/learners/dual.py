@@ -9,18 +9,15 @@ Both curvatures are estimates, so the true objective is watched. If it rises, st
 stalls, L-BFGS carries on.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
-from crftool.arrays import Floats, Offsets, zeros
+from crftool.arrays import Floats, Offsets, copy_of, zeros
 from crftool.kernels.lattices.scoring import Bags
 from crftool.kernels.learning import dual
-from crftool.kernels.learning.online import make_scratch
-from crftool.learners import lbfgs
-from crftool.learners.objective import Objective
-from crftool.learners.progress import Convergence, Pass, Passes, Start, copy_and_penalise, slices
-from crftool.settings import Settings
+from crftool.kernels.learning.online import make_scratch, scratch_bytes
+from crftool.learners.interface import Job, Pass, Passes, Stop
+from crftool.learners.progress import Convergence
+from crftool.learners.store import Store
 
 MORE_DAMPING = 1.2  # after each pass that raised the objective
 MAX_SETBACKS = 10
@@ -29,75 +26,53 @@ SHORTEST_WINDOW = 2
 EVEN_SHARE = 0.1  # of the visits, spread evenly rather than by gap
 
 
-def _edge_matrices(objective: Objective) -> int:
-    return objective.data.tokens if objective.chain.step else len(objective.data)
+def _edge_matrices(store: Store) -> int:
+    return store.tokens if store.problem.chain.per_position else store.sentences
 
 
-def memory(objective: Objective) -> int:
-    chain = objective.chain
-    kept = objective.data.tokens * (chain.stride + 2) + _edge_matrices(objective) * chain.width
-    return 4 * (2 * objective.network.size + kept) + objective.scratch_bytes(for_gradient=False)
+def memory(size: int, store: Store) -> int:
+    chain = store.problem.chain
+    kept = store.tokens * (chain.stride + 2) + _edge_matrices(store) * chain.width
+    return 4 * (2 * size + kept) + scratch_bytes(chain, store.longest)
 
 
-def learn(objective: Objective, settings: Settings, start: Start) -> Passes:
-    # Weights alone do not tell the marginals that they came from.
-    can_start = not start.is_warm or (start.memory is not None and settings.penalties[1] <= start.memory[1])
-    if not can_start and not start.may_hand_over:  # the optimum is the same from any start
-        start, can_start = Start(zeros(len(start.weights)), may_hand_over=False), True
-    if can_start and (reason := (yield from _ascend(objective, settings, start))):
-        return reason
-    return (yield from lbfgs.learn(objective, settings, replace(start, memory=None)))
-
-
-def _ascend(objective: Objective, settings: Settings, start: Start) -> Passes:
-    """Returns no reason if it stalls, and leaves its last weights in `start`."""
-    chain, l2, weights = objective.chain, settings.penalties[1], start.weights
-    state = _resumed(objective, start, l2) if start.is_warm else _fresh(objective)
-    scratch = make_scratch(chain, objective.longest)
-    random = np.random.default_rng(settings.seed)
-    convergence = Convergence(objective, settings, SHORTEST_WINDOW)
-    finished, order = zeros(len(weights)), random.permutation(len(objective.data))
+def learn(job: Job, store: Store) -> Passes:
+    problem, weights = store.problem, job.weights
+    state = _fresh(job, store)
+    scratch = make_scratch(problem.chain, store.longest)
+    random = np.random.default_rng(job.settings.seed)
+    convergence = Convergence(job.tolerance, SHORTEST_WINDOW)
+    order = store.shuffled(np.arange(store.sentences), random)
     setbacks, values = 0, convergence.values
     while True:
         damping = MORE_DAMPING ** min(setbacks, MAX_SETBACKS)
-        for some in slices(objective, order):
-            dual.ascend(objective.problem, some, 1 / l2, damping, weights, state, *scratch)
-        penalty = copy_and_penalise(objective, settings, weights, start.anchor, finished)
-        value = objective.loss(weights) + penalty
-        yield Pass("dual", finished, value, memory=(state, l2))
+        for some in store.in_calls(order, problem.offsets):
+            dual.ascend(problem, some, 1 / job.penalty.l2, damping, weights, state, scratch)
+        value = job.objective(weights)
+        yield Pass(copy_of(weights), value)
         if convergence.reached(value):
-            return convergence.reason
+            return convergence.stop
         setbacks += len(values) > 1 and value > values[-2]
         idle = len(values) - 1 - int(np.argmin(values))
-        if start.may_hand_over and (setbacks >= MAX_SETBACKS or idle >= MAX_IDLE):
-            return ""
+        if job.has_successor and (setbacks >= MAX_SETBACKS or idle >= MAX_IDLE):
+            return Stop("the objective no longer falls", hands_over=True)
         if idle >= 10 * MAX_IDLE:
-            return "the objective no longer falls, and L-BFGS would not fit in memory"
-        order = _by_gap(state, random)
+            return Stop("the objective no longer falls, and L-BFGS would not fit in memory")
+        order = store.shuffled(_by_gap(state, random), random)
 
 
-def _fresh(objective: Objective) -> dual.DualState:
-    data, chain, structure = objective.data, objective.chain, objective.structure
+def _fresh(job: Job, store: Store) -> dual.DualState:
+    problem, structure = store.problem, job.network.structure
+    chain = problem.chain
+    edge_offsets = problem.offsets if chain.per_position else np.arange(2)
     state = dual.DualState(
-        nodes=zeros(data.tokens * chain.stride),
-        edges=zeros(_edge_matrices(objective) * chain.width),
-        node_overlaps=_overlaps(data.nodes, data.offsets, structure.nodes.count),
-        edge_overlaps=_overlaps(
-            data.edges, np.arange(2) if data.shared_edges else data.offsets, structure.edges.count
-        ),
-        gaps=np.ones(len(data)),
+        nodes=store.allocate(store.tokens * chain.stride),
+        edges=store.allocate(_edge_matrices(store) * chain.width),
+        node_overlaps=_overlaps(problem.nodes, problem.offsets, structure.nodes.count),
+        edge_overlaps=_overlaps(problem.edges, edge_offsets, structure.edges.count),
+        gaps=np.ones(store.sentences),
     )
-    dual.add_gold(objective.problem, 1.0, state)
-    return state
-
-
-def _resumed(objective: Objective, start: Start, l2: float) -> dual.DualState:
-    """Under a weaker penalty, the same weights come from marginals that are nearer to the gold paths."""
-    state: dual.DualState = start.memory[0]
-    ratio = l2 / start.memory[1]
-    state.nodes[:] *= ratio
-    state.edges[:] *= ratio
-    dual.add_gold(objective.problem, 1 - ratio, state)
+    dual.add_gold(problem, 1.0, state)
     return state
 
 
@@ -108,8 +83,8 @@ def _overlaps(bags: Bags, offsets: Offsets, attributes: int) -> Floats:
 
 
 def _by_gap(state: dual.DualState, random: np.random.Generator) -> Offsets:
-    """As many visits as there are sentences, in random order, each sentence getting close to its share."""
+    """As many visits as there are sentences, each sentence getting close to its share."""
     need = np.sqrt(state.gaps) + 1e-30
     visits = np.cumsum((1 - EVEN_SHARE) * need / need.mean() + EVEN_SHARE)
     counts = np.diff(np.floor(visits + random.random()), prepend=0).astype(np.int64)
-    return random.permutation(np.repeat(np.arange(len(need)), counts))
+    return np.repeat(np.arange(len(need)), counts)

@@ -1,185 +1,135 @@
-"""L-BFGS, and OWL-QN (Andrew and Gao, ICML 2007) when there is an L1 penalty.
-
-The vectors are far larger than the cache, so the usual two loops would spend longer on them than the
-gradient takes. The compact form (Byrd, Nocedal and Schnabel, 1994) reads the history only twice: once for
-all inner products, and once to combine it.
-"""
+"""L-BFGS, and OWL-QN (Andrew and Gao, ICML 2007) when there is an L1 penalty."""
 
 import math
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 
-from crftool.arrays import Doubles, Floats, zeros
-from crftool.kernels.learning import vectors
-from crftool.learners.objective import Objective
-from crftool.learners.progress import Convergence, Pass, Passes, Start
-from crftool.settings import Settings
+from crftool.arrays import Floats, zeros
+from crftool.kernels.learning import lbfgs as kernels
+from crftool.learners.history import History, history_length
+from crftool.learners.interface import Job, Loss, Pass, Passes, Stop
+from crftool.learners.penalty import Penalty
+from crftool.learners.progress import Convergence
+from crftool.learners.sweeps import Sweeper
 
 SUFFICIENT_DECREASE = 1e-4
 LINE_SEARCH_TRIALS = 12
-NOISE_PER_TOKEN = 1e-7  # float32's, in the loss
 SHORTEST_WINDOW = 10  # its gains come in bursts
 
-AddGradient = Callable[[Floats, Floats], float]
-Sweep = Callable[..., list[Any]]
+
+def memory(size: int) -> int:
+    return 4 * size * (2 * history_length(size) + 4)
 
 
-def history_length(size: int) -> int:
-    """A long history saves passes, and costs little while it is small."""
-    return min(max((1 << 23) // max(size, 1), 5), 20)
+def learn(job: Job) -> Passes:
+    convergence = Convergence(job.tolerance, SHORTEST_WINDOW)
+    for weights, objective in minimise(job.loss, job.penalty, job.weights, _scale(job), job.sweep):
+        yield Pass(weights, objective)
+        if convergence.reached(objective):
+            return convergence.stop
+    return Stop("no step lowers the objective any further")
 
 
-def memory(objective: Objective) -> int:
-    size = objective.network.size
-    return 4 * size * (2 * history_length(size) + 5) + objective.scratch_bytes(for_gradient=True)
-
-
-def learn(objective: Objective, settings: Settings, start: Start) -> Passes:
-    l1, l2 = settings.penalties
-    anchor, convergence = start.anchor, Convergence(objective, settings, SHORTEST_WINDOW)
-
-    def weights_at(x: Floats) -> Floats:  # the search is among differences from the anchor
-        return x + anchor if len(anchor) else x
-
-    def add_gradient(x: Floats, gradient: Floats) -> float:
-        return objective.add_gradient(weights_at(x), gradient)
-
-    first = start.weights - anchor if len(anchor) else start.weights
-    scale, noise = _scale(objective, settings), NOISE_PER_TOKEN * objective.data.tokens
-    for x, value in minimise(add_gradient, objective.sweep, first, scale, l1, l2, noise):
-        yield Pass("lbfgs", weights_at(x), value)
-        if convergence.reached(value):
-            return convergence.reason
-    return "no step lowers the objective any further"
-
-
-def _scale(objective: Objective, settings: Settings) -> Floats:
+def _scale(job: Job) -> Floats:
     """A diagonal from which to build the inverse Hessian, so that busy weights take smaller steps.
 
     The untrained model's gradient counts how often each weight's attribute meets its label, which is
     about its curvature. Correcting for all of it would overshoot, as attributes fire together.
     """
-    scale = zeros(objective.network.size)
-    objective.add_gradient(objective.network.initial_weights(np.random.default_rng(settings.seed)), scale)
+    scale = zeros(len(job.weights))
+    job.loss.add_gradient(job.network.initial_weights(np.random.default_rng(job.settings.seed)), scale)
     np.abs(scale, out=scale)
-    scale += 10 * max(*settings.penalties, 0.01)
+    scale += 10 * max(job.penalty.l1, job.penalty.l2, 0.01)
     scale /= 10
     return np.power(scale, -0.4, out=scale)
 
 
-class _History:
-    """The last steps s and changes of gradient y, with their inner products."""
-
-    def __init__(self, scale: Floats, sweep: Sweep) -> None:
-        self.scale, self.sweep, self.length = scale, sweep, history_length(len(scale))
-        self.vectors = zeros(2 * self.length * len(scale))
-        self.order: list[int] = []  # the slots in use, oldest first
-        self.touched = 0
-        self.sy, self.yy = np.zeros((2, self.length, self.length))
-        self.products = np.zeros((self.length, 4))
-
-    def pair(self, slot: int) -> tuple[Floats, Floats]:
-        s, y = self.vectors.reshape(self.length, 2, -1)[slot]
-        return s, y
-
-    def propose(self, slope: Floats, gradient: Floats) -> int:
-        """Put the search direction and the gradient in a slot, and return the slot."""
-        factors = np.zeros(2 * self.touched + 1)
-        factors[-1] = -1.0
-        if order := self.order:
-            upper, yy = np.triu(self.sy[np.ix_(order, order)]), self.yy[np.ix_(order, order)]
-            gamma = upper[-1, -1] / yy[-1, -1]
-            s_slope, y_slope = self.products[order, 0], self.products[order, 2]
-            b = np.linalg.solve(upper, s_slope)
-            a = np.linalg.solve(upper.T, gamma * y_slope - (np.diag(upper.diagonal()) + gamma * yy) @ b)
-            factors[0:-1:2][order], factors[1::2][order], factors[-1] = a, gamma * b, -gamma
-        free = [slot for slot in range(self.length) if slot not in order]
-        slot = free[0] if free else order.pop(0)
-        self.sweep(
-            vectors.combine,
-            self.vectors,
-            factors.astype(np.float32),
-            self.scale,
-            slope,
-            gradient,
-            *self.pair(slot),
-        )
-        self.touched = max(self.touched, slot + 1)
-        return slot
-
-    def accept(self, slot: int, slope: Floats) -> None:
-        """Take in the pair that now fills the slot."""
-
-        def products_of_part(begin: int, end: int) -> Doubles:
-            out = np.zeros(4 * self.length)
-            vectors.inner_products(
-                begin, end, self.vectors, self.touched, self.scale, slope, self.pair(slot)[1], out
-            )
-            return out
-
-        self.products = np.sum(self.sweep(products_of_part), axis=0).reshape(-1, 4)
-        self.sy[:, slot] = self.products[:, 1]
-        self.yy[:, slot] = self.yy[slot, :] = self.products[:, 3]
-        if self.sy[slot, slot] > 1e-10 * self.yy[slot, slot] > 0:
-            self.order.append(slot)
-
-
 def minimise(
-    add_gradient: AddGradient,
-    sweep: Sweep,
-    x: Floats,
-    scale: Floats,
-    l1: float,
-    l2: float,
-    noise: float = 0.0,
+    loss: Loss, penalty: Penalty, weights: Floats, scale: Floats, sweep: Sweeper
 ) -> Iterator[tuple[Floats, float]]:
-    """Yield each new point and its value with the penalty, until no step lowers it.
+    """Yield ever better weights with their loss + penalty, until no step lowers that; at least once.
 
-    `scale` is the diagonal from which the inverse Hessian is built up. Changes of value smaller than `noise`
-    are lost in rounding, so they are measured by the slopes at both ends of the step instead.
+    `weights` is overwritten. `scale` is a guess at the diagonal of the inverse Hessian.
     """
-    trial, gradient, history = zeros(len(x)), zeros(len(x)), _History(scale, sweep)
-    slope = zeros(len(x)) if l1 else gradient
+    search = _Search(loss, penalty, weights, History(scale, sweep), sweep)
+    search.step()
+    yield penalty.weights_at(search.x), search.value
+    while search.step():
+        yield penalty.weights_at(search.x), search.value
 
-    def evaluate(direction: Floats, step: float) -> float:
-        penalty: float = sum(sweep(vectors.try_step, x, direction, step, l1, l2, trial, gradient))
-        return penalty + add_gradient(trial, gradient)
 
-    def find_slope(point: Floats) -> None:
-        if l1:
-            sweep(vectors.steepest_slope, point, gradient, l1, slope)
+class _Search:
+    """`x` is the weights' offset from the anchor. The gradient leaves L1 out, and the slope has it in."""
 
-    value, moved = evaluate(x, 0.0), False
-    find_slope(x)
-    while True:
-        is_steepest = not history.order
-        slot = history.propose(slope, gradient)
+    def __init__(
+        self, loss: Loss, penalty: Penalty, weights: Floats, history: History, sweep: Sweeper
+    ) -> None:
+        self._loss, self._penalty, self._history, self._sweep = loss, penalty, history, sweep
+        self._under_l1 = penalty.l1 > 0
+        self.x = penalty.offset_of(weights)
+        self._trial, self._gradient = zeros(len(weights)), zeros(len(weights))
+        self._slope = zeros(len(weights)) if self._under_l1 else self._gradient
+        self.value = self._try(self.x, 0.0)
+        self._find_slope()
+
+    def step(self) -> bool:
+        """Move downhill, along the slope itself if the history misleads. Returns whether that worked."""
+        history = self._history
+        is_steepest = history.is_empty
+        slot = history.propose(self._slope, self._gradient)
         direction, old_gradient = history.pair(slot)
-        rate = sum(sweep(vectors.confine, x, l1 > 0, slope, direction))
-        step = min(1.0, 0.5 * max(abs(value), 1.0) / -rate) if is_steepest and rate < 0 else 1.0
-        for _ in range(LINE_SEARCH_TRIALS if rate < 0 else 0):
-            reached = evaluate(direction, step)
-            if not l1 and abs(reached - value) < noise:
-                reached = value + 0.5 * step * (
-                    rate + sum(sweep(vectors.confine, x, False, gradient, direction))
-                )
-            if reached < value + SUFFICIENT_DECREASE * step * rate:
-                break
-            # Towards the lowest point of the parabola through what is known.
-            excess = reached - value - step * rate
-            step *= min(max(-0.5 * step * rate / excess, 0.1), 0.5) if 0 < excess < math.inf else 0.1
-        else:
-            if is_steepest:
-                break
-            gradient[:] = old_gradient
-            history.order.clear()
-            continue
-        sweep(vectors.record_step, x, trial, gradient, l1 > 0, direction, old_gradient)
-        find_slope(trial)
-        history.accept(slot, slope)
-        x, trial, value, moved = trial, x, reached, True
-        yield x, value
-    if not moved:
-        yield x, value
+        if self._under_l1:
+            self._sweep(kernels.confine, self.x, self._slope, direction)
+        reached = self._search_line(direction, is_steepest)
+        if reached is None:
+            self._gradient[:] = old_gradient
+            history.forget()
+            return not is_steepest and self.step()
+
+        s, y = direction, old_gradient
+        self._sweep(kernels.record_step, self.x, self._trial, self._gradient, self._under_l1, s, y)
+        self.x, self._trial = self._trial, self.x
+        self.value = reached
+        self._find_slope()
+        history.accept(slot, self._slope)
+        return True
+
+    def _search_line(self, direction: Floats, is_steepest: bool) -> float | None:
+        """Leave a point that is enough lower in `_trial`, and return its value; None if there is none."""
+        rate = sum(self._sweep(kernels.dot, direction, self._slope))
+        if not rate < 0:
+            return None
+        step = 1.0
+        if is_steepest:  # its length means nothing, so aim to halve the value
+            step = min(step, 0.5 * max(self.value, 1.0) / -rate)
+        for _ in range(LINE_SEARCH_TRIALS):
+            reached = self._try(direction, step)
+            if abs(reached - self.value) < self._loss.noise and not self._under_l1:
+                # The slopes at the step's two ends measure a change that rounding hides.
+                end_rate = sum(self._sweep(kernels.dot, direction, self._gradient))
+                reached = self.value + 0.5 * step * (rate + end_rate)
+            if reached < self.value + SUFFICIENT_DECREASE * step * rate:
+                return reached
+            step *= _shortening(promised=-step * rate, gained=self.value - reached)
+        return None
+
+    def _try(self, direction: Floats, step: float) -> float:
+        """Put x + step * direction in `_trial`, find the gradient there, and return the value."""
+        penalty, trial, gradient = self._penalty, self._trial, self._gradient
+        price = sum(
+            self._sweep(kernels.try_step, self.x, direction, step, penalty.l1, penalty.l2, trial, gradient)
+        )
+        return price + self._loss.add_gradient(penalty.weights_at(trial), gradient)
+
+    def _find_slope(self) -> None:
+        if self._under_l1:
+            self._sweep(kernels.steepest_slope, self.x, self._gradient, self._penalty.l1, self._slope)
+
+
+def _shortening(promised: float, gained: float) -> float:
+    """Towards the lowest point of the parabola that has the slope's promise and the step's real gain."""
+    shortfall = promised - gained
+    if not 0 < shortfall < math.inf:
+        return 0.1
+    return min(max(0.5 * promised / shortfall, 0.1), 0.5)

@@ -7,12 +7,13 @@ applied several times a pass rather than at every step.
 import numpy as np
 
 from crftool.arrays import Floats, Offsets, copy_of, zeros
-from crftool.kernels.learning import sgd, vectors
-from crftool.kernels.learning.online import make_scratch
-from crftool.learners.objective import Objective
-from crftool.learners.progress import Pass, Passes, Start, copy_and_penalise, slices
+from crftool.kernels.lattices.scoring import has_values
+from crftool.kernels.learning import penalties
+from crftool.kernels.learning.online import make_scratch, scratch_bytes
+from crftool.kernels.learning.sgd import descend
+from crftool.learners.interface import Job, Pass, Passes
+from crftool.learners.store import Store
 from crftool.models.gated import Gated
-from crftool.settings import Settings
 
 ROUNDS = 8  # of steps in a pass, each followed by the penalty
 TRIAL_TOKENS = 15_000
@@ -23,79 +24,87 @@ FORGETTING = 3
 LEAST_SLOWING, LEAST_SLOWING_UNDER_L1 = 0.05, 0.5
 
 
-def memory(objective: Objective) -> int:
-    gate_values = len(objective.data.nodes.ids) + len(objective.data.edges.ids)
-    return 4 * (4 * objective.network.size + gate_values) + objective.scratch_bytes(for_gradient=False)
+def memory(size: int, store: Store) -> int:
+    problem = store.problem
+    gate_values = len(problem.nodes.ids) + len(problem.edges.ids)
+    return 4 * (4 * size + gate_values) + scratch_bytes(problem.chain, store.longest)
 
 
 class _Stepper:
-    def __init__(self, objective: Objective) -> None:
-        self.objective, self.problem = objective, objective.problem
-        network = objective.network
-        self.scratch = make_scratch(objective.chain, objective.longest)
-        self.gates = sgd.Gates(
-            np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0, np.int32), zeros(0), zeros(0)
-        )
-        if isinstance(network, Gated):
-            nodes, edges = (
-                x._replace(values=zeros(len(x.ids))) for x in (self.problem.nodes, self.problem.edges)
+    def __init__(self, job: Job, store: Store) -> None:
+        self._store, self._problem = store, store.problem
+        self._scratch = make_scratch(store.problem.chain, store.longest)
+        self._gates = None
+        if isinstance(job.network, Gated):  # its gates are written into the attributes' values
+            self._gates = job.network.gates
+            nodes, edges = store.problem.nodes, store.problem.edges
+            self._problem = store.problem._replace(
+                nodes=nodes._replace(values=store.allocate(len(nodes.ids))),
+                edges=edges._replace(values=store.allocate(len(edges.ids))),
             )
-            self.gates, self.problem = network.gates, self.problem._replace(nodes=nodes, edges=edges)
 
     def step(self, order: Offsets, rate: float, weights: Floats) -> int:
-        theta = self.objective.structure.split(weights)[2]
-        return sum(
-            sgd.descend(self.problem, some, rate, weights, self.gates, theta, *self.scratch)
-            for some in slices(self.objective, order)
-        )
+        """Step on each of those sentences. Returns the tokens that were wrong before their step."""
+        calls = self._store.in_calls(order, self._problem.offsets)
+        return sum(descend(self._problem, some, rate, weights, self._gates, self._scratch) for some in calls)
 
 
-def learn(objective: Objective, settings: Settings, start: Start) -> Passes:
-    data, (l1, l2), weights = objective.data, settings.penalties, start.weights
-    random, stepper = np.random.default_rng(settings.seed), _Stepper(objective)
-    first_rate = _pick_rate(stepper, settings, start, random)
-    mean, finished, paid = (zeros(len(weights)) for _ in range(3))
-    slowing = max(first_rate * l2, LEAST_SLOWING_UNDER_L1 if l1 else LEAST_SLOWING)
-    rounds, owed, turn = min(ROUNDS, len(data)), 0.0, 0
+def learn(job: Job, store: Store) -> Passes:
+    weights, penalty, sweep = job.weights, job.penalty, job.sweep
+    random = np.random.default_rng(job.settings.seed)
+    stepper = _Stepper(job, store)
+    first_rate = _pick_rate(job, store, stepper, random)
+    slowing = max(first_rate * penalty.l2, LEAST_SLOWING_UNDER_L1 if penalty.l1 else LEAST_SLOWING)
+    rounds = min(ROUNDS, store.sentences)
+    mean = zeros(len(weights))
+    owed, paid = 0.0, zeros(len(weights))  # of the L1 penalty
+    turn = 0
     while True:
         wrong = 0
-        for order in np.array_split(random.permutation(len(data)), rounds):
+        for order in np.array_split(store.shuffled(np.arange(store.sentences), random), rounds):
             rate = first_rate / (1 + slowing * turn / rounds)
             turn += 1
             wrong += stepper.step(order, rate, weights)
-            if l1:
-                owed += rate * l1 / rounds
-                objective.sweep(vectors.pay_l1, weights, start.anchor, owed, paid)
-            # Averaging would fill in the zeros that L1 is for.
-            share = 1.0 if l1 else (FORGETTING + 1) / (turn + FORGETTING)
-            objective.sweep(vectors.decay, weights, start.anchor, 1 / (1 + rate * l2 / rounds), share, mean)
-        value = objective.loss(mean) + copy_and_penalise(objective, settings, mean, start.anchor, finished)
-        yield Pass("sgd", finished, value, wrong / data.tokens)
+            share = (FORGETTING + 1) / (turn + FORGETTING)
+            if penalty.l1:
+                owed += rate * penalty.l1 / rounds
+                sweep(penalties.pay_l1, weights, penalty.anchor, owed, paid)
+                share = 1.0  # averaging would fill in the zeros that L1 is for
+            sweep(penalties.decay, weights, penalty.anchor, 1 / (1 + rate * penalty.l2 / rounds), share, mean)
+        yield Pass(copy_of(mean), job.objective(mean), wrong / store.tokens)
 
 
-def _pick_rate(stepper: _Stepper, settings: Settings, start: Start, random: np.random.Generator) -> float:
+def _pick_rate(job: Job, store: Store, stepper: _Stepper, random: np.random.Generator) -> float:
     """Halve or double the rate for as long as that helps steps on one sample to predict another."""
-    objective, data = stepper.objective, stepper.objective.data
-    sample = random.permutation(len(data))[: max(2, TRIAL_TOKENS * len(data) // data.tokens)]
+    sample_size = max(2, TRIAL_TOKENS * store.sentences // store.tokens)
+    sample = random.permutation(store.sentences)[:sample_size]
     held = sample[: max(len(sample) // 4, 1)]
     stepped = sample[len(held) :] if len(sample) > 1 else sample
-    judge, trial = Objective(objective.network, data.subset(held), objective.workers), copy_of(start.weights)
+    judge = store.loss_on(held, job.workers)
+    trial = zeros(len(job.weights))
 
     def loss_after(rate: float) -> float:
-        trial[:] = start.weights
+        trial[:] = job.weights
         stepper.step(stepped, rate, trial)
-        return float(np.nan_to_num(judge.loss(trial), nan=np.inf))
+        return float(np.nan_to_num(judge.value(trial), nan=np.inf))
 
-    # A first guess: a step moves a score by about the rate times the squared norm of a token's attributes.
-    rate = 2 / max(len(data.nodes.ids) / data.tokens + len(data.edges.ids) / data.tokens, 1)
-    rate /= max(float(np.mean(np.square(data.nodes.values))), 1.0) if len(data.nodes.values) else 1.0
+    rate = guess = _guess_rate(store)
     best = loss_after(rate)
     for factor in (0.5, 2.0):
-        first = rate
         for _ in range(TRIALS):
-            if not (loss := loss_after(rate * factor)) < best:
+            loss = loss_after(rate * factor)
+            if not loss < best:
                 break
             best, rate = loss, rate * factor
-        if rate != first:
+        if rate != guess:
             break
-    return min(rate, 1 / max(settings.penalties[1], 1e-9))
+    return min(rate, 1 / max(job.penalty.l2, 1e-9))
+
+
+def _guess_rate(store: Store) -> float:
+    """A step moves a score by about the rate times the squared norm of a token's attributes."""
+    nodes, edges = store.problem.nodes, store.problem.edges
+    rate = 2 / max(len(nodes.ids) / store.tokens + len(edges.ids) / store.tokens, 1)
+    if has_values(nodes):
+        rate /= max(float(np.mean(np.square(nodes.values))), 1.0)
+    return rate

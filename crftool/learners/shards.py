@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from crftool.arrays import Offsets, cut
+from crftool.models.structure import Structure
 
 SHARD_FLOATS = 1 << 16  # a shard's scores stay in one core's cache
 SLAB_SHARDS = 64
@@ -26,12 +27,24 @@ class Slab(NamedTuple):
     end: int
 
 
-def make_slabs(offsets: Offsets, floats_per_token: int) -> list[Slab]:
-    runs, slabs = cut(offsets, SHARD_FLOATS // floats_per_token), []
-    for k in range(0, len(runs), SLAB_SHARDS):
-        base, shards = int(offsets[runs[k][0]]), []
-        for rank, (first, last) in enumerate(runs[k : k + SLAB_SHARDS]):
-            start, end = int(offsets[first]), int(offsets[last])
-            shards.append(Shard(offsets[first : last + 1], start, end, rank, start - base))
-        slabs.append(Slab(shards, base, shards[-1].end))
-    return slabs
+def floats_per_token(structure: Structure) -> int:
+    """A token's scores, plus the lattice's work, so that a call stays short even where scores are few."""
+    chain = structure.chain
+    scores = max(structure.nodes.placement.width, chain.stride) + chain.step
+    if chain.exact and chain.has_edges:
+        return scores + chain.labels**2
+    return scores + chain.width // 256
+
+
+def make_slabs(offsets: Offsets, structure: Structure) -> list[Slab]:
+    runs = cut(offsets, SHARD_FLOATS // floats_per_token(structure))
+    return [_slab(offsets, runs[k : k + SLAB_SHARDS]) for k in range(0, len(runs), SLAB_SHARDS)]
+
+
+def _slab(offsets: Offsets, runs: list[tuple[int, int]]) -> Slab:
+    base = int(offsets[runs[0][0]])
+    shards = []
+    for rank, (first, last) in enumerate(runs):
+        start, end = int(offsets[first]), int(offsets[last])
+        shards.append(Shard(offsets[first : last + 1], start, end, rank, start - base))
+    return Slab(shards, base, shards[-1].end)

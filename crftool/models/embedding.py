@@ -20,7 +20,7 @@ class JointEmbedding(Linear):
 
     @staticmethod
     def node_width(labels: int, settings: Settings) -> int:
-        return settings.dim or DEFAULT_DIMENSIONS
+        return DEFAULT_DIMENSIONS if settings.dim is None else settings.dim
 
     @staticmethod
     def layer_shapes(template: Template | None, labels: int, node_width: int) -> Shapes:

@@ -6,16 +6,17 @@ model has them multiplied into its weights.
 """
 
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
-from crftool.arrays import Array, Floats, Offsets, offsets_of, zeros
+from crftool.arrays import Array, Floats, Ids, Offsets, offsets_of, zeros
 from crftool.features.feature_map import Origins
 from crftool.features.template import EDGE, NODE, Line, Template
+from crftool.kernels.learning.gates import Gates
 from crftool.kernels.learning.layers import through_gate
-from crftool.kernels.learning.sgd import Gates
 from crftool.models.linear import Linear, Shapes
-from crftool.models.structure import Structure
+from crftool.models.structure import Block, Structure
 
 
 def lines_by_gate(template: Template) -> list[list[Line]]:
@@ -45,23 +46,21 @@ class Gated(Linear):
         groups = lines_by_gate(template)
         self.first_theta = [macro.theta for lines in groups for line in lines for macro in line.macros]
         gate_of = {lines[0].name: gate for gate, lines in enumerate(groups)}
-        nodes, edges = (
-            np.array([gate_of[line.name] for line in template.of_kind(kind)], np.int32)[origins[kind]]
-            for kind in (NODE, EDGE)
+
+        def owners(kind: str) -> Ids:
+            return np.array([gate_of[line.name] for line in template.of_kind(kind)], np.int32)[origins[kind]]
+
+        self.gates = Gates(
+            starts=structure.size + theta_starts(template),
+            of_nodes=owners(NODE),
+            of_edges=owners(EDGE),
+            values=zeros(len(groups)),
+            slopes=zeros(len(groups)),
         )
-        self.gates = Gates(theta_starts(template), nodes, edges, zeros(len(groups)), zeros(len(groups)))
-        # Attributes are numbered line by line, so each gate owns a few long runs of the weights.
-        run_starts, self.run_gates = [], []
-        for block, owners, base in (
-            (structure.nodes, nodes, 0),
-            (structure.edges, edges, structure.nodes.size),
-        ):
-            firsts = np.flatnonzero(np.diff(owners, prepend=-1))
-            run_starts.append(
-                base + (block.placement.starts[firsts] if block.is_sparse else firsts * block.placement.width)
-            )
-            self.run_gates += owners[firsts].tolist()
-        self.run_bounds = np.concatenate([*run_starts, [structure.size]]).tolist()
+        self._runs = [
+            *_runs_by_gate(structure.nodes, self.gates.of_nodes, base=0),
+            *_runs_by_gate(structure.edges, self.gates.of_edges, base=structure.nodes.size),
+        ]
 
     @cached_property
     def _effective(self) -> Floats:
@@ -81,23 +80,29 @@ class Gated(Linear):
         self.trimmed_layers(weights)["theta"][:] = self.first_theta
         return weights
 
-    def _runs(self, weights: Floats) -> list[tuple[slice, int, np.float32]]:
-        values = gate_values(self.gates.starts, self.layers(weights)["theta"])
-        bounds = self.run_bounds
-        return [
-            (slice(bounds[k], bounds[k + 1]), gate, values[gate]) for k, gate in enumerate(self.run_gates)
-        ]
+    def _gate_values(self, weights: Floats) -> Floats:
+        return gate_values(self.gates.starts - self.structure.size, self.layers(weights)["theta"])
 
     def effective(self, weights: Floats) -> Floats:
-        for run, _, value in self._runs(weights):
-            np.multiply(weights[run], value, out=self._effective[run])
+        values = self._gate_values(weights)
+        for run, gate in self._runs:
+            np.multiply(weights[run], values[gate], out=self._effective[run])
         return self._effective
 
     def effective_gradient(self, gradient: Floats) -> Floats:
         return self._gradient
 
     def pull_back(self, weights: Floats, gradient: Floats) -> None:
-        theta, starts = self.layers(gradient)["theta"], self.gates.starts
-        for run, gate, value in self._runs(weights):
+        values, starts = self._gate_values(weights), self.gates.starts
+        for run, gate in self._runs:
+            value = values[gate]
             slope = through_gate(weights[run], value, self._gradient[run], gradient[run])
-            theta[starts[gate] : starts[gate + 1]] += slope * value * (1 - value)
+            gradient[starts[gate] : starts[gate + 1]] += slope * value * (1 - value)
+
+
+def _runs_by_gate(block: Block, owners: Ids, base: int) -> list[tuple[slice, int]]:
+    """Attributes are numbered line by line, so each gate owns a few long runs of the weights."""
+    firsts = np.flatnonzero(np.diff(owners, prepend=-1))
+    bounds = base + np.append(block.starts()[firsts], block.size)
+    runs = [slice(start, end) for start, end in pairwise(bounds.tolist())]
+    return list(zip(runs, owners[firsts].tolist(), strict=True))

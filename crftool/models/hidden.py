@@ -23,7 +23,7 @@ class HiddenLayer(Linear):
 
     @staticmethod
     def node_width(labels: int, settings: Settings) -> int:
-        return settings.hidden or DEFAULT_UNITS
+        return DEFAULT_UNITS if settings.hidden is None else settings.hidden
 
     @staticmethod
     def layer_shapes(template: Template | None, labels: int, node_width: int) -> Shapes:
@@ -42,9 +42,8 @@ class HiddenLayer(Linear):
         weights, block = zeros(self.size), self.structure.nodes
         units = len(block.places)
         rows = weights[: block.size].reshape(block.count, block.placement.width)
-        rows[:, :units] = random.standard_normal((block.count, units), np.float32) * min(
-            1.0, 10 / (block.count + 1) ** 0.5
-        )
+        spread = min(1.0, 10 / (block.count + 1) ** 0.5)
+        rows[:, :units] = spread * random.standard_normal((block.count, units), np.float32)
         output = self.trimmed_layers(weights)["output"]
         output[:] = random.standard_normal(output.shape)
         return weights
@@ -52,7 +51,8 @@ class HiddenLayer(Linear):
     def backpropagate(
         self, layers: Layers, sums: Floats, residuals: Floats, tokens: int, out: Floats
     ) -> Layers:
-        (units, stride), real_units = layers["output"].shape, self.shapes["output"][0]
+        units, stride = layers["output"].shape
+        real_units, _ = self.shapes["output"]
         multiply(residuals, tokens, stride, stride, 1, layers["output"].T.flatten(), units, out)
         through_logistic(out, sums, tokens * units)
         output = np.zeros((units, stride), np.float32)

@@ -13,7 +13,7 @@ from crftool.arrays import Floats, padded, zeros
 from crftool.features.feature_map import Origins
 from crftool.features.template import Template
 from crftool.models.structure import Structure
-from crftool.models.table import WeightTable
+from crftool.models.table import Entries, WeightTable
 from crftool.settings import Settings
 
 Layers = Mapping[str, Floats]
@@ -21,7 +21,7 @@ Shapes = dict[str, tuple[int, ...]]
 
 
 class Linear:
-    learners: ClassVar[tuple[str, ...]] = ("dual", "lbfgs", "sgd", "mira", "perceptron")  # the best first
+    learners: ClassVar[tuple[str, ...]] = ("dual", "lbfgs", "sgd", "mira", "pa", "perceptron")  # best first
     options: ClassVar[tuple[str, ...]] = ("l1", "sparse", "anchor")  # of those that not every type takes
     passes: int | None = None  # its own default limit, in place of the learner's
     spare_vectors = 0  # the size of the weights, which it holds while training
@@ -94,6 +94,14 @@ class Linear:
         A linear type need do nothing, for `out` is then `residuals` itself.
         """
         return {}
+
+    def place(self, nodes: Entries, edges: Entries) -> Floats:
+        """Weights that are zero but for those of a trained model."""
+        structure, weights = self.structure, zeros(self.size)
+        node_weights, edge_weights, _ = structure.split(weights)
+        node_weights[structure.nodes.positions(nodes.attributes, nodes.cells)] = nodes.weights
+        edge_weights[structure.edges.positions(edges.attributes, edges.cells)] = edges.weights
+        return weights
 
     def export(self, weights: Floats) -> tuple[WeightTable, WeightTable, Layers]:
         nodes, edges, _ = self.structure.split(self.effective(weights))

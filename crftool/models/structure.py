@@ -8,7 +8,7 @@ import numpy as np
 from crftool.arrays import LANES, Array, Floats, Ids, Offsets, offsets_of, padded, ranges
 from crftool.features.dataset import Dataset
 from crftool.kernels.lattices.chain import Chain, make_chain
-from crftool.kernels.lattices.scoring import Bags, Placement
+from crftool.kernels.lattices.scoring import Bags, Placement, is_sparse
 from crftool.models.table import Entries, WeightTable, dense_placement
 from crftool.settings import Sparsity
 
@@ -23,11 +23,15 @@ class Block:
 
     @property
     def is_sparse(self) -> bool:
-        return bool(len(self.placement.starts))
+        return is_sparse(self.placement)
 
     @property
     def size(self) -> int:
         return padded(int(self.placement.starts[-1])) if self.is_sparse else self.count * self.placement.width
+
+    def starts(self) -> Offsets:
+        """[A + 1] where each attribute's weights start."""
+        return self.placement.starts if self.is_sparse else np.arange(self.count + 1) * self.placement.width
 
     def weight_counts(self) -> Offsets:
         """How many weights each attribute really has."""

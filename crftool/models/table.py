@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crftool.arrays import LANES, Array, Floats, Offsets, offsets_of, ranges, zeros
-from crftool.kernels.lattices.scoring import Placement
+from crftool.kernels.lattices.scoring import Placement, is_sparse
 
 
 def dense_placement(width: int) -> Placement:
@@ -31,7 +31,7 @@ class WeightTable:
 
     @classmethod
     def blank(cls, count: int, placement: Placement) -> "WeightTable":
-        size = int(placement.starts[-1]) if len(placement.starts) else count * placement.width
+        size = int(placement.starts[-1]) if is_sparse(placement) else count * placement.width
         return cls(count, placement, zeros(size + LANES))
 
     @classmethod
@@ -43,7 +43,7 @@ class WeightTable:
 
     @property
     def is_sparse(self) -> bool:
-        return bool(len(self.placement.starts))
+        return is_sparse(self.placement)
 
     @property
     def weights(self) -> Floats:
@@ -74,6 +74,7 @@ class WeightTable:
         """A sparse table of the weights that are not zero, and the attributes that remain in it."""
         entries = self.entries()
         kept, renumbered = np.unique(entries.attributes, return_inverse=True)
-        return WeightTable.of_entries(
+        table = WeightTable.of_entries(
             len(kept), self.placement.width, entries._replace(attributes=renumbered)
-        ), kept
+        )
+        return table, kept

@@ -6,7 +6,7 @@ import numpy as np
 
 from crftool.arrays import LANES, Floats, Ids, Offsets, cut, padded
 from crftool.features.dataset import Dataset
-from crftool.kernels.lattices.chain import edge_size, make_chain
+from crftool.kernels.lattices.chain import edge_size, saved_chain
 from crftool.kernels.lattices.scoring import gather
 from crftool.kernels.lattices.viterbi import best_paths
 from crftool.models.model import Model
@@ -27,14 +27,13 @@ class Decoder:
     def __init__(self, model: Model) -> None:
         self.model, self.type = model, TYPES[model.type]
         self.layers = self.type.pad_layers(model.layers)
-        labels, self.banned = len(model.labels), model.labels.banned
-        self.chain = make_chain(labels, None, per_position=False, exact=True)
-        if model.edges.count or self.banned is not None:  # a saved model's matrices have no padding
-            width = padded(labels * labels)
-            step = width if model.edges.count and not model.features.shared_edges else 0
-            self.chain = self.chain._replace(
-                width=width, step=step, cells=np.arange(labels**2, dtype=np.int32)
-            )
+        self.banned = model.labels.banned
+        has_edge_weights = model.edges.count > 0
+        self.chain = saved_chain(
+            len(model.labels),
+            has_edges=has_edge_weights or self.banned is not None,
+            per_position=has_edge_weights and not model.features.shared_edges,
+        )
         if self.banned is not None:
             self.bans = np.where(self.banned, -np.inf, 0).astype(np.float32)
 

@@ -9,12 +9,9 @@ import numpy as np
 
 from crftool.arrays import LANES, Array, Doubles, Floats, Ids
 from crftool.corpus.schemes import Chunking, LabelSet
-from crftool.kernels.lattices.chain import Chain
-from crftool.kernels.lattices.logsumexp import log_tables
+from crftool.kernels.lattices.chain import Chain, Tables
+from crftool.kernels.lattices.logsumexp import exponentials, log_tables
 from crftool.kernels.lattices.viterbi import best_paths, trace_back
-
-MANY_LABELS = 64
-SAFE_SCORE = 150.0  # exp of differences between such scores is far inside float64's range
 
 
 class ScoredSentence:
@@ -32,7 +29,7 @@ class ScoredSentence:
     def edges(self) -> Floats:
         """[T, L, L]; a view, so a shared matrix takes no more memory."""
         chain, size = self.chain, self._edges.itemsize
-        strides = (chain.step * size, chain.labels * size, size) if chain.width else (0, 0, 0)
+        strides = (chain.step * size, chain.labels * size, size) if chain.has_edges else (0, 0, 0)
         shape = self.length, chain.labels, chain.labels
         return np.lib.stride_tricks.as_strided(self._edges, shape, strides, writeable=False)
 
@@ -55,31 +52,11 @@ class ScoredSentence:
     @cached_property
     def tables(self) -> tuple[Doubles, Doubles, float]:
         """log alpha and log beta [T, L], and log Z."""
-        chain = self.chain
-        if (
-            chain.labels > MANY_LABELS
-            and chain.width
-            and not chain.step
-            and abs(self.edges[0]).max() < SAFE_SCORE
-        ):
-            return self._tables_by_products()
+        chain, scores = self.chain, Tables(self._nodes, self._edges)
         alpha, beta = np.empty((2, len(self._nodes)))
-        log_z = log_tables(chain, self.length, self._nodes, self._edges, alpha, beta, np.empty(chain.labels))
+        factors = exponentials(chain, self._edges)
+        log_z = log_tables(chain, self.length, scores, factors, alpha, beta, np.empty(2 * chain.stride))
         return self._trimmed(alpha), self._trimmed(beta), log_z
-
-    def _tables_by_products(self) -> tuple[Doubles, Doubles, float]:
-        """The same recurrences with L exponentials a token, rather than L * L."""
-        factors = np.exp(self.edges[0], dtype=np.float64)
-        alpha, beta = self.nodes.astype(np.float64), np.zeros(self.nodes.shape)
-
-        def through(matrix: Doubles, logs: Doubles) -> Doubles:
-            reached: Doubles = np.log(matrix @ np.exp(logs - logs.max())) + logs.max()
-            return reached
-
-        for t in range(1, self.length):
-            alpha[t] += through(factors.T, alpha[t - 1])
-            beta[-t - 1] = through(factors, self.nodes[-t] + beta[-t])
-        return alpha, beta, float(np.logaddexp.reduce(alpha[-1]))
 
     @cached_property
     def state_marginals(self) -> Doubles:
@@ -114,7 +91,7 @@ class ScoredSentence:
 
     def posterior_path(self) -> Ids:
         """Each token's most probable label or, where bans forbid that, the most labels right on average."""
-        chain, labels = self.chain._replace(step=0), self.chain.labels
+        chain, labels = self.chain._replace(per_position=False, step=0), self.chain.labels
         gains = np.zeros((self.length, chain.stride), np.float32)
         gains[:, :labels] = np.where(
             np.isneginf(self.nodes), -np.inf, self.marginals[:, self.labels.name_of_state]

@@ -9,7 +9,7 @@ from crftool.corpus.sentences import Sentences
 from crftool.features.template import Template
 from crftool.models.linear import Linear
 from crftool.settings import Settings
-from crftool.training.plan import make_objective
+from crftool.training.plan import make_likelihood
 from crftool.training.task import prepare
 
 SENTENCES, TOKENS = 5, 60
@@ -21,18 +21,18 @@ STEP, FLOOR, TOLERANCE = 0.02, 0.05, 0.02
 def gradient_errors(corpus: Sentences, template: Template | None, settings: Settings) -> dict[str, float]:
     """The worst relative error in each group of parameters, at random weights on the first sentences."""
     task = prepare(corpus.head(SENTENCES, TOKENS), template, replace(settings, min_count=1))
-    objective = make_objective(task, settings)
-    random, groups = np.random.default_rng(settings.seed), _groups(objective.network)
-    weights, gradient = zeros(objective.network.size), zeros(objective.network.size)
+    loss = make_likelihood(task, settings)
+    random, groups = np.random.default_rng(settings.seed), _groups(loss.network)
+    weights, gradient = zeros(loss.network.size), zeros(loss.network.size)
     for places in groups.values():
         weights[places] = random.normal(0, 0.3, len(places))
-    objective.add_gradient(weights, gradient)
+    loss.add_gradient(weights, gradient)
 
     def error_at(place: int) -> float:
         middle, losses = weights[place], []
         for step in (STEP, -STEP):
             weights[place] = middle + step
-            losses.append(objective.loss(weights))
+            losses.append(loss.value(weights))
         weights[place] = middle
         analytic, numeric = float(gradient[place]), (losses[0] - losses[1]) / (2 * STEP)
         return abs(analytic - numeric) / max(abs(analytic), abs(numeric), FLOOR)

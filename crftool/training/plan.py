@@ -1,14 +1,16 @@
 """Laying out the weights, and choosing a learner that fits in memory before any of it is taken."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 import numpy as np
 
-from crftool.arrays import Floats, Offsets, zeros
+from crftool.arrays import Floats, Offsets
 from crftool.errors import OptionError, TooLargeError
 from crftool.features.template import EDGE, NODE, Line
 from crftool.learners.catalogue import LEARNERS
-from crftool.learners.objective import Objective
+from crftool.learners.likelihood import Likelihood
+from crftool.learners.store import Store
 from crftool.machine import format_bytes, free_memory, usable_cpus
 from crftool.models.linear import Linear
 from crftool.models.model import Model
@@ -22,6 +24,10 @@ from crftool.training.pairing import candidate_learners
 from crftool.training.task import SUSPICIOUS_LABELS, Task
 
 HEADROOM = 150e6  # bytes, for the compiler and for threads
+# Vectors as long as the weights that a run holds besides its learner's:
+RUN_VECTORS = 2  # those that it starts from, and those of the model that it gives
+INITIAL_VECTORS = 4  # the initial model's, and up to three sums with them
+HELD_OUT_VECTORS = 1  # the best pass's
 # The dual learner's state grows with the data times L * L. Past this size, and twice what L-BFGS takes,
 # it is no longer the faster one.
 MODEST_STATE = 1e9
@@ -29,15 +35,18 @@ MODEST_STATE = 1e9
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    objective: Objective
+    network: Linear
+    loss: Likelihood
+    store: Store
     learner: str
-    may_hand_over: bool
+    successor: str | None  # takes over if the learner is slow; None if there is none that fits
     initial: Floats | None  # the initial model's weights, in their new places
+    memory: int  # the most bytes that the run will take, besides its task
 
 
-def make_objective(
+def make_likelihood(
     task: Task, settings: Settings, initial_entries: tuple[Entries, Entries] | None = None
-) -> Objective:
+) -> Likelihood:
     kind, labels = TYPES[settings.type], len(task.labels)
     blueprint = Blueprint(
         labels=labels,
@@ -46,36 +55,51 @@ def make_objective(
         node_width=kind.node_width(labels, settings),
         sparsity=settings.sparsity,
         exact=settings.lattice == "logsumexp",
-        may_tile=all(LEARNERS[name].uses_lattice for name in candidate_learners(settings)),
+        may_tile=not any(LEARNERS[name].needs_best_paths for name in candidate_learners(settings)),
         initial=initial_entries,
     )
     network = kind(blueprint.build(task.data), task.features.template, task.origins)
-    return Objective(network, task.data.without_zeros(), Workers(settings.threads or usable_cpus()))
+    threads = usable_cpus() if settings.threads is None else settings.threads
+    return Likelihood(network, task.data.without_zeros(), Workers(threads))
 
 
-def make_plan(task: Task, settings: Settings, initial: Model | None) -> Plan:
+def make_plan(task: Task, settings: Settings, initial: Model | None, has_held_out: bool = False) -> Plan:
     initial_entries = _renumbered(initial, task) if initial else None
-    objective = make_objective(task, settings, initial_entries)
-    if not objective.network.weight_count:
+    loss = make_likelihood(task, settings, initial_entries)
+    network = loss.network
+    if not network.weight_count:
         raise OptionError("no feature is frequent enough to get a weight; lower min_freq")
-    network, names, free = objective.network, candidate_learners(settings), free_memory()
-    extra = HEADROOM + 4 * network.size * (network.spare_vectors + 3 * bool(initial))
-    needs = {name: learner.memory(objective) + extra for name, learner in LEARNERS.items()}
-    fitting = [name for name in names if needs[name] <= free]
-    if not fitting:
-        raise TooLargeError(
-            _refusal(task, settings, network, min(needs[name] for name in names), free, needs)
-        )
-    if fitting[:2] == ["dual", "lbfgs"] and needs["dual"] > max(MODEST_STATE, 2 * needs["lbfgs"]):
-        del fitting[0]
-    weights = None
-    if initial_entries:
-        structure, weights = network.structure, zeros(network.size)
-        for block, entries, part in zip(
-            (structure.nodes, structure.edges), initial_entries, structure.split(weights), strict=False
-        ):
-            part[block.positions(entries.attributes, entries.cells)] = entries.weights
-    return Plan(objective, fitting[0], needs["lbfgs"] <= free, weights)
+    store = Store(network, loss.data)
+
+    vectors = RUN_VECTORS + network.spare_vectors
+    if initial:
+        vectors += INITIAL_VECTORS
+    if has_held_out:
+        vectors += HELD_OUT_VECTORS
+    needs = {
+        name: 4 * network.size * vectors + each.memory(network.size, store) + loss.memory(each.needs_gradient)
+        for name, each in LEARNERS.items()
+    }
+    free = free_memory()
+    fitting = {name: size for name, size in needs.items() if size + HEADROOM <= free}
+    candidates = candidate_learners(settings)
+    learner = _fastest([name for name in candidates if name in fitting], needs)
+    if learner is None:
+        needed = HEADROOM + min(needs[name] for name in candidates)
+        raise TooLargeError(_refusal(task, settings, network, needed, free, fitting))
+
+    successor = LEARNERS[learner].successor
+    if successor not in fitting:
+        successor = None
+    weights = network.place(*initial_entries) if initial_entries else None
+    memory = needs[learner] if successor is None else max(needs[learner], needs[successor])
+    return Plan(network, loss, store, learner, successor, weights, memory)
+
+
+def _fastest(candidates: list[str], needs: dict[str, int]) -> str | None:
+    if candidates[:2] == ["dual", "lbfgs"] and needs["dual"] > max(MODEST_STATE, 2 * needs["lbfgs"]):
+        return "lbfgs"
+    return candidates[0] if candidates else None
 
 
 def costs_by_line(task: Task, network: Linear) -> list[tuple[Line, int, int]]:
@@ -90,27 +114,27 @@ def costs_by_line(task: Task, network: Linear) -> list[tuple[Line, int, int]]:
 
 
 def _refusal(
-    task: Task, settings: Settings, network: Linear, needed: float, free: int, needs: dict[str, float]
+    task: Task, settings: Settings, network: Linear, needed: float, free: int, fitting: Container[str]
 ) -> str:
-    costliest = sorted(costs_by_line(task, network), key=lambda cost: -cost[2])[:3]
-    lines = ", ".join(
-        f"{quoted(line.text)} (line {line.number}, {weights:,})" for line, _, weights in costliest
-    )
-    remedies = ["--sparse"] * ("sparse" in network.options and not settings.sparse)
-    remedies.append(f"-f {settings.min_count + 2}")
-    remedies += [f"--learner {name}" for name in network.learners if needs[name] <= free][:1]
-    remedies.append("U lines in place of B lines" if network.structure.chain.step else "fewer lines")
-    doubt = (
-        f"; are the {len(task.labels):,} labels really labels?"
-        if len(task.labels) > SUSPICIOUS_LABELS
-        else ""
-    )
-    return (
+    parts = [
         f"{network.weight_count:,} weights need about {format_bytes(needed)},"
-        + f" and {format_bytes(free)} is free;"
-        + (f" the lines with the most are {lines};" if lines else "")
-        + f" try {', '.join(remedies[:-1])} or {remedies[-1]}{doubt}"
-    )
+        f" and {format_bytes(free)} is free"
+    ]
+    costliest = sorted(costs_by_line(task, network), key=lambda cost: -cost[2])[:3]
+    if costliest:
+        lines = (f"{quoted(line.text)} (line {line.number}, {weights:,})" for line, _, weights in costliest)
+        parts.append(f"the lines with the most are {', '.join(lines)}")
+
+    remedies = []
+    if "sparse" in network.options and not settings.sparse:
+        remedies.append("--sparse")
+    remedies.append(f"-f {settings.min_count + 2}")
+    remedies += [f"--learner {name}" for name in network.learners if name in fitting][:1]
+    last = "U lines in place of B lines" if network.structure.chain.per_position else "fewer lines"
+    parts.append(f"try {', '.join(remedies)} or {last}")
+    if len(task.labels) > SUSPICIOUS_LABELS:
+        parts.append(f"are the {len(task.labels):,} labels really labels?")
+    return "; ".join(parts)
 
 
 def _renumbered(initial: Model, task: Task) -> tuple[Entries, Entries]:

@@ -2,16 +2,19 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from crftool.arrays import Floats, copy_of
+from crftool.arrays import Floats, copy_of, zeros
 from crftool.errors import CrftoolError
 from crftool.learners.catalogue import LEARNERS
-from crftool.learners.progress import Pass, Start
+from crftool.learners.interface import Job, Pass
+from crftool.learners.penalty import Penalty
+from crftool.learners.progress import default_tolerance
 from crftool.models.model import Model
 from crftool.settings import Settings
 from crftool.training.held_out import HeldOut
@@ -41,14 +44,13 @@ class Training:
         self, task: Task, settings: Settings, initial: Model | None = None, held_out: HeldOut | None = None
     ) -> None:
         self.task, self.settings, self.held_out = task, settings, held_out
-        self.plan = make_plan(task, settings, initial)
-        self.network = self.plan.objective.network
+        self.plan = make_plan(task, settings, initial, held_out is not None)
+        self.network = self.plan.network
         # Pulled towards zero, the weights would forget whatever the new corpus does not teach them again.
         is_new_corpus = bool(initial and initial.training.get("corpus") != task.fingerprint)
         self.is_anchored = is_new_corpus if settings.anchor is None else settings.anchor
         self.reason = "interrupted"
         self._kept: tuple[Step, Floats] | None = None
-        self._resumable: Pass | None = None
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -66,58 +68,73 @@ class Training:
         """The pass whose weights `model()` gives: the best on held-out data, or else the last."""
         return self._kept[0] if self._kept else None
 
-    def restart(self, settings: Settings) -> None:
-        """Let the next iteration begin where the last ended, under other penalties."""
-        self.settings, self._kept = settings, None
-
     def __iter__(self) -> Iterator[Step]:
-        return self.steps()
+        self.reason, self._kept = "interrupted", None
+        began = time.perf_counter()
+        with closing(self._passes()) as passes:
+            for number, (learner, finished) in enumerate(passes, 1):
+                if not math.isfinite(finished.objective):
+                    raise CrftoolError("training left the range of numbers; raise --l2")
+                step = Step(number, learner, finished.objective, time.perf_counter() - began, finished.error)
+                yield self._keep(step, finished.weights)
+                if reason := self._reason_to_stop(step):
+                    self.reason = reason
+                    return
 
-    def finish(self) -> Model:
+    def finish(self, prune: bool = True) -> Model:
         for _ in self:
             pass
-        return self.model()
+        return self.model(prune)
 
-    def steps(self, resumable: bool = False) -> Iterator[Step]:
-        """If `resumable`, the learner's memory is kept for a `restart`."""
-        settings, learner = self.settings, LEARNERS[self.plan.learner]
-        limit = settings.iterations or self.network.passes or learner.passes
-        patience = settings.patience or learner.patience
-        passes, began = learner.learn(self.plan.objective, settings, self._start()), time.perf_counter()
-        self.reason = "interrupted"
-        try:
-            for number in range(1, limit + 1):
-                finished = next(passes)
-                if not math.isfinite(finished.objective):
-                    raise CrftoolError(
-                        "training left the range of numbers; raise --l2, or scale the values down"
-                    )
-                step = Step(
-                    number, finished.learner, finished.objective, time.perf_counter() - began, finished.error
-                )
-                step = self._keep(step, finished.weights)
-                self._resumable = finished if resumable else None
-                yield step
-                if self.kept and number - self.kept.number >= patience:
-                    self.reason = f"the held-out score has not improved for {patience} passes"
-                    return
-            self.reason = "it reached the limit on passes"
-        except StopIteration as stop:
-            self.reason = stop.value
-        finally:
-            passes.close()
+    def _passes(self) -> Generator[tuple[str, Pass], None, None]:
+        """The learner's, and then its successor's if it hands over. By then its memory is free."""
+        learner, weights = self._start()
+        while True:
+            with closing(LEARNERS[learner].learn(self._job(weights), self.plan.store)) as passes:
+                try:
+                    while True:
+                        finished = next(passes)
+                        yield learner, finished
+                except StopIteration as end:
+                    stop = end.value
+            if not (stop.hands_over and self.plan.successor):
+                self.reason = stop.reason
+                return
+            learner, weights = self.plan.successor, copy_of(finished.weights)
 
-    def _start(self) -> Start:
-        plan, last = self.plan, self._resumable
-        if last:
-            return Start(
-                copy_of(last.weights), is_warm=True, memory=last.memory, may_hand_over=plan.may_hand_over
-            )
+    def _start(self) -> tuple[str, Floats]:
+        """The first learner, and its first weights."""
+        plan = self.plan
         if plan.initial is None:
-            weights = self.network.initial_weights(np.random.default_rng(self.settings.seed))
-            return Start(weights, may_hand_over=plan.may_hand_over)
-        start = Start(copy_of(plan.initial), may_hand_over=plan.may_hand_over)
-        return replace(start, anchor=plan.initial) if self.is_anchored else replace(start, is_warm=True)
+            return plan.learner, self.network.initial_weights(np.random.default_rng(self.settings.seed))
+        if self.is_anchored or not LEARNERS[plan.learner].needs_cold_start:
+            return plan.learner, copy_of(plan.initial)
+        if plan.successor:
+            return plan.successor, copy_of(plan.initial)
+        return plan.learner, zeros(self.network.size)  # the optimum is the same from any start
+
+    def _job(self, weights: Floats) -> Job:
+        plan, settings = self.plan, self.settings
+        tolerance = settings.tolerance
+        return Job(
+            loss=plan.loss,
+            penalty=Penalty(*settings.penalties, anchor=plan.initial if self.is_anchored else None),
+            network=self.network,
+            weights=weights,
+            tolerance=default_tolerance(self.task.data, settings) if tolerance is None else tolerance,
+            settings=settings,
+            workers=plan.loss.workers,
+            has_successor=plan.successor is not None,
+        )
+
+    def _reason_to_stop(self, step: Step) -> str | None:
+        learner = LEARNERS[step.learner]
+        patience = _first_given(self.settings.patience, learner.patience)
+        if self.kept and step.number - self.kept.number >= patience:
+            return f"the held-out score has not improved for {patience} passes"
+        if step.number >= _first_given(self.settings.iterations, self.network.passes, learner.passes):
+            return "it reached the limit on passes"
+        return None
 
     def _keep(self, step: Step, weights: Floats) -> Step:
         if not self.held_out:
@@ -135,18 +152,29 @@ class Training:
         """Under L1, pruning drops the weights that are zero, and the attributes that have no other."""
         assert self._kept
         step, weights = self._kept
-        options = {name: value for name, value in self.settings.given().items() if name not in UNRECORDED}
-        if "l2" in LEARNERS[self.plan.learner].options:
-            options["l2"] = self.settings.penalties[1]
-        options["sparse"] = bool(self.settings.sparse)
-        record = {**options, "learner": self.plan.learner, "passes": step.number, "objective": step.objective}
-        model = self._assemble(
-            weights, {**record, "stopped": self.reason, **self.sizes, "corpus": self.task.fingerprint}
-        )
+        model = self._assemble(weights, self._record(step))
         return model.without_zeros() if prune and self.settings.l1 else model
+
+    def _record(self, step: Step) -> dict[str, Any]:
+        record = {name: value for name, value in self.settings.given().items() if name not in UNRECORDED}
+        if "l2" in LEARNERS[step.learner].options:
+            record["l2"] = self.settings.penalties[1]
+        return record | {
+            "sparse": bool(self.settings.sparse),
+            "learner": step.learner,
+            "passes": step.number,
+            "objective": step.objective,
+            "stopped": self.reason,
+            **self.sizes,
+            "corpus": self.task.fingerprint,
+        }
 
     def _assemble(self, weights: Floats, record: dict[str, Any]) -> Model:
         task = self.task
         return Model(
             self.settings.type, task.features, task.labels, *self.network.export(weights), task.rows, record
         )
+
+
+def _first_given(*limits: int | None) -> int:
+    return next(limit for limit in limits if limit is not None)

@@ -26,7 +26,7 @@ class Trial:
 
 
 def grid(settings: Settings, l1s: Sequence[float], l2s: Sequence[float]) -> list[Settings]:
-    """From the strongest penalties to the weakest, so that each solution is a good start for the next."""
+    """From the strongest penalties to the weakest."""
     if "l2" not in LEARNERS[candidate_learners(settings)[0]].options:
         raise OptionError("this learner has no penalty to tune; use crftool learn, with --dev")
     l2s = l2s or ([0.0] if any(l1s) else DEFAULT_L2)
@@ -50,15 +50,9 @@ def cross_validation(task: Task, folds: int, seed: int) -> Iterator[tuple[Task, 
 
 
 def try_settings(task: Task, held_out: HeldOut, candidates: Sequence[Settings]) -> Iterator[Trial]:
-    training = None
+    """Each trial is the run that `learn` would make. One begun from another would have a head start."""
     for settings in candidates:
-        if training and candidate_learners(settings) == candidate_learners(training.settings):
-            training.restart(settings)
-        else:
-            training = Training(task, settings)
-        for _ in training.steps(resumable=True):
-            pass
-        evaluation = held_out.evaluate(training.model(prune=False))
+        evaluation = held_out.evaluate(Training(task, settings).finish(prune=False))
         yield Trial(settings, evaluation.overall().f1, evaluation.accuracy)
 
 

@@ -4,9 +4,14 @@ from pathlib import Path
 import pytest
 
 from crftool.bench.comparison import twin
+from crftool.bench.measurement import measure
+from crftool.corpus.sentences import Sentences
 from crftool.features.template_files import load_template, parse_template
+from crftool.kernels.lattices import lattice
+from crftool.learners import collector, likelihood
+from crftool.settings import Settings
 
-from support import SMALL, TEST, TRAIN, write
+from support import SMALL, TEST, TRAIN, sentences_of, write
 
 
 def test_twins():
@@ -31,10 +36,30 @@ def test_the_report_is_consistent_and_can_be_drawn(cli):
     assert unigram["logsumexp"]["logsumexp_terms"] == bigram["logsumexp"]["logsumexp_terms"] > 0
     assert bigram["scaled"]["additions"] == 2 * 4 * (report["tokens"] - report["sentences"]) * labels**2
     timing = bigram["scaled"]
-    assert timing["scoring"] + timing["lattice"] + timing["gradient"] == pytest.approx(timing["seconds"])
     assert report["ratios"]["scaled"] == timing["seconds"] / unigram["scaled"]["seconds"]
     assert 0.5 < bigram["test"]["f1"] <= 1
     assert Path("cost.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_each_part_of_a_pass_is_charged_its_own_time(monkeypatch):
+    """On a clock that only the parts' own work advances, once for the one shard and its two kinds of row."""
+    clock = [0]
+
+    def taking(nanoseconds, work):
+        def timed(*arguments):
+            clock[0] += nanoseconds
+            return work(*arguments)
+
+        return timed
+
+    monkeypatch.setattr(likelihood, "perf_counter_ns", lambda: clock[0])
+    monkeypatch.setattr(likelihood, "gather", taking(5, likelihood.gather))
+    monkeypatch.setattr(lattice, "residuals", taking(60, lattice.residuals))
+    monkeypatch.setattr(collector, "collect", taking(15, collector.collect))
+    corpus = Sentences.of(sentences_of(TRAIN.read_text())[:3])
+    timing = measure(corpus, None, parse_template(SMALL.split(), "t"), Settings(threads=1))["scaled"]
+    shares = [timing[part] / timing["seconds"] for part in ("scoring", "lattice", "gradient")]
+    assert shares == pytest.approx([0.1, 0.6, 0.3])
 
 
 def test_without_a_corpus_it_runs_on_the_sample(cli):

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crftool.arrays import zeros
-from crftool.kernels.lattices.chain import edge_size, make_chain, make_workspace
+from crftool.kernels.lattices.chain import Tables, edge_size, make_chain, make_workspace
 from crftool.kernels.lattices.lattice import residuals
 from crftool.kernels.lattices.viterbi import best_paths
 
@@ -42,11 +42,10 @@ def laid_out(nodes, edges, pairs, edges_are, exact):
 
 def run_lattice(chain, nodes, edges, length, loss_only=False):
     """The loss and residuals when every gold label is 0."""
-    out = zeros(len(nodes)), zeros(len(edges))
+    out = Tables(zeros(len(nodes)), zeros(len(edges)))
     gold, work = np.zeros(length, np.int32), make_workspace(chain, length)
-    return residuals(
-        chain, np.array([0, length]), gold, nodes, edges, *out, zeros(chain.width), work, loss_only
-    ), *out
+    scores, offsets = Tables(nodes, edges), np.array([0, length])
+    return residuals(chain, offsets, gold, scores, out, zeros(chain.width), work, loss_only), *out
 
 
 def check_marginals(nodes, edges, pairs, edges_are, exact):
@@ -102,9 +101,14 @@ def test_a_path_that_only_the_future_favours_is_not_lost():
 
 def test_the_scaled_lattice_serves_ordinary_scores_by_itself():
     chain, nodes, edges = laid_out(*potentials(0, 22, 5000, 2, "shared"), "shared", exact=False)
-    work, out = make_workspace(chain, 5000), (zeros(len(nodes)), zeros(len(edges)), zeros(chain.width))
+    work, out = (
+        make_workspace(chain, 5000),
+        (Tables(zeros(len(nodes)), zeros(len(edges))), zeros(chain.width)),
+    )
     work.log_alpha[:] = 7
-    loss = residuals(chain, np.array([0, 5000]), np.zeros(5000, np.int32), nodes, edges, *out, work, False)
+    loss = residuals(
+        chain, np.array([0, 5000]), np.zeros(5000, np.int32), Tables(nodes, edges), *out, work, False
+    )
     assert (work.log_alpha == 7).all()
     assert loss == pytest.approx(run_lattice(chain._replace(exact=True), nodes, edges, 5000)[0], rel=1e-6)
 

@@ -1,4 +1,5 @@
 import itertools
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -6,19 +7,31 @@ import pytest
 import crftool
 from crftool.arrays import zeros
 from crftool.learners import dual, lbfgs
+from crftool.learners.penalty import Penalty
+from crftool.learners.sweeps import Sweeper
+from crftool.threads import Workers
 
 from support import MIXED, SMALL, TRAIN, objective_of, sentences_of, training_of
 
 
+class Quadratic(NamedTuple):
+    matrix: np.ndarray
+    target: np.ndarray
+    noise: float = 0.0
+
+    def value(self, x):
+        return 0.5 * (x - self.target) @ self.matrix @ (x - self.target)
+
+    def add_gradient(self, x, gradient):
+        gradient += self.matrix @ (x - self.target)
+        return self.value(x)
+
+
 def minimise(matrix, target, l1, l2):
-    def add_gradient(x, gradient):
-        gradient += matrix @ (x - target)
-        return 0.5 * (x - target) @ matrix @ (x - target)
-
-    def sweep(kernel, *arguments):
-        return [kernel(0, len(target), *arguments)]
-
-    steps = lbfgs.minimise(add_gradient, sweep, zeros(len(target)), zeros(len(target)) + 1, l1, l2)
+    size = len(target)
+    steps = lbfgs.minimise(
+        Quadratic(matrix, target), Penalty(l1, l2), zeros(size), zeros(size) + 1, Sweeper(size, Workers(1))
+    )
     *_, (x, _) = itertools.islice(steps, 200)
     return x
 
@@ -56,7 +69,9 @@ def test_a_stalled_dual_learner_hands_over(monkeypatch):
     monkeypatch.setattr(
         dual.dual, "ascend", lambda problem, order, cost, _, *rest: ascend(problem, order, cost, 0.0, *rest)
     )
-    steps = list(training_of(TRAIN, SMALL))
+    training = training_of(TRAIN, SMALL)
+    steps = list(training)
+    assert training.model().training["learner"] == "lbfgs"
     assert [steps[0].learner, steps[-1].learner] == ["dual", "lbfgs"]
     assert steps[-1].objective == pytest.approx(optimum, rel=1e-4)
 
@@ -81,7 +96,7 @@ def test_l1_drops_attributes_and_changes_no_label(learner):
     assert crftool.Tagger(small).tag_batch(sentences) == crftool.Tagger(whole).tag_batch(sentences)
 
 
-@pytest.mark.parametrize("learner", ["perceptron", "mira"])
+@pytest.mark.parametrize("learner", ["perceptron", "mira", "pa"])
 @pytest.mark.parametrize("sparse", [False, True])
 def test_mistake_driven_learners_separate_the_training_set(learner, sparse):
     steps = list(training_of(TRAIN, "chunking", learner=learner, sparse=sparse, iterations=100))

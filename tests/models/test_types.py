@@ -7,7 +7,7 @@ from sklearn.preprocessing import OneHotEncoder
 
 import crftool
 from crftool.kernels.learning import layers
-from crftool.learners import objective, warp
+from crftool.learners import collector, warp
 from crftool.models import gated, hidden
 
 from support import MIXED, SMALL, TEST, TRAIN, scores, sentences_of, training_of, write
@@ -122,7 +122,7 @@ def test_the_gradient_check_passes(cli, template, options, group):
     [
         (
             "crf",
-            objective,
+            collector,
             "collect",
             lambda real: lambda *a: real(*a[:4], a[4] * np.float32(1.05), a[5]),
             "node weights",

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crftool.corpus.sentences import Sentences
-from crftool.tagging import sentence as sentence_module
+from crftool.kernels.lattices import logsumexp
 from crftool.tagging.labeller import Labeller
 
 import reference
@@ -96,6 +96,6 @@ def test_the_shortcut_for_many_labels_is_exact(monkeypatch):
     corpus, rows = [[("abc"[k % 3], f"L{k}") for k in range(70)] * 2], Sentences.of([list("abcab")])
     labeller = random_labeller(0, 3, "U:%x[0,0]\nB\n", corpus)
     quick = next(labeller.scored(rows)).tables
-    monkeypatch.setattr(sentence_module, "MANY_LABELS", 1000)
+    monkeypatch.setattr(logsumexp, "MANY_LABELS", 1000)
     for ours, plain in zip(quick, next(labeller.scored(rows)).tables, strict=True):
         np.testing.assert_allclose(ours, plain, atol=1e-9)

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import crftool
+from crftool.threads import Workers
 from crftool.training import plan, tuning
 from crftool.training.held_out import HeldOut
 
@@ -44,14 +45,36 @@ def test_a_bad_pairing_is_refused_before_any_data_is_read(cli, options, way_out)
     assert way_out in cli.refused("learn", "-t", "nowhere", "-c", "nowhere", *options.split())
 
 
-def test_auto_takes_the_fastest_learner_that_fits(monkeypatch):
-    corpus = sentences_of(TRAIN.read_text()) * 30
-    first = training_of(corpus, "B1:%x[0,1]\n")
-    assert first.plan.learner == "dual"
-    monkeypatch.setattr(
-        plan, "free_memory", lambda: plan.HEADROOM + plan.LEARNERS["dual"].memory(first.plan.objective) - 1
+@pytest.mark.parametrize(("spare", "learner"), [(60e6, "dual"), (40e6, "lbfgs")])
+def test_auto_takes_the_fastest_learner_that_fits(monkeypatch, spare, learner):
+    """The dual learner keeps a matrix of 11 by 16 floats for each of 58,410 tokens, which is 41 MB."""
+    monkeypatch.setattr(plan, "free_memory", lambda: plan.HEADROOM + spare)
+    assert (
+        training_of(sentences_of(TRAIN.read_text()) * 30, "B1:%x[0,1]\n", threads=2).plan.learner == learner
     )
-    assert training_of(corpus, "B1:%x[0,1]\n").plan.learner == "lbfgs"
+
+
+@pytest.mark.parametrize("learner", ["dual", "lbfgs", "sgd"])
+def test_an_interrupted_run_gives_the_weights_of_the_pass_that_it_names(monkeypatch, learner):
+    """It is interrupted at each place in turn where it shares out work, from the end of the second pass."""
+    real_map = Workers.map
+    for calls_left in range(12):
+        training = training_of(TRAIN, SMALL, learner=learner)
+        steps = iter(training)
+        next(steps), next(steps)
+        countdown = iter(range(calls_left))
+
+        def interrupted_map(*arguments, countdown=countdown):
+            if next(countdown, None) is None:
+                raise KeyboardInterrupt
+            return real_map(*arguments)
+
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(Workers, "map", interrupted_map)
+            list(steps)
+        saved = training.model()
+        whole = training_of(TRAIN, SMALL, learner=learner, iterations=saved.training["passes"]).finish()
+        assert saved.nodes.weights.tobytes() == whole.nodes.weights.tobytes()
 
 
 def test_dev_keeps_the_best_pass_and_stops(cli):
@@ -116,14 +139,13 @@ def test_anchored_learners_agree_on_the_optimum():
     assert dual == pytest.approx(lbfgs, rel=1e-4)
 
 
-def test_a_warm_start_reaches_the_optimum_of_the_new_penalty():
-    training = training_of(TRAIN, MIXED, l2=3)
-    list(training.steps(resumable=True))
-    training.restart(tuning.grid(training.settings, [], [1])[0])
-    steps, cold = list(training), list(training_of(TRAIN, MIXED, l2=1))
-    assert steps[0].learner == "dual"
-    assert steps[0].objective < cold[0].objective
-    assert steps[-1].objective == pytest.approx(cold[-1].objective, rel=1e-4)
+@pytest.mark.parametrize("options", [{"iterations": 2}, {"learner": "sgd"}, {"learner": "mira"}, {}], ids=str)
+def test_a_trial_owes_nothing_to_those_before_it(options):
+    training = training_of(TRAIN, SMALL, **options)
+    split = next(tuning.cross_validation(training.task, 3, seed=0))
+    candidates = tuning.grid(training.settings, [], [30, 10, 3])
+    alone = [trial for each in candidates for trial in tuning.try_settings(*split, [each])]
+    assert list(tuning.try_settings(*split, candidates)) == alone
 
 
 def test_folds_hold_out_every_sentence_once():

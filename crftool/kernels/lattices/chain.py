@@ -1,4 +1,4 @@
-"""The shape of a sentence's potentials, which is all that a lattice knows of a model.
+"""The shape of a sentence's scores, which is all that a lattice knows of a model.
 
 Node scores are [T, P]. Edge scores are one matrix of W floats that all positions share, or one for each
 position, where matrix t scores the step from t - 1 to t and matrix 0 is unused.
@@ -13,24 +13,37 @@ from typing import NamedTuple
 import numpy as np
 
 from crftool.arrays import LANES, Doubles, Flags, Floats, Ids, Offsets, offsets_of, padded, zeros
+from crftool.kernels.runtime.access import item, tail
+from crftool.kernels.runtime.jit import everywhere, inlined
 
 TILED_BELOW = 0.35  # the share of tiles under which listing them is faster than a full matrix
+NOWHERE = -1  # the cell of a pair that a matrix does not hold
 
 
 class Chain(NamedTuple):
     labels: int  # L
     stride: int  # P
-    width: int  # W; 0 if there are no edge scores
-    step: int  # from one position's matrix to the next: W, or 0 if they share one
-    tile_starts: Offsets  # [P / 8 + 1] the tiles of each group of eight next labels; empty unless tiled
-    tile_rows: Ids  # [W / 8] each tile's previous label
-    cells: Ids  # [L * L] where a matrix holds (previous, next); -1 if nowhere
     live: Floats  # [P] 1 for a label, 0 for padding
-    exact: bool  # use the logsumexp lattice for every sentence
+    exact: bool  # every sentence takes the logsumexp lattice
+    has_edges: bool = False
+    per_position: bool = False  # each position has a matrix of its own
+    width: int = 0  # W
+    step: int = 0  # floats from one position's matrix to the next one's: W, or 0 if they share it
+    cells: Ids = np.zeros(0, np.int32)  # [L * L] where a matrix holds (previous, next)
+    is_tiled: bool = False
+    tile_starts: Offsets = np.zeros(0, np.int64)  # [P / 8 + 1] the tiles of each group of eight next labels
+    tile_rows: Ids = np.zeros(0, np.int32)  # [W / 8] each tile's previous label
+
+
+class Tables(NamedTuple):
+    """Scores, or anything of their shape: marginals, residuals, a change of them."""
+
+    nodes: Floats  # [T, P]
+    edges: Floats  # [1 or T, W]
 
 
 class Workspace(NamedTuple):
-    """One thread's scratch arrays."""
+    """One thread's scratch arrays for the lattices."""
 
     node_factors: Floats  # [T, P]
     alpha: Floats  # [T, P]
@@ -41,37 +54,82 @@ class Workspace(NamedTuple):
     turned: Floats  # [L, P] a transposed matrix, or [P, 8] partial sums over tiles
     log_alpha: Doubles  # [T, P]
     log_beta: Doubles  # [T, P]
-    terms: Doubles  # [P]
+    terms: Doubles  # [2, P]
 
 
 def make_chain(labels: int, pairs: Flags | None, per_position: bool, exact: bool) -> Chain:
     """A chain that can score the label pairs marked in `pairs` [L, L], or no pair if it is None."""
-    stride, nothing = padded(labels), np.zeros(0, np.int32)
-    live = (np.arange(stride) < labels).astype(np.float32)
-    chain = Chain(labels, stride, 0, 0, np.zeros(0, np.int64), nothing, nothing, live, exact)
+    stride = padded(labels)
+    chain = Chain(labels, stride, (np.arange(stride) < labels).astype(np.float32), exact)
     if pairs is None:
         return chain
-    tiles = np.pad(pairs, ((0, 0), (0, stride - labels))).reshape(labels, -1, LANES).any(axis=2).T
+    padded_pairs = np.pad(pairs, ((0, 0), (0, stride - labels)))
+    tiles = np.transpose(padded_pairs.reshape(labels, -1, LANES).any(axis=2))  # [P / 8, L]
     if 0 < tiles.mean() < TILED_BELOW:
-        numbers = np.where(tiles, np.cumsum(tiles).reshape(tiles.shape) - 1, -1)
-        tile_of_pair = np.repeat(numbers.T, LANES, axis=1)[:, :labels]
-        cells = np.where(tile_of_pair < 0, -1, tile_of_pair * LANES + np.arange(labels) % LANES)
-        width = int(tiles.sum()) * LANES
-        rows = np.nonzero(tiles)[1].astype(np.int32)
-        chain = chain._replace(tile_starts=offsets_of(tiles.sum(axis=1)), tile_rows=rows)
-    else:
-        width = labels * stride
-        cells = np.arange(width).reshape(labels, stride)[:, :labels]
-    return chain._replace(width=width, step=width * per_position, cells=cells.astype(np.int32).ravel())
+        return _tiled(chain, tiles, per_position)
+    cells = np.arange(labels * stride).reshape(labels, stride)[:, :labels]
+    return _with_edges(chain, labels * stride, cells, per_position)
 
 
+def saved_chain(labels: int, has_edges: bool, per_position: bool) -> Chain:
+    """The chain of a trained model, whose matrices are [L, L]. The scaled lattice cannot read those."""
+    chain = make_chain(labels, None, per_position=False, exact=True)
+    if not has_edges:
+        return chain
+    return _with_edges(chain, padded(labels * labels), np.arange(labels * labels), per_position)
+
+
+def _with_edges(chain: Chain, width: int, cells: Offsets, per_position: bool) -> Chain:
+    return chain._replace(
+        has_edges=True,
+        per_position=per_position,
+        width=width,
+        step=width if per_position else 0,
+        cells=cells.astype(np.int32).ravel(),
+    )
+
+
+def _tiled(chain: Chain, tiles: Flags, per_position: bool) -> Chain:
+    group, lane = np.divmod(np.arange(chain.labels), LANES)  # of each next label
+    numbers = np.cumsum(tiles).reshape(tiles.shape) - 1
+    cells = np.where(tiles[group].T, numbers[group].T * LANES + lane, NOWHERE)
+    return _with_edges(chain, int(tiles.sum()) * LANES, cells, per_position)._replace(
+        is_tiled=True,
+        tile_starts=offsets_of(tiles.sum(axis=1)),
+        tile_rows=np.nonzero(tiles)[1].astype(np.int32),
+    )
+
+
+@everywhere
 def edge_size(chain: Chain, tokens: int) -> int:
     """The floats in the edge scores of that many tokens."""
-    return chain.step * tokens or chain.width
+    return chain.width * tokens if chain.per_position else chain.width
+
+
+@inlined
+def matrix_number(chain: Chain, t: int) -> int:
+    """Which matrix scores the step into token t."""
+    return t if chain.per_position else 0
+
+
+@inlined
+def cell_of(chain: Chain, previous: int, label: int) -> int:
+    return item(chain.cells, previous * chain.labels + label) if chain.has_edges else NOWHERE
+
+
+@inlined
+def from_token(chain: Chain, tables: Tables, t: int) -> Tables:
+    """The tables of the tokens from t on."""
+    return Tables(tail(tables.nodes, t * chain.stride), tail(tables.edges, t * chain.step))
+
+
+def make_tables(chain: Chain, tokens: int) -> Tables:
+    return Tables(zeros(tokens * chain.stride), zeros(edge_size(chain, tokens)))
 
 
 def make_workspace(chain: Chain, longest: int) -> Workspace:
     nodes = longest * chain.stride
+    is_full = chain.has_edges and not chain.is_tiled
     return Workspace(
         node_factors=zeros(nodes),
         alpha=zeros(nodes),
@@ -79,8 +137,16 @@ def make_workspace(chain: Chain, longest: int) -> Workspace:
         backgrounds=zeros(longest),
         scales=zeros(longest),
         row=zeros(chain.stride),
-        turned=zeros(chain.stride * (LANES if len(chain.tile_rows) or not chain.width else chain.labels)),
+        turned=zeros(chain.stride * (chain.labels if is_full else LANES)),
         log_alpha=np.empty(nodes),
         log_beta=np.empty(nodes),
-        terms=np.empty(chain.stride),
+        terms=np.empty(2 * chain.stride),
     )
+
+
+def table_bytes(chain: Chain, tokens: int) -> int:
+    return 4 * (tokens * chain.stride + edge_size(chain, tokens))
+
+
+def workspace_bytes(chain: Chain, longest: int) -> int:
+    return table_bytes(chain, longest) + 4 * (longest * (5 * chain.stride + 2) + chain.width)

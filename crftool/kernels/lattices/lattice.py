@@ -1,58 +1,52 @@
-"""Potentials to marginals, losses and residuals, on whichever lattice suits the sentence."""
+"""Scores to marginals, losses and residuals, on whichever lattice suits the sentence.
+
+A sentence's loss is log Z less the score of its gold path. The loss's derivative by a score is that score's
+*residual*: its marginal, less 1 if it is on the gold path.
+"""
 
 import numpy as np
 
-from crftool.arrays import LANES, Floats, Ids, Offsets
+from crftool.arrays import Floats, Ids, Offsets
 from crftool.kernels.lattices import logsumexp, scaled
-from crftool.kernels.lattices.chain import Chain, Workspace
+from crftool.kernels.lattices.chain import NOWHERE, Chain, Tables, Workspace, cell_of, from_token
+from crftool.kernels.lattices.matrices import add_scaled, fill
 from crftool.kernels.runtime.access import add_to_item, item
 from crftool.kernels.runtime.jit import inner, kernel
-from crftool.kernels.runtime.simd import load, splat, store
 
 
 @inner
 def forward_backward(
-    chain: Chain,
-    length: int,
-    nodes: Floats,
-    edges: Floats,
-    node_marginals: Floats,
-    edge_marginals: Floats,
-    work: Workspace,
-    loss_only: bool,
+    chain: Chain, length: int, scores: Tables, marginals: Tables, work: Workspace, loss_only: bool
 ) -> float:
     """Return one sentence's log Z and, unless `loss_only`, fill its marginals.
 
-    Marginals have the shape of the scores: those of a shared matrix are summed over positions.
+    The marginals of a shared matrix are summed over positions.
     """
     if not chain.exact:
-        log_z = scaled.forward_backward(
-            chain, length, nodes, edges, node_marginals, edge_marginals, work, loss_only
-        )
+        log_z = scaled.forward_backward(chain, length, scores, marginals, work, loss_only)
         if abs(log_z) < np.inf:
             return log_z
-    return logsumexp.forward_backward(chain, length, nodes, edges, node_marginals, edge_marginals, work)
+    return logsumexp.forward_backward(chain, length, scores, marginals, work)
 
 
 @inner
-def path_score(chain: Chain, path: Ids, nodes: Floats, edges: Floats) -> float:
+def path_score(chain: Chain, path: Ids, scores: Tables) -> float:
     score = 0.0
     for t in range(len(path)):
-        score += item(nodes, t * chain.stride + item(path, t))
-        if t:
-            score += logsumexp.edge_score(chain, edges, t, item(path, t - 1), item(path, t))
+        score += item(scores.nodes, t * chain.stride + item(path, t))
+        if t > 0:
+            score += logsumexp.edge_score(chain, scores.edges, t, item(path, t - 1), item(path, t))
     return score
 
 
 @inner
-def add_path(chain: Chain, path: Ids, amount: float, nodes: Floats, edges: Floats) -> None:
+def add_path(chain: Chain, path: Ids, amount: float, tables: Tables) -> None:
     """Add `amount` to every node and edge on the path."""
     for t in range(len(path)):
-        add_to_item(nodes, t * chain.stride + item(path, t), amount)
-        if t and chain.width:
-            cell = item(chain.cells, item(path, t - 1) * chain.labels + item(path, t))
-            if cell >= 0:
-                add_to_item(edges, t * chain.step + cell, amount)
+        add_to_item(tables.nodes, t * chain.stride + item(path, t), amount)
+        cell = cell_of(chain, item(path, t - 1), item(path, t)) if t > 0 else NOWHERE
+        if cell != NOWHERE:
+            add_to_item(tables.edges, t * chain.step + cell, amount)
 
 
 @kernel
@@ -60,34 +54,30 @@ def residuals(
     chain: Chain,
     offsets: Offsets,
     gold: Ids,
-    nodes: Floats,
-    edges: Floats,
-    node_residuals: Floats,
-    edge_residuals: Floats,
-    shared: Floats,
+    scores: Tables,
+    out: Tables,
+    matrix: Floats,
     work: Workspace,
     loss_only: bool,
 ) -> float:
-    """The negative log-likelihood of consecutive sentences, and its derivative by each score.
+    """Return the loss of consecutive sentences and, unless `loss_only`, put their residuals in `out`.
 
-    Scores and residuals begin at token offsets[0]. `shared` [W] is scratch.
+    The tables begin at token offsets[0]. `matrix` [W] is scratch.
     """
-    if not chain.step:
-        for k in range(0, chain.width, LANES):
-            store(edge_residuals, k, splat(0))
+    if not chain.per_position:
+        fill(out.edges, chain.width, 0.0)
     loss = 0.0
     for sentence in range(len(offsets) - 1):
         start, end = offsets[sentence], offsets[sentence + 1]
-        node, edge = (start - offsets[0]) * chain.stride, (start - offsets[0]) * chain.step
-        own_nodes = node_residuals[node:]
-        own_edges = edge_residuals[edge:] if chain.step else shared
-        log_z = forward_backward(
-            chain, end - start, nodes[node:], edges[edge:], own_nodes, own_edges, work, loss_only
-        )
-        loss += log_z - path_score(chain, gold[start:end], nodes[node:], edges[edge:])
-        if not loss_only:
-            add_path(chain, gold[start:end], -1.0, own_nodes, own_edges)
-            if not chain.step:
-                for k in range(0, chain.width, LANES):
-                    store(edge_residuals, k, load(edge_residuals, k) + load(shared, k))
+        own_scores = from_token(chain, scores, start - offsets[0])
+        own = from_token(chain, out, start - offsets[0])
+        if not chain.per_position:
+            own = Tables(own.nodes, matrix)
+        log_z = forward_backward(chain, end - start, own_scores, own, work, loss_only)
+        loss += log_z - path_score(chain, gold[start:end], own_scores)
+        if loss_only:
+            continue
+        add_path(chain, gold[start:end], -1.0, own)
+        if not chain.per_position:
+            add_scaled(out.edges, matrix, chain.width, 1.0)
     return loss

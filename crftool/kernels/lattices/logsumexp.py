@@ -3,83 +3,143 @@
 import numpy as np
 
 from crftool.arrays import Doubles, Floats
-from crftool.kernels.lattices.chain import Chain, Workspace
-from crftool.kernels.runtime.access import item, variable
+from crftool.kernels.lattices.chain import NOWHERE, Chain, Tables, Workspace, cell_of, edge_size
+from crftool.kernels.runtime.access import item, tail, variable
 from crftool.kernels.runtime.jit import inlined, inner, kernel
+
+MANY_LABELS = 64
+SAFE_SCORE = 150.0  # exp of differences between such scores is far inside float64's range
 
 
 @inlined
 def edge_score(chain: Chain, edges: Floats, t: int, previous: int, label: int) -> float:
-    cell = item(chain.cells, previous * chain.labels + label) if chain.width else -1
-    return np.float64(item(edges, t * chain.step + cell)) if cell >= 0 else 0.0
+    cell = cell_of(chain, previous, label)
+    return 0.0 if cell == NOWHERE else np.float64(item(edges, t * chain.step + cell))
+
+
+@inlined
+def _largest(terms: Doubles, count: int) -> float:
+    top = -np.inf
+    for k in range(count):
+        top = max(top, item(terms, k))
+    return top
 
 
 @inner
-def _logsumexp(terms: Doubles, start: int, count: int) -> float:
-    top = -np.inf
-    for k in range(start, start + count):
-        top = max(top, item(terms, k))
+def _logsumexp(terms: Doubles, count: int) -> float:
+    top = _largest(terms, count)
     if top == -np.inf:
         return top
     total = 0.0
-    for k in range(start, start + count):
+    for k in range(count):
         total += np.exp(item(terms, k) - top)
     return top + np.log(total)
 
 
+@inner
+def _cross_by_terms(
+    chain: Chain, edges: Floats, t: int, backwards: bool, logs: Doubles, out: Doubles, terms: Doubles
+) -> None:
+    """out[j] = logsumexp_i(logs[i] + the score of the edge at t between i and j)"""
+    for j in range(chain.labels):
+        if j > 0 and not chain.has_edges:
+            out[j] = out[0]
+            continue
+        for i in range(chain.labels):
+            previous, label = (j, i) if backwards else (i, j)
+            terms[i] = item(logs, i) + edge_score(chain, edges, t, previous, label)
+        out[j] = _logsumexp(terms, chain.labels)
+
+
+@inner
+def _cross_by_product(labels: int, factors: Doubles, logs: Doubles, out: Doubles) -> None:
+    """The same from a matrix of exponentials [L, L], with L more of them rather than L * L."""
+    top = _largest(logs, labels)
+    for j in range(labels):
+        out[j] = 0.0
+    for i in range(labels):
+        share = np.exp(logs[i] - top) if top > -np.inf else 0.0
+        row = factors[i * labels : (i + 1) * labels]
+        for j in range(labels):
+            out[j] += share * row[j]
+    for j in range(labels):
+        out[j] = np.log(out[j]) + top
+
+
+def exponentials(chain: Chain, edges: Floats) -> Doubles | None:
+    """[2, L, L] a saved model's shared matrix and its transpose, exponentiated, if that is safe and pays."""
+    if chain.labels <= MANY_LABELS or not chain.has_edges or chain.per_position:
+        return None
+    matrix = edges[: chain.labels**2].reshape(chain.labels, chain.labels)
+    if abs(matrix).max() >= SAFE_SCORE:
+        return None
+    factors = np.exp(matrix, dtype=np.float64)
+    return np.stack([factors, factors.T]).ravel()
+
+
 @kernel
 def log_tables(
-    chain: Chain, length: int, nodes: Floats, edges: Floats, alpha: Doubles, beta: Doubles, terms: Doubles
+    chain: Chain,
+    length: int,
+    scores: Tables,
+    factors: Doubles | None,
+    alpha: Doubles,
+    beta: Doubles,
+    terms: Doubles,
 ) -> float:
-    """Fill alpha and beta [T, P] and return log Z. `terms` [L] is scratch.
+    """Fill alpha and beta [T, P] and return log Z. `factors` come from `exponentials`; `terms` is [2, P].
 
     alpha[t, j] = node[t, j] + logsumexp_i(alpha[t - 1, i] + edge[t, i, j])
     beta[t - 1, i] = logsumexp_j(edge[t, i, j] + node[t, j] + beta[t, j])
     """
     labels, stride = chain.labels, chain.stride
-    reach = 0.0
-    for t in range(length):
+    last_row = (length - 1) * stride
+    for j in range(labels):
+        alpha[j] = item(scores.nodes, j)
+        beta[last_row + j] = 0.0
+
+    for t in range(1, length):
+        before, row = tail(alpha, (t - 1) * stride), tail(alpha, t * stride)
+        if factors is None:
+            _cross_by_terms(chain, scores.edges, t, variable(False), before, row, terms)
+        else:
+            _cross_by_product(labels, factors, before, row)
         for j in range(labels):
-            if t and (chain.width or j == 0):  # without edge scores, one sum serves every label
-                for i in range(labels):
-                    terms[i] = item(alpha, (t - 1) * stride + i) + edge_score(chain, edges, t, i, j)
-                reach = _logsumexp(terms, variable(0), labels)
-            alpha[t * stride + j] = item(nodes, t * stride + j) + reach
-    reach = 0.0
-    for t in range(length, 0, -1):
-        for i in range(labels):
-            if t < length and (chain.width or i == 0):
-                for j in range(labels):
-                    ahead = item(nodes, t * stride + j) + item(beta, t * stride + j)
-                    terms[j] = edge_score(chain, edges, t, i, j) + ahead
-                reach = _logsumexp(terms, variable(0), labels)
-            beta[(t - 1) * stride + i] = reach
-    return _logsumexp(alpha, (length - 1) * stride, labels)
+            row[j] += item(scores.nodes, t * stride + j)
+
+    ahead = tail(terms, stride)
+    for t in range(length - 1, 0, -1):
+        for j in range(labels):
+            ahead[j] = item(scores.nodes, t * stride + j) + item(beta, t * stride + j)
+        row = tail(beta, (t - 1) * stride)
+        if factors is None:
+            _cross_by_terms(chain, scores.edges, t, variable(True), ahead, row, terms)
+        else:
+            _cross_by_product(labels, tail(factors, labels * labels), ahead, row)
+    return _logsumexp(tail(alpha, last_row), labels)
 
 
 @inner
-def forward_backward(
-    chain: Chain,
-    length: int,
-    nodes: Floats,
-    edges: Floats,
-    node_marginals: Floats,
-    edge_marginals: Floats,
-    work: Workspace,
-) -> float:
-    labels, stride, alpha, beta = chain.labels, chain.stride, work.log_alpha, work.log_beta
-    log_z = log_tables(chain, length, nodes, edges, alpha, beta, work.terms)
-    for k in range(chain.width + (length - 1) * chain.step):
-        edge_marginals[k] = 0
-    for t in range(length):
-        for j in range(stride):
-            at = t * stride + j
-            node_marginals[at] = np.exp(item(alpha, at) + item(beta, at) - log_z) if j < labels else 0.0
-            if t and chain.width and j < labels:
-                ahead = item(nodes, at) + item(beta, at) - log_z
-                for i in range(labels):
-                    cell = item(chain.cells, i * labels + j)
-                    if cell >= 0:
-                        behind = item(alpha, (t - 1) * stride + i) + item(edges, t * chain.step + cell)
-                        edge_marginals[t * chain.step + cell] += np.exp(behind + ahead)
+def forward_backward(chain: Chain, length: int, scores: Tables, marginals: Tables, work: Workspace) -> float:
+    labels, stride = chain.labels, chain.stride
+    alpha, beta = work.log_alpha, work.log_beta
+    log_z = log_tables(chain, length, scores, None, alpha, beta, work.terms)
+    for row in range(0, length * stride, stride):
+        for at in range(row, row + stride):
+            is_label = at - row < labels
+            marginals.nodes[at] = np.exp(item(alpha, at) + item(beta, at) - log_z) if is_label else 0.0
+    if not chain.has_edges:
+        return log_z
+
+    for k in range(edge_size(chain, length)):
+        marginals.edges[k] = 0
+    for t in range(1, length):
+        for j in range(labels):
+            ahead = item(scores.nodes, t * stride + j) + item(beta, t * stride + j) - log_z
+            for i in range(labels):
+                cell = cell_of(chain, i, j)
+                if cell != NOWHERE:
+                    at = t * chain.step + cell
+                    behind = item(alpha, (t - 1) * stride + i) + item(scores.edges, at)
+                    marginals.edges[at] += np.exp(behind + ahead)
     return log_z

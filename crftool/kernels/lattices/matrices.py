@@ -1,11 +1,24 @@
-"""Products of small float32 matrices whose rows are padded to whole vectors."""
+"""Sums and products of small float32 matrices whose rows are padded to whole vectors."""
 
 from typing import Any
 
 from crftool.arrays import LANES, Floats
 from crftool.kernels.runtime.access import item, set_item, tail
 from crftool.kernels.runtime.jit import inlined, inner, kernel
-from crftool.kernels.runtime.simd import STRIP, load_like, splat, splat_strip, store
+from crftool.kernels.runtime.simd import STRIP, load, load_like, splat, splat_strip, store
+
+
+@inlined
+def fill(target: Floats, size: int, value: float) -> None:
+    for k in range(0, size, LANES):
+        store(target, k, splat(value))
+
+
+@inlined
+def add_scaled(target: Floats, source: Floats, size: int, factor: float) -> None:
+    """target[:size] += factor * source[:size]"""
+    for k in range(0, size, LANES):
+        store(target, k, load(target, k) + load(source, k) * factor)
 
 
 @inlined

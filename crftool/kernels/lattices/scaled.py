@@ -10,8 +10,9 @@ import math
 import numpy as np
 
 from crftool.arrays import LANES, Floats
-from crftool.kernels.lattices.chain import Chain, Workspace
-from crftool.kernels.lattices.matrices import multiply, transpose, weigh_rows
+from crftool.kernels.lattices.chain import Chain, Tables, Workspace, edge_size, matrix_number
+from crftool.kernels.lattices.matrices import fill, multiply, transpose, weigh_rows
+from crftool.kernels.lattices.tiles import backward_over_tiles, forward_over_tiles
 from crftool.kernels.runtime.access import item, tail, variable
 from crftool.kernels.runtime.jit import inlined, inner
 from crftool.kernels.runtime.simd import EXP_FLOOR, exp, lane_max, lane_sum, load, maximum, splat, store
@@ -30,7 +31,8 @@ def _exponentiate_nodes(chain: Chain, length: int, scores: Floats, factors: Floa
     for row in range(0, length * chain.stride, chain.stride):
         best = splat(-np.inf)
         for j in range(0, chain.stride, LANES):
-            best = maximum(best, load(scores, row + j) + (load(chain.live, j) - 1) * 3e38)
+            sunk_padding = (load(chain.live, j) - 1) * 3e38
+            best = maximum(best, load(scores, row + j) + sunk_padding)
         top = lane_max(best)
         taken += top
         for j in range(0, chain.stride, LANES):
@@ -39,63 +41,32 @@ def _exponentiate_nodes(chain: Chain, length: int, scores: Floats, factors: Floa
     return taken
 
 
+@inlined
+def _matrices_and_uses(chain: Chain, length: int) -> tuple[int, int]:
+    """How many matrices score a sentence's steps, and how many steps each of them scores."""
+    steps = length - 1
+    return (steps, 1) if chain.per_position else (min(steps, 1), steps)
+
+
 @inner
 def _exponentiate_edges(chain: Chain, length: int, scores: Floats, work: Workspace) -> tuple[float, float]:
     """edge_factors = exp(scores - maximum) - background. Returns the maxima's sum and the widest spread."""
+    matrices, uses = _matrices_and_uses(chain, length)
     taken, widest = 0.0, 0.0
-    for t in range(1, length if chain.step else min(length, 2)):
+    for t in range(1, matrices + 1):
         matrix = range(t * chain.step, t * chain.step + chain.width, LANES)
         above, below = splat(0), splat(0)
         for k in matrix:
-            above, below = maximum(above, load(scores, k)), maximum(below, load(scores, k) * -1)
+            above = maximum(above, load(scores, k))
+            below = maximum(below, load(scores, k) * -1)
         top = lane_max(above)
-        background = lane_max(exp(splat(-top))) if len(chain.tile_rows) else np.float32(0)
+        background = lane_max(exp(splat(-top))) if chain.is_tiled else np.float32(0)
         for k in matrix:
             store(work.edge_factors, k, exp(load(scores, k) - top) - background)
-        work.backgrounds[t if chain.step else 0] = background
-        taken += np.float64(top) * (1 if chain.step else length - 1)
+        work.backgrounds[matrix_number(chain, t)] = background
+        taken += np.float64(top) * uses
         widest = max(widest, np.float64(top + lane_max(below)))
     return taken, widest
-
-
-@inner
-def _forward_over_tiles(chain: Chain, alpha: Floats, tiles: Floats, background: float, out: Floats) -> None:
-    rows = chain.tile_rows
-    for group in range(chain.stride // LANES):
-        even, odd = splat(background), splat(0)  # two sums, so that an addition need not wait for the last
-        first, last = item(chain.tile_starts, group), item(chain.tile_starts, group + 1)
-        for k in range(first, last - 1, 2):
-            even += load(tiles, k * LANES) * item(alpha, item(rows, k))
-            odd += load(tiles, (k + 1) * LANES) * item(alpha, item(rows, k + 1))
-        if (last - first) & 1:
-            even += load(tiles, (last - 1) * LANES) * item(alpha, item(rows, last - 1))
-        store(out, group * LANES, even + odd)
-
-
-@inner
-def _backward_over_tiles(
-    chain: Chain,
-    alpha: Floats,
-    ahead: Floats,
-    tiles: Floats,
-    background: float,
-    pairs: Floats,
-    work: Workspace,
-) -> float:
-    """Set work.row to beta[t - 1], add alpha[t - 1] * ahead[t] to `pairs`; return the background's part."""
-    partial, total = work.turned, splat(0)
-    for group in range(chain.stride // LANES):
-        next_labels = load(ahead, group * LANES)
-        total += next_labels
-        for k in range(item(chain.tile_starts, group), item(chain.tile_starts, group + 1)):
-            i, tile = item(chain.tile_rows, k), k * LANES
-            store(partial, i * LANES, load(partial, i * LANES) + load(tiles, tile) * next_labels)
-            store(pairs, tile, load(pairs, tile) + next_labels * item(alpha, i))
-    unlisted = background * lane_sum(total)
-    for i in range(chain.labels):
-        work.row[i] = unlisted + lane_sum(load(partial, i * LANES))
-        store(partial, i * LANES, splat(0))
-    return unlisted
 
 
 @inner
@@ -105,44 +76,47 @@ def _forward(chain: Chain, length: int, alpha: Floats, work: Workspace) -> tuple
     alpha[t, j] = scale[t] * node[t, j] * sum_i alpha[t - 1, i] * edge[t, i, j], where each row sums to 1.
     """
     stride, reached = chain.stride, work.row
-    log_z, product, smallest = 0.0, 1.0, 1.0
-    for j in range(0, stride, LANES):
-        store(reached, j, splat(1))
+    fill(reached, stride, 1.0)
+    log_z, product = 0.0, 1.0  # Z so far is exp(log_z) * product, which spares most logarithms
+    smallest = 1.0
     for t in range(length):
         row = t * stride
-        if t and chain.width:
+        if t > 0 and chain.has_edges:
             before, matrix = tail(alpha, row - stride), tail(work.edge_factors, t * chain.step)
-            if len(chain.tile_rows):
-                _forward_over_tiles(chain, before, matrix, work.backgrounds[t if chain.step else 0], reached)
+            if chain.is_tiled:
+                background = item(work.backgrounds, matrix_number(chain, t))
+                forward_over_tiles(chain, before, matrix, background, reached)
             else:
                 weigh_rows(before, variable(1), chain.labels, matrix, stride, reached)
+
         total = splat(0)
         for j in range(0, stride, LANES):
             total += load(reached, j) * load(work.node_factors, row + j)
         mass = lane_sum(total)
-        work.scales[t] = scale = np.float32(1) / mass
+        scale = np.float32(1) / mass
         for j in range(0, stride, LANES):
             store(alpha, row + j, load(reached, j) * load(work.node_factors, row + j) * scale)
-        smallest, product = min(smallest, np.float64(mass)), product * mass
+        work.scales[t] = scale
+
+        smallest = min(smallest, np.float64(mass))
+        product *= mass
         if not 1e-200 < product < 1e200:
-            log_z, product = log_z + np.log(product), 1.0
+            log_z += np.log(product)
+            product = 1.0
     return log_z + np.log(product), -np.log(smallest)
 
 
 @inner
-def _backward(chain: Chain, length: int, singles: Floats, pairs: Floats, work: Workspace) -> bool:
-    """Fill the marginals of single labels and of pairs. Returns whether they can be trusted.
+def _backward(chain: Chain, length: int, marginals: Tables, work: Workspace) -> bool:
+    """Fill the nodes' marginals and `ahead`. Returns whether they can be trusted.
 
     ahead[t, j] = scale[t] * node[t, j] * beta[t, j], kept in place of the node factors
     beta[t - 1, i] = sum_j edge[t, i, j] * ahead[t, j]
-    pairs[t, i, j] = alpha[t - 1, i] * edge[t, i, j] * ahead[t, j]
     """
-    labels, stride, one = chain.labels, chain.stride, variable(1)
+    labels, stride = chain.labels, chain.stride
     alpha, ahead, beta = work.alpha, work.node_factors, work.row
-    for j in range(0, stride, LANES):
-        store(beta, j, splat(1))
-    for k in range(0, chain.width + (length - 1) * chain.step, LANES):
-        store(pairs, k, splat(0))
+    fill(beta, stride, 1.0)
+    fill(marginals.edges, edge_size(chain, length), 0.0)
     trusted = True
     for t in range(length - 1, -1, -1):
         row, gain = t * stride, splat(0)
@@ -150,48 +124,58 @@ def _backward(chain: Chain, length: int, singles: Floats, pairs: Floats, work: W
             scaled_beta = load(beta, j) * item(work.scales, t)
             gain += scaled_beta
             store(ahead, row + j, load(ahead, row + j) * scaled_beta)
-            store(singles, row + j, load(alpha, row + j) * load(beta, j))
+            store(marginals.nodes, row + j, load(alpha, row + j) * load(beta, j))
         trusted &= lane_sum(gain) < MAX_GAIN
         if t == 0:
             break
-        before, after = tail(alpha, row - stride), tail(ahead, row)
-        matrix, own_pairs = tail(work.edge_factors, t * chain.step), tail(pairs, t * chain.step)
-        background = item(work.backgrounds, t if chain.step else 0)
-        if len(chain.tile_rows):
-            unlisted = _backward_over_tiles(chain, before, after, matrix, background, own_pairs, work)
+
+        after, matrix = tail(ahead, row), tail(work.edge_factors, t * chain.step)
+        if chain.is_tiled:
+            before, pairs = tail(alpha, row - stride), tail(marginals.edges, t * chain.step)
+            background = item(work.backgrounds, matrix_number(chain, t))
+            unlisted = backward_over_tiles(chain, before, after, matrix, background, pairs, work)
             trusted &= unlisted < MAX_CANCELLATION
         else:
-            if chain.step or t == length - 1:
+            if chain.per_position or t == length - 1:
                 transpose(matrix, labels, stride, work.turned)
-            weigh_rows(after, one, labels, work.turned, stride, beta)
-        if chain.step or t == 1:
-            if not len(chain.tile_rows):  # a shared matrix sums over all positions at once
-                multiply(
-                    before, labels, one, one if chain.step else length - 1, stride, after, stride, own_pairs
-                )
-            for k in range(0, chain.width, LANES):
-                store(own_pairs, k, load(own_pairs, k) * (load(matrix, k) + background))
+            weigh_rows(after, variable(1), labels, work.turned, stride, beta)
     return trusted
+
+
+@inner
+def _edge_marginals(chain: Chain, length: int, marginals: Floats, work: Workspace) -> None:
+    """marginals[t, i, j] = edge[t, i, j] * alpha[t - 1, i] * ahead[t, j]
+
+    Over tiles, the backward pass has already left the product of the last two there.
+    """
+    stride = chain.stride
+    matrices, uses = _matrices_and_uses(chain, length)
+    for t in range(1, matrices + 1):
+        pairs, matrix = tail(marginals, t * chain.step), tail(work.edge_factors, t * chain.step)
+        if not chain.is_tiled:
+            before, after = tail(work.alpha, (t - 1) * stride), tail(work.node_factors, t * stride)
+            multiply(before, chain.labels, variable(1), uses, stride, after, stride, pairs)
+        background = item(work.backgrounds, matrix_number(chain, t))
+        for k in range(0, chain.width, LANES):
+            store(pairs, k, load(pairs, k) * (load(matrix, k) + background))
 
 
 @inlined
 def forward_backward(
-    chain: Chain,
-    length: int,
-    nodes: Floats,
-    edges: Floats,
-    node_marginals: Floats,
-    edge_marginals: Floats,
-    work: Workspace,
-    loss_only: bool,
+    chain: Chain, length: int, scores: Tables, marginals: Tables, work: Workspace, loss_only: bool
 ) -> float:
-    log_z = _exponentiate_nodes(chain, length, nodes, work.node_factors)
-    if not chain.width:  # tokens are independent, and alpha is each one's softmax
-        return log_z + _forward(chain, length, node_marginals, work)[0]
-    taken, spread = _exponentiate_edges(chain, length, edges, work)
-    rest, log_scale = _forward(chain, length, work.alpha, work)
+    from_nodes = _exponentiate_nodes(chain, length, scores.nodes, work.node_factors)
+    if not chain.has_edges:  # tokens are independent, and alpha is each one's softmax
+        return from_nodes + _forward(chain, length, marginals.nodes, work)[0]
+    from_edges, spread = _exponentiate_edges(chain, length, scores.edges, work)
+    from_factors, log_scale = _forward(chain, length, work.alpha, work)
+    log_z = from_nodes + from_edges + from_factors
+
     # beta never exceeds exp(spread), which often vouches for the forward pass by itself.
-    vouched = loss_only and not len(chain.tile_rows) and spread + log_scale < math.log(MAX_GAIN)
-    if vouched or _backward(chain, length, node_marginals, edge_marginals, work):
-        return log_z + taken + rest
-    return np.nan
+    if loss_only and not chain.is_tiled and spread + log_scale < math.log(MAX_GAIN):
+        return log_z
+    if not _backward(chain, length, marginals, work):
+        return np.nan
+    if not loss_only:
+        _edge_marginals(chain, length, marginals.edges, work)
+    return log_z

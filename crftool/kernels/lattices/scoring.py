@@ -9,7 +9,7 @@ import numpy as np
 
 from crftool.arrays import LANES, Floats, Ids, Offsets
 from crftool.kernels.runtime.access import add_to_item, item, prefetch, tail
-from crftool.kernels.runtime.jit import inlined, inner, kernel
+from crftool.kernels.runtime.jit import everywhere, inlined, inner, kernel
 from crftool.kernels.runtime.simd import STRIP, load, load_like, masked, splat, splat_strip, store
 
 
@@ -18,20 +18,30 @@ class Bags(NamedTuple):
 
     starts: Offsets  # [N + 1]
     ids: Ids
-    values: Floats  # one for each id, or empty if all are 1
+    values: Floats  # one for each id, if `has_values`; otherwise all are 1
 
 
 class Placement(NamedTuple):
     """Where each attribute's weights lie.
 
-    Dense, when `starts` is empty: attribute a owns weights[a * width:][:width].
-    Sparse: it owns weights[starts[a]:starts[a + 1]], and `cells` says which score each of them adds to.
+    Dense: attribute a owns weights[a * width:][:width].
+    If `is_sparse`: it owns weights[starts[a]:starts[a + 1]], and `cells` says which score each adds to.
     A sparse run as long as `width` is a dense row, in which a negative cell marks a weight that stays zero.
     """
 
     width: int
     starts: Offsets  # [A + 1]
     cells: Ids
+
+
+@everywhere
+def has_values(bags: Bags) -> bool:
+    return len(bags.values) > 0
+
+
+@everywhere
+def is_sparse(placement: Placement) -> bool:
+    return len(placement.starts) > 0
 
 
 @inlined
@@ -41,12 +51,12 @@ def stride_of(width: int) -> int:
 
 @inlined
 def value_of(bags: Bags, entry: int) -> np.float32:
-    return item(bags.values, entry) if len(bags.values) else np.float32(1)
+    return item(bags.values, entry) if has_values(bags) else np.float32(1)
 
 
 @inlined
 def run_of(placement: Placement, attribute: int) -> tuple[int, int]:
-    if len(placement.starts):
+    if is_sparse(placement):
         return item(placement.starts, attribute), item(placement.starts, attribute + 1)
     return attribute * placement.width, (attribute + 1) * placement.width
 
@@ -119,7 +129,7 @@ def gather(bags: Bags, first: int, last: int, placement: Placement, weights: Flo
     Rows of `sums` are padded to whole vectors. If the placement's are not, their padding is left undefined
     and `weights` must have a vector to spare at its end.
     """
-    if len(placement.starts):
+    if is_sparse(placement):
         _gather_sparse(bags, first, last, placement, weights, sums)
         return
     width, stride = placement.width, stride_of(placement.width)
@@ -158,7 +168,7 @@ def scatter(
     strips = width - width % STRIP
     for token in range(first, last):
         row = tail(rows, (token - first) * width)
-        if len(placement.starts):
+        if is_sparse(placement):
             _add_runs(bags, token, placement, row, factor, weights)
             continue
         for j in range(0, strips, STRIP):

@@ -26,11 +26,19 @@ def _best_columns(before: Doubles, labels: int, matrix: Floats, step: int, j: in
 
 
 @inlined
-def _best_label(scores: Doubles, labels: int, column: Floats, step: int, linked: bool) -> int:
-    """The first i with the highest scores[i], plus column[i * step] if linked."""
+def _first_best(scores: Doubles, labels: int) -> int:
+    winner = 0
+    for i in range(1, labels):
+        winner = i if item(scores, i) > item(scores, winner) else winner
+    return winner
+
+
+@inlined
+def _first_best_into(before: Doubles, labels: int, column: Floats, step: int) -> int:
+    """The first i with the highest before[i] + column[i * step]."""
     best, winner = -np.inf, 0
     for i in range(labels):
-        score = item(scores, i) + (item(column, i * step) if linked else 0.0)
+        score = item(before, i) + item(column, i * step)
         winner = i if score > best else winner
         best = max(best, score)
     return winner
@@ -39,11 +47,31 @@ def _best_label(scores: Doubles, labels: int, column: Floats, step: int, linked:
 @kernel
 def trace_back(chain: Chain, best: Doubles, edges: Floats, last: int, path: Ids) -> None:
     """Complete path[:last] from path[last]. Finding each predecessor anew is cheaper than storing all."""
-    step = _row_step(chain) if chain.width else 0
     for t in range(last, 0, -1):
-        column = tail(edges, t * chain.step + item(path, t))
         before = tail(best, (t - 1) * chain.stride)
-        set_item(path, t - 1, _best_label(before, chain.labels, column, step, chain.width > 0))
+        if chain.has_edges:
+            column = tail(edges, t * chain.step + item(path, t))
+            set_item(path, t - 1, _first_best_into(before, chain.labels, column, _row_step(chain)))
+        else:
+            set_item(path, t - 1, _first_best(before, chain.labels))
+
+
+@inlined
+def _extend(chain: Chain, before: Doubles, matrix: Floats, nodes: Floats, out: Doubles) -> None:
+    """out[j] = nodes[j] + max_i(before[i] + matrix[i, j])"""
+    step, strips = _row_step(chain), chain.stride - chain.stride % STRIP
+    for j in range(0, strips, STRIP):
+        strip = _best_columns(before, chain.labels, matrix, step, j, splat_strip(0))
+        store(out, j, strip + widen(load_like(nodes, j, strip)))
+    for j in range(strips, chain.stride, LANES):
+        vector = _best_columns(before, chain.labels, matrix, step, j, splat(0))
+        store(out, j, vector + widen(load(nodes, j)))
+
+
+@inlined
+def _carry(chain: Chain, carried: float, nodes: Floats, out: Doubles) -> None:
+    for j in range(0, chain.stride, LANES):
+        store(out, j, widen(load(nodes, j)) + carried)
 
 
 @kernel
@@ -55,24 +83,17 @@ def best_paths(
     best[t, j] = node[t, j] + max_i(best[t - 1, i] + edge[t, i, j]), left as the last sentence has it.
     """
     labels, stride = chain.labels, chain.stride
-    step, strips = _row_step(chain) if chain.width else 0, stride - stride % STRIP
     for sentence in range(len(offsets) - 1):
-        first, length = offsets[sentence] - offsets[0], offsets[sentence + 1] - offsets[sentence]
-        own_edges, path = tail(edges, first * chain.step), tail(paths, first)
-        for t in range(length):
-            row, node = t * stride, (first + t) * stride
-            if t and chain.width:
-                before, matrix = tail(best, row - stride), tail(own_edges, t * chain.step)
-                for j in range(0, strips, STRIP):
-                    reach = _best_columns(before, labels, matrix, step, j, splat_strip(0))
-                    store(best, row + j, reach + widen(load_like(nodes, node + j, reach)))
-                for j in range(strips, stride, LANES):
-                    rest = _best_columns(before, labels, matrix, step, j, splat(0))
-                    store(best, row + j, rest + widen(load(nodes, node + j)))
+        first = offsets[sentence] - offsets[0]
+        length = offsets[sentence + 1] - offsets[sentence]
+        own_nodes, own_edges = tail(nodes, first * stride), tail(edges, first * chain.step)
+        _carry(chain, 0.0, own_nodes, best)
+        for t in range(1, length):
+            before, row = tail(best, (t - 1) * stride), tail(best, t * stride)
+            if chain.has_edges:
+                _extend(chain, before, tail(own_edges, t * chain.step), tail(own_nodes, t * stride), row)
             else:
-                before = tail(best, max(row - stride, 0))
-                carried = item(before, _best_label(before, labels, nodes, step, False)) if t else 0.0
-                for j in range(0, stride, LANES):
-                    store(best, row + j, widen(load(nodes, node + j)) + carried)
-        set_item(path, length - 1, _best_label(tail(best, (length - 1) * stride), labels, nodes, step, False))
+                _carry(chain, item(before, _first_best(before, labels)), tail(own_nodes, t * stride), row)
+        path = tail(paths, first)
+        set_item(path, length - 1, _first_best(tail(best, (length - 1) * stride), labels))
         trace_back(chain, best, own_edges, length - 1, path)

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from crftool.arrays import LANES, Doubles, Floats, Offsets
-from crftool.kernels.lattices.chain import Chain, Workspace
+from crftool.kernels.lattices.chain import Chain, Tables
 from crftool.kernels.lattices.lattice import add_path, forward_backward
+from crftool.kernels.lattices.matrices import add_scaled
 from crftool.kernels.lattices.scoring import Bags, entries, value_of
-from crftool.kernels.learning.online import Problem, Tables, edge_rows, score, update
+from crftool.kernels.learning.online import Problem, Scratch, edge_rows, score, update
 from crftool.kernels.runtime.access import add_to_item, item, prefetch, set_item, tail, variable
 from crftool.kernels.runtime.jit import inlined, inner, kernel
 from crftool.kernels.runtime.simd import lane_sum, load, maximum, splat, store
@@ -43,7 +44,7 @@ def measure_overlaps(bags: Bags, offsets: Offsets, totals: Floats, overlaps: Flo
 
 @inlined
 def _kept(chain: Chain, state: DualState, sentence: int, start: int) -> Tables:
-    matrix = start if chain.step else sentence
+    matrix = start if chain.per_position else sentence
     return Tables(tail(state.nodes, start * chain.stride), tail(state.edges, matrix * chain.width))
 
 
@@ -53,7 +54,7 @@ def add_gold(problem: Problem, amount: float, state: DualState) -> None:
     for sentence in range(len(problem.offsets) - 1):
         start, end = problem.offsets[sentence], problem.offsets[sentence + 1]
         kept = _kept(problem.chain, state, sentence, start)
-        add_path(problem.chain, problem.gold[start:end], amount, kept.nodes, kept.edges)
+        add_path(problem.chain, problem.gold[start:end], amount, kept)
 
 
 @inner
@@ -72,12 +73,6 @@ def _subtract(wanted: Floats, kept: Floats, rows: int, width: int, overlaps: Flo
     return np.float64(lane_sum(entropy)), np.float64(lane_sum(norm))
 
 
-@inlined
-def _advance(kept: Floats, change: Floats, size: int, step: float) -> None:
-    for k in range(0, size, LANES):
-        store(kept, k, load(kept, k) + load(change, k) * step)
-
-
 @kernel
 def ascend(
     problem: Problem,
@@ -86,12 +81,11 @@ def ascend(
     damping: float,
     weights: Floats,
     state: DualState,
-    scores: Tables,
-    change: Tables,
-    work: Workspace,
+    scratch: Scratch,
 ) -> None:
     """Move each sentence's kept marginals towards the model's, and the weights with them."""
     chain = problem.chain
+    scores, change, work = scratch
     for sentence in order:
         start, end = problem.offsets[sentence], problem.offsets[sentence + 1]
         first, last = edge_rows(chain, start, end)
@@ -99,9 +93,7 @@ def ascend(
         for k in range(0, (end - start) * chain.stride, 2 * LANES):
             prefetch(kept.nodes, k)
         score(problem, start, end, weights, scores)
-        forward_backward(
-            chain, end - start, scores.nodes, scores.edges, change.nodes, change.edges, work, variable(False)
-        )
+        forward_backward(chain, end - start, scores, change, work, variable(False))
         entropy, node_norm = _subtract(
             change.nodes, kept.nodes, end - start, chain.stride, tail(state.node_overlaps, start)
         )
@@ -110,6 +102,6 @@ def ascend(
         )
         step = entropy / (entropy + damping * cost * (node_norm + edge_norm) + 1e-30)
         state.gaps[sentence] = entropy
-        _advance(kept.nodes, change.nodes, (end - start) * chain.stride, step)
-        _advance(kept.edges, change.edges, (last - first) * chain.width, step)
+        add_scaled(kept.nodes, change.nodes, (end - start) * chain.stride, step)
+        add_scaled(kept.edges, change.edges, (last - first) * chain.width, step)
         update(problem, start, end, change, -cost * step, weights)

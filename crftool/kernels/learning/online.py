@@ -2,14 +2,24 @@
 
 from typing import NamedTuple
 
-from crftool.arrays import Floats, Ids, Offsets, zeros
-from crftool.kernels.lattices.chain import Chain, Workspace, edge_size, make_workspace
+from crftool.arrays import Floats, Ids, Offsets
+from crftool.kernels.lattices.chain import (
+    Chain,
+    Tables,
+    Workspace,
+    make_tables,
+    make_workspace,
+    table_bytes,
+    workspace_bytes,
+)
 from crftool.kernels.lattices.scoring import Bags, Placement, gather, scatter
 from crftool.kernels.runtime.access import tail
-from crftool.kernels.runtime.jit import inlined, inner
+from crftool.kernels.runtime.jit import everywhere, inner
 
 
 class Problem(NamedTuple):
+    """Labelled sentences, and where the weights of their attributes lie."""
+
     chain: Chain
     offsets: Offsets  # [S + 1]
     gold: Ids  # [N]
@@ -20,33 +30,36 @@ class Problem(NamedTuple):
     node_size: int  # the edge weights follow this many node weights
 
 
-class Tables(NamedTuple):
-    """Something of the shape of one sentence's scores."""
+class Scratch(NamedTuple):
+    """For one sentence."""
 
-    nodes: Floats  # [T, P]
-    edges: Floats  # [1 or T, W]
-
-
-def make_tables(chain: Chain, tokens: int) -> Tables:
-    return Tables(zeros(tokens * chain.stride), zeros(edge_size(chain, tokens)))
+    scores: Tables
+    change: Tables
+    work: Workspace
 
 
-def make_scratch(chain: Chain, longest: int) -> tuple[Tables, Tables, Workspace]:
-    """For a sentence's scores, its marginals, and the lattice."""
-    return make_tables(chain, longest), make_tables(chain, longest), make_workspace(chain, longest)
+def make_scratch(chain: Chain, longest: int) -> Scratch:
+    return Scratch(make_tables(chain, longest), make_tables(chain, longest), make_workspace(chain, longest))
 
 
-@inlined
+def scratch_bytes(chain: Chain, longest: int) -> int:
+    return 2 * table_bytes(chain, longest) + workspace_bytes(chain, longest)
+
+
+@everywhere
 def edge_rows(chain: Chain, start: int, end: int) -> tuple[int, int]:
     """The rows of the edge bags that belong to the tokens [start, end)."""
-    return (start, end) if chain.step else (0, min(chain.width, 1))
+    if chain.per_position:
+        return start, end
+    return 0, 1 if chain.has_edges else 0
 
 
 @inner
 def score(problem: Problem, start: int, end: int, weights: Floats, scores: Tables) -> None:
     first, last = edge_rows(problem.chain, start, end)
+    edge_weights = tail(weights, problem.node_size)
     gather(problem.nodes, start, end, problem.node_placement, weights, scores.nodes)
-    gather(problem.edges, first, last, problem.edge_placement, tail(weights, problem.node_size), scores.edges)
+    gather(problem.edges, first, last, problem.edge_placement, edge_weights, scores.edges)
 
 
 @inner

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crftool.arrays import LANES, Floats, Ids, Offsets
-from crftool.kernels.lattices.scoring import Bags, Placement, entries, run_of, value_of
+from crftool.kernels.lattices.scoring import Bags, Placement, entries, has_values, is_sparse, run_of, value_of
 from crftool.kernels.runtime.access import add_to_item, item, prefetch, set_item
 from crftool.kernels.runtime.jit import inlined, kernel
 from crftool.kernels.runtime.simd import STRIP, load, load_like, masked, splat, splat_strip, store
@@ -33,7 +33,7 @@ def transpose_bags(bags: Bags, first: int, last: int, cursors: Offsets, out: Bag
             at = item(cursors, attribute)
             set_item(cursors, attribute, at + 1)
             set_item(out.ids, at, token - first)
-            if len(out.values):
+            if has_values(bags):
                 set_item(out.values, at, item(bags.values, entry))
 
 
@@ -68,10 +68,8 @@ def collect(
             strip = _sum_rows(tokens, k, rows, width, j, splat_strip(0))
             store(gradient, start + j, load_like(gradient, start + j, strip) + strip)
         for j in range(strips, width, LANES):
-            store(
-                gradient,
-                start + j,
-                load(gradient, start + j) + _sum_rows(tokens, k, rows, width, j, splat(0)),
-            )
-        for j in range(start, end if len(placement.starts) else start, LANES):
-            store(gradient, j, masked(placement.cells, j, load(gradient, j)))
+            vector = _sum_rows(tokens, k, rows, width, j, splat(0))
+            store(gradient, start + j, load(gradient, start + j) + vector)
+        if is_sparse(placement):
+            for j in range(start, end, LANES):
+                store(gradient, j, masked(placement.cells, j, load(gradient, j)))

@@ -1,14 +1,28 @@
 """Steps on the WARP loss of WSABIE (Weston, Bengio and Usunier, IJCAI 2011)."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from crftool.arrays import LANES, Doubles, Floats, Ids, Offsets
-from crftool.kernels.lattices.scoring import Bags, Placement, entries, gather, value_of
+from crftool.arrays import LANES, Doubles, Floats, Offsets
+from crftool.kernels.lattices.scoring import Bags, entries, gather, value_of
+from crftool.kernels.learning.online import Problem
 from crftool.kernels.runtime.access import item, tail, variable
 from crftool.kernels.runtime.jit import inlined, kernel
 from crftool.kernels.runtime.simd import lane_sum, load, splat, store
 
 MARGIN = 1.0
+
+
+class Space(NamedTuple):
+    """The embeddings, of D dimensions, and what a step on them needs."""
+
+    attributes: Floats  # [A, D]
+    labels: Floats  # [L, D]
+    radius: float  # the bound on their norms
+    rank_weights: Doubles  # [L] for rank r, the sum of 1 / j for j up to r
+    token: Floats  # [D] scratch: the sum of a token's attributes
+    apart: Floats  # [D] scratch: the gold label less its rival
 
 
 @inlined
@@ -33,46 +47,37 @@ def _step(rows: Floats, row: int, direction: Floats, amount: float, radius: floa
             store(own, j, load(own, j) * shrink)
 
 
-@kernel
-def rank_steps(
-    bags: Bags,
-    placement: Placement,
-    gold: Ids,
-    order: Offsets,
-    rank_weights: Doubles,
-    rate: float,
-    radius: float,
-    seed: int,
-    attributes: Floats,
-    labels: Floats,
-    token: Floats,
-    apart: Floats,
-) -> tuple[int, float]:
-    """Visit tokens. Returns how many took a step, and their loss. `token` and `apart` [D] are scratch.
+@inlined
+def _separate(bags: Bags, t: int, gold: int, rival: int, amount: float, space: Space) -> None:
+    """Raise token t's score for its gold label, and lower it for the rival."""
+    size = len(space.token)
+    for j in range(0, size, LANES):
+        store(space.apart, j, load(space.labels, gold * size + j) - load(space.labels, rival * size + j))
+    _step(space.labels, gold, space.token, amount, space.radius)
+    _step(space.labels, rival, space.token, -amount, space.radius)
+    for entry in entries(bags, t):
+        attribute = variable(item(bags.ids, entry))
+        _step(space.attributes, attribute, space.apart, float(amount * value_of(bags, entry)), space.radius)
 
-    rank_weights[r] is the sum of 1 / j for j up to r, for r < L.
-    """
-    rivals, steps, loss, random = len(rank_weights) - 1, 0, 0.0, seed | 1
+
+@kernel
+def rank_steps(problem: Problem, order: Offsets, rate: float, seed: int, space: Space) -> float:
+    """For each token, draw rivals until one is within the margin, and step. Returns the summed loss."""
+    rivals = problem.chain.labels - 1
+    random, loss = seed | 1, 0.0
     for t in order:
-        gather(bags, t, t + 1, placement, attributes, token)
-        right = variable(item(gold, t))
-        bar = _dot(token, labels, right) - MARGIN
+        gather(problem.nodes, t, t + 1, problem.node_placement, space.attributes, space.token)
+        gold = variable(item(problem.gold, t))
+        bar = _dot(space.token, space.labels, gold) - MARGIN
         for draws in range(1, rivals + 1):
             random *= 0x2545F4914F6CDD1D  # a multiplicative generator, whose high bits are the good ones
-            wrong = ((random >> 33) & 0x7FFFFFFF) * rivals >> 31
-            wrong += wrong >= right
-            violation = _dot(token, labels, wrong) - bar
+            rival = ((random >> 33) & 0x7FFFFFFF) * rivals >> 31
+            if rival >= gold:
+                rival += 1
+            violation = _dot(space.token, space.labels, rival) - bar
             if violation > 0:
-                weight = rank_weights[rivals // draws]
-                steps, loss = steps + 1, loss + weight * violation
-                for j in range(0, len(token), LANES):
-                    store(
-                        apart, j, load(labels, right * len(token) + j) - load(labels, wrong * len(token) + j)
-                    )
-                _step(labels, right, token, rate * weight, radius)
-                _step(labels, wrong, token, -rate * weight, radius)
-                for entry in entries(bags, t):
-                    amount = rate * weight * value_of(bags, entry)
-                    _step(attributes, variable(item(bags.ids, entry)), apart, amount, radius)
+                weight = space.rank_weights[rivals // draws]
+                loss += weight * violation
+                _separate(problem.nodes, t, gold, rival, rate * weight, space)
                 break
-    return steps, loss
+    return loss

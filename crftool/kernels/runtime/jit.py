@@ -16,6 +16,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache, NullCache
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -44,6 +45,11 @@ def inner(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """A function that kernels call in their innermost loops."""
     return cast(Function, numba.njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)(function))
+
+
+def everywhere(function: Function) -> Function:
+    """A small function that both Python and kernels call."""
+    return cast(Function, register_jitable(**_OPTIONS, forceinline=True)(function))
 
 
 @functools.cache

@@ -5,8 +5,7 @@ from hypothesis import strategies as st
 
 from crftool.arrays import zeros
 from crftool.features.template import EDGE, NODE
-from crftool.learners import objective as objective_module
-from crftool.learners import shards
+from crftool.learners import shards, sweeps
 from crftool.models.model import Model
 
 import reference
@@ -44,7 +43,7 @@ def test_the_gradient_is_the_finite_difference_of_the_enumerated_loss(
     lattice, corpus, template, sparse, scale, seed
 ):
     training = training_of(corpus, template, lattice=lattice, sparse=sparse)
-    objective, task, structure = training.plan.objective, training.task, training.network.structure
+    loss, task, structure = training.plan.loss, training.task, training.network.structure
     places = np.concatenate([structure.nodes.in_use(), structure.nodes.size + structure.edges.in_use()])
     random, weights, gradient = np.random.default_rng(seed), zeros(structure.size), zeros(structure.size)
     weights[places] = np.round(random.normal(0, scale, len(places)) * 64) / 64
@@ -56,7 +55,7 @@ def test_the_gradient_is_the_finite_difference_of_the_enumerated_loss(
             Model("crf", task.features, task.labels, *training.network.export(moved)), corpus
         )
 
-    assert objective.add_gradient(weights, gradient) == pytest.approx(enumerated(), rel=1e-5, abs=1e-4)
+    assert loss.add_gradient(weights, gradient) == pytest.approx(enumerated(), rel=1e-5, abs=1e-4)
     assert not np.delete(gradient, places).any()
     for place in random.choice(places, 6):
         numeric = (enumerated(place, 2**-9) - enumerated(place, -(2**-9))) / 2**-8
@@ -79,7 +78,7 @@ def test_the_gradient_is_the_finite_difference_of_the_enumerated_loss(
 def test_no_bit_depends_on_the_number_of_threads(options, template, monkeypatch):
     monkeypatch.setattr(shards, "SHARD_FLOATS", 2000)
     monkeypatch.setattr(shards, "SLAB_SHARDS", 5)
-    monkeypatch.setattr(objective_module, "SWEEP_FLOATS", 1024)
+    monkeypatch.setattr(sweeps, "PART_FLOATS", 1024)
     models = [
         training_of(TRAIN, template, threads=threads, iterations=4, **options).finish()
         for threads in (1, 2, 7)

@@ -1,0 +1,90 @@
+"""The gates of a gated CRF during a step on one sentence, where a gate is the value of its attributes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crftool.arrays import LANES, Floats, Ids, Offsets
+from crftool.kernels.lattices.chain import Tables
+from crftool.kernels.lattices.scoring import Bags, Placement, entries, run_of
+from crftool.kernels.learning.online import Problem, edge_rows
+from crftool.kernels.runtime.access import add_to_item, item, set_item, tail
+from crftool.kernels.runtime.jit import inner
+from crftool.kernels.runtime.simd import lane_sum, load, splat
+
+
+class Gates(NamedTuple):
+    """Gate g is the logistic function of the sum of weights[starts[g]:starts[g + 1]], or 1 without any."""
+
+    starts: Offsets  # [G + 1]
+    of_nodes: Ids  # [A] each attribute's gate
+    of_edges: Ids
+    values: Floats  # [G] scratch
+    slopes: Floats  # [G] scratch
+
+
+@inner
+def _set_values(bags: Bags, first: int, last: int, owners: Ids, values: Floats) -> None:
+    for entry in range(bags.starts[first], bags.starts[last]):
+        set_item(bags.values, entry, item(values, item(owners, item(bags.ids, entry))))
+
+
+@inner
+def apply_gates(problem: Problem, start: int, end: int, weights: Floats, gates: Gates) -> None:
+    """Give the attributes of the tokens [start, end) the values of their gates."""
+    for g in range(len(gates.values)):
+        total = 0.0
+        for k in range(gates.starts[g], gates.starts[g + 1]):
+            total += weights[k]
+        has_parameters = gates.starts[g] < gates.starts[g + 1]
+        gates.values[g] = 1 / (1 + np.exp(-total)) if has_parameters else 1.0
+    first, last = edge_rows(problem.chain, start, end)
+    _set_values(problem.nodes, start, end, gates.of_nodes, gates.values)
+    _set_values(problem.edges, first, last, gates.of_edges, gates.values)
+
+
+@inner
+def _add_slopes(
+    bags: Bags,
+    rows: tuple[int, int],
+    placement: Placement,
+    weights: Floats,
+    residuals: Floats,
+    owners: Ids,
+    slopes: Floats,
+) -> None:
+    """slopes[g] += residuals[t] . weights[a], for each attribute a of gate g in each of the rows t."""
+    first, last = rows
+    for t in range(first, last):
+        row = (t - first) * placement.width
+        for entry in entries(bags, t):
+            attribute = item(bags.ids, entry)
+            start, end = run_of(placement, attribute)
+            whole, listed = splat(0), np.float32(0)
+            if end - start == placement.width:
+                for j in range(0, placement.width, LANES):
+                    whole += load(weights, start + j) * load(residuals, row + j)
+            else:
+                for k in range(start, end):
+                    listed += item(weights, k) * item(residuals, row + item(placement.cells, k))
+            add_to_item(slopes, item(owners, attribute), lane_sum(whole) + listed)
+
+
+@inner
+def step_gates(
+    problem: Problem, start: int, end: int, residuals: Tables, rate: float, weights: Floats, gates: Gates
+) -> None:
+    """Move the gates' parameters against the gradient of the tokens [start, end)."""
+    slopes = gates.slopes
+    for g in range(len(slopes)):
+        slopes[g] = 0
+    _add_slopes(
+        problem.nodes, (start, end), problem.node_placement, weights, residuals.nodes, gates.of_nodes, slopes
+    )
+    rows, edge_weights = edge_rows(problem.chain, start, end), tail(weights, problem.node_size)
+    _add_slopes(
+        problem.edges, rows, problem.edge_placement, edge_weights, residuals.edges, gates.of_edges, slopes
+    )
+    for g in range(len(slopes)):
+        for k in range(gates.starts[g], gates.starts[g + 1]):
+            weights[k] -= rate * slopes[g] * gates.values[g] * (1 - gates.values[g])

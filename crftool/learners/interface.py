@@ -1,0 +1,63 @@
+"""What a learner is given, and what it gives back. It knows nothing else of a run.
+
+A learner is a generator that takes a `Job` and, if it steps one sentence at a time, a `Store`.
+"""
+
+from collections.abc import Generator
+from dataclasses import dataclass
+from typing import Protocol
+
+from crftool.arrays import Floats
+from crftool.learners.penalty import Penalty
+from crftool.learners.sweeps import Sweeper
+from crftool.models.linear import Linear
+from crftool.settings import Settings
+from crftool.threads import Workers
+
+
+class Loss(Protocol):
+    """A smooth function of the weights that is never negative."""
+
+    noise: float  # changes of its value that are smaller than this are lost in rounding
+
+    def value(self, weights: Floats) -> float: ...
+
+    def add_gradient(self, weights: Floats, gradient: Floats) -> float:
+        """Add the gradient at `weights` to `gradient`, and return the value there."""
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """Minimise loss + penalty."""
+
+    loss: Loss
+    penalty: Penalty
+    network: Linear  # whose weights they are
+    weights: Floats  # to start from; the learner may overwrite them
+    tolerance: float  # see progress.Convergence
+    settings: Settings  # for the seed, and the options that only one learner takes
+    workers: Workers
+    has_successor: bool  # another learner can take over, if this one is slow
+
+    @property
+    def sweep(self) -> Sweeper:
+        return Sweeper(len(self.weights), self.workers)
+
+    def objective(self, weights: Floats) -> float:
+        return self.loss.value(weights) + self.penalty.value(weights, self.sweep)
+
+
+@dataclass(frozen=True, eq=False)
+class Pass:
+    weights: Floats  # intact until the next pass is yielded, for an interrupted run saves them
+    objective: float
+    error: float | None = None  # the share of tokens that were wrong as the pass met them
+
+
+@dataclass(frozen=True)
+class Stop:
+    reason: str
+    hands_over: bool = False  # the successor is to carry on from the last pass
+
+
+Passes = Generator[Pass, None, Stop]

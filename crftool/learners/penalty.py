@@ -1,0 +1,26 @@
+"""The price of weights that stray from the anchor."""
+
+from dataclasses import dataclass
+
+from crftool.arrays import Floats
+from crftool.kernels.learning import penalties
+from crftool.learners.sweeps import Sweeper
+
+
+@dataclass(frozen=True, eq=False)
+class Penalty:
+    """l1 * |w - anchor| + l2 * |w - anchor|^2 / 2"""
+
+    l1: float
+    l2: float
+    anchor: Floats | None = None  # None for zero
+
+    def value(self, weights: Floats, sweep: Sweeper) -> float:
+        return sum(sweep(penalties.measure, weights, self.anchor, self.l1, self.l2))
+
+    def offset_of(self, weights: Floats) -> Floats:
+        """How far the weights are from the anchor."""
+        return weights if self.anchor is None else weights - self.anchor
+
+    def weights_at(self, offset: Floats) -> Floats:
+        return offset if self.anchor is None else offset + self.anchor
