@@ -1,8 +1,10 @@
-"""Two ways to spread kernels, which release the interpreter lock, over threads."""
+"""Ways to spread kernels, which release the interpreter lock, over threads."""
 
+import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -34,8 +36,32 @@ class Workers:
         finally:
             waiting.clear()
         for helper in helpers:
-            helper.result()
+            if not helper.cancel():  # one that never began may be queued behind a long errand
+                helper.result()
         return results
+
+    @contextmanager
+    def meanwhile(self, errand: Iterator[None]) -> Iterator[Callable[[], None]]:
+        """Run through the errand on another thread, if there is one, and give a function that finishes it.
+
+        Leaving the block without that abandons the errand at its next yield.
+        """
+        abandoned = threading.Event()
+
+        def work() -> None:
+            for _ in errand:
+                if abandoned.is_set():
+                    return
+
+        if self.count == 1:
+            yield work
+            return
+        helper = self._helpers.submit(work)
+        try:
+            yield helper.result
+        finally:
+            abandoned.set()
+        helper.result()
 
 
 def pipeline(

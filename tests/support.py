@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from crftool.corpus.reader import FileFormat, read_corpus
@@ -30,6 +31,10 @@ def sentences_of(text):
     return [[line.split() for line in block.splitlines()] for block in text.split("\n\n") if block.strip()]
 
 
+def joined(sentences):
+    return [row for rows in sentences for row in rows]
+
+
 def training_of(corpus, template, encoding="utf-8", **options):
     """The corpus is a path or a list of sentences; the template is a path, a name or text."""
     rows = (
@@ -39,6 +44,11 @@ def training_of(corpus, template, encoding="utf-8", **options):
     parsed = parse_template(text.split("\n"), "template") if "\n" in text else load_template(text)
     settings = Settings(**options)
     return Training(prepare(rows, parsed, settings), settings)
+
+
+def retrained(training, data, **options):
+    """A run on other data with the same attributes and labels."""
+    return Training(replace(training.task, data=data), Settings(**options))
 
 
 def objective_of(*arguments, **options):

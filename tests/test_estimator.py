@@ -60,6 +60,38 @@ def test_c_bounds_each_step_of_pa_as_there(c):
     assert ours.state_features_ == pytest.approx(expected, abs=1e-5)
 
 
+def with_feature(value_of):
+    return [[{**token, "length": value_of(token["word"])} for token in tokens] for tokens in X]
+
+
+@pytest.mark.parametrize("options", [{}, {"c1": 0.1, "c2": 0.1}, {"algorithm": "l2sgd"}], ids=str)
+def test_the_optimum_is_reached_at_any_scale_of_values(options):
+    """From a scale of 10 on, the feature's weights cost next to nothing, so the optimum stays put."""
+    peer = sklearn_crfsuite.CRF(
+        **options | {"algorithm": "lbfgs"}, epsilon=1e-9, delta=1e-10, max_iterations=5000
+    )
+    optimum = peer.fit(with_feature(lambda word: 10 * len(word)), Y).training_log_.last_iteration["loss"]
+    for scale in (1e2, 1e6, 1e12):
+        ours = crftool.CRF(**options).fit(with_feature(lambda word, scale=scale: scale * len(word)), Y)
+        assert ours.objective_ == pytest.approx(optimum, rel=0.1 if "algorithm" in options else 1e-3)
+
+
+def test_years_do_not_slow_it():
+    years = with_feature(lambda word: 1990 + 3 * len(word))
+    ours, thorough = (crftool.CRF(delta=delta).fit(years, Y) for delta in (None, 1e-9))
+    assert ours.n_iter_ < 60
+    assert ours.objective_ == pytest.approx(thorough.objective_, rel=1e-3)
+
+
+@pytest.mark.parametrize("container", [list, tuple, np.array])
+def test_a_list_of_numbers_is_a_vector(container):
+    vectors = with_feature(lambda word: container([len(word) / 5, -0.5, word.count("e")]))
+    spelled = with_feature(lambda word: {"0": len(word) / 5, "1": -0.5, "2": word.count("e")})
+    ours, expected = (crftool.CRF().fit(x, Y) for x in (vectors, spelled))
+    assert ours.state_features_ == expected.state_features_
+    assert "length:2" in ours.attributes_
+
+
 def test_lists_and_nested_dicts_name_attributes_as_there():
     tokens = [{"a": {"b": "c", "d": 2.0}, "e": ["f", "g"], "h": {"i"}}, ["j", "k"]]
     expected = sklearn_crfsuite.CRF().fit([tokens], [["X", "Y"]]).attributes_
@@ -84,6 +116,9 @@ def test_misuse_is_named():
     for tokens, cause in (
         ([{"x": np.nan}], "usable"),
         ([{"x": None}], "give a string"),
+        ([{"x": ["a", 0.5]}], "flat list of numbers"),
+        ([{"x": {0.5}}], "flat list of numbers"),
+        ([{"x": np.ones((2, 2))}], "flat list of numbers"),
         (["word"], "one string"),
         ([], "same"),
     ):

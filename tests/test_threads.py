@@ -1,3 +1,4 @@
+import itertools
 import threading
 
 import pytest
@@ -9,6 +10,21 @@ def test_workers_keep_order_and_pass_errors_on():
     assert Workers(4).map(str, range(100)) == list(map(str, range(100)))
     with pytest.raises(ZeroDivisionError):
         Workers(4).map(lambda n: 1 / (n - 50), range(100))
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_an_errand_is_done_when_it_is_finished(count):
+    done = []
+    with Workers(count).meanwhile(done.append(k) for k in range(100)) as finish:
+        finish()
+        assert done == list(range(100))
+
+
+def test_work_goes_on_beside_an_endless_errand_which_is_then_abandoned():
+    workers, began = Workers(2), threading.Event()
+    with workers.meanwhile(began.set() for _ in itertools.count()):
+        assert began.wait(60)
+        assert workers.map(str, range(10)) == list(map(str, range(10)))
 
 
 def test_a_pipeline_delivers_in_order_up_to_an_error_and_nothing_after():

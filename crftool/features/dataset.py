@@ -4,12 +4,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from crftool.arrays import Array, Ids, Offsets, offsets_of, ranges
-from crftool.kernels.lattices.scoring import Bags
+from crftool.arrays import Array, Flags, Floats, Ids, Offsets, offsets_of, ranges
+from crftool.kernels.lattices.gold import UNKNOWN, choice_row
+from crftool.kernels.lattices.scoring import Bags, has_values
 from crftool.kernels.learning.postings import Postings, transpose_bags
 from crftool.kernels.text import expansion
 
 UNIT_VALUES = np.zeros(0, np.float32)
+ORDINARY_VALUE = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +20,8 @@ class Dataset:
     nodes: Bags  # a row for each token
     edges: Bags  # a row for each token, empty for a sentence's first; or one row that all share
     shared_edges: bool
-    gold: Ids = field(default_factory=lambda: np.zeros(0, np.int32))  # [N], if the labels are known
+    gold: Ids = field(default_factory=lambda: np.zeros(0, np.int32))  # [N] a state, UNKNOWN, or a choice
+    choices: Flags = field(default_factory=lambda: np.zeros((0, 0), bool))  # [K, L] see `labelled`
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -31,13 +34,46 @@ class Dataset:
     def longest(self) -> int:
         return int(np.diff(self.offsets).max())
 
+    @property
+    def is_partly_labelled(self) -> bool:
+        return bool(self.gold.min(initial=0) < 0)
+
+    def labelled(self, codes: Ids, allowed: Flags) -> "Dataset":
+        """With gold labels: token t may have the states marked in allowed[codes[t]]; any, for UNKNOWN.
+
+        `allowed` is [any, L], and each row marks at least one state.
+        """
+        is_choice = allowed.sum(axis=1) > 1
+        numbers = allowed.argmax(axis=1)
+        numbers[is_choice] = choice_row(np.arange(is_choice.sum()))
+        gold = np.where(codes == UNKNOWN, UNKNOWN, numbers[codes]).astype(np.int32)
+        return replace(self, gold=gold, choices=allowed[is_choice])
+
+    def known_states(self) -> Bags:
+        """For each token, the states that its label allows; none if it is unknown."""
+        is_state, is_choice = self.gold >= 0, self.gold < UNKNOWN
+        allowed = self.choices[choice_row(self.gold[is_choice])]
+        counts = is_state.astype(np.int64)
+        counts[is_choice] = allowed.sum(axis=1)
+        states = np.repeat(self.gold, counts)
+        states[states < 0] = np.nonzero(allowed)[1]
+        return Bags(offsets_of(counts), states, UNIT_VALUES)
+
+    def magnitudes(self, attributes: int) -> Floats | None:
+        """[A] each node attribute's mean squared value, in ordinary ones, or 1 if less. None if all are 1.
+
+        The loss curves that much more sharply along the attribute's weights, so their steps must be shorter.
+        """
+        nodes = self.nodes
+        if np.abs(nodes.values).max(initial=0) <= ORDINARY_VALUE:
+            return None
+        squares = np.bincount(nodes.ids, np.square(nodes.values / ORDINARY_VALUE), attributes)
+        means = squares / np.maximum(occurrences(nodes.ids, attributes), 1)
+        return np.maximum(means, 1).astype(np.float32) if means.max() > 1 else None
+
     def edge_rows(self, start: int, end: int) -> tuple[int, int]:
         """The rows of `edges` that belong to the tokens [start, end)."""
         return (0, 1) if self.shared_edges else (start, end)
-
-    def linked_tokens(self) -> Offsets:
-        """The tokens that have one before them in their sentence."""
-        return np.delete(np.arange(self.tokens), self.offsets[:-1])
 
     def without_zeros(self) -> "Dataset":
         """Less the node attributes whose value is zero, such as a false boolean, which score nothing."""
@@ -55,9 +91,11 @@ class Dataset:
     def subset(self, sentences: Array) -> "Dataset":
         lengths = np.diff(self.offsets)[sentences]
         tokens = ranges(self.offsets[sentences], lengths)
-        edges = self.edges if self.shared_edges else _rows(self.edges, tokens)
+        edges = self.edges if self.shared_edges else rows_of(self.edges, tokens)
         gold = self.gold[tokens] if len(self.gold) else self.gold
-        return Dataset(offsets_of(lengths), _rows(self.nodes, tokens), edges, self.shared_edges, gold)
+        return replace(
+            self, offsets=offsets_of(lengths), nodes=rows_of(self.nodes, tokens), edges=edges, gold=gold
+        )
 
 
 def shared_row(ids: Array) -> Bags:
@@ -81,8 +119,8 @@ def postings_of(bags: Bags, first: int, last: int, attributes: int) -> Postings:
     return Postings(present, tokens)
 
 
-def _rows(bags: Bags, tokens: Offsets) -> Bags:
+def rows_of(bags: Bags, tokens: Offsets) -> Bags:
     lengths = np.diff(bags.starts)[tokens]
     entries = ranges(bags.starts[tokens], lengths)
-    values = bags.values[entries] if len(bags.values) else bags.values
+    values = bags.values[entries] if has_values(bags) else bags.values
     return Bags(offsets_of(lengths), bags.ids[entries], values)

@@ -2,6 +2,7 @@
 
 {"word": "the"} is the attribute "word:the"; {"length": 3.0} and {"upper": True} are attributes with values;
 a nested dict, list or set has its key put before each of its members; a list of strings names attributes.
+Unlike there, {"v": [0.1, 0.2]} or an array is a vector: the attributes "v:0" and "v:1", with values.
 """
 
 import itertools
@@ -20,6 +21,8 @@ from crftool.kernels.lattices.scoring import Bags
 
 Token = Mapping[str, Any] | Iterable[str]
 
+LARGEST_VALUE = 1e15  # its square must fit in float32
+
 
 def encode_tokens(tokens: Sequence[Any], attributes: StringSet, add: bool) -> Bags:
     """Unknown attributes are added to the set, or else left out."""
@@ -33,18 +36,14 @@ def encode_tokens(tokens: Sequence[Any], attributes: StringSet, add: bool) -> Ba
         pairs, codes = _number_pairs(tokens)
     lengths = list(map(len, tokens))
     named = [_attribute(key, value) for key, value in pairs]
-    strings, values = (
-        Strings.of(name for name, _ in named),
-        np.array([value for _, value in named], np.float64),
-    )
-    if not (np.abs(values) < 1e15).all():
-        raise InputError(
-            f"the feature {named[int(np.argmin(np.abs(values) < 1e15))][0]!r} has no usable value"
-        )
-    ids, starts = (
-        (attributes.add(strings) if add else attributes.numbers(strings))[codes],
-        offsets_of(lengths),
-    )
+    values = np.array([value for _, value in named], np.float64)
+    is_usable = np.abs(values) < LARGEST_VALUE
+    if not is_usable.all():
+        name, _ = named[int(is_usable.argmin())]
+        raise InputError(f"the feature {name!r} has no usable value")
+    strings = Strings.of(name for name, _ in named)
+    numbers = attributes.add(strings) if add else attributes.numbers(strings)
+    ids, starts = numbers[codes], offsets_of(lengths)
     if not add:
         known = ids >= 0
         ids, codes, starts = ids[known], codes[known], offsets_of(known)[starts]
@@ -62,15 +61,25 @@ def _flattened(token: Any, prefix: str) -> Iterator[tuple[str, Any]]:
     if isinstance(token, str | bytes):
         raise InputError("a token must be a dict of features or a list of strings, not one string")
     if not isinstance(token, Mapping):
-        yield from (
-            (prefix + _text(name), 1.0) for name in (sorted(token) if isinstance(token, set) else token)
-        )
+        yield from _members(token, prefix)
         return
     for key, value in token.items():
-        if isinstance(value, Mapping | list | tuple | set | frozenset):
+        if isinstance(value, Mapping | list | tuple | set | frozenset | np.ndarray):
             yield from _flattened(value, f"{prefix}{_text(key)}:")
         else:
             yield prefix + _text(key), value
+
+
+def _members(container: Iterable[Any], prefix: str) -> list[tuple[str, Any]]:
+    """Strings name attributes, and numbers in order are a vector."""
+    is_set, members = isinstance(container, set | frozenset), list(container)
+    if all(isinstance(member, str | bytes) for member in members):
+        names = [prefix + _text(member) for member in members]
+        return [(name, 1.0) for name in (sorted(names) if is_set else names)]
+    if not is_set and all(isinstance(member, Real | np.bool_) for member in members):
+        return [(f"{prefix}{place}", value) for place, value in enumerate(members)]
+    name = f"the feature {prefix[:-1]!r}" if prefix else "a token"
+    raise InputError(f"{name} must hold only strings, or be a flat list of numbers")
 
 
 def _attribute(key: Any, value: Any) -> tuple[str, float]:

@@ -21,19 +21,26 @@ class Learner:
     patience: int = 5  # unless --patience does
     needs_gradient: bool = False  # of the whole loss
     needs_best_paths: bool = False  # which a tiled chain cannot give
+    needs_whole_labels: bool = False  # it cannot sum over unknown ones
     needs_cold_start: bool = False  # it can begin only at the penalty's anchor
     successor: str | None = None  # takes over if it is slow
 
 
 def _by_mistakes(rule: int, options: tuple[str, ...]) -> Learner:
-    return Learner(partial(mistakes.learn, rule), mistakes.memory, options, needs_best_paths=True)
+    return Learner(
+        partial(mistakes.learn, rule),
+        mistakes.memory,
+        options,
+        needs_best_paths=True,
+        needs_whole_labels=True,
+    )
 
 
 LEARNERS = {
     "dual": Learner(
         dual.learn,
         dual.memory,
-        options=("l2", "tolerance", "lattice"),
+        options=("l1", "l2", "tolerance", "lattice"),
         passes=10_000,
         needs_cold_start=True,
         successor="lbfgs",

@@ -1,90 +1,166 @@
-"""Dual coordinate ascent for the L2 penalty (Le Priol, Piché and Lacoste-Julien, UAI 2018).
+"""Proximal dual coordinate ascent.
 
-Each sentence keeps marginals of its own, and weights = anchor + C * sum(gold features - kept features)
-throughout. A step moves one sentence's kept marginals towards the model's, by a Newton step on the dual:
-the entropy's curvature against the penalty's. The optimum is where the two agree everywhere, so sentences
-are revisited by how much they disagree.
+After Shalev-Shwartz and Zhang (Mathematical Programming, 2016), and for CRFs Le Priol, Piché and
+Lacoste-Julien (UAI 2018). Each sentence, or each piece of a long one, keeps residuals of its own. Under L2,
 
-Both curvatures are estimates, so the true objective is watched. If it rises, steps are damped more; if it
-stalls, L-BFGS carries on.
+    weights = anchor - sum(features * kept residuals) / l2
+
+throughout. A step moves one piece's kept residuals towards the model's, by a Newton step on the dual: the
+entropy's curvature against the penalty's. The optimum is where the two agree everywhere, so pieces are
+revisited by how much they disagree.
+
+L1 puts a soft threshold on that sum. Steps are short where the penalty is slack: under L1, or for an
+attribute with large values. There a *proximal term* adds stiffness, by pulling towards the weights of the
+pass before. It vanishes as they come to rest, so the optimum is the same.
+
+Both curvatures are estimates, so the true objective is watched, on other threads during the next pass.
 """
+
+from collections.abc import Iterator
 
 import numpy as np
 
-from crftool.arrays import Floats, Offsets, copy_of, zeros
+from crftool.arrays import Doubles, Floats, Offsets, zeros
+from crftool.kernels.lattices.chain import Tables
 from crftool.kernels.lattices.scoring import Bags
-from crftool.kernels.learning import dual
+from crftool.kernels.learning.dual import State, ascend, measure_overlaps
 from crftool.kernels.learning.online import make_scratch, scratch_bytes
 from crftool.learners.interface import Job, Pass, Passes, Stop
+from crftool.learners.penalty import Penalty
+from crftool.learners.pieces import make_pieces, piece_offsets
 from crftool.learners.progress import Convergence
 from crftool.learners.store import Store
 
+FIRST_DAMPING = 0.55  # the factor of the penalty's curvature; under 1, as the entropy's is taken low
 MORE_DAMPING = 1.2  # after each pass that raised the objective
-MAX_SETBACKS = 10
-MAX_IDLE = 3  # passes in a row without a new lowest objective
+MAX_DAMPING = 5.0
+STIFFNESS_PER_L1 = 2.0
 SHORTEST_WINDOW = 2
+PROXIMAL_WINDOW = 8  # more passes in it, where the proximal term is all the stiffness
+MAX_IDLE, MAX_IDLE_ALONE = 8, 30  # passes without progress, with a successor and without
 EVEN_SHARE = 0.1  # of the visits, spread evenly rather than by gap
 
 
-def _edge_matrices(store: Store) -> int:
-    return store.tokens if store.problem.chain.per_position else store.sentences
-
-
 def memory(size: int, store: Store) -> int:
-    chain = store.problem.chain
-    kept = store.tokens * (chain.stride + 2) + _edge_matrices(store) * chain.width
-    return 4 * (2 * size + kept) + scratch_bytes(chain, store.longest)
+    chain, offsets = store.problem.chain, piece_offsets(store.problem)
+    pieces = len(offsets) - 1
+    matrices = store.tokens if chain.per_position else pieces
+    floats = 2 * size + store.tokens * (chain.stride + 2) + matrices * chain.width
+    floats += pieces * (2 * chain.stride + 20)  # its messages, and its place in the order
+    longest = int(np.diff(offsets).max()) + 1
+    return 4 * (floats + longest * chain.stride) + scratch_bytes(chain, longest)
 
 
 def learn(job: Job, store: Store) -> Passes:
-    problem, weights = store.problem, job.weights
-    state = _fresh(job, store)
-    scratch = make_scratch(problem.chain, store.longest)
-    random = np.random.default_rng(job.settings.seed)
-    convergence = Convergence(job.tolerance, SHORTEST_WINDOW)
-    order = store.shuffled(np.arange(store.sentences), random)
-    setbacks, values = 0, convergence.values
+    ascent = _Ascent(job, store)
+    convergence = Convergence(job.tolerance, _shortest_window(job))
+    pace = _Pace(job.loss.noise)
+    for _ in ascent.one_pass(pace.damping):
+        pass
     while True:
-        damping = MORE_DAMPING ** min(setbacks, MAX_SETBACKS)
-        for some in store.in_calls(order, problem.offsets):
-            dual.ascend(problem, some, 1 / job.penalty.l2, damping, weights, state, scratch)
-        value = job.objective(weights)
-        yield Pass(copy_of(weights), value)
-        if convergence.reached(value):
-            return convergence.stop
-        setbacks += len(values) > 1 and value > values[-2]
-        idle = len(values) - 1 - int(np.argmin(values))
-        if job.has_successor and (setbacks >= MAX_SETBACKS or idle >= MAX_IDLE):
-            return Stop("the objective no longer falls", hands_over=True)
-        if idle >= 10 * MAX_IDLE:
-            return Stop("the objective no longer falls, and L-BFGS would not fit in memory")
-        order = store.shuffled(_by_gap(state, random), random)
+        weights, gap = ascent.settle()
+        with job.workers.meanwhile(ascent.one_pass(pace.damping)) as finish_pass:
+            objective = job.objective(weights)
+            yield Pass(weights, objective)
+            if convergence.reached(objective):
+                return convergence.stop
+            pace.record(objective, gap)
+            if job.has_successor and pace.is_slow:
+                return Stop("progress is slow", hands_over=True)
+            if pace.idle_passes >= MAX_IDLE_ALONE:
+                return Stop("the objective no longer falls, and L-BFGS would not fit in memory")
+            finish_pass()
 
 
-def _fresh(job: Job, store: Store) -> dual.DualState:
-    problem, structure = store.problem, job.network.structure
-    chain = problem.chain
-    edge_offsets = problem.offsets if chain.per_position else np.arange(2)
-    state = dual.DualState(
-        nodes=store.allocate(store.tokens * chain.stride),
-        edges=store.allocate(_edge_matrices(store) * chain.width),
-        node_overlaps=_overlaps(problem.nodes, problem.offsets, structure.nodes.count),
-        edge_overlaps=_overlaps(problem.edges, edge_offsets, structure.edges.count),
-        gaps=np.ones(store.sentences),
-    )
-    dual.add_gold(problem, 1.0, state)
-    return state
+def _stiffness(penalty: Penalty) -> float:
+    return penalty.l2 + STIFFNESS_PER_L1 * penalty.l1
 
 
-def _overlaps(bags: Bags, offsets: Offsets, attributes: int) -> Floats:
-    overlaps = zeros(len(bags.starts) - 1)
-    dual.measure_overlaps(bags, offsets, zeros(attributes), overlaps)
-    return overlaps
+def _shortest_window(job: Job) -> int:
+    """The more of the stiffness is the proximal term's, the longer the weights creep on."""
+    proximal_share = 1.0 if job.magnitudes is not None else 1 - job.penalty.l2 / _stiffness(job.penalty)
+    return SHORTEST_WINDOW + round(PROXIMAL_WINDOW * proximal_share**2)
 
 
-def _by_gap(state: dual.DualState, random: np.random.Generator) -> Offsets:
-    """As many visits as there are sentences, each sentence getting close to its share."""
-    need = np.sqrt(state.gaps) + 1e-30
-    visits = np.cumsum((1 - EVEN_SHARE) * need / need.mean() + EVEN_SHARE)
-    counts = np.diff(np.floor(visits + random.random()), prepend=0).astype(np.int64)
-    return np.repeat(np.arange(len(need)), counts)
+class _Pace:
+    """Damps the steps when they overshoot, and says when L-BFGS would do better."""
+
+    def __init__(self, noise: float) -> None:
+        self.damping = FIRST_DAMPING
+        self._noise = noise
+        self._objectives: list[float] = []
+        self._gaps: list[float] = []
+
+    def record(self, objective: float, gap: float) -> None:
+        if self._objectives and objective > self._objectives[-1] + self._noise:
+            self.damping = min(self.damping * MORE_DAMPING, MAX_DAMPING)
+        self._objectives.append(objective)
+        self._gaps.append(gap)
+
+    @property
+    def idle_passes(self) -> int:
+        """Since the lowest objective."""
+        return len(self._objectives) - 1 - int(np.argmin(self._objectives))
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether it is idle, or the later half of the run has failed to halve the gap."""
+        gaps = self._gaps
+        window = max(MAX_IDLE, len(gaps) // 2)
+        return self.idle_passes >= MAX_IDLE or (len(gaps) > window and gaps[-1] > gaps[-1 - window] / 2)
+
+
+class _Ascent:
+    def __init__(self, job: Job, store: Store) -> None:
+        self._job, self._store = job, store
+        self._random = np.random.default_rng(job.settings.seed)
+        self._pieces = make_pieces(store)
+        self._settled, self._spare = job.weights, zeros(len(job.weights))
+
+        problem, tempered, chain = store.problem, store.tempered, store.problem.chain
+        offsets, structure = self._pieces.offsets, job.network.structure
+        pieces = len(offsets) - 1
+        longest = int(np.diff(offsets).max()) + 1  # with a joint
+        matrices = store.tokens if chain.per_position else pieces
+        edge_offsets = offsets if chain.per_position else np.arange(2)
+        stiffness = _stiffness(job.penalty)
+        self._scratch = make_scratch(chain, longest)
+        self._state = State(
+            sums=zeros(len(job.weights)),
+            stiffness=stiffness,
+            threshold=np.float32(job.penalty.l1 / stiffness),
+            kept=Tables(store.allocate(store.tokens * chain.stride), store.allocate(matrices * chain.width)),
+            node_overlaps=self._overlaps(problem.nodes, tempered.nodes, offsets, structure.nodes.count),
+            edge_overlaps=self._overlaps(problem.edges, tempered.edges, edge_offsets, structure.edges.count),
+            gaps=np.ones(pieces),
+            marginals=zeros(longest * chain.stride),
+        )
+
+    def one_pass(self, damping: float) -> Iterator[None]:
+        """Yields between its calls to the kernel."""
+        store, pieces, anchor = self._store, self._pieces, self._job.penalty.anchor
+        order = store.shuffled(_visits(self._state.gaps, self._random), self._random)
+        for some in store.in_calls(order, pieces.offsets):
+            ascend(store.problem, store.tempered, pieces, some, damping, anchor, self._state, self._scratch)
+            yield
+
+    def settle(self) -> tuple[Floats, float]:
+        """The weights that the sums now stand for, intact until the call after next; and the summed gap."""
+        job, state = self._job, self._state
+        before, weights = self._settled, self._spare
+        job.penalty.proximal_step(state.sums, state.stiffness, job.magnitudes, before, weights, job.sweep)
+        self._settled, self._spare = weights, before
+        return weights, float(state.gaps.sum())
+
+    def _overlaps(self, bags: Bags, tempered: Bags, offsets: Offsets, attributes: int) -> Floats:
+        overlaps = self._store.allocate(len(bags.starts) - 1)
+        measure_overlaps(bags, tempered, offsets, zeros(attributes), overlaps)
+        return overlaps
+
+
+def _visits(gaps: Doubles, random: np.random.Generator) -> Offsets:
+    """As many visits as there are pieces, each piece getting close to its share."""
+    need = np.sqrt(gaps) + 1e-30
+    shares = (1 - EVEN_SHARE) * need / need.mean() + EVEN_SHARE
+    counts = np.diff(np.floor(np.cumsum(shares) + random.random()), prepend=0)
+    return np.repeat(np.arange(len(gaps)), counts.astype(np.int64))

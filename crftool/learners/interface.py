@@ -34,6 +34,7 @@ class Job:
     penalty: Penalty
     network: Linear  # whose weights they are
     weights: Floats  # to start from; the learner may overwrite them
+    magnitudes: Floats | None  # for each weight, its attribute's; see Dataset.magnitudes
     tolerance: float  # see progress.Convergence
     settings: Settings  # for the seed, and the options that only one learner takes
     workers: Workers

@@ -40,9 +40,14 @@ def _scale(job: Job) -> Floats:
     scale = zeros(len(job.weights))
     job.loss.add_gradient(job.network.initial_weights(np.random.default_rng(job.settings.seed)), scale)
     np.abs(scale, out=scale)
+    if job.magnitudes is not None:
+        scale /= np.sqrt(job.magnitudes)
     scale += 10 * max(job.penalty.l1, job.penalty.l2, 0.01)
     scale /= 10
-    return np.power(scale, -0.4, out=scale)
+    np.power(scale, -0.4, out=scale)
+    if job.magnitudes is not None:
+        scale /= job.magnitudes
+    return scale
 
 
 def minimise(
@@ -70,7 +75,7 @@ class _Search:
         self.x = penalty.offset_of(weights)
         self._trial, self._gradient = zeros(len(weights)), zeros(len(weights))
         self._slope = zeros(len(weights)) if self._under_l1 else self._gradient
-        self.value = self._try(self.x, 0.0)
+        self.value = sum(self._try(self.x, 0.0))
         self._find_slope()
 
     def step(self) -> bool:
@@ -104,23 +109,24 @@ class _Search:
         if is_steepest:  # its length means nothing, so aim to halve the value
             step = min(step, 0.5 * max(self.value, 1.0) / -rate)
         for _ in range(LINE_SEARCH_TRIALS):
-            reached = self._try(direction, step)
+            price, loss = self._try(direction, step)
+            reached = price + loss
             if abs(reached - self.value) < self._loss.noise and not self._under_l1:
                 # The slopes at the step's two ends measure a change that rounding hides.
                 end_rate = sum(self._sweep(kernels.dot, direction, self._gradient))
-                reached = self.value + 0.5 * step * (rate + end_rate)
+                reached = max(self.value + 0.5 * step * (rate + end_rate), price)
             if reached < self.value + SUFFICIENT_DECREASE * step * rate:
                 return reached
             step *= _shortening(promised=-step * rate, gained=self.value - reached)
         return None
 
-    def _try(self, direction: Floats, step: float) -> float:
-        """Put x + step * direction in `_trial`, find the gradient there, and return the value."""
+    def _try(self, direction: Floats, step: float) -> tuple[float, float]:
+        """Put x + step * direction in `_trial`, find the gradient there, and return the penalty and loss."""
         penalty, trial, gradient = self._penalty, self._trial, self._gradient
         price = sum(
             self._sweep(kernels.try_step, self.x, direction, step, penalty.l1, penalty.l2, trial, gradient)
         )
-        return price + self._loss.add_gradient(penalty.weights_at(trial), gradient)
+        return price, self._loss.add_gradient(penalty.weights_at(trial), gradient)
 
     def _find_slope(self) -> None:
         if self._under_l1:

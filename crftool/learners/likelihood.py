@@ -112,6 +112,7 @@ class Likelihood:
                 chain,
                 shard.offsets,
                 self.data.gold,
+                self.data.choices.ravel(),
                 scores,
                 residuals,
                 scratch.matrix,

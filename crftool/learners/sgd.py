@@ -7,7 +7,6 @@ applied several times a pass rather than at every step.
 import numpy as np
 
 from crftool.arrays import Floats, Offsets, copy_of, zeros
-from crftool.kernels.lattices.scoring import has_values
 from crftool.kernels.learning import penalties
 from crftool.kernels.learning.online import make_scratch, scratch_bytes
 from crftool.kernels.learning.sgd import descend
@@ -32,21 +31,23 @@ def memory(size: int, store: Store) -> int:
 
 class _Stepper:
     def __init__(self, job: Job, store: Store) -> None:
-        self._store, self._problem = store, store.problem
+        self._store, self._problem, self._tempered = store, store.problem, store.tempered
         self._scratch = make_scratch(store.problem.chain, store.longest)
         self._gates = None
         if isinstance(job.network, Gated):  # its gates are written into the attributes' values
             self._gates = job.network.gates
             nodes, edges = store.problem.nodes, store.problem.edges
-            self._problem = store.problem._replace(
+            self._problem = self._tempered = store.problem._replace(
                 nodes=nodes._replace(values=store.allocate(len(nodes.ids))),
                 edges=edges._replace(values=store.allocate(len(edges.ids))),
             )
 
     def step(self, order: Offsets, rate: float, weights: Floats) -> int:
         """Step on each of those sentences. Returns the tokens that were wrong before their step."""
-        calls = self._store.in_calls(order, self._problem.offsets)
-        return sum(descend(self._problem, some, rate, weights, self._gates, self._scratch) for some in calls)
+        return sum(
+            descend(self._problem, self._tempered, some, rate, weights, self._gates, self._scratch)
+            for some in self._store.in_calls(order, self._problem.offsets)
+        )
 
 
 def learn(job: Job, store: Store) -> Passes:
@@ -68,10 +69,18 @@ def learn(job: Job, store: Store) -> Passes:
             share = (FORGETTING + 1) / (turn + FORGETTING)
             if penalty.l1:
                 owed += rate * penalty.l1 / rounds
-                sweep(penalties.pay_l1, weights, penalty.anchor, owed, paid)
+                sweep(penalties.pay_l1, weights, penalty.anchor, job.magnitudes, owed, paid)
                 share = 1.0  # averaging would fill in the zeros that L1 is for
-            sweep(penalties.decay, weights, penalty.anchor, 1 / (1 + rate * penalty.l2 / rounds), share, mean)
-        yield Pass(copy_of(mean), job.objective(mean), wrong / store.tokens)
+            sweep(
+                penalties.decay,
+                weights,
+                penalty.anchor,
+                job.magnitudes,
+                rate * penalty.l2 / rounds,
+                share,
+                mean,
+            )
+        yield Pass(copy_of(mean), job.objective(mean), wrong / max(store.labelled, 1))
 
 
 def _pick_rate(job: Job, store: Store, stepper: _Stepper, random: np.random.Generator) -> float:
@@ -104,7 +113,4 @@ def _pick_rate(job: Job, store: Store, stepper: _Stepper, random: np.random.Gene
 def _guess_rate(store: Store) -> float:
     """A step moves a score by about the rate times the squared norm of a token's attributes."""
     nodes, edges = store.problem.nodes, store.problem.edges
-    rate = 2 / max(len(nodes.ids) / store.tokens + len(edges.ids) / store.tokens, 1)
-    if has_values(nodes):
-        rate /= max(float(np.mean(np.square(nodes.values))), 1.0)
-    return rate
+    return 2 / max(len(nodes.ids) / store.tokens + len(edges.ids) / store.tokens, 1)

@@ -23,12 +23,13 @@ class Store:
     the learner itself keeps for each token.
     """
 
-    def __init__(self, network: Linear, data: Dataset) -> None:
+    def __init__(self, network: Linear, data: Dataset, magnitudes: Floats | None) -> None:
         structure = network.structure
         self.problem = Problem(
             chain=structure.chain,
             offsets=data.offsets,
             gold=data.gold,
+            choices=data.choices.ravel(),
             nodes=data.nodes,
             edges=data.edges,
             node_placement=structure.nodes.placement,
@@ -36,6 +37,11 @@ class Store:
             node_size=structure.nodes.size,
         )
         self.sentences, self.tokens, self.longest = len(data), data.tokens, data.longest
+        self.labelled = int(np.count_nonzero(data.gold >= 0))  # tokens whose state is known
+        self.tempered = self.problem  # with each value divided by its attribute's magnitude
+        if magnitudes is not None:
+            nodes = data.nodes._replace(values=data.nodes.values / magnitudes[data.nodes.ids])
+            self.tempered = self.problem._replace(nodes=nodes)
         self._network, self._data = network, data
 
     def allocate(self, size: int) -> Floats:

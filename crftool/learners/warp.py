@@ -1,4 +1,7 @@
-"""Stochastic descent on the WARP loss, which ranks a token's gold label above the others."""
+"""Stochastic descent on the WARP loss, which ranks a token's gold label above the others.
+
+A token whose label is unknown is left out.
+"""
 
 import itertools
 import math
@@ -37,7 +40,7 @@ def learn(job: Job, store: Store) -> Passes:
     for done in itertools.count():
         rate = first_rate / (1 + done / 2)
         loss = 0.0
-        for order in np.array_split(store.shuffled(np.arange(store.tokens), random), calls):
+        for order in np.array_split(store.shuffled(np.flatnonzero(problem.gold >= 0), random), calls):
             loss += rank_steps(problem, order, rate, int(random.integers(1 << 62)), space)
         mean = mean + (weights - mean) * np.float32(3 / (done + 3))  # later passes count for more
         yield Pass(mean, loss)

@@ -95,6 +95,13 @@ class Linear:
         """
         return {}
 
+    def by_weight(self, factors: Floats) -> Floats:
+        """For each weight, its node attribute's factor [A]; 1 for the weights that have none."""
+        starts = self.structure.nodes.starts()
+        spread = np.ones(self.size, np.float32)
+        spread[: starts[-1]] = np.repeat(factors, np.diff(starts))
+        return spread
+
     def place(self, nodes: Entries, edges: Entries) -> Floats:
         """Weights that are zero but for those of a trained model."""
         structure, weights = self.structure, zeros(self.size)

@@ -7,6 +7,7 @@ import numpy as np
 from crftool.arrays import LANES, Floats, Ids, Offsets, cut, padded
 from crftool.features.dataset import Dataset
 from crftool.kernels.lattices.chain import edge_size, saved_chain
+from crftool.kernels.lattices.gold import UNKNOWN
 from crftool.kernels.lattices.scoring import gather
 from crftool.kernels.lattices.viterbi import best_paths
 from crftool.models.model import Model
@@ -14,7 +15,6 @@ from crftool.models.types import TYPES
 from crftool.tagging.sentence import ScoredSentence
 
 SHARD_FLOATS = 1 << 17
-UNKNOWN = -1
 
 
 class Decoder:

@@ -11,9 +11,10 @@ from crftool.corpus.schemes import Chunking, are_chunk_labels
 from crftool.corpus.sentences import Column, Sentences
 from crftool.errors import OptionError
 from crftool.features.dataset import Dataset
+from crftool.kernels.lattices.gold import UNKNOWN
 from crftool.models.model import Model
 from crftool.safe_text import quoted
-from crftool.tagging.decoder import SHARD_FLOATS, UNKNOWN, Decoder
+from crftool.tagging.decoder import SHARD_FLOATS, Decoder
 from crftool.tagging.fit import check_features
 from crftool.tagging.sentence import ScoredSentence
 

@@ -1,6 +1,8 @@
-"""Which learners and options go with which type of model. All of it is checked before any data is read."""
+"""Which learners and options go with which type of model, and with which labels."""
 
-from crftool.errors import OptionError
+from crftool.errors import InputError, OptionError
+from crftool.features.dataset import Dataset
+from crftool.kernels.lattices.gold import UNKNOWN
 from crftool.learners.catalogue import LEARNERS
 from crftool.models.model import Model
 from crftool.models.types import TYPES
@@ -44,10 +46,10 @@ def candidate_learners(settings: Settings) -> list[str]:
             )
             raise OptionError(f"{option_name(option)} does not suit --learner {names[0]}; {way_out}")
         names = [name for name in names if name in takers or not takers]
-    if settings.penalties[1] < 1e-9:
+    if max(settings.penalties) < 1e-9:
         names = [name for name in names if name != "dual"]
         if not names:
-            raise OptionError("--learner dual needs --l2 above 0; use --learner lbfgs")
+            raise OptionError("--learner dual needs --l1 or --l2 above 0; use --learner lbfgs")
     return names
 
 
@@ -57,6 +59,7 @@ def check_request(
     has_held_out: bool = False,
     checks_gradient: bool = False,
 ) -> None:
+    """Refuse all that can be refused before any data is read."""
     candidate_learners(settings)
     if settings.patience and not has_held_out:
         raise OptionError("--patience counts passes without a better score on --dev; give one")
@@ -73,6 +76,17 @@ def check_request(
         raise OptionError("--init cannot continue an exported model that repeats labels; use the native one")
     elif settings.scheme and not initial.labels.is_enriched:
         raise OptionError("--scheme cannot change the labels of the --init model; leave it out")
+
+
+def check_labels(settings: Settings, data: Dataset) -> None:
+    if (data.gold == UNKNOWN).all():
+        raise InputError("no token has a known label, so there is nothing to learn from")
+    learner = candidate_learners(settings)[0]
+    if data.is_partly_labelled and LEARNERS[learner].needs_whole_labels:
+        suitable = [name for name in TYPES[settings.type].learners if not LEARNERS[name].needs_whole_labels]
+        raise OptionError(
+            f"--learner {learner} needs every token's label, and some are unknown; use {_either(suitable)}"
+        )
 
 
 def _either(names: list[str] | tuple[str, ...]) -> str:

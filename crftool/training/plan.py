@@ -12,21 +12,22 @@ from crftool.learners.catalogue import LEARNERS
 from crftool.learners.likelihood import Likelihood
 from crftool.learners.store import Store
 from crftool.machine import format_bytes, free_memory, usable_cpus
+from crftool.models.blueprint import Blueprint
 from crftool.models.linear import Linear
 from crftool.models.model import Model
-from crftool.models.structure import Blueprint
 from crftool.models.table import Entries
 from crftool.models.types import TYPES
 from crftool.safe_text import quoted
 from crftool.settings import Settings
 from crftool.threads import Workers
-from crftool.training.pairing import candidate_learners
+from crftool.training.pairing import candidate_learners, check_labels
 from crftool.training.task import SUSPICIOUS_LABELS, Task
 
 HEADROOM = 150e6  # bytes, for the compiler and for threads
 # Vectors as long as the weights that a run holds besides its learner's:
 RUN_VECTORS = 2  # those that it starts from, and those of the model that it gives
 INITIAL_VECTORS = 4  # the initial model's, and up to three sums with them
+MAGNITUDE_VECTORS = 2  # the magnitudes and their roots
 HELD_OUT_VECTORS = 1  # the best pass's
 # The dual learner's state grows with the data times L * L. Past this size, and twice what L-BFGS takes,
 # it is no longer the faster one.
@@ -38,6 +39,7 @@ class Plan:
     network: Linear
     loss: Likelihood
     store: Store
+    magnitudes: Floats | None  # of each weight's attribute
     learner: str
     successor: str | None  # takes over if the learner is slow; None if there is none that fits
     initial: Floats | None  # the initial model's weights, in their new places
@@ -56,7 +58,8 @@ def make_likelihood(
         sparsity=settings.sparsity,
         exact=settings.lattice == "logsumexp",
         may_tile=not any(LEARNERS[name].needs_best_paths for name in candidate_learners(settings)),
-        initial=initial_entries,
+        initial_nodes=initial_entries[0] if initial_entries else None,
+        initial_edges=initial_entries[1] if initial_entries else None,
     )
     network = kind(blueprint.build(task.data), task.features.template, task.origins)
     threads = usable_cpus() if settings.threads is None else settings.threads
@@ -64,14 +67,18 @@ def make_likelihood(
 
 
 def make_plan(task: Task, settings: Settings, initial: Model | None, has_held_out: bool = False) -> Plan:
+    check_labels(settings, task.data)
     initial_entries = _renumbered(initial, task) if initial else None
     loss = make_likelihood(task, settings, initial_entries)
     network = loss.network
     if not network.weight_count:
         raise OptionError("no feature is frequent enough to get a weight; lower min_freq")
-    store = Store(network, loss.data)
+    magnitudes = loss.data.magnitudes(network.structure.nodes.count)
+    store = Store(network, loss.data, magnitudes)
 
     vectors = RUN_VECTORS + network.spare_vectors
+    if magnitudes is not None:
+        vectors += MAGNITUDE_VECTORS
     if initial:
         vectors += INITIAL_VECTORS
     if has_held_out:
@@ -93,7 +100,9 @@ def make_plan(task: Task, settings: Settings, initial: Model | None, has_held_ou
         successor = None
     weights = network.place(*initial_entries) if initial_entries else None
     memory = needs[learner] if successor is None else max(needs[learner], needs[successor])
-    return Plan(network, loss, store, learner, successor, weights, memory)
+    if magnitudes is not None:
+        magnitudes = network.by_weight(magnitudes)
+    return Plan(network, loss, store, magnitudes, learner, successor, weights, memory)
 
 
 def _fastest(candidates: list[str], needs: dict[str, int]) -> str | None:

@@ -11,6 +11,7 @@ import numpy as np
 
 from crftool.arrays import Floats, copy_of, zeros
 from crftool.errors import CrftoolError
+from crftool.features.dataset import occurrences
 from crftool.learners.catalogue import LEARNERS
 from crftool.learners.interface import Job, Pass
 from crftool.learners.penalty import Penalty
@@ -46,9 +47,7 @@ class Training:
         self.task, self.settings, self.held_out = task, settings, held_out
         self.plan = make_plan(task, settings, initial, held_out is not None)
         self.network = self.plan.network
-        # Pulled towards zero, the weights would forget whatever the new corpus does not teach them again.
-        is_new_corpus = bool(initial and initial.training.get("corpus") != task.fingerprint)
-        self.is_anchored = is_new_corpus if settings.anchor is None else settings.anchor
+        self.is_anchored = initial is not None and _anchors(task, settings, initial)
         self.reason = "interrupted"
         self._kept: tuple[Step, Floats] | None = None
 
@@ -121,6 +120,7 @@ class Training:
             penalty=Penalty(*settings.penalties, anchor=plan.initial if self.is_anchored else None),
             network=self.network,
             weights=weights,
+            magnitudes=plan.magnitudes,
             tolerance=default_tolerance(self.task.data, settings) if tolerance is None else tolerance,
             settings=settings,
             workers=plan.loss.workers,
@@ -159,6 +159,8 @@ class Training:
         record = {name: value for name, value in self.settings.given().items() if name not in UNRECORDED}
         if "l2" in LEARNERS[step.learner].options:
             record["l2"] = self.settings.penalties[1]
+        if self.plan.initial is not None:
+            record["anchor"] = self.is_anchored
         return record | {
             "sparse": bool(self.settings.sparse),
             "learner": step.learner,
@@ -174,6 +176,20 @@ class Training:
         return Model(
             self.settings.type, task.features, task.labels, *self.network.export(weights), task.rows, record
         )
+
+
+def _anchors(task: Task, settings: Settings, initial: Model) -> bool:
+    """Pulled towards zero, the weights would forget whatever this corpus does not teach them again."""
+    if settings.anchor is not None:
+        return settings.anchor
+    record = initial.training
+    if record.get("corpus") != task.fingerprint:
+        return True
+    if "anchor" in record:  # it was itself continued on this corpus
+        return bool(record["anchor"])
+    # A record may not say so. Attributes that the corpus lacks then show that the model had another teacher.
+    counts = occurrences(task.data.nodes.ids, len(task.features.nodes))
+    return not counts[: len(initial.features.nodes)].all()
 
 
 def _first_given(*limits: int | None) -> int:

@@ -5,8 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from crftool.arrays import Ids
 from crftool.corpus.sentences import Column
 from crftool.errors import OptionError
+from crftool.features.dataset import Dataset
+from crftool.kernels.lattices.gold import UNKNOWN
 from crftool.learners.catalogue import LEARNERS
 from crftool.settings import Settings
 from crftool.training.held_out import HeldOut
@@ -45,8 +48,19 @@ def cross_validation(task: Task, folds: int, seed: int) -> Iterator[tuple[Task, 
     )
     for fold in range(folds):
         held = task.data.subset(np.flatnonzero(fold_of == fold))
-        gold = Column.of_numbers(task.labels.names, task.labels.name_of_state[held.gold])
+        gold = Column.of_numbers(task.labels.names, _users_labels(held, task.labels.name_of_state))
         yield replace(task, data=task.data.subset(np.flatnonzero(fold_of != fold))), HeldOut(held, gold)
+
+
+def _users_labels(data: Dataset, name_of_state: Ids) -> Ids:
+    """Each token's, by number; UNKNOWN unless all the states that it allows stand for one."""
+    known = data.known_states()
+    tokens = np.repeat(np.arange(data.tokens), np.diff(known.starts))
+    names = name_of_state[known.ids]
+    labels = np.full(data.tokens, UNKNOWN, np.int32)
+    labels[tokens] = names
+    labels[tokens[labels[tokens] != names]] = UNKNOWN
+    return labels
 
 
 def try_settings(task: Task, held_out: HeldOut, candidates: Sequence[Settings]) -> Iterator[Trial]:

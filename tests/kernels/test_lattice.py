@@ -12,6 +12,8 @@ from crftool.kernels.lattices.viterbi import best_paths
 
 import reference
 
+NO_CHOICES = np.zeros(0, bool)
+
 
 def potentials(seed, labels, length, scale, edges_are, tiled=False, whole=False):
     """Plain node and edge scores, and the label pairs that have any."""
@@ -45,7 +47,7 @@ def run_lattice(chain, nodes, edges, length, loss_only=False):
     out = Tables(zeros(len(nodes)), zeros(len(edges)))
     gold, work = np.zeros(length, np.int32), make_workspace(chain, length)
     scores, offsets = Tables(nodes, edges), np.array([0, length])
-    return residuals(chain, offsets, gold, scores, out, zeros(chain.width), work, loss_only), *out
+    return residuals(chain, offsets, gold, NO_CHOICES, scores, out, zeros(chain.width), work, loss_only), *out
 
 
 def check_marginals(nodes, edges, pairs, edges_are, exact):
@@ -107,7 +109,14 @@ def test_the_scaled_lattice_serves_ordinary_scores_by_itself():
     )
     work.log_alpha[:] = 7
     loss = residuals(
-        chain, np.array([0, 5000]), np.zeros(5000, np.int32), Tables(nodes, edges), *out, work, False
+        chain,
+        np.array([0, 5000]),
+        np.zeros(5000, np.int32),
+        NO_CHOICES,
+        Tables(nodes, edges),
+        *out,
+        work,
+        False,
     )
     assert (work.log_alpha == 7).all()
     assert loss == pytest.approx(run_lattice(chain._replace(exact=True), nodes, edges, 5000)[0], rel=1e-6)

@@ -6,7 +6,7 @@ import pytest
 
 import crftool
 from crftool.arrays import zeros
-from crftool.learners import dual, lbfgs
+from crftool.learners import lbfgs
 from crftool.learners.penalty import Penalty
 from crftool.learners.sweeps import Sweeper
 from crftool.threads import Workers
@@ -63,19 +63,6 @@ def test_every_exact_learner_reaches_one_optimum(template, sparse, l2):
     assert objective_of(TRAIN, template, sparse=sparse, l2=l2) == pytest.approx(optimum, rel=1e-4)
 
 
-def test_a_stalled_dual_learner_hands_over(monkeypatch):
-    optimum = objective_of(TRAIN, SMALL, tolerance=1e-8)
-    ascend = dual.dual.ascend
-    monkeypatch.setattr(
-        dual.dual, "ascend", lambda problem, order, cost, _, *rest: ascend(problem, order, cost, 0.0, *rest)
-    )
-    training = training_of(TRAIN, SMALL)
-    steps = list(training)
-    assert training.model().training["learner"] == "lbfgs"
-    assert [steps[0].learner, steps[-1].learner] == ["dual", "lbfgs"]
-    assert steps[-1].objective == pytest.approx(optimum, rel=1e-4)
-
-
 @pytest.mark.parametrize(
     "options", [{}, {"l2": 20}, {"l1": 0.5}, {"l1": 0.3, "l2": 0.5}, {"type": "cnf"}], ids=str
 )
@@ -86,7 +73,7 @@ def test_sgd_comes_near_the_optimum(options):
     )
 
 
-@pytest.mark.parametrize("learner", ["lbfgs", "sgd"])
+@pytest.mark.parametrize("learner", ["dual", "lbfgs", "sgd"])
 def test_l1_drops_attributes_and_changes_no_label(learner):
     training = training_of(TRAIN, "chunking", l1=1, learner=learner)
     small, whole = training.finish(), training.model(prune=False)

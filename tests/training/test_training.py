@@ -1,10 +1,16 @@
 import json
 import re
+import tracemalloc
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import crftool
+from crftool.learners import dual
 from crftool.threads import Workers
 from crftool.training import plan, tuning
 from crftool.training.held_out import HeldOut
@@ -31,7 +37,7 @@ from support import (
         ("--type neural --sparse", "suits crf or cnf"),
         ("--hidden 5", "suits neural"),
         ("--dim 5", "suits wsabie"),
-        ("--learner dual --l1 1", "lbfgs or sgd"),
+        ("--learner mira --l1 1", "dual, lbfgs or sgd"),
         ("--learner dual --l2 0", "use --learner lbfgs"),
         ("--learner sgd --tolerance 0.1", "dual or lbfgs"),
         ("--type wsabie --l2 1", "no learner"),
@@ -52,6 +58,50 @@ def test_auto_takes_the_fastest_learner_that_fits(monkeypatch, spare, learner):
     assert (
         training_of(sentences_of(TRAIN.read_text()) * 30, "B1:%x[0,1]\n", threads=2).plan.learner == learner
     )
+
+
+PYTHON_OBJECTS = 100_000  # bytes, which a plan leaves to its headroom
+
+
+def used_and_planned(training):
+    """The most bytes that the run allocates, and the plan's estimate."""
+    tracemalloc.start()
+    try:
+        training.finish()
+        return tracemalloc.get_traced_memory()[1] - PYTHON_OBJECTS, training.plan.memory
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"learner": "lbfgs", "l1": 1},
+        {"learner": "sgd"},
+        {"learner": "mira"},
+        {"type": "cnf"},
+        {"type": "neural"},
+        {"type": "wsabie"},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("template", ["chunking", MIXED], ids=["many weights", "matrices"])
+def test_the_plan_foresees_the_memory_that_is_used(options, template, monkeypatch):
+    monkeypatch.setitem(plan.LEARNERS, "dual", replace(plan.LEARNERS["dual"], successor=None))
+    corpus = sentences_of(TRAIN.read_text()) * 10
+    training_of(TRAIN, template, iterations=2, **options).finish()  # so that no compiling is counted
+    used, planned = used_and_planned(training_of(corpus, template, iterations=3, threads=1, **options))
+    assert planned / 3 < used <= planned
+
+
+def test_the_dual_learners_memory_is_free_before_lbfgs_takes_its_own(monkeypatch):
+    monkeypatch.setattr(dual._Pace, "is_slow", True)
+    training_of(TRAIN, MIXED, iterations=3).finish()
+    training = training_of(sentences_of(TRAIN.read_text()) * 10, MIXED, iterations=3, threads=2)
+    used, planned = used_and_planned(training)
+    assert training.kept.learner == "lbfgs"
+    assert used <= planned
 
 
 @pytest.mark.parametrize("learner", ["dual", "lbfgs", "sgd"])
@@ -131,12 +181,38 @@ def test_init_on_the_same_corpus_resumes_to_the_same_optimum(cli):
     assert "own template" in cli.refused("learn", "--init", "early", "-t", "chunking", "-c", TRAIN)
 
 
-def test_anchored_learners_agree_on_the_optimum():
-    old = crftool.train(TRAIN, SMALL)
-    dual, lbfgs = (
-        crftool.train(TEST, init=old, learner=name).training["objective"] for name in ("dual", "lbfgs")
+ROWS = st.tuples(st.sampled_from("abcd"), st.sampled_from("PQ"))
+CORPORA = st.lists(st.lists(ROWS, min_size=1, max_size=4), max_size=3).map(
+    lambda more: [[("a", "P"), ("b", "Q")], *more]
+)
+RUNS = st.lists(st.tuples(st.booleans(), st.sampled_from([None, None, True, False])), min_size=1, max_size=4)
+
+
+@settings(max_examples=60)
+@given(st.tuples(CORPORA, CORPORA), RUNS)
+def test_init_pulls_towards_zero_only_a_model_that_owes_everything_to_this_corpus(corpora, runs):
+    """Each run takes one of two corpora, perhaps with the option given."""
+    tagger, teachers = crftool.train(corpora[0], "U:%x[0,0]\nB"), [corpora[0]]
+    for which, option in runs:
+        corpus = corpora[which]
+        expected = teachers != [corpus] if option is None else option
+        tagger = crftool.train(corpus, init=tagger, anchor=option)
+        assert tagger.training["anchor"] == expected
+        teachers = [*teachers, corpus] if expected else [corpus]
+
+
+@pytest.mark.parametrize("is_recorded", [True, False])
+def test_resuming_a_fine_tuned_model_keeps_what_it_knew(is_recorded):
+    old, known = crftool.train(TRAIN, "chunking"), sentences_of(TEST.read_text())
+    news = [[("Wow", "UH", "B-INTJ"), ("!", ".", "O")]] * 20
+    tuned = crftool.train(news, init=old, iterations=1)
+    if not is_recorded:
+        record = {key: value for key, value in tuned.training.items() if key != "anchor"}
+        tuned = crftool.Tagger(replace(tuned._model, training=record))
+    resumed = crftool.train(news, init=tuned)
+    assert (
+        np.mean([a == b for a, b in zip(resumed.tag_batch(known), old.tag_batch(known), strict=True)]) >= 0.95
     )
-    assert dual == pytest.approx(lbfgs, rel=1e-4)
 
 
 @pytest.mark.parametrize("options", [{"iterations": 2}, {"learner": "sgd"}, {"learner": "mira"}, {}], ids=str)

@@ -55,6 +55,7 @@ class Workspace(NamedTuple):
     log_alpha: Doubles  # [T, P]
     log_beta: Doubles  # [T, P]
     terms: Doubles  # [2, P]
+    gold_marginals: Tables  # over the paths that partial labels allow
 
 
 def make_chain(labels: int, pairs: Flags | None, per_position: bool, exact: bool) -> Chain:
@@ -141,6 +142,7 @@ def make_workspace(chain: Chain, longest: int) -> Workspace:
         log_alpha=np.empty(nodes),
         log_beta=np.empty(nodes),
         terms=np.empty(2 * chain.stride),
+        gold_marginals=make_tables(chain, longest),
     )
 
 
@@ -149,4 +151,4 @@ def table_bytes(chain: Chain, tokens: int) -> int:
 
 
 def workspace_bytes(chain: Chain, longest: int) -> int:
-    return table_bytes(chain, longest) + 4 * (longest * (5 * chain.stride + 2) + chain.width)
+    return 2 * table_bytes(chain, longest) + 4 * (longest * (5 * chain.stride + 2) + chain.width)

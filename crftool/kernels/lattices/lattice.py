@@ -2,13 +2,17 @@
 
 A sentence's loss is log Z less the score of its gold path. The loss's derivative by a score is that score's
 *residual*: its marginal, less 1 if it is on the gold path.
+
+Where labels are unknown, the gold paths are all that agree with the known ones (Tsuboi and others, COLING
+2008). Their own log Z then takes the place of the score, and their marginals that of the 1.
 """
 
 import numpy as np
 
-from crftool.arrays import Floats, Ids, Offsets
+from crftool.arrays import Flags, Floats, Ids, Offsets
 from crftool.kernels.lattices import logsumexp, scaled
-from crftool.kernels.lattices.chain import NOWHERE, Chain, Tables, Workspace, cell_of, from_token
+from crftool.kernels.lattices.chain import NOWHERE, Chain, Tables, Workspace, cell_of, edge_size, from_token
+from crftool.kernels.lattices.gold import ban_all_but_gold, is_one_path
 from crftool.kernels.lattices.matrices import add_scaled, fill
 from crftool.kernels.runtime.access import add_to_item, item
 from crftool.kernels.runtime.jit import inner, kernel
@@ -49,11 +53,38 @@ def add_path(chain: Chain, path: Ids, amount: float, tables: Tables) -> None:
             add_to_item(tables.edges, t * chain.step + cell, amount)
 
 
+@inner
+def subtract_gold(
+    chain: Chain,
+    gold: Ids,
+    choices: Flags,
+    scores: Tables,
+    marginals: Tables,
+    work: Workspace,
+    loss_only: bool,
+) -> float:
+    """Return the gold paths' log Z and, unless `loss_only`, turn the marginals into residuals.
+
+    It may overwrite the node scores.
+    """
+    if is_one_path(gold):
+        if not loss_only:
+            add_path(chain, gold, -1.0, marginals)
+        return path_score(chain, gold, scores)
+    ban_all_but_gold(chain, gold, choices, scores.nodes)
+    log_z = forward_backward(chain, len(gold), scores, work.gold_marginals, work, loss_only)
+    if not loss_only:
+        add_scaled(marginals.nodes, work.gold_marginals.nodes, len(gold) * chain.stride, -1.0)
+        add_scaled(marginals.edges, work.gold_marginals.edges, edge_size(chain, len(gold)), -1.0)
+    return log_z
+
+
 @kernel
 def residuals(
     chain: Chain,
     offsets: Offsets,
     gold: Ids,
+    choices: Flags,
     scores: Tables,
     out: Tables,
     matrix: Floats,
@@ -62,7 +93,7 @@ def residuals(
 ) -> float:
     """Return the loss of consecutive sentences and, unless `loss_only`, put their residuals in `out`.
 
-    The tables begin at token offsets[0]. `matrix` [W] is scratch.
+    The tables begin at token offsets[0]. The node scores may be overwritten, and `matrix` [W] is scratch.
     """
     if not chain.per_position:
         fill(out.edges, chain.width, 0.0)
@@ -74,10 +105,7 @@ def residuals(
         if not chain.per_position:
             own = Tables(own.nodes, matrix)
         log_z = forward_backward(chain, end - start, own_scores, own, work, loss_only)
-        loss += log_z - path_score(chain, gold[start:end], own_scores)
-        if loss_only:
-            continue
-        add_path(chain, gold[start:end], -1.0, own)
-        if not chain.per_position:
+        loss += log_z - subtract_gold(chain, gold[start:end], choices, own_scores, own, work, loss_only)
+        if not loss_only and not chain.per_position:
             add_scaled(out.edges, matrix, chain.width, 1.0)
-    return loss
+    return max(loss, 0.0)  # rounding can take a loss of nearly nothing below zero

@@ -15,6 +15,12 @@ def fill(target: Floats, size: int, value: float) -> None:
 
 
 @inlined
+def copy(target: Floats, source: Floats, size: int) -> None:
+    for k in range(0, size, LANES):
+        store(target, k, load(source, k))
+
+
+@inlined
 def add_scaled(target: Floats, source: Floats, size: int, factor: float) -> None:
     """target[:size] += factor * source[:size]"""
     for k in range(0, size, LANES):

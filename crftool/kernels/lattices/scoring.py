@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crftool.arrays import LANES, Floats, Ids, Offsets
+from crftool.kernels.lattices.shrinking import Threshold, shrunk, shrunk_lanes
 from crftool.kernels.runtime.access import add_to_item, item, prefetch, tail
 from crftool.kernels.runtime.jit import everywhere, inlined, inner, kernel
 from crftool.kernels.runtime.simd import STRIP, load, load_like, masked, splat, splat_strip, store
@@ -88,9 +89,12 @@ def _prefetch_runs(bags: Bags, token: int, placement: Placement, weights: Floats
 
 
 @inlined
-def _sum_columns(bags: Bags, token: int, width: int, weights: Floats, j: int, total: Any) -> Any:
+def _sum_columns(
+    bags: Bags, token: int, width: int, weights: Floats, threshold: Threshold, j: int, total: Any
+) -> Any:
     for entry in entries(bags, token):
-        total += load_like(weights, item(bags.ids, entry) * width + j, total) * value_of(bags, entry)
+        lanes = load_like(weights, item(bags.ids, entry) * width + j, total)
+        total += shrunk_lanes(lanes, threshold) * value_of(bags, entry)
     return total
 
 
@@ -103,7 +107,13 @@ def _add_columns(bags: Bags, token: int, width: int, weights: Floats, j: int, ch
 
 @inner
 def _gather_sparse(
-    bags: Bags, first: int, last: int, placement: Placement, weights: Floats, sums: Floats
+    bags: Bags,
+    first: int,
+    last: int,
+    placement: Placement,
+    weights: Floats,
+    threshold: Threshold,
+    sums: Floats,
 ) -> None:
     stride = stride_of(placement.width)
     for token in range(first, last):
@@ -116,10 +126,16 @@ def _gather_sparse(
             start, end = run_of(placement, item(bags.ids, entry))
             if end - start == placement.width:
                 for j in range(0, stride, LANES):
-                    store(sums, row + j, load(sums, row + j) + load(weights, start + j) * value)
+                    store(
+                        sums,
+                        row + j,
+                        load(sums, row + j) + shrunk_lanes(load(weights, start + j), threshold) * value,
+                    )
             else:
                 for k in range(start, end):
-                    add_to_item(sums, row + item(placement.cells, k), item(weights, k) * value)
+                    add_to_item(
+                        sums, row + item(placement.cells, k), shrunk(item(weights, k), threshold) * value
+                    )
 
 
 @kernel
@@ -129,8 +145,22 @@ def gather(bags: Bags, first: int, last: int, placement: Placement, weights: Flo
     Rows of `sums` are padded to whole vectors. If the placement's are not, their padding is left undefined
     and `weights` must have a vector to spare at its end.
     """
+    gather_shrunk(bags, first, last, placement, weights, None, sums)
+
+
+@inner
+def gather_shrunk(
+    bags: Bags,
+    first: int,
+    last: int,
+    placement: Placement,
+    weights: Floats,
+    threshold: Threshold,
+    sums: Floats,
+) -> None:
+    """Likewise, with the soft threshold applied to each weight as it is read."""
     if is_sparse(placement):
-        _gather_sparse(bags, first, last, placement, weights, sums)
+        _gather_sparse(bags, first, last, placement, weights, threshold, sums)
         return
     width, stride = placement.width, stride_of(placement.width)
     strips = stride - stride % STRIP
@@ -138,9 +168,9 @@ def gather(bags: Bags, first: int, last: int, placement: Placement, weights: Flo
         row = (token - first) * stride
         _prefetch_rows(bags, token + 2, width, weights)
         for j in range(0, strips, STRIP):
-            store(sums, row + j, _sum_columns(bags, token, width, weights, j, splat_strip(0)))
+            store(sums, row + j, _sum_columns(bags, token, width, weights, threshold, j, splat_strip(0)))
         for j in range(strips, stride, LANES):
-            store(sums, row + j, _sum_columns(bags, token, width, weights, j, splat(0)))
+            store(sums, row + j, _sum_columns(bags, token, width, weights, threshold, j, splat(0)))
 
 
 @inlined

@@ -1,107 +1,154 @@
-"""One step of dual coordinate ascent for each of some sentences. learners/dual.py explains the method."""
+"""One step of dual coordinate ascent for each of some pieces. learners/dual.py explains the method."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from crftool.arrays import LANES, Doubles, Floats, Offsets
-from crftool.kernels.lattices.chain import Chain, Tables
-from crftool.kernels.lattices.lattice import add_path, forward_backward
-from crftool.kernels.lattices.matrices import add_scaled
-from crftool.kernels.lattices.scoring import Bags, entries, value_of
+from crftool.kernels.lattices.chain import Chain, Tables, edge_size, from_token
+from crftool.kernels.lattices.lattice import forward_backward, subtract_gold
+from crftool.kernels.lattices.matrices import add_scaled, copy
+from crftool.kernels.lattices.scoring import Bags, entries, gather_shrunk, value_of
 from crftool.kernels.learning.online import Problem, Scratch, edge_rows, score, update
+from crftool.kernels.learning.pieces import Pieces, receive, send
 from crftool.kernels.runtime.access import add_to_item, item, prefetch, set_item, tail, variable
-from crftool.kernels.runtime.jit import inlined, inner, kernel
+from crftool.kernels.runtime.jit import inlined, kernel
 from crftool.kernels.runtime.simd import lane_sum, load, maximum, splat, store
 
+ALIKE = 0.15  # how much of their change two tokens that share an attribute are taken to have in common
 
-class DualState(NamedTuple):
-    nodes: Floats  # [N, P] the kept marginals
-    edges: Floats  # [S or N, W]
+
+class State(NamedTuple):
+    sums: Floats  # as many as weights: -sum(features * kept residuals) / stiffness, and the proximal term
+    stiffness: float
+    threshold: np.float32  # l1 / stiffness
+    kept: Tables  # the residuals: [N, P], and a matrix for each position or each piece
     node_overlaps: Floats  # [N] see measure_overlaps
-    edge_overlaps: Floats  # [1 or N]
-    gaps: Doubles  # [S] how far each sentence's kept marginals were from the model's at its last visit
+    edge_overlaps: Floats  # [N or 1]
+    gaps: Doubles  # [K] how far each piece's kept residuals were from the model's at its last visit
+    marginals: Floats  # [T, P] scratch
 
 
 @kernel
-def measure_overlaps(bags: Bags, offsets: Offsets, totals: Floats, overlaps: Floats) -> None:
-    """overlaps[t] = the sum of |x[t]| . |x[u]| over the tokens u of t's sentence. `totals` [A] is zeros.
+def measure_overlaps(bags: Bags, tempered: Bags, offsets: Offsets, totals: Floats, overlaps: Floats) -> None:
+    """The penalty's curvature along a change d is about sum_t overlaps[t] * |d[t]|^2 / stiffness.
 
-    By Cauchy-Schwarz, moving the marginals by d moves the weights by at most sum_t overlaps[t] * |d[t]|^2.
+    overlaps[t] = |x[t]| . |tempered x[t]|, plus a share of the same product with each other token of t's
+    piece. With all of it this would be a bound, by Cauchy-Schwarz. `totals` [A] is zeros.
     """
-    for sentence in range(len(offsets) - 1):
-        own = range(item(bags.starts, offsets[sentence]), item(bags.starts, offsets[sentence + 1]))
+    for piece in range(len(offsets) - 1):
+        own = range(item(bags.starts, offsets[piece]), item(bags.starts, offsets[piece + 1]))
         for entry in own:
-            add_to_item(totals, item(bags.ids, entry), abs(value_of(bags, entry)))
-        for t in range(offsets[sentence], offsets[sentence + 1]):
-            overlap = np.float32(0)
+            add_to_item(totals, item(bags.ids, entry), abs(value_of(tempered, entry)))
+        for t in range(offsets[piece], offsets[piece + 1]):
+            with_itself = with_all = np.float32(0)
             for entry in entries(bags, t):
-                overlap += item(totals, item(bags.ids, entry)) * abs(value_of(bags, entry))
-            set_item(overlaps, t, overlap)
+                value = abs(value_of(bags, entry))
+                with_itself += value * abs(value_of(tempered, entry))
+                with_all += value * item(totals, item(bags.ids, entry))
+            set_item(overlaps, t, with_itself + ALIKE * (with_all - with_itself))
         for entry in own:
             set_item(totals, item(bags.ids, entry), 0)
 
 
 @inlined
-def _kept(chain: Chain, state: DualState, sentence: int, start: int) -> Tables:
-    matrix = start if chain.per_position else sentence
-    return Tables(tail(state.nodes, start * chain.stride), tail(state.edges, matrix * chain.width))
+def _score(problem: Problem, start: int, end: int, state: State, scores: Tables) -> None:
+    """With the weights that the sums stand for, less the anchor."""
+    first, last = edge_rows(problem.chain, start, end)
+    edge_sums = tail(state.sums, problem.node_size)
+    gather_shrunk(
+        problem.nodes, start, end, problem.node_placement, state.sums, state.threshold, scores.nodes
+    )
+    gather_shrunk(
+        problem.edges, first, last, problem.edge_placement, edge_sums, state.threshold, scores.edges
+    )
 
 
-@kernel
-def add_gold(problem: Problem, amount: float, state: DualState) -> None:
-    """Add `amount` to the kept marginals along every gold path."""
-    for sentence in range(len(problem.offsets) - 1):
-        start, end = problem.offsets[sentence], problem.offsets[sentence + 1]
-        kept = _kept(problem.chain, state, sentence, start)
-        add_path(problem.chain, problem.gold[start:end], amount, kept)
-
-
-@inner
-def _subtract(wanted: Floats, kept: Floats, rows: int, width: int, overlaps: Floats) -> tuple[float, float]:
-    """wanted -= kept. Returns the curvature of the entropy along that move, and of the weights' norm."""
-    entropy, norm = splat(0), splat(0)
+@inlined
+def _subtract(change: Floats, kept: Floats, rows: int, width: int, overlaps: Floats) -> float:
+    """change -= kept. Returns the penalty's curvature along that, times the stiffness."""
+    curvature = splat(0)
     for row in range(rows):
         squares = splat(0)
         for k in range(row * width, (row + 1) * width, LANES):
-            new, old = load(wanted, k), load(kept, k)
-            change = new - old
-            store(wanted, k, change)
-            squares += change * change
-            entropy += change * change / (maximum(new + old, splat(0)) * 0.5 + 1e-12)
-        norm += squares * item(overlaps, row)
-    return np.float64(lane_sum(entropy)), np.float64(lane_sum(norm))
+            difference = load(change, k) - load(kept, k)
+            store(change, k, difference)
+            squares += difference * difference
+        curvature += squares * item(overlaps, row)
+    return np.float64(lane_sum(curvature))
+
+
+@inlined
+def _entropy_curvature(chain: Chain, length: int, marginals: Floats, change: Floats) -> tuple[float, float]:
+    """Along the change that leads to these marginals: the chain's, and the sum of its tokens'.
+
+    A token's is sum(change^2 / marginal), taken halfway. Neighbours mostly change together, as one choice
+    between two readings, so for the chain only each rise over the token before is counted.
+    """
+    rises = total = before = np.float32(0)
+    for row in range(0, length * chain.stride, chain.stride):
+        terms = splat(0)
+        for k in range(row, row + chain.stride, LANES):
+            difference = load(change, k)
+            half = difference * 0.5
+            # Neither end is negative, though it may seem so where the gold marginals have moved too.
+            halfway = maximum(load(marginals, k) - half, maximum(half, half * -1))
+            terms += difference * difference / (halfway + 1e-12)
+        own = lane_sum(terms)
+        rises += max(own - before, np.float32(0))
+        total += own
+        before = own
+    return np.float64(rises if chain.has_edges else total), np.float64(total)
 
 
 @kernel
 def ascend(
     problem: Problem,
+    tempered: Problem,
+    pieces: Pieces,
     order: Offsets,
-    cost: float,
     damping: float,
-    weights: Floats,
-    state: DualState,
+    anchor: Floats | None,
+    state: State,
     scratch: Scratch,
 ) -> None:
-    """Move each sentence's kept marginals towards the model's, and the weights with them."""
-    chain = problem.chain
-    scores, change, work = scratch
-    for sentence in order:
-        start, end = problem.offsets[sentence], problem.offsets[sentence + 1]
-        first, last = edge_rows(chain, start, end)
-        kept = _kept(chain, state, sentence, start)
-        for k in range(0, (end - start) * chain.stride, 2 * LANES):
-            prefetch(kept.nodes, k)
-        score(problem, start, end, weights, scores)
-        forward_backward(chain, end - start, scores, change, work, variable(False))
-        entropy, node_norm = _subtract(
-            change.nodes, kept.nodes, end - start, chain.stride, tail(state.node_overlaps, start)
+    """Move each piece's kept residuals towards the model's, and the sums with them."""
+    chain, stride = problem.chain, problem.chain.stride
+    scores, residuals, work = scratch
+    for k in order:
+        start, end = pieces.offsets[k], pieces.offsets[k + 1]
+        matrices_before = start if chain.per_position else k
+        kept = Tables(
+            tail(state.kept.nodes, start * stride), tail(state.kept.edges, matrices_before * chain.width)
         )
-        _, edge_norm = _subtract(
-            change.edges, kept.edges, last - first, chain.width, tail(state.edge_overlaps, first)
+        for at in range(0, (end - start) * stride, 2 * LANES):
+            prefetch(kept.nodes, at)
+
+        # The model's residuals, on a lattice that begins at the joint if there is one.
+        joints = 1 if pieces.continues[k] else 0
+        first, length = start - joints, end - start + joints
+        _score(tempered, first, end, state, scores)
+        if anchor is not None:
+            score(problem, first, end, anchor, residuals)
+            add_scaled(scores.nodes, residuals.nodes, length * stride, 1.0)
+            add_scaled(scores.edges, residuals.edges, edge_size(chain, length), 1.0)
+        receive(chain, pieces, k, length, scores.nodes)
+        forward_backward(chain, length, scores, residuals, work, variable(False))
+        send(chain, pieces, k, length, residuals.nodes)
+        copy(state.marginals, tail(residuals.nodes, joints * stride), (end - start) * stride)
+        subtract_gold(
+            chain, problem.gold[first:end], problem.choices, scores, residuals, work, variable(False)
         )
-        step = entropy / (entropy + damping * cost * (node_norm + edge_norm) + 1e-30)
-        state.gaps[sentence] = entropy
-        add_scaled(kept.nodes, change.nodes, (end - start) * chain.stride, step)
-        add_scaled(kept.edges, change.edges, (last - first) * chain.width, step)
-        update(problem, start, end, change, -cost * step, weights)
+
+        # Newton's step towards them, on the piece's own tokens.
+        change = from_token(chain, residuals, joints)
+        low, high = edge_rows(chain, start, end)
+        penalty = _subtract(change.nodes, kept.nodes, end - start, stride, tail(state.node_overlaps, start))
+        penalty += _subtract(
+            change.edges, kept.edges, high - low, chain.width, tail(state.edge_overlaps, low)
+        )
+        entropy, state.gaps[k] = _entropy_curvature(chain, end - start, state.marginals, change.nodes)
+        step = entropy / (entropy + damping * penalty / state.stiffness + 1e-30)
+        add_scaled(kept.nodes, change.nodes, (end - start) * stride, step)
+        add_scaled(kept.edges, change.edges, edge_size(chain, end - start), step)
+        update(problem, start, end, change, -step / state.stiffness, state.sums)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from crftool.arrays import LANES, Doubles, Floats
-from crftool.kernels.learning.penalties import soft_threshold
+from crftool.kernels.lattices.shrinking import shrunk
 from crftool.kernels.runtime.access import item
 from crftool.kernels.runtime.jit import kernel, streaming_kernel
 from crftool.kernels.runtime.simd import load, splat, store
@@ -38,7 +38,7 @@ def steepest_slope(x: Floats, gradient: Floats, l1: float, slope: Floats) -> Non
     pull = np.float32(l1)
     for i in range(len(x)):
         off_zero = gradient[i] + pull if x[i] > 0 else gradient[i] - pull
-        slope[i] = soft_threshold(gradient[i], pull) if x[i] == 0 else off_zero
+        slope[i] = shrunk(gradient[i], pull) if x[i] == 0 else off_zero
 
 
 @streaming_kernel

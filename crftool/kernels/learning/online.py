@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from crftool.arrays import Floats, Ids, Offsets
+from crftool.arrays import Flags, Floats, Ids, Offsets
 from crftool.kernels.lattices.chain import (
     Chain,
     Tables,
@@ -22,7 +22,8 @@ class Problem(NamedTuple):
 
     chain: Chain
     offsets: Offsets  # [S + 1]
-    gold: Ids  # [N]
+    gold: Ids  # [N] see lattices/gold.py
+    choices: Flags  # [K, L]
     nodes: Bags
     edges: Bags
     node_placement: Placement

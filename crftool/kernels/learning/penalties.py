@@ -1,59 +1,78 @@
-"""Sweeps that measure the penalty, or pull the weights towards its anchor. An anchor of None is zero."""
+"""Sweeps that measure the penalty, or pull the weights towards its anchor.
+
+An anchor of None is zero. Magnitudes, by which a weight's steps are divided, are 1 if None.
+"""
 
 import numpy as np
 
 from crftool.arrays import Floats
-from crftool.kernels.runtime.jit import inlined, streaming_kernel
+from crftool.kernels.lattices.shrinking import shrunk
+from crftool.kernels.runtime.jit import inlined, kernel, streaming_kernel
 
-ZERO = np.float32(0)
-
-
-@inlined
-def soft_threshold(x: np.float32, threshold: np.float32) -> np.float32:
-    """x, moved towards zero by the threshold, and no further than zero."""
-    return x - max(-threshold, min(threshold, x))
+ZERO, ONE = np.float32(0), np.float32(1)
 
 
 @inlined
-def _origin(anchor: Floats | None, i: int) -> np.float32:
-    if anchor is None:
-        return ZERO
-    return anchor[i]
+def _item_or(default: np.float32, vector: Floats | None, i: int) -> np.float32:
+    if vector is None:
+        return default
+    return vector[i]
 
 
 @streaming_kernel
 def measure(weights: Floats, anchor: Floats | None, l1: float, l2: float) -> float:
     squares = absolutes = 0.0
     for i in range(len(weights)):
-        x = np.float64(weights[i] - _origin(anchor, i))
+        x = np.float64(weights[i] - _item_or(ZERO, anchor, i))
         squares += x * x
         absolutes += abs(x)
     return l1 * absolutes + 0.5 * l2 * squares
 
 
+@kernel
+def proximal_step(
+    sums: Floats,
+    anchor: Floats | None,
+    magnitudes: Floats | None,
+    threshold: float,
+    l2_share: float,
+    before: Floats,
+    weights: Floats,
+) -> None:
+    """See Penalty.proximal_step. The threshold and the share are l1 and l2 over the stiffness."""
+    for i in range(len(sums)):
+        magnitude = _item_or(ONE, magnitudes, i)
+        weights[i] = _item_or(ZERO, anchor, i) + shrunk(sums[i], np.float32(threshold)) / magnitude
+        sums[i] += (magnitude - np.float32(l2_share)) * (weights[i] - before[i])
+
+
 @streaming_kernel
-def decay(weights: Floats, anchor: Floats | None, factor: float, share: float, mean: Floats) -> None:
+def decay(
+    weights: Floats, anchor: Floats | None, magnitudes: Floats | None, pull: float, share: float, mean: Floats
+) -> None:
     """Shrink the weights towards the anchor, and give them a share in their mean."""
     for i in range(len(weights)):
-        origin = _origin(anchor, i)
-        weights[i] = origin + (weights[i] - origin) * np.float32(factor)
+        origin = _item_or(ZERO, anchor, i)
+        weights[i] = origin + (weights[i] - origin) / (ONE + np.float32(pull) / _item_or(ONE, magnitudes, i))
         mean[i] += (weights[i] - mean[i]) * np.float32(share)
 
 
 @streaming_kernel
-def pay_l1(weights: Floats, anchor: Floats | None, owed: float, paid: Floats) -> None:
+def pay_l1(
+    weights: Floats, anchor: Floats | None, magnitudes: Floats | None, owed: float, paid: Floats
+) -> None:
     """The cumulative penalty of Tsuruoka, Tsujii and Ananiadou (ACL 2009).
 
     Each weight moves towards the anchor by what it still owes, and no further than the anchor.
     """
-    total = np.float32(owed)
     for i in range(len(weights)):
-        origin = _origin(anchor, i)
+        total = np.float32(owed) / _item_or(ONE, magnitudes, i)
+        origin = _item_or(ZERO, anchor, i)
         x = weights[i] - origin
-        shrunk = ZERO
+        moved = ZERO
         if x > 0:
-            shrunk = max(ZERO, x - total - paid[i])
+            moved = max(ZERO, x - total - paid[i])
         elif x < 0:
-            shrunk = min(ZERO, x + total - paid[i])
-        paid[i] += shrunk - x
-        weights[i] = origin + shrunk
+            moved = min(ZERO, x + total - paid[i])
+        paid[i] += moved - x
+        weights[i] = origin + moved

@@ -2,7 +2,7 @@
 
 from crftool.arrays import LANES, Floats, Ids, Offsets
 from crftool.kernels.lattices.chain import Chain
-from crftool.kernels.lattices.lattice import add_path, forward_backward
+from crftool.kernels.lattices.lattice import forward_backward, subtract_gold
 from crftool.kernels.learning.gates import Gates, apply_gates, step_gates
 from crftool.kernels.learning.online import Problem, Scratch, score, update
 from crftool.kernels.runtime.access import item, tail, variable
@@ -25,16 +25,22 @@ def _most_probable(chain: Chain, marginals: Floats) -> int:
 def _wrong_tokens(chain: Chain, gold: Ids, marginals: Floats) -> int:
     wrong = 0
     for t in range(len(gold)):
-        if _most_probable(chain, tail(marginals, t * chain.stride)) != item(gold, t):
+        if item(gold, t) >= 0 and _most_probable(chain, tail(marginals, t * chain.stride)) != item(gold, t):
             wrong += 1
     return wrong
 
 
 @kernel
 def descend(
-    problem: Problem, order: Offsets, rate: float, weights: Floats, gates: Gates | None, scratch: Scratch
+    problem: Problem,
+    tempered: Problem,
+    order: Offsets,
+    rate: float,
+    weights: Floats,
+    gates: Gates | None,
+    scratch: Scratch,
 ) -> int:
-    """Step against each sentence's gradient. Returns the tokens that were wrong before their step."""
+    """Step against each sentence's gradient. Returns the known tokens that were wrong before their step."""
     chain = problem.chain
     scores, residuals, work = scratch
     wrong = 0
@@ -45,8 +51,10 @@ def descend(
         score(problem, start, end, weights, scores)
         forward_backward(chain, end - start, scores, residuals, work, variable(False))
         wrong += _wrong_tokens(chain, problem.gold[start:end], residuals.nodes)
-        add_path(chain, problem.gold[start:end], -1.0, residuals)
+        subtract_gold(
+            chain, problem.gold[start:end], problem.choices, scores, residuals, work, variable(False)
+        )
         if gates is not None:
             step_gates(problem, start, end, residuals, rate, weights, gates)
-        update(problem, start, end, residuals, -rate, weights)
+        update(tempered, start, end, residuals, -rate, weights)
     return wrong

@@ -136,9 +136,19 @@ def _larger(builder: Any, x: Any, y: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", x, y), x, y)
 
 
+def _smaller(builder: Any, x: Any, y: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", x, y), x, y)
+
+
 @intrinsic
 def maximum(_: Any, x: Any, y: Any) -> Any:
-    return x(x, x), _lanewise(_larger)
+    """y may be a scalar."""
+    return x(x, y), _lanewise(_larger)
+
+
+@intrinsic
+def minimum(_: Any, x: Any, y: Any) -> Any:
+    return x(x, y), _lanewise(_smaller)
 
 
 @intrinsic
