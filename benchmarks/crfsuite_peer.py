@@ -11,14 +11,14 @@ from pathlib import Path
 
 import pycrfsuite
 
-from crftool.corpus.reader import FileFormat, read_corpus
+from crftool.corpus.whole import read_corpus
 from crftool.features.feature_map import FeatureMap
 from crftool.features.template_files import load_template
 
 
 def expanded(template, path):
     """Each sentence's attribute strings, and its labels."""
-    corpus = read_corpus([path], FileFormat())
+    corpus = read_corpus([path])
     features, data, _ = FeatureMap(load_template(template)).extended(corpus, 1)
     names, labels = features.nodes.strings.as_texts(), corpus.columns[-1].texts()
     for start, end in pairwise(data.offsets):

@@ -6,13 +6,13 @@ import time
 from statistics import median
 
 from crftool.arrays import zeros
-from crftool.corpus.reader import FileFormat, read_corpus
+from crftool.corpus.whole import read_corpus
 from crftool.features.template_files import load_template
 from crftool.settings import Settings
 from crftool.training.plan import make_likelihood
 from crftool.training.task import prepare
 
-task = prepare(read_corpus(sys.argv[1:], FileFormat()), load_template("chunking"), Settings())
+task = prepare(read_corpus(sys.argv[1:]), load_template("chunking"), Settings())
 losses = [make_likelihood(task, Settings(threads=threads)) for threads in (1, 2)]
 weights, gradient = (zeros(losses[0].network.size) for _ in range(2))
 weights[:] = 0.01

@@ -6,9 +6,12 @@ As there, failures are RuntimeErrors.
 import getopt
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from crftool import limits
 from crftool.arrays import Ids
+from crftool.corpus.layout import Layout
+from crftool.corpus.reading import LITERAL
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.strings import to_text
 from crftool.corpus.text import RAW
@@ -70,6 +73,7 @@ class Tagger:
             return True if text is None else ""
         width = min(map(len, self._rows))
         sentences = Sentences.of([[row[:width] for row in self._rows]])
+        sentences = replace(sentences, layout=Layout(LITERAL, width))
         try:
             sentence = next(self._labeller.scored(sentences))
             self._result, self._paths = (sentence, sentence.best_path), sentence.best_paths(limits.BEST_PATHS)

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from crftool.api import Tagger, load, train
     from crftool.estimator import CRF as CRF
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["CrftoolError", "Tagger", "load", "train"]
 
 # Imported on first use, so that `crftool --help` does not wait for numba.

@@ -8,8 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from crftool.arrays import offsets_of
+from crftool.corpus.column import Column
 from crftool.corpus.schemes import LabelSet
-from crftool.corpus.sentences import Column
+from crftool.corpus.shape import RowShape
 from crftool.corpus.strings import Strings, StringSet
 from crftool.errors import InputError, OptionError
 from crftool.features.dataset import Dataset, shared_row
@@ -17,7 +18,6 @@ from crftool.features.dicts import Token, encode_tokens
 from crftool.features.feature_map import FeatureMap
 from crftool.features.template import EDGE, NODE, Template
 from crftool.learners.progress import default_tolerance
-from crftool.models.model import RowShape
 from crftool.settings import Settings, Sparsity
 from crftool.tagging.decoder import Decoder
 from crftool.training.run import Training

@@ -1,24 +1,33 @@
 """Scoring predictions: by token, and by chunk as conlleval does."""
 
 from collections import Counter
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from crftool import limits
-from crftool.arrays import Ids, Offsets
-from crftool.corpus.schemes import Chunking, are_chunk_labels
-from crftool.corpus.sentences import Column, Sentences
+from crftool.arrays import Array, Flags, Ids, Offsets, offsets_of
+from crftool.corpus.chunks import Chunking
+from crftool.corpus.column import Column
+from crftool.corpus.guesses.unknown import known_labels
+from crftool.corpus.sentences import Sentences
+from crftool.corpus.strings import StringSet
+from crftool.kernels.lattices.gold import UNKNOWN
+from crftool.models.model import Model
 from crftool.tagging.fit import check_gold
 from crftool.tagging.labeller import Labeller
 
+CHUNK, TOKEN = "chunk", "token"
 EXAMPLES = 3  # of each confusion
 CONTEXT = 2  # tokens on either side of an example
+STRAY_COUNT = 2  # a label without a role that occurs no more often is probably a slip
 
 
 @dataclass(frozen=True)
 class Tally:
+    """How many chunks or tokens the gold labels have, how many were found, and how many of those rightly."""
+
     gold: int
     found: int
     correct: int
@@ -39,138 +48,213 @@ class Tally:
         return {"precision": self.precision, "recall": self.recall, "f1": self.f1, **vars(self)}
 
 
-class Evaluation:
-    """Counts that grow batch by batch. Whether labels mark chunks is settled at the end, from all of them."""
+@dataclass(frozen=True)
+class Scores:
+    """Shares are fractions. Where every token counts, F1 would only repeat the accuracy, so there is none."""
 
-    def __init__(self, by_token: bool = False) -> None:
-        self.by_token = by_token
-        self.pairs: Counter[tuple[str, str]] = Counter()  # (gold, predicted)
-        self.examples: dict[tuple[str, str], list[dict[str, Any]]] = {}
-        self.chunks: dict[str, Counter[str]] = {name: Counter() for name in ("gold", "found", "correct")}
-        self.top = self.top_hits = 0
+    sentences: int
+    tokens: int  # that were scored
+    unknown: int  # tokens that were not, as they have no gold label
+    accuracy: float
+    unit: str  # CHUNK or TOKEN
+    overall: Tally | None
+    types: dict[str, Tally] = field(repr=False)
+
+    @property
+    def precision(self) -> float | None:
+        return self.overall.precision if self.overall else None
+
+    @property
+    def recall(self) -> float | None:
+        return self.overall.recall if self.overall else None
+
+    @property
+    def f1(self) -> float | None:
+        return self.overall.f1 if self.overall else None
+
+    @property
+    def merit(self) -> tuple[float, float]:
+        """By which models are ranked."""
+        return self.f1 or 0.0, self.accuracy
+
+
+class _Batch(NamedTuple):
+    truth: Array  # [N] in the smallest type that holds them
+    guess: Array
+    offsets: Offsets
+    inexact: Offsets
+
+
+class Evaluation:
+    """Keeps two bytes or so of each token, since what the labels mean is settled only once all are known."""
+
+    def __init__(
+        self, unit: str | None = None, outside: str | None = None, known: Iterable[str] = ()
+    ) -> None:
+        self._unit, self._outside, self._known = unit, outside, list(known)
+        self._labels = StringSet()
+        self._batches: list[_Batch] = []
+        self._pairs: Counter[tuple[str, str]] = Counter()  # (gold, predicted)
+        self._examples: dict[tuple[str, str], list[dict[str, Any]]] = {}
+        self._sentences = self._unknown = self._top = self._top_hits = 0
+
+    @classmethod
+    def of(cls, model: Model, unit: str | None = None, outside: str | None = None) -> "Evaluation":
+        unit = unit or (TOKEN if model.rows.are_examples else None)
+        return cls(unit, outside or model.labels.outside, model.labels.names)
 
     def add(self, gold: Column, predicted: Column, offsets: Offsets, rows: Sentences | None = None) -> None:
-        """Examples of confusions are taken from `rows`."""
-        both = Column.chain([gold, predicted])
-        labels, (truth, guess) = both.values.as_texts(), both.codes.reshape(2, -1)
+        """Tokens whose gold code is UNKNOWN are left out. Examples of confusions are taken from `rows`."""
+        is_known = gold.codes != UNKNOWN
+        known, before = np.flatnonzero(is_known), offsets_of(is_known)
+        self._sentences += len(offsets) - 1
+        self._unknown += len(is_known) - len(known)
+        if not len(known):
+            return
+        truth, guess = (self._labels.add(column.values)[column.codes[known]] for column in (gold, predicted))
+        labels = self._labels.strings.as_texts()
         keys = truth.astype(np.int64) * len(labels) + guess
         order = np.argsort(keys, kind="stable")
         for tokens in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
             pair = labels[truth[tokens[0]]], labels[guess[tokens[0]]]
-            self.pairs[pair] += len(tokens)
-            if rows and pair[0] != pair[1]:
-                shown = self.examples.setdefault(pair, [])
-                shown += [_example(rows, token) for token in tokens[: EXAMPLES - len(shown)].tolist()]
-        if not self.by_token and len(labels) <= limits.CHAIN_LABELS:
-            self._add_chunks(Chunking(labels), truth, guess, offsets)
+            self._pairs[pair] += len(tokens)
+            if rows:
+                shown = self._examples.setdefault(pair, [])
+                shown += [_example(rows, token) for token in known[tokens[: EXAMPLES - len(shown)]].tolist()]
+        small = np.min_scalar_type(len(labels))
+        # Each run of known tokens stands as a sentence, so that no chunk reaches across a gap.
+        runs = np.unique(before[np.concatenate([offsets, np.flatnonzero(~is_known)])])
+        inexact = before[rows.inexact if rows else offsets[:0]]
+        self._batches.append(_Batch(truth.astype(small), guess.astype(small), runs, inexact))
 
-    def _add_chunks(self, chunking: Chunking, truth: Ids, guess: Ids, offsets: Offsets) -> None:
-        (gold_firsts, gold_lasts), (firsts, lasts) = (
-            chunking.spans(truth, offsets),
-            chunking.spans(guess, offsets),
+    def add_tagged(self, sentences: Sentences) -> None:
+        """Count rows whose last column is the prediction."""
+        if sentences.layout.label is None:
+            cause = f"expected a gold and then a predicted column, found {len(sentences.columns)} columns"
+            raise sentences.error(cause)
+        gold, predicted = sentences.labels, sentences.columns[-1]
+        has_common_label = {*gold.values.as_bytes()} & {*predicted.values.as_bytes()}
+        if not self._pairs and sentences.tokens > 20 and not has_common_label:
+            pair = f"columns {sentences.layout.label} and {len(sentences.columns) - 1}"
+            raise sentences.error(f"{pair} have no label in common; is this file tagged yet?")
+        self.add(
+            known_labels(sentences, predicted.values.as_texts()), predicted, sentences.offsets, sentences
         )
-        gold_last_at = np.full(len(truth), -1)
-        gold_last_at[gold_firsts] = gold_lasts
-        is_right = (gold_last_at[firsts] == lasts) & chunking.same_kind[truth[firsts], guess[firsts]]
-        opening = {"gold": truth[gold_firsts], "found": guess[firsts], "correct": guess[firsts[is_right]]}
-        for name, labels in opening.items():
-            for label, count in zip(*np.unique(labels, return_counts=True), strict=True):
-                self.chunks[name][chunking.kinds[label]] += int(count)
-
-    def add_tagged(self, sentences: Sentences, gold_column: int | None) -> None:
-        """Count rows whose last column is the prediction; the gold label is usually the one before."""
-        last = len(sentences.columns) - 1
-        column = last - 1 if gold_column is None else gold_column
-        if sentences.is_conllu:
-            raise sentences.error(
-                "CoNLL-U has no column for predictions; score it with a model, without --tagged"
-            )
-        if not 0 <= column < last:
-            raise sentences.error(f"expected a gold and then a predicted column, found {last + 1} columns")
-        gold, predicted = sentences.columns[column], sentences.columns[last]
-        if (
-            not self.pairs
-            and sentences.tokens > 20
-            and not {*gold.values.as_bytes()} & {*predicted.values.as_bytes()}
-        ):
-            raise sentences.error(
-                f"columns {column} and {last} have no label in common; is this file tagged yet?"
-            )
-        self.add(gold, predicted, sentences.offsets, sentences)
 
     def add_tagging(self, labeller: Labeller, sentences: Sentences, top: int = 0) -> None:
         """Tag labelled sentences, and count the result."""
-        gold, labels = labeller.gold(sentences), labeller.model.labels
-        predicted = labeller.best_labels(sentences)
-        if not self.pairs:
-            check_gold(labeller.model, sentences, labeller.label_column(sentences))
-        sentences.check_filled(labeller.label_column(sentences))
+        labels, predicted = labeller.model.labels, labeller.best_labels(sentences)
+        if not self._pairs:
+            check_gold(labeller.model, sentences)
+        sentences.check_filled()
+        gold = known_labels(sentences, labels.names)
         self.add(gold, Column.of_numbers(labels.names, predicted), sentences.offsets, sentences)
         if top:
             ranked = labeller.top_labels(sentences, top)
-            self.top = ranked.shape[1]
-            self.top_hits += int((ranked == gold.numbered(labels.numbers)[:, None]).sum())
+            self._top = ranked.shape[1]
+            self._top_hits += int((ranked == sentences.labels.numbered(labels.numbers)[:, None]).sum())
 
     @property
     def tokens(self) -> int:
-        return self.pairs.total()
+        return self._pairs.total()
 
-    @property
-    def accuracy(self) -> float:
-        return sum(count for (gold, guess), count in self.pairs.items() if gold == guess) / max(
-            self.tokens, 1
+    def _chunking(self) -> Chunking:
+        """Of the labels that occur, by their numbers, and then of the model's others."""
+        return Chunking([*self._labels.strings.as_texts(), *self._known], self._outside)
+
+    def scores(self) -> Scores:
+        chunking = self._chunking()
+        unit = self._unit or (CHUNK if chunking.marks_chunks else TOKEN)
+        gold, found, correct = self._count_chunks(chunking) if unit == CHUNK else self._count_tokens()
+        types = {name: Tally(gold[name], found[name], correct[name]) for name in sorted(gold | found)}
+        counted = [tally for name, tally in types.items() if unit == CHUNK or name != chunking.outside]
+        overall = Tally(
+            *(sum(getattr(each, name) for each in counted) for name in ("gold", "found", "correct"))
+        )
+        right = sum(count for (truth, guess), count in self._pairs.items() if truth == guess)
+        has_f1 = unit == CHUNK or len(counted) < len(types)
+        return Scores(
+            self._sentences,
+            self.tokens,
+            self._unknown,
+            right / max(self.tokens, 1),
+            unit,
+            overall if has_f1 else None,
+            types,
         )
 
-    @property
-    def is_chunked(self) -> bool:
-        return not self.by_token and are_chunk_labels(
-            sorted({label for pair in self.pairs for label in pair})
-        )
-
-    def by_type(self) -> dict[str, Tally]:
-        """For each chunk type or, if labels do not mark chunks, each label."""
-        gold, found, correct = self.chunks.values() if self.is_chunked else (Counter[str]() for _ in range(3))
-        for (truth, guess), count in () if self.is_chunked else self.pairs.items():
+    def _count_tokens(self) -> tuple[Counter[str], ...]:
+        gold, found, correct = Counter[str](), Counter[str](), Counter[str]()
+        for (truth, guess), count in self._pairs.items():
             gold[truth] += count
             found[guess] += count
-            correct[truth] += count * (truth == guess)
-        return {name: Tally(gold[name], found[name], correct[name]) for name in sorted(gold | found)}
+            if truth == guess:
+                correct[truth] += count
+        return gold, found, correct
 
-    def overall(self) -> Tally:
-        tallies = self.by_type().values()
-        return Tally(
-            *(sum(getattr(tally, name) for tally in tallies) for name in ("gold", "found", "correct"))
-        )
+    def _count_chunks(self, chunking: Chunking) -> tuple[Counter[str], ...]:
+        gold, found, correct = Counter[str](), Counter[str](), Counter[str]()
+        for batch in self._batches:
+            truths, guesses = (chunking.chunks(path, batch.offsets) for path in (batch.truth, batch.guess))
+            gold_last_at = np.full(len(batch.truth), -1)
+            gold_last_at[truths.firsts] = truths.lasts
+            gold_last_at[batch.inexact] = -1  # no tokens make up the span that the file has there
+            kinds: Ids = chunking.kind_numbers
+            is_right: Flags = gold_last_at[guesses.firsts] == guesses.lasts
+            is_right &= kinds[batch.truth[guesses.firsts]] == kinds[batch.guess[guesses.firsts]]
+            gold.update(truths.kinds)
+            found.update(guesses.kinds)
+            correct.update(
+                kind for kind, right in zip(guesses.kinds, is_right.tolist(), strict=True) if right
+            )
+        return gold, found, correct
+
+    def strays(self) -> dict[str, int]:
+        """The first line of each rare gold label that has no role, among labels that do."""
+        chunking, counts = self._chunking(), self._count_tokens()[0]
+        kinds = {parts.kind for parts in chunking.parts.values()}
+        lines: dict[str, int] = {}
+        for (label, _), examples in self._examples.items():
+            is_plain = chunking.marks_chunks and label not in (*chunking.parts, chunking.outside)
+            if is_plain and (label in kinds or counts[label] <= STRAY_COUNT) and label not in self._known:
+                lines[label] = min(examples[0]["line"], lines.get(label, examples[0]["line"]))
+        return lines
 
     def report(self, confusions: int = 10) -> dict[str, Any]:
-        commonest = sorted((-count, pair) for pair, count in self.pairs.items() if pair[0] != pair[1])
+        scores = self.scores()
+        commonest = sorted((-count, pair) for pair, count in self._pairs.items() if pair[0] != pair[1])
+        right = round(scores.accuracy * scores.tokens)
+        unscored = dict.fromkeys(("precision", "recall", "f1")) | vars(
+            Tally(scores.tokens, scores.tokens, right)
+        )
         report = {
-            "tokens": self.tokens,
-            "accuracy": self.accuracy,
-            "unit": "chunk" if self.is_chunked else "token",
-            **self.overall().as_dict(),
-            "types": {name: tally.as_dict() for name, tally in self.by_type().items()},
+            "sentences": scores.sentences,
+            "tokens": scores.tokens,
+            "unknown": scores.unknown,
+            "accuracy": scores.accuracy,
+            "unit": scores.unit,
+            **(scores.overall.as_dict() if scores.overall else unscored),
+            "types": {name: tally.as_dict() for name, tally in scores.types.items()},
             "confusions": [
                 {
                     "gold": pair[0],
                     "predicted": pair[1],
                     "count": -count,
-                    "examples": self.examples.get(pair, []),
+                    "examples": self._examples.get(pair, []),
                 }
                 for count, pair in commonest[:confusions]
             ],
         }
-        if self.top:
-            recall = self.top_hits / max(self.tokens, 1)
-            report["top"] = {"k": self.top, "precision": recall / self.top, "recall": recall}
+        if self._top:
+            recall = self._top_hits / max(self.tokens, 1)
+            report["top"] = {"k": self._top, "precision": recall / self._top, "recall": recall}
         return report
 
 
 def _example(rows: Sentences, token: int) -> dict[str, Any]:
-    words = rows.columns[0]
     sentence = int(np.searchsorted(rows.offsets, token, side="right"))
     around = range(
         max(rows.offsets[sentence - 1], token - CONTEXT), min(rows.offsets[sentence], token + CONTEXT + 1)
     )
-    text = " ".join(("[{}]" if t == token else "{}").format(words.values[words.codes[t]]) for t in around)
+    text = " ".join(f"[{rows.words[t]}]" if t == token else rows.words[t] for t in around)
     return {"line": int(rows.lines[token]), "text": text}

@@ -59,6 +59,20 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
         temporary.unlink(missing_ok=True)
 
 
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Fill a temporary folder, which takes the name once it is complete. It replaces only an empty one."""
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise CrftoolError(f"{path}: exists and is not an empty folder; choose another name")
+    temporary = _temporary_beside(path.resolve())
+    temporary.mkdir()
+    try:
+        yield temporary
+        temporary.replace(path.resolve())
+    finally:
+        shutil.rmtree(temporary, ignore_errors=True)
+
+
 def _is_stream(path: Path) -> bool:
     """Devices, pipes and names of open descriptors are written through, never replaced."""
     return path.exists() and (not path.is_file() or str(path).startswith(("/dev/std", "/dev/fd/")))

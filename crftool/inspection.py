@@ -122,7 +122,7 @@ def explain(labeller: Labeller, sentences: Sentences, top: int) -> Iterator[list
     labels staying as they are.
     """
     model, decoder, data = labeller.model, labeller.decoder, labeller.encode(sentences)
-    states, words = model.labels.states, sentences.columns[0].texts()
+    states, words = model.labels.states, sentences.words.texts()
 
     def attributes_at(bags: Bags, row: int) -> Array:
         return bags.ids[bags.starts[row] : bags.starts[row + 1]]

@@ -11,7 +11,15 @@ from crftool.errors import OptionError
 TYPES = ("crf", "cnf", "neural", "wsabie")
 LEARNERS = ("auto", "dual", "lbfgs", "sgd", "mira", "pa", "perceptron", "warp")
 LATTICES = ("scaled", "logsumexp")
-SCHEMES = ("iobes",)
+SCHEMES = ("iobes", "none")
+
+# How files are read. These names are here, and not in corpus/, so that --help need not import numpy.
+COLUMNS, CSV, CONLLU, WORD_TAG, SEGMENTED, TEXT = "columns", "csv", "conllu", "word-tag", "segmented", "text"
+TOKENS, DOCCANO, PRODIGY, LABEL_STUDIO, BRAT = "tokens", "doccano", "prodigy", "label-studio", "brat"
+FORMATS = (COLUMNS, CSV, CONLLU, WORD_TAG, SEGMENTED, TEXT, TOKENS, DOCCANO, PRODIGY, LABEL_STUDIO, BRAT)
+TOKENISERS = BY_WORDS, BY_SPACES, BY_CHARACTERS = "words", "spaces", "characters"
+OFFSETS = ("code-points", "utf-16", "code-points-lf", "utf-16-lf")
+OVERLAPS = ("longest", "shortest")
 
 _CHOICES = {"type": TYPES, "learner": LEARNERS, "lattice": LATTICES, "scheme": SCHEMES}
 _REALS = {"l1": 1e12, "l2": 1e12, "tolerance": 1.0}
@@ -23,7 +31,6 @@ _WHOLES = {
     "threads": (1, limits.THREADS),
     "hidden": (1, limits.UNITS),
     "dim": (1, limits.UNITS),
-    "label_column": (0, limits.COLUMNS),
     "shrinking": (1, math.inf),
 }
 
@@ -57,7 +64,6 @@ class Settings:
     dim: int | None = None
     classify: bool = False
     scheme: str | None = None
-    label_column: int | None = None
     anchor: bool | None = None  # the penalty pulls towards the initial model rather than towards zero
     shrinking: int | None = None  # CRF++'s MIRA: in file order, not averaged, and skipping easy sentences
 

@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, settings
 import crftool
 from crftool.cli import crf_learn, crf_test, main, process
 
-from support import TRAIN
+from support import CASES, TRAIN
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -87,4 +87,12 @@ def chunker(tmp_path_factory):
     """The path of a model trained on the sample."""
     path = tmp_path_factory.mktemp("chunker") / "chunker.crf"
     crftool.train(TRAIN, "chunking").save(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def recogniser(tmp_path_factory):
+    """The path of a model that reads words alone, and knows the entities of tests/cases/same."""
+    path = tmp_path_factory.mktemp("recogniser") / "recogniser.crf"
+    crftool.train(CASES / "same/clean.txt", l2=0.1).save(path)
     return path

@@ -6,8 +6,9 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from crftool.corpus.reader import FileFormat, read_corpus
+from crftool.corpus.reading import Reading
 from crftool.corpus.sentences import Sentences
+from crftool.corpus.whole import read_corpus
 from crftool.features.template_files import load_template, parse_template
 from crftool.sample import sample_path
 from crftool.settings import Settings
@@ -15,6 +16,7 @@ from crftool.training.run import Training
 from crftool.training.task import prepare
 
 ROOT = Path(__file__).parent.parent
+CASES = ROOT / "tests" / "cases"
 TRAIN, TEST = sample_path("train"), sample_path("test")
 SMALL = "U0:%x[0,0]\nU1:%x[0,1]\nU2:%x[-1,1]/%x[0,1]\nB\n"
 MIXED = SMALL + "B1:%x[0,1]\n"
@@ -37,9 +39,7 @@ def joined(sentences):
 
 def training_of(corpus, template, encoding="utf-8", **options):
     """The corpus is a path or a list of sentences; the template is a path, a name or text."""
-    rows = (
-        read_corpus([str(corpus)], FileFormat(encoding)) if isinstance(corpus, Path) else Sentences.of(corpus)
-    )
+    rows = read_corpus([str(corpus)], Reading(encoding)) if isinstance(corpus, Path) else Sentences.of(corpus)
     text = str(template)
     parsed = parse_template(text.split("\n"), "template") if "\n" in text else load_template(text)
     settings = Settings(**options)

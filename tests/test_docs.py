@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import subprocess
@@ -19,14 +20,27 @@ def blocks(page, language):
     return "".join(re.findall(rf"(?s)```{language}\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8")))
 
 
-def test_the_tutorials_commands_work(cli):
+def bash(commands):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    finished = subprocess.run(
-        ["bash", "-ec", blocks("tutorial.md", "sh")], env=os.environ | {"PATH": path}, capture_output=True
-    )
+    finished = subprocess.run(["bash", "-ec", commands], env=os.environ | {"PATH": path}, capture_output=True)
     assert finished.returncode == 0, finished.stderr.decode()
-    assert b"very\tRB\tB-ADJP\n" in finished.stdout
+    return finished.stdout
+
+
+def test_the_tutorials_commands_work(cli):
+    assert b"very\tRB\tB-ADJP\n" in bash(blocks("tutorial.md", "sh"))
     assert Path("chunker2.crf").exists()
+
+
+def test_the_readmes_first_example_finds_the_spans_that_it_shows(cli):
+    readme = (ROOT / "README.md").read_text("utf-8")
+    commands = re.search(r"pip install -q \. && (.*)", readme)[1].replace("crftool/", f"{ROOT}/crftool/")
+    shown, printed = (
+        json.loads(text) for text in (re.search(r"(?s)```json\n(.*?)```", readme)[1], bash(commands))
+    )
+    for span in printed["spans"]:
+        span["probability"] = pytest.approx(span["probability"], abs=0.01)
+    assert shown == printed
 
 
 def test_the_python_examples_work(cli):

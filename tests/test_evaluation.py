@@ -34,7 +34,7 @@ def test_chunks(cli, gold, predicted, counts, types):
 
 def test_other_labels_are_scored_by_token_and_keep_every_letter(cli):
     report = scored(cli, "BEZ IN BE-HL IN", "BEZ IN IN IN")
-    assert (report["unit"], report["accuracy"], report["f1"]) == ("token", 0.75, 0.75)
+    assert (report["unit"], report["accuracy"], report["f1"]) == ("token", 0.75, None)
     assert list(report["types"]) == ["BE-HL", "BEZ", "IN"]
     assert report["types"]["IN"]["precision"] == pytest.approx(2 / 3)
 

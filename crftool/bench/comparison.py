@@ -11,7 +11,6 @@ from crftool.errors import CrftoolError
 from crftool.features.template import EDGE, NODE, Template
 from crftool.machine import usable_cpus
 from crftool.settings import Settings
-from crftool.training.task import label_column_of
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +35,6 @@ def compare(
 ) -> dict[str, Any]:
     """Each twin is measured in a process of its own, so that its peak memory is its own."""
     settings = replace(settings, threads=settings.threads or usable_cpus())
-    template.check_columns(len(corpus.columns), label_column_of(corpus, settings))
     few = corpus.head(20, 200)
     log.info("Warming up, so that compiling is left out.")
     _apart(few, few if test else None, twin(template, NODE), replace(settings, min_count=1))

@@ -57,7 +57,7 @@ def measure(
             "passes": step.number,
             "objective": step.objective,
             "accuracy": scores.accuracy,
-            "f1": scores.overall().f1,
+            "f1": scores.f1,
         }
     return {**result, "peak_bytes": peak_memory()}
 

@@ -54,11 +54,15 @@ def command(
       crftool bench -t chunking -c train.txt --test test.txt -f 3
     """
     from crftool.bench.comparison import compare
-    from crftool.corpus.reader import read_corpus
+    from crftool.corpus.notes import announce
+    from crftool.corpus.open_file import Expectation, Purpose
+    from crftool.corpus.whole import expectation_from, read_corpus
+    from crftool.features.placing import placed
     from crftool.features.template_files import load_template
+    from crftool.training.loading import load_corpus
 
     console.be_quiet(quiet)
-    form = options.take_format(rest)
+    reading = options.take_reading(rest)
     if rest["type"] == "cnf" and rest["min_count"] is None:
         rest["min_count"] = PUBLISHED_CUT_OFF
     settings = options.make_settings(rest)
@@ -68,9 +72,14 @@ def command(
         if not plot.lower().endswith(".png"):
             raise CrftoolError(f"{plot}: the plot is a PNG; give a name that ends in .png")
         check_output(plot, [path for path in (template, *corpora, test) if path])
-    parsed = load_template(template or "chunking", form.encoding)
-    corpus = read_corpus(corpora or [str(sample_path("train"))], form)
-    report = compare(corpus, read_corpus([test], form) if test else None, parsed, settings)
+    parsed = load_template(template or "chunking", reading.encoding)
+    corpus = load_corpus(corpora or [str(sample_path("train"))], reading, parsed, settings)
+    parsed, held_out = placed(parsed, corpus), None
+    if test:
+        expected = expectation_from(corpus, Expectation(Purpose.SCORE, columns_read=parsed.columns_read))
+        held_out = read_corpus([test], reading, expected)
+    report = compare(corpus, held_out, parsed, settings)
+    announce(corpus.notes)
     if as_json:
         console.write_json(report)
     else:

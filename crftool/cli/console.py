@@ -46,6 +46,12 @@ def percent(fraction: float) -> str:
     return f"{100 * fraction:.2f}"
 
 
+def scores(f1: float | None, accuracy: float) -> str:
+    return (
+        f"accuracy {percent(accuracy)}" if f1 is None else f"F1 {percent(f1)}, accuracy {percent(accuracy)}"
+    )
+
+
 class Progress:
     """A bar on a terminal, and a line for each step elsewhere."""
 

@@ -58,9 +58,9 @@ def command(
       crf_learn -f 3 -c 4.0 template train.data model
       crf_learn -C model.txt model
     """
-    from crftool.corpus.reader import FileFormat, read_corpus
-    from crftool.corpus.schemes import LabelSet
+    from crftool.corpus.reading import AS_CRFPP
     from crftool.corpus.text import RAW
+    from crftool.corpus.whole import read_corpus
     from crftool.features.template_files import load_as_crfpp
     from crftool.formats.catalogue import check_model_output, load_model
     from crftool.formats.crfpp_models import template_obstacle
@@ -87,8 +87,7 @@ def command(
         raise InputError(f"{obstacle}; use crftool learn", inputs[0])
     print(f"crftool {__version__}, in place of CRF++\n\nreading training data: ", flush=True)
     began = time.perf_counter()
-    task = prepare(read_corpus(inputs[1:], FileFormat(RAW)), template, settings)
-    task = replace(task, labels=LabelSet.plain(task.labels.states))  # CRF++ bans nothing
+    task = prepare(read_corpus(inputs[1:], AS_CRFPP), template, replace(settings, scheme="none"))
     if algorithm == "MIRA":
         settings = replace(settings, learner="mira", shrinking=shrinking_size)
     else:

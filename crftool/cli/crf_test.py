@@ -28,7 +28,7 @@ def command(
     Example:
       crf_test -v1 -m model test.data
     """
-    from crftool.corpus.reader import FileFormat
+    from crftool.corpus.reading import AS_CRFPP
     from crftool.corpus.text import RAW
     from crftool.formats.catalogue import load_model
     from crftool.formats.crfpp_models import scaled
@@ -38,7 +38,7 @@ def command(
     request = Request(verbose, nbest)
     tag.check_files(files, output, model)
     writer = Writer(Labeller(scaled(load_model(model, RAW), cost_factor)), request)
-    tag.tag_files(writer, files, FileFormat(RAW), output, threads=None)
+    tag.tag_files(writer, files, AS_CRFPP, output, threads=None)
 
 
 def main() -> NoReturn:

@@ -1,5 +1,6 @@
 """crftool eval"""
 
+import logging
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,7 +8,10 @@ import click
 
 from crftool.cli import console, options
 from crftool.cli.console import percent
-from crftool.errors import InputError, OptionError
+from crftool.errors import OptionError
+from crftool.safe_text import quoted
+
+log = logging.getLogger(__name__)
 
 
 @click.command("eval")
@@ -23,6 +27,9 @@ from crftool.errors import InputError, OptionError
     metavar="N",
     help="How many to list.",
 )
+@click.option(
+    "--by", "unit", type=click.Choice(["chunk", "token"]), help="[default: chunk, if labels mark any]"
+)
 @options.as_json
 @options.reading
 @options.quiet
@@ -33,7 +40,7 @@ def command(
     top: int | None,
     confusions: int,
     as_json: bool,
-    label_column: int | None,
+    unit: str | None,
     quiet: bool,
     **rest: Any,
 ) -> None:
@@ -44,26 +51,34 @@ def command(
       crftool eval -m chunker.crf test.txt
       crf_test -m model test.txt | crftool eval --tagged
     """
-    from crftool.corpus.reader import read_batches
-    from crftool.corpus.text import display_name
+    from crftool.corpus.notes import announce
+    from crftool.corpus.open_file import Expectation, Purpose
+    from crftool.corpus.reader import Reader
     from crftool.evaluation import Evaluation
+    from crftool.tagging.fit import expectation_of
     from crftool.tagging.labeller import Labeller
 
     console.be_quiet(quiet)
-    form = options.take_format(rest)
+    reading = options.take_reading(rest)
     if tagged:
         if top:
             raise OptionError("--top needs a model's ranking, which --tagged does not have")
-        evaluation = Evaluation()
-        for batch in read_batches(file, form):
-            evaluation.add_tagged(batch, label_column)
+        evaluation = Evaluation(unit, reading.outside)
+        reader = Reader(file, reading, Expectation(Purpose.COMPARE))
+        for batch in filter(len, reader):
+            evaluation.add_tagged(batch)
     else:
-        labeller = Labeller(options.open_model(model_path, form.encoding), label_column)
-        evaluation = Evaluation(by_token=labeller.model.rows.are_examples)
-        for batch in read_batches(file, form.for_examples(evaluation.by_token)):
+        labeller = Labeller(options.open_model(model_path, reading.encoding))
+        evaluation = Evaluation.of(labeller.model, unit, reading.outside)
+        reader = Reader(file, reading, expectation_of(labeller.model, Purpose.SCORE))
+        for batch in filter(len, reader):
             evaluation.add_tagging(labeller, batch, top or 0)
     if not evaluation.tokens:
-        raise InputError("holds no rows to score", display_name(file))
+        raise reader.file.error("holds no rows or labelled records to score")
+    announce(reader.notes())
+    for label, line in evaluation.strays().items():
+        cause = f"the label {quoted(label)} has no role such as B or I, so each run of it counts as a chunk"
+        log.warning("%s:%d: %s", reader.file.name, line, cause)
     if as_json:
         console.write_json(evaluation.report(confusions))
     else:
@@ -78,7 +93,9 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
     by_chunk = report["unit"] == "chunk"
     rows = [["chunk" if by_chunk else "label", "precision", "recall", "F1", "gold", "found", "correct"]]
     rows += [row(name or "-", tally) for name, tally in report["types"].items()]
-    yield from console.table([*rows, row("overall", report)], "<>")
+    if report["f1"] is not None:
+        rows.append(row("overall", report))
+    yield from console.table(rows, "<>")
     if report["confusions"]:
         rows = [["count", "gold", "predicted", "examples"]]
         for each in report["confusions"]:
@@ -88,5 +105,8 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
     yield ""
     if top := report.get("top"):
         yield f"at {top['k']}: precision {percent(top['precision'])}%, recall {percent(top['recall'])}%"
-    chunks = f", chunk F1 {percent(report['f1'])}" if by_chunk else ""
-    yield f"{report['tokens']} tokens: accuracy {percent(report['accuracy'])}%{chunks}"
+    f1 = "" if report["f1"] is None else f", {report['unit']} F1 {percent(report['f1'])}"
+    sizes = f"{report['sentences']} sentences, {report['tokens']} tokens"
+    if report["unknown"]:
+        sizes += f" ({report['unknown']} more have no label, and are left out)"
+    yield f"{sizes}: accuracy {percent(report['accuracy'])}%{f1}"

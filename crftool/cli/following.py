@@ -4,7 +4,7 @@ import logging
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,16 +20,19 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-READING_OPTIONS = ("encoding", "separator", "conllu", "label_column", "classify")
-
 
 def announce_template(task: "Task") -> None:
     """Say that the template is automatic, and give the command that prints it."""
+    from crftool.corpus.reading import Reading
+
     given = click.get_current_context().params
     words = ["crftool", "template", *(word for path in given["corpora"] for word in ("-c", path))]
-    for name in READING_OPTIONS:
-        if given[name] is not None and given[name] is not False:
-            words += [option_name(name)] if given[name] is True else [option_name(name), str(given[name])]
+    for name in (*(each.name for each in fields(Reading)), "conllu", "classify"):
+        if isinstance(given[name], str):
+            words += [option_name(name), given[name]]
+        elif given[name] is True:
+            words.append(option_name(name))
+    words += ["--no-header"] * (given["header"] is False)
     lines = len(task.features.template.lines)
     log.info("Built a template of %d lines. To see and edit it: %s > my.template", lines, shlex.join(words))
 
@@ -55,9 +58,7 @@ def follow(training: "Training", model_path: str, log_path: str | None = None) -
         "%s", ", ".join(f"{count:,} {name[:-1] if count == 1 else name}" for name, count in sizes.items())
     )
     if sizes["sentences"] == 1:
-        log.info(
-            "There is no blank line, so all rows form one sequence; if they stand alone, use --classify."
-        )
+        log.info("All tokens form one sequence; if each row stands alone, use --classify.")
     with (
         saving_if_interrupted(training, model_path),
         Path(log_path).open("w", encoding="utf-8") if log_path else nullcontext() as records,
@@ -78,6 +79,6 @@ def _summary(step: "Step") -> str:
     parts = [f"objective {step.objective:.3f}"]
     if step.error is not None:
         parts.append(f"{console.percent(step.error)}% of tokens wrong")
-    if step.dev_f1 is not None and step.dev_accuracy is not None:
-        parts.append(f"dev F1 {console.percent(step.dev_f1)}, accuracy {console.percent(step.dev_accuracy)}")
+    if step.dev_accuracy is not None:
+        parts.append(f"dev {console.scores(step.dev_f1, step.dev_accuracy)}")
     return f"{', '.join(parts)} ({step.learner})"

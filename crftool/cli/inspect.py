@@ -21,9 +21,7 @@ from crftool.cli import console, options
 )
 @options.as_json
 @options.reading
-def command(
-    model_path: str, explain: str | None, top: int, as_json: bool, label_column: int | None, **rest: Any
-) -> None:
+def command(model_path: str, explain: str | None, top: int, as_json: bool, **rest: Any) -> None:
     """Show what a model is, and what it has learned.
 
     \b
@@ -32,15 +30,17 @@ def command(
       crftool inspect chunker.crf --explain test.txt
     """
     from crftool import inspection
+    from crftool.corpus.open_file import Purpose
     from crftool.corpus.reader import read_batches
+    from crftool.tagging.fit import expectation_of
     from crftool.tagging.labeller import Labeller
 
-    form = options.take_format(rest)
-    model = options.open_model(model_path, form.encoding)
+    reading = options.take_reading(rest)
+    model = options.open_model(model_path, reading.encoding)
     if explain:
-        labeller = Labeller(model, label_column)
-        for batch in read_batches(explain, form.for_examples(model.rows.are_examples)):
-            for tokens in inspection.explain(labeller, batch, top):
+        labeller = Labeller(model)
+        for batch in read_batches([explain], reading, expectation_of(model, Purpose.TAG)):
+            for tokens in inspection.explain(labeller, batch, top) if batch.tokens else ():
                 if as_json:
                     console.write_json(tokens, indent=None)
                 else:

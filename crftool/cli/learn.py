@@ -60,29 +60,31 @@ def command(
       crftool learn -t chunking -c train.txt -m chunker.crf
     """
     from crftool import inspection
-    from crftool.corpus.reader import read_corpus
+    from crftool.corpus.notes import announce
     from crftool.features.template_files import load_template
     from crftool.formats.catalogue import check_model_output, save_model
     from crftool.training import pairing
-    from crftool.training.loading import load_task
+    from crftool.training.loading import load_corpus, load_task
     from crftool.training.run import Training
 
     console.be_quiet(quiet)
-    form = options.take_format(rest)
+    corpora += tuple(path for path in rest["partial"] if path not in corpora)
+    reading = options.take_reading(rest)
     settings = options.make_settings(rest)
-    initial = options.open_model(init, form.encoding) if init else None
+    initial = options.open_model(init, reading.encoding) if init else None
     pairing.check_request(settings, initial, bool(dev), check_gradient)
     inputs = [path for path in (template, *corpora, dev, init) if path]
     if not check_gradient:
         check_model_output(model_path, inputs)
         _check_log(log_path, [*inputs, model_path])
-    parsed = load_template(template, form.encoding) if template else None
+    parsed = load_template(template, reading.encoding) if template else None
     if check_gradient:
-        _check_gradient(read_corpus(corpora, form.for_examples(settings.classify)), parsed, settings)
+        _check_gradient(load_corpus(corpora, reading, parsed, settings), parsed, settings)
         return
 
-    task, held_out = load_task(corpora, parsed, settings, form, [dev] if dev else None, initial)
+    task, held_out = load_task(corpora, parsed, settings, reading, [dev] if dev else None, initial)
     training = Training(task, settings, initial, held_out)
+    announce(task.notes)
     if not template and not init:
         announce_template(task)
     if init:

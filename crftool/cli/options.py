@@ -10,7 +10,7 @@ from crftool import limits, settings
 from crftool.errors import CrftoolError
 
 if TYPE_CHECKING:
-    from crftool.corpus.reader import FileFormat
+    from crftool.corpus.reading import Reading
     from crftool.models.model import Model
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -27,14 +27,6 @@ def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return decorate
 
 
-def _column_number(_: click.Context, __: click.Parameter, value: str | None) -> int | None:
-    if value is None:
-        return None
-    from crftool.corpus.conllu import column_number
-
-    return column_number(value)
-
-
 model = click.option(
     "-m",
     "--model",
@@ -47,14 +39,22 @@ model = click.option(
 template = click.option(
     "-t", "--template", metavar="FILE|NAME", help="A template file, or a bundled one (see crftool template)."
 )
-corpus = click.option(
-    "-c",
-    "--corpus",
-    "corpora",
-    multiple=True,
-    required=True,
-    metavar="FILE",
-    help="A labelled file; may repeat.",
+corpus = together(
+    click.option(
+        "-c",
+        "--corpus",
+        "corpora",
+        multiple=True,
+        required=True,
+        metavar="FILE",
+        help="A labelled file; may repeat.",
+    ),
+    click.option(
+        "--partial",
+        multiple=True,
+        metavar="FILE",
+        help="A file of spans that is only partly annotated, to learn from as well; may repeat.",
+    ),
 )
 threads = click.option(
     "--threads", type=click.IntRange(1, limits.THREADS), metavar="N", help="[default: the CPUs available]"
@@ -67,12 +67,34 @@ encoding = click.option(
     "--encoding", metavar="NAME", help="Of text files and of a foreign model.  [default: utf-8]"
 )
 
+# Each of these but --conllu is the field of Reading with the same name. What is not given is guessed.
 reading = together(
     encoding,
-    click.option("--separator", metavar="tab|CHAR", help="Between columns.  [default: spaces and tabs]"),
-    click.option("--conllu", is_flag=True, help="Read CoNLL-U, whatever the file is called."),
     click.option(
-        "--label-column", callback=_column_number, metavar="N|NAME", help="From 0.  [default: the last; UPOS]"
+        "--input-format",
+        type=click.Choice(settings.FORMATS),
+        metavar="NAME",
+        help=", ".join(settings.FORMATS),
+    ),
+    click.option("--conllu", is_flag=True, help="Short for --input-format conllu."),
+    click.option("--separator", metavar="tab|space|CHAR", help="Between columns."),
+    click.option("--header/--no-header", default=None, help="Whether the first row names the columns."),
+    click.option("--comments", metavar="PREFIX|none", help="What comment lines start with."),
+    click.option("--ragged", is_flag=True, help="Rows differ in the columns that are not read."),
+    click.option("--word-column", metavar="N|NAME", help="The column, from 0, or the field of the words."),
+    click.option("--label-column", metavar="N|NAME", help="That of the labels; or a key of MISC or FEATS."),
+    click.option("--sentence-column", metavar="N|NAME|none", help="The one that tells sentences apart."),
+    click.option("--label-names", metavar="A,B,...", help="What the labels 0, 1, ... stand for."),
+    click.option("--outside", metavar="LABEL", help="The label of tokens in no chunk, such as O."),
+    click.option(
+        "--unknown", metavar="LABEL|none", help="What stands for a label that nobody gave, such as _."
+    ),
+    click.option("--tokeniser", type=click.Choice(settings.TOKENISERS), help="How raw text is cut."),
+    click.option(
+        "--offsets", type=click.Choice(settings.OFFSETS), metavar="UNIT", help=", ".join(settings.OFFSETS)
+    ),
+    click.option(
+        "--overlaps", type=click.Choice(settings.OVERLAPS), help="Which of overlapping spans stays."
     ),
 )
 
@@ -84,7 +106,11 @@ training = together(
     sparse,
     click.option("--iter", "iterations", type=int, metavar="N", help="The most passes over the data."),
     click.option("--tolerance", type=float, help="Stop when the objective settles to within this share."),
-    click.option("--scheme", type=click.Choice(settings.SCHEMES), help="Train on richer chunk labels."),
+    click.option(
+        "--scheme",
+        type=click.Choice(settings.SCHEMES),
+        help="Train on richer chunk labels; or ban no sequence.",
+    ),
     click.option("--classify", is_flag=True, help="Take every row as an example of its own."),
     click.option("--hidden", type=int, metavar="K", help="Units of --type neural.  [default: 32]"),
     click.option("--dim", type=int, metavar="D", help="Dimensions of --type wsabie.  [default: 64]"),
@@ -94,11 +120,11 @@ training = together(
 )
 
 
-def take_format(options: dict[str, Any]) -> "FileFormat":
+def take_reading(options: dict[str, Any]) -> "Reading":
     """Remove the options that say how to read a file."""
-    from crftool.corpus.reader import FileFormat
+    from crftool.corpus.reading import Reading
 
-    return FileFormat.named(options.pop("encoding"), options.pop("separator"), options.pop("conllu"))
+    return Reading.take(options)
 
 
 def make_settings(options: dict[str, Any]) -> settings.Settings:

@@ -8,9 +8,11 @@ from crftool.sample import sample_path
 
 
 @click.command("sample")
-@click.argument("part", type=click.Choice(["train", "test"]))
+@click.argument("part", type=click.Choice(["train", "test", "entities"]))
 def command(part: str) -> None:
-    """Print a part of the small, model-labelled chunking corpus that comes with crftool.
+    """Print one of the small, model-labelled files that come with crftool.
+
+    train and test are columns, for chunking; entities is texts with spans.
 
     \b
     Example:

@@ -1,23 +1,24 @@
 """crftool tag"""
 
-import codecs
 import gzip
+import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
 from crftool.cli import console, options
-from crftool.errors import CrftoolError
-from crftool.files import check_output, replacing
+from crftool.errors import CrftoolError, OptionError
+from crftool.files import check_output, new_folder, replacing
 from crftool.machine import usable_cpus
-from crftool.safe_text import quoted
+from crftool.settings import BRAT, TEXT
 
 if TYPE_CHECKING:
-    from crftool.corpus.reader import FileFormat
+    from crftool.corpus.reading import Reading
     from crftool.corpus.sentences import Sentences
     from crftool.tagging.output import Writer
 
@@ -40,8 +41,13 @@ FEW_TOKENS = 1_000
 @click.option("--top", type=click.IntRange(1), metavar="K", help="Print each token's K best labels.")
 @click.option("--posterior", is_flag=True, help="Pick each token's most probable label.")
 @click.option("--constrain", is_flag=True, help="Keep the labels in the last column; fill in each _.")
+@click.option("--text", is_flag=True, help="Take a raw text on each line, and print its spans as JSON.")
 @click.option(
-    "--format", "form_name", type=click.Choice(["columns", "jsonl"]), default="columns", show_default=True
+    "--format",
+    "form_name",
+    type=click.Choice(["same", "columns", "jsonl"]),
+    default="same",
+    help="Of the output.  [default: the same as the input's]",
 )
 @options.reading
 @options.threads
@@ -56,33 +62,61 @@ def command(
     posterior: bool,
     constrain: bool,
     form_name: str,
-    label_column: int | None,
+    text: bool,
     threads: int | None,
     quiet: bool,
     **rest: Any,
 ) -> None:
-    """Label FILES, or standard input, as crf_test does.
+    """Label FILES, or standard input, and write them back in their own format.
 
     The model may be crftool's, CRF++'s or Wapiti's.
 
     \b
     Example:
       crftool tag -m chunker.crf -v 1 test.txt
+      echo 'Marie Curie was born in Warsaw.' | crftool tag -m ner.crf --text
     """
     from crftool.tagging.labeller import Labeller
     from crftool.tagging.output import Request, Writer
 
     console.be_quiet(quiet)
-    form, request = (
-        options.take_format(rest),
-        Request(verbose, nbest, top or 0, posterior, constrain, form_name),
-    )
-    check_files(files, output, model_path)
-    writer = Writer(Labeller(options.open_model(model_path, form.encoding), label_column), request)
-    tag_files(writer, files, form, output, threads)
+    if text:
+        rest["input_format"] = TEXT
+    reading = options.take_reading(rest)
+    request = Request(verbose, nbest, top or 0, posterior, constrain, form_name)
+    is_folder = any(Path(path).is_dir() for path in files)
+    if not is_folder:
+        check_files(files, output, model_path)
+    writer = Writer(Labeller(options.open_model(model_path, reading.encoding)), request)
+    if is_folder:
+        _tag_folder(writer, files, reading, output)
+    else:
+        tag_files(writer, files, reading, output, threads)
+
+
+def _tag_folder(writer: "Writer", folders: Sequence[str], reading: "Reading", output: str | None) -> None:
+    """Each text gets a copy, and a file of annotations beside that, in a new folder that brat can open."""
+    from crftool.corpus.formats import brat
+
+    if len(folders) > 1 or not output:
+        raise OptionError(
+            "a folder of brat's files is tagged by itself, into a new folder; name that with -o"
+        )
+    source, target = Path(folders[0]), Path(output)
+    if target.resolve().is_relative_to(source.resolve()):
+        raise CrftoolError(f"{output}: this run also uses that folder; choose another for the output")
+    with new_folder(target) as unfinished:
+        for text in brat.texts_in(folders[0]):
+            copy = unfinished / text.relative_to(source)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(text, copy)
+            tag_files(
+                writer, [str(text)], replace(reading, input_format=BRAT), str(brat.pair_of(str(copy))[1]), 1
+            )
 
 
 def check_files(files: Sequence[str], output: str | None, model_path: str) -> None:
+    from crftool.corpus.reader import files_of
     from crftool.formats.catalogue import is_model_file
 
     for path in files:
@@ -91,7 +125,7 @@ def check_files(files: Sequence[str], output: str | None, model_path: str) -> No
             if is_model_file(path):
                 raise CrftoolError(f"{path}: is a model, not text; name it with -m")
     if output and output != "-":
-        check_output(output, [*files, model_path, *(["/dev/stdin"] if not files or "-" in files else [])])
+        check_output(output, [*files_of(files or ["-"]), model_path])
         if is_model_file(output):
             raise CrftoolError(
                 f"{output}: is a model; name it with -m, and choose another file for the output"
@@ -113,32 +147,27 @@ def _opened(output: str | None) -> Iterator[BinaryIO | gzip.GzipFile]:
 
 
 def tag_files(
-    writer: "Writer", files: Sequence[str], form: "FileFormat", output: str | None, threads: int | None
+    writer: "Writer", files: Sequence[str], reading: "Reading", output: str | None, threads: int | None
 ) -> None:
+    from crftool.corpus.open_file import Purpose
     from crftool.corpus.reader import read_batches
-    from crftool.corpus.strings import to_text
-    from crftool.corpus.text import RAW
+    from crftool.corpus.text import encoder_for
+    from crftool.tagging.fit import expectation_of
     from crftool.threads import pipeline
 
-    form, request = form.for_examples(writer.labeller.model.rows.are_examples), writer.request
-    as_it_is = form.encoding in ("utf-8", RAW) or request.format == "jsonl"
-    encoder = None if as_it_is else codecs.getincrementalencoder(form.encoding)()
-    batches: Iterator[Sentences] = (batch for path in files or ["-"] for batch in read_batches(path, form))
+    request, encode = writer.request, encoder_for(reading.encoding)
+    expected = expectation_of(writer.labeller.model, Purpose.COMPLETE if request.constrain else Purpose.TAG)
+
+    def render(batch: "Sentences") -> Iterable[bytes]:
+        parts = writer.render(batch) if request.is_bulky else list(writer.render(batch))
+        return parts if writer.is_always_utf8(batch) else map(encode, parts)
 
     with _opened(output) as stream:
 
-        def render(batch: "Sentences") -> Iterable[bytes]:
-            return writer.render(batch) if request.is_bulky else list(writer.render(batch))
-
         def deliver(parts: Iterable[bytes]) -> None:
             for part in parts:
-                try:
-                    stream.write(encoder.encode(to_text(part)) if encoder else part)
-                except UnicodeEncodeError as error:
-                    text = quoted(error.object[error.start : error.end])
-                    raise CrftoolError(
-                        f"a label holds {text}, which {form.encoding} cannot write; use UTF-8"
-                    ) from None
+                stream.write(part)
             stream.flush()
 
+        batches = read_batches(files or ["-"], reading, expected)
         pipeline(batches, render, deliver, threads or usable_cpus(), lambda batch: batch.tokens < FEW_TOKENS)

@@ -24,23 +24,22 @@ def command(name: str | None, corpora: tuple[str, ...], **rest: Any) -> None:
       crftool template ner > my.template
       crftool template -c train.txt > my.template
     """
-    from crftool.corpus.reader import read_corpus
+    from crftool.corpus.notes import announce
     from crftool.features.automatic import automatic_lines
     from crftool.features.template_files import bundled_names, bundled_text
-    from crftool.training.task import label_column_of
+    from crftool.training.loading import load_corpus
 
     if name and corpora:
         raise OptionError("give a bundled template's name or a corpus, not both")
     if name:
         sys.stdout.write(bundled_text(name))
     elif corpora:
-        form = options.take_format(rest)
+        reading = options.take_reading(rest)
         settings = options.make_settings(rest)
-        corpus = read_corpus(corpora, form.for_examples(settings.classify))
+        corpus = load_corpus(corpora, reading, None, settings)
         in_context = not settings.classify
-        console.write_lines(
-            automatic_lines(corpus, label_column_of(corpus, settings), in_context, in_context)
-        )
+        console.write_lines(automatic_lines(corpus, in_context, in_context))
+        announce(corpus.notes)
     else:
         rows = [(each, bundled_text(each).partition("\n")[0].lstrip("# ")) for each in bundled_names()]
         console.write_lines(console.table(rows, "<"))

@@ -1,13 +1,16 @@
 """crftool tune"""
 
 import logging
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from crftool.cli import console, options
 from crftool.cli.console import percent
 from crftool.cli.following import announce_template, follow
+
+if TYPE_CHECKING:
+    from crftool.training.tuning import Trial
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +54,7 @@ def command(
     Example:
       crftool tune -t chunking -c train.txt --l2 0.1,0.3,1,3
     """
+    from crftool.corpus.notes import announce
     from crftool.features.template_files import load_template
     from crftool.formats.catalogue import check_model_output, save_model
     from crftool.training import pairing, tuning
@@ -58,13 +62,15 @@ def command(
     from crftool.training.run import Training
 
     console.be_quiet(quiet)
-    form = options.take_format(rest)
+    corpora += tuple(path for path in rest["partial"] if path not in corpora)
+    reading = options.take_reading(rest)
     candidates = tuning.grid(options.make_settings(rest), l1s, l2s)
     for settings in candidates:
         pairing.check_request(settings)
     check_model_output(model_path, [path for path in (template, *corpora, dev) if path])
-    parsed = load_template(template, form.encoding) if template else None
-    task, development = load_task(corpora, parsed, candidates[0], form, [dev] if dev else None)
+    parsed = load_template(template, reading.encoding) if template else None
+    task, development = load_task(corpora, parsed, candidates[0], reading, [dev] if dev else None)
+    announce(task.notes)
     if not template:
         announce_template(task)
 
@@ -75,9 +81,9 @@ def command(
             for trial in tuning.try_settings(part, held_out, candidates):
                 trials.append(trial)
                 l1, l2 = trial.settings.penalties
-                progress.step(f"l1 {l1:g}, l2 {l2:g}, F1 {percent(trial.f1)}")
+                progress.step(f"l1 {l1:g}, l2 {l2:g}, {console.scores(trial.f1, trial.accuracy)}")
     summary = tuning.summarise(trials)
-    best = max(summary, key=lambda trial: (trial.f1, trial.accuracy))  # of equals, the strongest penalty
+    best = max(summary, key=lambda trial: (trial.f1 or 0, trial.accuracy))  # of equals, the strongest penalty
     training = Training(task, best.settings)
     follow(training, model_path)
     save_model(training.model(), model_path)
@@ -87,7 +93,7 @@ def command(
         dict(
             zip(("l1", "l2"), trial.settings.penalties, strict=True),
             f1=trial.f1,
-            f1_deviation=trial.deviation,
+            f1_deviation=None if trial.f1 is None else trial.deviation,
             accuracy=trial.accuracy,
         )
         for trial in summary
@@ -95,8 +101,18 @@ def command(
     if as_json:
         console.write_json({"best": records[summary.index(best)], "trials": records})
         return
-    rows = [["l1", "l2", "F1", "" if dev else "deviation", "accuracy", ""]]
+    console.write_lines(_table(summary, best, has_folds=not dev))
+
+
+def _table(summary: list["Trial"], best: "Trial", has_folds: bool) -> list[str]:
+    rows = []
     for trial in summary:
-        scores = percent(trial.f1), "" if dev else percent(trial.deviation), percent(trial.accuracy)
-        rows.append([*(f"{x:g}" for x in trial.settings.penalties), *scores, "best" if trial is best else ""])
-    console.write_lines(console.table(rows, ">"))
+        l1, l2 = trial.settings.penalties
+        row = {"l1": f"{l1:g}", "l2": f"{l2:g}"}
+        row["accuracy" if trial.f1 is None else "F1"] = percent(
+            trial.accuracy if trial.f1 is None else trial.f1
+        )
+        if has_folds:
+            row["deviation"] = percent(trial.deviation)
+        rows.append(row | {"accuracy": percent(trial.accuracy), "": "best" if trial is best else ""})
+    return console.table([list(rows[0]), *(list(row.values()) for row in rows)], ">")

@@ -1,1 +1,1 @@
-"""Rows in and out: column files, CoNLL-U and label schemes."""
+"""Files to `Sentences` and back. Nothing above this package knows which format a file was in."""

@@ -1,184 +1,128 @@
-"""Column files to `Sentences`, a batch at a time."""
+"""The way in: any file, in any format, to `Sentences`."""
 
-import csv
-import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
-import numpy as np
+from crftool import limits, settings
+from crftool.corpus.description import describe, is_obvious
+from crftool.corpus.formats import (
+    brat,
+    columns,
+    conllu,
+    literal,
+    program,
+    raw_text,
+    segmented,
+    token_lists,
+    word_tag,
+)
+from crftool.corpus.formats.doccano import Doccano
+from crftool.corpus.formats.label_studio import LabelStudio
+from crftool.corpus.formats.prodigy import Prodigy
+from crftool.corpus.formats.records import Batch, read_records
+from crftool.corpus.guesses.file_format import JSON, format_of, format_of_records, is_brat
+from crftool.corpus.layout import Layout
+from crftool.corpus.notes import Note, announce
+from crftool.corpus.open_file import Expectation, OpenFile, Purpose
+from crftool.corpus.reading import LITERAL, Reading, Source
+from crftool.corpus.sentences import PROGRAM, Sentences
+from crftool.corpus.spans import Place
+from crftool.corpus.spelling import with_spelling
+from crftool.corpus.text import STDIN, TextFile
+from crftool.machine import free_memory
 
-from crftool import limits
-from crftool.arrays import Bytes, Offsets
-from crftool.corpus import conllu, diagnosis
-from crftool.corpus.sentences import CONLLU_COLUMNS, Column, Sentences
-from crftool.corpus.strings import StringSet, to_bytes, to_text, with_slack
-from crftool.corpus.text import RAW, canonical_encoding, display_name, read_blocks
-from crftool.errors import InputError, OptionError, TooLargeError
-from crftool.kernels.text.rows import split_at_blanks, split_at_separator
-from crftool.machine import format_bytes, free_memory
-from crftool.safe_text import quoted
-
-SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": None, " ": None}
 MEMORY_PER_BYTE = 12  # what the least of training runs needs for each byte of its corpus
 
-
-@dataclass(frozen=True)
-class FileFormat:
-    """How to read a column file."""
-
-    encoding: str = "utf-8"
-    separator: str | None = None  # None: any run of spaces and tabs
-    conllu: bool = False  # whatever the file is called
-    rows_are_examples: bool = False
-
-    @classmethod
-    def named(cls, encoding: str | None, separator: str | None, conllu: bool = False) -> "FileFormat":
-        """From a user's words."""
-        character = SEPARATOR_NAMES.get(separator, separator) if separator is not None else None
-        if character is not None and (
-            len(character) != 1 or character in '\0\r\n"' or not character.isascii()
-        ):
-            raise OptionError(f"--separator must be tab or one ASCII character, not {quoted(character)}")
-        return cls(canonical_encoding(encoding or "utf-8"), character, conllu)
-
-    def for_examples(self, rows_are_examples: bool) -> "FileFormat":
-        return replace(self, rows_are_examples=rows_are_examples)
+LINE_FORMATS: dict[str, Callable[[OpenFile], Iterator[Sentences]]] = {
+    settings.COLUMNS: columns.read,
+    settings.CSV: columns.read,
+    LITERAL: literal.read,
+    settings.CONLLU: conllu.read,
+    settings.WORD_TAG: word_tag.read,
+    settings.SEGMENTED: segmented.read,
+    settings.TEXT: raw_text.read,
+    settings.BRAT: brat.read,
+}
+RECORD_FORMATS: dict[str, Callable[[OpenFile, Iterable[Batch]], Iterator[Sentences]]] = {
+    settings.TOKENS: token_lists.read,
+    settings.DOCCANO: Doccano.read,
+    settings.PRODIGY: Prodigy.read,
+    settings.LABEL_STUDIO: LabelStudio.read,
+}
 
 
-def read_corpus(paths: Sequence[str], form: FileFormat) -> Sentences:
-    """Whole labelled files, for training."""
-    parts: list[Sentences] = []
-    for path in paths:
-        batches = list(read_batches(path, form, min(limits.CORPUS_BYTES, free_memory() // MEMORY_PER_BYTE)))
-        if not batches:
-            raise InputError("holds no rows; a corpus has a token on each line", display_name(path))
-        parts.append(Sentences.chain(batches))
-        if form.encoding != RAW:
-            diagnosis.check_first_row(parts[-1])
-    return parts[0] if len(parts) == 1 else Sentences.chain(parts)
+class Reader:
+    """Iterate over it for a file's batches, each as soon as it has arrived. Some may hold no sentence."""
 
+    def __init__(
+        self, source: Source, reading: Reading, expected: Expectation, in_memory: bool = False
+    ) -> None:
+        most_bytes = min(limits.CORPUS_BYTES, free_memory() // MEMORY_PER_BYTE) if in_memory else None
+        text = TextFile(source if isinstance(source, str) else PROGRAM, reading.encoding, most_bytes)
+        self.source, self.file = (
+            source,
+            OpenFile(text, reading, expected, is_partial=source in reading.partial),
+        )
+        self.layout: Layout | None = None
 
-def read_batches(path: str, form: FileFormat, limit: int | None = None) -> Iterator[Sentences]:
-    """Yield whole sentences as soon as they have arrived."""
-    parser = _Parser(display_name(path), form, form.conllu or conllu.has_suffix(path))
-    size, comments = 0, b""
-    for line, text in _whole_sentences(path, form.for_examples(False) if parser.is_conllu else form):
-        size += len(text)
-        if limit is not None and size > limit:
-            most = f"{format_bytes(limit)} of text, the most that can be trained on here"
-            raise TooLargeError(f"{display_name(path)}: holds more than {most}; use a part of it")
-        line, text = line - comments.count(b"\n"), comments + text
-        sentences = parser.parse(line, text)
-        comments = text if parser.is_conllu and not sentences and text.strip() else b""
-        if sentences:
-            yield sentences
-    if comments:
-        raise InputError("these comments have no sentence after them; delete them", parser.name, line)
+    def __iter__(self) -> Iterator[Sentences]:
+        for batch in self._of_file() if isinstance(self.source, str) else self._of_program(self.source):
+            batch = with_spelling(replace(batch, reading=self.file.reading), self.file, self.layout)
+            if batch.tokens:
+                self.layout = batch.layout
+            yield batch.as_examples() if self.file.expected.shape.are_examples else batch
 
+    def _of_file(self) -> Iterator[Sentences]:
+        name = self.file.reading.input_format or format_of(self.file)
+        if name in LINE_FORMATS:
+            return LINE_FORMATS[name](self.file)
+        return self._of_records(name, read_records(self.file))
 
-def _whole_sentences(path: str, form: FileFormat) -> Iterator[tuple[int, bytes]]:
-    """Regroup blocks of lines so that each ends with a blank line, or with the file."""
-    blank = rb"[ \t%s]*\n" % re.escape((form.separator or "").encode())
-    through_last_blank = re.compile(rb"(?s).*\n" if form.rows_are_examples else rb"(?s)(?:.*\n)?" + blank)
-    waiting: list[bytes] = []
-    first_line = size = 0
-    for line, block in read_blocks(path, form.encoding):
-        if not waiting:
-            first_line, size = line, 0
-        match = through_last_blank.match(block)
-        end = match.end() if match else 0
-        if end:
-            yield first_line, b"".join([*waiting, block[:end]])
-            waiting, size = [], 0
-            first_line = line + block.count(b"\n", 0, end)
-        if end < len(block):
-            waiting.append(block[end:])
-            size += len(block) - end
-        if size > limits.SENTENCE_BYTES or line - first_line > limits.SENTENCE_ROWS:
-            most = f"{limits.SENTENCE_ROWS:,} rows or {limits.SENTENCE_BYTES >> 20} MiB"
-            cause = f"this sentence has more than {most}; end sentences with blank lines, or see --classify"
-            raise InputError(cause, display_name(path), first_line)
-    if waiting:
-        yield first_line, b"".join(waiting)
-
-
-class _Parser:
-    """Parses the batches of one file, all of whose rows must have the same number of columns."""
-
-    def __init__(self, name: str, form: FileFormat, is_conllu: bool) -> None:
-        self.name, self.form, self.is_conllu = name, form, is_conllu
-        self.separator = "\t" if is_conllu else form.separator
-        self.width = len(CONLLU_COLUMNS) if is_conllu else 0
-        self.started = False
-
-    def parse(self, first_line: int, text: bytes) -> Sentences | None:
-        rows, numbers = text, None
-        if self.is_conllu:
-            lines = text.split(b"\n")[:-1]
-            numbers = np.flatnonzero([not conllu.NOT_A_TOKEN.match(line) for line in lines])
-            rows = b"".join([lines[number] + b"\n" for number in numbers.tolist()])
-        data, starts, ends, counts = self._split(rows, first_line)
-        filled = np.flatnonzero(counts)
-        if not len(filled):
-            return None
-        lines_of_rows = first_line + (filled if numbers is None else numbers[filled])
-        self._check_widths(counts[filled], lines_of_rows, first_line, text)
-
-        columns = []
-        for k in range(self.width):
-            values, cells = StringSet(), slice(k, len(filled) * self.width)
-            codes = values.find(data, starts[cells], ends[cells], add=True, step=self.width)
-            columns.append(Column(values.strings, codes))
-        if self.is_conllu:  # templates and models expect the word first, and nothing learns from ID
-            columns[0] = columns[1]
-        offsets = np.concatenate([[0], np.flatnonzero(np.diff(filled) > 1) + 1, [len(filled)]])
-        verbatim = first_line, text if self.is_conllu else b""
-        sentences = Sentences(tuple(columns), offsets, self.name, lines_of_rows, self.is_conllu, verbatim)
-        if not self.started and self.form.encoding != RAW:
-            diagnosis.check_opening(sentences, self.separator)
-        self.started = True
-        return sentences.as_examples() if self.form.rows_are_examples else sentences
-
-    def _split(self, text: bytes, first_line: int) -> tuple[Bytes, Offsets, Offsets, Offsets]:
-        """The text as an array, each cell's span in it, and the number of cells on each line."""
-        separator = self.separator
-        if separator and separator != "\t" and b'"' in text:
-            text, separator = self._unquote(text, separator, first_line), "\0"
-        data = with_slack(text)
-        starts, ends, counts = np.empty((3, len(text) + 2), np.int64)
-        if separator is None:
-            lines = split_at_blanks(data, len(text), starts, ends, counts)
+    def _of_program(self, items: Sequence[Any]) -> Iterator[Sentences]:
+        file, tokeniser = self.file, self.file.expected.shape.tokeniser
+        if items and all(isinstance(item, dict) for item in items):
+            places = [Place(PROGRAM, number) for number in range(1, len(items) + 1)]
+            yield from self._of_records(file.reading.input_format or JSON, iter([Batch(items, places)]))
+            return
+        are_words = bool(tokeniser and tokeniser.is_segmenter) and all(
+            isinstance(x, str) for s in items for x in s
+        )
+        if file.reading.input_format == settings.SEGMENTED or are_words:
+            yield program.of_words(file, items)
         else:
-            split = partial(split_at_separator, data, len(text), ord(separator), starts, ends, counts)
-            # A spreadsheet may add empty columns; only those that some row fills are real.
-            lines = split(self.width or int(counts[: split(0)].max(initial=0)))
-        return data, starts, ends, counts[:lines]
+            yield program.of_rows(items, file.reading, file.expected)
 
-    def _unquote(self, text: bytes, separator: str, first_line: int) -> bytes:
-        """Resolve CSV quoting, and separate the cells by NUL, which no cell can hold."""
-        rows = []
-        for number, line in enumerate(to_text(text).split("\n"), first_line):
-            try:
-                cells = next(csv.reader([line], delimiter=separator, strict=True)) if '"' in line else None
-            except csv.Error:
-                cause = 'quotes do not pair up on this line; no cell may span lines, and a quote is """"'
-                raise InputError(cause, self.name, number) from None
-            rows.append("\0".join(cells or line.split(separator)))
-        return to_bytes("\n".join(rows))
+    def _of_records(self, name: str, batches: Iterator[Batch]) -> Iterator[Sentences]:
+        if (first := next(batches, None)) is None:
+            return
+        found = name if name in RECORD_FORMATS else format_of_records(first.records, self.file.reading)
+        if found is None:
+            raise first.places[0].error("this JSON has no field text or tokens; name it with --word-column")
+        yield from RECORD_FORMATS[found](self.file, itertools.chain([first], batches))
 
-    def _check_widths(self, widths: Offsets, lines: Offsets, first_line: int, text: bytes) -> None:
-        if not self.width:  # the commonest, so that a title is blamed rather than the row below it
-            usual = np.bincount(widths)
-            self.width = int(widths[0] if usual[widths[0]] == usual.max() else usual.argmax())
-            if self.width > limits.COLUMNS:
-                cause = f"more than {limits.COLUMNS:,} columns; put one token on a line"
-                raise InputError(cause, self.name, int(lines[0]))
-        if len(wrong := np.flatnonzero(widths != self.width)):
-            row, line = wrong[0], int(lines[wrong[0]])
-            shown = to_text(text.split(b"\n")[line - first_line])
-            at_top = row == 0 and not self.started
-            advice = diagnosis.width_advice(
-                shown, self.width, self.separator, at_top, self.form.encoding == RAW
-            )
-            raise InputError(f"expected {self.width} columns, found {widths[row]}; {advice}", self.name, line)
+    def notes(self) -> tuple[Note, ...]:
+        """How the file was read, and what did not fit."""
+        file, layout = self.file, self.layout
+        warnings = tuple(file.remarks.warnings(file.name))
+        if layout is None or (file.purpose is not Purpose.LEARN and is_obvious(layout, file.remarks)):
+            return warnings
+        return Note(describe(file.name, layout, file.remarks)), *warnings
+
+
+def files_of(paths: Iterable[str]) -> Iterator[str]:
+    """Every file that reading these would open."""
+    for path in paths:
+        yield "/dev/stdin" if path == STDIN else path
+        if is_brat(path) and not Path(path).is_dir():
+            yield from map(str, brat.pair_of(path))
+
+
+def read_batches(sources: Sequence[Source], reading: Reading, expected: Expectation) -> Iterator[Sentences]:
+    """Stream files, and say at the end of each how it was read."""
+    for source in sources:
+        reader = Reader(source, reading, expected)
+        yield from reader
+        announce(reader.notes())

@@ -1,6 +1,6 @@
-"""Chunk labels such as B-NP: what they mean, and which sequences each scheme forbids.
+"""Which sequences of chunk labels each scheme forbids, and which of those a corpus uses all the same.
 
-Matrices here are [L + 1, L + 1], previous label major. The last index stands for a sentence's ends.
+Matrices here are [L + 1, L + 1], previous label major. The last index stands for a sentence's edge.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -11,71 +11,25 @@ import numpy as np
 
 from crftool import limits
 from crftool.arrays import Flags, Ids, Offsets
+from crftool.corpus.chunks import ROLES, Chunking, Chunks, Spelling
+from crftool.corpus.column import Column
 
-# BILOU and BMES are IOBES in other letters.
-ROLES = {"B": "B", "I": "I", "M": "I", "E": "E", "L": "E", "S": "S", "U": "S"}
-NOISE = 0.005  # a corpus follows a scheme if at most this share of its chunks break it
+# What a scheme forbids is a slip, and is banned, only while the corpus has it seldom by both measures.
+REGULAR_COUNT = 5
+REGULAR_SHARE = 0.005  # of the occurrences of the pair's rarer label
+EXEMPT_SHARE = 0.1  # a label that breaks the scheme this often is not bound by it at all
+MOST_BREACHES = 0.3  # for each chunk; past this, a corpus does not follow the scheme
 
-
-def split_label(label: str) -> tuple[str, str]:
-    """A label's role, one of B I E S O, and its chunk type."""
-    letter, _, kind = label.partition("-")
-    return (ROLES[letter], kind) if letter in ROLES else ("O", "")
-
-
-def are_chunk_labels(labels: Sequence[str]) -> bool:
-    """Whether labels mark chunks, as opposed to classing tokens."""
-    inside = [label for label in labels if split_label(label)[0] != "O"]
-    others = [label for label in labels if split_label(label)[0] == "O" and label != "O"]
-    letters = {label[0] for label in inside}
-    if not inside or len(labels) > limits.CHAIN_LABELS:
-        return False
-    if all("-" in label for label in inside):
-        # GROBID marks only a field's first token, as in I-<title> <title>; that is no chunk of one token.
-        return len(others) <= len(inside) and not {label[2:] for label in inside} & {*others}
-    # Bare letters could be anything, such as the sizes S, M and L.
-    return not others and (letters <= {"B", "I"} or ("E" in letters and "L" not in letters) or "I" in letters)
-
-
-class Chunking:
-    """What a list of labels says about chunks, by conlleval's rules."""
-
-    def __init__(self, labels: Sequence[str]) -> None:
-        roles, kinds = zip(*map(split_label, labels), ("O", ""), strict=True)
-        self.roles, self.kinds = np.array(roles), kinds
-        self.inside: Flags = self.roles != "O"
-        numbers = {kind: number for number, kind in enumerate(kinds)}
-        self.kind_numbers = np.array([numbers[kind] for kind in kinds])
-        self.same_kind: Flags = (self.kind_numbers[:, None] == self.kind_numbers) & np.outer(
-            self.inside, self.inside
-        )
-        self.joins: Flags = self.same_kind & np.outer(self.has_role("BI"), self.has_role("IE"))
-
-    def has_role(self, roles: str) -> Flags:
-        return np.isin(self.roles, list(roles))
-
-    def boundaries(self, path: Ids, offsets: Offsets) -> tuple[Flags, Flags]:
-        """Which tokens open a chunk, and which close one."""
-        joined = np.zeros(len(path) + 1, bool)
-        joined[1:-1] = self.joins[path[:-1], path[1:]]
-        joined[offsets] = False
-        return self.inside[path] & ~joined[:-1], self.inside[path] & ~joined[1:]
-
-    def spans(self, path: Ids, offsets: Offsets) -> tuple[Offsets, Offsets]:
-        """Each chunk's first token and last token."""
-        opens, closes = self.boundaries(path, offsets)
-        return np.flatnonzero(opens), np.flatnonzero(closes)
-
+Pair = tuple[str | None, str | None]  # of labels; None is a sentence's edge
 
 # Each scheme's roles, and the pairs that it forbids.
 SCHEMES: dict[str, tuple[str, Callable[[Chunking], Flags]]] = {
-    "iob2": ("BIO", lambda c: c.has_role("I") & ~c.joins),
-    "iob1": ("BIO", lambda c: c.has_role("B") & ~c.same_kind),
-    "ioe2": ("IEO", lambda c: c.has_role("I")[:, None] & ~c.joins),
-    "ioe1": ("IEO", lambda c: c.has_role("E")[:, None] & ~c.same_kind),
-    "iobes": ("BIESO", lambda c: (c.has_role("BI")[:, None] | c.has_role("IE")) & ~c.joins),
+    "iob2": ("BI", lambda c: c.has_role("I") & ~c.joins),
+    "iob1": ("BI", lambda c: c.has_role("B") & ~c.same_kind),
+    "ioe2": ("IE", lambda c: c.has_role("I")[:, None] & ~c.joins),
+    "ioe1": ("IE", lambda c: c.has_role("E")[:, None] & ~c.same_kind),
+    "iobes": ("BIES", lambda c: (c.has_role("BI")[:, None] | c.has_role("IE")) & ~c.joins),
 }
-
 
 PLACES = "IEBS"  # in a chunk, by 2 * opens + closes
 PLACES_OF_ROLE = {
@@ -83,24 +37,53 @@ PLACES_OF_ROLE = {
     "iob1": {"B": "BS", "I": PLACES},
     "ioe2": {"E": "ES", "I": "BI"},
     "ioe1": {"E": "ES", "I": PLACES},
+    "iobes": {place: place for place in PLACES},
 }
 
 
 def detect_scheme(
-    labels: Sequence[str], gold: Ids, offsets: Offsets, among: Iterable[str] = SCHEMES
-) -> str | None:
-    """The first of the schemes that a corpus follows, if its labels mark chunks."""
-    if not are_chunk_labels(labels):
-        return None
-    chunking = Chunking(labels)
-    chunks = len(chunking.spans(gold, offsets)[0])
-    framed = np.insert(gold, offsets, len(labels))
-    for name in among:
-        roles, forbids = SCHEMES[name]
-        breaches = forbids(chunking)[framed[:-1], framed[1:]].sum()
-        if chunking.has_role(roles).all() and breaches <= NOISE * chunks:
-            return name
-    return None
+    labels: Sequence[str],
+    gold: Ids,
+    offsets: Offsets,
+    outside: str | None = None,
+    among: Iterable[str] = SCHEMES,
+) -> tuple[str | None, set[Pair]]:
+    """The scheme that a corpus is nearest to, if any, and the pairs that it uses regularly in spite of it.
+
+    A negative number in `gold` is an unknown label, which is evidence of nothing.
+    """
+    chunking = Chunking(labels, outside)
+    if not chunking.marks_chunks or len(labels) > limits.CHAIN_LABELS:
+        return None, set()
+    pairs = _count_pairs(gold, offsets, len(labels))
+    breaches = {
+        name: pairs * SCHEMES[name][1](chunking)
+        for name in among
+        if (chunking.has_role(SCHEMES[name][0]) == chunking.is_marked).all()
+    }
+    name = min(breaches, key=lambda name: breaches[name].sum(), default=None)
+    chunks = pairs[chunking.inside & ~chunking.joins].sum()
+    if name is None or breaches[name].sum() > MOST_BREACHES * chunks:
+        return None, set()
+    regular = _regular(breaches[name], pairs) & SCHEMES[name][1](chunking)
+    names = [*labels, None]
+    return name, {(names[before], names[after]) for before, after in np.argwhere(regular).tolist()}
+
+
+def _count_pairs(gold: Ids, offsets: Offsets, labels: int) -> Offsets:
+    framed = np.insert(gold.astype(np.int64), offsets, labels)
+    before, after = framed[:-1], framed[1:]
+    cells = (before * (labels + 1) + after)[(before >= 0) & (after >= 0)]
+    return np.bincount(cells, minlength=(labels + 1) ** 2).reshape(labels + 1, labels + 1)
+
+
+def _regular(breaches: Offsets, pairs: Offsets) -> Flags:
+    leaving, entering = pairs.sum(axis=1), pairs.sum(axis=0)
+    rarer = np.minimum.outer(leaving, entering)
+    regular: Flags = (breaches >= REGULAR_COUNT) | (breaches > REGULAR_SHARE * rarer)
+    regular[breaches.sum(axis=1) > EXEMPT_SHARE * leaving] = True
+    regular[:, breaches.sum(axis=0) > EXEMPT_SHARE * entering] = True
+    return regular
 
 
 @dataclass(frozen=True)
@@ -113,6 +96,8 @@ class LabelSet:
     states: tuple[str, ...]
     outputs: tuple[str, ...]
     scheme: str | None = None  # of the outputs; None bans nothing
+    allowed: tuple[Pair, ...] = ()  # although the scheme forbids them
+    outside: str | None = None  # the label of tokens in no chunk, if the user named it
 
     @classmethod
     def plain(cls, labels: Sequence[str]) -> "LabelSet":
@@ -139,39 +124,80 @@ class LabelSet:
         return self.states != self.outputs
 
     @cached_property
+    def chunking(self) -> Chunking:
+        """Of the states, as the user's labels mark chunks."""
+        return Chunking(self.outputs, self.outside)
+
+    @cached_property
     def banned(self) -> Flags | None:
         """The pairs of states that tagging never outputs."""
         if self.scheme is None:
             return None
-        users = Chunking(self.outputs)
-        candidates = [SCHEMES[self.scheme][1](users)]
+        candidates = [SCHEMES[self.scheme][1](self.chunking) & ~self._allowed_states()]
         if self.is_enriched:
-            own = Chunking(self.states)
-            candidates.insert(0, candidates[0] | SCHEMES["iobes"][1](own) | (own.joins != users.joins))
+            own = Chunking(self.states, self.chunking.outside)
+            mismatched = SCHEMES["iobes"][1](own) | (own.joins != self.chunking.joins)
+            candidates.insert(0, candidates[0] | mismatched)
         for banned in candidates:
             # Some label must be able to fill a sentence of any length, or a sentence could have no path.
             if banned.any() and (~banned[-1] & ~banned.diagonal() & ~banned[:, -1])[:-1].any():
                 return banned
         return None
 
+    def _allowed_states(self) -> Flags:
+        numbers: dict[str | None, int] = {name: k for k, name in enumerate([*self.names, None])}
+        allowed = np.zeros((len(numbers), len(numbers)), bool)
+        for before, after in self.allowed:
+            allowed[numbers[before], numbers[after]] = True
+        name_of_state = np.append(self.name_of_state, numbers[None])
+        of_states: Flags = allowed[np.ix_(name_of_state, name_of_state)]
+        return of_states
+
 
 def iobes_states(
-    labels: Sequence[str], gold: Ids, offsets: Offsets, scheme: str
+    labels: Sequence[str], gold: Ids, offsets: Offsets, scheme: str, outside: str | None = None
 ) -> tuple[list[tuple[str, str]], Ids]:
     """Mark each token's place in its chunk. Returns the (state, user's label) pairs, and each token's.
 
     Places that the corpus happens to lack get a state too, so that no legal sequence is lost.
     """
-    chunking = Chunking(labels)
+    chunking = Chunking(labels, outside)
     opens, closes = chunking.boundaries(gold, offsets)
-    seen = gold * len(PLACES) + opens * 2 + closes
+    seen, is_known = gold * len(PLACES) + opens * 2 + closes, gold >= 0
     possible = [
         number * len(PLACES) + PLACES.index(place)
-        for number in np.unique(gold).tolist()
+        for number in np.unique(gold[is_known]).tolist()
         for place in PLACES_OF_ROLE[scheme].get(chunking.roles[number], "")
     ]
-    combinations, pairs = np.union1d(seen, possible), []
-    for number, place in (divmod(combination, len(PLACES)) for combination in combinations.tolist()):
-        label = labels[number]
-        pairs.append((PLACES[place] + label[1:] if chunking.inside[number] else label, label))
-    return pairs, np.searchsorted(combinations, seen).astype(np.int32)
+    combinations, pairs = np.union1d(seen[is_known], possible), []
+    for combination in combinations.tolist():
+        number, place = divmod(combination, len(PLACES))
+        state = Spelling().join(PLACES[place], chunking.kinds[number])
+        pairs.append((state if chunking.inside[number] else labels[number], labels[number]))
+    return pairs, np.where(is_known, np.searchsorted(combinations, seen), gold).astype(np.int32)
+
+
+def labels_of_chunks(chunks: Chunks, tokens: int, like: LabelSet, between: str | None = None) -> Column:
+    """Labels that mark these chunks, in the scheme, letters and spelling of a model's own.
+
+    Other tokens get `between`, or else the outside label.
+    """
+    chunking = like.chunking
+    letters = {ROLES[parts.letter]: parts.letter for parts in sorted(chunking.parts.values())}
+    scheme = like.scheme or ("iobes" if {"B", "E"} <= letters.keys() else "iob2")
+    labels = [between or chunking.outside] * tokens
+    spans = list(zip(chunks.firsts.tolist(), chunks.lasts.tolist(), chunks.kinds, strict=True))
+    starts, ends = {(first, kind) for first, _, kind in spans}, {(last, kind) for _, last, kind in spans}
+    for first, last, kind in spans:
+        roles = ["I"] * (last + 1 - first)
+        if scheme in ("iob2", "iobes") or (scheme == "iob1" and (first - 1, kind) in ends):
+            roles[0] = "B"
+        if scheme in ("ioe2", "iobes") or (scheme == "ioe1" and (last + 1, kind) in starts):
+            roles[-1] = "S" if scheme == "iobes" and first == last else "E"
+        if kind == chunking.outside or (
+            kind in like.numbers and kind not in chunking.parts
+        ):  # it has no roles
+            labels[first : last + 1] = [kind] * len(roles)
+        else:
+            labels[first : last + 1] = [chunking.spelling.join(letters.get(x, x), kind) for x in roles]
+    return Column.of(labels)

@@ -5,20 +5,24 @@ import gzip
 import io
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import webencodings
 
 from crftool import limits
 from crftool.corpus.strings import to_bytes, to_text
-from crftool.errors import InputError, OptionError
+from crftool.errors import CrftoolError, InputError, OptionError, TooLargeError
+from crftool.machine import format_bytes
+from crftool.safe_text import quoted
 
 STDIN = "-"
 RAW = "raw"  # not an encoding: bytes pass through, as in CRF++
 BLOCK_BYTES = 1 << 20
+SAMPLE_BYTES = 1 << 17  # from which a file's layout is guessed
 
 
 def canonical_encoding(name: str) -> str:
@@ -29,48 +33,120 @@ def canonical_encoding(name: str) -> str:
     return codecs.lookup(name).name
 
 
+def encoder_for(encoding: str) -> Callable[[bytes], bytes]:
+    """From UTF-8, for the parts of one output in turn."""
+    if encoding in ("utf-8", RAW):
+        return lambda text: text
+    encoder = codecs.getincrementalencoder(encoding)()
+
+    def encode(text: bytes) -> bytes:
+        try:
+            return encoder.encode(to_text(text))
+        except UnicodeEncodeError as error:
+            shown = quoted(error.object[error.start : error.end])
+            raise CrftoolError(f"a label holds {shown}, which {encoding} cannot write; use UTF-8") from None
+
+    return encode
+
+
 def display_name(path: str) -> str:
     return "<stdin>" if path == STDIN else path
 
 
-def read_blocks(path: str, encoding: str) -> Iterator[tuple[int, bytes]]:
-    """Yield (first line's number, whole lines) as they arrive: UTF-8, each line ending in one newline."""
+class TextFile:
+    """A file's text as it arrives: in UTF-8, with a newline for every kind of line end."""
+
+    def __init__(self, path: str, encoding: str, most_bytes: int | None = None) -> None:
+        self.path, self.name = path, display_name(path)
+        self._arriving = _decoded(path, encoding, most_bytes)
+        self._peeked = b""
+
+    def peek(self, is_enough: Callable[[bytes], object]) -> bytes:
+        """The start of the text: what has arrived once it is enough, or SAMPLE_BYTES or more, or all."""
+        while len(self._peeked) < SAMPLE_BYTES and not is_enough(self._peeked):
+            if not (chunk := next(self._arriving, b"")):
+                break
+            self._peeked += chunk
+        return self._peeked
+
+    def chunks(self) -> Iterator[bytes]:
+        """All the text, cut between any two characters."""
+        if self._peeked:
+            yield self._peeked
+        yield from self._arriving
+
+    def blocks(self, longest_line: int = limits.LINE_BYTES) -> Iterator[tuple[int, bytes]]:
+        """All the text, as (the first line's number, whole lines)."""
+        line, unfinished = 1, b""
+        for chunk in self.chunks():
+            text = unfinished + chunk
+            if len(text) > longest_line and text.find(b"\n", 0, longest_line + 1) < 0:
+                raise InputError(f"the line is longer than {longest_line:,} bytes; split it", self.name, line)
+            end = text.rfind(b"\n") + 1
+            unfinished = text[end:]
+            if end:
+                yield line, text[:end]
+                line += count_lines(text)
+        if unfinished:
+            yield line, unfinished + b"\n"
+
+
+def count_lines(text: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))  # far faster than bytes.count
+
+
+def read_lines(path: str, encoding: str, limit: int, too_long: str) -> list[str]:
+    """All lines of a small file."""
+    text = bytearray()
+    for line, block in TextFile(path, encoding).blocks():
+        text += block
+        if len(text) > limit:
+            raise InputError(too_long, display_name(path), line)
+    return to_text(bytes(text)).split("\n")[:-1]
+
+
+def read_verbatim(path: str, encoding: str, limit: int, too_long: str) -> str:
+    """A small file with its line ends as they are, for offsets that count them."""
+    text = bytearray()
+    for chunk in _decoded(path, encoding, None, keep_line_ends=True):
+        text += chunk
+        if len(text) > limit:
+            raise InputError(too_long, display_name(path))
+    return to_text(bytes(text))
+
+
+def _decoded(
+    path: str, encoding: str, most_bytes: int | None, keep_line_ends: bool = False
+) -> Iterator[bytes]:
     name = display_name(path)
     codec = codecs.lookup("utf-8" if encoding == RAW else encoding)
     errors = "surrogateescape" if encoding == RAW else "strict"
     decoder = webencodings.IncrementalDecoder(webencodings.Encoding(codec.name, codec), errors)
-    line_ends = io.IncrementalNewlineDecoder(None, translate=True)
-    line, unfinished, at_end = 1, b"", False
+    line_ends = io.IncrementalNewlineDecoder(None, translate=not keep_line_ends)
+    line, size, at_end = 1, 0, False
     with _open(path) as stream:
         while not at_end:
             try:
                 raw = stream.read1(BLOCK_BYTES)
                 at_end = not raw
-                text = unfinished + to_bytes(line_ends.decode(decoder.decode(raw, at_end), at_end))
+                text = to_bytes(line_ends.decode(decoder.decode(raw, at_end), at_end))
             except UnicodeError as error:
                 before = getattr(error, "object", b"")[: getattr(error, "start", 0)]
                 cause = f"not valid {codec.name}; name the file's encoding with --encoding, such as latin-1"
                 raise InputError(cause, name, line + max(before.count(b"\n"), before.count(b"\r"))) from None
             except (gzip.BadGzipFile, EOFError, zlib.error) as error:
                 raise InputError(f"the gzip data is damaged or cut short ({error})", name, line) from None
-            _check(text, name, line)
-            end = text.rfind(b"\n") + 1
-            whole, unfinished = text[:end], text[end:]
-            if at_end and unfinished:
-                whole += unfinished + b"\n"
-            if whole:
-                yield line, whole
-                line += whole.count(b"\n")
-
-
-def read_lines(path: str, encoding: str, limit: int, too_long: str) -> list[str]:
-    """All lines of a small file."""
-    text = bytearray()
-    for line, block in read_blocks(path, encoding):
-        text += block
-        if len(text) > limit:
-            raise InputError(too_long, display_name(path), line)
-    return to_text(bytes(text)).split("\n")[:-1]
+            if (at := text.find(b"\0")) >= 0:
+                cause = (
+                    "holds a NUL byte, so it is not text; for UTF-16 without a byte-order mark use --encoding"
+                )
+                raise InputError(cause, name, line + text.count(b"\n", 0, at))
+            line, size = line + count_lines(text), size + len(text)
+            if most_bytes is not None and size > most_bytes:
+                most = f"{format_bytes(most_bytes)} of text, the most that can be trained on here"
+                raise TooLargeError(f"{name}: holds more than {most}; use a part of it")
+            if text:
+                yield text
 
 
 def _open(path: str) -> AbstractContextManager[Any]:
@@ -79,13 +155,3 @@ def _open(path: str) -> AbstractContextManager[Any]:
     if path.lower().endswith(".gz"):  # buffered, so that a read gives a full block
         return io.BufferedReader(gzip.GzipFile(path), BLOCK_BYTES)
     return Path(path).open("rb")
-
-
-def _check(text: bytes, name: str, line: int) -> None:
-    if (at := text.find(b"\0")) >= 0:
-        cause = "holds a NUL byte, so it is not text; for UTF-16 without a byte-order mark use --encoding"
-        raise InputError(cause, name, line + text.count(b"\n", 0, at))
-    if len(text) > limits.LINE_BYTES and text.find(b"\n", 0, limits.LINE_BYTES + 1) < 0:
-        raise InputError(
-            f"the line is longer than {limits.LINE_BYTES:,} bytes; put one token on a line", name, line
-        )

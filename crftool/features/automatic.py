@@ -1,8 +1,7 @@
 """A sound template for a corpus that comes without one."""
 
-import numpy as np
-
-from crftool.corpus.sentences import Column, Sentences
+from crftool.corpus.guesses.tokens import holds_characters
+from crftool.corpus.sentences import Sentences
 from crftool.features.template import Template
 from crftool.features.template_files import parse_template
 
@@ -11,13 +10,12 @@ MOST_TAGS = 500  # a column with no more values than this can be combined in thr
 MOST_COMBINED = 3  # further columns are read at the token and its neighbours only
 
 
-def automatic_template(corpus: Sentences, label_column: int, is_chain: bool, in_context: bool) -> Template:
-    return parse_template(automatic_lines(corpus, label_column, is_chain, in_context), SOURCE)
+def automatic_template(corpus: Sentences, is_chain: bool, in_context: bool) -> Template:
+    return parse_template(automatic_lines(corpus, is_chain, in_context), SOURCE)
 
 
-def automatic_lines(corpus: Sentences, label_column: int, is_chain: bool, in_context: bool) -> list[str]:
-    # CoNLL-U's other columns are labels too, which new text will not have.
-    columns = [0] if corpus.is_conllu else [k for k in range(len(corpus.columns)) if k != label_column]
+def automatic_lines(corpus: Sentences, is_chain: bool, in_context: bool) -> list[str]:
+    columns = corpus.layout.features
     sections = {}
     for rank, k in enumerate(columns):
         column = corpus.columns[k]
@@ -26,7 +24,7 @@ def automatic_lines(corpus: Sentences, label_column: int, is_chain: bool, in_con
                 _read("x", k, 0),
                 *(_spelling(k) if len(column.values) > MOST_TAGS else []),
             ]
-        elif rank == 0 and _holds_characters(column):
+        elif rank == 0 and holds_characters(column):
             sections[f"Characters in column {k}, and their classes"] = _characters(k)
         elif rank == 0:
             sections[f"Words in column {k}"] = _words(k)
@@ -40,11 +38,6 @@ def automatic_lines(corpus: Sentences, label_column: int, is_chain: bool, in_con
         lines += ["", f"# {title}", *(f"U{number + i:02}:{body}" for i, body in enumerate(bodies))]
         number += len(bodies)
     return lines + ["", "# Label transitions", "B"] * is_chain
-
-
-def _holds_characters(column: Column) -> bool:
-    is_single = np.array([len(value) == 1 for value in column.values.as_texts()])
-    return bool(is_single[column.codes].mean() > 0.9)
 
 
 def _read(macro: str, column: int, *rows: int) -> str:

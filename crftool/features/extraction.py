@@ -9,10 +9,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from crftool.arrays import Ids, Offsets, offsets_of
-from crftool.corpus.sentences import Column, Sentences
+from crftool.corpus.column import Column
+from crftool.corpus.sentences import Sentences
 from crftool.corpus.strings import Strings, StringSet, to_bytes, to_text
 from crftool.features.macros import MACROS, Arguments, TextFunction
 from crftool.features.memo import ColumnMemo
+from crftool.features.phrases import PhraseList
 from crftool.features.template import EDGE, WAPITI, Line, Template, View
 from crftool.kernels.text import expansion
 from crftool.kernels.text.strings import ABSENT, SLACK
@@ -32,6 +34,11 @@ class Extractor:
             if function:
                 by_column.setdefault(view.column, {})[view] = function
         self._memos = {column: ColumnMemo(functions) for column, functions in by_column.items()}
+        self._phrases = {
+            view: PhraseList(template.tables[view.argument], ignore_case=view.capital)
+            for view in template.views
+            if MACROS[view.name].build is None
+        }
         macros = [macro for line in template.lines for macro in line.macros]
         self.reads = list(dict.fromkeys((macro.view, macro.row, macro.absolute) for macro in macros))
         reach = dict.fromkeys(self.functions, 0)
@@ -45,6 +52,8 @@ class Extractor:
         columns = {view: sentences.columns[view.column] for view in self.functions}
         for number, memo in self._memos.items():
             columns |= memo.apply(sentences.columns[number])
+        for view, phrases in self._phrases.items():
+            columns[view] = phrases.places(sentences.columns[view.column], sentences.offsets)
         return columns
 
     def _encoded(self, text: str) -> str:
@@ -54,9 +63,11 @@ class Extractor:
     def _function(self, view: View) -> TextFunction | None:
         if view.is_plain:
             return None if self.encoding == "utf-8" else self._encoded
+        if (build := MACROS[view.name].build) is None:
+            return None
         on_bytes = self.template.dialect == WAPITI
         argument = to_bytes(self._encoded(view.argument)).decode("latin-1") if on_bytes else view.argument
-        macro = MACROS[view.name].build(Arguments(argument, view.capital, self.template.tables, on_bytes))
+        macro = build(Arguments(argument, view.capital, self.template.tables, on_bytes))
 
         def apply(cell: str) -> str:
             if on_bytes:

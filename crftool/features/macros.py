@@ -98,7 +98,7 @@ def _lookup(given: Arguments) -> TextFunction:
 @dataclass(frozen=True)
 class MacroKind:
     argument: Literal["length", "pattern", "file"] | None
-    build: Callable[[Arguments], TextFunction]
+    build: Callable[[Arguments], TextFunction] | None  # None for %phrase, which reads more than one cell
 
 
 MACROS = {
@@ -106,10 +106,12 @@ MACROS = {
     "t": MacroKind("pattern", _test),
     "m": MacroKind("pattern", _match),
     "lower": MacroKind(None, lambda given: given.lower),
+    "nfkc": MacroKind(None, lambda given: given.folding(functools.partial(unicodedata.normalize, "NFKC"))),
     "prefix": MacroKind("length", lambda given: _affix(given, at_end=False)),
     "suffix": MacroKind("length", lambda given: _affix(given, at_end=True)),
     "shape": MacroKind(None, lambda given: given.folding(shape)),
     "class": MacroKind(None, lambda given: character_classes),
     "in": MacroKind("file", _membership),
     "lookup": MacroKind("file", _lookup),
+    "phrase": MacroKind("file", None),
 }

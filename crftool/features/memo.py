@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from crftool.arrays import Ids
-from crftool.corpus.sentences import Column
+from crftool.corpus.column import Column
 from crftool.corpus.strings import Strings, StringSet
 from crftool.features.macros import TextFunction
 from crftool.features.template import View

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from crftool import limits
@@ -70,6 +71,9 @@ class Template:
     dialect: str = OWN
     tables: Mapping[str, WordTable] = field(default_factory=dict)  # by the file name that macros give
     source: str = "template"
+    is_portable: bool = (
+        False  # its columns 0, 1, ... are the word and the next inputs, wherever a file has those
+    )
 
     @classmethod
     def of(cls, texts: Sequence[tuple[int, str]], source: str, dialect: str = OWN) -> "Template":
@@ -102,21 +106,22 @@ class Template:
     def table_names(self) -> list[str]:
         return sorted({view.argument for view in self.views if MACROS[view.name].argument == "file"})
 
+    @cached_property
+    def columns_read(self) -> frozenset[int]:
+        return frozenset(view.column for view in self.views)
+
     @property
     def columns_needed(self) -> int:
-        return max((view.column + 1 for view in self.views), default=0)
+        return max(self.columns_read, default=-1) + 1
 
-    def check_columns(self, columns: int, label_column: int) -> None:
-        for line in self.lines:
-            for macro in line.macros:
-                column = macro.view.column
-                if column == label_column or column >= columns:
-                    found = "is the label" if column == label_column else "does not exist"
-                    cause = f"column {column} {found}: the corpus has columns 0 to {columns - 1}"
-                    advice = f"use a column other than the label's, {label_column}"
-                    raise InputError(
-                        f"position {macro.position}: {cause}; {advice}", self.source, line.number
-                    )
+    def renumbered(self, columns: Sequence[int]) -> "Template":
+        """Reading columns[k] wherever this one reads column k."""
+
+        def moved(macro: re.Match[str]) -> str:
+            return macro[0][: macro.start("column") - macro.start()] + str(columns[int(macro["column"])])
+
+        texts = {line.number: MACRO.sub(moved, line.text) for line in self.lines}
+        return replace(Template.of(list(texts.items()), self.source, self.dialect), tables=self.tables)
 
 
 def _parse(text: str, source: str, number: int) -> tuple[tuple[str, ...], tuple[Macro, ...]]:

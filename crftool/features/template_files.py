@@ -38,7 +38,7 @@ def bundled_text(name: str) -> str:
 def load_template(name: str, encoding: str = "utf-8") -> Template:
     """The file at that path or, if there is none, the bundled template of that name."""
     if not Path(name).exists() or Path(name).is_dir():
-        return parse_template(bundled_text(name).split("\n"), name)
+        return replace(parse_template(bundled_text(name).split("\n"), name), is_portable=True)
     lines = read_lines(name, encoding, limits.TEMPLATE_BYTES, TOO_LONG)
     return parse_template(lines, name, Path(name).parent, encoding)
 

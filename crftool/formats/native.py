@@ -11,18 +11,21 @@ import numpy as np
 from crftool import limits
 from crftool.arrays import Array, offsets_of
 from crftool.corpus.schemes import SCHEMES, LabelSet
+from crftool.corpus.shape import RowShape
 from crftool.corpus.strings import Strings, StringSet
+from crftool.corpus.tokeniser import Tokeniser
 from crftool.errors import ModelError
 from crftool.features.feature_map import FeatureMap
 from crftool.features.template import EDGE, NODE, OWN, WAPITI, Template
 from crftool.formats.checks import attribute_set, check_label_count, check_weights, require
 from crftool.kernels.lattices.scoring import Placement
 from crftool.kernels.text.strings import SLACK
-from crftool.models.model import Model, RowShape
+from crftool.models.model import Model
 from crftool.models.table import WeightTable, dense_placement
 from crftool.models.types import TYPES
+from crftool.settings import TOKENISERS
 
-VERSION = 1
+VERSION = 2
 HEADER = "crftool.json"
 FOLDERS = {NODE: "nodes", EDGE: "edges"}
 READ_BYTES = 1 << 18
@@ -67,8 +70,8 @@ def read(file: BinaryIO, encoding: str) -> Model:
     """The encoding is not needed: this format records its own."""
     archive = _Archive(file)
     header = json.loads(archive.array(HEADER, "u1").tobytes())
-    if header["version"] != VERSION:
-        require(isinstance(header["version"], int) and header["version"] > VERSION, "its version is unknown")
+    require(isinstance(header["version"], int) and header["version"] > 0, "its version is unknown")
+    if header["version"] > VERSION:
         raise ModelError(f"has format version {header['version']}, from a newer crftool; upgrade to read it")
     kind, labels = TYPES[header["type"]], _labels(header["labels"])
     template, width = _template(header["template"]), header["node_width"]
@@ -108,10 +111,13 @@ def _texts(value: Any) -> tuple[str, ...]:
 
 
 def _labels(given: dict[str, Any]) -> LabelSet:
-    labels = LabelSet(_texts(given["states"]), _texts(given["outputs"]), given["scheme"])
-    require(
-        len(labels.states) == len(labels.outputs) and labels.scheme in (None, *SCHEMES), "its labels disagree"
+    allowed = tuple((before, after) for before, after in given.get("allowed", []))
+    labels = LabelSet(
+        _texts(given["states"]), _texts(given["outputs"]), given["scheme"], allowed, given.get("outside")
     )
+    named = {labels.outside, *(label for pair in allowed for label in pair)} - {None}
+    agree = len(labels.states) == len(labels.outputs) and named <= set(labels.outputs)
+    require(agree and labels.scheme in (None, *SCHEMES), "its labels disagree")
     return labels
 
 
@@ -127,14 +133,22 @@ def _template(given: dict[str, Any]) -> Template:
 
 
 def _rows(given: dict[str, Any]) -> RowShape:
-    rows = RowShape(**given)
-    for number in (rows.columns, rows.label_column):
-        require(number is None or (isinstance(number, int) and number >= 0), "a column's number is not one")
-    return (
-        rows
-        if rows.labels_in_features is None
-        else replace(rows, labels_in_features=_texts(rows.labels_in_features))
-    )
+    values: dict[str, Any] = {name: tuple(x) if isinstance(x, list) else x for name, x in given.items()}
+    rows = RowShape(**values)
+    for number in (rows.columns, rows.label_column, *(rows.inputs or ()), *rows.numbering):
+        is_column = isinstance(number, int) and 0 <= number <= limits.COLUMNS
+        require(number is None or is_column, "a column's number is not one")
+    require(rows.label is None or rows.label < (rows.columns or limits.COLUMNS), "its label is in no column")
+    _texts([*(rows.labels_in_features or ()), *rows.label_names, rows.label_name or ""])
+    return replace(rows, tokeniser=_tokeniser(given["tokeniser"]) if rows.tokeniser else None)
+
+
+def _tokeniser(given: dict[str, Any]) -> Tokeniser:
+    tokeniser = replace(Tokeniser(**given), kept=_texts(given["kept"]))
+    _texts([tokeniser.joiners, tokeniser.leaders])
+    has_sizes = isinstance(tokeniser.whole_up_to, int) and isinstance(tokeniser.longest_word, int | None)
+    require(tokeniser.unit in TOKENISERS and has_sizes and all(tokeniser.kept), "its tokeniser is unknown")
+    return tokeniser
 
 
 class _Archive:

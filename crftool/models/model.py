@@ -6,25 +6,10 @@ from typing import Any
 
 from crftool.arrays import Floats
 from crftool.corpus.schemes import LabelSet
-from crftool.corpus.sentences import Sentences
+from crftool.corpus.shape import RowShape
 from crftool.features.feature_map import FeatureMap
 from crftool.features.template import NODE
 from crftool.models.table import WeightTable
-
-
-@dataclass(frozen=True)
-class RowShape:
-    """What a model knows of the rows that it was trained on. An imported model knows nothing."""
-
-    columns: int | None = None
-    label_column: int | None = None  # None: the last
-    is_conllu: bool = False
-    are_examples: bool = False  # each row stood by itself
-    labels_in_features: tuple[str, ...] | None = None  # labels that were also values of the last column read
-
-    def label_column_in(self, sentences: Sentences) -> int:
-        remembered = self.label_column if self.is_conllu == sentences.is_conllu else None
-        return sentences.usual_label_column if remembered is None else remembered
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +20,7 @@ class Model:
     nodes: WeightTable
     edges: WeightTable
     layers: Mapping[str, Floats] = field(default_factory=dict)  # what the type has besides
-    rows: RowShape = RowShape()
+    rows: RowShape = field(default_factory=RowShape)
     training: Mapping[str, Any] = field(default_factory=dict)  # how it was made, for people to read
 
     def table(self, kind: str) -> WeightTable:

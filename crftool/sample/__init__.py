@@ -1,8 +1,8 @@
-"""A small chunking corpus for a first run. README.md in this folder says what it is."""
+"""Small corpora for a first run. README.md in this folder says what they are."""
 
 from pathlib import Path
 
 
 def sample_path(part: str) -> Path:
-    """Of "train" or "test"."""
-    return Path(__file__).with_name(f"{part}.txt")
+    """Of "train", "test" or "entities"."""
+    return Path(__file__).with_name("entities.jsonl" if part == "entities" else f"{part}.txt")

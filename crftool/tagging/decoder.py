@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from crftool.arrays import LANES, Floats, Ids, Offsets, cut, padded
+from crftool.arrays import LANES, Doubles, Floats, Ids, Offsets, cut, padded
+from crftool.corpus.chunks import Chunks
 from crftool.features.dataset import Dataset
-from crftool.kernels.lattices.chain import edge_size, saved_chain
+from crftool.kernels.lattices.chain import Tables, edge_size, saved_chain
+from crftool.kernels.lattices.chunks import Kinds, chunk_probabilities
 from crftool.kernels.lattices.gold import UNKNOWN
 from crftool.kernels.lattices.scoring import gather
 from crftool.kernels.lattices.viterbi import best_paths
@@ -56,6 +58,20 @@ class Decoder:
             ):
                 own_nodes = nodes[start * chain.stride : (start + length) * chain.stride]
                 yield ScoredSentence(self.model.labels, chain, own_nodes, edges[start * chain.step :])
+
+    def chunk_probabilities(self, data: Dataset, chunks: Chunks, states: Ids, known: Ids | None) -> Doubles:
+        """[C] of the chunks on the paths `states`."""
+        chunking, probabilities = self.model.labels.chunking, np.empty(len(chunks.firsts))
+        of_state = np.where(chunking.inside, chunking.kind_numbers, -1).astype(np.int32)
+        kinds = Kinds(of_state, chunking.joins[:-1, :-1].flatten())
+        scratch = np.empty(2 * (data.longest + 1) * self.chain.stride)
+        for offsets, nodes, edges in self._shards(data, known):
+            own = slice(*np.searchsorted(chunks.firsts, offsets[[0, -1]]))
+            firsts, lasts, scores = chunks.firsts[own], chunks.lasts[own], Tables(nodes, edges)
+            chunk_probabilities(
+                self.chain, offsets, scores, kinds, firsts, lasts, states[firsts], scratch, probabilities[own]
+            )
+        return probabilities
 
     def node_scores(self, data: Dataset, start: int, end: int) -> Floats:
         """[end - start, P], before any ban."""

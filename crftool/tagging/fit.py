@@ -1,27 +1,28 @@
-"""Whether rows have the columns that a model was trained on. A misfit would be tagged, and wrongly."""
+"""Fitting rows to the columns that a model was trained on. A misfit would be tagged, and wrongly."""
 
 import numpy as np
 
-from crftool.corpus.sentences import Column, Sentences
+from crftool.corpus.column import Column
+from crftool.corpus.open_file import Expectation, Purpose
+from crftool.corpus.reading import BLANK
+from crftool.corpus.sentences import Sentences
 from crftool.corpus.strings import to_bytes
 from crftool.models.model import Model
 
 
-def check_features(model: Model, sentences: Sentences) -> None:
-    rows, needed, found = model.rows, model.features.template.columns_needed, len(sentences.columns)
-    if rows.is_conllu != sentences.is_conllu and needed > 1:
-        wanted = "CoNLL-U" if rows.is_conllu else "plain columns"
-        raise sentences.error(f"the model reads more than the word, from {wanted}; give it {wanted}")
-    if found < needed:
-        raise sentences.error(
-            f"expected at least {needed} columns, found {found}; add those that training had"
-        )
-    if rows.label_column is not None and rows.label_column < needed and found < (rows.columns or 0):
-        advice = f"keep column {rows.label_column}, the label's, and fill it with _"
-        raise sentences.error(f"expected {rows.columns} columns, found {found}; {advice}")
-    if found == needed > 1 and _holds_stray_labels(model, sentences.columns[-1]):
-        cause = f"column {found - 1} holds labels, but the template reads it as a feature"
+def expectation_of(model: Model, purpose: Purpose) -> Expectation:
+    return Expectation(purpose, model.labels, model.rows, model.features.template.columns_read)
+
+
+def fitted(model: Model, sentences: Sentences) -> Sentences:
+    """With the columns where the model's template reads them."""
+    read, inputs = model.features.template.columns_read, sentences.layout.inputs
+    arranged = model.rows.arranged(sentences, read)
+    is_last_read = len(inputs) == model.rows.inputs_needed(read) > 1 and sentences.layout.label is None
+    if is_last_read and _holds_stray_labels(model, sentences.columns[inputs[-1]]):
+        cause = f"column {inputs[-1]} holds labels, but the template reads it as a feature"
         raise sentences.error(f"{cause}; add the column that is missing")
+    return arranged
 
 
 def label_share(model: Model, column: Column) -> float:
@@ -40,15 +41,12 @@ def _holds_stray_labels(model: Model, column: Column) -> bool:
     return bool(np.mean(column.numbered(dict.fromkeys(met, 0)) < 0) > 0.5)
 
 
-def check_gold(model: Model, sentences: Sentences, column: int) -> None:
-    """Of the first batch of a file to score."""
-    share = label_share(model, sentences.columns[column])
-    if share == 0 or (share < 0.05 and sentences.tokens > 100):
-        raise sentences.error(f"column {column} does not hold the model's labels; add the gold labels")
-    is_extra = (
-        column
-        == len(sentences.columns) - 1
-        >= max(model.rows.columns or 0, model.features.template.columns_needed + 1)
+def check_gold(model: Model, sentences: Sentences) -> None:
+    """Of the first batch of a file to score. A column that the user named is taken on trust."""
+    share = label_share(model, sentences.labels) + sentences.labels.share(
+        (sentences.reading.unknown or BLANK).__eq__
     )
-    if is_extra and not sentences.is_conllu and label_share(model, sentences.columns[column - 1]) > 0.5:
-        raise sentences.error("the last two columns both hold labels; use --tagged, or --label-column")
+    is_guessed = sentences.reading.label_column is None and not sentences.layout.tokeniser
+    if is_guessed and (share == 0 or (share < 0.05 and sentences.tokens > 100)):
+        cause = f"column {sentences.layout.label} does not hold the model's labels"
+        raise sentences.error(f"{cause}; add the gold labels, or name their column with --label-column")

@@ -1,4 +1,4 @@
-"""Tagged sentences as text: crf_test's columns, CoNLL-U, or JSON Lines."""
+"""Tagged sentences as text: in their own format, as crf_test's columns, or as JSON Lines."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,12 +7,16 @@ from typing import Any
 import numpy as np
 
 from crftool import limits
-from crftool.arrays import Ids, offsets_of
-from crftool.corpus import conllu
+from crftool.arrays import Ids
+from crftool.corpus.column import Column
+from crftool.corpus.guesses.tokens import holds_characters
+from crftool.corpus.original import Table, Tagging
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.strings import Strings, to_bytes
+from crftool.corpus.spelling import as_in_file
+from crftool.corpus.strings import to_bytes
 from crftool.errors import OptionError
 from crftool.safe_text import json_text
+from crftool.settings import BY_CHARACTERS
 from crftool.tagging.labeller import Labeller, ranking
 from crftool.tagging.sentence import ScoredSentence
 
@@ -28,7 +32,7 @@ class Request:
     top: int = 0
     posterior: bool = False
     constrain: bool = False
-    format: str = "columns"  # or "jsonl"
+    format: str = "same"  # as the input's; or "columns" or "jsonl"
 
     def __post_init__(self) -> None:
         if not 0 <= self.paths <= limits.BEST_PATHS:
@@ -56,60 +60,48 @@ class Writer:
             labeller.need_probabilities(option)
         self.labeller, self.request = labeller, request
         self.names, self.name_of_state = labeller.model.labels.names, labeller.model.labels.name_of_state
-        self.sentence_end = "" if labeller.model.rows.are_examples else "\n"
-        self.label_pieces = Strings.of([*self.names, *(name + self.sentence_end for name in self.names)])
+
+    def is_always_utf8(self, sentences: Sentences) -> bool:
+        is_json = self.request.format == "same" and sentences.original and sentences.original.is_always_utf8
+        return bool(is_json) or self.request.format == "jsonl"
 
     def render(self, sentences: Sentences) -> Iterator[bytes]:
         """The answer for a batch, in parts."""
-        request = self.request
+        request, original = self.request, sentences.original or sentences.as_table()
         if request.format == "jsonl":
             yield from _in_parts(self._json_lines(sentences))
-        elif sentences.is_conllu:
-            if request.verbose or request.paths or request.top:
-                raise sentences.error("CoNLL-U has no place for -v, -n or --top; use --format jsonl")
-            labels = [self.names[number] for number in self._labels(sentences)[:, 0].tolist()]
-            yield conllu.with_labels(sentences, self.labeller.label_column(sentences), labels)
-        elif request.verbose or request.paths:
-            yield from _in_parts(self._with_probabilities(sentences))
+            return
+        if request.format == "columns" and not original.is_columns:
+            original = sentences.as_table()
+        names = as_in_file(self.names, sentences.layout)
+        if not (request.verbose or request.paths or request.top):
+            labels, chunks = self._tagging(sentences, original.takes_chunks)
+            yield original.write(Tagging(Column.of_numbers(names, labels.codes), chunks))
+        elif not isinstance(original, Table):
+            raise sentences.error("this format has no place for -v, -n or --top; use --format jsonl")
+        elif request.verbose or request.paths or not sentences.tokens:
+            yield from _in_parts(self._with_probabilities(sentences, original.heads(), names))
         else:
-            yield self._columns(sentences, self._labels(sentences))
+            ranked = self.labeller.top_labels(sentences, request.top, request.constrain)
+            yield original.with_columns([Column.of_numbers(names, rank) for rank in ranked.T])
 
-    def _labels(self, sentences: Sentences) -> Ids:
-        """[N, 1], or [N, top]"""
-        labeller, request = self.labeller, self.request
-        if request.top:
-            return labeller.top_labels(sentences, request.top, request.constrain)
-        if not (request.posterior or request.constrain):
-            return labeller.best_labels(sentences)[:, None]
-        paths = [self._path(each) for each in labeller.scored(sentences, request.constrain)]
-        return self.name_of_state[np.concatenate(paths), None]
+    def _tagging(self, sentences: Sentences, with_chunks: bool) -> Tagging:
+        return self.labeller.tagging(sentences, with_chunks, self.request.constrain, self.request.posterior)
 
     def _path(self, sentence: ScoredSentence) -> Ids:
         return sentence.posterior_path() if self.request.posterior else sentence.best_path
 
-    def _columns(self, sentences: Sentences, labels: Ids) -> bytes:
-        parts = [*(column.values for column in sentences.columns), self.label_pieces]
-        firsts, width = offsets_of([len(part) for part in parts]), len(sentences.columns)
-        picks = np.empty((sentences.tokens, width + labels.shape[1]), np.int32)
-        for k, column in enumerate(sentences.columns):
-            picks[:, k] = column.codes + int(firsts[k])
-        picks[:, width:] = labels + int(firsts[width])
-        picks[sentences.offsets[1:] - 1, -1] += len(self.names)
-        return (
-            Strings.chain(parts).take(picks.ravel(), b"\t" * (picks.shape[1] - 1) + b"\n").content.tobytes()
-        )
-
-    def _each(self, sentences: Sentences) -> Iterator[tuple[list[tuple[str, ...]], ScoredSentence]]:
-        rows, scored = sentences.rows(), self.labeller.scored(sentences, self.request.constrain)
+    def _each(self, sentences: Sentences) -> Iterator[tuple[slice, ScoredSentence]]:
+        """Each sentence's tokens, and its scores."""
+        scored = self.labeller.scored(sentences, self.request.constrain) if sentences.tokens else iter(())
         for start, sentence in zip(sentences.offsets.tolist(), scored, strict=False):
-            yield rows[start : start + sentence.length], sentence
+            yield slice(start, start + sentence.length), sentence
 
-    def _with_probabilities(self, sentences: Sentences) -> Iterator[str]:
+    def _with_probabilities(self, sentences: Sentences, heads: list[str], names: list[str]) -> Iterator[str]:
         request = self.request
-        every_label = "".join(f"\t{name.replace('%', '%%')}/%.6f" for name in self.names)
-        for rows, sentence in self._each(sentences):
-            heads = ["\t".join(row) for row in rows]
-            tails = [""] * len(rows)
+        every_label = "".join(f"\t{name.replace('%', '%%')}/%.6f" for name in names)
+        for tokens, sentence in self._each(sentences):
+            tails = [""] * sentence.length
             if request.verbose > 1:
                 tails = [every_label % tuple(row.tolist()) for row in sentence.marginals]
             paths = sentence.best_paths(request.paths) if request.paths else [self._path(sentence)]
@@ -121,24 +113,28 @@ class Writer:
                     else self.name_of_state[path, None]
                 )
                 shown = np.take_along_axis(sentence.marginals, labels, axis=1).tolist()
-                for head, own, probabilities, tail in zip(heads, labels.tolist(), shown, tails, strict=True):
+                for head, own, probabilities, tail in zip(
+                    heads[tokens], labels.tolist(), shown, tails, strict=True
+                ):
                     pairs = zip(own, probabilities, strict=True)
                     cells = (
-                        f"\t{self.names[k]}/{p:.6f}" if request.verbose else f"\t{self.names[k]}"
-                        for k, p in pairs
+                        f"\t{names[k]}/{p:.6f}" if request.verbose else f"\t{names[k]}" for k, p in pairs
                     )
                     yield f"{head}{''.join(cells)}{tail}\n"
                 yield "\n"
+        yield heads[-1]
 
     def _json_lines(self, sentences: Sentences) -> Iterator[str]:
-        request, names = self.request, self.names
-        for rows, sentence in self._each(sentences):
-            path, tokens = self._path(sentence), [row[0] for row in rows]
-            record: dict[str, Any] = {"tokens": tokens, **_described(sentence, path)}
+        request, names, words = self.request, self.names, sentences.words.texts()
+        for (tokens, sentence), chunks in zip(
+            self._each(sentences), self._chunks(sentences, words), strict=True
+        ):
+            path = self._path(sentence)
+            record: dict[str, Any] = {"tokens": words[tokens], **_described(sentence, path)}
             record["confidences"] = sentence.marginals[
                 np.arange(len(path)), self.name_of_state[path]
             ].tolist()
-            record["chunks"] = self.labeller.chunks(sentence, path, tokens)
+            record["chunks"] = chunks
             if request.paths:
                 record["paths"] = [_described(sentence, each) for each in sentence.best_paths(request.paths)]
             if request.top:
@@ -148,6 +144,23 @@ class Writer:
             if request.verbose > 1:
                 record["marginals"] = sentence.named_marginals()
             yield json_text(record) + "\n"
+
+    def _chunks(self, sentences: Sentences, words: list[str]) -> list[list[dict[str, Any]]]:
+        """For each sentence; `end` is the token after a chunk's last."""
+        model, found = self.labeller.model, [list[dict[str, Any]]() for _ in range(len(sentences))]
+        if not model.labels.chunking.marks_chunks or model.rows.are_examples or not sentences.tokens:
+            return found
+        chunks = self._tagging(sentences, with_chunks=True).chunks
+        assert chunks and chunks.probabilities is not None
+        tokeniser, offsets = model.rows.tokeniser, sentences.offsets.tolist()
+        by_characters = tokeniser.unit == BY_CHARACTERS if tokeniser else holds_characters(sentences.words)
+        owners = np.searchsorted(sentences.offsets, chunks.firsts, side="right") - 1
+        numbers = (each.tolist() for each in (owners, chunks.firsts, chunks.lasts + 1, chunks.probabilities))
+        for owner, first, end, probability, kind in zip(*numbers, chunks.kinds, strict=True):
+            text = ("" if by_characters else " ").join(words[first:end])
+            extent = {"start": first - offsets[owner], "end": end - offsets[owner]}
+            found[owner].append({"type": kind, **extent, "text": text, "probability": probability})
+        return found
 
 
 def _described(sentence: ScoredSentence, path: Ids) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from crftool.arrays import LANES, Array, Doubles, Floats, Ids
-from crftool.corpus.schemes import Chunking, LabelSet
+from crftool.corpus.schemes import LabelSet
 from crftool.kernels.lattices.chain import Chain, Tables
 from crftool.kernels.lattices.logsumexp import exponentials, log_tables
 from crftool.kernels.lattices.viterbi import best_paths, trace_back
@@ -136,23 +136,3 @@ class ScoredSentence:
             path = parent.copy()
             path[turn] = label
             trace_back(self.chain, flat_best, self._edges, turn, path)
-
-    def chunk_probability(self, chunking: Chunking, first: int, last: int, state: int) -> float:
-        """That the tokens first to last, and no others, form a chunk of that state's type."""
-        alpha, beta, log_z = self.tables
-        own = np.flatnonzero(chunking.same_kind[state, :-1])
-        joins = chunking.joins[:-1, :-1]
-
-        def step(logs: Doubles, t: int, before: Array, after: Array, joined: bool) -> Doubles:
-            pairs = np.ix_(before, after)
-            terms = np.where(joins[pairs] == joined, logs[:, None] + self.edges[t][pairs], -np.inf)
-            reached: Doubles = np.logaddexp.reduce(terms, axis=0) + self.nodes[t, after]
-            return reached
-
-        every = np.arange(self.chain.labels)
-        inside = step(alpha[first - 1], first, every, own, False) if first else alpha[0, own]
-        for t in range(first + 1, last + 1):
-            inside = step(inside, t, own, own, True)
-        if last + 1 < self.length:
-            inside = step(inside, last + 1, own, every, False) + beta[last + 1]
-        return float(np.exp(min(np.logaddexp.reduce(inside) - log_z, 0.0)))

@@ -1,30 +1,56 @@
 """From what a user names to a task and its held-out data."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from crftool.corpus.reader import FileFormat, read_corpus
+from crftool.corpus.open_file import Expectation, Purpose
+from crftool.corpus.reading import Reading, Source
 from crftool.corpus.sentences import Sentences
+from crftool.corpus.shape import RowShape
+from crftool.corpus.whole import read_corpus
 from crftool.features.template import Template
 from crftool.models.model import Model
 from crftool.settings import Settings
+from crftool.tagging.fit import expectation_of
 from crftool.training.held_out import HeldOut
-from crftool.training.task import Task, prepare, rows_are_examples
+from crftool.training.task import Task, prepare
 
-Source = Sequence[str] | Sentences  # paths, or what has been read already
+
+def load_corpus(
+    sources: Sequence[Source],
+    reading: Reading,
+    template: Template | None,
+    settings: Settings,
+    initial: Model | None = None,
+) -> Sentences:
+    if initial:
+        expected = expectation_of(initial, Purpose.LEARN)
+        shape = replace(initial.rows, are_examples=initial.rows.are_examples or settings.classify)
+        return read_corpus(sources, reading, replace(expected, shape=shape))
+    read = template.columns_read if template and not template.is_portable else None
+    return read_corpus(
+        sources, reading, Expectation(shape=RowShape(are_examples=settings.classify), columns_read=read)
+    )
+
+
+def load_held_out(sources: Sequence[Source], reading: Reading, task: Task) -> Sentences:
+    """With the columns that the task's template reads where training had them."""
+    expected = Expectation(Purpose.SCORE, task.labels, task.rows, task.features.template.columns_read)
+    sentences = read_corpus(sources, reading, expected)
+    sentences.check_filled()
+    return sentences
 
 
 def load_task(
-    corpus: Source,
+    corpus: Sequence[Source],
     template: Template | None,
     settings: Settings,
-    form: FileFormat,
-    dev: Source | None = None,
+    reading: Reading,
+    dev: Sequence[Source] | None = None,
     initial: Model | None = None,
 ) -> tuple[Task, HeldOut | None]:
-    form = form.for_examples(rows_are_examples(settings, initial))
-
-    def read(source: Source) -> Sentences:
-        return source if isinstance(source, Sentences) else read_corpus(source, form)
-
-    task = prepare(read(corpus), template, settings, initial)
-    return task, None if dev is None else HeldOut.of(read(dev), task)
+    task = prepare(load_corpus(corpus, reading, template, settings, initial), template, settings, initial)
+    if dev is None:
+        return task, None
+    held_out = load_held_out(dev, reading, task)
+    return replace(task, notes=task.notes + held_out.notes), HeldOut.of(held_out, task)

@@ -22,7 +22,7 @@ from crftool.training.held_out import HeldOut
 from crftool.training.plan import make_plan
 from crftool.training.task import Task
 
-UNRECORDED = ("threads", "label_column", "classify", "shrinking")  # they are elsewhere, or change nothing
+UNRECORDED = ("threads", "classify", "shrinking")  # they are elsewhere, or change nothing
 
 
 @dataclass(frozen=True)
@@ -140,11 +140,10 @@ class Training:
         if not self.held_out:
             self._kept = step, weights
             return step
-        evaluation = self.held_out.evaluate(self._assemble(weights, {}))
-        f1 = evaluation.overall().f1
-        step = replace(step, dev_f1=f1, dev_accuracy=evaluation.accuracy)
+        scores = self.held_out.evaluate(self._assemble(weights, {}))
+        step = replace(step, dev_f1=scores.f1, dev_accuracy=scores.accuracy)
         best = self.kept
-        if not best or (f1, evaluation.accuracy) > (best.dev_f1 or 0.0, best.dev_accuracy or 0.0):
+        if not best or scores.merit > (best.dev_f1 or 0.0, best.dev_accuracy or 0.0):
             self._kept = step, weights.copy()
         return step
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from crftool.arrays import Ids
-from crftool.corpus.sentences import Column
+from crftool.corpus.column import Column
 from crftool.errors import OptionError
 from crftool.features.dataset import Dataset
 from crftool.kernels.lattices.gold import UNKNOWN
@@ -23,9 +23,9 @@ DEFAULT_L2 = (10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01)
 @dataclass(frozen=True)
 class Trial:
     settings: Settings
-    f1: float
+    f1: float | None  # None if the labels class tokens, and none is outside
     accuracy: float
-    deviation: float = 0.0  # of F1, over folds
+    deviation: float = 0.0  # over folds: of F1, or else of the accuracy
 
 
 def grid(settings: Settings, l1s: Sequence[float], l2s: Sequence[float]) -> list[Settings]:
@@ -66,15 +66,19 @@ def _users_labels(data: Dataset, name_of_state: Ids) -> Ids:
 def try_settings(task: Task, held_out: HeldOut, candidates: Sequence[Settings]) -> Iterator[Trial]:
     """Each trial is the run that `learn` would make. One begun from another would have a head start."""
     for settings in candidates:
-        evaluation = held_out.evaluate(Training(task, settings).finish(prune=False))
-        yield Trial(settings, evaluation.overall().f1, evaluation.accuracy)
+        scores = held_out.evaluate(Training(task, settings).finish(prune=False))
+        yield Trial(settings, scores.f1, scores.accuracy)
 
 
 def summarise(trials: Sequence[Trial]) -> list[Trial]:
     """For each of the settings, the mean over folds."""
     summary = []
     for settings in dict.fromkeys(trial.settings for trial in trials):
-        scores = np.array([(trial.f1, trial.accuracy) for trial in trials if trial.settings == settings])
-        f1, accuracy = scores.mean(axis=0).tolist()
-        summary.append(Trial(settings, f1, accuracy, float(scores[:, 0].std())))
+        own = [trial for trial in trials if trial.settings == settings]
+        f1s, accuracies = (
+            [trial.f1 for trial in own if trial.f1 is not None],
+            [trial.accuracy for trial in own],
+        )
+        f1 = float(np.mean(f1s)) if f1s else None
+        summary.append(Trial(settings, f1, float(np.mean(accuracies)), float(np.std(f1s or accuracies))))
     return summary

@@ -21,7 +21,8 @@ def test_learn_reports_on_standard_error_and_logs_each_pass(cli):
     result = cli.ok("learn", "-t", "chunking", "-c", TRAIN, "--log", "log", "--iter", "3")
     assert result.out == b""
     assert re.fullmatch(
-        r"254 sentences.*weights\n(pass \d: objective .*\n){3}Stopped .*limit on passes.\nSaved.*\n",
+        r"Read .*\nThe labels follow IOB2.*\n254 sentences.*weights\n(pass \d: objective .*\n){3}"
+        r"Stopped .*limit on passes.\nSaved.*\n",
         result.err,
     )
     assert [json.loads(line)["passes"] for line in Path("log").read_text().splitlines()] == [1, 2, 3]

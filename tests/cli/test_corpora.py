@@ -84,11 +84,15 @@ def test_other_separators(cli, command, separator):
 @pytest.mark.parametrize("command", NATIVE)
 def test_tokens_with_spaces(cli, command):
     write("variant", CLEAN.replace(" ", "\t").replace("baker", "master baker"))
-    message = cli.refused(*arguments(command, "variant"))
-    assert "variant:2:" in message
-    assert "--separator tab" in message
     write("clean", CLEAN.replace(" ", "\t"))
-    assert outcome(cli, command, "variant", "--separator", "tab")
+    assert outcome(cli, command, "variant") == outcome(cli, command, "variant", "--separator", "tab")
+    assert "variant:2:" in cli.refused(*arguments(command, "variant"), "--separator", "space")
+
+
+def test_a_token_with_a_space_may_come_long_after_the_sample(cli):
+    tabbed = CLEAN.replace(" ", "\t")
+    tagged = cli.ok("tag", write("late", tabbed * 100 + tabbed.replace("baker", "master baker"))).text
+    assert tagged.count("master baker\tNN\tI-NP\tI-NP\n") == 1
 
 
 def test_several_corpora_are_one(cli):
@@ -96,7 +100,7 @@ def test_several_corpora_are_one(cli):
     assert outcome(cli, "learn", write("a", first), "-c", write("b", second)) == outcome(
         cli, "learn", "clean"
     )
-    assert "b:1: expected 3 columns, as in a, found 2" in cli.refused(
+    assert "b:1: expected 3 columns, as in training, found 2" in cli.refused(
         *arguments("learn", "a"), "-c", write("b", "x Y\n")
     )
 
@@ -180,8 +184,8 @@ def test_a_bad_row_is_named(cli, command):
         "variant:1: expected 3 columns, found 2; if this line is a title": "My corpus\n\n" + CLEAN,
         "variant:1: holds a NUL": CLEAN.encode("utf-16-le"),
     }
-    if command in (*NATIVE, "bench"):
-        cases["variant:1: this row looks like a header"] = "Word POS Label\n" + CLEAN
+    if command == "crf_test":  # like CRF++, it needs only the columns that the template reads
+        cases = {"variant:2: expected at least 2 columns, found 1": CLEAN.replace("baker NN I-NP", "baker")}
     for message, content in cases.items():
         assert message in cli.refused(*arguments(command, write("variant", content)))
     assert "cut short" in cli.refused(
@@ -191,20 +195,29 @@ def test_a_bad_row_is_named(cli, command):
 
 
 def test_a_header_in_another_language_is_named(cli):
-    assert "variant:1: this row looks like a header" in cli.refused(
-        *arguments("learn", write("variant", "Wort Wortart Phrase\n" + CLEAN))
-    )
+    write("variant", "Wort Wortart Phrase\n" + CLEAN)
+    assert "variant:1: this row looks like a header" in cli.refused(*arguments("learn", "variant"))
+    assert cli.ok("learn", "-c", "variant", "--header").err.count("206 tokens") == 1
+    assert cli.ok("learn", "-c", "variant", "--no-header").err.count("207 tokens") == 1
+
+
+@pytest.mark.parametrize("top", ["Word POS Label\n", "# Saved: today\n# By: me\n", "-DOCSTART- -X- O\n\n"])
+def test_what_cannot_be_data_is_left_out_and_written_back(cli, top):
+    expected = scores(cli, "--confusions", "0", "clean")
+    assert scores(cli, "--confusions", "0", write("variant", top + CLEAN)) == expected
+    tagged = cli.ok("tag", "variant").text
+    assert tagged.endswith(cli.ok("tag", "clean").text)
+    assert tagged.split()[: len(top.split())] == top.split()
+    assert scores(cli, "--confusions", "0", "--tagged", write("tagged", tagged)) == expected
 
 
 @pytest.mark.parametrize("command", TRAINERS)
 def test_what_cannot_be_learned_from_is_refused(cli, command):
     words = "".join(f"DT NN word{k}\n" for k in range(3000))
-    for cause, content in {
-        "no rows": "\n \n",
-        "one column": "a\nb\n",
-        "at least two": "a b O\nc d O\n",
-        "are these words": words,
-    }.items():
+    cases = {"no rows": "\n \n", "one column": "a\nb\n", "at least two": "a b O\nc d O\n"}
+    if command != "crf_learn":  # which guesses nothing
+        cases["are these words"] = words
+    for cause, content in cases.items():
         assert cause in cli.refused(*arguments(command, write("variant", content)))
 
 
@@ -274,7 +287,7 @@ def test_conllu_is_written_back_with_one_column_filled_in(cli, options, tags):
         json.loads(cli.ok("tag", "--format", "jsonl", "blank.conllu").text.splitlines()[0])["tokens"][2]
         == "so fine"
     )
-    assert "--conllu" in cli.refused("tag", stdin=CONLLU.encode())
+    assert cli.ok("tag", stdin=blank.encode()).text == CONLLU
 
 
 def test_the_label_may_be_any_column(cli):
@@ -330,7 +343,7 @@ def test_a_spreadsheets_empty_cells(cli):
     assert "header" in cli.refused("learn", "-c", write("sheet", "Play,Sky,Heat\n" + rows), *options)
 
 
-def test_a_label_column_before_the_features_cannot_be_left_out(cli):
+def test_a_label_column_before_the_features_may_be_left_out(cli):
     cli.ok(
         "learn",
         "-c",
@@ -340,15 +353,13 @@ def test_a_label_column_before_the_features_cannot_be_left_out(cli):
         "-t",
         write("t", "U:%x[0,1]\n"),
     )
-    assert "fill it with _" in cli.refused("tag", stdin=b"a p\n")
+    assert cli.ok("tag", stdin=b"a p\nb q\n").text == "a\tp\tX\nb\tq\tY\n\n"
+    assert cli.ok("tag", stdin=b"_ a p\n_ b q\n").text == "_\ta\tp\tX\n_\tb\tq\tY\n\n"
 
 
-def test_exports_with_quotes_or_remarks_are_named(cli):
+def test_exports_with_quotes_are_named(cli):
     quoted = "".join("\t".join(f'"{cell}"' for cell in line.split()) + "\n" for line in CLEAN.splitlines())
     assert "in quotes" in cli.refused("tag", write("variant", quoted))
-    assert "variant:1:" in cli.refused(
-        *arguments("learn", write("variant", "# Saved: today\n# By: me\n" + CLEAN))
-    )
 
 
 def test_tagged_output_is_not_taken_for_gold(cli):

@@ -6,14 +6,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crftool.corpus import text
-from crftool.corpus.reader import FileFormat, read_batches
+from crftool.corpus.open_file import Expectation, Purpose
+from crftool.corpus.reader import read_batches
+from crftool.corpus.reading import Reading
 from crftool.errors import CrftoolError
+
+AS_ROWS = {"input_format": "columns", "comments": "none"}
 
 
 def read(tmp_path, content, form, name="corpus"):
     (tmp_path / name).write_bytes(content)
     sentences, lines = [], []
-    for batch in read_batches(str(tmp_path / name), form):
+    for batch in read_batches([str(tmp_path / name)], form, Expectation(Purpose.SCORE)):
         rows = batch.rows()
         sentences += [rows[batch.offsets[s] : batch.offsets[s + 1]] for s in range(len(batch))]
         lines += batch.lines.tolist()
@@ -44,7 +48,7 @@ def test_rows_survive_any_spacing_line_ends_and_block_size(
             numbers.append(len(lines))
         lines += random.choices(["", " \t", separator or ""], k=random.randint(1, 2))
     content = "".join(line + random.choice(["\n", "\r\n", "\r "]) for line in lines)
-    assert read(tmp_path, content.encode(), FileFormat(separator=separator)) == (corpus, numbers)
+    assert read(tmp_path, content.encode(), Reading(separator=separator, **AS_ROWS)) == (corpus, numbers)
 
 
 PIECES = [
@@ -73,14 +77,16 @@ PIECES = [
 )
 def test_any_bytes_give_every_row_or_a_refusal(tmp_path, content, separator, name):
     with contextlib.suppress(CrftoolError):
-        sentences, lines = read(tmp_path, content, FileFormat(separator=separator), name)
+        sentences, lines = read(
+            tmp_path, content, Reading(separator=separator, **({} if "conllu" in name else AS_ROWS)), name
+        )
         assert sum(map(len, sentences)) == len(lines)
         if separator is None and name == "f" and not content.startswith((b"\xff\xfe", b"\xfe\xff")):
             assert len(lines) == sum(bool(line.strip(b" \t")) for line in re.split(rb"\r\n|\r|\n", content))
 
 
 def test_csv_quotes_are_resolved_and_cells_keep_their_inner_spaces(tmp_path):
-    sentences, _ = read(tmp_path, b'",",O\n"""",O\n New York ,B\n ,S\n', FileFormat(separator=","))
+    sentences, _ = read(tmp_path, b'",",O\n"""",O\n New York ,B\n ,S\n', Reading(separator=","))
     assert sentences == [[(",", "O"), ('"', "O"), ("New York", "B"), (" ", "S")]]
 
 
@@ -88,4 +94,4 @@ def test_an_error_in_a_later_block_has_its_own_line(tmp_path, monkeypatch):
     monkeypatch.setattr(text, "BLOCK_BYTES", 16)
     for bad in (b"a\n", b"\xff b\n", b"\0 b\n"):
         with pytest.raises(CrftoolError, match=":41:"):
-            read(tmp_path, b"a b\n\n" * 20 + bad, FileFormat())
+            read(tmp_path, b"a b\n\n" * 20 + bad, Reading())

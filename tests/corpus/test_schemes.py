@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import crftool
-from crftool.corpus.schemes import Chunking, are_chunk_labels, detect_scheme
+from crftool.corpus.chunks import Chunking
+from crftool.corpus.schemes import detect_scheme
 
 import reference
 
@@ -20,27 +21,28 @@ SPELLINGS = {
 
 @given(st.lists(st.integers(0, len(LABELS) - 1), min_size=1))
 def test_chunks_are_conllevals(path):
-    chunking = Chunking(LABELS)
-    firsts, lasts = chunking.spans(np.array(path), np.array([0, len(path)]))
-    found = [(a, b, chunking.kinds[path[a]]) for a, b in zip(firsts, lasts, strict=True)]
+    firsts, lasts, kinds, _ = Chunking(LABELS).chunks(np.array(path), np.array([0, len(path)]))
+    found = list(zip(firsts, lasts, kinds, strict=True))
     assert found == reference.chunks([LABELS[k] for k in path])
 
 
-@pytest.mark.parametrize("labels", ["B I", "B I O", "B M E S", "B-X I-X OTHER", "U-X L-X B-X O", "I-X O"])
+@pytest.mark.parametrize(
+    "labels", ["B I", "B I O", "B M E S", "B-X I-X OTHER", "U-X L-X B-X O", "I-X O", "I-<a> <a>"]
+)
 def test_chunk_labels(labels):
-    assert are_chunk_labels(labels.split())
+    assert Chunking(labels.split()).marks_chunks
 
 
 @pytest.mark.parametrize(
-    "labels", ["BEZ IN BE-HL", "S M L", "B M", "A B C", "O", "NN VB B-X DT", "I-<a> <a>"]
+    "labels", ["BEZ IN BE-HL", "S M L", "B M", "A B C", "O", "NN VB B-X DT", "E-mail Phone O"]
 )
 def test_other_labels(labels):
-    assert not are_chunk_labels(labels.split())
+    assert not Chunking(labels.split()).marks_chunks
 
 
 def scheme_of(labels):
     names, gold = np.unique(labels, return_inverse=True)
-    return detect_scheme(names.tolist(), gold, np.array([0, len(gold)]))
+    return detect_scheme(names.tolist(), gold, np.array([0, len(gold)]))[0]
 
 
 @pytest.mark.parametrize("scheme", SPELLINGS)

@@ -1,16 +1,22 @@
 import contextlib
 import re
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import crftool
 from crftool.corpus.sentences import Sentences
 from crftool.errors import CrftoolError
 from crftool.features.feature_map import FeatureMap
 from crftool.features.patterns import Pattern
+from crftool.features.phrases import PhraseList
+from crftool.features.placing import placed
 from crftool.features.template import WAPITI, Template
 from crftool.features.template_files import bundled_names, load_template, parse_template
+
+from support import write
 
 
 def attributes(template, *words):
@@ -110,7 +116,7 @@ PIECES = [
 def test_any_text_is_a_working_template_or_is_refused(text):
     with contextlib.suppress(CrftoolError):
         template = parse_template(("U" + text).split("\n"), "template")
-        template.check_columns(2, 1)
+        placed(template, Sentences.of([[("word", "label")]]))
         assert Template.of(list(enumerate(template.texts)), "again").texts == template.texts
         assert all(name.startswith("U") for name in attributes(template, "one", "two"))
 
@@ -142,3 +148,58 @@ def test_macros_give_the_same_from_batch_to_batch(monkeypatch, remembered):
         found = [features.nodes.strings[a] for a in features.encode(Sentences.of([words])).nodes.ids]
         expected = [name for word in words for name in (f"Ua:{word.lower()}", f"Ub:{word[-1]}")]
         assert found == [name for name in expected if name != "Ub:B"]
+
+
+def phrase_places(entries, sentences, ignore_case=False):
+    table = dict(entry.partition("\t")[::2] for entry in entries)
+    rows = Sentences.of(sentences)
+    return " ".join(PhraseList(table, ignore_case).places(rows.words, rows.offsets).texts())
+
+
+@pytest.mark.parametrize(
+    ("entries", "tokens", "places"),
+    [
+        (["New York", "New York Times", "York"], "the New York Times of York", "O B I E O S"),
+        (["New York\tLOC", "Ford\tORG"], "Ford in New York", "S-ORG O B-LOC E-LOC"),
+        (["St. Louis"], "St . Louis or St. Louis", "B I E O B E"),
+        (["Togo", "New York"], "To go NewYork", "O O O"),
+        (["北京", "北京大学", "大学生"], "北 京 大 学 生", "B I I E E"),
+        (["a b", "b c"], "a b c", "B E E"),
+    ],
+)
+def test_phrase_gives_the_place_in_the_longest_match(entries, tokens, places):
+    assert phrase_places(entries, [tokens.split()]) == places
+
+
+@given(
+    st.lists(st.lists(st.sampled_from(["aa", "bb", "Aa"]), min_size=1, max_size=4), max_size=6),
+    st.lists(st.lists(st.sampled_from(["aa", "bb", "Aa"]), min_size=1, max_size=7), min_size=1, max_size=3),
+    st.booleans(),
+)
+def test_phrase_equals_trying_every_run_of_every_sentence(phrases, sentences, ignore_case):
+    fold = str.lower if ignore_case else str
+    listed, expected = {fold(" ".join(phrase)) for phrase in phrases}, []
+    for words in sentences:
+        for t in range(len(words)):
+            runs = [(a, b) for a in range(t + 1) for b in range(t, len(words))]
+            matches = [(a, b) for a, b in runs if fold(" ".join(words[a : b + 1])) in listed]
+            first, last = max(matches, key=lambda run: run[1] - run[0], default=(None, None))
+            expected.append("IEBS"[2 * (t == first) + (t == last)] if matches else "O")
+    assert phrase_places(map(" ".join, phrases), sentences, ignore_case) == " ".join(expected)
+
+
+def test_a_phrase_list_travels_in_the_model_and_finds_names_that_training_never_saw(cli):
+    write("towns", "Le Havre\nRio de Janeiro\nSan Luis Obispo\n")
+    write("train", "to O\nLe B-LOC\nHavre I-LOC\n\nRio B-LOC\nde I-LOC\nJaneiro I-LOC\nis O\nLe O\n\n" * 3)
+    cli.ok("learn", "-c", "train", "-t", write("t", 'U:%Phrase[0,0,"towns"]\nB\n'))
+    Path("towns").unlink()
+    assert [span.text for span in crftool.load("model.crf").spans("San Luis or SAN LUIS OBISPO")] == [
+        "SAN LUIS OBISPO"
+    ]
+
+
+def test_nfkc_folds_widths_and_ligatures():
+    corpus = [[("A1", "X")], [("fi", "Y")], [("ガ", "Z")]]
+    wide = ["\uff21\uff11", "\ufb01", "\uff76\uff9e"]
+    assert crftool.train(corpus, "U:%nfkc[0,0]").tag(wide) == ["X", "Y", "Z"]
+    assert crftool.train(corpus, "U:%Nfkc[0,0]").tag(["\uff26\uff29"]) == ["Y"]

@@ -4,6 +4,7 @@ import contextlib
 import gzip
 import io
 import json
+import re
 import zipfile
 
 import pytest
@@ -139,7 +140,7 @@ def test_a_refusal_says_what_is_wrong_with_the_model(cli, files, command):
         "damaged or cut short": native[:-30],
         "CRC": native.replace(b"B-NP", b"B-XP"),
         "newer crftool": rewritten(
-            native, "crftool.json", lambda text: text.replace(b'"version": 1', b'"version": 2')
+            native, "crftool.json", lambda text: re.sub(rb'"version": \d', b'"version": 9', text)
         ),
         "compressed": rewritten(native, "", None, zipfile.ZIP_DEFLATED),
         "finite": rewritten(native, "nodes/weights", lambda data: b"\0\0\xc0\x7f" + data[4:]),

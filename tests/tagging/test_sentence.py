@@ -69,11 +69,11 @@ def test_everything_follows_from_the_paths(seed, scale, words, scheme, count):
         max(expected_right.values()), abs=1e-6
     )
 
-    chunks = labeller.chunks(sentence, sentence.best_path, words)
-    spans = [(chunk["start"], chunk["end"] - 1, chunk["type"]) for chunk in chunks]
+    chunks = labeller.tagging(Sentences.of([words]), with_chunks=True).chunks
+    spans = list(zip(chunks.firsts, chunks.lasts, chunks.kinds, strict=True))
     assert spans == reference.chunks(sentence.named(sentence.best_path))
-    for span, chunk in zip(spans, chunks, strict=True):
-        assert chunk["probability"] == pytest.approx(
+    for span, probability in zip(spans, chunks.probabilities, strict=True):
+        assert probability == pytest.approx(
             sum(p for labels, p in named.items() if span in reference.chunks(labels))
         )
 

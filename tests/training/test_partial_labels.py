@@ -95,7 +95,7 @@ def test_held_out_scores_leave_unknown_tokens_out():
     codes[[1, 4]] = UNKNOWN, codes[0]
     scores = HeldOut(held.data, replace(held.gold, codes=codes)).evaluate(model)
     assert scores.accuracy == 3 / 4
-    assert scores.overall().f1 == 2 / 3  # of the two known parts of X, and the last token
+    assert scores.f1 == 2 / 3  # of the two known parts of X, and the last token
 
 
 def test_a_fold_knows_a_label_whose_states_are_in_doubt():
@@ -115,7 +115,6 @@ def test_half_labelled_spanish_closes_most_of_the_gap(shared):
     few, whole = training_of(train[:300], "ner"), training_of(train[:2300], "ner")
     partial = retrained(whole, hidden(whole.task.data, 0.5, first=few.task.data.tokens))
     low, reached, high = (
-        HeldOut.of(Sentences.of(test), each.task).evaluate(each.finish()).overall().f1
-        for each in (few, partial, whole)
+        HeldOut.of(Sentences.of(test), each.task).evaluate(each.finish()).f1 for each in (few, partial, whole)
     )
     assert reached - low >= 0.65 * (high - low) > 0.05

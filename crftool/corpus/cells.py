@@ -1,0 +1,109 @@
+"""Lines of text to cells, and cells to columns."""
+
+import csv
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from crftool.arrays import Bytes, Offsets, offsets_of
+from crftool.corpus.column import Column
+from crftool.corpus.reading import BLANKS
+from crftool.corpus.strings import StringSet, to_bytes, to_text, with_slack
+from crftool.errors import InputError
+from crftool.kernels.text.rows import split_at_blanks, split_at_separator
+
+CELL = re.compile(r"[^ \t\r\n]+")
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """The rows of some lines. Cell c is data[starts[c]:ends[c]], and cells are numbered row by row."""
+
+    data: Bytes
+    starts: Offsets
+    ends: Offsets
+    widths: Offsets  # [N] how many cells each row has
+    lines: Offsets  # [N] its number in the file
+    offsets: Offsets  # [S + 1] the rows that follow a blank line
+
+    @property
+    def usual_width(self) -> int:
+        """The commonest, so that a title is blamed rather than the row below it."""
+        counts = np.bincount(self.widths)
+        return int(self.widths[0] if counts[self.widths[0]] == counts.max() else counts.argmax())
+
+    @property
+    def is_even(self) -> bool:
+        return bool((self.widths == self.widths[:1]).all())
+
+    def columns(self, width: int) -> tuple[Column, ...]:
+        """Of rows that all have this width."""
+        cells = len(self.widths) * width
+        return tuple(self._column(self.starts[k:cells], self.ends[k:cells], width) for k in range(width))
+
+    def ragged_column(self, k: int) -> Column:
+        """Of rows of any width. A negative number counts from each row's end."""
+        bounds = offsets_of(self.widths)
+        cells = (bounds[1:] if k < 0 else bounds[:-1]) + k
+        return self._column(self.starts[cells], self.ends[cells], 1)
+
+    def _column(self, starts: Offsets, ends: Offsets, step: int) -> Column:
+        values = StringSet()
+        codes = values.find(self.data, starts, ends, add=True, step=step)
+        return Column(values.strings, codes)
+
+
+def split_cells(
+    text: bytes,
+    place: tuple[str, int],
+    separator: str,
+    width: int | None = None,
+    skipped: Collection[int] = (),
+) -> Cells:
+    """Of whole lines that start at `place`, a file and a line, less those whose numbers are `skipped`.
+
+    Between separators, blank cells past `width` are dropped; by default, past the last that any row fills.
+    """
+    name, first_line = place
+    numbers = None
+    if skipped:
+        lines = dict(enumerate(text.split(b"\n")[:-1], first_line))
+        for number in skipped:
+            del lines[number]
+        text, numbers = b"\n".join([*lines.values(), b""]), np.fromiter(lines, np.int64)
+    if separator not in (BLANKS, "\t") and b'"' in text:
+        unquoted = []
+        for k, line in enumerate(to_text(text).split("\n")[:-1]):
+            number = first_line + k if numbers is None else int(numbers[k])
+            unquoted.append("\0".join(split_line(line, separator, (name, number))) + "\n")
+        text, separator = to_bytes("".join(unquoted)), "\0"  # which no cell can hold
+
+    data = with_slack(text)
+    starts, ends, counts = np.empty((3, len(text) + 2), np.int64)
+    if separator == BLANKS:
+        line_count = split_at_blanks(data, len(text), starts, ends, counts)
+    else:
+        if width is None:
+            line_count = split_at_separator(data, len(text), ord(separator), starts, ends, counts, 0)
+            width = int(counts[:line_count].max(initial=0))
+        line_count = split_at_separator(data, len(text), ord(separator), starts, ends, counts, width)
+    filled = np.flatnonzero(counts[:line_count] > 0)
+    offsets = np.append(np.flatnonzero(np.diff(filled, prepend=-2) > 1), len(filled))
+    lines_of_rows = first_line + filled if numbers is None else numbers[filled]
+    return Cells(data, starts, ends, counts[filled], lines_of_rows, offsets)
+
+
+def split_line(line: str, separator: str, place: tuple[str, int] | None = None) -> list[str]:
+    """One line's cells. Quotes that do not pair up are an error at `place`, or else are text."""
+    if separator == BLANKS:
+        return CELL.findall(line)
+    if separator != "\t" and '"' in line:
+        try:
+            return next(csv.reader([line], delimiter=separator, strict=True))
+        except csv.Error:
+            if place:
+                cause = 'quotes do not pair up on this line; no cell may span lines, and a quote is """"'
+                raise InputError(cause, *place) from None
+    return line.split(separator)

@@ -1,0 +1,114 @@
+"""brat's standoff format: a text in NAME.txt, and its annotations in NAME.ann, one on each line."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from crftool import limits
+from crftool.corpus.alignment import Aligner
+from crftool.corpus.layout import Layout
+from crftool.corpus.open_file import OpenFile, Purpose
+from crftool.corpus.original import Original, Tagging
+from crftool.corpus.sentences import Sentences
+from crftool.corpus.spans import Document, Place, Span, spans_of
+from crftool.corpus.strings import to_bytes
+from crftool.corpus.text import STDIN, read_lines, read_verbatim
+from crftool.corpus.tokeniser import Tokens
+from crftool.errors import InputError
+from crftool.settings import BRAT
+
+TEXT_BOUND = re.compile(r"T\S*[ \t]+(\S+) (\d{1,12} \d{1,12}(?:;\d{1,12} \d{1,12})*)(?:\t(.*))?")
+NUMBERED_ID = re.compile(r"[T#](\d{1,12})\s")
+BATCH_CHARACTERS = 1 << 20
+TOO_LONG = f"a document may hold at most {limits.RECORD_BYTES >> 20} MiB; split it"
+
+
+def texts_in(folder: str) -> list[Path]:
+    texts = sorted(path for path in Path(folder).rglob("*.txt") if path.is_file())
+    if not texts:
+        raise InputError("is a folder, and has none of brat's .txt files; give the name of a file", folder)
+    return texts
+
+
+def pair_of(path: str) -> tuple[Path, Path]:
+    """The text and its annotations, given either."""
+    return Path(path).with_suffix(".txt") if path.endswith(".ann") else Path(path), Path(path).with_suffix(
+        ".ann"
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Annotations(Original):
+    """Lines that are there stay, since relations and events refer to them. New ones are marked."""
+
+    takes_chunks = True
+
+    lines: list[str]
+    document: Document
+    tokens: Tokens
+
+    def write(self, tagging: Tagging) -> bytes:
+        assert tagging.chunks
+        lines, own = list(self.lines), {span[:3] for span in self.document.spans}
+        number = max((int(match[1]) for line in lines if (match := NUMBERED_ID.match(line))), default=0)
+        for span in spans_of(tagging.chunks, self.tokens, [self.document.text])[0]:
+            if span[:3] not in own:
+                number += 1
+                pieces = list(
+                    re.compile(r"\S(?:[^\r\n]*\S)?").finditer(self.document.text, span.start, span.end)
+                )
+                extents = ";".join(f"{piece.start()} {piece.end()}" for piece in pieces)
+                label = "_".join(span.label.split()) or "Chunk"
+                lines.append(f"T{number}\t{label} {extents}\t{' '.join(piece[0] for piece in pieces)}")
+                odds = "" if span.probability is None else f", probability {span.probability:.3f}"
+                lines.append(f"#{number}\tAnnotatorNotes T{number}\tmodel-labelled{odds}")
+        return to_bytes("".join(line + "\n" for line in lines))
+
+
+def read(file: OpenFile) -> Iterator[Sentences]:
+    """The file is a folder of pairs, or either one of a pair."""
+    path = Path(file.text.path)
+    if file.purpose is Purpose.COMPARE or file.text.path == STDIN:
+        raise file.error(
+            "brat's annotations are read from a folder or a pair of files, and scored with a model"
+        )
+    texts = texts_in(file.text.path) if path.is_dir() else [pair_of(file.text.path)[0]]
+    aligner, waiting, size = Aligner(file, Layout(BRAT)), [], 0
+    for text_path in texts:
+        document, lines = _read_pair(file, text_path)
+        if file.purpose.writes_back:
+            aligned = aligner.align([document])
+            yield replace(aligned.sentences, original=_Annotations(lines, document, aligned.tokens))
+            continue
+        waiting.append(document)
+        size += len(document.text)
+        if size > BATCH_CHARACTERS or text_path == texts[-1]:
+            yield aligner.align(waiting).sentences
+            waiting, size = [], 0
+
+
+def _read_pair(file: OpenFile, text_path: Path) -> tuple[Document, list[str]]:
+    encoding, path = file.reading.encoding, text_path.with_suffix(".ann")
+    text, place = (
+        read_verbatim(str(text_path), encoding, limits.RECORD_BYTES, TOO_LONG),
+        Place(str(text_path), 1),
+    )
+    if not path.exists():
+        return Document(place, text, (), "texts without an .ann file"), []
+    lines, spans, places = read_lines(str(path), encoding, limits.RECORD_BYTES, TOO_LONG), [], []
+    for number, line in enumerate(lines, 1):
+        if not line.startswith("T"):  # a relation, event, attribute or note
+            continue
+        if not (match := TEXT_BOUND.fullmatch(line.rstrip(" "))):
+            raise Place(str(path), number).error("expected an id, a tab, a type, a start and an end")
+        bounds = [int(bound) for bound in re.split("[ ;]", match[2])]
+        extents = list(zip(bounds[::2], bounds[1::2], strict=True))
+        if not any(text[end:start].strip() for end, start in zip(bounds[1::2], bounds[2::2], strict=False)):
+            own = [Span(bounds[0], bounds[-1], match[1], match[3])]  # brat breaks a span at each line's end
+        else:
+            own = [Span(start, end, match[1]) for start, end in extents]
+            file.remarks.choose("each part of a discontinuous span is a span")
+        spans += own
+        places += [Place(str(path), number)] * len(own)
+    return Document(place, text, spans, span_places=places), lines

@@ -1,0 +1,144 @@
+"""CoNLL-U: ten tab-separated columns, among lines that are not tokens and pass through untouched."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from crftool.arrays import Offsets
+from crftool.corpus.cells import split_cells
+from crftool.corpus.chunks import OUTSIDE, Chunking
+from crftool.corpus.column import Column
+from crftool.corpus.formats import batches
+from crftool.corpus.formats.columns import check_widths
+from crftool.corpus.guesses.roles import chunking_of, column_number
+from crftool.corpus.layout import Layout
+from crftool.corpus.open_file import OpenFile, Purpose
+from crftool.corpus.original import Original, Tagging
+from crftool.corpus.sentences import Sentences
+from crftool.corpus.strings import to_bytes, to_text
+from crftool.safe_text import quoted
+from crftool.settings import CONLLU
+
+NAMES = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
+FORM, UPOS, FEATS, MISC = map(NAMES.index, ("FORM", "UPOS", "FEATS", "MISC"))
+EMPTY = "_"
+MOST_KEYS = 200
+UNSETTLED = Layout(CONLLU, len(NAMES), "\t", NAMES, unused=tuple(range(1, len(NAMES))))
+
+# A comment, a multi-word range such as 3-4, or an empty node such as 8.1.
+NOT_A_TOKEN = re.compile(rb" *(?:#|\d+[-.]\d+\t)")
+
+
+@dataclass(frozen=True)
+class _Field:
+    """Where the labels are: a column, or one key of its key=value pairs."""
+
+    column: int
+    key: str | None = None
+    absent: str = EMPTY  # the label of a token that lacks the key
+
+    def __str__(self) -> str:
+        return f"{NAMES[self.column]}:{self.key}" if self.key else NAMES[self.column]
+
+    def labels(self, sentences: Sentences) -> Column:
+        column, key = sentences.columns[self.column], self.key
+        return column.mapped(lambda cell: _pairs(cell).get(key, self.absent)) if key else column
+
+    def filled(self, cell: str, label: str) -> str:
+        if not self.key:
+            return label
+        pairs = [] if cell == EMPTY else cell.split("|")
+        at = next((k for k, pair in enumerate(pairs) if pair.partition("=")[0] == self.key), None)
+        own = [] if label == EMPTY or (at is None and label == self.absent) else [f"{self.key}={label}"]
+        pairs = pairs + own if at is None else pairs[:at] + own + pairs[at + 1 :]
+        return "|".join(sorted(pairs, key=str.lower) if self.column == FEATS else pairs) or EMPTY
+
+
+@dataclass(frozen=True, eq=False)
+class _Treebank(Original):
+    is_columns = True
+
+    text: bytes
+    rows: Offsets  # [N] each token's line in the text, from 0
+    field: _Field
+
+    def write(self, tagging: Tagging) -> bytes:
+        lines, column = to_text(self.text).split("\n"), self.field.column
+        for row, label in zip(self.rows.tolist(), tagging.labels.texts(), strict=True):
+            cells = lines[row].split("\t")
+            cells[column] = self.field.filled(cells[column], label)
+            lines[row] = "\t".join(cells)
+        text = "\n".join(lines)
+        return to_bytes(text if text.endswith("\n\n") or not len(self.rows) else text + "\n")
+
+
+def read(file: OpenFile) -> Iterator[Sentences]:
+    if file.purpose is Purpose.COMPARE:
+        raise file.error("CoNLL-U has no column for predictions; score it with a model, without --tagged")
+    sample = _parse(file, file.sample, 1)
+    field = _field(file, sample)
+    names = tuple(str(field) if k == field.column else name for k, name in enumerate(NAMES))
+    word = column_number(sample, "word_column", file.reading.word_column) or FORM
+    for first_line, text in batches.whole_sentences(file, batches.after_last_blank_line("\t")):
+        sentences = _parse(file, text, first_line)
+        columns = list(sentences.columns)
+        columns[0] = columns[word]  # templates and models expect the word first, and nothing learns from ID
+        columns[field.column] = field.labels(sentences)
+        layout = replace(UNSETTLED, label=field.column, names=(NAMES[word], *names[1:]))
+        original = _Treebank(text, sentences.lines - first_line, field)
+        yield replace(sentences, columns=tuple(columns), layout=layout, original=original)
+
+
+def _parse(file: OpenFile, text: bytes, first_line: int) -> Sentences:
+    skipped = [number for number, line in enumerate(text.split(b"\n"), first_line) if NOT_A_TOKEN.match(line)]
+    cells = split_cells(text, (file.name, first_line), "\t", len(NAMES), skipped)
+    check_widths(file, UNSETTLED, cells, text, first_line)
+    return Sentences(cells.columns(len(NAMES)), cells.offsets, UNSETTLED, ((0, file.name),), cells.lines)
+
+
+def _pairs(cell: str) -> dict[str, str]:
+    return {key: value for key, _, value in (pair.partition("=") for pair in cell.split("|")) if value}
+
+
+def _field(file: OpenFile, sample: Sentences) -> _Field:
+    """The one that the user names, or that the model learned, or that has its labels; or else UPOS."""
+    shape, known = file.expected.shape, file.expected.labels
+    keyed = _keyed_fields(sample)
+    name = file.reading.label_column or (shape.label_name if shape.is_conllu else None)
+    if name is None and shape.is_conllu and shape.label_column:
+        return _Field(shape.label_column)
+    if name is None:
+        for field in keyed:
+            labels = field.labels(sample)
+            if known and labels.share(known.numbers.__contains__) > 0.9 and len(labels.values) > 1:
+                return field
+            if not known and chunking_of(labels):
+                file.remarks.choose(f"{field} holds chunk labels too (for those, --label-column {field.key})")
+        return _Field(UPOS)
+
+    matching = [field for field in keyed if name in (field.key, str(field))]
+    column, _, key = name.partition(":")
+    if name.isdecimal() or name.upper() in NAMES:
+        return _Field(column_number(sample, "label_column", name) or 0)
+    if matching:
+        return matching[0]
+    if key and column.upper() in ("FEATS", "MISC"):
+        return _Field(NAMES.index(column.upper()), key)
+    choices = ", ".join([*NAMES[FORM + 1 :], *map(str, keyed[:20])])
+    raise sample.error(
+        f"--label-column {quoted(name)} is no column or key here: there are {choices}, and MISC:KEY"
+    )
+
+
+def _keyed_fields(sample: Sentences) -> list[_Field]:
+    fields = []
+    for column in (MISC, FEATS):
+        values: dict[str, set[str]] = {}
+        for cell in sample.columns[column].values.as_texts():
+            for key, value in _pairs(cell).items():
+                values.setdefault(key, set()).add(value)
+        for key, labels in itertools.islice(values.items(), MOST_KEYS):
+            omits_outside = Chunking(sorted(labels)).marks_chunks and OUTSIDE not in labels
+            fields.append(_Field(column, key, OUTSIDE if omits_outside else EMPTY))
+    return fields

@@ -1,0 +1,51 @@
+"""A text on each line, which comes back as a line of JSON with its spans."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from crftool import limits
+from crftool.corpus.alignment import Aligned, Aligner
+from crftool.corpus.layout import Layout
+from crftool.corpus.open_file import Expectation, OpenFile, Purpose
+from crftool.corpus.original import Original, Tagging
+from crftool.corpus.reading import Reading
+from crftool.corpus.sentences import PROGRAM, Sentences
+from crftool.corpus.spans import Document, Place, spans_of
+from crftool.corpus.strings import to_text
+from crftool.corpus.text import TextFile
+from crftool.corpus.tokeniser import Tokens
+from crftool.safe_text import json_text
+from crftool.settings import TEXT
+
+
+@dataclass(frozen=True, eq=False)
+class _Lines(Original):
+    takes_chunks = is_always_utf8 = True
+
+    lines: Sequence[str]
+    tokens: Tokens
+
+    def write(self, tagging: Tagging) -> bytes:
+        assert tagging.chunks
+        found = spans_of(tagging.chunks, self.tokens, self.lines)
+        records = (
+            {"text": line, "spans": [span._asdict() for span in spans]}
+            for line, spans in zip(self.lines, found, strict=True)
+        )
+        return "".join(json_text(record) + "\n" for record in records).encode()
+
+
+def read(file: OpenFile) -> Iterator[Sentences]:
+    if file.purpose is not Purpose.TAG:
+        raise file.error("raw text has no labels; it can only be tagged")
+    aligner = Aligner(file, Layout(TEXT))
+    for first_line, block in file.text.blocks(limits.RECORD_BYTES):
+        lines = to_text(block).split("\n")[:-1]
+        aligned = aligner.align([Document(Place(file.name, k), x) for k, x in enumerate(lines, first_line)])
+        yield replace(aligned.sentences, original=_Lines(lines, aligned.tokens))
+
+
+def of_texts(texts: Sequence[str], expected: Expectation) -> Aligned:
+    """From a program."""
+    aligner = Aligner(OpenFile(TextFile(PROGRAM, "utf-8"), Reading(), expected), Layout(TEXT))
+    return aligner.align([Document(Place(PROGRAM, number), text) for number, text in enumerate(texts, 1)])

@@ -1,0 +1,120 @@
+"""JSON objects in batches, whether a file has one on each line or one array of them all."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from crftool import limits
+from crftool.corpus.open_file import OpenFile
+from crftool.corpus.spans import Place
+from crftool.corpus.strings import to_text
+from crftool.safe_text import json_text
+
+Record = dict[str, Any]
+
+BETWEEN_RECORDS = re.compile(r"[\s,]*")
+TOO_DEEP = f"the JSON is nested more than {limits.NESTING} levels deep"
+
+
+@dataclass(frozen=True)
+class Batch:
+    records: Sequence[Record]
+    places: Sequence[Place]
+    is_array: bool = False
+    is_first: bool = False
+    is_last: bool = False
+
+    def written(self, records: Sequence[Record]) -> bytes:
+        """Other records in the place of these."""
+        lines = [json_text(record) for record in records]
+        if not self.is_array:
+            return "".join(line + "\n" for line in lines).encode()
+        opening = "[\n" if self.is_first else ",\n" * bool(lines)
+        return (opening + ",\n".join(lines) + "\n]\n" * self.is_last).encode()
+
+
+def read_records(file: OpenFile) -> Iterator[Batch]:
+    """Each record is passed on as soon as it has arrived."""
+    scanner, is_first = _Scanner(file), True
+    for chunk in file.text.chunks():
+        records, places = scanner.feed(to_text(chunk))
+        if records:
+            yield Batch(records, places, scanner.is_array, is_first)
+            is_first = False
+    records, places = scanner.feed("", at_end=True)
+    if records or scanner.is_array:
+        yield Batch(records, places, scanner.is_array, is_first, is_last=True)
+
+
+class _Scanner:
+    def __init__(self, file: OpenFile) -> None:
+        self._file, self._decoder = file, json.JSONDecoder()
+        self._text, self._line, self._count = "", 1, 0  # what is not parsed yet, its line, records before it
+        self._retry_at = 0  # the length at which an unfinished record is worth parsing again
+        self.is_array = self._is_open = False
+
+    def feed(self, more: str, at_end: bool = False) -> tuple[list[Record], list[Place]]:
+        self._text += more
+        records, places, done = [], [], 0
+        text = self._text
+        while at_end or len(text) >= self._retry_at or more.endswith("\n"):
+            start = BETWEEN_RECORDS.match(text, done).end()  # type: ignore[union-attr]
+            self._line, done = self._line + text.count("\n", done, start), start
+            if start == len(text):
+                break
+            if text[start] == ("]" if self._is_open else "["):
+                self.is_array, self._is_open, done = True, not self._is_open, done + 1
+                continue
+            place = Place(self._file.name, self._line, self._count + 1 if self.is_array else None)
+            if (parsed := self._parse(start, place, at_end)) is None:
+                break
+            record, done = parsed
+            records.append(record)
+            places.append(place)
+            self._line, self._count = self._line + text.count("\n", start, done), self._count + 1
+        if done or len(text) >= self._retry_at:
+            self._text = text[done:]
+            self._retry_at = min(2 * len(self._text), limits.RECORD_BYTES + 1)
+        if at_end and self._is_open:
+            raise self._file.error("the JSON array is not closed; is the file cut short?", self._line)
+        return records, places
+
+    def _parse(self, start: int, place: Place, at_end: bool) -> tuple[Record, int] | None:
+        """The record that starts there, and its end; or None if the rest is still to come."""
+        text = self._text
+        if text[start] != "{":
+            raise place.error('expected a JSON object, such as {"text": ...}')
+        try:
+            record, end = self._decoder.raw_decode(text, start)
+        except RecursionError:
+            raise place.error(TOO_DEEP) from None
+        except json.JSONDecodeError as error:
+            if at_end or text.find("\n", error.pos) >= 0:  # no piece of JSON spans lines
+                line = self._line + text.count("\n", start, error.pos)
+                is_one_line = not self.is_array and not text.startswith("{\n", start)
+                cause = f"not valid JSON ({error.msg.removesuffix(' at')}); correct it or delete the record"
+                raise place._replace(line=place.line if is_one_line else line).error(cause) from None
+            record, end = None, len(text)
+        except ValueError:
+            raise place.error("not valid JSON (a number is too long)") from None
+        if end - start > limits.RECORD_BYTES:
+            raise place.error(f"the record is longer than {limits.RECORD_BYTES >> 20} MiB; split its text")
+        if record is None:
+            return None
+        if text.count("{", start, end) + text.count("[", start, end) > limits.NESTING and _is_too_deep(
+            record
+        ):
+            raise place.error(TOO_DEEP)
+        return record, end
+
+
+def _is_too_deep(record: Record) -> bool:
+    level: list[Any] = [record]
+    for _ in range(limits.NESTING):
+        members = (x for each in level for x in (each.values() if isinstance(each, dict) else each))
+        level = [member for member in members if isinstance(member, dict | list)]
+        if not level:
+            return False
+    return True

@@ -1,0 +1,79 @@
+"""Lines of words with spaces between them, from which a model learns where to put spaces in raw lines."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from crftool import limits
+from crftool.corpus.chunks import Chunking, Chunks
+from crftool.corpus.layout import Layout
+from crftool.corpus.open_file import OpenFile, Purpose
+from crftool.corpus.original import Original, Tagging
+from crftool.corpus.schemes import LabelSet, labels_of_chunks
+from crftool.corpus.sentences import Sentences
+from crftool.corpus.strings import to_bytes, to_text
+from crftool.corpus.tokeniser import Tokeniser, Tokens
+from crftool.settings import BY_CHARACTERS, SEGMENTED
+
+BMES = LabelSet.plain("BEMS")
+SEGMENTER = Tokeniser(BY_CHARACTERS, whole_up_to=limits.SENTENCE_ROWS, is_segmenter=True)
+
+
+def words_of(texts: Sequence[str], tokens: Tokens, tagging: Tagging) -> list[list[str]]:
+    """Each text, cut where the labels start a word. A token that is in no chunk is a word too."""
+    chunking, path = Chunking(tagging.labels.values.as_texts()), tagging.labels.codes
+    opens, _ = chunking.boundaries(path, tokens.sentence_offsets)
+    firsts = np.flatnonzero(opens | ~chunking.inside[path])
+    starts, bounds = tokens.starts[firsts].tolist(), np.searchsorted(firsts, tokens.text_offsets).tolist()
+    words = []
+    for text, (first, end) in zip(texts, pairwise(bounds), strict=True):
+        cuts = [0, *starts[first + 1 : end], len(text)]
+        words.append([word for start, stop in pairwise(cuts) if (word := text[start:stop].strip())])
+    return words
+
+
+@dataclass(frozen=True, eq=False)
+class _Lines(Original):
+    lines: Sequence[str]
+    tokens: Tokens
+
+    def write(self, tagging: Tagging) -> bytes:
+        return to_bytes(
+            "".join(" ".join(words) + "\n" for words in words_of(self.lines, self.tokens, tagging))
+        )
+
+
+def read(file: OpenFile) -> Iterator[Sentences]:
+    if file.purpose is Purpose.COMPARE:
+        raise file.error(
+            "spaced words have no place for predictions; score them with a model, without --tagged"
+        )
+    for first_line, block in file.text.blocks(limits.RECORD_BYTES):
+        yield of_lines(file, to_text(block).split("\n")[:-1], first_line)
+
+
+def of_raw_lines(lines: Sequence[str], name: str, first_line: int) -> tuple[Sentences, Tokens]:
+    """Any spaces that are there already end sequences, so they stay."""
+    tokens, layout = SEGMENTER.split(lines), Layout(SEGMENTED, tokeniser=SEGMENTER)
+    numbers = np.repeat(first_line + np.arange(len(lines)), np.diff(tokens.text_offsets))
+    original = _Lines(lines, tokens)
+    return Sentences(
+        (tokens.words,), tokens.sentence_offsets, layout, ((0, name),), numbers, original
+    ), tokens
+
+
+def of_lines(file: OpenFile, lines: Sequence[str], first_line: int) -> Sentences:
+    """In lines to learn from or to score, the spaces are the answer, and become labels."""
+    sentences, tokens = of_raw_lines(lines, file.name, first_line)
+    if file.purpose.writes_back:
+        return sentences
+    bounds = tokens.sentence_offsets
+    words = Chunks(bounds[:-1], bounds[1:] - 1, [""] * (len(bounds) - 1))
+    return replace(
+        sentences,
+        columns=(tokens.words, labels_of_chunks(words, sentences.tokens, file.expected.labels or BMES)),
+        offsets=np.unique(tokens.text_offsets),
+        layout=replace(sentences.layout, width=2, label=1),
+    )

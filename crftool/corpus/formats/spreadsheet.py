@@ -1,0 +1,42 @@
+"""Writing CSV back. It is read like any other table."""
+
+import csv
+import io
+from dataclasses import dataclass
+
+from crftool.arrays import Offsets
+from crftool.corpus.cells import split_line
+from crftool.corpus.layout import Layout
+from crftool.corpus.original import ADDED_COLUMN, Original, Tagging
+from crftool.corpus.strings import to_bytes, to_text
+
+
+@dataclass(frozen=True, eq=False)
+class Spreadsheet(Original):
+    """Each line stays as it is, quotes and all, and gains a cell."""
+
+    text: bytes
+    first_line: int
+    rows: Offsets  # [N] each token's line
+    header_line: int | None
+    layout: Layout
+
+    def write(self, tagging: Tagging) -> bytes:
+        lines, separator = (
+            dict(enumerate(to_text(self.text).split("\n"), self.first_line)),
+            self.layout.separator,
+        )
+        added = dict(zip(self.rows.tolist(), tagging.labels.mapped(self._quoted).texts(), strict=True))
+        if self.header_line is not None and lines.get(self.header_line):
+            added[self.header_line] = ADDED_COLUMN
+        for number, cell in added.items():
+            line = lines[number]
+            for _ in range(len(split_line(line, separator)) - self.layout.width):  # empty columns
+                line = line.rpartition(separator)[0]
+            lines[number] = line + separator + cell
+        return to_bytes("\n".join(lines.values()))
+
+    def _quoted(self, cell: str) -> str:
+        line = io.StringIO()
+        csv.writer(line, delimiter=self.layout.separator, lineterminator="").writerow([cell])
+        return line.getvalue()

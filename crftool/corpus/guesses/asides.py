@@ -1,0 +1,63 @@
+"""Which lines of a table are not tokens: comments, and the marks between documents."""
+
+import re
+from collections.abc import Callable, Collection, Iterator
+
+from crftool.corpus.cells import split_line
+from crftool.corpus.layout import Layout
+from crftool.corpus.reading import NONE
+from crftool.corpus.strings import to_bytes, to_text
+
+DOCUMENT_START = "-DOCSTART-"
+PROBABILITY_LINE = re.compile(r"# (\d+ )?[01]\.\d{6}")  # of tag -v or -n
+
+
+def find_asides(
+    text: bytes, first_line: int, prefix: str | None, is_comment: Callable[[str], bool]
+) -> dict[int, str]:
+    """By line number. Unless the user gave their prefix, comments start with # and come before a sentence."""
+    found = dict(_lines_starting(text, DOCUMENT_START))
+    if prefix is None:
+        ends = {start + len(line) for start, line in found.items()}
+        for start, line in _lines_starting(text, "#"):
+            previous = text[text.rfind(b"\n", 0, max(start - 1, 0)) + 1 : start]
+            is_between_sentences = not previous.strip(b" \t,;\n") or start - 1 in ends
+            if is_between_sentences and is_comment(to_text(line)):
+                found[start] = line
+                ends.add(start + len(line))
+    elif prefix != NONE:
+        found.update(_lines_starting(text, prefix))
+
+    numbered, number, counted = {}, first_line, 0
+    for start in sorted(found):
+        number, counted = number + text.count(b"\n", counted, start), start
+        numbered[number] = to_text(found[start])
+    return numbered
+
+
+def _lines_starting(text: bytes, prefix: str) -> Iterator[tuple[int, bytes]]:
+    wanted = to_bytes(prefix)
+    start = text.find(wanted)
+    while start >= 0:
+        end = text.index(b"\n", start)
+        if start == 0 or text[start - 1] == ord("\n"):
+            yield start, text[start:end]
+        start = text.find(wanted, end)
+
+
+def cannot_be_row(line: str, layout: Layout, labels: Collection[str]) -> bool:
+    """Of a line that starts with #, which may be a comment, a hashtag or the token # itself."""
+    cells = split_line(line, layout.separator)
+    if PROBABILITY_LINE.fullmatch(line):
+        return False
+    if 0 in layout.numbering:
+        return True
+    only_marks = not cells[0].split(" ")[0].strip("#")
+    if len(cells) != layout.width:
+        if len(cells) == 1:
+            return only_marks or " " in line or "=" in line
+        return cells[-1] not in labels or not (layout.is_ragged or len(cells) == layout.width - 1)
+    label = cells[-1 if layout.label is None else layout.label].strip()
+    if not only_marks or label in labels or layout.width == 1:
+        return False
+    return "=" in label.strip("=") or (layout.spelling is not None and not layout.spelling.split(label))

@@ -1,0 +1,88 @@
+"""What a user says about how to read files."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+from crftool import settings
+from crftool.corpus.text import RAW, canonical_encoding
+from crftool.errors import OptionError
+from crftool.safe_text import quoted
+
+Source = str | Sequence[Any]  # a path, or a program's sentences or records
+
+BLANKS = " "  # as a separator: any run of spaces and tabs
+BLANK = "_"  # as a label: there is none yet
+NONE = "none"  # as the value of an option: the file has no such thing
+LITERAL = "literal"  # the format of the drop-in commands: CRF++'s columns, about which nothing is guessed
+
+SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": BLANKS}
+CHOICES = {
+    "input_format": settings.FORMATS,
+    "tokeniser": settings.TOKENISERS,
+    "offsets": settings.OFFSETS,
+    "overlaps": settings.OVERLAPS,
+}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Each field is the option of that name. None leaves the matter to be guessed."""
+
+    encoding: str = "utf-8"
+    input_format: str | None = None
+    separator: str | None = None
+    header: bool | None = None
+    comments: str | None = None  # what they start with
+    ragged: bool = False
+    word_column: str | None = None  # a number or a name, like the next two
+    label_column: str | None = None
+    sentence_column: str | None = None
+    label_names: tuple[str, ...] = ()  # for which the labels 0, 1, ... stand
+    outside: str | None = None
+    unknown: str | None = None  # what stands in place of a label that nobody gave
+    partial: tuple[Source, ...] = ()  # of spans that say nothing of the text between their spans
+    tokeniser: str | None = None
+    offsets: str | None = None
+    overlaps: str | None = None
+
+    @classmethod
+    def take(cls, options: dict[str, Any]) -> "Reading":
+        """From a user's words, which are checked, and removed from among the other options."""
+        given = {each.name: options.pop(each.name, None) for each in fields(cls)}
+        if options.pop("conllu", False):
+            given["input_format"] = settings.CONLLU
+        given = {name: value for name, value in given.items() if value is not None}
+        for name, choices in CHOICES.items():
+            if name in given and given[name] not in choices:
+                raise OptionError(f"{settings.option_name(name)} must be one of {', '.join(choices)}")
+        for name in given.keys() & {"word_column", "label_column", "sentence_column"}:
+            given[name] = str(given[name])
+        given["encoding"] = canonical_encoding(given.get("encoding", "utf-8"))
+        if "separator" in given:
+            given["separator"] = _separator(given["separator"])
+        if "label_names" in given:
+            given["label_names"] = _label_names(given["label_names"])
+        given["partial"] = tuple(given.get("partial", ()))
+        if given.get("comments") == "":
+            raise OptionError(f"--comments takes the text that comment lines start with, or {NONE}")
+        return cls(**given)
+
+
+AS_CRFPP = Reading(RAW, LITERAL)
+
+
+def _separator(name: str) -> str:
+    character = SEPARATOR_NAMES.get(name, name)
+    if len(character) != 1 or character in '\0\r\n"' or not character.isascii():
+        raise OptionError(f"--separator must be tab, space or one ASCII character, not {quoted(character)}")
+    return character
+
+
+def _label_names(given: str | Sequence[str]) -> tuple[str, ...]:
+    names = tuple(name.strip() for name in (given.split(",") if isinstance(given, str) else given))
+    if len(set(names)) < max(len(names), 2) or not all(names):
+        raise OptionError(
+            "--label-names takes different names with commas between them, such as O,B-PER,I-PER"
+        )
+    return names

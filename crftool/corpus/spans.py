@@ -1,0 +1,76 @@
+"""Texts with labelled ranges of characters, as annotation tools keep them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from crftool.corpus.chunks import Chunks
+from crftool.corpus.tokeniser import Tokens
+from crftool.errors import InputError
+
+
+class Span(NamedTuple):
+    """The characters text[start:end], in code points once they have been read."""
+
+    start: int
+    end: int
+    label: str
+    text: str | None = None  # as the tool repeats it, or as a model found it
+    probability: float | None = None
+
+
+class Place(NamedTuple):
+    """Of a record. Many can share one line of JSON, and then they are counted."""
+
+    source: str
+    line: int
+    record: int | None = None
+
+    def __str__(self) -> str:
+        return f"line {self.line}" if self.record is None else f"record {self.record}"
+
+    def error(self, cause: str) -> InputError:
+        return InputError(cause if self.record is None else f"{self}: {cause}", self.source, self.line)
+
+
+@dataclass(frozen=True)
+class Document:
+    place: Place
+    text: str
+    spans: Sequence[Span] = ()
+    left_out_as: str | None = None  # why it must not be learned from
+    span_places: Sequence[Place] = ()  # if each span has a line of its own
+
+    def place_of(self, span: int) -> Place:
+        return self.span_places[span] if self.span_places else self.place
+
+
+def spans_of(chunks: Chunks, tokens: Tokens, texts: Sequence[str]) -> list[list[Span]]:
+    """A model's chunks, for each of the texts that the tokens came from."""
+    owners = (np.searchsorted(tokens.text_offsets, chunks.firsts, side="right") - 1).tolist()
+    starts, ends = tokens.starts[chunks.firsts].tolist(), tokens.ends[chunks.lasts].tolist()
+    probabilities = [None] * len(owners) if chunks.probabilities is None else chunks.probabilities.tolist()
+    spans: list[list[Span]] = [[] for _ in texts]
+    for owner, start, end, kind, probability in zip(
+        owners, starts, ends, chunks.kinds, probabilities, strict=True
+    ):
+        spans[owner].append(Span(start, end, kind, texts[owner][start:end], probability))
+    return spans
+
+
+def span_in(item: Any, place: Place) -> Span:
+    """From [start, end, label], or from an object with those fields under any tool's names."""
+    start = end = label = text = None
+    if isinstance(item, list | tuple) and len(item) >= 3:
+        start, end, label = item[:3]
+    elif isinstance(item, dict):
+        start, end = item.get("start", item.get("start_offset")), item.get("end", item.get("end_offset"))
+        label, text = item.get("label", item.get("labels")), item.get("text")
+    if isinstance(label, list) and len(label) == 1:
+        label = label[0]
+    label = str(label).strip() if type(label) in (str, int) else None
+    if type(start) is not int or type(end) is not int or not label:
+        raise place.error("a span needs whole numbers for its start and end, and one label")
+    return Span(start, end, label, text if isinstance(text, str) else None)

@@ -1,0 +1,137 @@
+"""Raw text in, and spans or words out."""
+
+import json
+import pickle
+
+import pytest
+
+import crftool
+
+from support import CASES, scores, start, write
+
+TEXT = "🙂 Marie\u00a0Curie was born in Warsaw. The Red Cross opened a depot in Porto!"
+SEGMENTED = CASES / "other/segmented.txt"
+
+
+def test_offsets_are_code_points_into_the_text_as_given(cli, recogniser):
+    lines = [TEXT, "", "  \t", "\tFerries leave  Bergen, at dawn\u2028"]
+    output = cli.ok("tag", "-m", recogniser, "--text", write("raw", "\r\n".join(lines))).text
+    records = [json.loads(line) for line in output.splitlines()]
+    assert [record["text"] for record in records] == lines
+    assert [[(span["text"], span["label"]) for span in record["spans"]] for record in records] == [
+        [("Marie\u00a0Curie", "PER"), ("Warsaw", "LOC"), ("Red Cross", "ORG"), ("Porto", "LOC")],
+        [],
+        [],
+        [("Bergen", "LOC")],
+    ]
+    tagger = pickle.loads(pickle.dumps(crftool.load(recogniser)))
+    for record, spans in zip(records, tagger.spans_batch(lines), strict=True):
+        assert record["spans"] == [span._asdict() for span in spans]
+        assert all(record["text"][span.start : span.end] == span.text for span in spans)
+    assert tagger.spans("") == tagger.spans_batch([]) == []
+
+
+def test_a_long_text_is_tagged_sentence_by_sentence(cli, recogniser):
+    tagger = crftool.load(recogniser)
+    alone = tagger.spans("Marie Curie was born in Warsaw.")
+    assert [
+        span.probability for span in tagger.spans("Marie Curie was born in Warsaw. " * 3)
+    ] == pytest.approx([span.probability for span in alone] * 3)
+    tokens = b"Marie\nCurie\nwas\nborn\nin\nWarsaw\n.\n"
+    chunks = json.loads(cli.ok("tag", "-m", recogniser, "--format", "jsonl", stdin=tokens).out)["chunks"]
+    assert [chunk["probability"] for chunk in chunks] == pytest.approx([span.probability for span in alone])
+
+
+def test_lines_are_answered_as_they_arrive(recogniser):
+    with start("tag", "-m", recogniser, "--text") as process:
+        for _ in range(2):
+            process.stdin.write(b"Ferries leave Bergen.\n")
+            process.stdin.flush()
+            assert json.loads(process.stdout.readline())["spans"][0]["text"] == "Bergen"
+
+
+def test_a_model_that_needs_other_columns_says_so(cli, chunker):
+    assert "reads 2 columns" in cli.refused("tag", "-m", chunker, "--text", stdin=b"The cat sleeps.\n")
+    with pytest.raises(crftool.CrftoolError, match="reads 2 columns"):
+        crftool.load(chunker).spans("The cat sleeps.")
+    for wrong in ("one text", [b"bytes"]):
+        with pytest.raises(crftool.CrftoolError, match="one string"):
+            crftool.load(chunker).spans_batch(wrong)
+
+
+@pytest.mark.parametrize(
+    "prose",
+    [
+        "Marie Curie was born in Warsaw.\n",
+        "Marie Curie\n",
+        "Paris is nice\nRome is old\n",
+        "One line here.\nAnd a much longer line there.\n\nA third .\n",
+        "1 cup of flour\n",
+        "MARIE CURIE WAS BORN IN WARSAW\n",
+        "居里夫人出生在华沙。\n",
+        "The sun rose .\n" * 50,
+    ],
+)
+def test_prose_is_not_tagged_as_rows(cli, recogniser, chunker, prose):
+    for model in (recogniser, chunker):
+        assert "use --text" in cli.refused("tag", "-m", model, stdin=prose.encode())
+
+
+@pytest.mark.parametrize(
+    "rows", ["cats NNS\n", "Oslo B-geo\n", "cats cat NNS\n", "in O\nOslo B-LOC\n", "1 to\n2 Oslo\n"]
+)
+def test_rows_are_not_taken_for_prose(cli, recogniser, rows):
+    assert cli.ok("tag", "-m", recogniser, stdin=rows.encode()).text.count("\n") == rows.count("\n") + 1
+
+
+def test_labels_without_roles_give_spans_too():
+    plain = crftool.train([[("Marie", "PERSON"), ("Curie", "PERSON"), ("came", "O")]], l2=0.01)
+    assert [span[2:4] for span in plain.spans("Marie Curie came")] == [("PERSON", "Marie Curie")]
+    tags = crftool.train([[("tea", "NN"), ("cup", "NN"), ("fell", "VB")]], l2=0.01)
+    assert [span[2:4] for span in tags.spans("tea cup fell")] == [
+        ("NN", "tea"),
+        ("NN", "cup"),
+        ("VB", "fell"),
+    ]
+
+
+def test_a_model_without_a_tokeniser_says_which_it_gets(cli):
+    cli.ok("crf_learn", "-c", "50", write("t", "U:%x[0,0]\nB\n"), CASES / "same/clean.txt", "model.crf")
+    result = cli.ok("tag", "--text", stdin=b"Ferries leave Bergen.\n")
+    assert "records no tokeniser" in result.err
+    assert json.loads(result.out)["spans"][0]["text"] == "Bergen"
+
+
+def test_a_model_of_chinese_words_refuses_text_that_is_not_cut_into_words():
+    tagger = crftool.train([[("我们", "O"), ("明天", "O"), ("去", "O"), ("北京", "B-LOC")]], l2=0.01)
+    assert [span.text for span in tagger.spans("我们 去 北京")] == ["北京"]
+    with pytest.raises(crftool.CrftoolError, match="segment it first"):
+        tagger.spans("我们明天去北京")
+
+
+def test_segmentation_from_end_to_end(cli):
+    assert "3 sentences, 24 tokens" in cli.ok("learn", "-c", SEGMENTED, "--l2", "0.01").err
+    words = [line.split() for line in SEGMENTED.read_text().splitlines()]
+    raw = ["".join(line) for line in words]
+    assert cli.ok("tag", write("raw", "\n\n".join(raw))).text == "\n\n".join(map(" ".join, words)) + "\n"
+    assert cli.ok("tag", stdin="北 京\n".encode()).text == "北 京\n"
+    report = scores(cli, write("gold", "今天 天 气 很 好 。\n"))
+    assert [report[name] for name in ("unit", "gold", "found", "correct")] == ["chunk", 6, 5, 4]
+    record = json.loads(cli.ok("tag", "--format", "jsonl", stdin=raw[0].encode()).out)
+    assert [chunk["text"] for chunk in record["chunks"]] == words[0]
+    assert cli.ok("tag", stdin="北\n京\n".encode()).text == "北\tB\n京\tE\n\n"
+
+    tagger = crftool.train(words, input_format="segmented", l2=0.01)
+    assert tagger.segment_batch([*raw, ""]) == [*words, []]
+    assert [span.text for span in tagger.spans(raw[1])] == words[1]
+    assert tagger.evaluate(SEGMENTED).f1 == tagger.evaluate(words).f1 == 1
+
+
+def test_words_may_be_parted_by_ideographic_spaces(cli):
+    wide = write("wide", SEGMENTED.read_text().replace("  ", "\u3000"))
+    assert "3 sentences, 24 tokens" in cli.ok("learn", "-c", wide).err
+
+
+def test_only_a_segmenter_segments(recogniser):
+    with pytest.raises(crftool.CrftoolError, match="segmented lines"):
+        crftool.load(recogniser).segment("some text")
