@@ -1,6 +1,8 @@
 """crftool.CRF against sklearn_crfsuite.CRF on Spanish named entities, with the usual dict features."""
 
+import logging
 import time
+from pathlib import Path
 
 import sklearn_crfsuite
 
@@ -41,30 +43,55 @@ def read(path):
         for block in path.read_text("utf-8").split("\n\n")
     ]
     sentences = [rows for rows in sentences if rows]
-    return [[features(rows, t) for t in range(len(rows))] for rows in sentences], [
-        [row[-1] for row in rows] for rows in sentences
-    ]
+    tokens = [[features(rows, t) for t in range(len(rows))] for rows in sentences]
+    return tokens, [[row[-1] for row in rows] for rows in sentences]
+
+
+class Curve(logging.Handler):
+    """The objective of each of crftool's passes, and when it was reached."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.points: list[tuple[float, float]] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.points.append((time.perf_counter(), record.args[1]))
+
+
+def fit(estimator, path: Path) -> tuple[float, float]:
+    """When it began and ended. The dicts are new, as strings keep their hashes from an earlier fit."""
+    train = read(path)
+    began = time.perf_counter()
+    estimator.fit(*train)
+    return began, time.perf_counter()
 
 
 def main() -> None:
     folder = parser(__doc__).parse_args().data / "conll2002"
-    train, test = read(folder / "esp.train"), read(folder / "esp.testb")
-    print_heading("Parameters", "Tool", "Seconds to fit", "Objective", "Accuracy")
+    test, curve, log = read(folder / "esp.testb"), Curve(), logging.getLogger("crftool.estimator")
+    log.addHandler(curve)
+    log.setLevel(logging.DEBUG)
+    print_heading("Parameters", "Tool", "Seconds to fit", "To the peer's objective", "Objective", "Accuracy")
     for settings in SETTINGS:
-        crftool.CRF(**settings).fit(train[0][:20], train[1][:20])  # compile first
-        for name, estimator in (
-            ("crftool", crftool.CRF(**settings)),
-            ("sklearn-crfsuite", sklearn_crfsuite.CRF(**settings)),
+        ours, peer = crftool.CRF(**settings), sklearn_crfsuite.CRF(**settings)
+        ours.fit(test[0][:20], test[1][:20])  # compile first
+        curve.points.clear()
+        began, ended = fit(ours, folder / "esp.train")
+        peer_began, peer_ended = fit(peer, folder / "esp.train")
+        goal = peer.training_log_.last_iteration["loss"]
+        reached = next((f"{when - began:.2f}" for when, value in curve.points if value <= goal), "never")
+        given = ", ".join(f"{key}={value}" for key, value in settings.items()) or "defaults"
+        for name, estimator, seconds, to_goal, objective in (
+            ("crftool", ours, ended - began, reached, ours.objective_),
+            ("sklearn-crfsuite", peer, peer_ended - peer_began, "", goal),
         ):
-            began = time.perf_counter()
-            estimator.fit(*train)
-            seconds = time.perf_counter() - began
-            objective = (
-                estimator.objective_ if name == "crftool" else estimator.training_log_.last_iteration["loss"]
-            )
-            given = ", ".join(f"{key}={value}" for key, value in settings.items()) or "defaults"
             print_row(
-                given, name, f"{seconds:.1f}", f"{objective:.1f}", f"{100 * estimator.score(*test):.2f}"
+                given,
+                name,
+                f"{seconds:.1f}",
+                to_goal,
+                f"{objective:.1f}",
+                f"{100 * estimator.score(*test):.2f}",
             )
 
 

@@ -98,7 +98,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
             raise InputError("X and y must have the same sentences, each with a label for every token")
         if not any(map(len, sentences)):
             raise InputError("there are no tokens to learn from")
-        if not all(isinstance(label, str) for labels in answers for label in labels):
+        if not all(issubclass(kind, str) for kind in set(map(type, itertools.chain.from_iterable(answers)))):
             raise InputError("labels must be strings")
         gold = Column.of(itertools.chain.from_iterable(answers))
         labels, attributes, transitions = (

@@ -6,7 +6,7 @@ import numpy as np
 
 from crftool.arrays import Array, Flags, Floats, Ids, Offsets, offsets_of, ranges
 from crftool.kernels.lattices.gold import UNKNOWN, choice_row
-from crftool.kernels.lattices.scoring import Bags, has_values
+from crftool.kernels.lattices.scoring import Bags, Placement, has_values, is_sparse, put_rows_first
 from crftool.kernels.learning.postings import Postings, transpose_bags
 from crftool.kernels.text import expansion
 
@@ -77,16 +77,20 @@ class Dataset:
 
     def without_zeros(self) -> "Dataset":
         """Less the node attributes whose value is zero, such as a false boolean, which score nothing."""
-        kept = self.nodes.values != 0
+        starts, ids, values = self.nodes
+        kept = values != 0
         if kept.all():
             return self
-        values = self.nodes.values[kept]
-        nodes = Bags(
-            offsets_of(kept)[self.nodes.starts],
-            self.nodes.ids[kept],
-            UNIT_VALUES if (values == 1).all() else values,
+        dropped_before = np.searchsorted(np.flatnonzero(~kept), starts)
+        values = values[kept]
+        are_units = (values == 1).all()
+        return replace(
+            self, nodes=Bags(starts - dropped_before, ids[kept], UNIT_VALUES if are_units else values)
         )
-        return replace(self, nodes=nodes)
+
+    def arranged_for(self, nodes: Placement, edges: Placement) -> "Dataset":
+        """With each token's attributes in the order that is fastest for weights which lie so."""
+        return replace(self, nodes=_rows_first(self.nodes, nodes), edges=_rows_first(self.edges, edges))
 
     def subset(self, sentences: Array) -> "Dataset":
         lengths = np.diff(self.offsets)[sentences]
@@ -124,3 +128,11 @@ def rows_of(bags: Bags, tokens: Offsets) -> Bags:
     entries = ranges(bags.starts[tokens], lengths)
     values = bags.values[entries] if has_values(bags) else bags.values
     return Bags(offsets_of(lengths), bags.ids[entries], values)
+
+
+def _rows_first(bags: Bags, placement: Placement) -> Bags:
+    if not is_sparse(placement):
+        return bags
+    arranged = Bags(bags.starts, np.empty_like(bags.ids), np.empty_like(bags.values))
+    put_rows_first(bags, placement, arranged)
+    return arranged

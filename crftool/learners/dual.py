@@ -16,6 +16,7 @@ pass before. It vanishes as they come to rest, so the optimum is the same.
 Both curvatures are estimates, so the true objective is watched, on other threads during the next pass.
 """
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -34,9 +35,9 @@ from crftool.learners.store import Store
 FIRST_DAMPING = 0.55  # the factor of the penalty's curvature; under 1, as the entropy's is taken low
 MORE_DAMPING = 1.2  # after each pass that raised the objective
 MAX_DAMPING = 5.0
-STIFFNESS_PER_L1 = 2.0
 SHORTEST_WINDOW = 2
-PROXIMAL_WINDOW = 8  # more passes in it, where the proximal term is all the stiffness
+PROXIMAL_WINDOW = 8  # more passes in it under a proximal term, with which the weights creep on
+GAP_LEFT = 0.25  # without one, what remains to be gained is under this share of the gap
 MAX_IDLE, MAX_IDLE_ALONE = 8, 30  # passes without progress, with a successor and without
 EVEN_SHARE = 0.1  # of the visits, spread evenly rather than by gap
 
@@ -53,7 +54,8 @@ def memory(size: int, store: Store) -> int:
 
 def learn(job: Job, store: Store) -> Passes:
     ascent = _Ascent(job, store)
-    convergence = Convergence(job.tolerance, _shortest_window(job))
+    proximal_share = _proximal_share(job)
+    convergence = Convergence(job.tolerance, SHORTEST_WINDOW + round(PROXIMAL_WINDOW * proximal_share**2))
     pace = _Pace(job.loss.noise)
     for _ in ascent.one_pass(pace.damping):
         pass
@@ -62,7 +64,7 @@ def learn(job: Job, store: Store) -> Passes:
         with job.workers.meanwhile(ascent.one_pass(pace.damping)) as finish_pass:
             objective = job.objective(weights)
             yield Pass(weights, objective)
-            if convergence.reached(objective):
+            if convergence.reached(objective, math.inf if proximal_share else GAP_LEFT * gap):
                 return convergence.stop
             pace.record(objective, gap)
             if job.has_successor and pace.is_slow:
@@ -73,13 +75,13 @@ def learn(job: Job, store: Store) -> Passes:
 
 
 def _stiffness(penalty: Penalty) -> float:
-    return penalty.l2 + STIFFNESS_PER_L1 * penalty.l1
+    """More of it steadies the steps, but slows the weights' approach, unless L2 pulls them along."""
+    return penalty.l1 + penalty.l2 + 3 * min(penalty.l1, penalty.l2)
 
 
-def _shortest_window(job: Job) -> int:
-    """The more of the stiffness is the proximal term's, the longer the weights creep on."""
-    proximal_share = 1.0 if job.magnitudes is not None else 1 - job.penalty.l2 / _stiffness(job.penalty)
-    return SHORTEST_WINDOW + round(PROXIMAL_WINDOW * proximal_share**2)
+def _proximal_share(job: Job) -> float:
+    """Of the stiffness, for the weight that has most."""
+    return 1.0 if job.magnitudes is not None else 1 - job.penalty.l2 / _stiffness(job.penalty)
 
 
 class _Pace:
@@ -139,7 +141,7 @@ class _Ascent:
     def one_pass(self, damping: float) -> Iterator[None]:
         """Yields between its calls to the kernel."""
         store, pieces, anchor = self._store, self._pieces, self._job.penalty.anchor
-        order = store.shuffled(_visits(self._state.gaps, self._random), self._random)
+        order = store.order(_visits(self._state.gaps, self._random), self._random)
         for some in store.in_calls(order, pieces.offsets):
             ascend(store.problem, store.tempered, pieces, some, damping, anchor, self._state, self._scratch)
             yield
@@ -159,8 +161,8 @@ class _Ascent:
 
 
 def _visits(gaps: Doubles, random: np.random.Generator) -> Offsets:
-    """As many visits as there are pieces, each piece getting close to its share."""
+    """How often to visit each piece: close to its share of as many visits as there are pieces."""
     need = np.sqrt(gaps) + 1e-30
     shares = (1 - EVEN_SHARE) * need / need.mean() + EVEN_SHARE
-    counts = np.diff(np.floor(np.cumsum(shares) + random.random()), prepend=0)
-    return np.repeat(np.arange(len(gaps)), counts.astype(np.int64))
+    so_far: Offsets = (np.cumsum(shares) + random.random()).astype(np.int64)
+    return np.diff(so_far, prepend=0)

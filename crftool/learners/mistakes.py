@@ -45,7 +45,7 @@ def learn(rule: int, job: Job, store: Store) -> Passes:
     visits = quiet_passes = 0
     while quiet_passes < QUIET_PASSES:
         if shrinking is None:
-            order = store.shuffled(np.arange(store.sentences), random)
+            order = store.order(np.ones(store.sentences, int), random)
         else:
             order = np.flatnonzero(ledger.streaks < shrinking)
         totals = np.zeros(3)

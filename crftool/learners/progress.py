@@ -1,5 +1,7 @@
 """When a learner that seeks the optimum is near enough."""
 
+import math
+
 from crftool.features.dataset import Dataset
 from crftool.learners.interface import Stop
 from crftool.settings import Settings
@@ -17,13 +19,13 @@ class Convergence:
         self.tolerance, self.shortest_window = tolerance, shortest_window
         self.values: list[float] = []
 
-    def reached(self, value: float) -> bool:
+    def reached(self, value: float, left: float = math.inf) -> bool:
+        """If the learner can tell how much is `left` to gain, and that is little, one pass confirms it."""
         self.values.append(value)
-        window = max(self.shortest_window, len(self.values) // 6)
-        if len(self.values) <= window:
-            return False
+        allowed = self.tolerance * max(value, 1.0)
+        window = 1 if left <= allowed else max(self.shortest_window, len(self.values) // 6)
         recent = self.values[-window - 1 :]
-        return max(recent) - min(recent) <= self.tolerance * max(value, 1.0)
+        return len(recent) > window and max(recent) - min(recent) <= allowed
 
     @property
     def stop(self) -> Stop:

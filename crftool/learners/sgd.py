@@ -62,7 +62,7 @@ def learn(job: Job, store: Store) -> Passes:
     turn = 0
     while True:
         wrong = 0
-        for order in np.array_split(store.shuffled(np.arange(store.sentences), random), rounds):
+        for order in np.array_split(store.order(np.ones(store.sentences, int), random), rounds):
             rate = first_rate / (1 + slowing * turn / rounds)
             turn += 1
             wrong += stepper.step(order, rate, weights)

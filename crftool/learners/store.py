@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from crftool.arrays import Array, Floats, Offsets, cut, offsets_of, zeros
+from crftool.arrays import Array, Floats, Offsets, cut, offsets_of, ranges, zeros
 from crftool.features.dataset import Dataset
 from crftool.kernels.learning.online import Problem
 from crftool.learners.interface import Loss
@@ -48,9 +48,14 @@ class Store:
         """Zeros, for state that grows with the corpus."""
         return zeros(size)
 
-    def shuffled(self, visits: Offsets, random: np.random.Generator) -> Offsets:
-        """The visits in random order. They are numbers that rise with the place in the corpus."""
-        return random.permutation(visits)
+    def order(self, counts: Array, random: np.random.Generator) -> Offsets:
+        """A random order of counts[k] visits to each k, where k rises with the place in the corpus.
+
+        The visits to one k are evenly spaced, for a second one teaches little just after the first.
+        """
+        visits = np.repeat(np.arange(len(counts)), counts)
+        turns = ranges(np.zeros(len(counts), np.int64), counts) + random.random(len(counts))[visits]
+        return visits[np.argsort(turns / counts[visits], kind="stable")]
 
     def in_calls(self, visits: Offsets, offsets: Offsets) -> Iterator[Offsets]:
         """Group the visits into short calls. Visit k is to the tokens [offsets[k], offsets[k + 1])."""

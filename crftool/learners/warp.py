@@ -19,7 +19,7 @@ CALL_FLOATS = 1 << 28  # that one call may multiply, which Ctrl-C must wait for
 
 
 def memory(size: int, store: Store) -> int:
-    return 4 * 3 * size + 16 * store.tokens
+    return 4 * 3 * size + 64 * store.tokens
 
 
 def learn(job: Job, store: Store) -> Passes:
@@ -36,11 +36,12 @@ def learn(job: Job, store: Store) -> Passes:
     random = np.random.default_rng(job.settings.seed)
     first_rate = RATE / max(len(problem.nodes.ids) / store.tokens, 1)
     calls = math.ceil(store.tokens * labels * dimensions / CALL_FLOATS)
+    visits = (problem.gold >= 0).astype(int)
     mean = zeros(len(weights))
     for done in itertools.count():
         rate = first_rate / (1 + done / 2)
         loss = 0.0
-        for order in np.array_split(store.shuffled(np.flatnonzero(problem.gold >= 0), random), calls):
+        for order in np.array_split(store.order(visits, random), calls):
             loss += rank_steps(problem, order, rate, int(random.integers(1 << 62)), space)
         mean = mean + (weights - mean) * np.float32(3 / (done + 3))  # later passes count for more
         yield Pass(mean, loss)

@@ -61,9 +61,11 @@ def make_likelihood(
         initial_nodes=initial_entries[0] if initial_entries else None,
         initial_edges=initial_entries[1] if initial_entries else None,
     )
-    network = kind(blueprint.build(task.data), task.features.template, task.origins)
+    structure = blueprint.build(task.data)
+    network = kind(structure, task.features.template, task.origins)
     threads = usable_cpus() if settings.threads is None else settings.threads
-    return Likelihood(network, task.data.without_zeros(), Workers(threads))
+    data = task.data.without_zeros().arranged_for(structure.nodes.placement, structure.edges.placement)
+    return Likelihood(network, data, Workers(threads))
 
 
 def make_plan(task: Task, settings: Settings, initial: Model | None, has_held_out: bool = False) -> Plan:

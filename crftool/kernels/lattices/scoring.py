@@ -9,7 +9,7 @@ import numpy as np
 
 from crftool.arrays import LANES, Floats, Ids, Offsets
 from crftool.kernels.lattices.shrinking import Threshold, shrunk, shrunk_lanes
-from crftool.kernels.runtime.access import add_to_item, item, prefetch, tail
+from crftool.kernels.runtime.access import add_to_item, item, prefetch, set_item, tail
 from crftool.kernels.runtime.jit import everywhere, inlined, inner, kernel
 from crftool.kernels.runtime.simd import STRIP, load, load_like, masked, splat, splat_strip, store
 
@@ -68,18 +68,45 @@ def entries(bags: Bags, token: int) -> range:
 
 
 @inlined
-def _prefetch_rows(bags: Bags, token: int, width: int, weights: Floats) -> None:
-    if token + 1 < len(bags.starts):
+def _is_row(placement: Placement, attribute: int) -> bool:
+    start, end = run_of(placement, attribute)
+    return end - start == placement.width
+
+
+@kernel
+def put_rows_first(bags: Bags, placement: Placement, out: Bags) -> None:
+    """Copy the bags, with the attributes that have whole rows at the head of each, which is faster to sum."""
+    for token in range(len(bags.starts) - 1):
+        head, rear = item(bags.starts, token), item(bags.starts, token + 1) - 1
         for entry in entries(bags, token):
-            start = item(bags.ids, entry) * width
-            prefetch(weights, start)
-            prefetch(weights, start + 2 * LANES)
+            is_row = _is_row(placement, item(bags.ids, entry))
+            place = head if is_row else rear
+            set_item(out.ids, place, item(bags.ids, entry))
+            if has_values(bags):
+                set_item(out.values, place, item(bags.values, entry))
+            head += 1 if is_row else 0
+            rear -= 0 if is_row else 1
 
 
 @inlined
-def _prefetch_runs(bags: Bags, token: int, placement: Placement, weights: Floats) -> None:
-    """In two steps, since a run's place must arrive before the run can be asked for."""
-    if token + 3 < len(bags.starts):
+def _split(bags: Bags, token: int, placement: Placement) -> tuple[range, range]:
+    """The entries at the head of a bag that have whole rows, and the rest."""
+    first, last = item(bags.starts, token), item(bags.starts, token + 1)
+    middle = first if is_sparse(placement) else last
+    while middle < last and _is_row(placement, item(bags.ids, middle)):
+        middle += 1
+    return range(first, middle), range(middle, last)
+
+
+@inlined
+def _prefetch(bags: Bags, token: int, placement: Placement, weights: Floats) -> None:
+    if not is_sparse(placement):
+        if token + 1 < len(bags.starts):
+            for entry in entries(bags, token):
+                start = item(bags.ids, entry) * placement.width
+                prefetch(weights, start)
+                prefetch(weights, start + 2 * LANES)
+    elif token + 3 < len(bags.starts):  # in two steps: a run's place must arrive before it can be asked for
         for entry in entries(bags, token + 2):
             prefetch(placement.starts, item(bags.ids, entry))
         for entry in entries(bags, token):
@@ -89,53 +116,14 @@ def _prefetch_runs(bags: Bags, token: int, placement: Placement, weights: Floats
 
 
 @inlined
-def _sum_columns(
-    bags: Bags, token: int, width: int, weights: Floats, threshold: Threshold, j: int, total: Any
+def _sum_rows(
+    bags: Bags, rows: range, placement: Placement, weights: Floats, threshold: Threshold, j: int, total: Any
 ) -> Any:
-    for entry in entries(bags, token):
-        lanes = load_like(weights, item(bags.ids, entry) * width + j, total)
-        total += shrunk_lanes(lanes, threshold) * value_of(bags, entry)
+    """Of the lanes from j on."""
+    for entry in rows:
+        start, _ = run_of(placement, item(bags.ids, entry))
+        total += shrunk_lanes(load_like(weights, start + j, total), threshold) * value_of(bags, entry)
     return total
-
-
-@inlined
-def _add_columns(bags: Bags, token: int, width: int, weights: Floats, j: int, change: Any) -> None:
-    for entry in entries(bags, token):
-        at = item(bags.ids, entry) * width + j
-        store(weights, at, load_like(weights, at, change) + change * value_of(bags, entry))
-
-
-@inner
-def _gather_sparse(
-    bags: Bags,
-    first: int,
-    last: int,
-    placement: Placement,
-    weights: Floats,
-    threshold: Threshold,
-    sums: Floats,
-) -> None:
-    stride = stride_of(placement.width)
-    for token in range(first, last):
-        row = (token - first) * stride
-        _prefetch_runs(bags, token + 2, placement, weights)
-        for j in range(row, row + stride, LANES):
-            store(sums, j, splat(0))
-        for entry in entries(bags, token):
-            value = value_of(bags, entry)
-            start, end = run_of(placement, item(bags.ids, entry))
-            if end - start == placement.width:
-                for j in range(0, stride, LANES):
-                    store(
-                        sums,
-                        row + j,
-                        load(sums, row + j) + shrunk_lanes(load(weights, start + j), threshold) * value,
-                    )
-            else:
-                for k in range(start, end):
-                    add_to_item(
-                        sums, row + item(placement.cells, k), shrunk(item(weights, k), threshold) * value
-                    )
 
 
 @kernel
@@ -159,49 +147,53 @@ def gather_shrunk(
     sums: Floats,
 ) -> None:
     """Likewise, with the soft threshold applied to each weight as it is read."""
-    if is_sparse(placement):
-        _gather_sparse(bags, first, last, placement, weights, threshold, sums)
-        return
-    width, stride = placement.width, stride_of(placement.width)
+    stride = stride_of(placement.width)
     strips = stride - stride % STRIP
     for token in range(first, last):
-        row = (token - first) * stride
-        _prefetch_rows(bags, token + 2, width, weights)
+        _prefetch(bags, token + 2, placement, weights)
+        out = tail(sums, (token - first) * stride)
+        rows, rest = _split(bags, token, placement)
         for j in range(0, strips, STRIP):
-            store(sums, row + j, _sum_columns(bags, token, width, weights, threshold, j, splat_strip(0)))
+            store(out, j, _sum_rows(bags, rows, placement, weights, threshold, j, splat_strip(0)))
         for j in range(strips, stride, LANES):
-            store(sums, row + j, _sum_columns(bags, token, width, weights, threshold, j, splat(0)))
+            store(out, j, _sum_rows(bags, rows, placement, weights, threshold, j, splat(0)))
+        for entry in rest:
+            value = value_of(bags, entry)
+            start, end = run_of(placement, item(bags.ids, entry))
+            if end - start == placement.width:
+                for j in range(0, stride, LANES):
+                    store(out, j, load(out, j) + shrunk_lanes(load(weights, start + j), threshold) * value)
+            else:
+                for k in range(start, end):
+                    add_to_item(out, item(placement.cells, k), shrunk(item(weights, k), threshold) * value)
 
 
 @inlined
-def _add_runs(
-    bags: Bags, token: int, placement: Placement, row: Floats, factor: float, weights: Floats
-) -> None:
-    for entry in entries(bags, token):
-        scale = np.float32(factor) * value_of(bags, entry)
-        start, end = run_of(placement, item(bags.ids, entry))
-        if end - start == placement.width:
-            for j in range(0, placement.width, LANES):
-                change = masked(placement.cells, start + j, load(row, j) * scale)
-                store(weights, start + j, load(weights, start + j) + change)
-        else:
-            for k in range(start, end):
-                add_to_item(weights, k, item(row, item(placement.cells, k)) * scale)
+def _add_to_rows(bags: Bags, rows: range, placement: Placement, weights: Floats, j: int, change: Any) -> None:
+    """To the lanes from j on."""
+    for entry in rows:
+        start, _ = run_of(placement, item(bags.ids, entry))
+        own = masked(placement.cells, start + j, change) if is_sparse(placement) else change
+        store(weights, start + j, load_like(weights, start + j, own) + own * value_of(bags, entry))
 
 
 @kernel
 def scatter(
-    bags: Bags, first: int, last: int, placement: Placement, rows: Floats, factor: float, weights: Floats
+    bags: Bags, first: int, last: int, placement: Placement, changes: Floats, factor: float, weights: Floats
 ) -> None:
-    """Add factor * rows[t - first] to the weights of token t's attributes. Rows are whole vectors."""
+    """Add factor * changes[t - first] to the weights of token t's attributes. Rows are whole vectors."""
     width = placement.width
     strips = width - width % STRIP
     for token in range(first, last):
-        row = tail(rows, (token - first) * width)
-        if is_sparse(placement):
-            _add_runs(bags, token, placement, row, factor, weights)
-            continue
+        change = tail(changes, (token - first) * width)
+        rows, rest = _split(bags, token, placement)
         for j in range(0, strips, STRIP):
-            _add_columns(bags, token, width, weights, j, load_like(row, j, splat_strip(0)) * factor)
+            _add_to_rows(bags, rows, placement, weights, j, load_like(change, j, splat_strip(0)) * factor)
         for j in range(strips, width, LANES):
-            _add_columns(bags, token, width, weights, j, load(row, j) * factor)
+            _add_to_rows(bags, rows, placement, weights, j, load(change, j) * factor)
+        for entry in rest:
+            scale = np.float32(factor) * value_of(bags, entry)
+            start, end = run_of(placement, item(bags.ids, entry))
+            for k in range(start, end):
+                if item(placement.cells, k) >= 0:
+                    add_to_item(weights, k, item(change, item(placement.cells, k)) * scale)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crftool.arrays import LANES, Doubles, Floats, Offsets
+from crftool.arrays import CACHE_LINE, LANES, Array, Doubles, Floats, Offsets
 from crftool.kernels.lattices.chain import Chain, Tables, edge_size, from_token
 from crftool.kernels.lattices.lattice import forward_backward, subtract_gold
 from crftool.kernels.lattices.matrices import add_scaled, copy
@@ -101,6 +101,25 @@ def _entropy_curvature(chain: Chain, length: int, marginals: Floats, change: Flo
     return np.float64(rises if chain.has_edges else total), np.float64(total)
 
 
+@inlined
+def _prefetch_all(array: Array, size: int) -> None:
+    for at in range(0, size, CACHE_LINE // 4):
+        prefetch(array, at)
+
+
+@inlined
+def _prefetch_coming(problem: Problem, pieces: Pieces, coming: Offsets, state: State) -> None:
+    """The next piece's first attributes, and where those of the piece after it are."""
+    if len(coming) < 2:
+        return
+    later = item(pieces.offsets, item(coming, 1))
+    prefetch(problem.nodes.starts, later)
+    prefetch(problem.gold, later)
+    prefetch(state.node_overlaps, later)
+    entry = item(problem.nodes.starts, item(pieces.offsets, item(coming, 0)))
+    _prefetch_all(tail(problem.nodes.ids, entry), 128)
+
+
 @kernel
 def ascend(
     problem: Problem,
@@ -115,14 +134,15 @@ def ascend(
     """Move each piece's kept residuals towards the model's, and the sums with them."""
     chain, stride = problem.chain, problem.chain.stride
     scores, residuals, work = scratch
-    for k in order:
+    for visit, k in enumerate(order):
+        _prefetch_coming(problem, pieces, tail(order, visit + 1), state)
         start, end = pieces.offsets[k], pieces.offsets[k + 1]
         matrices_before = start if chain.per_position else k
         kept = Tables(
             tail(state.kept.nodes, start * stride), tail(state.kept.edges, matrices_before * chain.width)
         )
-        for at in range(0, (end - start) * stride, 2 * LANES):
-            prefetch(kept.nodes, at)
+        _prefetch_all(kept.nodes, (end - start) * stride)
+        _prefetch_all(kept.edges, chain.width)
 
         # The model's residuals, on a lattice that begins at the joint if there is one.
         joints = 1 if pieces.continues[k] else 0

@@ -40,10 +40,12 @@ def proximal_step(
     weights: Floats,
 ) -> None:
     """See Penalty.proximal_step. The threshold and the share are l1 and l2 over the stiffness."""
+    has_proximal_term = magnitudes is not None or l2_share < 1
     for i in range(len(sums)):
         magnitude = _item_or(ONE, magnitudes, i)
         weights[i] = _item_or(ZERO, anchor, i) + shrunk(sums[i], np.float32(threshold)) / magnitude
-        sums[i] += (magnitude - np.float32(l2_share)) * (weights[i] - before[i])
+        if has_proximal_term:
+            sums[i] += (magnitude - np.float32(l2_share)) * (weights[i] - before[i])
 
 
 @streaming_kernel

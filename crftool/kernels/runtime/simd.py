@@ -156,12 +156,14 @@ def masked(_: Any, cells: Any, index: Any, x: Any) -> Any:
     """x, with zero in each lane where the int32 array `cells` is negative."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        marks = builder.load(pointer_to(context, builder, signature, args, _INTS, LANES), align=4)
-        unused = builder.icmp_signed("<", marks, _INTS(None))
-        kept = builder.select(unused, _FLOATS(None), builder.extract_value(args[2], 0))
-        return cgutils.pack_array(builder, [kept])
+        pointers = _part_pointers(context, builder, signature, args, Vector(types.int32, x.parts))
+        kept = []
+        for k, pointer in enumerate(pointers):
+            unused = builder.icmp_signed("<", builder.load(pointer, align=4), _INTS(None))
+            kept.append(builder.select(unused, _FLOATS(None), builder.extract_value(args[2], k)))
+        return cgutils.pack_array(builder, kept)
 
-    return floats(cells, types.int64, floats), lower
+    return x(cells, types.int64, x), lower
 
 
 def _folding(combine: Callable[..., Any]) -> Callable[..., Any]:
