@@ -134,9 +134,12 @@ class Evaluation:
             raise sentences.error(cause)
         gold, predicted = sentences.labels, sentences.columns[-1]
         has_common_label = {*gold.values.as_bytes()} & {*predicted.values.as_bytes()}
-        if not self._pairs and sentences.tokens > 20 and not has_common_label:
+        is_guessed = sentences.reading.label_column is None
+        if is_guessed and not self._pairs and sentences.tokens > 20 and not has_common_label:
             pair = f"columns {sentences.layout.label} and {len(sentences.columns) - 1}"
-            raise sentences.error(f"{pair} have no label in common; is this file tagged yet?")
+            raise sentences.error(
+                f"{pair} have no label in common; is this file tagged yet? See --label-column"
+            )
         self.add(
             known_labels(sentences, predicted.values.as_texts()), predicted, sentences.offsets, sentences
         )

@@ -1,32 +1,45 @@
-"""Writing a file so that it is either whole or untouched."""
+"""Writing a file so that it is either whole or untouched, and a stream so that nothing before is lost."""
 
+import gzip
 import os
+import re
 import secrets
 import shutil
+import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from crftool.errors import CrftoolError
 
 PathLike = str | os.PathLike[str]
 
+DESCRIPTOR = re.compile(r"(?:/dev|/proc/\d+(?:/task/\d+)?)/fd/(\d+)")
+MOST_LINKS = 40
+
 
 def check_output(path: PathLike, others: Iterable[PathLike] = ()) -> None:
     """Refuse, before any work is done, a path that cannot be written or that the run also uses."""
     target = Path(path)
-    if target.is_dir():
+    try:
+        mode = target.stat().st_mode
+    except FileNotFoundError:
+        mode = None
+    except OSError as error:
+        raise CrftoolError(f"{path}: cannot be written ({error.strerror}); choose another name") from None
+    if mode is not None and stat.S_ISDIR(mode):
         raise CrftoolError(f"{path}: is a folder; give the name of a file")
-    if _is_stream(target):
+    if mode is not None and not stat.S_ISREG(mode):
         return
     for other in map(Path, others):
-        both_exist = target.exists() and other.exists()
-        if target.samefile(other) if both_exist else target.resolve() == other.resolve():
+        if target.samefile(other) if mode is not None and other.exists() else _real(target) == _real(other):
             raise CrftoolError(f"{path}: this run also uses that file; choose another name for the output")
-    if target.exists() and not os.access(target, os.W_OK):
+    if is_stream(path):
+        return
+    if mode is not None and not os.access(target, os.W_OK):
         raise CrftoolError(f"{path}: cannot be written (it is read-only); choose another name")
-    probe = _temporary_beside(target.resolve())
+    probe = _temporary_beside(_real(target))
     try:
         probe.touch(exist_ok=False)
     except OSError as error:
@@ -34,14 +47,25 @@ def check_output(path: PathLike, others: Iterable[PathLike] = ()) -> None:
     probe.unlink()
 
 
+def is_stream(path: PathLike) -> bool:
+    """Devices, pipes and names of open descriptors are written through, never replaced."""
+    return Path(path).exists() and (not Path(path).is_file() or _descriptor_of(path) is not None)
+
+
+def open_in_place(path: PathLike) -> BinaryIO:
+    """A name such as /dev/stdout goes on where its descriptor stands. Opening it would empty its file."""
+    descriptor = _descriptor_of(path)
+    return Path(path).open("wb") if descriptor is None else os.fdopen(os.dup(descriptor), "wb")
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """Write to a temporary file, which takes the name only once it is safely on disk."""
-    if _is_stream(Path(path)):
-        with Path(path).open("wb") as stream:
+    if is_stream(path):
+        with open_in_place(path) as stream:
             yield stream
         return
-    target = Path(path).resolve()
+    target = _real(path)
     temporary = _temporary_beside(target)
     try:
         with temporary.open("xb") as file:
@@ -59,23 +83,50 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
         temporary.unlink(missing_ok=True)
 
 
+def is_gzip_name(path: PathLike) -> bool:
+    return os.fspath(path).lower().endswith(".gz")
+
+
+@contextmanager
+def writing(path: PathLike) -> Iterator[BinaryIO]:
+    """Likewise, and compressed if the name ends in .gz."""
+    with replacing(path) as file:
+        if not is_gzip_name(path):
+            yield file
+            return
+        with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
+            yield cast(BinaryIO, packed)
+
+
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
     """Fill a temporary folder, which takes the name once it is complete. It replaces only an empty one."""
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise CrftoolError(f"{path}: exists and is not an empty folder; choose another name")
-    temporary = _temporary_beside(path.resolve())
+    temporary = _temporary_beside(_real(path))
     temporary.mkdir()
     try:
         yield temporary
-        temporary.replace(path.resolve())
+        temporary.replace(_real(path))
     finally:
         shutil.rmtree(temporary, ignore_errors=True)
 
 
-def _is_stream(path: Path) -> bool:
-    """Devices, pipes and names of open descriptors are written through, never replaced."""
-    return path.exists() and (not path.is_file() or str(path).startswith(("/dev/std", "/dev/fd/")))
+def _descriptor_of(path: PathLike) -> int | None:
+    """The open descriptor that a path names, by way of any links."""
+    link = Path(path)
+    for _ in range(MOST_LINKS):
+        link = _real(link.parent) / link.name
+        if match := DESCRIPTOR.fullmatch(link.as_posix()):
+            return int(match[1])
+        if not link.is_symlink():
+            break
+        link = link.parent / link.readlink()
+    return None
+
+
+def _real(path: PathLike) -> Path:
+    return Path(os.path.realpath(path))  # unlike Path.resolve, it bears a loop of links
 
 
 def _temporary_beside(target: Path) -> Path:

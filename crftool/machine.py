@@ -9,10 +9,10 @@ from pathlib import Path
 CGROUP_ROOT = Path("/sys/fs/cgroup")
 CGROUP_MEMBERSHIP = Path("/proc/self/cgroup")
 
-# The files of a control group's limit and usage, and its statistic of reclaimable cache: versions 2 and 1.
+# In versions 2 and 1 of control groups: the files of limits and of usage, and the prefix of the statistics.
 MEMORY_FILES = (
-    ("memory.max", "memory.current", "inactive_file"),
-    ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
+    (("memory.max", "memory.high"), "memory.current", ""),
+    (("memory.limit_in_bytes",), "memory.usage_in_bytes", "total_"),
 )
 
 
@@ -34,18 +34,25 @@ def free_memory() -> int:
 
     free: list[int] = [psutil.virtual_memory().available]
     for group in _control_groups("memory"):
-        for limit_file, usage_file, cache_key in MEMORY_FILES:
-            limit, usage = _words(group / limit_file), _words(group / usage_file)
-            if limit and limit[0].isdigit() and usage:
-                statistics = _words(group / "memory.stat")
-                cache = int(statistics[statistics.index(cache_key) + 1]) if cache_key in statistics else 0
-                free.append(int(limit[0]) - int(usage[0]) + cache)
+        free += _room_in(group)
     if sys.platform == "linux":
         process = psutil.Process()
         address_space, _ = process.rlimit(psutil.RLIMIT_AS)
         if address_space != psutil.RLIM_INFINITY:
             free.append(address_space - process.memory_info().vms)
     return max(min(free), 0)
+
+
+def _room_in(group: Path) -> Iterator[int]:
+    """Under each of a group's limits. The kernel frees page cache when memory is needed, active or not."""
+    words = _words(group / "memory.stat")
+    statistics = dict(zip(words[::2], words[1::2], strict=False))
+    for limit_files, usage_file, prefix in MEMORY_FILES:
+        limits = [word for name in limit_files for word in _words(group / name)]
+        limits.append(statistics.get("hierarchical_memory_limit", "max"))  # of ancestors that we cannot see
+        cache = sum(int(statistics.get(f"{prefix}{kind}_file", 0)) for kind in ("active", "inactive"))
+        for usage in _words(group / usage_file):
+            yield from (int(limit) - int(usage) + cache for limit in limits if limit.isdigit())
 
 
 def peak_memory() -> int:
@@ -70,9 +77,11 @@ def _control_groups(controller: str) -> Iterator[Path]:
     """The folders of this process's groups and their ancestors, any of which may set a limit."""
     for entry in _words(CGROUP_MEMBERSHIP):
         controllers, _, path = entry.partition(":")[2].partition(":")
-        if not controllers or controller in controllers.split(","):
-            group = Path(path.lstrip("/"))
-            yield from (CGROUP_ROOT / controllers / folder for folder in (group, *group.parents))
+        group = Path(path.lstrip("/"))
+        mounts = [] if controllers else [CGROUP_ROOT]
+        if controller in controllers.split(","):  # its folder may list the controllers in any order, or one
+            mounts = [each for each in CGROUP_ROOT.glob("*") if controller in each.name.split(",")]
+        yield from (mount / folder for mount in mounts for folder in (group, *group.parents))
 
 
 def _words(path: Path) -> list[str]:

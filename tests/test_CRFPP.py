@@ -2,6 +2,7 @@ import math
 
 import pytest
 
+import crftool
 from crftool import CRFPP
 
 
@@ -40,16 +41,44 @@ def test_parse_takes_text_too(cli, chunker):
     assert CRFPP.Tagger(f"--model={chunker}").parse("the DT\ncat NN\n") == "the\tDT\tB-NP\ncat\tNN\tI-NP\n\n"
 
 
-def test_failures_are_runtime_errors(chunker):
+def test_a_constructor_raises_and_other_calls_say_what_failed(chunker):
     tagger = CRFPP.Tagger(f"-m {chunker}")
-    for failing in (
-        lambda: CRFPP.Tagger("-m nowhere"),
-        lambda: CRFPP.Tagger(""),
-        lambda: tagger.add("alone"),
-        tagger.prob,
-    ):
+    for failing in (lambda: CRFPP.Tagger("-m nowhere"), lambda: CRFPP.Model(""), tagger.prob):
         with pytest.raises(RuntimeError):
             failing()
+    assert tagger.add("alone") is False
+    assert (tagger.size(), tagger.what()) == (0, "expected at least 2 columns, found 1")
+    assert tagger.parse("the DT\nalone\n") is None
+
+
+def test_parse_keeps_every_column_of_ragged_rows(chunker):
+    assert (
+        CRFPP.Tagger(f"-m {chunker}").parse("the DT x y\ncat NN\n")
+        == "the\tDT\tx\ty\tB-NP\ncat\tNN\tI-NP\n\n"
+    )
+
+
+def test_costs_add_up_to_the_paths_probability_under_any_cost_factor(chunker, recogniser):
+    model = CRFPP.Model(f"-m {chunker} -v1")
+    tagger = CRFPP.Tagger(f"-m {recogniser}")
+    assert tagger.set_model(model)
+    assert (tagger.vlevel(), tagger.xsize(), CRFPP.VERSION) == (1, 2, "0.59")
+    assert tagger.dsize() == model.createTagger().dsize() == crftool.load(chunker).training["weights"]
+    assert model.getTemplate().endswith("\nB\n")
+    best = []
+    for factor in (1, 2):
+        tagger.set_cost_factor(factor)
+        assert tagger.parse("the DT\ncat NN\n") == tagger.toString()
+        first, second = tagger.y(0), tagger.y(1)
+        step = tagger.next_transition_cost(0, first, second)
+        assert step == tagger.prev_transition_cost(1, second, first)
+        best.append(tagger.best_cost(1, second))
+        assert best[-1] == pytest.approx(
+            tagger.emission_cost(0, first) + step + tagger.emission_cost(1, second)
+        )
+        assert tagger.prob() == pytest.approx(math.exp(best[-1] - tagger.Z()))
+        assert (tagger.cost_factor(), tagger.answer(1)) == (factor, 0)
+    assert best[1] == pytest.approx(2 * best[0])
 
 
 def test_parse_keeps_sentences_apart(chunker):

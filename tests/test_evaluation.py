@@ -1,6 +1,8 @@
+import json
+
 import pytest
 
-from support import scores, write
+from support import CASES, scores, write
 
 
 def scored(cli, gold, predicted):
@@ -48,3 +50,34 @@ def test_confusions_come_commonest_first_with_examples(cli):
 def test_columns_that_are_not_labels_are_refused(cli):
     assert "no label in common" in cli.refused("eval", "--tagged", stdin=b"the DT B-NP\n" * 30)
     assert "no rows" in cli.refused("eval", "--tagged", stdin=b"\n")
+
+
+def test_a_stray_label_is_a_chunk_and_its_line_is_named(cli):
+    result = cli.ok("eval", "--tagged", "--json", CASES / "other/stray-label.tagged")
+    assert "stray-label.tagged:6: the label 'LOC' has no role" in result.err
+    assert [json.loads(result.out)[name] for name in ("unit", "gold", "found", "correct")] == [
+        "chunk",
+        3,
+        3,
+        2,
+    ]
+
+
+def test_underscores_mark_roles_too(cli):
+    report = scores(cli, "--tagged", CASES / "other/underscore-labels.tagged")
+    assert [report[name] for name in ("unit", "gold", "found", "correct")] == ["chunk", 2, 2, 1]
+
+
+@pytest.mark.parametrize(
+    ("gold", "predicted", "f1"),
+    [
+        ("B-PER M-PER E-PER O W-PER", "B-PER M-PER E-PER O O", 2 / 3),
+        ("B-PER O DATE DATE", "B-PER O O O", 2 / 3),
+    ],
+)
+def test_every_label_but_the_outside_one_counts(cli, gold, predicted, f1):
+    assert scored(cli, gold, predicted)["f1"] == pytest.approx(f1)
+
+
+def test_a_hyphen_does_not_make_a_role(cli):
+    assert list(scored(cli, "E-mail Phone O", "E-mail O O")["types"]) == ["E-mail", "O", "Phone"]

@@ -17,6 +17,26 @@ from crftool import machine
             },
         ),
         (
+            "0::/\n",
+            {
+                "memory.max": "9000",
+                "memory.high": "4000",
+                "memory.current": "3500",
+                "memory.stat": "anon 1500\ninactive_file 500\nactive_file 1500\n",
+                "cpu.max": "100000 100000",
+            },
+        ),
+        (
+            "4:memory:/hidden\n3:cpu,cpuacct:/hidden\n",
+            {
+                "memory/memory.limit_in_bytes": "9223372036854771712",
+                "memory/memory.usage_in_bytes": "2500",
+                "memory/memory.stat": "hierarchical_memory_limit 3000\ntotal_active_file 2000\n",
+                "cpuacct,cpu/cpu.cfs_quota_us": "100000",
+                "cpuacct,cpu/cpu.cfs_period_us": "100000",
+            },
+        ),
+        (
             "4:memory:/box\n3:cpu,cpuacct:/box\n",
             {
                 "memory/memory.limit_in_bytes": "3000",

@@ -1,14 +1,18 @@
 """crf_learn, with CRF++'s options, log and model formats."""
 
+import functools
+import logging
 import math
+import re
 import time
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, NoReturn
 
 import click
 
 from crftool import __version__
-from crftool.cli.following import saving_if_interrupted
+from crftool.cli.following import keeping_the_work
 from crftool.cli.process import run_and_exit
 from crftool.errors import InputError, OptionError
 from crftool.files import replacing
@@ -23,12 +27,24 @@ ALGORITHMS = ("CRF", "CRF-L2", "CRF-L1", "MIRA")
 USUAL_ETA = 1e-4
 
 
+def _cut_off(_: click.Context, __: click.Parameter, given: str) -> int:
+    """CRF++ takes what is not a whole number for 0, and scripts that say 3.0 have always had that."""
+    if given.isdecimal():
+        return int(given)
+    if not re.fullmatch(r"\d*\.\d*", given):
+        raise click.BadParameter("give a whole number.")
+    logging.getLogger(__name__).warning(
+        "-f %s is no whole number, so, as in CRF++, nothing is dropped", given
+    )
+    return 0
+
+
 @click.command("crf_learn", context_settings={"help_option_names": ["-h", "--help"]})
 @click.argument("paths", nargs=-1, metavar="TEMPLATE TRAIN MODEL")
 @click.option(
-    "-f", "--freq", type=click.IntRange(0), default=1, metavar="N", help="Drop attributes seen fewer times."
+    "-f", "--freq", default="1", callback=_cut_off, metavar="N", help="Drop attributes seen fewer times."
 )
-@click.option("-m", "--maxiter", type=click.IntRange(1), default=10_000, metavar="N", help="The most passes.")
+@click.option("-m", "--maxiter", type=click.IntRange(0), default=10_000, metavar="N", help="The most passes.")
 @click.option("-c", "--cost", type=float, default=1.0, metavar="C", help="The inverse of the penalty.")
 @click.option(
     "-e", "--eta", type=float, default=USUAL_ETA, help="Stop at least as near the optimum as CRF++."
@@ -80,12 +96,12 @@ def command(
         return
 
     settings = Settings(
-        min_count=max(freq, 1), iterations=maxiter, threads=thread or usable_cpus(), l2=1 / cost
+        min_count=max(freq, 1), iterations=max(maxiter, 1), threads=thread or usable_cpus(), l2=1 / cost
     )
     template = load_as_crfpp(inputs[0])
     if obstacle := template_obstacle(template):
         raise InputError(f"{obstacle}; use crftool learn", inputs[0])
-    print(f"crftool {__version__}, in place of CRF++\n\nreading training data: ", flush=True)
+    _print(f"crftool {__version__}, in place of CRF++\n\nreading training data: ")
     began = time.perf_counter()
     task = prepare(read_corpus(inputs[1:], AS_CRFPP), template, replace(settings, scheme="none"))
     if algorithm == "MIRA":
@@ -96,7 +112,7 @@ def command(
             settings, tolerance=min(default_tolerance(task.data, settings) * eta / USUAL_ETA, eta * 8, 1)
         )
     training = Training(task, settings)
-    print(f"Done!{time.perf_counter() - began:.2f} s\n")
+    _print(f"Done!{time.perf_counter() - began:.2f} s\n")
     header = {
         "Number of sentences": len(task.data),
         "Number of features": training.sizes["weights"],
@@ -106,12 +122,18 @@ def command(
         "C": f"{cost:.5f}",
         "shrinking size": shrinking_size,
     }
-    print("\n".join(f"{name + ':':<21}{value}" for name, value in header.items()), flush=True)
+    _print("\n".join(f"{name + ':':<21}{value}" for name, value in header.items()))
     began = time.perf_counter()
-    with saving_if_interrupted(training, output, "crfpp"):
-        _follow(training)
-    _save(training.model(prune=False), output, textmodel)
-    print(f"\nDone!{time.perf_counter() - began:.2f} s\n")
+    result = functools.partial(training.model, prune=False) if maxiter else training.untrained_model
+    with keeping_the_work(training, output, lambda: _save(result(), output, textmodel), "crfpp"):
+        if maxiter:
+            _follow(training)
+    _print(f"\nDone!{time.perf_counter() - began:.2f} s\n")
+
+
+def _print(text: str) -> None:
+    with suppress(OSError):  # if nobody reads the log, the work goes on
+        print(text, flush=True)
 
 
 def _follow(training: "Training") -> None:
@@ -128,9 +150,8 @@ def _follow(training: "Training") -> None:
         if training.settings.l1:
             active = int(np.count_nonzero(model.nodes.weights) + np.count_nonzero(model.edges.weights))
         change = abs(previous - step.objective) / previous if previous else 1.0
-        print(
+        _print(
             f"iter={step.number - 1} {errors} act={active} obj={step.objective:.5f} diff={change:.5f}",
-            flush=True,
         )
         previous = step.objective
 

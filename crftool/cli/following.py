@@ -1,20 +1,22 @@
 """Showing a training run as it goes, for every command that trains."""
 
+import functools
 import logging
 import shlex
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, fields
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
-from crftool.cli import console
+from crftool.cli import console, signals
+from crftool.files import open_in_place
 from crftool.safe_text import json_text
 from crftool.settings import option_name
 
 if TYPE_CHECKING:
+    from crftool.models.model import Model
     from crftool.training.run import Step, Training
     from crftool.training.task import Task
 
@@ -38,41 +40,66 @@ def announce_template(task: "Task") -> None:
 
 
 @contextmanager
-def saving_if_interrupted(training: "Training", model_path: str, form: str = "native") -> Iterator[None]:
-    """On Ctrl-C, save the last finished pass beside the model."""
+def keeping_the_work(
+    training: "Training", path: str, save: Callable[[], None], form: str = "native"
+) -> Iterator[None]:
+    """Call `save` at the end, whatever signal comes meanwhile. After an earlier one, save the last pass."""
     from crftool.formats.catalogue import save_model
 
+    is_saved = False
     try:
         yield
+        with signals.put_off():
+            save()
+            is_saved = True
     except KeyboardInterrupt:
-        if training.kept:
-            save_model(training.model(), f"{model_path}.interrupted", form)
-            log.warning("interrupted; saved pass %d as %s.interrupted", training.kept.number, model_path)
+        if training.kept and not is_saved:
+            with signals.put_off():
+                save_model(training.model(), f"{path}.interrupted", form)
+                log.warning("interrupted; saved pass %d as %s.interrupted", training.kept.number, path)
         raise
 
 
-def follow(training: "Training", model_path: str, log_path: str | None = None) -> None:
-    """Train, showing each pass."""
+def train_and_save(training: "Training", path: str, log_path: str | None = None) -> "Model":
+    """Showing each pass."""
+    from crftool.formats.catalogue import save_model
+
+    trained = functools.cache(training.model)
+    with keeping_the_work(training, path, lambda: save_model(trained(), path)):
+        _follow(training, log_path)
+    return trained()
+
+
+def _follow(training: "Training", log_path: str | None) -> None:
     sizes = training.sizes
     log.info(
         "%s", ", ".join(f"{count:,} {name[:-1] if count == 1 else name}" for name, count in sizes.items())
     )
     if sizes["sentences"] == 1:
         log.info("All tokens form one sequence; if each row stands alone, use --classify.")
-    with (
-        saving_if_interrupted(training, model_path),
-        Path(log_path).open("w", encoding="utf-8") if log_path else nullcontext() as records,
-        console.Progress("pass", training.settings.iterations) as progress,
-    ):
+    records = open_in_place(log_path) if log_path else None
+    with console.Progress("pass", training.settings.iterations) as progress:
         for step in training:
             progress.step(_summary(step))
-            if records:
-                facts = {name: value for name, value in asdict(step).items() if value is not None}
-                print(json_text({"passes": facts.pop("number"), **facts, **sizes}), file=records, flush=True)
+            if records and not records.closed:
+                _record(step, sizes, records)
+    if records:
+        records.close()
     passes = f"{step.number} pass" + "es" * (step.number > 1)
     log.info("Stopped after %s and %.1f s: %s.", passes, step.seconds, training.reason)
     if training.held_out and training.kept:
         log.info("Kept pass %d: %s.", training.kept.number, _summary(training.kept))
+
+
+def _record(step: "Step", sizes: dict[str, int], records: BinaryIO) -> None:
+    facts = {name: value for name, value in asdict(step).items() if value is not None}
+    try:
+        records.write(json_text({"passes": facts.pop("number"), **facts, **sizes}).encode() + b"\n")
+        records.flush()
+    except OSError as error:  # the model matters more than its log
+        log.warning("the log ends at pass %d: %s", step.number - 1, error.strerror)
+        with suppress(OSError):
+            records.close()
 
 
 def _summary(step: "Step") -> str:

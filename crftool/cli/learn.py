@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from crftool.cli import console, options
-from crftool.cli.following import announce_template, follow
+from crftool.cli.following import announce_template, train_and_save
 from crftool.errors import CrftoolError
-from crftool.files import check_output
+from crftool.files import check_output, is_stream
 
 if TYPE_CHECKING:
     from crftool.corpus.sentences import Sentences
@@ -62,7 +62,7 @@ def command(
     from crftool import inspection
     from crftool.corpus.notes import announce
     from crftool.features.template_files import load_template
-    from crftool.formats.catalogue import check_model_output, save_model
+    from crftool.formats.catalogue import check_model_output
     from crftool.training import pairing
     from crftool.training.loading import load_corpus, load_task
     from crftool.training.run import Training
@@ -94,9 +94,7 @@ def command(
             else "towards zero, as before"
         )
         log.info("Continuing from %s; the penalty pulls %s.", init, how)
-    follow(training, model_path, log_path)
-    model = training.model()
-    save_model(model, model_path)
+    model = train_and_save(training, model_path, log_path)
     kept = f": {model.nodes.count + model.edges.count:,} attributes and {model.weight_count:,} weights remain"
     log.info("Saved %s%s.", model_path, kept if settings.l1 else "")
     if gates := inspection.gates(model):
@@ -108,7 +106,7 @@ def command(
 def _check_log(path: str | None, others: list[str]) -> None:
     if path:
         check_output(path, others)
-        if Path(path).is_file():
+        if Path(path).is_file() and not is_stream(path):
             with Path(path).open("rb") as file:
                 if not b'{"passes"'.startswith(file.read(9)):
                     raise CrftoolError(

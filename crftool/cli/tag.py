@@ -1,19 +1,18 @@
 """crftool tag"""
 
-import gzip
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from crftool.cli import console, options
 from crftool.errors import CrftoolError, OptionError
-from crftool.files import check_output, new_folder, replacing
+from crftool.files import check_output, new_folder, writing
 from crftool.machine import usable_cpus
 from crftool.settings import BRAT, TEXT
 
@@ -80,6 +79,8 @@ def command(
     from crftool.tagging.output import Request, Writer
 
     console.be_quiet(quiet)
+    if text and (rest["input_format"] not in (None, TEXT) or rest["conllu"]):
+        raise OptionError("--text is a format of its own; leave out the other")
     if text:
         rest["input_format"] = TEXT
     reading = options.take_reading(rest)
@@ -124,7 +125,9 @@ def check_files(files: Sequence[str], output: str | None, model_path: str) -> No
             Path(path).stat()
             if is_model_file(path):
                 raise CrftoolError(f"{path}: is a model, not text; name it with -m")
-    if output and output != "-":
+    if not output or output == "-":
+        _check_standard_output(files)
+    else:
         check_output(output, [*files_of(files or ["-"]), model_path])
         if is_model_file(output):
             raise CrftoolError(
@@ -132,18 +135,11 @@ def check_files(files: Sequence[str], output: str | None, model_path: str) -> No
             )
 
 
-@contextmanager
-def _opened(output: str | None) -> Iterator[BinaryIO | gzip.GzipFile]:
-    if not output or output == "-":
-        yield sys.stdout.buffer
-        return
-    with (
-        replacing(output) as file,
-        gzip.GzipFile("", "wb", 6, file, mtime=0)
-        if output.lower().endswith(".gz")
-        else nullcontext(file) as stream,
-    ):
-        yield stream
+def _check_standard_output(files: Sequence[str]) -> None:
+    """Appended to its own input, the output would never end."""
+    with suppress(OSError):  # there is no such name on some systems
+        if Path("/dev/stdout").is_file():
+            check_output("/dev/stdout", [path for path in files if path != "-"])
 
 
 def tag_files(
@@ -151,23 +147,23 @@ def tag_files(
 ) -> None:
     from crftool.corpus.open_file import Purpose
     from crftool.corpus.reader import read_batches
-    from crftool.corpus.text import encoder_for
+    from crftool.corpus.text import Encoder
     from crftool.tagging.fit import expectation_of
     from crftool.threads import pipeline
 
-    request, encode = writer.request, encoder_for(reading.encoding)
+    request, encoder = writer.request, Encoder(reading.encoding)
     expected = expectation_of(writer.labeller.model, Purpose.COMPLETE if request.constrain else Purpose.TAG)
 
     def render(batch: "Sentences") -> Iterable[bytes]:
         parts = writer.render(batch) if request.is_bulky else list(writer.render(batch))
-        return parts if writer.is_always_utf8(batch) else map(encode, parts)
+        return parts if writer.is_always_utf8(batch) else map(encoder.encode, parts)
 
-    with _opened(output) as stream:
+    with writing(output) if output and output != "-" else nullcontext(sys.stdout.buffer) as stream:
 
         def deliver(parts: Iterable[bytes]) -> None:
             for part in parts:
                 stream.write(part)
             stream.flush()
 
-        batches = read_batches(files or ["-"], reading, expected)
+        batches = read_batches(files or ["-"], reading, expected, encoder.echo)
         pipeline(batches, render, deliver, threads or usable_cpus(), lambda batch: batch.tokens < FEW_TOKENS)

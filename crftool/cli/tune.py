@@ -7,7 +7,7 @@ import click
 
 from crftool.cli import console, options
 from crftool.cli.console import percent
-from crftool.cli.following import announce_template, follow
+from crftool.cli.following import announce_template, train_and_save
 
 if TYPE_CHECKING:
     from crftool.training.tuning import Trial
@@ -56,7 +56,7 @@ def command(
     """
     from crftool.corpus.notes import announce
     from crftool.features.template_files import load_template
-    from crftool.formats.catalogue import check_model_output, save_model
+    from crftool.formats.catalogue import check_model_output
     from crftool.training import pairing, tuning
     from crftool.training.loading import load_task
     from crftool.training.run import Training
@@ -85,8 +85,7 @@ def command(
     summary = tuning.summarise(trials)
     best = max(summary, key=lambda trial: (trial.f1 or 0, trial.accuracy))  # of equals, the strongest penalty
     training = Training(task, best.settings)
-    follow(training, model_path)
-    save_model(training.model(), model_path)
+    train_and_save(training, model_path)
     log.info("Saved %s.", model_path)
 
     records = [

@@ -32,6 +32,7 @@ from crftool.corpus.sentences import PROGRAM, Sentences
 from crftool.corpus.spans import Place
 from crftool.corpus.spelling import with_spelling
 from crftool.corpus.text import STDIN, TextFile
+from crftool.corpus.twins import Echo
 from crftool.machine import free_memory
 
 MEMORY_PER_BYTE = 12  # what the least of training runs needs for each byte of its corpus
@@ -58,10 +59,15 @@ class Reader:
     """Iterate over it for a file's batches, each as soon as it has arrived. Some may hold no sentence."""
 
     def __init__(
-        self, source: Source, reading: Reading, expected: Expectation, in_memory: bool = False
+        self,
+        source: Source,
+        reading: Reading,
+        expected: Expectation,
+        in_memory: bool = False,
+        echo: Echo | None = None,
     ) -> None:
         most_bytes = min(limits.CORPUS_BYTES, free_memory() // MEMORY_PER_BYTE) if in_memory else None
-        text = TextFile(source if isinstance(source, str) else PROGRAM, reading.encoding, most_bytes)
+        text = TextFile(source if isinstance(source, str) else PROGRAM, reading.encoding, most_bytes, echo)
         self.source, self.file = (
             source,
             OpenFile(text, reading, expected, is_partial=source in reading.partial),
@@ -120,9 +126,11 @@ def files_of(paths: Iterable[str]) -> Iterator[str]:
             yield from map(str, brat.pair_of(path))
 
 
-def read_batches(sources: Sequence[Source], reading: Reading, expected: Expectation) -> Iterator[Sentences]:
+def read_batches(
+    sources: Sequence[Source], reading: Reading, expected: Expectation, echo: Echo | None = None
+) -> Iterator[Sentences]:
     """Stream files, and say at the end of each how it was read."""
     for source in sources:
-        reader = Reader(source, reading, expected)
+        reader = Reader(source, reading, expected, echo=echo)
         yield from reader
         announce(reader.notes())

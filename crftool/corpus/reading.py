@@ -51,6 +51,8 @@ class Reading:
         """From a user's words, which are checked, and removed from among the other options."""
         given = {each.name: options.pop(each.name, None) for each in fields(cls)}
         if options.pop("conllu", False):
+            if given["input_format"] not in (None, settings.CONLLU):
+                raise OptionError("--conllu and --input-format name different formats; give one")
             given["input_format"] = settings.CONLLU
         given = {name: value for name, value in given.items() if value is not None}
         for name, choices in CHOICES.items():

@@ -15,7 +15,9 @@ import webencodings
 
 from crftool import limits
 from crftool.corpus.strings import to_bytes, to_text
+from crftool.corpus.twins import Echo
 from crftool.errors import CrftoolError, InputError, OptionError, TooLargeError
+from crftool.files import is_gzip_name
 from crftool.machine import format_bytes
 from crftool.safe_text import quoted
 
@@ -26,6 +28,7 @@ SAMPLE_BYTES = 1 << 17  # from which a file's layout is guessed
 
 
 def canonical_encoding(name: str) -> str:
+    name = "cp932" if name.lower().replace("_", "-") == "windows-31j" else name  # its registered name
     try:
         "".encode(name)
     except (LookupError, ValueError):
@@ -33,20 +36,23 @@ def canonical_encoding(name: str) -> str:
     return codecs.lookup(name).name
 
 
-def encoder_for(encoding: str) -> Callable[[bytes], bytes]:
-    """From UTF-8, for the parts of one output in turn."""
-    if encoding in ("utf-8", RAW):
-        return lambda text: text
-    encoder = codecs.getincrementalencoder(encoding)()
+class Encoder:
+    """From UTF-8, for the parts of one output in turn. Show it the input's bytes, by `echo.note`."""
 
-    def encode(text: bytes) -> bytes:
+    def __init__(self, encoding: str) -> None:
+        self._encoding = "utf-8" if encoding == RAW else encoding
+        self._encoder, self.echo = codecs.getincrementalencoder(self._encoding)(), Echo(self._encoding)
+
+    def encode(self, text: bytes) -> bytes:
+        if self._encoding == "utf-8":
+            return text
         try:
-            return encoder.encode(to_text(text))
+            return self.echo.encode(to_text(text), self._encoder.encode)
         except UnicodeEncodeError as error:
             shown = quoted(error.object[error.start : error.end])
-            raise CrftoolError(f"a label holds {shown}, which {encoding} cannot write; use UTF-8") from None
-
-    return encode
+            raise CrftoolError(
+                f"a label holds {shown}, which {self._encoding} cannot write; use UTF-8"
+            ) from None
 
 
 def display_name(path: str) -> str:
@@ -56,9 +62,11 @@ def display_name(path: str) -> str:
 class TextFile:
     """A file's text as it arrives: in UTF-8, with a newline for every kind of line end."""
 
-    def __init__(self, path: str, encoding: str, most_bytes: int | None = None) -> None:
+    def __init__(
+        self, path: str, encoding: str, most_bytes: int | None = None, echo: Echo | None = None
+    ) -> None:
         self.path, self.name = path, display_name(path)
-        self._arriving = _decoded(path, encoding, most_bytes)
+        self._arriving = _decoded(path, encoding, most_bytes, echo)
         self._peeked = b""
 
     def peek(self, is_enough: Callable[[bytes], object]) -> bytes:
@@ -108,7 +116,7 @@ def read_lines(path: str, encoding: str, limit: int, too_long: str) -> list[str]
 def read_verbatim(path: str, encoding: str, limit: int, too_long: str) -> str:
     """A small file with its line ends as they are, for offsets that count them."""
     text = bytearray()
-    for chunk in _decoded(path, encoding, None, keep_line_ends=True):
+    for chunk in _decoded(path, encoding, keep_line_ends=True):
         text += chunk
         if len(text) > limit:
             raise InputError(too_long, display_name(path))
@@ -116,12 +124,18 @@ def read_verbatim(path: str, encoding: str, limit: int, too_long: str) -> str:
 
 
 def _decoded(
-    path: str, encoding: str, most_bytes: int | None, keep_line_ends: bool = False
+    path: str,
+    encoding: str,
+    most_bytes: int | None = None,
+    echo: Echo | None = None,
+    keep_line_ends: bool = False,
 ) -> Iterator[bytes]:
     name = display_name(path)
     codec = codecs.lookup("utf-8" if encoding == RAW else encoding)
     errors = "surrogateescape" if encoding == RAW else "strict"
     decoder = webencodings.IncrementalDecoder(webencodings.Encoding(codec.name, codec), errors)
+    if codec.name.startswith("utf-32"):  # whose byte-order mark starts like that of UTF-16
+        decoder = codec.incrementaldecoder()
     line_ends = io.IncrementalNewlineDecoder(None, translate=not keep_line_ends)
     line, size, at_end = 1, 0, False
     with _open(path) as stream:
@@ -129,6 +143,8 @@ def _decoded(
             try:
                 raw = stream.read1(BLOCK_BYTES)
                 at_end = not raw
+                if echo:
+                    echo.note(raw)
                 text = to_bytes(line_ends.decode(decoder.decode(raw, at_end), at_end))
             except UnicodeError as error:
                 before = getattr(error, "object", b"")[: getattr(error, "start", 0)]
@@ -138,8 +154,9 @@ def _decoded(
                 raise InputError(f"the gzip data is damaged or cut short ({error})", name, line) from None
             if (at := text.find(b"\0")) >= 0:
                 cause = (
-                    "holds a NUL byte, so it is not text; for UTF-16 without a byte-order mark use --encoding"
+                    "holds a NUL byte, so it is not text; for UTF-32, or UTF-16 without a byte-order mark,"
                 )
+                cause += " use --encoding"
                 raise InputError(cause, name, line + text.count(b"\n", 0, at))
             line, size = line + count_lines(text), size + len(text)
             if most_bytes is not None and size > most_bytes:
@@ -152,6 +169,6 @@ def _decoded(
 def _open(path: str) -> AbstractContextManager[Any]:
     if path == STDIN:
         return nullcontext(sys.stdin.buffer)
-    if path.lower().endswith(".gz"):  # buffered, so that a read gives a full block
+    if is_gzip_name(path):  # buffered, so that a read gives a full block
         return io.BufferedReader(gzip.GzipFile(path), BLOCK_BYTES)
     return Path(path).open("rb")

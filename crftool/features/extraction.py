@@ -14,6 +14,7 @@ from crftool.corpus.sentences import Sentences
 from crftool.corpus.strings import Strings, StringSet, to_bytes, to_text
 from crftool.features.macros import MACROS, Arguments, TextFunction
 from crftool.features.memo import ColumnMemo
+from crftool.features.patterns import END_OF_STRING
 from crftool.features.phrases import PhraseList
 from crftool.features.template import EDGE, WAPITI, Line, Template, View
 from crftool.kernels.text import expansion
@@ -101,6 +102,7 @@ class Expansion:
             self.ranges[view] = used, len(parts[-2]) + len(parts[-1])
             used += self.ranges[view][1]
         self.pieces = Strings.chain(parts)
+        self.has_end_marks = extractor.template.dialect == WAPITI and not self.pieces.content.all()
         self.longest_piece = int(self.pieces.lengths.max())
 
         self.first_code = {read: k * tokens for k, read in enumerate(extractor.reads)}
@@ -146,5 +148,8 @@ class Expansion:
             some = tokens[first : first + at_once]
             ends = bounds[1 : len(some) + 1]
             expansion.spell(pieces.data, pieces.bounds, literal, macros, self.codes, some, text, ends)
+            if self.has_end_marks:
+                marks = np.append(np.flatnonzero(text[: ends[-1]] == ord(END_OF_STRING)), ends[-1])
+                ends = np.minimum(ends, marks[np.searchsorted(marks, bounds[: len(some)])])
             found[first : first + at_once] = attributes.find(text, bounds[: len(some)], ends, add)
         return found

@@ -20,6 +20,7 @@ CLASSES: dict[str, Callable[[str], bool]] = {
     "u": str.isupper,
     "w": str.isalnum,
 }
+END_OF_STRING = "\0"  # in a match, it ends the whole attribute, as it does a string in C
 ATOM = re.compile(r"(?s)(\\.|[^\\*?])([*?]?)")
 
 
@@ -41,14 +42,16 @@ class _Membership(dict[int, str]):
 
 
 class Pattern:
-    def __init__(self, source: str, ascii_only: bool) -> None:
+    def __init__(self, source: str, as_in_wapiti: bool) -> None:
+        """As in Wapiti, only ASCII has classes, and a match may be too long; see `_counted_in_vain`."""
+        self.as_in_wapiti = as_in_wapiti
         self.from_start = source.startswith("^")
         body = source.removeprefix("^")
         atoms = ATOM.findall(body)
         if "".join(atom + repeat for atom, repeat in atoms) != body:
             raise ValueError("a * or ? in the pattern has nothing to repeat; write \\* or \\? for the sign")
         self.to_end = atoms[-1:] == [("$", "")]
-        tables = {atom: _Membership(atom, ascii_only) for atom, _ in atoms}
+        tables = {atom: _Membership(atom, as_in_wapiti) for atom, _ in atoms}
         self.steps = [(tables[atom], repeat) for atom, repeat in atoms[: len(atoms) - self.to_end]]
 
     def search(self, text: str) -> str | None:
@@ -65,10 +68,31 @@ class Pattern:
         start = bit = viable.pop().bit_length() - 1
         if start < 0 or (self.from_start and start != len(text)):
             return None
-        for _, repeat in self.steps:
+        abandoned = []  # (step, position) after each ? that could take a character, and had to leave it
+        for step, (_, repeat) in enumerate(self.steps):
             after, accepts = viable.pop(), accepted.pop()
             if repeat == "*":
                 bit = (after & (2 << bit) - 1).bit_length() - 1
             elif not repeat or (accepts & after << 1) >> bit & 1:
                 bit -= 1
-        return text[len(text) - start : len(text) - bit]
+            elif accepts >> bit & 1:
+                abandoned.append((step + 1, len(text) - bit + 1))
+        end = len(text) - bit
+        if self.as_in_wapiti and abandoned:
+            excess = self._counted_in_vain(text)
+            return (text + END_OF_STRING)[len(text) - start : end + sum(excess[k][at] for k, at in abandoned)]
+        return text[len(text) - start : end]
+
+    def _counted_in_vain(self, text: str) -> list[list[int]]:
+        """[step][position] what Wapiti adds to a match's length in failing from there.
+
+        It takes none of that back after a ?, so its match is that much longer, up to the string's end mark.
+        """
+        counts = [[0] * (len(text) + 1)]
+        for table, repeat in reversed(self.steps):
+            accepts, later, own = text.translate(table) + "0", counts[-1], [0] * (len(text) + 1)
+            for at in range(len(text), -1, -1):
+                taking = (own if repeat == "*" else later)[at + 1] if accepts[at] == "1" else 0
+                own[at] = min(taking + (later[at] if repeat == "?" else 1), len(text) + 1)
+            counts.append(own)
+        return counts[::-1]

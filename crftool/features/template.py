@@ -151,6 +151,6 @@ def _parse_macro(text: str, start: int) -> tuple[Macro, int]:
     if abs(int(head["row"])) > limits.MACRO_OFFSET:
         raise ValueError(f"a macro may reach at most {limits.MACRO_OFFSET:,} rows away")
     if MACROS[name].argument == "pattern":
-        Pattern(argument[1], ascii_only=False)
+        Pattern(argument[1], as_in_wapiti=False)
     view = View(int(head["column"]), name, head["name"][0].isupper(), argument[1])
     return Macro(view, int(head["row"]), bool(head["at"]), float(closing[1] or 0), start + 1), closing.end()

@@ -17,6 +17,7 @@ from crftool.safe_text import quoted
 log = logging.getLogger(__name__)
 
 HAS_MACRO = re.compile(r"%[A-Za-z]+\[")
+BEFORE_COMMENT = re.compile(r'((?:[^"]|"(?:\\.|[^"\\])*")*?)[ \t]#')  # a pattern in quotes may hold one
 NAME_ALONE = re.compile(r"[^ \t]+[ \t]*|[^ \t:]*:.*")
 SWAPPED = "this looks like a corpus: are the template and the corpus swapped?"
 TOO_LONG = f"too long for a template; {SWAPPED}"
@@ -65,7 +66,7 @@ def parse_template(
     """Word tables are looked for in `folder`."""
     kept, skipped = [], []
     for number, line in enumerate(lines, 1):
-        text = line.lstrip()
+        text = _without_comment(line.lstrip())
         if not text or text.startswith("#"):
             continue
         if text[0] not in "UuBb*" or not (HAS_MACRO.search(text) or NAME_ALONE.fullmatch(text)):
@@ -78,6 +79,14 @@ def parse_template(
     looked_up = {view.argument for view in template.views if view.name == "lookup"}
     tables = {name: _read_table(folder / name, encoding, name in looked_up) for name in template.table_names}
     return replace(template, tables=tables)
+
+
+def _without_comment(text: str) -> str:
+    """A blank and # start a comment, as in Wapiti; but in a line of CRF++'s they may stand between macros."""
+    match = BEFORE_COMMENT.match(text)
+    if not match or (text.startswith(("U", "B")) and HAS_MACRO.search(text, match.end())):
+        return text
+    return match[1].rstrip(" \t")
 
 
 def _build(kept: list[tuple[int, str]], skipped: list[tuple[int, str]], source: str) -> Template:

@@ -5,12 +5,13 @@ import io
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from crftool import limits
 from crftool.errors import CrftoolError, InputError, ModelError
-from crftool.files import PathLike, check_output, replacing
+from crftool.files import PathLike, check_output, is_gzip_name, is_stream, writing
 from crftool.formats import crfpp, crfpp_models, native, wapiti
 from crftool.formats.checks import DamageError
 from crftool.machine import format_bytes, free_memory
@@ -104,20 +105,29 @@ def _starts_a_model(head: bytes) -> bool:
 
 
 def is_model_file(path: PathLike) -> bool:
+    """In any form that `load_model` opens."""
     if not Path(path).is_file():
         return False
-    with Path(path).open("rb") as file:
-        return _starts_a_model(file.read(HEAD_BYTES))
+    with Path(path).open("rb") as file, suppress(gzip.BadGzipFile, EOFError, zlib.error):
+        source = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP) else file
+        head = source.read(HEAD_BYTES)
+        return _starts_a_model(head) or head.startswith(CRFSUITE)
+    return False
 
 
 def check_model_output(path: PathLike, others: Iterable[PathLike] = ()) -> None:
     """A model replaces only a model, so that a slip on the command line cannot destroy a corpus."""
     check_output(path, others)
-    if Path(path).is_file() and Path(path).stat().st_size and not is_model_file(path):
+    would_replace = Path(path).is_file() and Path(path).stat().st_size and not is_stream(path)
+    if would_replace and not is_model_file(path):
         raise CrftoolError(f"{path}: exists and is not a model; choose another name, or delete it first")
 
 
 def save_model(model: Model, path: PathLike, form: str = "native", encoding: str | None = None) -> None:
     check_model_output(path)
-    with replacing(path) as file:
-        WRITERS[form](model, file, encoding)
+    with writing(path) as file:
+        if is_stream(path) or is_gzip_name(path):  # a writer may seek
+            WRITERS[form](model, whole := io.BytesIO(), encoding)
+            file.write(whole.getbuffer())
+        else:
+            WRITERS[form](model, file, encoding)

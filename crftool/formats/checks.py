@@ -4,6 +4,7 @@ from crftool import limits
 from crftool.arrays import Array
 from crftool.corpus.strings import Strings, StringSet, to_text
 from crftool.corpus.text import RAW
+from crftool.corpus.twins import every_form, twins_of
 from crftool.errors import ModelError
 
 LARGEST_WEIGHT = 1e30  # sums of these stay finite in float32
@@ -45,3 +46,15 @@ def foreign_text(data: bytes, encoding: str) -> str:
 
 def attribute_encoding(encoding: str) -> str:
     return "utf-8" if encoding in (RAW, "utf-8-sig") else encoding
+
+
+def usual_forms(keys: Strings, encoding: str) -> Strings:
+    """Each key as our encoder would write its text, unless the model has that too. See corpus/twins.py."""
+    if not twins_of(attribute_encoding(encoding)):
+        return keys
+    taken, renamed = set(keys.as_bytes()), []
+    for key in keys.as_bytes():
+        usual = every_form(key, encoding)[0]
+        renamed.append(key if usual in taken else usual)
+        taken.add(usual)
+    return Strings.of_bytes(renamed)

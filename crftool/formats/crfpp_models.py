@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from crftool.arrays import Floats, Offsets, offsets_of
+from crftool.arrays import Floats, Offsets, offsets_of, ranges
 from crftool.corpus.schemes import LabelSet
 from crftool.corpus.strings import Strings, to_bytes
+from crftool.corpus.twins import every_form, twins_of
 from crftool.errors import ModelError, OptionError
 from crftool.features.feature_map import FeatureMap
 from crftool.features.template import EDGE, NODE, OWN, Line, Template
@@ -36,6 +37,7 @@ def to_model(contents: Contents, encoding: str) -> Model:
     checks.check_label_count(labels, is_edge.any())
     checks.check_weights(contents.weights)
     checks.foreign_text(keys.content.tobytes(), encoding)
+    keys = checks.usual_forms(keys, encoding)
 
     sizes, room = np.where(is_edge, labels * labels, labels), len(contents.weights)
     fits = sizes.sum() <= room and ((offsets >= 0) & (offsets <= room - sizes)).all()
@@ -113,12 +115,25 @@ def to_contents(model: Model, encoding: str | None) -> Contents:
         b"\0" in text or b"\n" in text for text in (*keys, *names, *templates)
     ):
         raise ModelError("an export would change its predictions: CRF++ could not tell its attributes apart")
+    weights = np.concatenate([block.ravel() for block in blocks])
+    if twins_of(target):
+        keys, offsets, weights = _with_every_form(keys, offsets, weights, target)
     order = sorted(range(len(keys)), key=keys.__getitem__)
     columns = max(features.template.columns_needed, int(model.labels.banned is not None))
-    weights = np.concatenate([block.ravel() for block in blocks])
     return Contents(
         names, templates, columns, Strings.of_bytes([keys[k] for k in order]), offsets[order], weights
     )
+
+
+def _with_every_form(
+    keys: list[bytes], offsets: Offsets, weights: Floats, encoding: str
+) -> tuple[list[bytes], Offsets, Floats]:
+    """CRF++ compares bytes, so each way of writing an attribute needs a copy of its weights."""
+    owners = {form: k for k, key in enumerate(keys) for form in every_form(key, encoding)}
+    owners |= {key: k for k, key in enumerate(keys)}
+    picks = np.fromiter(owners.values(), np.int64)
+    sizes = np.diff(offsets)[picks]
+    return list(owners), offsets_of(sizes), weights[ranges(offsets[picks], sizes)]
 
 
 def check_text_export(contents: Contents) -> Contents:

@@ -7,6 +7,7 @@ import numpy as np
 
 from crftool.arrays import offsets_of
 from crftool.corpus.schemes import LabelSet
+from crftool.corpus.shape import RowShape
 from crftool.corpus.strings import Strings
 from crftool.errors import ModelError
 from crftool.features.feature_map import FeatureMap
@@ -18,7 +19,7 @@ from crftool.models.table import Entries, WeightTable
 
 MEMM = b"1"
 MODEL = re.compile(rb"#mdl#(?:(\d)#)?(\d{1,15})\r?\n")
-READER = re.compile(rb"#rdr#(\d{1,9})/\d+(?:/\d)?\r?\n")
+READER = re.compile(rb"#rdr#(\d{1,9})/\d+(?:/(\d))?\r?\n")
 TABLE = re.compile(rb"#qrk#(\d{1,12})\r?\n")
 LENGTH = re.compile(rb"(\d{1,9}):")
 CLOSE = re.compile(rb",\r?\n")
@@ -54,11 +55,12 @@ def read(file: BinaryIO, encoding: str) -> Model:
     kind, count = cursor.expect(MODEL).groups()
     if kind == MEMM:
         raise ModelError("is a Wapiti MEMM, which crftool cannot apply; retrain it as a CRF")
-    patterns, names, keys = (
-        cursor.strings(READER),
-        cursor.strings(TABLE),
-        Strings.of_bytes(cursor.strings(TABLE)),
-    )
+    # Trained with --me, Wapiti takes each row by itself, and puts u before every attribute.
+    is_row_by_row = (heading := READER.match(cursor.text, cursor.at)) is not None and heading[2] == b"1"
+    patterns, names = cursor.strings(READER), cursor.strings(TABLE)
+    keys = checks.usual_forms(Strings.of_bytes(cursor.strings(TABLE)), encoding)
+    if is_row_by_row:
+        patterns = [b"u" + pattern for pattern in patterns if not pattern.startswith(b"b")]
     if not patterns:
         raise ModelError(
             "is a Wapiti model without patterns, which crftool cannot apply; retrain it with some"
@@ -74,7 +76,9 @@ def read(file: BinaryIO, encoding: str) -> Model:
     )
     pairs = [line.decode("ascii").partition("=") for line in lines]
     places = np.array([int(place) for place, _, _ in pairs], np.int64)
-    weights = np.array([float.fromhex(weight) for _, _, weight in pairs])
+    weights = np.array(
+        [float.fromhex(weight) if "x" in weight.lower() else float(weight) for _, _, weight in pairs]
+    )
     checks.check_weights(weights)
 
     # Each attribute has L weights if it starts with u, L * L if with b, and both if with *.
@@ -94,4 +98,7 @@ def read(file: BinaryIO, encoding: str) -> Model:
         tables.append(WeightTable.of_entries(len(used), width, entries))
     features = FeatureMap(template, sets[0], sets[1], checks.attribute_encoding(encoding))
     label_set = LabelSet.plain([checks.foreign_text(name, encoding) for name in names])
-    return Model("crf", features, label_set, tables[0], tables[1], training={"imported from": "Wapiti"})
+    rows = RowShape(are_examples=is_row_by_row)
+    return Model(
+        "crf", features, label_set, tables[0], tables[1], rows=rows, training={"imported from": "Wapiti"}
+    )

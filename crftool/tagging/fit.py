@@ -4,7 +4,7 @@ import numpy as np
 
 from crftool.corpus.column import Column
 from crftool.corpus.open_file import Expectation, Purpose
-from crftool.corpus.reading import BLANK
+from crftool.corpus.reading import BLANK, NONE
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.strings import to_bytes
 from crftool.models.model import Model
@@ -19,9 +19,13 @@ def fitted(model: Model, sentences: Sentences) -> Sentences:
     read, inputs = model.features.template.columns_read, sentences.layout.inputs
     arranged = model.rows.arranged(sentences, read)
     is_last_read = len(inputs) == model.rows.inputs_needed(read) > 1 and sentences.layout.label is None
-    if is_last_read and _holds_stray_labels(model, sentences.columns[inputs[-1]]):
+    if (
+        is_last_read
+        and sentences.reading.label_column != NONE
+        and _holds_stray_labels(model, sentences.columns[inputs[-1]])
+    ):
         cause = f"column {inputs[-1]} holds labels, but the template reads it as a feature"
-        raise sentences.error(f"{cause}; add the column that is missing")
+        raise sentences.error(f"{cause}; add the column that is missing, or use tag --label-column none")
     return arranged
 
 

@@ -154,6 +154,9 @@ class Training:
         model = self._assemble(weights, self._record(step))
         return model.without_zeros() if prune and self.settings.l1 else model
 
+    def untrained_model(self) -> Model:
+        return self._assemble(zeros(self.network.size), {})
+
     def _record(self, step: Step) -> dict[str, Any]:
         record = {name: value for name, value in self.settings.given().items() if name not in UNRECORDED}
         if "l2" in LEARNERS[step.learner].options:

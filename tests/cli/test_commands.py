@@ -1,8 +1,10 @@
+import gzip
 import json
 import math
 import re
 from pathlib import Path
 
+import click
 import pytest
 
 from crftool.cli.main import crftool
@@ -226,3 +228,48 @@ def test_the_cost_factor_sharpens_probabilities(cli, chunker):
         for c in (1, 3)
     )
     assert plain < sharp
+
+
+def test_a_gzipped_model_is_a_model_wherever_one_is_named(cli, chunker):
+    write("old.crf.gz", gzip.compress(chunker.read_bytes()))
+    assert "is a model" in cli.refused("tag", "-m", chunker, TEST, "-o", "old.crf.gz")
+    assert "is a model" in cli.refused("tag", "-m", chunker, "old.crf.gz")
+    assert "not a model" in cli.refused(
+        "learn", "-c", TEST, "-m", write("corpus.gz", gzip.compress(b"a B\n"))
+    )
+    for name in ("old.crf.gz", "new.gz", "plain"):
+        cli.ok("learn", "-c", TEST, "-t", "chunking", "-m", name)
+    cli.ok("convert", "plain", "converted.gz")
+    for name in ("old.crf.gz", "new.gz", "converted.gz"):
+        assert gzip.decompress(Path(name).read_bytes()) == Path("plain").read_bytes()
+
+
+def options_with_one_value():
+    for name, command in crftool.commands.items():
+        for option in command.params:
+            if isinstance(option, click.Option) and not option.is_flag and not option.multiple:
+                yield name, option.opts[0], option.opts[-1]
+
+
+def test_no_repeated_option_is_dropped_silently(cli, chunker):
+    for command, first, second in options_with_one_value():
+        assert "given 2 times" in cli.refused(command, first, "1", second, "2"), (command, first)
+    assert "given 2 times" in cli.refused("learn", "-c", TEST, "--header", "--no-header")
+    assert "given 2 times" in cli.ok("crf_test", "-m", "nowhere", "-m", chunker, TEST).err
+    cli.ok("tag", "-q", "-q", "-m", chunker, TEST)
+
+
+def test_with_several_corpora_an_error_names_its_own_file(cli):
+    for name, rows in {"a.csv": "w,X\nv,Y\n", "b.csv": "w,X\nv,Y\nu,\n"}.items():
+        write(name, rows)
+    assert "b.csv:3: the label" in cli.refused("learn", "-c", "a.csv", "-c", "b.csv", "-c", "a.csv")
+
+
+def test_crf_learn_takes_odd_numbers_as_crfpp_does(cli):
+    write("t", SMALL)
+    assert "iter=" not in cli.ok("crf_learn", "-m", "0", "-t", "t", TEST, "untrained").text
+    assert set(Path("untrained.txt").read_text().split("\n\n")[-1].split()) == {"0.0000000000000000"}
+    result = cli.ok("crf_learn", "-f", "3.0", "-m", "2", "t", TEST, "one")
+    cli.ok("crf_learn", "-m", "2", "t", TEST, "two")
+    assert "nothing is dropped" in result.err
+    assert Path("one").read_bytes() == Path("two").read_bytes()

@@ -5,6 +5,7 @@ import os
 import pty
 import random
 import resource
+import shlex
 import signal
 import struct
 import subprocess
@@ -17,7 +18,7 @@ import pytest
 
 import crftool
 
-from support import SMALL, TEST, TRAIN, start, write
+from support import COMMAND, SMALL, TEST, TRAIN, start, write
 
 ENDLESS = ["learn", "-t", "chunking", "-c", TRAIN, "--learner", "sgd", "--iter", "1000000"]
 
@@ -64,13 +65,14 @@ def test_a_terminal_gets_a_bar(cli):
     assert b"pass 1:" not in shown
 
 
-def test_ctrl_c_saves_the_last_pass_beside_the_old_model(cli, chunker):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_saves_the_last_pass_beside_the_old_model(cli, chunker, number):
     write("model.crf", chunker.read_bytes())
     with start(*ENDLESS) as process:
         wait_for(process.stderr, b"pass 3:")
-        process.send_signal(signal.SIGINT)
+        process.send_signal(number)
         assert b"Traceback" not in process.stderr.read()
-    assert process.returncode == 130
+    assert process.returncode == 128 + number
     assert Path("model.crf").read_bytes() == chunker.read_bytes()
     assert crftool.load("model.crf.interrupted").training["passes"] >= 3
 
@@ -121,3 +123,65 @@ def test_a_full_disk_damages_nothing(cli, chunker, arguments):
     assert process.communicate()[1].decode().endswith(": File too large\n")
     assert process.returncode == 1
     assert cli.files() == before
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["learn", "-t", "t", "-c", TEST],
+        ["tune", "--l2", "1", "-t", "t", "-c", TEST],
+        ["crf_learn", "t", TEST, "model.crf"],
+    ],
+    ids=lambda command: command[0],
+)
+def test_a_signal_while_saving_waits_for_the_model(cli, monkeypatch, command, number):
+    write("t", SMALL)
+    monkeypatch.setattr(os, "fsync", lambda _: signal.raise_signal(number))
+    assert cli(*command).status == 128 + number
+    assert sorted(map(str, cli.files())) == ["model.crf", "t"]
+    assert crftool.load("model.crf").tag([("the", "DT")]) == ["B-NP"]
+
+
+def shell(line):
+    """Runs a command line in which `crftool` is ours, for what only a shell's redirections can set up."""
+    return subprocess.run(
+        ["bash", "-c", line.replace("crftool ", shlex.join(COMMAND) + " ")], capture_output=True
+    )
+
+
+@pytest.mark.parametrize("redirection", ["2>&-", ">&- <&-", "2>/dev/full", "2>&1 | true", "--log /dev/full"])
+def test_the_model_is_saved_though_nobody_listens(cli, redirection):
+    shell(f"crftool learn -t chunking -c {TEST} {redirection}")
+    assert crftool.load("model.crf").training["stopped"] != "interrupted"
+
+
+def test_a_stream_is_written_to_and_never_replaced(cli, chunker):
+    write("all", "earlier\n")
+    Path("link").symlink_to("/dev/stdout")
+    tag = f"crftool tag -q -m {chunker} {TEST} -o"
+    assert shell(f"{tag} /dev/stdout >> all && ({tag} link; echo end) >> all").returncode == 0
+    assert Path("all").read_text() == "earlier\n" + 2 * cli.ok("tag", "-m", chunker, TEST).text + "end\n"
+
+    write("job.log", "earlier\n")
+    learn = f"crftool learn -q -t chunking -c {TEST} --iter 2"
+    assert shell(f"{learn} --log /dev/stderr -m /dev/fd/3 2>> job.log 3>> model.crf").returncode == 0
+    assert [line[:9] for line in Path("job.log").read_text().splitlines()] == [
+        "earlier",
+        '{"passes"',
+        '{"passes"',
+    ]
+    assert crftool.load("model.crf").training["passes"] == 2
+
+
+@pytest.mark.parametrize(
+    ("ending", "cause"),
+    [("in >&-", "closed"), ("<&-", "closed"), ("in -o loop", "symbolic links"), ("in >> in", "also uses")],
+)
+def test_an_output_that_cannot_work_gives_one_line(cli, chunker, ending, cause):
+    write("in", TEST.read_bytes())
+    Path("loop").symlink_to("loop")
+    finished = shell(f"crftool tag -q -m {chunker} {ending}")
+    assert (finished.returncode, finished.stderr.count(b"\n")) == (1, 1)
+    assert cause in finished.stderr.decode()
+    assert Path("in").read_bytes() == TEST.read_bytes()

@@ -1,12 +1,13 @@
 """Templates as people write them."""
 
+import json
 from pathlib import Path
 
 import pytest
 
 from crftool.training import plan
 
-from support import SMALL, TEST, TRAIN, scores, write
+from support import CASES, SMALL, TEST, TRAIN, scores, write
 
 COMMANDS = {
     "learn": lambda template, corpus: ["learn", "-q", "-t", template, "-c", corpus],
@@ -128,3 +129,15 @@ def test_a_word_table_travels_in_the_model(cli):
     cli.ok("learn", "-t", write("t", 'U:%lookup[0,0,"table"]\nB\n'), "-c", TEST)
     Path("table").unlink()
     assert scores(cli, TEST)["accuracy"] > 0.85
+
+
+def test_comments_after_a_line_are_left_out_as_in_wapiti(cli):
+    plain = learned(cli, "u:%x[0,0]\nb\n")
+    assert learned(cli, (CASES / "other/wapiti-comments.template").read_text()) == plain
+    assert learned(cli, "u:%x[0,0]\t# was %x[1,0], 100% useless\nB # transitions\n") == plain
+    cli.ok("learn", "-c", TEST, "-t", write("t", 'u1:%t[0,0," #"] # c\nU2:%x[0,0] # %x[1,0]\nU3:#%x[0,0]\n'))
+    assert json.loads(cli.ok("inspect", "--json").out)["template"] == [
+        'U1:%t[0,0," #"]',
+        "U2:%x[0,0] # %x[1,0]",
+        "U3:#%x[0,0]",
+    ]

@@ -77,11 +77,11 @@ def test_patterns_match_as_backtracking_does(start, steps, end, text):
     ours = start + "".join(atom + repeat for atom, repeat in steps) + end
     theirs = start + "".join(ATOMS[atom] + repeat.replace("*", "*?") for atom, repeat in steps) + end
     match = re.search(theirs, text)
-    assert Pattern(ours, ascii_only=False).search(text) == (match[0] if match else None)
+    assert Pattern(ours, as_in_wapiti=False).search(text) == (match[0] if match else None)
 
 
 def test_a_pattern_that_backtracking_would_never_finish():
-    assert Pattern("a*" * 40 + "a?" * 40 + "b", ascii_only=False).search("a" * 50_000) is None
+    assert Pattern("a*" * 40 + "a?" * 40 + "b", as_in_wapiti=False).search("a" * 50_000) is None
 
 
 PIECES = [

@@ -1,6 +1,7 @@
 """Columns as CRF++ reads them, for the drop-in commands: every line is a row, and nothing is guessed."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from crftool import limits
 from crftool.corpus.cells import split_cells
@@ -10,7 +11,7 @@ from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import OpenFile, Purpose
 from crftool.corpus.original import Table
 from crftool.corpus.reading import BLANKS, LITERAL
-from crftool.corpus.sentences import Sentences
+from crftool.corpus.sentences import Sentences, column_of_cells
 
 
 def read(file: OpenFile) -> Iterator[Sentences]:
@@ -36,3 +37,11 @@ def read(file: OpenFile) -> Iterator[Sentences]:
         )
         original = Table(rows, cells.offsets[:0] if are_examples else cells.offsets[1:] - 1)
         yield Sentences(columns, cells.offsets, layout, ((0, file.name),), cells.lines, original)
+
+
+def of_rows(rows: list[list[str]]) -> Sentences:
+    """One sentence from a program. Its rows may be ragged, and are written back whole."""
+    width = min(map(len, rows))
+    sentences = Sentences.of([[row[:width] for row in rows]])
+    original = Table([column_of_cells(["\t".join(row) for row in rows])], sentences.offsets[1:] - 1)
+    return replace(sentences, layout=Layout(LITERAL, width), original=original)

@@ -51,12 +51,12 @@ def check_is_table(file: OpenFile) -> None:
     """Refuse a template, or prose, before it is taken apart as rows."""
     lines = [to_text(line) for line in file.sample.split(b"\n", 2 * ROWS_JUDGED)[:-1]]
     numbered = [(number, line) for number, line in enumerate(lines, 1) if line.strip() and line[0] != "#"]
-    if not numbered:
+    if not numbered or file.reading.input_format:
         return
     first = numbered[0][0]
     if 2 * sum(bool(TEMPLATE_LINE.match(line)) for _, line in numbered) >= len(numbered):
         raise file.error(SWAPPED, first)
-    if file.reading.input_format or file.reading.separator or not _is_prose(file, [x for _, x in numbered]):
+    if file.reading.separator or not _is_prose(file, [line for _, line in numbered]):
         return
     way_out = "use --text" if file.purpose.writes_back else "it needs labels"
     raise file.error(

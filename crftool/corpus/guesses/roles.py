@@ -41,7 +41,13 @@ def with_roles(sample: Sentences, reading: Reading, expected: Expectation) -> La
     if word is None and _model_reads_numbering(sample, numbering, expected):
         numbering, sentence = (), None
     free = [k for k in free if k not in numbering]
-    if label is None and free and (len(free) + (word is not None) > 1 or expected.purpose is Purpose.COMPARE):
+    may_have_labels = reading.label_column != NONE
+    if (
+        label is None
+        and may_have_labels
+        and free
+        and (len(free) + (word is not None) > 1 or expected.purpose is Purpose.COMPARE)
+    ):
         needed = 0 if expected.purpose is Purpose.COMPARE else expected.inputs_needed - (word is not None)
         label = (
             _known_label(sample, free, needed, known, expected)
