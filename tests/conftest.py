@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, settings
 
 import crftool
 from crftool.cli import crf_learn, crf_test, main, process
+from crftool.kernels.runtime.jit import Mode, running
 
 from support import CASES, TRAIN
 
@@ -63,6 +64,19 @@ class Commands:
     @staticmethod
     def files():
         return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+
+@pytest.fixture(scope="session", autouse=True)
+def compiled():
+    """So that what a test runs does not depend on the tests before it."""
+    with running(Mode.COMPILED):
+        yield
+
+
+@pytest.fixture(params=[Mode.COMPILED, Mode.INTERPRETED], ids=["compiled", "interpreted"])
+def either_way(request):
+    with running(request.param):
+        yield
 
 
 @pytest.fixture

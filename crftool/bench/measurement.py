@@ -12,6 +12,7 @@ from crftool.corpus.sentences import Sentences
 from crftool.features.dataset import occurrences
 from crftool.features.template import Template
 from crftool.kernels.lattices.scoring import Bags
+from crftool.kernels.runtime.jit import Mode, running
 from crftool.learners.likelihood import Likelihood
 from crftool.machine import peak_memory
 from crftool.models.model import Model
@@ -28,6 +29,7 @@ ENOUGH_SECONDS = 5.0  # after which three repeats will do
 PARTS = ("scoring", "lattice", "gradient")
 
 
+@running(Mode.COMPILED)
 def measure(
     corpus: Sentences, test: Sentences | None, template: Template, settings: Settings
 ) -> dict[str, Any]:

@@ -12,6 +12,7 @@ import numpy as np
 from crftool.arrays import Floats, copy_of, zeros
 from crftool.errors import CrftoolError
 from crftool.features.dataset import occurrences
+from crftool.kernels.runtime.jit import Mode, running
 from crftool.learners.catalogue import LEARNERS
 from crftool.learners.interface import Job, Pass
 from crftool.learners.penalty import Penalty
@@ -70,7 +71,8 @@ class Training:
     def __iter__(self) -> Iterator[Step]:
         self.reason, self._kept = "interrupted", None
         began = time.perf_counter()
-        with closing(self._passes()) as passes:
+        # The interpreter may round otherwise, and a model's bits must not depend on when it gave way.
+        with running(Mode.COMPILED), closing(self._passes()) as passes:
             for number, (learner, finished) in enumerate(passes, 1):
                 if not math.isfinite(finished.objective):
                     raise CrftoolError("training left the range of numbers; raise --l2")

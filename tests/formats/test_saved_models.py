@@ -12,7 +12,7 @@ SAVED = sorted(Path(__file__).with_name("saved_models").glob("*/*.crf"))
 
 
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parent.name}-{path.stem}")
-def test_models_of_every_released_format_give_their_labels(cli, path):
+def test_models_of_every_released_format_give_their_labels(cli, either_way, path):
     expected = path.with_suffix(".out").read_text()
     assert cli.ok("tag", "-m", path, path.with_name("input.txt")).text == expected
     assert json.loads(cli.ok("inspect", "--json", path).out)["type"] == path.stem.split("-")[0]

@@ -7,38 +7,97 @@ import numpy as np
 import pytest
 
 from crftool.kernels.learning.layers import logistic
-from crftool.kernels.runtime import jit
+from crftool.kernels.runtime import access, simd
+from crftool.kernels.runtime.compiler import access as llvm_access
+from crftool.kernels.runtime.compiler import cache
+from crftool.kernels.runtime.compiler import simd as llvm_simd
 
-TINY = """
-import logging, numpy
-logging.basicConfig(level=logging.INFO)
-from crftool.kernels.text.expansion import count
-counts = numpy.zeros(2, "i8")
-count(numpy.ones(3, "i4"), counts)
-print(counts[1])
+COUNTING = """
+import logging, os, sys, threading, numpy
+logging.basicConfig(level=logging.INFO, format="%(threadName)s: %(message)s")
+from crftool.kernels.runtime import jit
+from crftool.kernels.text import expansion
+
+def count(size):
+    counts = numpy.zeros(2, "i8")
+    expansion.count(numpy.ones(size, "i4"), counts)
+    assert counts[1] == size
+
+def count_until_compiling():
+    while threading.active_count() == 1:
+        count(1000)
 """
 
 
-def launch(**variables):
+def launch(program="count(10**6)", **variables):
     environment = {k: v for k, v in os.environ.items() if k not in ("NUMBA_CACHE_DIR", "XDG_CACHE_HOME")}
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen([sys.executable, "-c", TINY], env=environment | variables, **pipes)
+    environment |= {name: str(value) for name, value in variables.items()}
+    command = [sys.executable, "-c", COUNTING + program]
+    return subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True)
+
+
+def messages(process):
+    _, err = process.communicate(timeout=60)
+    assert process.returncode == 0 and "Traceback" not in err, err
+    return err
 
 
 def compiles(process):
-    out, err = process.communicate()
-    assert out == "3\n", err
-    return "Compiling" in err
+    return "Compiling" in messages(process)
+
+
+def test_small_calls_are_interpreted_until_another_thread_has_compiled_them(tmp_path):
+    program = """
+count(1000)
+assert "numba" not in sys.modules
+count_until_compiling()
+while threading.active_count() > 1:
+    count(1000)
+expansion.count.function = None  # so that only machine code can answer
+count(1000)
+"""
+    said = messages(launch(program, NUMBA_CACHE_DIR=tmp_path))
+    assert "Compiling" in said and "MainThread" not in said
+
+
+def test_a_process_can_fork_and_exit_while_it_compiles(tmp_path):
+    program = """
+count_until_compiling()
+if os.fork():
+    assert os.wait()[1] == 0
+else:
+    count(10**6)
+    os._exit(0)
+expansion.compact(numpy.zeros(1, "i4"), 1, numpy.zeros(2, "i8"))
+"""
+    assert compiles(launch(program, NUMBA_CACHE_DIR=tmp_path))
+    messages(launch("count_until_compiling()", HOME=os.devnull))
 
 
 def test_two_first_runs_at_once_then_none_compiles_until_the_cache_is_damaged(tmp_path):
-    cache = {"NUMBA_CACHE_DIR": str(tmp_path)}
-    assert any(list(map(compiles, [launch(**cache), launch(**cache)])))
-    assert not compiles(launch(**cache))
-    for file in tmp_path.rglob("*.nb?"):
-        file.write_bytes(b"")
-    assert compiles(launch(**cache))
-    assert not compiles(launch(**cache))
+    assert any(list(map(compiles, [launch(NUMBA_CACHE_DIR=tmp_path), launch(NUMBA_CACHE_DIR=tmp_path)])))
+    assert not compiles(launch(NUMBA_CACHE_DIR=tmp_path))
+    (file,) = tmp_path.rglob("*.pickle")
+    file.write_bytes(file.read_bytes()[:100])
+    assert compiles(launch(NUMBA_CACHE_DIR=tmp_path))
+    assert not compiles(launch(NUMBA_CACHE_DIR=tmp_path))
+
+
+def test_machines_with_different_cpus_share_no_file(tmp_path):
+    machines = [{"NUMBA_CACHE_DIR": tmp_path}, {"NUMBA_CACHE_DIR": tmp_path, "NUMBA_CPU_NAME": "generic"}]
+    assert all(list(map(compiles, [launch(**machine) for machine in machines])))
+    assert not any(list(map(compiles, [launch(**machine) for machine in machines])))
+    assert sum(path.is_file() for path in tmp_path.rglob("*")) == len(machines)
+
+
+def test_a_read_only_cache_is_used_but_no_file_that_others_can_write(tmp_path):
+    assert compiles(launch(NUMBA_CACHE_DIR=tmp_path))
+    (file,) = tmp_path.rglob("*.pickle")
+    file.parent.chmod(0o555)
+    assert not compiles(launch("os.access = lambda *_: False; count(10**6)", NUMBA_CACHE_DIR=tmp_path))
+    file.parent.chmod(0o755)
+    file.chmod(0o666)
+    assert compiles(launch(NUMBA_CACHE_DIR=tmp_path))
 
 
 def test_works_without_a_home_folder():
@@ -47,16 +106,31 @@ def test_works_without_a_home_folder():
 
 def test_a_folder_that_others_can_write_is_not_used(tmp_path, monkeypatch):
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
-    assert jit.cache_folder.__wrapped__().is_relative_to(tmp_path)
+    assert cache.folder.__wrapped__().is_relative_to(tmp_path)
     (tmp_path / "crftool").chmod(0o777)
-    assert jit.cache_folder.__wrapped__() is None
+    assert cache.folder.__wrapped__() is None
+
+
+@pytest.mark.parametrize(("owner", "is_trusted"), [(0, True), (1001, True), (1002, False)])
+def test_only_the_user_and_root_are_trusted(monkeypatch, owner, is_trusted):
+    monkeypatch.setattr(os, "geteuid", lambda: 1001)
+    assert cache._is_trusted(os.stat_result((0o40555, 0, 0, 1, owner, 0, 0, 0, 0, 0))) == is_trusted
 
 
 def test_bounds_checking_has_its_own_cache(tmp_path, monkeypatch):
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
-    usual = jit.cache_folder.__wrapped__()
+    usual = cache.folder.__wrapped__()
     monkeypatch.setattr(numba.config, "BOUNDSCHECK", not numba.config.BOUNDSCHECK)
-    assert jit.cache_folder.__wrapped__() != usual
+    assert cache.folder.__wrapped__() != usual
+
+
+@pytest.mark.parametrize(("plain", "compiled"), [(access, llvm_access), (simd, llvm_simd)])
+def test_every_primitive_has_a_plain_and_a_compiled_form(plain, compiled):
+    def public_functions(module):
+        own = {name for name, x in vars(module).items() if getattr(x, "__module__", "") == module.__name__}
+        return {name for name in own if name[0].islower()}
+
+    assert public_functions(plain) == public_functions(compiled) - {"call_llvm", "pointer_to", "floats"}
 
 
 def test_vector_access_is_checked_exactly_when_asked():

@@ -15,7 +15,7 @@ from crftool.arrays import Doubles, Flags, Floats, Ids, Offsets
 from crftool.kernels.lattices.chain import Chain, Tables, from_token
 from crftool.kernels.lattices.logsumexp import edge_score, log_tables
 from crftool.kernels.runtime.access import tail, variable
-from crftool.kernels.runtime.jit import inlined, inner, kernel
+from crftool.kernels.runtime.jit import inlined, inner, light_kernel
 
 
 @inlined
@@ -65,7 +65,7 @@ def _fill_inside(
                 inside[j] = arriving + scores.nodes[t * chain.stride + j]
 
 
-@kernel
+@light_kernel(lambda chain, scores, **_: 5 * len(scores.nodes) * chain.labels)
 def chunk_probabilities(
     chain: Chain,
     offsets: Offsets,

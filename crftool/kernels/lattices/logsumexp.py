@@ -5,7 +5,7 @@ import numpy as np
 from crftool.arrays import Doubles, Floats
 from crftool.kernels.lattices.chain import NOWHERE, Chain, Tables, Workspace, cell_of, edge_size
 from crftool.kernels.runtime.access import item, tail, variable
-from crftool.kernels.runtime.jit import inlined, inner, kernel
+from crftool.kernels.runtime.jit import inlined, inner, light_kernel
 
 MANY_LABELS = 64
 SAFE_SCORE = 150.0  # exp of differences between such scores is far inside float64's range
@@ -77,7 +77,7 @@ def exponentials(chain: Chain, edges: Floats) -> Doubles | None:
     return np.stack([factors, factors.T]).ravel()
 
 
-@kernel
+@light_kernel(lambda chain, length, **_: 4 * length * chain.labels**2)
 def log_tables(
     chain: Chain,
     length: int,

@@ -4,7 +4,7 @@ from typing import Any
 
 from crftool.arrays import LANES, Floats
 from crftool.kernels.runtime.access import item, set_item, tail
-from crftool.kernels.runtime.jit import inlined, inner, kernel
+from crftool.kernels.runtime.jit import inlined, inner, light_kernel
 from crftool.kernels.runtime.simd import STRIP, load, load_like, splat, splat_strip, store
 
 
@@ -55,7 +55,7 @@ def transpose(matrix: Floats, size: int, stride: int, out: Floats) -> None:
             set_item(out, j * stride + i, item(matrix, i * stride + j))
 
 
-@kernel
+@light_kernel(lambda rows, count, stride, **_: rows * count * stride / 4)
 def multiply(
     left: Floats, rows: int, row_step: int, count: int, step: int, right: Floats, stride: int, out: Floats
 ) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from crftool.arrays import LANES, Floats, Ids, Offsets
 from crftool.kernels.lattices.shrinking import Threshold, shrunk, shrunk_lanes
 from crftool.kernels.runtime.access import add_to_item, item, prefetch, set_item, tail
-from crftool.kernels.runtime.jit import everywhere, inlined, inner, kernel
+from crftool.kernels.runtime.jit import everywhere, inlined, inner, kernel, light_kernel
 from crftool.kernels.runtime.simd import STRIP, load, load_like, masked, splat, splat_strip, store
 
 
@@ -126,7 +126,11 @@ def _sum_rows(
     return total
 
 
-@kernel
+def _gathering_cost(bags: Bags, first: int, last: int, placement: Placement, **_: Any) -> float:
+    return (bags.starts[last] - bags.starts[first]) * (4 + placement.width / 4)
+
+
+@light_kernel(_gathering_cost)
 def gather(bags: Bags, first: int, last: int, placement: Placement, weights: Floats, sums: Floats) -> None:
     """sums[t - first] = the rows of token t's attributes, added in order, for t in [first, last).
 

@@ -7,7 +7,7 @@ import numpy as np
 from crftool.arrays import LANES, Doubles, Floats, Ids, Offsets
 from crftool.kernels.lattices.chain import Chain
 from crftool.kernels.runtime.access import item, set_item, tail
-from crftool.kernels.runtime.jit import inlined, kernel
+from crftool.kernels.runtime.jit import inlined, light_kernel
 from crftool.kernels.runtime.simd import STRIP, load, load_like, maximum, splat, splat_strip, store, widen
 
 
@@ -44,7 +44,7 @@ def _first_best_into(before: Doubles, labels: int, column: Floats, step: int) ->
     return winner
 
 
-@kernel
+@light_kernel(lambda chain, last, **_: last * chain.labels)
 def trace_back(chain: Chain, best: Doubles, edges: Floats, last: int, path: Ids) -> None:
     """Complete path[:last] from path[last]. Finding each predecessor anew is cheaper than storing all."""
     for t in range(last, 0, -1):
@@ -74,7 +74,7 @@ def _carry(chain: Chain, carried: float, nodes: Floats, out: Doubles) -> None:
         store(out, j, widen(load(nodes, j)) + carried)
 
 
-@kernel
+@light_kernel(lambda chain, nodes, **_: len(nodes) * (1 + chain.labels * chain.has_edges / 4))
 def best_paths(
     chain: Chain, offsets: Offsets, nodes: Floats, edges: Floats, best: Doubles, paths: Ids
 ) -> None:

@@ -3,11 +3,11 @@
 import numpy as np
 
 from crftool.arrays import LANES, Floats
-from crftool.kernels.runtime.jit import kernel, streaming_kernel
+from crftool.kernels.runtime.jit import kernel, light_kernel, streaming_kernel
 from crftool.kernels.runtime.simd import exp, load, maximum, splat, store
 
 
-@kernel
+@light_kernel(lambda rows, bias, **_: 2 * rows * len(bias))
 def logistic(units: Floats, rows: int, bias: Floats) -> None:
     """units = 1 / (1 + exp(-units - bias)), finite for any input."""
     for row in range(0, rows * len(bias), len(bias)):

@@ -1,1 +1,1 @@
-"""What kernels are written with: the compiler and its cache, unchecked array access, short vectors."""
+"""What kernels are written with: decorators, unchecked array access and short vectors, all plain Python."""

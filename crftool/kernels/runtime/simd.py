@@ -1,212 +1,79 @@
-"""Short vectors for numba, lowered to LLVM's portable vector type.
+"""Short vectors, since numba does not vectorise exp, and vectorises short loops of run-time length poorly.
 
-numba does not vectorise exp, and it vectorises short loops of run-time length poorly. A vector has eight
-lanes; a strip is three vectors that move together. Both support + - * / with their own kind or with a
-scalar on the right. Indices count array elements and never wrap around.
+A vector has eight lanes; a strip is three vectors that move together. Both support + - * / with their own
+kind or with a scalar on the right. Indices count array elements and never wrap around.
+
+These say what each function means. compiler/simd.py has their machine code, which may round a product
+and a sum as one, so the last bit can differ.
 """
 
-import math
-import operator
-from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+import numpy as np
 
-from crftool.arrays import LANES
-from crftool.kernels.runtime.access import call_llvm, pointer_to
+from crftool.arrays import LANES, Array, Ids
 
 STRIP = 3 * LANES
 EXP_FLOOR = -60.0
 
-_INT = ir.IntType(32)
-_INTS = ir.VectorType(_INT, LANES)
-_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+
+class Vector(np.ndarray[Any, Any]):
+    """A value: x += y makes a new one."""
+
+    __iadd__: Any = np.ndarray.__add__
+    __isub__: Any = np.ndarray.__sub__
+    __imul__: Any = np.ndarray.__mul__
+    __itruediv__: Any = np.ndarray.__truediv__
 
 
-class Vector(types.Type):  # type: ignore[misc]
-    """To LLVM, an array of `parts` eight-lane vectors: it would take one of 24 lanes apart into scalars."""
-
-    def __init__(self, dtype: Any, parts: int = 1) -> None:
-        self.dtype, self.parts = dtype, parts
-        super().__init__(f"{dtype}x{parts * LANES}")
+def load(array: Array, index: int) -> Any:
+    return array[index : index + LANES].copy().view(Vector)
 
 
-@register_model(Vector)
-class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, vector: Vector) -> None:
-        part = ir.VectorType(manager.lookup(vector.dtype).get_value_type(), LANES)
-        super().__init__(manager, vector, ir.ArrayType(part, vector.parts))
-
-
-floats = Vector(types.float32)
-
-
-def _parts(context: Any, builder: Any, value: Any, given: Any, vector: Vector) -> list[Any]:
-    """The LLVM vectors of a value; a scalar is repeated in every lane."""
-    if isinstance(given, Vector):
-        return list(cgutils.unpack_tuple(builder, value, given.parts))
-    undefined = context.get_value_type(vector).element(ir.Undefined)
-    first = builder.insert_element(undefined, context.cast(builder, value, given, vector.dtype), _INT(0))
-    return [builder.shuffle_vector(first, undefined, _INTS(None))] * vector.parts
-
-
-def _lanewise(operation: Callable[..., Any]) -> Callable[..., Any]:
-    """A lowering that applies operation(builder, *vectors) to each part of its arguments."""
-
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        typed = zip(args, signature.args, strict=True)
-        operands = [_parts(context, builder, value, given, signature.return_type) for value, given in typed]
-        return cgutils.pack_array(
-            builder, [operation(builder, *each) for each in zip(*operands, strict=True)]
-        )
-
-    return lower
-
-
-def _define_operator(symbols: tuple[Any, Any], instruction: str) -> None:
-    def result_type(x: Any, y: Any) -> Any:
-        return x if isinstance(x, Vector) and (x == y or isinstance(y, types.Number)) else None
-
-    def operation(builder: Any, x: Any, y: Any) -> Any:
-        return getattr(builder, instruction)(x, y, flags=("contract",))
-
-    for symbol in symbols:
-        type_callable(symbol)(lambda context: result_type)
-        lower_builtin(symbol, Vector, types.Any)(_lanewise(operation))
-
-
-_define_operator((operator.add, operator.iadd), "fadd")
-_define_operator((operator.sub, operator.isub), "fsub")
-_define_operator((operator.mul, operator.imul), "fmul")
-_define_operator((operator.truediv, operator.itruediv), "fdiv")
-
-
-def _part_pointers(context: Any, builder: Any, signature: Any, args: Any, vector: Vector) -> list[Any]:
-    part = context.get_value_type(vector).element
-    first = pointer_to(context, builder, signature, args, part, vector.parts * LANES)
-    return [builder.gep(first, [_INT(k)]) for k in range(vector.parts)]
-
-
-def _lower_load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    pointers = _part_pointers(context, builder, signature, args, signature.return_type)
-    return cgutils.pack_array(builder, [builder.load(pointer, align=4) for pointer in pointers])
-
-
-@intrinsic
-def load(_: Any, array: Any, index: Any) -> Any:
-    return Vector(array.dtype)(array, types.int64), _lower_load
-
-
-@intrinsic
-def load_like(_: Any, array: Any, index: Any, model: Any) -> Any:
+def load_like(array: Array, index: int, model: Vector) -> Any:
     """As many lanes as `model` has, so that one function serves vectors and strips."""
-    return Vector(array.dtype, model.parts)(array, types.int64, model), _lower_load
+    return array[index : index + len(model)].copy().view(Vector)
 
 
-@intrinsic
-def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        for k, pointer in enumerate(_part_pointers(context, builder, signature, args, vector)):
-            builder.store(builder.extract_value(args[2], k), pointer, align=4)
-
-    return types.void(array, types.int64, Vector(array.dtype, vector.parts)), lower
+def store(array: Array, index: int, vector: Vector) -> None:
+    array[index : index + len(vector)] = vector
 
 
-@intrinsic
-def splat(_: Any, scalar: Any) -> Any:
-    return floats(types.float32), _lanewise(lambda builder, x: x)
+def splat(scalar: Any) -> Any:
+    return np.full(LANES, scalar, np.float32).view(Vector)
 
 
-@intrinsic
-def splat_strip(_: Any, scalar: Any) -> Any:
-    return Vector(types.float32, STRIP // LANES)(types.float32), _lanewise(lambda builder, x: x)
+def splat_strip(scalar: Any) -> Any:
+    return np.full(STRIP, scalar, np.float32).view(Vector)
 
 
-@intrinsic
-def widen(_: Any, x: Any) -> Any:
+def widen(x: Vector) -> Any:
     """The same lanes in float64."""
-    doubles = ir.VectorType(ir.DoubleType(), LANES)
-    return Vector(types.float64, x.parts)(x), _lanewise(lambda builder, part: builder.fpext(part, doubles))
+    return x.astype(np.float64)
 
 
-def _larger(builder: Any, x: Any, y: Any) -> Any:
-    return builder.select(builder.fcmp_ordered(">", x, y), x, y)
-
-
-def _smaller(builder: Any, x: Any, y: Any) -> Any:
-    return builder.select(builder.fcmp_ordered("<", x, y), x, y)
-
-
-@intrinsic
-def maximum(_: Any, x: Any, y: Any) -> Any:
+def maximum(x: Vector, y: Any) -> Any:
     """y may be a scalar."""
-    return x(x, y), _lanewise(_larger)
+    return np.maximum(x, y)
 
 
-@intrinsic
-def minimum(_: Any, x: Any, y: Any) -> Any:
-    return x(x, y), _lanewise(_smaller)
+def minimum(x: Vector, y: Any) -> Any:
+    return np.minimum(x, y)
 
 
-@intrinsic
-def masked(_: Any, cells: Any, index: Any, x: Any) -> Any:
-    """x, with zero in each lane where the int32 array `cells` is negative."""
-
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointers = _part_pointers(context, builder, signature, args, Vector(types.int32, x.parts))
-        kept = []
-        for k, pointer in enumerate(pointers):
-            unused = builder.icmp_signed("<", builder.load(pointer, align=4), _INTS(None))
-            kept.append(builder.select(unused, _FLOATS(None), builder.extract_value(args[2], k)))
-        return cgutils.pack_array(builder, kept)
-
-    return x(cells, types.int64, x), lower
+def masked(cells: Ids, index: int, x: Vector) -> Any:
+    """x, with zero in each lane where cells[index:] is negative."""
+    return np.where(cells[index : index + len(x)] < 0, np.float32(0), x).view(Vector)
 
 
-def _folding(combine: Callable[..., Any]) -> Callable[..., Any]:
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = builder.extract_value(args[0], 0)
-        for distance in (4, 2, 1):
-            partner = builder.shuffle_vector(vector, vector, _INTS([i ^ distance for i in range(LANES)]))
-            vector = combine(builder, vector, partner)
-        return builder.extract_element(vector, _INT(0))
-
-    return lower
+def lane_sum(x: Vector) -> Any:
+    return np.float32(x.sum())
 
 
-@intrinsic
-def lane_sum(_: Any, x: Any) -> Any:
-    return types.float32(floats), _folding(ir.IRBuilder.fadd)
+def lane_max(x: Vector) -> Any:
+    return np.float32(x.max())
 
 
-@intrinsic
-def lane_max(_: Any, x: Any) -> Any:
-    return types.float32(floats), _folding(_larger)
-
-
-def _exp(builder: Any, x: Any) -> Any:
-    def constant(value: float) -> Any:
-        return _FLOATS([value] * LANES)
-
-    def muladd(a: Any, b: Any, c: Any) -> Any:
-        return call_llvm(builder, "llvm.fmuladd.v8f32", _FLOATS, a, b, c)
-
-    power = _larger(builder, x, constant(EXP_FLOOR))
-    # Truncating x / ln 2 + 127.5 rounds it, and gives the biased exponent of 2**n.
-    exponent = builder.fptosi(muladd(power, constant(1 / math.log(2)), constant(127.5)), _INTS)
-    n = builder.fsub(builder.sitofp(exponent, _FLOATS), constant(127.0))
-    # ln 2 in two parts, the first of which multiplies exactly.
-    rest = muladd(n, constant(0.693359375 - math.log(2)), muladd(n, constant(-0.693359375), power))
-    series = constant(1 / math.factorial(7))
-    for order in range(6, -1, -1):
-        series = muladd(series, rest, constant(1 / math.factorial(order)))
-    return builder.fmul(series, builder.bitcast(builder.shl(exponent, _INTS([23] * LANES)), _FLOATS))
-
-
-@intrinsic
-def exp(_: Any, x: Any) -> Any:
-    """exp(max(x, EXP_FLOOR)) for x <= 88, as 2**n times a Taylor series; the floor keeps denormals out."""
-    return floats(floats), _lanewise(_exp)
+def exp(x: Vector) -> Any:
+    """For x <= 88. The floor keeps denormals out."""
+    return np.exp(np.maximum(x, EXP_FLOOR))

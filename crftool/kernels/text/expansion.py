@@ -9,11 +9,11 @@ stands for, and its radix in the memo.
 
 from crftool.arrays import Bytes, Ids, Offsets
 from crftool.kernels.runtime.access import item, set_item, tail, variable
-from crftool.kernels.runtime.jit import kernel
+from crftool.kernels.runtime.jit import light_kernel
 from crftool.kernels.text.strings import ABSENT, copy_bytes
 
 
-@kernel
+@light_kernel(lambda codes, **_: len(codes))
 def shift(codes: Ids, offsets: Offsets, row: int, absolute: bool, values: int, out: Ids) -> None:
     """out[t] = the code `row` tokens from t or, if absolute, at that row of t's sentence (1 is the first).
 
@@ -32,7 +32,7 @@ def shift(codes: Ids, offsets: Offsets, row: int, absolute: bool, values: int, o
                 set_item(out, t, item(codes, source))
 
 
-@kernel
+@light_kernel(lambda keys, **_: 2 * len(keys))
 def find_distinct(macros: Offsets, codes: Ids, skipped: Bytes, memo: Ids, keys: Ids, examples: Ids) -> int:
     """Number the combinations of codes that a line reads, so that each one's string is built only once.
 
@@ -61,7 +61,7 @@ def find_distinct(macros: Offsets, codes: Ids, skipped: Bytes, memo: Ids, keys: 
     return found
 
 
-@kernel
+@light_kernel(lambda macros, tokens, **_: (2 + 2 * len(macros)) * len(tokens))
 def spell(
     pieces: Bytes,
     bounds: Offsets,
@@ -84,7 +84,7 @@ def spell(
         set_item(ends, i, size)
 
 
-@kernel
+@light_kernel(lambda keys, **_: len(keys))
 def renumber(keys: Ids, numbers: Ids, out: Ids, step: int) -> None:
     """out[i * step] = numbers[keys[i]], where ABSENT stays ABSENT."""
     for i in range(len(keys)):
@@ -92,7 +92,7 @@ def renumber(keys: Ids, numbers: Ids, out: Ids, step: int) -> None:
         set_item(out, i * step, item(numbers, key) if key >= 0 else ABSENT)
 
 
-@kernel
+@light_kernel(lambda numbers, **_: len(numbers))
 def compact(numbers: Ids, lines: int, starts: Offsets) -> None:
     """Close up the ABSENT entries of numbers [N, lines], and record where each token's entries start."""
     kept = 0
@@ -104,7 +104,7 @@ def compact(numbers: Ids, lines: int, starts: Offsets) -> None:
         set_item(starts, t + 1, kept)
 
 
-@kernel
+@light_kernel(lambda numbers, **_: len(numbers))
 def count(numbers: Ids, counts: Offsets) -> None:
     """Like np.bincount, but it skips ABSENT and makes no 64-bit copy of its input."""
     for number in numbers:

@@ -2,12 +2,12 @@
 
 from crftool.arrays import Bytes, Offsets
 from crftool.kernels.runtime.access import item, set_item
-from crftool.kernels.runtime.jit import kernel
+from crftool.kernels.runtime.jit import light_kernel
 
 NEWLINE, TAB, SPACE = b"\n\t "
 
 
-@kernel
+@light_kernel(lambda size, **_: size)
 def split_at_blanks(text: Bytes, size: int, starts: Offsets, ends: Offsets, counts: Offsets) -> int:
     """Find the cells of text[:size], which ends in a newline. Fills counts[line]; returns the lines.
 
@@ -28,7 +28,7 @@ def split_at_blanks(text: Bytes, size: int, starts: Offsets, ends: Offsets, coun
     return line
 
 
-@kernel
+@light_kernel(lambda size, **_: size)
 def split_at_separator(
     text: Bytes, size: int, separator: int, starts: Offsets, ends: Offsets, counts: Offsets, width: int
 ) -> int:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from crftool.arrays import Bytes, Ids, Offsets
 from crftool.kernels.runtime.access import item, load_word, prefetch, set_item, store_word, variable
-from crftool.kernels.runtime.jit import inlined, kernel
+from crftool.kernels.runtime.jit import inlined, light_kernel
 
 SLACK = 8
 ABSENT = -1
@@ -76,7 +76,7 @@ def _likely_number(index: Index, hashed: int) -> int:
     return (entry & _ID_BITS) - 1 if entry >> 32 == hashed and entry else 0
 
 
-@kernel
+@light_kernel(lambda text, numbers, **_: 15 * len(numbers) + len(text) / 8)
 def find_spans(
     index: Index, text: Bytes, starts: Offsets, ends: Offsets, step: int, add: bool, first: int, numbers: Ids
 ) -> int:
@@ -111,7 +111,7 @@ def find_spans(
     return len(numbers)
 
 
-@kernel
+@light_kernel(lambda picks, out, **_: 2 * len(picks) + len(out) / 8)
 def concatenate(data: Bytes, bounds: Offsets, picks: Ids, endings: Bytes, out: Bytes) -> None:
     """Write the picked strings one after another, each followed by the next of `endings`, in rotation."""
     at, turn = variable(0), 0

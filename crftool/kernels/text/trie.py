@@ -6,14 +6,14 @@ b + x + 1 and the end of a key to cell b, if that cell's check is b. An end's ba
 
 from crftool.arrays import Bytes, Flags, Ids, Offsets
 from crftool.kernels.runtime.access import item, set_item
-from crftool.kernels.runtime.jit import kernel
+from crftool.kernels.runtime.jit import kernel, light_kernel
 
 BROKEN, NO_ROOM = -1, -2
 ALPHABET = 257  # the end of a key, and each byte
 LOOK_BACK = 48  # cells behind the last one used, among which gaps are filled
 
 
-@kernel
+@light_kernel(lambda cells, **_: 3 * len(cells))
 def read_keys(cells: Ids, ends: Offsets, owners: Ids, text: Bytes, bounds: Offsets) -> int:
     """Spell the keys that end at the cells `ends`, by climbing to the root. `owners` is -1 for each cell.
 

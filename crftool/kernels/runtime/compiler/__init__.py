@@ -1,0 +1,1 @@
+"""All that imports numba: dispatchers, their cache, and the machine code of `access` and `simd`."""
