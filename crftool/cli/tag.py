@@ -155,6 +155,8 @@ def tag_files(
     expected = expectation_of(writer.labeller.model, Purpose.COMPLETE if request.constrain else Purpose.TAG)
 
     def render(batch: "Sentences") -> Iterable[bytes]:
+        if len(files) > 1 and request.format == "same" and batch.original and batch.original.stands_alone:
+            raise batch.error("no other file can share this one's output; tag them one at a time")
         parts = writer.render(batch) if request.is_bulky else list(writer.render(batch))
         return parts if writer.is_always_utf8(batch) else map(encoder.encode, parts)
 

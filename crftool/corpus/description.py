@@ -1,5 +1,7 @@
 """One line that says how a file was read."""
 
+from collections.abc import Iterator, Sequence
+
 from crftool import settings
 from crftool.corpus.chunks import Spelling
 from crftool.corpus.layout import Layout
@@ -20,61 +22,54 @@ TITLES = {
     settings.LABEL_STUDIO: "texts with spans, in Label Studio's JSON",
     settings.BRAT: "texts with spans, in brat's files",
 }
+TABLES = (settings.COLUMNS, settings.CSV, LITERAL)
+UNMISTAKABLE = (settings.BRAT, settings.CONLLU, settings.TEXT, settings.SEGMENTED)
 
 
 def describe(name: str, layout: Layout, remarks: Remarks) -> str:
-    def column(k: int) -> str:
-        name = layout.name_of(k)
-        if layout.format in (settings.CONLLU, settings.TOKENS):
-            return str(name)
-        return f"column {k} ({name})" if name else f"column {k}"
-
-    def columns(numbers: list[int]) -> str:
-        if layout.names or len(numbers) == 1:
-            return " and ".join(map(column, numbers))
-        return f"columns {', '.join(map(str, numbers[:-1]))} and {numbers[-1]}"
-
-    how = TITLES[layout.format]
-    if layout.format in (settings.COLUMNS, settings.CSV):
-        how = "ragged " * layout.is_ragged + how
-        if layout.separator != BLANKS:
-            how += " separated by " + ("tabs" if layout.separator == "\t" else f"'{layout.separator}'")
-        how += ", with a header" * layout.has_header
-
-    facts = []
-    if layout.tokeniser:
-        facts.append(f"tokenised by {layout.tokeniser.unit}")
-    elif layout.format != settings.WORD_TAG:
-        if layout.sentence is not None:
-            facts.append(f"sentences by {column(layout.sentence)}")
-        if numbering := [k for k in layout.numbering if k != layout.sentence]:
-            facts.append(f"numbering in {columns(numbering)}")
-        facts.append(f"words in {column(layout.word)}")
-        if layout.label is not None:
-            facts.append(f"labels in {'the last column' if layout.is_ragged else column(layout.label)}")
-        if layout.unused and layout.format != settings.CONLLU:
-            facts.append(f"no automatic features from {columns(list(layout.unused))}")
-    if layout.spelling not in (None, Spelling()):
-        facts.append(f"roles spelled as in {layout.spelling.join('B', 'TYPE')}")
+    reading = f"Read {name} as {_title(layout)}"
+    if facts := list(_facts(layout)):
+        reading += f": {', '.join(facts)}"
     left_out = [f"left out {kind}: {count:,}" for kind, count in remarks.counts.items()]
-    return (
-        "; ".join(
-            [f"Read {name} as {how}" + ": " * bool(facts) + ", ".join(facts), *remarks.choices, *left_out]
-        )
-        + "."
-    )
+    return "; ".join([reading, *remarks.choices, *left_out]) + "."
 
 
 def is_obvious(layout: Layout, remarks: Remarks) -> bool:
     """Whether the reading would surprise nobody, so that it need not be said."""
-    is_plain = layout.word == 0 and not (layout.has_header or layout.numbering or layout.is_ragged)
-    is_usual = layout.format in (
-        settings.BRAT,
-        settings.COLUMNS,
-        settings.CONLLU,
-        settings.TEXT,
-        settings.SEGMENTED,
-        LITERAL,
-    )
-    has_label_last = layout.label in (None, layout.width - 1) or layout.format == settings.CONLLU
-    return is_plain and is_usual and has_label_last and not remarks.choices and not remarks.counts
+    if remarks.choices or remarks.counts:
+        return False
+    is_plain = layout.word == 0 and layout.label in (None, layout.width - 1)
+    has_more = bool(layout.header_line or layout.numbering or layout.is_ragged)
+    return layout.format in UNMISTAKABLE or (layout.format in TABLES and is_plain and not has_more)
+
+
+def _title(layout: Layout) -> str:
+    title = f"ragged {TITLES[layout.format]}" if layout.is_ragged else TITLES[layout.format]
+    if layout.format in TABLES and layout.separator != BLANKS:
+        title += " separated by tabs" if layout.separator == "\t" else f" separated by '{layout.separator}'"
+    return f"{title}, with a header" if layout.header_line else title
+
+
+def _facts(layout: Layout) -> Iterator[str]:
+    dividers = [k for k in layout.numbering if k in (*layout.sentence_ids, layout.token_counter)]
+    if dividers:
+        yield f"sentences by {_named(layout, dividers)}"
+    if numbering := [k for k in layout.numbering if k not in dividers]:
+        yield f"numbering in {_named(layout, numbering)}"
+    if layout.format in TABLES or layout.names:
+        yield f"words in {_named(layout, [layout.word])}"
+        if layout.label is not None:
+            yield f"labels in {'the last column' if layout.is_ragged else _named(layout, [layout.label])}"
+    if layout.unused and layout.format != settings.CONLLU:
+        yield f"no automatic features from {_named(layout, layout.unused)}"
+    if layout.tokeniser:
+        yield f"tokenised by {layout.tokeniser.unit}"
+    if layout.spelling and layout.spelling != Spelling():
+        yield f"roles spelled as in {layout.spelling.join('B', 'TYPE')}"
+
+
+def _named(layout: Layout, columns: Sequence[int]) -> str:
+    if layout.format not in TABLES:
+        return " and ".join(str(layout.name_of(k)) for k in columns)
+    names = [f"{k} ({layout.name_of(k)})" if layout.name_of(k) else str(k) for k in columns]
+    return f"{'columns' if len(names) > 1 else 'column'} {' and '.join(names)}"

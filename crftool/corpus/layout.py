@@ -16,13 +16,15 @@ class Layout:
     width: int = 1
     separator: str = BLANKS
     names: tuple[str, ...] = ()  # of the columns, if a header or the format gives them
-    has_header: bool = False
+    header_line: int | None = None
+    lines_above: tuple[int, ...] = ()  # the numbers of the header's line, and of any other that is no row
     is_ragged: bool = False  # rows have any number of unread columns before their last
 
     word: int = 0
     label: int | None = None
-    sentence: int | None = None  # names each row's sentence, or numbers its tokens, in place of blank lines
     numbering: tuple[int, ...] = ()  # columns that count or name tokens, sentences and documents
+    sentence_ids: tuple[int, ...] = ()  # of those, the ones whose change ends a sentence
+    token_counter: int | None = None  # and the one that does so by starting again
     unused: tuple[int, ...] = ()  # notes, placeholders and other labels, which new text will not have
 
     spelling: Spelling | None = None  # of the labels, if they mark chunks
@@ -39,6 +41,17 @@ class Layout:
     def features(self) -> tuple[int, ...]:
         """The inputs that are worth learning from."""
         return tuple(k for k in self.inputs if k not in self.unused)
+
+    @property
+    def ends_at_blank_lines(self) -> bool:
+        return not self.sentence_ids and self.token_counter is None
+
+    @property
+    def has_quoting(self) -> bool:
+        return self.separator not in (BLANKS, "\t")
+
+    def column_named(self, name: str) -> int | None:
+        return next((k for k, own in enumerate(self.names) if own.lower() == name.lower()), None)
 
     def name_of(self, column: int) -> str | None:
         return self.names[column] if column < len(self.names) else None

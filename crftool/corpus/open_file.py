@@ -89,12 +89,11 @@ class OpenFile:
     @cached_property
     def sample(self) -> bytes:
         """The first lines. Whoever sends a sentence to be tagged may be waiting, so that one is enough."""
-        start = self.text.peek(BLANK_LINE.search if self.purpose.writes_back else lambda _: False)
+        is_enough = BLANK_LINE.search if self.purpose.writes_back else lambda _: None
+        start = self.text.peek(is_enough)
+        may_go_on = len(start) >= SAMPLE_BYTES or is_enough(start)
         end = start.rfind(b"\n", 0, SAMPLE_BYTES) + 1
-        is_whole_file = len(start) < SAMPLE_BYTES and not (
-            self.purpose.writes_back and BLANK_LINE.search(start)
-        )
-        return start[:end] if end and not is_whole_file else start[:SAMPLE_BYTES] + b"\n"
+        return start[:end] if end and may_go_on else start[:SAMPLE_BYTES] + b"\n"
 
     def error(self, cause: str, line: int | None = None) -> InputError:
         return InputError(cause, self.name, line)

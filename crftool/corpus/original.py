@@ -27,6 +27,11 @@ class Original(ABC):
     is_columns: ClassVar[bool] = False
     is_always_utf8: ClassVar[bool] = False
 
+    @property
+    def stands_alone(self) -> bool:
+        """Whether the output of a second file could not follow it."""
+        return False
+
     @abstractmethod
     def write(self, tagging: Tagging) -> bytes:
         """The batch in its own format, in UTF-8."""

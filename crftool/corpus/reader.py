@@ -23,7 +23,8 @@ from crftool.corpus.formats.doccano import Doccano
 from crftool.corpus.formats.label_studio import LabelStudio
 from crftool.corpus.formats.prodigy import Prodigy
 from crftool.corpus.formats.records import Batch, read_records
-from crftool.corpus.guesses.file_format import JSON, format_of, format_of_records, is_brat
+from crftool.corpus.guesses.fields import format_of_records
+from crftool.corpus.guesses.file_format import JSON, format_of, is_brat
 from crftool.corpus.layout import Layout
 from crftool.corpus.notes import Note, announce
 from crftool.corpus.open_file import Expectation, OpenFile, Purpose
@@ -47,7 +48,8 @@ LINE_FORMATS: dict[str, Callable[[OpenFile], Iterator[Sentences]]] = {
     settings.TEXT: raw_text.read,
     settings.BRAT: brat.read,
 }
-RECORD_FORMATS: dict[str, Callable[[OpenFile, Iterable[Batch]], Iterator[Sentences]]] = {
+# These get the first batch, from which to settle the fields, and then all of them.
+RECORD_FORMATS: dict[str, Callable[[OpenFile, Batch, Iterable[Batch]], Iterator[Sentences]]] = {
     settings.TOKENS: token_lists.read,
     settings.DOCCANO: Doccano.read,
     settings.PRODIGY: Prodigy.read,
@@ -83,6 +85,10 @@ class Reader:
 
     def _of_file(self) -> Iterator[Sentences]:
         name = self.file.reading.input_format or format_of(self.file)
+        if self.file.purpose is Purpose.COMPARE and name not in (settings.COLUMNS, settings.CSV):
+            raise self.file.error(
+                "this format has no column for predictions; score it with a model, without --tagged"
+            )
         if name in LINE_FORMATS:
             return LINE_FORMATS[name](self.file)
         return self._of_records(name, read_records(self.file))
@@ -104,10 +110,10 @@ class Reader:
     def _of_records(self, name: str, batches: Iterator[Batch]) -> Iterator[Sentences]:
         if (first := next(batches, None)) is None:
             return
-        found = name if name in RECORD_FORMATS else format_of_records(first.records, self.file.reading)
+        found = name if name in RECORD_FORMATS else format_of_records(self.file, first.records)
         if found is None:
             raise first.places[0].error("this JSON has no field text or tokens; name it with --word-column")
-        yield from RECORD_FORMATS[found](self.file, itertools.chain([first], batches))
+        yield from RECORD_FORMATS[found](self.file, first, itertools.chain([first], batches))
 
     def notes(self) -> tuple[Note, ...]:
         """How the file was read, and what did not fit."""

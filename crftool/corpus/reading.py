@@ -1,7 +1,7 @@
 """What a user says about how to read files."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from crftool import settings
@@ -69,6 +69,10 @@ class Reading:
         if given.get("comments") == "":
             raise OptionError(f"--comments takes the text that comment lines start with, or {NONE}")
         return cls(**given)
+
+    def without_columns(self) -> "Reading":
+        """For the files after a run's first, which may be laid out otherwise. They are fitted to that one."""
+        return replace(self, word_column=None, label_column=None)
 
 
 AS_CRFPP = Reading(RAW, LITERAL)

@@ -1,42 +1,45 @@
 """What a model remembers of its corpus's layout, and how other layouts are fitted to that."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from crftool.corpus.layout import Layout
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.tokeniser import Tokeniser
+from crftool.errors import InputError
 from crftool.settings import COLUMNS, CONLLU
+
+Sources = dict[int, int]  # for each column that a template reads, its number in another file
 
 
 @dataclass(frozen=True)
 class RowShape:
-    """None stands for what is not known. An imported model knows nothing."""
+    """Most fields are as in Layout. None is what is not known; an imported model knows nothing."""
 
+    format: str | None = None
     columns: int | None = None
-    label_column: int | None = None  # None: the last
-    is_conllu: bool = False
-    are_examples: bool = False  # each row stood by itself
-    labels_in_features: tuple[str, ...] | None = None  # labels that were also values of the last column read
-    inputs: tuple[int, ...] | None = None  # as in Layout
+    names: tuple[str, ...] = ()
+    label_column: int | None = None  # if it was not simply the last
+    inputs: tuple[int, ...] | None = None
     numbering: tuple[int, ...] = ()
     is_ragged: bool = False
-    label_name: str | None = None  # of the column, field or key
     label_names: tuple[str, ...] = ()
-    resembles_prose: bool | None = None  # the rows had words after the word, such as lemmas
     tokeniser: Tokeniser | None = None
+    are_examples: bool = False  # each row stood by itself
+    labels_in_features: tuple[str, ...] | None = None  # labels that were also values of the last column read
+    resembles_prose: bool | None = None  # the rows had words after the word, such as lemmas
 
     @classmethod
     def of(cls, layout: Layout) -> "RowShape":
         is_last = layout.label == layout.width - 1 and layout.format != CONLLU
         return cls(
+            format=layout.format,
             columns=layout.width,
+            names=layout.names,
             label_column=None if is_last else layout.label,
-            is_conllu=layout.format == CONLLU,
             inputs=layout.inputs,
             numbering=layout.numbering,
             is_ragged=layout.is_ragged,
-            label_name=None if layout.label is None else layout.name_of(layout.label),
             label_names=layout.label_names,
             tokeniser=layout.tokeniser,
         )
@@ -49,20 +52,29 @@ class RowShape:
     def label(self) -> int | None:
         return self.columns - 1 if self.label_column is None and self.columns else self.label_column
 
+    @property
+    def word_name(self) -> str | None:
+        return self._name_of(self.word)
+
+    @property
+    def label_name(self) -> str | None:
+        return self._name_of(self.label)
+
+    def _name_of(self, column: int | None) -> str | None:
+        return self.names[column] if column is not None and column < len(self.names) else None
+
     def inputs_needed(self, read: Collection[int]) -> int:
         """How many inputs a file must have for a template that reads these columns."""
-        if self.inputs is None:
-            return sum(column != self.label_column for column in range(max(read, default=0) + 1))
-        return max((rank for rank, column in enumerate(self.inputs) if column in read), default=0) + 1
+        inputs = self.inputs or [k for k in range(max(read, default=0) + 1) if k != self.label_column]
+        return max((rank for rank, column in enumerate(inputs) if column in read), default=0) + 1
 
     def arranged(self, sentences: Sentences, read: Collection[int]) -> Sentences:
         """The sentences with the columns that a template reads where training had them."""
         sources = self._sources(sentences, read)
         if all(ours == theirs for ours, theirs in sources.items()):
             return sentences
-        filler = sentences.words  # for the columns that nothing reads
-        width = max(*sources, self.word) + 1
-        columns = tuple(sentences.columns[sources[k]] if k in sources else filler for k in range(width))
+        width, unread = max(*sources, self.word) + 1, sentences.words
+        columns = tuple(sentences.columns[sources[k]] if k in sources else unread for k in range(width))
         return replace(sentences, columns=columns, layout=Layout(width=width, word=self.word))
 
     def conformed(self, sentences: Sentences, read: Collection[int], exactly: bool) -> Sentences:
@@ -70,47 +82,73 @@ class RowShape:
         arranged, layout = self.arranged(sentences, read), sentences.layout
         width = self.columns or max(read, default=0) + 2
         label = width - 1 if self.label is None else self.label
-        is_exact = (layout.width, layout.word, layout.label) == (width, self.word, label)
-        if layout.label is None or (arranged is sentences and layout.label in read):
+        is_in_place = arranged is sentences
+        if layout.label is None or (is_in_place and layout.label in read):
             cause = f"expected {width} columns, as in training, found {layout.width}"
             raise sentences.error(f"{cause}; add the labels, or the column that is missing")
-        if arranged is sentences and (is_exact or not exactly):
+        if is_in_place and (
+            not exactly or (layout.width, layout.word, layout.label) == (width, self.word, label)
+        ):
             return sentences
         columns = [arranged.columns[k] if k in read else sentences.words for k in range(width)]
         columns[label] = sentences.labels
-        kept = CONLLU if self.is_conllu else COLUMNS
-        layout = Layout(kept, width, word=self.word, label=label, numbering=self.numbering)
+        layout = Layout(
+            self.format or COLUMNS,
+            width,
+            word=self.word,
+            label=label,
+            numbering=self.numbering,
+            label_names=layout.label_names,
+        )
         return replace(sentences, columns=tuple(columns), layout=layout)
 
-    def _sources(self, sentences: Sentences, read: Collection[int]) -> dict[int, int]:
-        """For each column that is read, its number in these sentences."""
+    def _sources(self, sentences: Sentences, read: Collection[int]) -> Sources:
         layout = sentences.layout
         if set(read) <= {self.word}:
             return dict.fromkeys(read, layout.word)
-        if self.is_conllu != (layout.format == CONLLU):
-            wanted = "CoNLL-U" if self.is_conllu else "plain columns"
+        if (self.format == CONLLU) != (layout.format == CONLLU):
+            wanted = "CoNLL-U" if self.format == CONLLU else "plain columns"
             raise sentences.error(f"the model reads more than the word, from {wanted}; give it {wanted}")
         if layout.tokeniser:
             raise sentences.error(
                 f"the model reads {self.inputs_needed(read)} columns for each token, and raw text gives only"
                 " the word; give it columns, or train it with a template of words alone, such as ner"
             )
-        ours = self.inputs
-        if ours is None and layout.word and 0 in read:
-            ours = tuple(range(max(read) + 1))
-        if ours is None or self.is_conllu or not set(read) <= set(ours):
+        if self.inputs is None:  # then its column 0 is the word, if it reads that
+            has_moved = layout.word > 0 and 0 in read
+            return (
+                self._by_order(sentences, read, range(max(read) + 1))
+                if has_moved
+                else self._in_place(sentences, read)
+            )
+        if self.format == CONLLU or not set(read) <= set(self.inputs):
             return self._in_place(sentences, read)
-        needed, theirs = self.inputs_needed(read), layout.inputs
-        if len(theirs) < needed:
-            found = f"found {len(theirs)}" + " besides the labels" * (layout.label is not None)
-            raise sentences.error(f"expected at least {needed} columns, {found}; add those that training had")
-        return {column: theirs[ours.index(column)] for column in read}
+        if self.names and layout.names:
+            return self._by_name(sentences, read, self.inputs)
+        return self._by_order(sentences, read, self.inputs)
 
-    def _in_place(self, sentences: Sentences, read: Collection[int]) -> dict[int, int]:
+    def _by_name(self, sentences: Sentences, read: Collection[int], inputs: Sequence[int]) -> Sources:
+        layout, sources = sentences.layout, {}
+        for column in read:
+            source = layout.word if column == self.word else layout.column_named(self._name_of(column) or "")
+            if source is None and len(layout.inputs) == len(inputs):  # the same columns, under other names
+                return self._by_order(sentences, read, inputs)
+            if source is None:
+                raise sentences.error(f"the model reads a column named {self._name_of(column)}; add it")
+            sources[column] = source
+        return sources
+
+    def _by_order(self, sentences: Sentences, read: Collection[int], inputs: Sequence[int]) -> Sources:
+        needed, theirs = self.inputs_needed(read), sentences.layout.inputs
+        if len(theirs) < needed:
+            besides = "" if sentences.layout.label is None else " besides the labels"
+            raise _too_few(sentences, needed, f"{len(theirs)}{besides}")
+        return {column: theirs[inputs.index(column)] for column in read}
+
+    def _in_place(self, sentences: Sentences, read: Collection[int]) -> Sources:
         needed, found = max(read) + 1, len(sentences.columns)
         if found < needed:
-            cause = f"expected at least {needed} columns, found {found}; add those that training had"
-            raise sentences.error(cause)
+            raise _too_few(sentences, needed, str(found))
         if self.label_column is not None and self.label_column < needed and found < (self.columns or 0):
             advice = f"keep column {self.label_column}, the label's, and fill it with _"
             raise sentences.error(f"expected {self.columns} columns, found {found}; {advice}")
@@ -118,3 +156,7 @@ class RowShape:
             cause = f"the model reads token numbers too, and has words in column {self.word}"
             raise sentences.error(f"{cause}; give it the columns that training had")
         return {column: column for column in read}
+
+
+def _too_few(sentences: Sentences, needed: int, found: str) -> InputError:
+    return sentences.error(f"expected at least {needed} columns, found {found}; add those that training had")

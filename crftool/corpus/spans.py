@@ -10,6 +10,8 @@ from crftool.corpus.chunks import Chunks
 from crftool.corpus.tokeniser import Tokens
 from crftool.errors import InputError
 
+Record = dict[str, Any]
+
 
 class Span(NamedTuple):
     """The characters text[start:end], in code points once they have been read."""
@@ -58,6 +60,13 @@ def spans_of(chunks: Chunks, tokens: Tokens, texts: Sequence[str]) -> list[list[
     ):
         spans[owner].append(Span(start, end, kind, texts[owner][start:end], probability))
     return spans
+
+
+def is_span(item: Any) -> bool:
+    """Whether it is meant as one, however well."""
+    if isinstance(item, dict):
+        return bool(item.keys() & {"start", "start_offset"}) and bool(item.keys() & {"label", "labels"})
+    return isinstance(item, list | tuple) and len(item) >= 3 and isinstance(item[0], int)
 
 
 def span_in(item: Any, place: Place) -> Span:

@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-from crftool.corpus.chunks import Chunking
+from crftool.corpus.chunks import Chunking, Spelling
 from crftool.corpus.column import Column
-from crftool.corpus.guesses.roles import chunking_of
+from crftool.corpus.guesses.contents import chunking_of
+from crftool.corpus.guesses.unknown import IGNORED
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import OpenFile, Purpose
 from crftool.corpus.sentences import Sentences
@@ -16,38 +17,19 @@ def with_spelling(sentences: Sentences, file: OpenFile, earlier: Layout | None) 
     layout, known = sentences.layout, file.expected.labels
     if layout.label is None or not sentences.tokens:
         return sentences
-    names = file.reading.label_names or layout.label_names or (earlier.label_names if earlier else ())
-    if not names and file.expected.shape.label_names and sentences.labels.share(str.isdecimal) > 0.9:
-        names = file.expected.shape.label_names
-    labels = _named(sentences, names) if names and file.purpose is not Purpose.TAG else sentences.labels
-
-    spelling = (earlier or layout).spelling
-    if spelling is None and (chunking := chunking_of(labels)):
-        spelling = chunking.spelling
-    if spelling and known and known.chunking.marks_chunks and known.chunking.spelling != spelling:
-        labels = labels.mapped(lambda label: spelling.respell(label, known.chunking.spelling))
+    names = _label_names(sentences, file, earlier or layout)
+    if names and file.purpose is not Purpose.TAG:
+        _check_numbers(sentences, names)
+    labels = _named(sentences.labels, names)
+    spelling = (earlier or layout).spelling or _spelling_of(labels)
+    if known and known.chunking.marks_chunks:
+        labels = _respelled(labels, spelling, known.chunking.spelling)
+    sentences = sentences.with_labels(labels)
     if file.purpose is Purpose.COMPARE:  # the predictions take after the gold labels
-        predicted = sentences.columns[-1].mapped(
-            lambda x: names[int(x)] if x in map(str, range(len(names))) else x
-        )
-        if spelling and (own := chunking_of(predicted)):
-            predicted = predicted.mapped(lambda label: own.spelling.respell(label, spelling))
+        predicted = _named(sentences.columns[-1], names)
+        predicted = _respelled(predicted, _spelling_of(predicted), spelling)
         sentences = replace(sentences, columns=(*sentences.columns[:-1], predicted))
-    return replace(
-        sentences.with_labels(labels), layout=replace(layout, spelling=spelling, label_names=names)
-    )
-
-
-def _named(sentences: Sentences, names: tuple[str, ...]) -> Column:
-    by_number = {str(number): name for number, name in enumerate(names)}
-    is_nameless = sentences.labels.where(
-        lambda label: label.lstrip("-").isdecimal() and label not in by_number
-    )
-    if is_nameless.any():
-        token = int(is_nameless.argmax())
-        cause = f"the label {quoted(sentences.labels[token])} has no name"
-        raise sentences.error(f"{cause}: --label-names gives those of 0 to {len(names) - 1}", token)
-    return sentences.labels.mapped(lambda label: by_number.get(label, label))
+    return replace(sentences, layout=replace(layout, spelling=spelling, label_names=names))
 
 
 def as_in_file(labels: list[str], layout: Layout) -> list[str]:
@@ -57,3 +39,35 @@ def as_in_file(labels: list[str], layout: Layout) -> list[str]:
         labels = [own.spelling.respell(x, layout.spelling) if x in own.parts else x for x in labels]
     numbers = {name: str(number) for number, name in enumerate(layout.label_names)}
     return [numbers.get(label, label) for label in labels]
+
+
+def _label_names(sentences: Sentences, file: OpenFile, layout: Layout) -> tuple[str, ...]:
+    names = file.reading.label_names or file.expected.shape.label_names
+    return layout.label_names or (names if names and sentences.labels.share(_is_number) > 0.5 else ())
+
+
+def _is_number(label: str) -> bool:
+    return label.removeprefix("-").isdecimal()
+
+
+def _check_numbers(sentences: Sentences, names: tuple[str, ...]) -> None:
+    allowed = {*map(str, range(len(names))), IGNORED, sentences.reading.unknown}
+    is_nameless = sentences.labels.where(lambda label: _is_number(label) and label not in allowed)
+    if is_nameless.any():
+        token = int(is_nameless.argmax())
+        cause = f"the label {quoted(sentences.labels[token])} has no name"
+        raise sentences.error(f"{cause}: --label-names gives those of 0 to {len(names) - 1}", token)
+
+
+def _named(labels: Column, names: tuple[str, ...]) -> Column:
+    by_number = {str(number): name for number, name in enumerate(names)}
+    return labels.mapped(lambda label: by_number.get(label, label)) if names else labels
+
+
+def _spelling_of(labels: Column) -> Spelling | None:
+    chunking = chunking_of(labels)
+    return chunking.spelling if chunking else None
+
+
+def _respelled(labels: Column, old: Spelling | None, new: Spelling | None) -> Column:
+    return labels.mapped(lambda label: old.respell(label, new)) if old and new and old != new else labels

@@ -69,6 +69,10 @@ class TextFile:
         self._arriving = _decoded(path, encoding, most_bytes, echo)
         self._peeked = b""
 
+    @property
+    def suffix(self) -> str:
+        return Path(self.path.lower().removesuffix(".gz")).suffix
+
     def peek(self, is_enough: Callable[[bytes], object]) -> bytes:
         """The start of the text: what has arrived once it is enough, or SAMPLE_BYTES or more, or all."""
         while len(self._peeked) < SAMPLE_BYTES and not is_enough(self._peeked):

@@ -94,7 +94,7 @@ class Tokeniser:
         lengths = np.diff(text_offsets)
 
         is_spaced = starts > np.append(0, ends[:-1])
-        opens = sentence_starts(words, is_spaced)
+        opens = starts_after_stops(words, is_spaced)
         paragraphs = np.searchsorted(starts, [match.end() for match in PARAGRAPH_BREAK.finditer(whole)])
         opens[paragraphs[paragraphs < len(starts)]] = True
         opens &= np.repeat(lengths > self.whole_up_to, lengths)
@@ -184,7 +184,7 @@ def unspaced_lengths(words: Column) -> Array:
     return np.array(lengths, np.int64)[words.codes]
 
 
-def sentence_starts(words: Column, is_spaced: Flags) -> Flags:
+def starts_after_stops(words: Column, is_spaced: Flags) -> Flags:
     """[N] the tokens that follow the end of a sentence. `is_spaced` marks those with a space before them."""
     values = [value or " " for value in words.values.as_texts()]  # a table may have empty cells
     is_stop = np.array([not value.strip(STOPS + WIDE_STOPS) for value in values], bool)[words.codes]

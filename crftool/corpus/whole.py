@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from crftool.corpus.guesses import diagnosis
+from crftool.corpus.guesses.prose import is_wordy
 from crftool.corpus.guesses.tokens import tokeniser_for, with_sentence_rule
 from crftool.corpus.guesses.unknown import known_labels
 from crftool.corpus.open_file import Expectation
@@ -24,7 +25,7 @@ def read_corpus(
     """Files may differ in layout. The result has that of the model, if any, or else the first file's."""
     parts = [_read_one(sources[0], reading, expected)]
     if len(sources) > 1 and not expected.labels:
-        expected = expectation_from(parts[0], expected)
+        reading, expected = reading.without_columns(), expectation_from(parts[0], expected)
     parts += [_read_one(source, reading, expected) for source in sources[1:]]
     if expected.labels:
         read = expected.columns_read or frozenset()
@@ -37,7 +38,9 @@ def _read_one(source: Source, reading: Reading, expected: Expectation) -> Senten
     batches = [replace(batch, original=None) for batch in reader if batch.tokens]
     if not batches:
         left_out = "".join(f" ({kind}: {count:,})" for kind, count in reader.file.remarks.counts.items())
-        raise reader.file.error(f"holds no rows or labelled records{left_out}; see the formats in --help")
+        raise reader.file.error(
+            f"holds no rows or labelled records{left_out}; see --input-format and --label-column"
+        )
     corpus = batches[0] if len(batches) == 1 else Sentences.chain(batches)
     if corpus.layout.width < 2:
         raise corpus.error(
@@ -72,5 +75,7 @@ def shape_of(corpus: Sentences) -> RowShape:
         tokeniser = with_sentence_rule(tokeniser, corpus.words, corpus.offsets)
     first_rows = range(min(corpus.tokens, diagnosis.ROWS_JUDGED))
     rows = [[corpus.columns[k][row] for k in layout.inputs] for row in first_rows]
-    resembles_prose = len(layout.inputs) > 1 and any(diagnosis.resembles_prose([row], set()) for row in rows)
+    resembles_prose = len(layout.inputs) > 1 and any(
+        is_wordy([cell or BLANK for cell in row]) for row in rows
+    )
     return replace(RowShape.of(layout), tokeniser=tokeniser, resembles_prose=resembles_prose)

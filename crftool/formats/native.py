@@ -23,7 +23,7 @@ from crftool.kernels.text.strings import SLACK
 from crftool.models.model import Model
 from crftool.models.table import WeightTable, dense_placement
 from crftool.models.types import TYPES
-from crftool.settings import TOKENISERS
+from crftool.settings import CONLLU, TOKENISERS
 
 VERSION = 2
 HEADER = "crftool.json"
@@ -134,12 +134,14 @@ def _template(given: dict[str, Any]) -> Template:
 
 def _rows(given: dict[str, Any]) -> RowShape:
     values: dict[str, Any] = {name: tuple(x) if isinstance(x, list) else x for name, x in given.items()}
+    if values.pop("is_conllu", False):  # all that version 1 says of the format
+        values["format"] = CONLLU
     rows = RowShape(**values)
     for number in (rows.columns, rows.label_column, *(rows.inputs or ()), *rows.numbering):
         is_column = isinstance(number, int) and 0 <= number <= limits.COLUMNS
         require(number is None or is_column, "a column's number is not one")
     require(rows.label is None or rows.label < (rows.columns or limits.COLUMNS), "its label is in no column")
-    _texts([*(rows.labels_in_features or ()), *rows.label_names, rows.label_name or ""])
+    _texts([*(rows.labels_in_features or ()), *rows.label_names, *rows.names, rows.format or ""])
     return replace(rows, tokeniser=_tokeniser(given["tokeniser"]) if rows.tokeniser else None)
 
 

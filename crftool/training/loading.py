@@ -36,7 +36,7 @@ def load_corpus(
 def load_held_out(sources: Sequence[Source], reading: Reading, task: Task) -> Sentences:
     """With the columns that the task's template reads where training had them."""
     expected = Expectation(Purpose.SCORE, task.labels, task.rows, task.features.template.columns_read)
-    sentences = read_corpus(sources, reading, expected)
+    sentences = read_corpus(sources, reading.without_columns(), expected)
     sentences.check_filled()
     return sentences
 

@@ -81,6 +81,7 @@ def prepare(
     rows = replace(
         initial.rows if initial and initial.rows.inputs else shape_of(corpus),
         are_examples=classify,
+        label_names=corpus.layout.label_names or (initial.rows.label_names if initial else ()),
         labels_in_features=tuple(name for name in labels.names if name in last_read),
     )
     notes = corpus.notes + _unknowns(gold) + _bans(labels)

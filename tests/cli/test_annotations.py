@@ -250,3 +250,45 @@ def test_an_array_that_is_cut_short_is_refused(cli):
     assert "cut short" in cli.refused(
         "learn", "-c", write("f", '[{"text": "a b", "label": [[0, 1, "X"]]},\n')
     )
+
+
+def test_records_without_spans_are_left_out_and_a_wrong_field_is_named(cli, recogniser):
+    write("f", lines_of({"text": TEXT, "label": [[0, 11, "PER"]]}, {"text": TEXT}))
+    assert scores(cli, "-m", recogniser, "f")["sentences"] == 1
+    assert "records without 'lable': 2" in cli.refused("learn", "-c", "f", "--label-column", "lable")
+    assert "no rows" in cli.refused("eval", "-m", recogniser, "f", "--label-column", "lable")
+    assert "there are label" in cli.refused(
+        "learn", "-c", CASES / "same/label-studio.json", "--label-column", "ner"
+    )
+
+
+def test_a_model_remembers_the_names_of_fields_and_tags(cli):
+    span = {"start": 0, "end": 11, "labels": ["PER"]}
+    write("f", lines_of({"content": TEXT, "ner": [span], "tokens": TEXT.split()}))
+    cli.ok("learn", "-c", "f", "--word-column", "content", "--l2", "0.1")
+    assert scores(cli, "f")["f1"] == 1
+
+    result = {"from_name": "ner", "to_name": "txt", "value": span}
+    cli.ok(
+        "learn", "-c", write("f", lines_of({"data": {"body": TEXT}, "annotations": [{"result": [result]}]}))
+    )
+    task = json.loads(cli.ok("tag", stdin=lines_of({"data": {"body": TEXT, "title": "x"}}).encode()).out)
+    assert [task["predictions"][0]["result"][0][name] for name in ("from_name", "to_name")] == ["ner", "txt"]
+
+
+def test_hugging_faces_other_lists_and_ignored_tokens(cli, recogniser):
+    first = {"tokens": ["Oslo"], "ner_tags": [1], "spans": ["LOC: Oslo"]}
+    write(
+        "f",
+        lines_of(first, {"tokens": ["to", "Oslo", "##s"], "ner_tags": [0, 1, -100], "spans": ["LOC: Oslo"]}),
+    )
+    for options in ([], ["--init", recogniser]):
+        assert (
+            "1 of 4 labels are unknown"
+            in cli.ok("learn", "-c", "f", "--label-names", "O,B-LOC", *options).err
+        )
+        assert scores(cli, "f")["unknown"] == 1
+
+
+def test_json_of_another_shape_is_named_as_such(cli):
+    assert "expected a JSON object" in cli.refused("learn", "-c", write("f", '[["Oslo", {"entities": []}]]'))

@@ -1,5 +1,6 @@
 """One corpus in many layouts, and tables that need something of their own."""
 
+import itertools
 import json
 from pathlib import Path
 
@@ -121,10 +122,10 @@ def test_an_imported_model_does_not_guess_whether_it_reads_numbers(cli):
     assert counts(cli, "test", "--word-column", "1") == counts(cli, TEST)
 
 
-def test_words_that_are_numbers_are_not_numbering(cli, chunker):
+def test_words_that_are_numbers_are_not_numbering(cli, chunker, recogniser):
     assert "words in column 0" in cli.ok("learn", "-c", write("digits", "1 B\n2 I\n3 I\n\n1 B\n2 B\n")).err
     assert cli.ok("tag", "-m", chunker, stdin=b"1 CD\n2 CD\n").text.startswith("1\tCD\tB-NP\n")
-    assert cli.ok("tag", stdin=b"1,250\n3,400\n").text.startswith("1,250\t")
+    assert cli.ok("tag", "-m", recogniser, stdin=b"1,250\n3,400\n").text.startswith("1,250\t")
 
 
 def test_a_word_column_that_was_given_is_remembered(cli):
@@ -287,4 +288,134 @@ def test_a_title_above_a_spreadsheets_header_is_named(cli):
     titled = "My corpus,,\n,,\n" + (CASES / "same/sentence-named-once.csv").read_text()
     assert "titled.csv:3: this row looks like the header" in cli.refused(
         "learn", "-c", write("titled.csv", titled)
+    )
+
+
+def test_tagged_output_with_two_columns_of_labels_names_both(cli):
+    nested = OTHER / "nested-labels.tsv"
+    cli.ok("learn", "-c", nested, "--label-column", "2", "-c", CLEAN, "--dev", CLEAN)
+    write("tagged", cli.ok("tag", nested).out)
+    assert "--label-column 2 or --label-column 3" in cli.refused("eval", "--tagged", "tagged")
+    assert counts(cli, "--tagged", "tagged", "--label-column", "2") == ALL_FOUND
+    assert "must be the last" in cli.refused(
+        "eval", "--tagged", write("f.csv", "word,prediction,gold\na,O,O\n")
+    )
+
+
+def test_columns_with_names_are_matched_by_name(cli):
+    cli.ok("learn", "-c", write("a.csv", "word,pos,tag\na,N,B-X\nb,V,O\n"), "-t", write("t", "U:%x[0,1]\n"))
+    assert scores(cli, write("b.csv", "word,lemma,POS,tag\ne,e,N,B-X\nf,f,V,O\n"))["accuracy"] == 1
+    assert scores(cli, write("c.csv", "token,upos,label\ne,N,B-X\nf,V,O\n"))["accuracy"] == 1
+    assert "named pos" in cli.refused("eval", write("d.csv", "word,lemma,upos,tag\ne,e,N,B-X\n"))
+
+
+def test_a_header_that_fits_two_ways(cli):
+    assert "--label-column 1 or" in cli.refused(
+        "learn", "-c", write("a.csv", "word,label,tag\na,X,P\nb,Y,Q\n")
+    )
+    rows = "text,token,label\n" + "to Oslo now,to,O\nto Oslo now,Oslo,B-LOC\n"
+    assert crftool.train(write("b.csv", rows)).tag(["to", "Oslo"]) == ["O", "B-LOC"]
+
+
+@pytest.mark.parametrize(
+    ("name", "rows"),
+    [
+        ("f.csv", "text,labels\nTom left Oslo,B-PER O B-LOC\nWe saw it,O O O\n"),
+        ("f.csv", "id,text\n1,We left Oslo today.\n2,We saw Lima.\n"),
+        ("f", "1\tWe left Oslo today.\n2\tWe saw it.\n"),
+    ],
+)
+def test_a_sentence_on_each_row_of_a_table_is_refused(cli, recogniser, name, rows):
+    for command in (["learn", "-c"], ["tag", "-m", recogniser]):
+        assert "holds whole sentences" in cli.refused(*command, write(name, rows))
+
+
+def test_webannos_offsets_are_not_words(cli):
+    blocks = []
+    for s, rows in enumerate(SENTENCES, 1):
+        starts = itertools.accumulate((len(word) + 1 for word, _ in rows), initial=0)
+        lines = (
+            f"{s}-{k}\t{at}-{at + len(w)}\t{w}\t{x}\t\n"
+            for k, ((w, x), at) in enumerate(zip(rows, starts, strict=False), 1)
+        )
+        blocks.append("#Text=Some words\n" + "".join(lines))
+    cli.ok("learn", "-c", write("f.tsv", "#FORMAT=WebAnno TSV 3.3\n\n" + "\n".join(blocks)))
+    assert counts(cli, CLEAN) == counts(cli, "f.tsv") == ALL_FOUND
+
+
+def test_a_new_document_starts_a_new_sentence(cli, recogniser):
+    rows = [
+        f'{s // 2},{s % 2 * (s > 6)},"{w}",{x}\n'
+        for s, rows in enumerate(SENTENCES)
+        for w, x in rows
+        if s % 2 == 0 or s > 6
+    ]
+    assert (
+        scores(cli, "-m", recogniser, write("f.csv", "doc_id,sent_id,word,tag\n" + "".join(rows)))[
+            "sentences"
+        ]
+        == 11
+    )
+
+
+def test_one_numbered_row_is_enough_on_a_pipe(cli, recogniser):
+    record = cli.ok("tag", "-m", recogniser, "--format", "jsonl", stdin=b"1\tBergen\n\n").out
+    assert json.loads(record)["tokens"] == ["Bergen"]
+
+
+def test_a_model_never_writes_over_labels_of_another_kind(cli, recogniser):
+    row = "1\tBergen\t_\tPROPN\t_\t_\t_\t_\t_\t"
+    (label,) = crftool.load(recogniser).tag(["Bergen"])
+    assert cli.ok("tag", "-m", recogniser, write("f.conllu", row + "_\n")).text == f"{row}Label={label}\n\n"
+    record = {"tokens": ["to", "Bergen"], "labels": ["IN", "NNP"]}
+    written = json.loads(cli.ok("tag", "-m", recogniser, stdin=json.dumps(record).encode()).out)
+    assert written == record | {"predictions": ["O", "B-LOC"]}
+
+
+def test_columns_whose_cells_have_a_mark_are_not_tagged_words(cli):
+    cli.ok("learn", "-c", write("f", "w_to p_IN O\nw_Oslo p_NNP B-LOC\n\n" * 2))
+    assert cli.ok("tag", stdin=b"w_to p_IN\nw_Oslo p_NNP\n").text == "w_to\tp_IN\tO\nw_Oslo\tp_NNP\tB-LOC\n\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "row"), [("to/IN/O Oslo/NNP/B-LOC", ("Oslo", "NNP")), ("to_O Oslo_B_LOC in_O", "Oslo")]
+)
+def test_further_marks_in_tagged_words(cli, line, row):
+    cli.ok("learn", "-c", write("f", f"{line}\n" * 3))
+    assert crftool.load("model.crf").tag([row])[0] in ("B-LOC", "B_LOC")
+    assert cli.ok("tag", "f").text == f"{line}\n" * 3
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "Oslo B-LOC cap\nto O -\nin O -\n",
+        "B NN\nI VB\nB DT\n",
+        "毎日 名詞 固有 名 地名\n" * 4 + "の 助詞 連体 助 無\n",
+        "โรงพยาบาล N\n",
+    ],
+)
+def test_the_last_column_stays_the_label_unless_it_plainly_is_not(cli, rows):
+    rows = write("f", rows + "\n" + rows.partition("\n")[0].rpartition(" ")[0] + " other\n")
+    labels = {line.split()[-1] for line in Path(rows).read_text().splitlines() if line}
+    assert set(crftool.train(rows).labels) == labels
+
+
+def test_a_long_thai_word_and_a_new_label_on_a_hash_are_rows(cli, recogniser):
+    for rows in ("โรงพยาบาล\n", "to O\n\n# MONEY\n4 B-LOC\n"):
+        assert cli.ok("tag", "-m", recogniser, stdin=rows.encode()).text.count("\t") == len(rows.split())
+
+
+def test_files_that_cannot_share_an_output_are_tagged_one_at_a_time(cli, recogniser):
+    for name in ("label-studio.json", "sentence-named-once.csv"):
+        assert "one at a time" in cli.refused("tag", "-m", recogniser, *[CASES / "same" / name] * 2)
+    assert "--separator ','" in cli.refused(
+        "tag", "-m", recogniser, stdin=b"Sentence #,Word\nSentence: 1,Oslo\n"
+    )
+
+
+def test_a_blank_first_column_takes_constraints(cli, recogniser):
+    assert (
+        cli.ok("tag", "-m", recogniser, "--constrain", stdin=b"_\tto\n_\tBergen\n").text.split()[-1]
+        == "B-LOC"
     )

@@ -119,7 +119,10 @@ def test_segmentation_from_end_to_end(cli):
     assert [report[name] for name in ("unit", "gold", "found", "correct")] == ["chunk", 6, 5, 4]
     record = json.loads(cli.ok("tag", "--format", "jsonl", stdin=raw[0].encode()).out)
     assert [chunk["text"] for chunk in record["chunks"]] == words[0]
-    assert cli.ok("tag", stdin="北\n京\n".encode()).text == "北\tB\n京\tE\n\n"
+    assert cli.ok("tag", stdin="北 B\n京 E\n".encode()).text == "北\tB\tB\n京\tE\tE\n\n"
+    for lines in ("#北京#\n", "好\n北京\n"):
+        assert cli.ok("tag", stdin=lines.encode()).text.replace(" ", "") == lines
+    assert scores(cli, write("gold", "我 去 NBA\n"))["gold"] == 3
 
     tagger = crftool.train(words, input_format="segmented", l2=0.01)
     assert tagger.segment_batch([*raw, ""]) == [*words, []]
@@ -130,6 +133,14 @@ def test_segmentation_from_end_to_end(cli):
 def test_words_may_be_parted_by_ideographic_spaces(cli):
     wide = write("wide", SEGMENTED.read_text().replace("  ", "\u3000"))
     assert "3 sentences, 24 tokens" in cli.ok("learn", "-c", wide).err
+    piped = write("piped", SEGMENTED.read_text().replace("  ", "|"))
+    assert "24 tokens" in cli.ok("learn", "-c", piped, "--input-format", "segmented", "--separator", "|").err
+
+
+def test_a_segmenter_that_learned_from_rows_takes_rows_and_lines(cli):
+    cli.ok("learn", "-c", write("rows", "北 B\n京 I\n好 B\n\n" * 3))
+    assert cli.ok("tag", stdin="北\n京\n".encode()).text == "北\tB\n京\tI\n\n"
+    assert cli.ok("tag", stdin="好\n北京好\n".encode()).text == "好\n北京 好\n"
 
 
 def test_only_a_segmenter_segments(recogniser):

@@ -8,7 +8,7 @@ from pathlib import Path
 from crftool import limits
 from crftool.corpus.alignment import Aligner
 from crftool.corpus.layout import Layout
-from crftool.corpus.open_file import OpenFile, Purpose
+from crftool.corpus.open_file import OpenFile
 from crftool.corpus.original import Original, Tagging
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.spans import Document, Place, Span, spans_of
@@ -48,6 +48,10 @@ class _Annotations(Original):
     document: Document
     tokens: Tokens
 
+    @property
+    def stands_alone(self) -> bool:
+        return True
+
     def write(self, tagging: Tagging) -> bytes:
         assert tagging.chunks
         lines, own = list(self.lines), {span[:3] for span in self.document.spans}
@@ -69,10 +73,8 @@ class _Annotations(Original):
 def read(file: OpenFile) -> Iterator[Sentences]:
     """The file is a folder of pairs, or either one of a pair."""
     path = Path(file.text.path)
-    if file.purpose is Purpose.COMPARE or file.text.path == STDIN:
-        raise file.error(
-            "brat's annotations are read from a folder or a pair of files, and scored with a model"
-        )
+    if file.text.path == STDIN:
+        raise file.error("brat's annotations are read from a folder or a pair of files; name one")
     texts = texts_in(file.text.path) if path.is_dir() else [pair_of(file.text.path)[0]]
     aligner, waiting, size = Aligner(file, Layout(BRAT)), [], 0
     for text_path in texts:

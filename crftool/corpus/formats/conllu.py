@@ -10,10 +10,11 @@ from crftool.corpus.cells import split_cells
 from crftool.corpus.chunks import OUTSIDE, Chunking
 from crftool.corpus.column import Column
 from crftool.corpus.formats import batches
-from crftool.corpus.formats.columns import check_widths
-from crftool.corpus.guesses.roles import chunking_of, column_number
+from crftool.corpus.formats.tables import check_widths
+from crftool.corpus.guesses.contents import chunking_of, holds_labels, is_blank
+from crftool.corpus.guesses.roles import column_number
 from crftool.corpus.layout import Layout
-from crftool.corpus.open_file import OpenFile, Purpose
+from crftool.corpus.open_file import OpenFile
 from crftool.corpus.original import Original, Tagging
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.strings import to_bytes, to_text
@@ -21,7 +22,7 @@ from crftool.safe_text import quoted
 from crftool.settings import CONLLU
 
 NAMES = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
-FORM, UPOS, FEATS, MISC = map(NAMES.index, ("FORM", "UPOS", "FEATS", "MISC"))
+FORM, UPOS, XPOS, FEATS, MISC = map(NAMES.index, ("FORM", "UPOS", "XPOS", "FEATS", "MISC"))
 EMPTY = "_"
 MOST_KEYS = 200
 UNSETTLED = Layout(CONLLU, len(NAMES), "\t", NAMES, unused=tuple(range(1, len(NAMES))))
@@ -55,6 +56,9 @@ class _Field:
         return "|".join(sorted(pairs, key=str.lower) if self.column == FEATS else pairs) or EMPTY
 
 
+NEW_FIELD = _Field(MISC, "Label")
+
+
 @dataclass(frozen=True, eq=False)
 class _Treebank(Original):
     is_columns = True
@@ -74,8 +78,6 @@ class _Treebank(Original):
 
 
 def read(file: OpenFile) -> Iterator[Sentences]:
-    if file.purpose is Purpose.COMPARE:
-        raise file.error("CoNLL-U has no column for predictions; score it with a model, without --tagged")
     sample = _parse(file, file.sample, 1)
     field = _field(file, sample)
     names = tuple(str(field) if k == field.column else name for k, name in enumerate(NAMES))
@@ -103,26 +105,33 @@ def _pairs(cell: str) -> dict[str, str]:
 
 def _field(file: OpenFile, sample: Sentences) -> _Field:
     """The one that the user names, or that the model learned, or that has its labels; or else UPOS."""
-    shape, known = file.expected.shape, file.expected.labels
-    keyed = _keyed_fields(sample)
-    name = file.reading.label_column or (shape.label_name if shape.is_conllu else None)
-    if name is None and shape.is_conllu and shape.label_column:
-        return _Field(shape.label_column)
-    if name is None:
+    shape, known, keyed = file.expected.shape, file.expected.labels, _keyed_fields(sample)
+    if file.reading.label_column:
+        return _named_field(file.reading.label_column, sample, keyed)
+    if shape.format == CONLLU:
+        return _named_field(shape.label_name or str(shape.label), sample, keyed)
+    if known is None:
         for field in keyed:
-            labels = field.labels(sample)
-            if known and labels.share(known.numbers.__contains__) > 0.9 and len(labels.values) > 1:
-                return field
-            if not known and chunking_of(labels):
+            if chunking_of(field.labels(sample)):
                 file.remarks.choose(f"{field} holds chunk labels too (for those, --label-column {field.key})")
         return _Field(UPOS)
+    for field in (_Field(UPOS), _Field(XPOS), *keyed):
+        if sample.tokens and holds_labels(field.labels(sample), known.numbers):
+            return field
+    if file.purpose.writes_back and not is_blank(
+        sample.columns[UPOS]
+    ):  # it has other labels, which must stay
+        file.remarks.choose(f"the model's labels go in {NEW_FIELD} (see --label-column)")
+        return NEW_FIELD
+    return _Field(UPOS)
 
-    matching = [field for field in keyed if name in (field.key, str(field))]
-    column, _, key = name.partition(":")
+
+def _named_field(name: str, sample: Sentences, keyed: list[_Field]) -> _Field:
     if name.isdecimal() or name.upper() in NAMES:
         return _Field(column_number(sample, "label_column", name) or 0)
-    if matching:
+    if matching := [field for field in keyed if name in (field.key, str(field))]:
         return matching[0]
+    column, _, key = name.partition(":")
     if key and column.upper() in ("FEATS", "MISC"):
         return _Field(NAMES.index(column.upper()), key)
     choices = ", ".join([*NAMES[FORM + 1 :], *map(str, keyed[:20])])

@@ -3,33 +3,25 @@
 import itertools
 from typing import Any
 
-from crftool.corpus.formats.records import Record
-from crftool.corpus.formats.span_records import Tool, by_extent
-from crftool.corpus.guesses.file_format import DOCCANO_FIELDS
+from crftool.corpus.formats.span_records import Tool
 from crftool.corpus.guesses.offsets import UTF16
-from crftool.corpus.open_file import OpenFile
-from crftool.corpus.spans import Document, Place, Span
+from crftool.corpus.spans import Document, Place, Record, Span, span_in
 from crftool.settings import DOCCANO
 
 
 class Doccano(Tool):
     format = DOCCANO
     usual_unit = UTF16
-
-    def __init__(self, file: OpenFile) -> None:
-        super().__init__(file)
-        self._example: Any = None  # the file's first span, whose shape others take
+    _example: Any = None  # the file's first span, whose shape others take
 
     def document(self, record: Record, place: Place) -> Document:
-        text = self.text_in(record, "data" if "data" in record and "text" not in record else "text", place)
-        spans = self.spans_in(record, self._field(record), place)
-        if spans and self._example is None:
-            self._example = record[self._field(record)][0]
-        return Document(place, text, spans)
+        text, items = self.text_in(record, place), self.items_in(record, place)
+        if items and self._example is None:
+            self._example = items[0]
+        return Document(place, text, [span_in(item, place) for item in items], self.lacks_spans(record))
 
     def with_suggestions(self, record: Record, spans: list[Span]) -> Record:
-        field = self._field(record)
-        own = by_extent(record.get(field), Place(self.file.name, 1))
+        field, own = self.fields.label, self.own_items(record)
         ids = [item.get("id") for item in own.values() if isinstance(item, dict)]
         new_ids = itertools.count(max((x for x in ids if isinstance(x, int)), default=0) + 1)
         items = [own.pop(span[:3], None) or self._item(span, field, next(new_ids)) for span in spans]
@@ -37,10 +29,6 @@ class Doccano(Tool):
         related = [relation.get(end) for relation in relations for end in ("from_id", "to_id")]
         items += [item for item in own.values() if isinstance(item, dict) and item.get("id") in related]
         return {**record, field: items}
-
-    def _field(self, record: Record) -> str:
-        present = (name for name in DOCCANO_FIELDS if isinstance(record.get(name), list))
-        return self.file.reading.label_column or next(present, DOCCANO_FIELDS[0])
 
     def _item(self, span: Span, field: str, new_id: int) -> Any:
         example = self._example

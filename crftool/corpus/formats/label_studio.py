@@ -1,66 +1,74 @@
-"""Label Studio's tasks: data, people's annotations of it, and models' predictions."""
+"""Label Studio's tasks: data, people's annotations of it, and models' predictions.
 
+A result says which tag of the project's interface made it (`from_name`), and in which text (`to_name`).
+"""
+
+from collections.abc import Sequence
 from typing import Any
 
-from crftool.corpus.formats.records import Record
 from crftool.corpus.formats.span_records import Tool
-from crftool.corpus.open_file import OpenFile
-from crftool.corpus.spans import Document, Place, Span, span_in
+from crftool.corpus.guesses.fields import Fields
+from crftool.corpus.spans import Document, Place, Record, Span, span_in
+from crftool.safe_text import quoted
 from crftool.settings import LABEL_STUDIO
+
+USUAL_TAGS = "label:text"
+FURTHER_ANNOTATIONS = "further annotations of a task (the ground truth or the last stays)"
 
 
 class LabelStudio(Tool):
+    """Its label field is FROM_NAME:TO_NAME."""
+
     format = LABEL_STUDIO
 
-    def __init__(self, file: OpenFile) -> None:
-        super().__init__(file)
-        self._tags: dict[str, Any] = {}  # the names in the project's labelling interface, once they are seen
+    def settle(self, records: Sequence[Record]) -> Fields:
+        reading, shape = self.file.reading, self.file.expected.shape
+        work = [
+            each for task in records for each in (*_annotations(task), *_objects(task.get("predictions")))
+        ]
+        results = [result for each in work for result in _with_spans(each)]
+        used = [f"{result.get('from_name', 'label')}:{result.get('to_name', 'text')}" for result in results]
+        learned = [shape.label_name] if shape.label_name and shape.format == LABEL_STUDIO else []
+        wanted = [
+            tags for tags in (*used, *learned) if reading.label_column in (None, tags.partition(":")[0])
+        ]
+        if used and not wanted and not self.file.purpose.writes_back:
+            names = ", ".join(sorted({tags.partition(":")[0] for tags in used}))
+            raise self.file.error(
+                f"no span has the from_name {quoted(reading.label_column or '')}; there are {names}"
+            )
+        tags = wanted[0] if wanted else f"{reading.label_column}:text" if reading.label_column else USUAL_TAGS
+
+        texts = (
+            [name for name, value in _data(records[0]).items() if isinstance(value, str)] if records else []
+        )
+        likely = [
+            name for name in (shape.word_name, "text", tags.partition(":")[2]) if name and name in texts
+        ]
+        word = reading.word_column or [*likely, *(texts if len(texts) == 1 else []), "text"][0]
+        return Fields(word, tags)
 
     def document(self, record: Record, place: Place) -> Document:
-        data = record["data"] if isinstance(record.get("data"), dict) else record
-        annotations = _objects(record.get("annotations", record.get("completions")))
+        text, annotations = self.text_in(_data(record), place), _annotations(record)
         finished = [each for each in annotations if not (each.get("was_cancelled") or each.get("skipped"))]
-        chosen = next(
-            (each for each in finished if each.get("ground_truth")), finished[-1] if finished else {}
-        )
-        results = self._spans_among(chosen.get("result"))
-        for result in results[:1] or self._spans_among(
-            next(iter(_objects(record.get("predictions"))), {}).get("result")
-        ):
-            self._tags = self._tags or {
-                name: result[name] for name in ("from_name", "to_name") if name in result
-            }
-
-        strings = [name for name, value in data.items() if isinstance(value, str)]
-        likely = [name for name in ("text", self._tags.get("to_name")) if name in strings] or strings
-        text = self.text_in(data, likely[0] if len(set(likely)) == 1 or "text" in likely else "text", place)
         if not finished:
             return Document(
                 place, text, (), "cancelled tasks" if annotations else "tasks that are not annotated"
             )
         if len(finished) > 1 and not self.file.purpose.writes_back:
-            self.file.remarks.counts[
-                "further annotations of a task (the ground truth or the last stays)"
-            ] += len(finished) - 1
-        values = [result["value"] for result in results]
+            self.file.remarks.counts[FURTHER_ANNOTATIONS] += len(finished) - 1
+        chosen = next((each for each in finished if each.get("ground_truth")), finished[-1])
+        wanted = self.file.reading.label_column
+        values = [each["value"] for each in _with_spans(chosen) if wanted in (None, each.get("from_name"))]
         spans = [span_in({**value, "labels": label}, place) for value in values for label in value["labels"]]
         return Document(place, text, spans)
 
-    def _spans_among(self, results: Any) -> list[Record]:
-        """Less the relations, choices and notes."""
-        return [
-            result
-            for result in _objects(results)
-            if isinstance(result.get("value"), dict)
-            and isinstance(result["value"].get("labels"), list)
-            and self.file.reading.label_column in (None, result.get("from_name"))
-        ]
-
     def with_suggestions(self, record: Record, spans: list[Span]) -> Record:
-        tags = {"from_name": self.file.reading.label_column or "label", "to_name": "text", **self._tags}
+        from_name, _, to_name = self.fields.label.partition(":")
         results = [
             {
-                **tags,
+                "from_name": from_name,
+                "to_name": to_name,
                 "type": "labels",
                 "value": {"start": span.start, "end": span.end, "text": span.text, "labels": [span.label]},
                 "score": span.probability,
@@ -70,8 +78,24 @@ class LabelStudio(Tool):
         prediction: Record = {"model_version": "crftool", "result": results}
         if probabilities := [span.probability for span in spans if span.probability is not None]:
             prediction["score"] = min(probabilities)  # by which the least certain tasks can come first
-        task = record if isinstance(record.get("data"), dict) else {"data": record}
+        task = {"data": record} if _data(record) is record else record
         return {**task, "predictions": [*_objects(task.get("predictions")), prediction]}
+
+
+def _data(task: Record) -> Record:
+    """A task that is still to be imported may be its data alone."""
+    data = task.get("data")
+    return data if isinstance(data, dict) else task
+
+
+def _annotations(task: Record) -> list[Record]:
+    return _objects(task.get("annotations", task.get("completions")))
+
+
+def _with_spans(work: Record) -> list[Record]:
+    """The results of an annotation or prediction, less its relations, choices and notes."""
+    results = [each for each in _objects(work.get("result")) if isinstance(each.get("value"), dict)]
+    return [each for each in results if isinstance(each["value"].get("labels"), list)]
 
 
 def _objects(value: Any) -> list[Record]:

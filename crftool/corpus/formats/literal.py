@@ -6,7 +6,7 @@ from dataclasses import replace
 from crftool import limits
 from crftool.corpus.cells import split_cells
 from crftool.corpus.formats import batches
-from crftool.corpus.formats.columns import check_widths, whole_rows
+from crftool.corpus.formats.tables import check_widths, whole_rows
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import OpenFile, Purpose
 from crftool.corpus.original import Table

@@ -15,7 +15,7 @@ def of_rows(sentences: Sequence[Sequence[Row]], reading: Reading, expected: Expe
     """Their columns get roles as those of a file do."""
     rows = Sentences.of(sentences)
     layout = with_roles(replace(rows, layout=replace(rows.layout, label=None)), reading, expected)
-    return replace(rows, layout=replace(layout, sentence=None))
+    return replace(rows, layout=replace(layout, sentence_ids=(), token_counter=None))
 
 
 def to_tag(sentences: Sequence[Sequence[Row]], expected: Expectation) -> Sentences:

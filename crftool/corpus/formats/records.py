@@ -8,11 +8,10 @@ from typing import Any
 
 from crftool import limits
 from crftool.corpus.open_file import OpenFile
-from crftool.corpus.spans import Place
+from crftool.corpus.original import Original
+from crftool.corpus.spans import Place, Record
 from crftool.corpus.strings import to_text
 from crftool.safe_text import json_text
-
-Record = dict[str, Any]
 
 BETWEEN_RECORDS = re.compile(r"[\s,]*")
 TOO_DEEP = f"the JSON is nested more than {limits.NESTING} levels deep"
@@ -26,13 +25,28 @@ class Batch:
     is_first: bool = False
     is_last: bool = False
 
+    def placed(self) -> Iterator[tuple[Record, Place]]:
+        return zip(self.records, self.places, strict=True)
+
     def written(self, records: Sequence[Record]) -> bytes:
         """Other records in the place of these."""
         lines = [json_text(record) for record in records]
         if not self.is_array:
             return "".join(line + "\n" for line in lines).encode()
-        opening = "[\n" if self.is_first else ",\n" * bool(lines)
-        return (opening + ",\n".join(lines) + "\n]\n" * self.is_last).encode()
+        opening = "[\n" if self.is_first else ",\n" if lines else ""
+        closing = "\n]\n" if self.is_last else ""
+        return (opening + ",\n".join(lines) + closing).encode()
+
+
+@dataclass(frozen=True, eq=False)
+class JsonOriginal(Original):
+    is_always_utf8 = True
+
+    batch: Batch
+
+    @property
+    def stands_alone(self) -> bool:
+        return self.batch.is_array
 
 
 def read_records(file: OpenFile) -> Iterator[Batch]:
@@ -85,7 +99,7 @@ class _Scanner:
         """The record that starts there, and its end; or None if the rest is still to come."""
         text = self._text
         if text[start] != "{":
-            raise place.error('expected a JSON object, such as {"text": ...}')
+            raise place.error('expected a JSON object, such as {"text": ..., "label": [[0, 4, "LOC"]]}')
         try:
             record, end = self._decoder.raw_decode(text, start)
         except RecursionError:
@@ -103,9 +117,8 @@ class _Scanner:
             raise place.error(f"the record is longer than {limits.RECORD_BYTES >> 20} MiB; split its text")
         if record is None:
             return None
-        if text.count("{", start, end) + text.count("[", start, end) > limits.NESTING and _is_too_deep(
-            record
-        ):
+        brackets = text.count("{", start, end) + text.count("[", start, end)
+        if brackets > limits.NESTING and _is_too_deep(record):
             raise place.error(TOO_DEEP)
         return record, end
 

@@ -9,7 +9,7 @@ import numpy as np
 from crftool import limits
 from crftool.corpus.chunks import Chunking, Chunks
 from crftool.corpus.layout import Layout
-from crftool.corpus.open_file import OpenFile, Purpose
+from crftool.corpus.open_file import OpenFile
 from crftool.corpus.original import Original, Tagging
 from crftool.corpus.schemes import LabelSet, labels_of_chunks
 from crftool.corpus.sentences import Sentences
@@ -46,12 +46,9 @@ class _Lines(Original):
 
 
 def read(file: OpenFile) -> Iterator[Sentences]:
-    if file.purpose is Purpose.COMPARE:
-        raise file.error(
-            "spaced words have no place for predictions; score them with a model, without --tagged"
-        )
     for first_line, block in file.text.blocks(limits.RECORD_BYTES):
-        yield of_lines(file, to_text(block).split("\n")[:-1], first_line)
+        text = to_text(block).replace(file.reading.separator or " ", " ")
+        yield of_lines(file, text.split("\n")[:-1], first_line)
 
 
 def of_raw_lines(lines: Sequence[str], name: str, first_line: int) -> tuple[Sentences, Tokens]:

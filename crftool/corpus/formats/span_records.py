@@ -1,18 +1,19 @@
 """What the annotation tools' JSON formats share: each record is a text, with spans of its characters."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 from crftool.corpus.alignment import Aligned, Aligner
-from crftool.corpus.formats.records import Batch, Record
+from crftool.corpus.formats.records import Batch, JsonOriginal
+from crftool.corpus.guesses.fields import Fields, fields_of_spans
 from crftool.corpus.guesses.offsets import CODE_POINTS, positions
 from crftool.corpus.layout import Layout
-from crftool.corpus.open_file import OpenFile, Purpose
-from crftool.corpus.original import Original, Tagging
+from crftool.corpus.open_file import OpenFile
+from crftool.corpus.original import Tagging
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.spans import Document, Place, Span, span_in, spans_of
+from crftool.corpus.spans import Document, Place, Record, Span, span_in, spans_of
 from crftool.safe_text import quoted
 
 
@@ -22,8 +23,12 @@ class Tool(ABC):
     format: ClassVar[str]
     usual_unit: ClassVar[str] = CODE_POINTS
 
-    def __init__(self, file: OpenFile) -> None:
+    def __init__(self, file: OpenFile, first_records: Sequence[Record]) -> None:
         self.file = file
+        self.fields = self.settle(first_records)
+
+    def settle(self, records: Sequence[Record]) -> Fields:
+        return fields_of_spans(self.file, records, self.format)
 
     @abstractmethod
     def document(self, record: Record, place: Place) -> Document: ...
@@ -32,37 +37,44 @@ class Tool(ABC):
     def with_suggestions(self, record: Record, spans: list[Span]) -> Record:
         """The record as the tool imports it, with a model's spans for a person to check."""
 
-    def text_in(self, fields: Record, name: str, place: Place) -> str:
-        name = self.file.reading.word_column or name
-        if not isinstance(text := fields.get(name), str):
-            raise place.error(f"found no text in {quoted(name)}; name its field with --word-column")
+    def text_in(self, record: Record, place: Place) -> str:
+        if not isinstance(text := record.get(self.fields.word), str):
+            raise place.error(
+                f"found no text in {quoted(self.fields.word)}; name its field with --word-column"
+            )
         return text
 
-    def spans_in(self, record: Record, name: str, place: Place) -> list[Span]:
-        items = record.get(name) or []
+    def items_in(self, record: Record, place: Place) -> list[Any]:
+        """Its spans, as they are written."""
+        items = record.get(self.fields.label) or []
         if not isinstance(items, list):
-            raise place.error(
-                f"expected a list of spans in {quoted(name)}; name their field with --label-column"
-            )
-        return [span_in(item, place) for item in items]
+            cause = f"expected a list of spans in {quoted(self.fields.label)}"
+            raise place.error(f"{cause}; name their field with --label-column")
+        return items
+
+    def own_items(self, record: Record) -> dict[tuple[int, int, str], Any]:
+        """By extent and label, so that one which a model finds again keeps its id and other fields."""
+        place = Place(self.file.name, 1)  # they were checked as they were read
+        return {span_in(item, place)[:3]: item for item in self.items_in(record, place)}
+
+    def lacks_spans(self, record: Record) -> str | None:
+        return None if self.fields.label in record else f"records without {quoted(self.fields.label)}"
 
     @classmethod
-    def read(cls, file: OpenFile, batches: Iterable[Batch]) -> Iterator[Sentences]:
-        if file.purpose is Purpose.COMPARE:
-            raise file.error("spans have no place for predictions; score them with a model, without --tagged")
-        tool, aligner = cls(file), Aligner(file, Layout(cls.format), cls.usual_unit)
+    def read(cls, file: OpenFile, first: Batch, batches: Iterable[Batch]) -> Iterator[Sentences]:
+        tool = cls(file, first.records)
+        aligner = Aligner(file, Layout(cls.format, names=tool.fields[:2]), cls.usual_unit)
         for batch in batches:
-            documents = list(map(tool.document, batch.records, batch.places))
+            documents = [tool.document(record, place) for record, place in batch.placed()]
             aligned = aligner.align(documents)
-            yield replace(aligned.sentences, original=_Records(tool, batch, documents, aligned))
+            yield replace(aligned.sentences, original=_Records(batch, tool, documents, aligned))
 
 
 @dataclass(frozen=True, eq=False)
-class _Records(Original):
-    takes_chunks = is_always_utf8 = True
+class _Records(JsonOriginal):
+    takes_chunks = True
 
     tool: Tool
-    batch: Batch
     documents: list[Document]
     aligned: Aligned
 
@@ -78,8 +90,3 @@ def _in_unit(spans: list[Span], text: str, unit: str) -> list[Span]:
         return spans
     at = positions(text, unit).tolist()
     return [span._replace(start=at[span.start], end=at[span.end]) for span in spans]
-
-
-def by_extent(items: Any, place: Place) -> dict[tuple[int, int, str], Any]:
-    """A record's own spans, so that one which a model finds again keeps its id and other fields."""
-    return {span_in(item, place)[:3]: item for item in items or []}

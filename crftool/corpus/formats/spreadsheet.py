@@ -18,8 +18,11 @@ class Spreadsheet(Original):
     text: bytes
     first_line: int
     rows: Offsets  # [N] each token's line
-    header_line: int | None
     layout: Layout
+
+    @property
+    def stands_alone(self) -> bool:
+        return self.layout.header_line is not None
 
     def write(self, tagging: Tagging) -> bytes:
         lines, separator = (
@@ -27,8 +30,8 @@ class Spreadsheet(Original):
             self.layout.separator,
         )
         added = dict(zip(self.rows.tolist(), tagging.labels.mapped(self._quoted).texts(), strict=True))
-        if self.header_line is not None and lines.get(self.header_line):
-            added[self.header_line] = ADDED_COLUMN
+        if self.layout.header_line is not None and lines.get(self.layout.header_line):
+            added[self.layout.header_line] = ADDED_COLUMN
         for number, cell in added.items():
             line = lines[number]
             for _ in range(len(split_line(line, separator)) - self.layout.width):  # empty columns

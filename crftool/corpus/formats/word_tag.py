@@ -1,8 +1,12 @@
-"""A sentence on each line, as word/tag or word_tag: Brown, the People's Daily, NLTK and OpenNLP."""
+"""A sentence on each line, as word/tag or word_tag: Brown, the People's Daily, NLTK and OpenNLP.
+
+Where every word has several tags, as in Oslo/NNP/B-LOC, each is a column, and the last is the label.
+"""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -10,7 +14,7 @@ from crftool import limits
 from crftool.arrays import offsets_of
 from crftool.corpus.cells import CELL
 from crftool.corpus.column import Column
-from crftool.corpus.guesses.file_format import slash_of
+from crftool.corpus.guesses.file_format import mark_before_tags
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import OpenFile, Purpose
 from crftool.corpus.original import Original, Tagging
@@ -19,61 +23,71 @@ from crftool.corpus.strings import to_bytes, to_text
 from crftool.safe_text import quoted
 from crftool.settings import WORD_TAG
 
-CLOSED_COMPOUND = re.compile(r"(?s)(.+?)(\][a-z]+)")  # the People's Daily writes [word/n word/n]nt
+USUAL_MARK = "/"
 
 
-def _parts(cell: str, mark: str) -> tuple[str, str, str, str]:
-    """The word and the tag, and the brackets before and after them. A word may hold the mark too."""
-    word, _, tag = cell.rpartition(mark)
-    opening = "[" if word.startswith("[") and not word[1:].isascii() else ""
-    closed = CLOSED_COMPOUND.fullmatch(tag)
-    return opening, word.removeprefix(opening), closed[1] if closed else tag, closed[2] if closed else ""
+@dataclass(frozen=True)
+class _Notation:
+    mark: str
+    tags: int  # after each word
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        """A word may hold the mark too. The People's Daily puts compounds in brackets: [word/n word/n]nt."""
+        mark = re.escape(self.mark)
+        role = f"(?:[BIES]{mark})?" if self.mark == "_" else ""
+        tags = [f"{mark}([^{mark}]+)"] * (self.tags - 1) + [f"{mark}({role}[^{mark}]+?)"]
+        return re.compile(rf"(?s)(?:\[(?=[^\0-\x7f]))?(.+?){''.join(tags)}(?:\][a-z]+)?")
+
+    def match(self, cell: str) -> re.Match[str] | None:
+        return self._pattern.fullmatch(cell) if self.tags else None
+
+    def part(self, column: int, cell: str) -> str:
+        """A cell that lacks its tags is all word."""
+        match = self.match(cell)
+        return match[column + 1] if match else cell if column == 0 else ""
+
+    def retagged(self, cell: str, label: str) -> str:
+        match = self.match(cell)
+        if not match:
+            return cell + self.mark + label
+        return cell[: match.start(self.tags + 1)] + label + cell[match.end(self.tags + 1) :]
 
 
 @dataclass(frozen=True)
 class _Lines(Original):
     text: str
-    mark: str | None  # None if the words have no tags yet
+    notation: _Notation
 
     def write(self, tagging: Tagging) -> bytes:
         labels = iter(tagging.labels.texts())
-
-        def retagged(cell: re.Match[str]) -> str:
-            if self.mark is None:
-                return f"{cell[0]}/{next(labels)}"
-            opening, word, _, closing = _parts(cell[0], self.mark)
-            return f"{opening}{word or cell[0]}{self.mark}{next(labels)}{closing}"
-
-        return to_bytes(CELL.sub(retagged, self.text))
+        return to_bytes(CELL.sub(lambda cell: self.notation.retagged(cell[0], next(labels)), self.text))
 
 
 def read(file: OpenFile) -> Iterator[Sentences]:
-    if file.purpose is Purpose.COMPARE:
-        raise file.error("word/tag has no place for predictions; score it with a model, without --tagged")
-    mark = slash_of([CELL.findall(to_text(file.sample))])
-    if mark is None and file.purpose is not Purpose.TAG:
-        mark = "/"
-    layout = Layout(WORD_TAG, 2, label=1) if mark else Layout(WORD_TAG)
+    notation = _notation_of(file)
+    layout = Layout(WORD_TAG, notation.tags + 1, label=notation.tags or None)
     for first_line, block in file.text.blocks(limits.RECORD_BYTES):
         text = to_text(block)
         rows = [CELL.findall(line) for line in text.split("\n")]
         lengths = np.array([len(row) for row in rows])
         lines = np.repeat(first_line + np.arange(len(rows)), lengths)
         cells = Column.of(cell for row in rows for cell in row)
-        columns = _words_and_tags(cells, mark) if mark else (cells,)
+        columns = tuple(cells.mapped(partial(notation.part, k)) for k in range(layout.width))
         offsets = offsets_of(lengths[lengths > 0])
-        sentences = Sentences(columns, offsets, layout, ((0, file.name),), lines, _Lines(text, mark))
-        if mark and file.purpose is not Purpose.TAG:
-            is_bare = cells.where(lambda cell: not all(_parts(cell, mark)[1:3]))
-            if is_bare.any():
-                token = int(is_bare.argmax())
-                raise sentences.error(
-                    f"{quoted(cells[token])} is not word{mark}tag; add what it lacks", token
-                )
+        sentences = Sentences(columns, offsets, layout, ((0, file.name),), lines, _Lines(text, notation))
+        if file.purpose is not Purpose.TAG and not (is_tagged := cells.where(notation.match)).all():
+            token = int(is_tagged.argmin())
+            raise sentences.error(
+                f"{quoted(cells[token])} is not word{notation.mark}tag; add what it lacks", token
+            )
         yield sentences
 
 
-def _words_and_tags(cells: Column, mark: str) -> tuple[Column, ...]:
-    return cells.mapped(lambda cell: _parts(cell, mark)[1] or cell), cells.mapped(
-        lambda x: _parts(x, mark)[2]
-    )
+def _notation_of(file: OpenFile) -> _Notation:
+    cells = CELL.findall(to_text(file.sample))
+    mark = mark_before_tags(cells)
+    if mark is None:
+        return _Notation(USUAL_MARK, 0 if file.purpose is Purpose.TAG else 1)
+    marks = sorted(cell[1:].count(mark) for cell in cells)
+    return _Notation(mark, max(marks[len(marks) // 10], 1))

@@ -1,1 +1,1 @@
-"""Every guess about a user's file. Each yields to an option in `Reading`, and ends up in a `Layout`."""
+"""The rules of thumb about a user's file. Each is said aloud, and yields to an option in `Reading`."""

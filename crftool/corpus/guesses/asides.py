@@ -47,17 +47,22 @@ def _lines_starting(text: bytes, prefix: str) -> Iterator[tuple[int, bytes]]:
 
 def cannot_be_row(line: str, layout: Layout, labels: Collection[str]) -> bool:
     """Of a line that starts with #, which may be a comment, a hashtag or the token # itself."""
-    cells = split_line(line, layout.separator)
     if PROBABILITY_LINE.fullmatch(line):
         return False
     if 0 in layout.numbering:
         return True
-    only_marks = not cells[0].split(" ")[0].strip("#")
-    if len(cells) != layout.width:
-        if len(cells) == 1:
-            return only_marks or " " in line or "=" in line
-        return cells[-1] not in labels or not (layout.is_ragged or len(cells) == layout.width - 1)
-    label = cells[-1 if layout.label is None else layout.label].strip()
-    if not only_marks or label in labels or layout.width == 1:
-        return False
-    return "=" in label.strip("=") or (layout.spelling is not None and not layout.spelling.split(label))
+    cells = split_line(line, layout.separator)
+    is_hashtag = bool(cells[0].split(" ")[0].strip("#"))
+    if len(cells) == layout.width:
+        label = cells[-1 if layout.label is None else layout.label].strip()
+        return layout.width > 1 and not is_hashtag and label not in labels and _is_no_label(label, layout)
+    if len(cells) == 1:
+        return not is_hashtag or " " in line or "=" in line
+    lacks_a_cell = layout.is_ragged or len(cells) == layout.width - 1
+    return not (lacks_a_cell and cells[-1] in labels)
+
+
+def _is_no_label(cell: str, layout: Layout) -> bool:
+    """Such as the domain=train that ends a comment."""
+    is_no_chunk_label = layout.spelling is not None and not layout.spelling.split(cell) and not cell.isupper()
+    return is_no_chunk_label or "=" in cell.strip("=")

@@ -1,21 +1,17 @@
 """Telling what is wrong with a file that is not the table it was taken for."""
 
 import re
-from collections import Counter
 
-from crftool.corpus.cells import CELL
-from crftool.corpus.chunks import SPELLINGS
 from crftool.corpus.guesses.asides import PROBABILITY_LINE
-from crftool.corpus.guesses.roles import chunking_of
-from crftool.corpus.guesses.table import is_heading
+from crftool.corpus.guesses.contents import chunking_of
+from crftool.corpus.guesses.headings import is_heading
+from crftool.corpus.guesses.prose import holds_sentences, is_prose
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import OpenFile
 from crftool.corpus.reading import BLANKS, LITERAL, Reading
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.strings import to_text
-from crftool.corpus.tokeniser import UNSPACED_RUN, WIDE_STOPS
 from crftool.safe_text import quoted
-from crftool.settings import BY_CHARACTERS
 
 TEMPLATE_LINE = re.compile(r"\s*[UuBb*].*%[A-Za-z]+\[[ @+-]*\d+ *,")
 QUOTED = re.compile(r'".+"')
@@ -56,95 +52,67 @@ def check_is_table(file: OpenFile) -> None:
     first = numbered[0][0]
     if 2 * sum(bool(TEMPLATE_LINE.match(line)) for _, line in numbered) >= len(numbered):
         raise file.error(SWAPPED, first)
-    if file.reading.separator or not _is_prose(file, [line for _, line in numbered]):
+    if file.reading.separator:
         return
-    way_out = "use --text" if file.purpose.writes_back else "it needs labels"
-    raise file.error(
-        f"this looks like running text, not a token on each line; {way_out}"
-        " (or, if these are columns, --input-format columns)",
-        first,
-    )
-
-
-def _is_prose(file: OpenFile, lines: list[str]) -> bool:
-    shape, labels = file.expected.shape, file.expected.labels
-    if shape.are_examples or any("\t" in line.strip() for line in lines) or file.text.path.endswith(".csv"):
-        return False
-    rows = [CELL.findall(line) for line in lines]
-    [(_, usual)] = Counter(map(len, rows)).most_common(1)
-    is_even = usual == len(rows)
-    if (
-        usual >= 0.8 * len(rows) and not file.purpose.writes_back
-    ):  # if the last column is no label, that will be said
-        return False
-    by_characters = shape.tokeniser and shape.tokeniser.unit == BY_CHARACTERS
-    if 2 * sum(_is_unspaced_phrase(row, 2 if by_characters else 9) for row in rows) > len(rows):
-        return True
-    needed = file.expected.inputs_needed
-    fits = is_even and len(rows[0]) <= (shape.columns or needed + 1)
-    if fits and (shape.resembles_prose or (shape.resembles_prose is None and needed > 1)):
-        return False  # training's rows looked like this too, or may have
-    return resembles_prose(rows, set(labels.names) if labels else set())
-
-
-def _is_unspaced_phrase(row: list[str], shortest: int) -> bool:
-    runs = UNSPACED_RUN.findall(row[0])
-    is_phrase = sum(map(len, runs)) >= shortest or (bool(runs) and row[0][-1] in WIDE_STOPS)
-    return is_phrase and (len(row) == 1 or not row[-1].isascii())
-
-
-def resembles_prose(rows: list[list[str]], labels: set[str]) -> bool:
-    """Whether the cells after the first are words, and not the tags, lemmas or labels of a token."""
-
-    def is_word(cell: str, token: str) -> bool:
-        is_label = cell in labels or any((parts := each.split(cell)) and parts.kind for each in SPELLINGS)
-        is_lemma = cell.lower()[:3] == token.lower()[:3]
-        return any(c.isalpha() and not c.isupper() for c in cell) and not is_label and not is_lemma
-
-    def is_wordy(row: list[str]) -> bool:
-        later = [cell for cell in row[1 + row[0].isdecimal() :] if any(map(str.isalpha, cell))]
-        is_shouted = len(row) > 5 and all(cell.strip(".,!?").isalpha() for cell in row)
-        return row[-1] not in labels - {".", "!", "?"} and (
-            is_shouted or 2 * sum(is_word(cell, row[0]) for cell in later) > len(later)
-        )
-
-    if len(rows) >= 8 and sum(len(row) == len(rows[0]) for row in rows) >= 0.8 * len(rows):
-        tokens, lasts = {row[0] for row in rows}, {row[-1] for row in rows}
-        if 2 * len(lasts) <= len(tokens) and any(last[-1].isalnum() for last in lasts):  # a column of tags
-            return False
-    return 2 * sum(map(is_wordy, rows)) >= len(rows) and any(map(is_wordy, rows[:3]))
+    for mark in ",;" if file.text.suffix != ".csv" else "":
+        if mark in numbered[0][1] and all(map(is_heading, numbered[0][1].split(mark))):
+            raise file.error(f"this looks like the header of CSV; use --separator '{mark}'", first)
+    if is_prose(file, [line for _, line in numbered]):
+        way_out = "use --text" if file.purpose.writes_back else "it needs labels"
+        cause = f"this looks like running text, not a token on each line; {way_out}"
+        raise file.error(f"{cause} (or, if these are columns, --input-format columns)", first)
 
 
 def check_sample(sample: Sentences, reading: Reading) -> None:
     """Refuse rows that agree in width and yet are not what they should be."""
-    first_row, layout = [column[0] for column in sample.columns], sample.layout
-    for row in range(1, min(sample.tokens, 5)) if reading.header is None and not layout.has_header else ():
-        cells = [column[row] for column in sample.columns]
-        is_once = sample.columns[-1].counts()[sample.columns[-1].codes[row]] == 1
-        if len(cells) > 1 and all(map(is_heading, cells)) and is_once and sample.tokens >= 10:
-            raise sample.error(
-                "this row looks like the header; delete the title above it, or use --no-header", row
-            )
+    if reading.header is None and not sample.layout.header_line and sample.tokens >= 10:
+        _check_for_title(sample)
     if reading.separator:
         return
-    if layout.separator in (BLANKS, "\t") and len(first_row) > 1 and all(map(QUOTED.fullmatch, first_row)):
+    first_row = [column[0] for column in sample.columns]
+    if len(first_row) == 1:
+        _check_for_separator(sample)
+    elif not sample.layout.has_quoting and all(map(QUOTED.fullmatch, first_row)):
         raise sample.error(
             "every cell is in quotes; save the file without them, or as CSV with --separator ,"
         )
-    if len(first_row) == 1:
-        values = sample.words.values.as_texts()[: 2 * ROWS_JUDGED]
-        for mark in ",;":
-            inner_mark = re.compile(f"[^0-9{mark}]{mark}.|.{mark}[^0-9{mark}]")  # unlike that of 1,250
-            if len(values) >= 2 and sum(bool(inner_mark.search(x)) for x in values) >= 0.9 * len(values):
-                raise sample.error(
-                    f"found one column; if '{mark}' separates columns, use --separator '{mark}',"
-                    " and if not, --separator space"
-                )
+
+
+def _check_for_title(sample: Sentences) -> None:
+    last = sample.columns[-1]
+    for row in range(1, 5):
+        are_headings = len(sample.columns) > 1 and all(is_heading(column[row]) for column in sample.columns)
+        if are_headings and last.counts()[last.codes[row]] == 1:
+            raise sample.error(
+                "this row looks like the header; delete the title above it, or use --no-header", row
+            )
+
+
+def _check_for_separator(sample: Sentences) -> None:
+    values = [sample.words.values[k] for k in range(min(len(sample.words.values), ROWS_JUDGED))]
+    for mark in ",;":
+        inner_mark = re.compile(f"[^0-9{mark}]{mark}.|.{mark}[^0-9{mark}]")  # unlike that of 1,250
+        if len(values) >= 2 and sum(bool(inner_mark.search(value)) for value in values) >= 0.9 * len(values):
+            advice = f"if '{mark}' separates columns, use --separator '{mark}', and if not, --separator space"
+            raise sample.error(f"found one column; {advice}")
+
+
+def check_words(sample: Sentences, file: OpenFile) -> None:
+    """Refuse a table with a whole text on each row."""
+    is_given = file.reading.separator or file.reading.word_column or file.expected.shape.are_examples
+    layout = sample.layout
+    for k in () if is_given else (layout.word, layout.label):
+        if k is not None and holds_sentences(sample.columns[k]):
+            way_out = (
+                "give the texts alone, with --text" if file.purpose.writes_back else "put a token on each row"
+            )
+            cause = f"column {k} holds whole sentences; {way_out}"
+            raise sample.error(f"{cause} (or, if the words are right, use --word-column {layout.word})")
 
 
 def check_first_row(corpus: Sentences, reading: Reading) -> None:
     """Refuse what may be a header in any language: a first row with nothing in common with the rest."""
-    if reading.header is not None or corpus.layout.has_header or corpus.layout.label is None:
+    if reading.header is not None or corpus.layout.header_line or corpus.layout.label is None:
         return
     is_unique = [column.counts()[column.codes[0]] == 1 for column in corpus.columns]
     label_is_unique, chunking = is_unique[corpus.layout.label], chunking_of(corpus.labels)
@@ -163,7 +131,7 @@ def check_labels_are_not_words(corpus: Sentences) -> None:
     """Refuse a label column that is more varied than the words, unless the user chose it."""
     layout, labels = corpus.layout, corpus.labels
     is_certain = corpus.reading.label_column is not None or layout.format == LITERAL
-    if is_certain or layout.name_of(layout.label or 0) or layout.tokeniser:
+    if is_certain or layout.names or layout.tokeniser:
         return
     counts, words = labels.counts(), max(len(corpus.columns[k].values) for k in layout.inputs)
     seldom_recur = len(counts) >= 30 and len(counts) > 2 * words and (counts == 1).mean() > 0.4

@@ -4,26 +4,21 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from crftool import settings
 from crftool.corpus.cells import CELL
+from crftool.corpus.chunks import Chunking
 from crftool.corpus.open_file import OpenFile, Purpose
-from crftool.corpus.reading import Reading
 from crftool.corpus.strings import to_text
 from crftool.corpus.tokeniser import UNSPACED_RUN
 
-JSON = "json"  # some format of records; `format_of_records` tells which
+JSON = "json"  # some format of records; guesses/fields.py tells which
 LINES_JUDGED = 200
 
-JSON_START = re.compile(rb'\s*(\[\s*)?\{\s*"(\\.|[^"\\\n])*"[ \t]*:')
+JSON_START = re.compile(
+    rb'\s*(?:(?:\[\s*)?\{\s*"(?:\\.|[^"\\\n])*"[ \t]*:|\[\s*\[\s*"(?:\\.|[^"\\\n])*",\s*\{)'
+)
 CONLLU_ROW = re.compile(r"\d+([-.]\d+)?(\t[^\t]+){5}\t(\d+|_)(\t[^\t]+){2}\t(_|[^\t]*=[^\t]*)")
-TOKEN_FIELDS = ("tokens", "words")
-DOCCANO_FIELDS = ("label", "labels", "entities")
-
-
-def suffix_of(path: str) -> str:
-    return Path(path.lower().removesuffix(".gz")).suffix
 
 
 def is_brat(path: str) -> bool:
@@ -34,10 +29,11 @@ def is_brat(path: str) -> bool:
 def format_of(file: OpenFile) -> str:
     if is_brat(file.text.path):
         return settings.BRAT
-    if suffix_of(file.text.path) == ".conllu":
+    if file.text.suffix == ".conllu":
         return settings.CONLLU
-    if file.reading.separator or file.reading.header:
+    if file.reading.separator or file.reading.header or file.text.suffix == ".csv":
         return settings.COLUMNS
+
     # Records and lines to segment are answered one by one, so those formats are told from the first.
     opening = file.text.peek(lambda start: b"\n" in start.lstrip())
     if opening.lstrip().startswith((b"{", b"[")) and (
@@ -45,18 +41,17 @@ def format_of(file: OpenFile) -> str:
     ):
         return JSON
     tokeniser = file.expected.shape.tokeniser
-    if tokeniser and tokeniser.is_segmenter and not _are_rows_of_characters(_first_lines(opening)):
-        return settings.SEGMENTED
+    if tokeniser and tokeniser.is_segmenter:
+        return settings.COLUMNS if _are_rows_of_characters(file, opening) else settings.SEGMENTED
 
     lines = _first_lines(file.sample)
-    rows = [CELL.findall(line) for line in lines]
-    if not rows or file.expected.shape.are_examples or suffix_of(file.text.path) == ".csv":
+    if not lines or file.expected.shape.are_examples:
         return settings.COLUMNS
     if all(map(CONLLU_ROW.fullmatch, lines)):
         return settings.CONLLU
-    if slash_of(rows):
+    if _are_tagged_words(file, [CELL.findall(line) for line in lines]):
         return settings.WORD_TAG
-    if file.purpose is Purpose.LEARN and _are_segmented([line.split() or [line] for line in lines]):
+    if file.purpose is Purpose.LEARN and _are_spaced_words([line.split() or [line] for line in lines]):
         return settings.SEGMENTED
     return settings.COLUMNS
 
@@ -67,52 +62,47 @@ def _first_lines(text: bytes) -> list[str]:
     return [line for line in lines if line.strip(" \t") and not line.startswith("#")]
 
 
-def slash_of(rows: Sequence[list[str]]) -> str | None:
-    """The mark between word and tag, if these are lines of word/tag or word_tag."""
-    cells = [cell for row in rows for cell in row]
-    for mark in "/_" if len(cells) >= 2 * len(rows) else "":
+def mark_before_tags(cells: Sequence[str]) -> str | None:
+    """The one between word and tag, if these are such as word/tag. Dates and fractions are not."""
+    for mark in "/_|":
         tags = [cell.rpartition(mark)[2] for cell in cells if mark in cell[1:-1]]
         if len(tags) >= 0.9 * len(cells) and 2 * sum(map(str.isdecimal, tags)) < len(tags):
-            is_table = len({len(row) for row in rows}) == 1 and len(rows) > 5
-            return None if is_table and 2 * len(set(tags)) > len(tags) else mark
+            return mark
     return None
 
 
-def _are_rows_of_characters(lines: list[str]) -> bool:
-    """As opposed to lines of text: each is a character, and then perhaps tags."""
-    rows = [re.split(r"[ \t,;]+", line[1:]) for line in lines[1:] or lines]
-    return all(not row[0] and row[-1].isascii() for row in rows)
+def _are_tagged_words(file: OpenFile, rows: list[list[str]]) -> bool:
+    cells, known = [cell for row in rows for cell in row], file.expected.labels
+    if len(cells) < 2 * len(rows) or not (mark := mark_before_tags(cells)):
+        return False
+    tags = [cell.rpartition(mark)[2] for cell in cells]
+    if (
+        known and file.expected.shape.format != settings.WORD_TAG
+    ):  # the columns of its corpus may be like this
+        labels = Chunking(known.names).in_every_spelling() | {*known.names}
+        return 2 * sum(tag in labels for tag in tags) > len(tags)
+    is_even = len(rows) > 5 and len(set(map(len, rows))) == 1
+    return not is_even or 2 * len(set(tags)) <= len(tags)
 
 
-def _are_segmented(rows: list[list[str]]) -> bool:
-    """Lines of spaced words in a script that has no spaces. Unlike rows, they differ in length."""
+def _are_rows_of_characters(file: OpenFile, opening: bytes) -> bool:
+    """As opposed to lines for a segmenter to cut. Bare characters are rows only if its corpus had rows."""
+    labels = file.expected.labels.names if file.expected.labels else []
+    knows_rows = file.expected.shape.format != settings.SEGMENTED
+
+    def is_row(line: str) -> bool:
+        *cells, last = CELL.findall(line)
+        return last in labels if cells else knows_rows and len(last) == 1
+
+    lines = _first_lines(file.sample if knows_rows else opening)
+    return 2 * sum(map(is_row, lines)) > len(lines)
+
+
+def _are_spaced_words(rows: list[list[str]]) -> bool:
+    """In a script that has no spaces. Unlike rows, such lines differ in length, and do not end in tags."""
     text = "".join(cell for row in rows for cell in row)
     is_unspaced = 2 * len(UNSPACED_RUN.sub("", text)) < len(text)
-    [(usual_width, count)] = Counter(map(len, rows)).most_common(1)
     ends_in_tags = all(row[-1].isascii() and row[-1][0].isalpha() for row in rows)
-    is_table = count >= 0.9 * len(rows) and (usual_width < 4 or len(rows) > 10)
-    return is_unspaced and not ends_in_tags and not is_table
-
-
-def format_of_records(records: Sequence[dict[str, Any]], reading: Reading) -> str | None:
-    def values(*fields: str) -> list[Any]:
-        return [record[field] for record in records for field in fields if field in record]
-
-    def any_is(kind: type, *fields: str) -> bool:
-        return any(isinstance(value, kind) for value in values(*fields))
-
-    text, token_fields = (
-        reading.word_column or "text",
-        [reading.word_column] if reading.word_column else TOKEN_FIELDS,
-    )
-    if any_is(dict, "data"):
-        return settings.LABEL_STUDIO
-    if any_is(str, text) and (any_is(list, "spans") or any_is(str, "answer")):
-        return settings.PRODIGY
-    if any(
-        isinstance(tokens, list) and tokens and isinstance(tokens[0], str) for tokens in values(*token_fields)
-    ):
-        return settings.TOKENS
-    if any_is(list, *DOCCANO_FIELDS):
-        return settings.DOCCANO
-    return settings.PRODIGY if any_is(str, text) or not records else None
+    [(usual_width, count)] = Counter(map(len, rows)).most_common(1)
+    is_even = count >= 0.9 * len(rows) and (usual_width < 4 or len(rows) > 3)
+    return is_unspaced and not ends_in_tags and not is_even

@@ -13,7 +13,7 @@ from crftool.corpus.tokeniser import (
     LONG_TEXT,
     Tokeniser,
     outline,
-    sentence_starts,
+    starts_after_stops,
     straightened,
     unspaced_lengths,
 )
@@ -78,7 +78,7 @@ def _longest_unspaced_word(words: Column) -> int | None:
 def with_sentence_rule(tokeniser: Tokeniser, words: Column, offsets: Offsets) -> Tokeniser:
     """Cut every text into sentences, unless the corpus's sequences often hold several, as citations do."""
     offsets = offsets[: max(int(np.searchsorted(offsets, SAMPLE_TOKENS // 10)), 2)]
-    opens = sentence_starts(words.take(slice(offsets[-1])), np.ones(offsets[-1], bool))
+    opens = starts_after_stops(words.take(slice(offsets[-1])), np.ones(offsets[-1], bool))
     opens[offsets[:-1]] = False
     if np.logical_or.reduceat(opens, offsets[:-1]).mean() < 0.2:
         return replace(tokeniser, whole_up_to=0)

@@ -11,6 +11,7 @@ from crftool.corpus.sentences import Sentences
 from crftool.kernels.lattices.gold import UNKNOWN
 from crftool.settings import CONLLU
 
+IGNORED = "-100"  # Hugging Face's number for a token without a label
 ALWAYS_FILLED = ("UPOS", "XPOS", "DEPREL")  # CoNLL-U's columns in which every token has a value
 
 
@@ -28,6 +29,10 @@ def _marker(sentences: Sentences, models_labels: Collection[str]) -> str | None:
     given, layout, labels = sentences.reading.unknown, sentences.layout, sentences.labels
     if given is not None:
         return None if given == NONE else given
+    if layout.label_names:
+        return IGNORED
+    if sentences.reading.outside == BLANK:
+        return None
     others = [name for name in labels.values.as_texts() if name != BLANK]
     if len(others) == len(labels.values) or layout.format == LITERAL or BLANK in models_labels:
         return None

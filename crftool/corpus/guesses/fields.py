@@ -1,0 +1,119 @@
+"""Which tool wrote some JSON records, and which of their fields hold the words and the labels.
+
+A field is the one that the user names; or else the one that the model learned from; or else the usual one.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+from crftool import settings
+from crftool.corpus.chunks import Chunking
+from crftool.corpus.guesses import headings
+from crftool.corpus.open_file import OpenFile, Purpose
+from crftool.corpus.spans import Place, Record, is_span
+from crftool.safe_text import quoted
+
+TEXT_FIELDS, TOKEN_FIELDS = ("text", "data"), ("tokens", "words")
+SPAN_FIELDS = {settings.PRODIGY: ("spans",), settings.DOCCANO: ("label", "labels", "entities")}
+NEW_LABEL_FIELDS = ("labels", "predictions")  # for labels that have no place yet
+
+
+class Fields(NamedTuple):
+    word: str
+    label: str
+    others: tuple[str, ...] = ()  # lists with an item for each token
+
+
+def format_of_records(file: OpenFile, records: Sequence[Record]) -> str | None:
+    if _fields_where(records, ["data"], lambda value: isinstance(value, dict)):
+        return settings.LABEL_STUDIO
+    has_text = _word_field(file, records, TEXT_FIELDS, _is_text) is not None
+    with_spans = _fields_where(records, _names_in(records), _are_spans) if has_text else []
+    if "spans" in with_spans or (has_text and _fields_where(records, ["answer"], _is_text)):
+        return settings.PRODIGY
+    if not with_spans and _word_field(file, records, TOKEN_FIELDS, lambda x: bool(x) and are_cells(x)):
+        return settings.TOKENS
+    if with_spans or _fields_where(records, SPAN_FIELDS[settings.DOCCANO], _is_list):
+        return settings.DOCCANO
+    return settings.PRODIGY if has_text or not records else None
+
+
+def fields_of_spans(file: OpenFile, records: Sequence[Record], tool: str) -> Fields:
+    word = _word_field(file, records, TEXT_FIELDS, _is_text) or file.reading.word_column or TEXT_FIELDS[0]
+    shape, usual = file.expected.shape, SPAN_FIELDS[tool]
+    learned = [shape.label_name] if shape.label_name and shape.format == tool else []
+    filled = _fields_where(records, [*learned, *usual, *_names_in(records)], _are_spans)
+    present = _fields_where(records, [*learned, *usual], _is_list)
+    return Fields(word, file.reading.label_column or [*filled, *present, *learned, *usual][0])
+
+
+def fields_of_token_lists(file: OpenFile, records: Sequence[Record], place: Place) -> Fields:
+    word = _word_field(file, records, TOKEN_FIELDS, are_cells) or file.reading.word_column or TOKEN_FIELDS[0]
+    filled = [record for record in records if are_cells(record.get(word)) and record[word]]
+
+    def is_parallel(name: str) -> bool:
+        fits = [are_cells(each.get(name)) and len(each[name]) == len(each[word]) for each in filled]
+        may_be_labels = name == file.expected.shape.label_name or headings.LABEL.fullmatch(name)
+        return any(fits) if may_be_labels else all(fits)  # so that a misfit among labels is refused
+
+    lists = [name for name in _names_in(filled) if name != word and is_parallel(name)]
+    label = file.reading.label_column or _label_list(file, filled, lists, place)
+    return Fields(word, label, tuple(name for name in lists if name != label))
+
+
+def _label_list(file: OpenFile, records: Sequence[Record], lists: list[str], place: Place) -> str:
+    shape, known = file.expected.shape, file.expected.labels
+    learned = shape.label_name if shape.format == settings.TOKENS else None
+    if learned and learned in lists:
+        return learned
+    if known:
+        labels = Chunking(known.names).in_every_spelling() | {*known.names}
+        labels |= set(map(str, range(len(file.reading.label_names or shape.label_names))))
+        holding = [name for name in lists if {str(x) for each in records for x in each[name]} & labels]
+        if file.purpose is Purpose.TAG:  # no other list may be written over
+            holding = [name for name in holding if len(holding) == 1 or headings.LABEL.fullmatch(name)]
+            free = [name for name in NEW_LABEL_FIELDS if name not in _names_in(records)]
+            return learned or [*holding, *free, NEW_LABEL_FIELDS[-1]][0]
+        lists = holding or lists
+    candidates = [name for name in lists if headings.LABEL.fullmatch(name)] or lists
+    if not candidates:
+        raise place.error("no list of labels is as long as the list of tokens; add one")
+    if len(candidates) > 1:
+        raise place.error(
+            f"several lists may be the labels; use --label-column {' or --label-column '.join(candidates)}"
+        )
+    if rivals := [name for name in lists if name != candidates[0] and not known]:
+        file.remarks.choose(f"for other labels, --label-column {' or '.join(map(quoted, rivals))}")
+    return candidates[0]
+
+
+def _word_field(
+    file: OpenFile, records: Sequence[Record], usual: Sequence[str], fits: Callable[[Any], bool]
+) -> str | None:
+    given, learned = file.reading.word_column, file.expected.shape.word_name
+    names = [given] if given else [name for name in (learned, *usual) if name]
+    return next(iter(_fields_where(records, names, fits)), None)
+
+
+def _fields_where(records: Sequence[Record], names: Iterable[str], fits: Callable[[Any], bool]) -> list[str]:
+    return [name for name in names if any(fits(record.get(name)) for record in records)]
+
+
+def _names_in(records: Sequence[Record]) -> list[str]:
+    return list(dict.fromkeys(name for record in records for name in record))
+
+
+def are_cells(value: Any) -> bool:
+    return isinstance(value, list) and set(map(type, value)) <= {str, int}
+
+
+def _are_spans(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and is_span(value[0])
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str)
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, list)

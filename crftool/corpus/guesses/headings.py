@@ -1,0 +1,23 @@
+"""The names that people give to columns and fields."""
+
+import re
+from collections.abc import Iterable
+
+from crftool.corpus.layout import Layout
+
+WORD = re.compile(r"(?i)(word|token|form|char(acter)?)s?")
+TEXT = re.compile(r"(?i)text")
+LABEL = re.compile(r"(?i)((ner?|entity|iob2?|bio|gold|true)([ _-]?(tag|label))?|tag|label|class|target)s?")
+PREDICTION = re.compile(r"(?i)pred(ict(ed|ion))?s?([ _-]?(tag|label)s?)?")
+SENTENCE = re.compile(r"(?i)sent(ence)?[ _-]?(#|id|idx|index|no|nr|num(ber)?)?")
+ID = re.compile(r"(?i)#|unnamed: 0|((doc(ument)?|tok(en)?|word|row)[ _-]?)?(id|idx|index)|doc(ument)?")
+FEATURE = re.compile(r"(?i)(lemma|[ux]?pos|chunk|feat(ure)?|col(umn)?)s?([ _-]?(tag|label|\d+)s?)?")
+
+
+def is_heading(cell: str) -> bool:
+    return any(kind.fullmatch(cell) for kind in (WORD, TEXT, LABEL, PREDICTION, SENTENCE, ID, FEATURE))
+
+
+def headed(layout: Layout, kind: re.Pattern[str], among: Iterable[int]) -> list[int]:
+    """The columns that have a name of that kind."""
+    return [k for k in among if kind.fullmatch(layout.name_of(k) or "")]

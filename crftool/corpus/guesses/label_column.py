@@ -1,0 +1,82 @@
+"""Which of a table's free columns, those that have no other role, holds the labels."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from crftool.corpus.column import Column
+from crftool.corpus.guesses import headings
+from crftool.corpus.guesses.contents import chunking_of, holds_labels, is_blank, is_note, label_the_same_types
+from crftool.corpus.open_file import Expectation, Purpose
+from crftool.corpus.sentences import Sentences
+from crftool.errors import InputError
+
+
+def to_learn(sample: Sentences, free: list[int], read: Collection[int]) -> int:
+    """The last, unless the labels are plainly elsewhere. A column that the template reads is no rival."""
+    columns, headed = sample.columns, headings.headed(sample.layout, headings.LABEL, free)
+    if len(headed) > 1:
+        raise _two_readings(sample, headed[0], headed[1], "are both named as labels")
+    if headed:
+        return headed[0]
+    chunked = [k for k in free if chunking_of(columns[k])]
+    if chunked == free[:1] and len(columns[free[-1]].values) > 2 * len(columns[free[0]].values):
+        return free[0]
+
+    label, notes = free[-1], [k for k in free if chunked and k > chunked[-1]]
+    # One column that is mostly - may well be the labels. Notes come in pairs, or in numbered files.
+    are_surely_notes = len(notes) > 1 or bool(sample.layout.numbering) or is_blank(columns[label])
+    if notes and are_surely_notes and all(is_note(columns[k]) for k in notes):
+        label = chunked[-1]
+    for other in chunked:
+        if other not in (label, free[0], *read) and label_the_same_types(columns[other], columns[label]):
+            raise _two_readings(sample, other, label, "both hold labels of the same types")
+    return label
+
+
+def of_model(
+    sample: Sentences, free: list[int], spare: int, known: Collection[str], expected: Expectation
+) -> int | None:
+    """The one that holds a model's labels, or is left blank for them. The model needs all but `spare`."""
+    layout, shape, columns = sample.layout, expected.shape, sample.columns
+    if named := [k for k in free if layout.names and layout.name_of(k) == shape.label_name]:
+        return named[0]
+    if spare < 1:
+        return None
+    holding = [k for k in free if holds_labels(columns[k], known)]
+    if layout.width == shape.columns and shape.label in free:
+        has_words_there = shape.label == free[0] and len(columns[free[0]].values) > 2 and bool(shape.inputs)
+        if shape.label in holding or not (holding or has_words_there or is_blank(columns[free[0]])):
+            return shape.label
+
+    varied = [k for k in holding if len(columns[k].values) > 1]  # as a column of nothing but O is not
+    if expected.purpose is Purpose.SCORE and spare > 1 and varied[-2:] == free[-2:]:
+        raise sample.error("the last two columns both hold labels; use --tagged, or --label-column")
+    if varied or holding:
+        return (varied or holding)[-1]  # words may look like labels too, and they come earlier
+    return free[0] if is_blank(columns[free[0]]) else free[-1]
+
+
+def of_gold(sample: Sentences, free: list[int], known: Collection[str]) -> int:
+    """In a file whose last column has a model's predictions. It is usually the one before."""
+    if headings.headed(sample.layout, headings.PREDICTION, free):
+        raise sample.error("the predictions must be the last column; move them there")
+    holding = [k for k in free if holds_labels(sample.columns[k], known)]
+    if not holding:
+        return free[-1]
+    predicted = sample.columns[-1]
+    nearest = max(reversed(holding), key=lambda k: _agreement(sample.columns[k], predicted))
+    if nearest != holding[-1]:
+        raise _two_readings(sample, nearest, holding[-1], "may both be the gold labels")
+    return nearest
+
+
+def _agreement(one: Column, other: Column) -> float:
+    first, second = Column.chain([one, other]).codes.reshape(2, -1)
+    return float(np.mean(first == second))
+
+
+def _two_readings(sample: Sentences, first: int, second: int, what: str) -> InputError:
+    first, second = sorted((first, second))
+    choice = f"choose with --label-column {first} or --label-column {second}"
+    return sample.error(f"columns {first} and {second} {what}; {choice}")
