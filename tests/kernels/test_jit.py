@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 
 from crftool.kernels.learning.layers import logistic
-from crftool.kernels.runtime import access, simd
+from crftool.kernels.runtime import access, cache, simd
 from crftool.kernels.runtime.compiler import access as llvm_access
-from crftool.kernels.runtime.compiler import cache
 from crftool.kernels.runtime.compiler import simd as llvm_simd
 
 COUNTING = """
@@ -29,7 +28,7 @@ def count_until_compiling():
 """
 
 
-def launch(program="count(10**6)", **variables):
+def launch(program="count(10**7)", **variables):
     environment = {k: v for k, v in os.environ.items() if k not in ("NUMBA_CACHE_DIR", "XDG_CACHE_HOME")}
     environment |= {name: str(value) for name, value in variables.items()}
     command = [sys.executable, "-c", COUNTING + program]
@@ -66,7 +65,7 @@ count_until_compiling()
 if os.fork():
     assert os.wait()[1] == 0
 else:
-    count(10**6)
+    count(10**7)
     os._exit(0)
 expansion.compact(numpy.zeros(1, "i4"), 1, numpy.zeros(2, "i8"))
 """
@@ -77,10 +76,23 @@ expansion.compact(numpy.zeros(1, "i4"), 1, numpy.zeros(2, "i8"))
 def test_two_first_runs_at_once_then_none_compiles_until_the_cache_is_damaged(tmp_path):
     assert any(list(map(compiles, [launch(NUMBA_CACHE_DIR=tmp_path), launch(NUMBA_CACHE_DIR=tmp_path)])))
     assert not compiles(launch(NUMBA_CACHE_DIR=tmp_path))
-    (file,) = tmp_path.rglob("*.pickle")
-    file.write_bytes(file.read_bytes()[:100])
+    (file,) = tmp_path.rglob("*.code")
+    file.write_bytes(file.read_bytes()[:-100])
     assert compiles(launch(NUMBA_CACHE_DIR=tmp_path))
     assert not compiles(launch(NUMBA_CACHE_DIR=tmp_path))
+
+
+def test_a_filled_cache_needs_no_numba_but_can_be_added_to(tmp_path):
+    assert compiles(launch(NUMBA_CACHE_DIR=tmp_path))
+    program = """
+for _ in range(1000):
+    count(1000)
+assert "llvmlite" in sys.modules and "numba" not in sys.modules and threading.active_count() == 1
+counts = numpy.zeros(2, "i4")  # for which that code is not fit
+expansion.count(numpy.ones(10**7, "i8"), counts)
+assert counts.tolist() == [0, 10**7]
+"""
+    assert compiles(launch(program, NUMBA_CACHE_DIR=tmp_path))
 
 
 def test_machines_with_different_cpus_share_no_file(tmp_path):
@@ -92,9 +104,9 @@ def test_machines_with_different_cpus_share_no_file(tmp_path):
 
 def test_a_read_only_cache_is_used_but_no_file_that_others_can_write(tmp_path):
     assert compiles(launch(NUMBA_CACHE_DIR=tmp_path))
-    (file,) = tmp_path.rglob("*.pickle")
+    (file,) = tmp_path.rglob("*.code")
     file.parent.chmod(0o555)
-    assert not compiles(launch("os.access = lambda *_: False; count(10**6)", NUMBA_CACHE_DIR=tmp_path))
+    assert not compiles(launch("os.access = lambda *_: False; count(10**7)", NUMBA_CACHE_DIR=tmp_path))
     file.parent.chmod(0o755)
     file.chmod(0o666)
     assert compiles(launch(NUMBA_CACHE_DIR=tmp_path))
@@ -105,7 +117,7 @@ def test_works_without_a_home_folder():
 
 
 def test_a_folder_that_others_can_write_is_not_used(tmp_path, monkeypatch):
-    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     assert cache.folder.__wrapped__().is_relative_to(tmp_path)
     (tmp_path / "crftool").chmod(0o777)
     assert cache.folder.__wrapped__() is None
@@ -118,9 +130,9 @@ def test_only_the_user_and_root_are_trusted(monkeypatch, owner, is_trusted):
 
 
 def test_bounds_checking_has_its_own_cache(tmp_path, monkeypatch):
-    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     usual = cache.folder.__wrapped__()
-    monkeypatch.setattr(numba.config, "BOUNDSCHECK", not numba.config.BOUNDSCHECK)
+    monkeypatch.setenv("NUMBA_BOUNDSCHECK", "0" if numba.config.BOUNDSCHECK else "1")
     assert cache.folder.__wrapped__() != usual
 
 

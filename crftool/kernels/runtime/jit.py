@@ -1,15 +1,15 @@
 """When a kernel is compiled, and when Python simply runs it.
 
-Importing numba takes half a second, and compiling some seconds more, which a small job cannot make up for.
-So a *light* kernel is interpreted until the process has spent a while on that. It is then compiled on
-another thread, and takes over once it is ready. Only a call that is long in itself waits for the compiler.
+Loading machine code takes some hundredths of a second, and compiling it some seconds, which a small job
+cannot make up for. So a *light* kernel is interpreted until the process has lost patience. It is then
+taken from the cache, or else compiled on another thread. Only a call that is long in itself waits for that.
 """
 
 import atexit
 import functools
+import logging
 import os
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import Enum, auto
@@ -18,10 +18,13 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Arguments = tuple[Any, ...]
+Types = tuple[Any, ...]
 Cost = Callable[..., float]  # from a kernel's arguments, by name, to the interpreter's microseconds
 
-PATIENCE = 0.25  # seconds of interpreting, after which a process starts the compiler
-LONG_CALL = 0.5  # seconds; a call that would take longer waits for it
+PATIENCE = 0.2e6  # microseconds of interpreting, after which a process turns to machine code
+LONG_CALL = 1e6  # one that would take longer waits for the compiler
+LAYOUT_FLAGS = 0x503  # of an array: in C's order, in Fortran's, aligned, writable
 
 
 class Mode(Enum):
@@ -38,29 +41,27 @@ class _Process:
     def __init__(self) -> None:
         self.modes = [Mode.AUTO]  # the first holds
         self.patience = PATIENCE  # what is left of it
-        self.ordered: set[Kernel] = set()  # to be compiled in the background
-        self.compiler = threading.RLock()
+        self.ordered: set[tuple[Kernel, Types]] = set()  # to be compiled in the background
+        self.llvm = threading.RLock()  # held while compiling or linking
         self.is_exiting = False
         atexit.register(self._stop_compiling)
-        if hasattr(os, "register_at_fork"):  # a child must not inherit numba's locks while they are held
+        if hasattr(os, "register_at_fork"):  # a child must not inherit the compiler's locks while held
             os.register_at_fork(
-                before=self.compiler.acquire,
-                after_in_parent=self.compiler.release,
-                after_in_child=self._start_child,
+                before=self.llvm.acquire, after_in_parent=self.llvm.release, after_in_child=self._start_child
             )
 
     def _start_child(self) -> None:
         self.ordered.clear()
-        self.compiler.release()
+        self.llvm.release()
 
     def _stop_compiling(self) -> None:
         """LLVM would crash if the process were taken apart around it."""
         self.is_exiting = True
-        self.compiler.acquire()
+        self.llvm.acquire()
 
 
 _thread, _process = _Thread(), _Process()
-_helpers: dict[Callable[..., Any], dict[str, Any]] = {}  # what kernels call, with its options for numba
+_marked: dict[Callable[..., Any], dict[str, Any]] = {}  # each decorated function's options for numba
 
 
 @contextmanager
@@ -78,67 +79,95 @@ class Kernel:
 
     def __init__(self, function: Callable[..., Any], cost: Cost | None = None, **options: Any) -> None:
         functools.update_wrapper(self, function)
-        self.function, self._cost, self._options = function, cost, options
-        self._dispatcher: Any = None
-        self._is_compiled = False
+        self.function, self._cost = function, cost
+        self._name = f"{function.__module__}.{function.__name__}"
+        self._linked: dict[Types, Callable[[Arguments], Any] | None] = {}
+        _marked[self] = options
 
     def __call__(self, *arguments: Any) -> Any:
         if _thread.is_in_kernel:
             return self.function(*arguments)
-        if self._is_for_interpreter(arguments):
+        if _process.modes[0] is Mode.INTERPRETED and self._cost:
             return self._interpret(arguments)
-        if not self._is_compiled:
-            self._compile(arguments)
-        return self._dispatcher(*arguments)
+        types = _types_of(arguments)
+        linked = self._linked.get(types) or self._link_if_worth_it(types, arguments)
+        return linked(arguments) if linked else self._interpret(arguments)
 
-    @property
-    def _numba_type_(self) -> Any:
-        """By which numba knows what to do when another kernel calls this one."""
-        return self._dispatching()._numba_type_
-
-    def _is_for_interpreter(self, arguments: tuple[Any, ...]) -> bool:
-        mode = _process.modes[0]
-        if self._cost is None or mode is Mode.COMPILED:
-            return False
-        if mode is Mode.INTERPRETED:
-            return True
-        if self._is_compiled:
-            return False
-        named = dict(zip(self.function.__code__.co_varnames, arguments, strict=False))
-        return self._cost(**named) / 1e6 < LONG_CALL
-
-    def _interpret(self, arguments: tuple[Any, ...]) -> Any:
-        began = time.thread_time()
+    def _interpret(self, arguments: Arguments) -> Any:
         try:
             _thread.is_in_kernel = True
             with np.errstate(all="ignore"):
-                result = self.function(*arguments)
+                return self.function(*arguments)
         finally:
             _thread.is_in_kernel = False
-        if _process.modes[0] is Mode.AUTO:
-            _process.patience -= time.thread_time() - began
-            if _process.patience <= 0 and self not in _process.ordered:
-                _process.ordered.add(self)
-                threading.Thread(target=self._compile_unless_exiting, args=[arguments], daemon=True).start()
-        return result
 
-    def _compile_unless_exiting(self, arguments: tuple[Any, ...]) -> None:
-        with _process.compiler:
+    def _link_if_worth_it(self, types: Types, arguments: Arguments) -> Callable[[Arguments], Any] | None:
+        cost = self._cost_of(arguments)
+        _process.patience -= cost
+        if cost > LONG_CALL:
+            self._compile(types, arguments)
+        elif _process.patience < 0 and (self, types) not in _process.ordered:
+            self._load_unless_busy(types)
+            if not self._linked.get(types):
+                _process.ordered.add((self, types))
+                threading.Thread(target=self._compile_later, args=(types, arguments), daemon=True).start()
+        return self._linked.get(types)
+
+    def _cost_of(self, arguments: Arguments) -> float:
+        if self._cost is None or _process.modes[0] is Mode.COMPILED:
+            return float("inf")
+        return self._cost(**dict(zip(self.function.__code__.co_varnames, arguments, strict=False)))
+
+    def _load_unless_busy(self, types: Types) -> None:
+        if _process.llvm.acquire(blocking=False):
+            try:
+                self._load(types)
+            finally:
+                _process.llvm.release()
+
+    def _compile_later(self, types: Types, arguments: Arguments) -> None:
+        with _process.llvm:
             if not _process.is_exiting:
-                self._compile(arguments)
+                self._compile(types, arguments)
 
-    def _compile(self, arguments: tuple[Any, ...]) -> None:
-        with _process.compiler:
-            dispatcher = self._dispatching()
-            dispatcher.compile(tuple(map(dispatcher.typeof_pyval, arguments)))
-            self._is_compiled, _process.patience = True, 0
+    def _load(self, types: Types) -> None:
+        from crftool.kernels.runtime import cache, machine_code
 
-    def _dispatching(self) -> Any:
-        from crftool.kernels.runtime.compiler.dispatch import entry_point
+        if not self._linked.get(types) and (code := cache.load(self._name, repr(types))):
+            self._linked[types] = machine_code.link(code)
 
-        if self._dispatcher is None:
-            self._dispatcher = entry_point(self.function, self._options, _helpers)
-        return self._dispatcher
+    def _compile(self, types: Types, arguments: Arguments) -> None:
+        with _process.llvm:
+            self._load(types)
+            if self._linked.get(types):
+                return
+            from crftool.kernels.runtime import cache, machine_code
+            from crftool.kernels.runtime.compiler.translation import translate
+
+            _announce_compiling(cache.is_writable())
+            code = translate(self, arguments, _marked)
+            cache.save(self._name, repr(types), code)
+            self._linked[types] = machine_code.link(code)
+            assert self._linked[types], f"{self._name} needs one of {code.needs}"
+
+
+def _types_of(values: Arguments) -> Types:
+    """All that machine code assumes of them."""
+    types = []
+    for value in values:
+        kind: Any = type(value)
+        if kind is np.ndarray:
+            kind = value.dtype, value.ndim, value.flags.num & LAYOUT_FLAGS
+        elif kind is not int and isinstance(value, tuple):
+            kind = kind, _types_of(value)
+        types.append(kind)
+    return tuple(types)
+
+
+@functools.cache
+def _announce_compiling(is_kept: bool) -> None:
+    again = "later runs reuse it" if is_kept else "set NUMBA_CACHE_DIR to keep the result"
+    logging.getLogger(__name__).info("Compiling for this CPU, which takes some seconds; %s.", again)
 
 
 def kernel(function: Function) -> Function:
@@ -162,13 +191,13 @@ def streaming_kernel(function: Function) -> Function:
 
 def inner(function: Function) -> Function:
     """A function that only kernels call."""
-    _helpers[function] = {}
+    _marked[function] = {"no_cpython_wrapper": True}
     return function
 
 
 def inlined(function: Function) -> Function:
     """A function that kernels call in their innermost loops."""
-    _helpers[function] = {"forceinline": True}
+    _marked[function] = {"no_cpython_wrapper": True, "forceinline": True}
     return function
 
 

@@ -1,1 +1,1 @@
-"""All that imports numba: dispatchers, their cache, and the machine code of `access` and `simd`."""
+"""All that imports numba, which only a process that has something to compile needs."""
