@@ -49,7 +49,7 @@ class Tagger:
         self._model, self._labeller = model, Labeller(model)
 
     def __reduce__(self) -> tuple[type, tuple[Model]]:
-        return Tagger, (self._model,)
+        return Tagger, (self._model.in_hash_order(),)
 
     @property
     def labels(self) -> list[str]:
@@ -200,7 +200,7 @@ def train(
     )
     training = Training(task, settings, initial, held_out)
     announce(task.notes)
-    return Tagger(training.finish())
+    return Tagger(training.finish().in_hash_order())
 
 
 def _template(template: PathLike, encoding: str) -> Template:

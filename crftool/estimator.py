@@ -120,7 +120,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
                 step.number,
                 step.objective,
             )
-        self.model_ = training.model()
+        self.model_ = training.model().in_hash_order()
         self.classes_ = labels.names
         self.objective_: float = self.model_.training["objective"]
         self.n_iter_: int = self.model_.training["passes"]

@@ -1,26 +1,51 @@
 """crftool convert"""
 
+import logging
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 import click
 
 from crftool.cli import options
 from crftool.errors import ModelError
+from crftool.settings import PRUNE_BELOW
+
+if TYPE_CHECKING:
+    from crftool.models.model import Model
+
+log = logging.getLogger(__name__)
+
+NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
-@click.command("convert")
+class _Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """--prune takes the next word only if that is a number, and not the name of a file."""
+        words = [
+            f"--prune={PRUNE_BELOW}" if word == "--prune" and not NUMBER.fullmatch(following) else word
+            for word, following in zip(args, [*args[1:], ""], strict=False)
+        ]
+        return super().parse_args(ctx, words)
+
+
+@click.command("convert", cls=_Command)
 @click.argument("source", metavar="IN")
 @click.argument("target", metavar="OUT")
 @click.option(
     "--to", "form", type=click.Choice(["native", "crfpp", "crfpp-text"]), default="native", show_default=True
 )
 @click.option("--encoding", metavar="NAME", help="Of the text in a CRF++ or Wapiti model, read or written.")
-def command(source: str, target: str, form: str, encoding: str | None) -> None:
-    """Save a crftool, CRF++ or Wapiti model in another format.
+@click.option("--prune", type=float, metavar="[X]", help=f"Drop weights smaller than X.  [X: {PRUNE_BELOW}]")
+def command(source: str, target: str, form: str, encoding: str | None, prune: float | None) -> None:
+    """Save a crftool, CRF++ or Wapiti model in another format, or smaller.
 
     An export that would change the model's predictions is refused.
 
     \b
     Example:
       crftool convert chunker.crf chunker.crfpp --to crfpp
+      crftool convert chunker.crf small.crf --prune
     """
     from crftool.corpus.text import canonical_encoding
     from crftool.formats.catalogue import check_model_output, save_model
@@ -28,7 +53,22 @@ def command(source: str, target: str, form: str, encoding: str | None) -> None:
     encoding = canonical_encoding(encoding) if encoding else None
     check_model_output(target, [source])
     model = options.open_model(source, encoding or "utf-8")
+    result = model if prune is None else model.pruned(prune)
     try:
-        save_model(model, target, form, encoding)
+        save_model(result, target, form, encoding)
     except ModelError as error:
         raise ModelError(f"{source}: {error}") from None
+    if prune is not None:
+        log.info("Pruned at %g: %s.", prune, _savings(model, result, Path(source), Path(target)))
+
+
+def _savings(model: "Model", pruned: "Model", source: Path, target: Path) -> str:
+    def attributes(of: "Model") -> int:
+        return of.nodes.count + of.edges.count
+
+    text = f"{pruned.weight_count:,} of {model.weight_count:,} weights"
+    text += f" and {attributes(pruned):,} of {attributes(model):,} attributes remain"
+    if source.is_file() and target.is_file():
+        before, after = source.stat().st_size, target.stat().st_size
+        text += f"; the file has {after:,} bytes for {before:,}, which is {after / before:.0%}"
+    return text

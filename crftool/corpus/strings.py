@@ -1,13 +1,13 @@
 """Lists and sets of byte strings, held in flat arrays so that kernels can use them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
 from crftool.arrays import Array, Bytes, Ids, Offsets, offsets_of
-from crftool.kernels.text.strings import SLACK, Index, concatenate, find_spans
+from crftool.kernels.text.strings import NUMBER_BITS, SLACK, Index, concatenate, find_spans
 
 
 def to_bytes(text: str) -> bytes:
@@ -82,13 +82,21 @@ class StringSet:
     index: Index
 
     def __init__(self, strings: Strings | None = None) -> None:
-        self._rebuild(strings or Strings.of([]), spare=0 if strings else 1024)
+        """Given strings, it has no room to spare until more are added."""
+        self._rebuild(Strings.of([]) if strings is None else strings, spare=1024 if strings is None else 0)
+
+    @classmethod
+    def indexed(cls, strings: Strings, slots: Offsets) -> "StringSet":
+        """With the slots of a set that had these strings. Nothing is copied or checked."""
+        known = cls.__new__(cls)
+        known.index = Index(strings.data, strings.bounds, slots, np.array([len(strings)], np.int64))
+        return known
 
     def __len__(self) -> int:
         return int(self.index.size[0])
 
-    def __reduce__(self) -> tuple[type, tuple[Strings]]:
-        return StringSet, (Strings.chain([self.strings]),)
+    def __reduce__(self) -> tuple[Callable[..., "StringSet"], tuple[Strings, Offsets]]:
+        return StringSet.indexed, (Strings.chain([self.strings]), self.index.slots)
 
     @property
     def strings(self) -> Strings:
@@ -107,15 +115,26 @@ class StringSet:
             self._grow()
         return numbers
 
+    def hash_order(self) -> Offsets:
+        """The strings' numbers, sorted by hash and then by bytes, which shows nothing of how they arrived."""
+        entries = np.sort(self.index.slots[self.index.slots != 0])
+        hashes, strings = entries >> 32, self.strings
+        order: Offsets = (entries & NUMBER_BITS) - 1
+        for shared in set(hashes[1:][hashes[1:] == hashes[:-1]].tolist()):
+            run = slice(*np.searchsorted(hashes, [shared, shared + 1]))
+            order[run] = sorted(order[run], key=lambda number: to_bytes(strings[number]))
+        return order
+
     def _grow(self) -> None:
         if len(self) + 1 == len(self.index.bounds):
-            self._rebuild(self.strings, spare=3 * len(self) if len(self) < 1 << 20 else len(self))
+            self._rebuild(self.strings, spare=3 * len(self) + 1 if len(self) < 1 << 20 else len(self))
         else:
             self.index = self.index._replace(data=np.pad(self.index.data, (0, len(self.index.data))))
 
     def _rebuild(self, strings: Strings, spare: int) -> None:
-        capacity = 1 << max(len(strings) + spare - 1, 1).bit_length()
+        capacity = len(strings) + spare
         data = np.empty(len(strings.content) + 16 * spare + SLACK, np.uint8)
-        bounds, slots = np.zeros(capacity + 1, np.int64), np.zeros(2 * capacity, np.int64)
+        bounds, slots = np.zeros(capacity + 1, np.int64), np.zeros(capacity * 3 // 2 + 1, np.int64)
         self.index = Index(data, bounds, slots, np.zeros(1, np.int64))
-        self.add(strings)
+        if len(strings):
+            self.add(strings)

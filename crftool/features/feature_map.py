@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from crftool.arrays import Ids
+from crftool.arrays import Ids, Offsets
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.strings import Strings, StringSet, to_bytes
+from crftool.corpus.strings import StringSet, to_bytes
 from crftool.features.dataset import UNIT_VALUES, Dataset, occurrences, shared_row
 from crftool.features.extraction import Expansion, Extractor
 from crftool.features.template import EDGE, NODE, Template
@@ -72,8 +72,10 @@ class FeatureMap:
         larger = FeatureMap(self.template, sets[NODE], sets[EDGE], self.encoding)
         return larger, self._dataset(sentences, numbers[NODE], numbers[EDGE]), origins
 
-    def restricted(self, nodes: Strings, edges: Strings) -> "FeatureMap":
-        return FeatureMap(self.template, StringSet(nodes), StringSet(edges), self.encoding)
+    def restricted(self, nodes: Offsets, edges: Offsets) -> "FeatureMap":
+        """A map of the attributes with those numbers, in that order."""
+        kept = StringSet(self.nodes.strings.take(nodes)), StringSet(self.edges.strings.take(edges))
+        return FeatureMap(self.template, *kept, self.encoding)
 
     def _dataset(self, sentences: Sentences, nodes: Ids, edges: Ids) -> Dataset:
         tokens = sentences.tokens

@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import zipfile
 import zlib
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -13,26 +12,12 @@ from crftool import limits
 from crftool.errors import CrftoolError, InputError, ModelError
 from crftool.files import PathLike, check_output, is_gzip_name, is_stream, writing
 from crftool.formats import crfpp, crfpp_models, native, wapiti
-from crftool.formats.checks import DamageError
+from crftool.formats.checks import DamageError, damage_if
 from crftool.machine import format_bytes, free_memory
 from crftool.models.model import Model
 
 HEAD_BYTES = 64
 GZIP, CRFSUITE = b"\x1f\x8b", b"lCRF"
-# What parsing may raise, besides our own checks, on a file that is not what it claims to be.
-SIGNS_OF_DAMAGE = (
-    ValueError,
-    LookupError,
-    TypeError,
-    AttributeError,
-    OverflowError,
-    RecursionError,
-    NotImplementedError,
-    EOFError,
-    OSError,
-    zipfile.BadZipFile,
-    zlib.error,
-)
 
 
 class Reader(NamedTuple):
@@ -64,7 +49,8 @@ def load_model(path: PathLike, encoding: str = "utf-8") -> Model:
     name = "gzipped"
     with Path(path).open("rb") as opened:
         try:
-            file = _unpacked(opened)
+            with damage_if(gzip.BadGzipFile, EOFError, zlib.error):
+                file = _unpacked(opened)
             head = file.read(HEAD_BYTES)
             file.seek(0)
             for name, recognise, read in READERS:  # noqa: B007
@@ -72,10 +58,9 @@ def load_model(path: PathLike, encoding: str = "utf-8") -> Model:
                     return read(file, encoding)
         except ModelError as error:
             raise ModelError(f"{path}: {error}") from None
-        except (DamageError, InputError, *SIGNS_OF_DAMAGE) as error:
-            cause = str(error)[:120] if not isinstance(error, KeyError) else "a part is missing"
+        except (DamageError, InputError) as error:  # the second is from the model's template
             raise ModelError(
-                f"{path}: this {name} model is damaged or cut short ({cause}); copy or train it again"
+                f"{path}: this {name} model is damaged or cut short ({error}); copy or train it again"
             ) from None
     if head.startswith(CRFSUITE):
         raise ModelError(
@@ -125,6 +110,7 @@ def check_model_output(path: PathLike, others: Iterable[PathLike] = ()) -> None:
 
 def save_model(model: Model, path: PathLike, form: str = "native", encoding: str | None = None) -> None:
     check_model_output(path)
+    model = model.in_hash_order()
     with writing(path) as file:
         if is_stream(path) or is_gzip_name(path):  # a writer may seek
             WRITERS[form](model, whole := io.BytesIO(), encoding)

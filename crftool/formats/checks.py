@@ -1,5 +1,8 @@
 """What every reader must establish before a kernel sees a file's contents."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from crftool import limits
 from crftool.arrays import Array
 from crftool.corpus.strings import Strings, StringSet, to_text
@@ -17,6 +20,15 @@ class DamageError(Exception):
 def require(condition: object, otherwise: str) -> None:
     if not condition:
         raise DamageError(otherwise)
+
+
+@contextmanager
+def damage_if(*errors: type[Exception]) -> Iterator[None]:
+    """Around a library's parsing of a file's bytes, and no more: a fault of ours must not pass for damage."""
+    try:
+        yield
+    except errors as error:
+        raise DamageError(str(error)[:120]) from None
 
 
 def check_weights(weights: Array) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from crftool.arrays import Array, Bytes, Floats, Ids, Offsets
 from crftool.corpus.strings import Strings
-from crftool.formats.checks import require
+from crftool.formats.checks import damage_if, require
 from crftool.kernels.text import trie
 from crftool.kernels.text.strings import SLACK
 
@@ -120,13 +120,12 @@ def read_text(file: BinaryIO) -> Contents:
         [line[:-1] for line in iter(lambda: stream.readline() or b"\n", b"\n")] for _ in range(3)
     )
     require(text.endswith(b"\n") and text.count(b"\n", stream.tell()) >= int(header[1]), "it ends too soon")
-    weights = np.loadtxt(stream, np.float64, comments=None, ndmin=1) if int(header[1]) else np.zeros(0)
-    require(weights.shape == (int(header[1]),), "it has another number of weights than its header says")
     pairs = [line.partition(b" ") for line in features]
-    keys, offsets = (
-        Strings.of_bytes([key for _, _, key in pairs]),
-        np.array([int(x[0]) for x in pairs], np.int64),
-    )
+    with damage_if(ValueError, OverflowError):
+        weights = np.loadtxt(stream, np.float64, comments=None, ndmin=1) if int(header[1]) else np.zeros(0)
+        offsets = np.array([int(offset) for offset, _, _ in pairs], np.int64)
+    require(weights.shape == (int(header[1]),), "it has another number of weights than its header says")
+    keys = Strings.of_bytes([key for _, _, key in pairs])
     return Contents(
         labels, templates, int(header[2]), keys, offsets, weights.clip(-3e38, 3e38).astype(np.float32)
     )

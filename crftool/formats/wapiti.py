@@ -74,11 +74,12 @@ def read(file: BinaryIO, encoding: str) -> Model:
         len(lines) == int(count) and cursor.text.endswith(b"\n"),
         "it has another number of weights than it says",
     )
-    pairs = [line.decode("ascii").partition("=") for line in lines]
-    places = np.array([int(place) for place, _, _ in pairs], np.int64)
-    weights = np.array(
-        [float.fromhex(weight) if "x" in weight.lower() else float(weight) for _, _, weight in pairs]
-    )
+    with checks.damage_if(ValueError, OverflowError):
+        pairs = [line.decode("ascii").partition("=") for line in lines]
+        places = np.array([int(place) for place, _, _ in pairs], np.int64)
+        weights = np.array(
+            [float.fromhex(weight) if "x" in weight.lower() else float(weight) for _, _, weight in pairs]
+        )
     checks.check_weights(weights)
 
     # Each attribute has L weights if it starts with u, L * L if with b, and both if with *.

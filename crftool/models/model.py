@@ -4,11 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from crftool.arrays import Floats
+import numpy as np
+
+from crftool.arrays import Floats, Offsets
 from crftool.corpus.schemes import LabelSet
 from crftool.corpus.shape import RowShape
+from crftool.errors import OptionError
 from crftool.features.feature_map import FeatureMap
 from crftool.features.template import NODE
+from crftool.mapped_file import MappedFile
 from crftool.models.table import WeightTable
 
 
@@ -22,6 +26,16 @@ class Model:
     layers: Mapping[str, Floats] = field(default_factory=dict)  # what the type has besides
     rows: RowShape = field(default_factory=RowShape)
     training: Mapping[str, Any] = field(default_factory=dict)  # how it was made, for people to read
+    file: MappedFile | None = None  # in which the arrays lie
+
+    def __getstate__(self) -> dict[str, Any]:
+        self.check_file()
+        return vars(self) | {"file": None}
+
+    def check_file(self) -> None:
+        """Before the arrays are used."""
+        if self.file:
+            self.file.check_unchanged()
 
     def table(self, kind: str) -> WeightTable:
         return self.nodes if kind == NODE else self.edges
@@ -30,11 +44,29 @@ class Model:
     def weight_count(self) -> int:
         return len(self.nodes.weights) + len(self.edges.weights) + sum(x.size for x in self.layers.values())
 
+    def in_hash_order(self) -> "Model":
+        """Fit to hand out. The order in which training met the attributes would spell the text."""
+        self.check_file()
+        nodes, edges = self.features.nodes.hash_order(), self.features.edges.hash_order()
+        return self._with_tables((self.nodes.take(nodes), nodes), (self.edges.take(edges), edges))
+
     def without_zeros(self) -> "Model":
         """The same model, less the weights that are zero and the attributes that have no other."""
-        (nodes, kept_nodes), (edges, kept_edges) = self.nodes.without_zeros(), self.edges.without_zeros()
-        known = self.features
-        features = known.restricted(
-            known.nodes.strings.take(kept_nodes), known.edges.strings.take(kept_edges)
-        )
-        return replace(self, features=features, nodes=nodes, edges=edges)
+        return self._with_tables(*(table.only(table.weights != 0) for table in (self.nodes, self.edges)))
+
+    def pruned(self, threshold: float) -> "Model":
+        """Likewise, less the weights that are smaller in size than the threshold."""
+        if not 0 < threshold < np.inf:
+            raise OptionError(f"the size under which weights are pruned must be above 0, not {threshold:g}")
+        self.check_file()
+        tables = (table.only(np.abs(table.weights) >= threshold) for table in (self.nodes, self.edges))
+        pruned = self._with_tables(*((table.densified_if_smaller(), kept) for table, kept in tables))
+        if not pruned.nodes.count + pruned.edges.count:
+            raise OptionError(f"pruning at {threshold:g} would leave no weight; give a smaller size")
+        return replace(pruned, training={**self.training, "pruned": threshold})
+
+    def _with_tables(self, nodes: tuple[WeightTable, Offsets], edges: tuple[WeightTable, Offsets]) -> "Model":
+        """Each table comes with the present numbers of its attributes."""
+        (node_table, node_numbers), (edge_table, edge_numbers) = nodes, edges
+        features = self.features.restricted(node_numbers, edge_numbers)
+        return replace(self, features=features, nodes=node_table, edges=edge_table, file=None)

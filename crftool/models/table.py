@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crftool.arrays import LANES, Array, Floats, Offsets, offsets_of, ranges, zeros
+from crftool.arrays import LANES, Array, Flags, Floats, Offsets, offsets_of, ranges, zeros
 from crftool.kernels.lattices.scoring import Placement, is_sparse
 
 
@@ -70,11 +70,30 @@ class WeightTable:
         rows[np.repeat(np.arange(len(lengths)), lengths), self.placement.cells[places]] = self.weights[places]
         return rows
 
-    def without_zeros(self) -> tuple["WeightTable", Offsets]:
-        """A sparse table of the weights that are not zero, and the attributes that remain in it."""
-        entries = self.entries()
-        kept, renumbered = np.unique(entries.attributes, return_inverse=True)
-        table = WeightTable.of_entries(
-            len(kept), self.placement.width, entries._replace(attributes=renumbered)
-        )
-        return table, kept
+    def take(self, attributes: Offsets) -> "WeightTable":
+        """A table of those attributes' rows."""
+        if not self.is_sparse:
+            table = WeightTable.blank(len(attributes), self.placement)
+            np.take(self.rows(), attributes, axis=0, out=table.rows(), mode="clip")  # unbuffered
+            return table
+        width, starts, cells = self.placement
+        lengths = np.diff(starts)[attributes]
+        places = ranges(starts[attributes], lengths)
+        table = WeightTable.blank(len(attributes), Placement(width, offsets_of(lengths), cells[places]))
+        table.weights[:] = self.weights[places]
+        return table
+
+    def only(self, kept: Flags) -> tuple["WeightTable", Offsets]:
+        """A sparse table of the weights that are marked, and the attributes that remain in it."""
+        entries = self.entries(np.flatnonzero(kept))
+        remaining, renumbered = np.unique(entries.attributes, return_inverse=True)
+        entries = entries._replace(attributes=renumbered)
+        return WeightTable.of_entries(len(remaining), self.placement.width, entries), remaining
+
+    def densified_if_smaller(self) -> "WeightTable":
+        width, starts, cells = self.placement
+        if 4 * self.count * width >= self.weights.nbytes + starts.nbytes + cells.nbytes:
+            return self
+        table = WeightTable.blank(self.count, dense_placement(width))
+        table.weights[:] = self.rows().ravel()
+        return table

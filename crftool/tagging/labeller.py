@@ -31,6 +31,7 @@ class Labeller:
             )
 
     def encode(self, sentences: Sentences) -> Dataset:
+        self.model.check_file()
         return self.model.features.encode(fitted(self.model, sentences))
 
     def best_labels(self, sentences: Sentences) -> Ids:

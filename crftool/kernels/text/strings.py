@@ -2,6 +2,7 @@
 
 String i is data[bounds[i]:bounds[i + 1]]. Strings move eight bytes at a time, so every byte array ends in
 SLACK spare bytes. The set compares whole strings: a hash collision costs time, never a wrong answer.
+Model files hold the set as it is, so a change to the hash or the slots changes their format.
 """
 
 from typing import NamedTuple
@@ -14,8 +15,7 @@ SLACK = 8
 ABSENT = -1
 GROUP = 64
 CACHED_SLOTS = 1 << 15
-
-_ID_BITS = (1 << 32) - 1
+NUMBER_BITS = (1 << 32) - 1
 _MULTIPLIER = 0x2545F4914F6CDD1D
 
 
@@ -23,8 +23,8 @@ class Index(NamedTuple):
     """An open-addressing set of strings, numbered in order of arrival."""
 
     data: Bytes
-    bounds: Offsets  # at most half as long as `slots`
-    slots: Offsets  # a power of two of them; 0 if free, else hash << 32 | number + 1
+    bounds: Offsets
+    slots: Offsets  # more than there is room for strings; 0 if free, else hash << 32 | number + 1
     size: Offsets  # [1] how many strings there are
 
 
@@ -46,18 +46,24 @@ def _hash(text: Bytes, start: int, length: int) -> int:
     mixed = length
     for offset in range(0, length, 8):
         mixed = (mixed ^ _word(text, start + offset, length - offset)) * _MULTIPLIER
-        mixed ^= (mixed >> 32) & _ID_BITS
-    return (mixed * _MULTIPLIER >> 33) & (_ID_BITS >> 1)
+        mixed ^= (mixed >> 32) & NUMBER_BITS
+    return (mixed * _MULTIPLIER >> 33) & (NUMBER_BITS >> 1)
+
+
+@inlined
+def _home(index: Index, hashed: int) -> int:
+    """The first slot to try: as far through the slots as the hash is through its 31 bits."""
+    return hashed * len(index.slots) >> 31
 
 
 @inlined
 def _probe(index: Index, text: Bytes, start: int, length: int, hashed: int) -> tuple[int, int]:
     """A string's number or ABSENT, and the slot where it is or would be."""
-    slot = hashed & (len(index.slots) - 1)
+    slot = _home(index, hashed)
     while item(index.slots, slot):
         entry = item(index.slots, slot)
         if entry >> 32 == hashed:
-            number = (entry & _ID_BITS) - 1
+            number = (entry & NUMBER_BITS) - 1
             stored = item(index.bounds, number)
             if item(index.bounds, number + 1) - stored == length:
                 differs = 0
@@ -66,14 +72,14 @@ def _probe(index: Index, text: Bytes, start: int, length: int, hashed: int) -> t
                     differs |= _word(text, start + offset, left) ^ _word(index.data, stored + offset, left)
                 if not differs:
                     return number, slot
-        slot = (slot + 1) & (len(index.slots) - 1)
+        slot = slot + 1 if slot + 1 < len(index.slots) else 0
     return ABSENT, slot
 
 
 @inlined
 def _likely_number(index: Index, hashed: int) -> int:
-    entry = item(index.slots, hashed & (len(index.slots) - 1))
-    return (entry & _ID_BITS) - 1 if entry >> 32 == hashed and entry else 0
+    entry = item(index.slots, _home(index, hashed))
+    return (entry & NUMBER_BITS) - 1 if entry >> 32 == hashed and entry else 0
 
 
 @light_kernel(lambda text, numbers, **_: 15 * len(numbers) + len(text) / 8)
@@ -90,17 +96,17 @@ def find_spans(
         for i in group:
             start = item(starts, i * step)
             set_item(numbers, i, _hash(text, start, item(ends, i * step) - start))
-            prefetch(index.slots, item(numbers, i) & (len(index.slots) - 1))
+            prefetch(index.slots, _home(index, variable(item(numbers, i))))
         if len(index.slots) > CACHED_SLOTS:
             for i in group:
-                prefetch(index.bounds, _likely_number(index, item(numbers, i)))
+                prefetch(index.bounds, _likely_number(index, variable(item(numbers, i))))
             for i in group:
-                prefetch(index.data, item(index.bounds, _likely_number(index, item(numbers, i))))
+                prefetch(index.data, item(index.bounds, _likely_number(index, variable(item(numbers, i)))))
         for i in group:
             start, end, hashed = item(starts, i * step), item(ends, i * step), variable(item(numbers, i))
             number, slot = _probe(index, text, start, end - start, hashed)
             if add and number == ABSENT:
-                number = index.size[0]
+                number = item(index.size, 0)
                 used = item(index.bounds, number)
                 if number + 1 == len(index.bounds) or used + end - start + SLACK > len(index.data):
                     return i
