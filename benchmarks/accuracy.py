@@ -1,6 +1,7 @@
 """Accuracy, time and size of each type of model, learner and bundled template."""
 
 import os
+import re
 import tempfile
 from pathlib import Path
 
@@ -16,6 +17,7 @@ RUNS = [
     ("conll2000", "-t chunking"),
     ("conll2000", "-t chunking --learner sgd --iter 10"),
     ("conll2000", "-t chunking --learner mira"),
+    ("conll2000", "-t chunking --learner pa"),
     ("conll2000", "-t chunking --learner perceptron"),
     ("conll2000", "-t chunking --l1 0.25 --l2 0.25"),
     ("conll2000", "-t chunking --l1 0.5"),
@@ -45,7 +47,7 @@ def main() -> None:
             if given.only not in f"{corpus} {options}" or not (given.data / corpus).exists():
                 continue
             train, test = CORPORA[corpus]
-            run(*CRFTOOL, "learn", "-c", "tiny", *options.split(), "-f", 1)  # compile first
+            run(*CRFTOOL, "learn", "-c", "tiny", *re.sub(r"-f \d", "", options).split())  # compile first
             finished = run(
                 *CRFTOOL,
                 "learn",

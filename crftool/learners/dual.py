@@ -27,36 +27,39 @@ from crftool.kernels.lattices.scoring import Bags
 from crftool.kernels.learning.dual import State, ascend, measure_overlaps
 from crftool.kernels.learning.online import make_scratch, scratch_bytes
 from crftool.learners.interface import Job, Pass, Passes, Stop
+from crftool.learners.pace import Pace
 from crftool.learners.penalty import Penalty
 from crftool.learners.pieces import make_pieces, piece_offsets
 from crftool.learners.progress import Convergence
 from crftool.learners.store import Store
 
-FIRST_DAMPING = 0.55  # the factor of the penalty's curvature; under 1, as the entropy's is taken low
-MORE_DAMPING = 1.2  # after each pass that raised the objective
-MAX_DAMPING = 5.0
 SHORTEST_WINDOW = 2
 PROXIMAL_WINDOW = 8  # more passes in it under a proximal term, with which the weights creep on
 GAP_LEFT = 0.25  # without one, what remains to be gained is under this share of the gap
-MAX_IDLE, MAX_IDLE_ALONE = 8, 30  # passes without progress, with a successor and without
+MAX_IDLE_ALONE = 30  # passes without progress, if there is no successor
 EVEN_SHARE = 0.1  # of the visits, spread evenly rather than by gap
 
 
 def memory(size: int, store: Store) -> int:
-    chain, offsets = store.problem.chain, piece_offsets(store.problem)
-    pieces = len(offsets) - 1
-    matrices = store.tokens if chain.per_position else pieces
+    chain = store.problem.chain
+    pieces, matrices, longest = _sizes(store, piece_offsets(store.problem))
     floats = 2 * size + store.tokens * (chain.stride + 2) + matrices * chain.width
     floats += pieces * (2 * chain.stride + 20)  # its messages, and its place in the order
-    longest = int(np.diff(offsets).max()) + 1
     return 4 * (floats + longest * chain.stride) + scratch_bytes(chain, longest)
+
+
+def _sizes(store: Store, offsets: Offsets) -> tuple[int, int, int]:
+    """The pieces, the matrices that they keep, and the tokens of the longest with its joint."""
+    pieces = len(offsets) - 1
+    matrices = store.tokens if store.problem.chain.per_position else pieces
+    return pieces, matrices, int(np.diff(offsets).max()) + 1
 
 
 def learn(job: Job, store: Store) -> Passes:
     ascent = _Ascent(job, store)
     proximal_share = _proximal_share(job)
     convergence = Convergence(job.tolerance, SHORTEST_WINDOW + round(PROXIMAL_WINDOW * proximal_share**2))
-    pace = _Pace(job.loss.noise)
+    pace = Pace(job.loss.noise)
     for _ in ascent.one_pass(pace.damping):
         pass
     while True:
@@ -84,34 +87,6 @@ def _proximal_share(job: Job) -> float:
     return 1.0 if job.magnitudes is not None else 1 - job.penalty.l2 / _stiffness(job.penalty)
 
 
-class _Pace:
-    """Damps the steps when they overshoot, and says when L-BFGS would do better."""
-
-    def __init__(self, noise: float) -> None:
-        self.damping = FIRST_DAMPING
-        self._noise = noise
-        self._objectives: list[float] = []
-        self._gaps: list[float] = []
-
-    def record(self, objective: float, gap: float) -> None:
-        if self._objectives and objective > self._objectives[-1] + self._noise:
-            self.damping = min(self.damping * MORE_DAMPING, MAX_DAMPING)
-        self._objectives.append(objective)
-        self._gaps.append(gap)
-
-    @property
-    def idle_passes(self) -> int:
-        """Since the lowest objective."""
-        return len(self._objectives) - 1 - int(np.argmin(self._objectives))
-
-    @property
-    def is_slow(self) -> bool:
-        """Whether it is idle, or the later half of the run has failed to halve the gap."""
-        gaps = self._gaps
-        window = max(MAX_IDLE, len(gaps) // 2)
-        return self.idle_passes >= MAX_IDLE or (len(gaps) > window and gaps[-1] > gaps[-1 - window] / 2)
-
-
 class _Ascent:
     def __init__(self, job: Job, store: Store) -> None:
         self._job, self._store = job, store
@@ -121,9 +96,7 @@ class _Ascent:
 
         problem, tempered, chain = store.problem, store.tempered, store.problem.chain
         offsets, structure = self._pieces.offsets, job.network.structure
-        pieces = len(offsets) - 1
-        longest = int(np.diff(offsets).max()) + 1  # with a joint
-        matrices = store.tokens if chain.per_position else pieces
+        pieces, matrices, longest = _sizes(store, offsets)
         edge_offsets = offsets if chain.per_position else np.arange(2)
         stiffness = _stiffness(job.penalty)
         self._scratch = make_scratch(chain, longest)

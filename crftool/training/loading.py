@@ -9,6 +9,7 @@ from crftool.corpus.sentences import Sentences
 from crftool.corpus.shape import RowShape
 from crftool.corpus.whole import read_corpus
 from crftool.features.template import Template
+from crftool.kernels.runtime.jit import lose_patience
 from crftool.models.model import Model
 from crftool.settings import Settings
 from crftool.tagging.fit import expectation_of
@@ -49,6 +50,7 @@ def load_task(
     dev: Sequence[Source] | None = None,
     initial: Model | None = None,
 ) -> tuple[Task, HeldOut | None]:
+    lose_patience()
     task = prepare(load_corpus(corpus, reading, template, settings, initial), template, settings, initial)
     if dev is None:
         return task, None

@@ -78,17 +78,7 @@ def make_plan(task: Task, settings: Settings, initial: Model | None, has_held_ou
     magnitudes = loss.data.magnitudes(network.structure.nodes.count)
     store = Store(network, loss.data, magnitudes)
 
-    vectors = RUN_VECTORS + network.spare_vectors
-    if magnitudes is not None:
-        vectors += MAGNITUDE_VECTORS
-    if initial:
-        vectors += INITIAL_VECTORS
-    if has_held_out:
-        vectors += HELD_OUT_VECTORS
-    needs = {
-        name: 4 * network.size * vectors + each.memory(network.size, store) + loss.memory(each.needs_gradient)
-        for name, each in LEARNERS.items()
-    }
+    needs = _needs(loss, store, magnitudes is not None, initial is not None, has_held_out)
     free = free_memory()
     fitting = {name: size for name, size in needs.items() if size + HEADROOM <= free}
     candidates = candidate_learners(settings)
@@ -105,6 +95,24 @@ def make_plan(task: Task, settings: Settings, initial: Model | None, has_held_ou
     if magnitudes is not None:
         magnitudes = network.by_weight(magnitudes)
     return Plan(network, loss, store, magnitudes, learner, successor, weights, memory)
+
+
+def _needs(
+    loss: Likelihood, store: Store, has_magnitudes: bool, has_initial: bool, has_held_out: bool
+) -> dict[str, int]:
+    """The bytes that a run would take with each learner."""
+    size = loss.network.size
+    vectors = RUN_VECTORS + loss.network.spare_vectors
+    if has_magnitudes:
+        vectors += MAGNITUDE_VECTORS
+    if has_initial:
+        vectors += INITIAL_VECTORS
+    if has_held_out:
+        vectors += HELD_OUT_VECTORS
+    return {
+        name: 4 * size * vectors + learner.memory(size, store) + loss.memory(learner.needs_gradient)
+        for name, learner in LEARNERS.items()
+    }
 
 
 def _fastest(candidates: list[str], needs: dict[str, int]) -> str | None:

@@ -5,7 +5,7 @@ import pytest
 
 import crftool
 from crftool.arrays import zeros
-from crftool.learners import dual
+from crftool.learners import dual, pace
 from crftool.learners.penalty import Penalty
 
 from support import MIXED, SMALL, TEST, TRAIN, joined, objective_of, retrained, sentences_of, training_of
@@ -23,7 +23,7 @@ def optimum_of(corpus, template, **options):
 @pytest.mark.parametrize("sparse", [False, True])
 @pytest.mark.parametrize("penalty", [{"l1": 0.25, "l2": 0.25}, {"l1": 0.5}], ids=str)
 def test_it_reaches_the_optimum_under_l1(template, sparse, penalty, monkeypatch):
-    monkeypatch.setattr(dual._Pace, "is_slow", False)
+    monkeypatch.setattr(pace.Pace, "is_slow", False)
     steps = list(training_of(TRAIN, template, sparse=sparse, **penalty))
     assert {step.learner for step in steps} == {"dual"}
     assert steps[-1].objective == pytest.approx(
@@ -33,7 +33,7 @@ def test_it_reaches_the_optimum_under_l1(template, sparse, penalty, monkeypatch)
 
 @pytest.mark.parametrize("penalty", [{}, {"l1": 0.2, "l2": 0.2}, {"l1": 0.3}], ids=str)
 def test_it_reaches_the_optimum_around_an_anchor(penalty, monkeypatch):
-    monkeypatch.setattr(dual._Pace, "is_slow", False)
+    monkeypatch.setattr(pace.Pace, "is_slow", False)
     old = crftool.train(TRAIN, MIXED)
     ours, optimum = (
         crftool.train(TEST, init=old, learner=name, **penalty).training for name in ("dual", "lbfgs")
@@ -83,7 +83,7 @@ def test_labels_that_hang_on_distant_tokens_cost_auto_little():
 
 
 def test_slow_progress_is_handed_over_though_the_objective_never_rises(monkeypatch):
-    monkeypatch.setattr(dual, "FIRST_DAMPING", 3000.0)
+    monkeypatch.setattr(pace, "FIRST_DAMPING", 3000.0)
     training = training_of(TRAIN, SMALL)
     steps = list(training)
     own = [step.objective for step in steps if step.learner == "dual"]
@@ -94,7 +94,7 @@ def test_slow_progress_is_handed_over_though_the_objective_never_rises(monkeypat
 
 
 def test_steps_that_overshoot_are_handed_over(monkeypatch):
-    monkeypatch.setattr(dual, "FIRST_DAMPING", 0.0)
+    monkeypatch.setattr(pace, "FIRST_DAMPING", 0.0)
     steps = list(training_of(TRAIN, SMALL))
     assert [steps[0].learner, steps[-1].learner] == ["dual", "lbfgs"]
     assert steps[-1].objective == pytest.approx(optimum_of(TRAIN, SMALL), rel=1e-4)

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import crftool
-from crftool.learners import dual
+from crftool.learners import pace
 from crftool.threads import Workers
 from crftool.training import plan, tuning
 from crftool.training.held_out import HeldOut
@@ -96,7 +96,7 @@ def test_the_plan_foresees_the_memory_that_is_used(options, template, monkeypatc
 
 
 def test_the_dual_learners_memory_is_free_before_lbfgs_takes_its_own(monkeypatch):
-    monkeypatch.setattr(dual._Pace, "is_slow", True)
+    monkeypatch.setattr(pace.Pace, "is_slow", True)
     training_of(TRAIN, MIXED, iterations=3).finish()
     training = training_of(sentences_of(TRAIN.read_text()) * 10, MIXED, iterations=3, threads=2)
     used, planned = used_and_planned(training)

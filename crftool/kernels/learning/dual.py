@@ -55,13 +55,9 @@ def measure_overlaps(bags: Bags, tempered: Bags, offsets: Offsets, totals: Float
 def _score(problem: Problem, start: int, end: int, state: State, scores: Tables) -> None:
     """With the weights that the sums stand for, less the anchor."""
     first, last = edge_rows(problem.chain, start, end)
-    edge_sums = tail(state.sums, problem.node_size)
-    gather_shrunk(
-        problem.nodes, start, end, problem.node_placement, state.sums, state.threshold, scores.nodes
-    )
-    gather_shrunk(
-        problem.edges, first, last, problem.edge_placement, edge_sums, state.threshold, scores.edges
-    )
+    sums, edge_sums, threshold = state.sums, tail(state.sums, problem.node_size), state.threshold
+    gather_shrunk(problem.nodes, start, end, problem.node_placement, sums, threshold, scores.nodes)
+    gather_shrunk(problem.edges, first, last, problem.edge_placement, edge_sums, threshold, scores.edges)
 
 
 @inlined
@@ -120,6 +116,38 @@ def _prefetch_coming(problem: Problem, pieces: Pieces, coming: Offsets, state: S
     _prefetch_all(tail(problem.nodes.ids, entry), 128)
 
 
+@inlined
+def _find_residuals(
+    problem: Problem,
+    tempered: Problem,
+    pieces: Pieces,
+    k: int,
+    anchor: Floats | None,
+    state: State,
+    scratch: Scratch,
+) -> Tables:
+    """The model's, for piece k's own tokens. Their marginals are left in the state."""
+    chain, stride = problem.chain, problem.chain.stride
+    scores, residuals, work = scratch
+    joints = 1 if pieces.continues[k] else 0
+    first, end = pieces.offsets[k] - joints, pieces.offsets[k + 1]
+    length = end - first
+
+    _score(tempered, first, end, state, scores)
+    if anchor is not None:
+        score(problem, first, end, anchor, residuals)
+        add_scaled(scores.nodes, residuals.nodes, length * stride, 1.0)
+        add_scaled(scores.edges, residuals.edges, edge_size(chain, length), 1.0)
+    receive(chain, pieces, k, length, scores.nodes)
+    forward_backward(chain, length, scores, residuals, work, variable(False))
+    send(chain, pieces, k, length, residuals.nodes)
+
+    copy(state.marginals, tail(residuals.nodes, joints * stride), (length - joints) * stride)
+    gold = problem.gold[first:end]
+    subtract_gold(chain, gold, problem.choices, scores, residuals, work, variable(False))
+    return from_token(chain, residuals, joints)
+
+
 @kernel
 def ascend(
     problem: Problem,
@@ -131,44 +159,24 @@ def ascend(
     state: State,
     scratch: Scratch,
 ) -> None:
-    """Move each piece's kept residuals towards the model's, and the sums with them."""
-    chain, stride = problem.chain, problem.chain.stride
-    scores, residuals, work = scratch
+    """Move each piece's kept residuals towards the model's by Newton's step, and the sums with them."""
+    chain, stride, width = problem.chain, problem.chain.stride, problem.chain.width
     for visit, k in enumerate(order):
-        _prefetch_coming(problem, pieces, tail(order, visit + 1), state)
         start, end = pieces.offsets[k], pieces.offsets[k + 1]
-        matrices_before = start if chain.per_position else k
-        kept = Tables(
-            tail(state.kept.nodes, start * stride), tail(state.kept.edges, matrices_before * chain.width)
-        )
-        _prefetch_all(kept.nodes, (end - start) * stride)
-        _prefetch_all(kept.edges, chain.width)
+        length = end - start
+        kept_nodes = tail(state.kept.nodes, start * stride)
+        kept_edges = tail(state.kept.edges, (start if chain.per_position else k) * width)
+        _prefetch_coming(problem, pieces, tail(order, visit + 1), state)
+        _prefetch_all(kept_nodes, length * stride)
+        _prefetch_all(kept_edges, width)
 
-        # The model's residuals, on a lattice that begins at the joint if there is one.
-        joints = 1 if pieces.continues[k] else 0
-        first, length = start - joints, end - start + joints
-        _score(tempered, first, end, state, scores)
-        if anchor is not None:
-            score(problem, first, end, anchor, residuals)
-            add_scaled(scores.nodes, residuals.nodes, length * stride, 1.0)
-            add_scaled(scores.edges, residuals.edges, edge_size(chain, length), 1.0)
-        receive(chain, pieces, k, length, scores.nodes)
-        forward_backward(chain, length, scores, residuals, work, variable(False))
-        send(chain, pieces, k, length, residuals.nodes)
-        copy(state.marginals, tail(residuals.nodes, joints * stride), (end - start) * stride)
-        subtract_gold(
-            chain, problem.gold[first:end], problem.choices, scores, residuals, work, variable(False)
-        )
-
-        # Newton's step towards them, on the piece's own tokens.
-        change = from_token(chain, residuals, joints)
-        low, high = edge_rows(chain, start, end)
-        penalty = _subtract(change.nodes, kept.nodes, end - start, stride, tail(state.node_overlaps, start))
-        penalty += _subtract(
-            change.edges, kept.edges, high - low, chain.width, tail(state.edge_overlaps, low)
-        )
-        entropy, state.gaps[k] = _entropy_curvature(chain, end - start, state.marginals, change.nodes)
+        change = _find_residuals(problem, tempered, pieces, k, anchor, state, scratch)
+        first, last = edge_rows(chain, start, end)
+        penalty = _subtract(change.nodes, kept_nodes, length, stride, tail(state.node_overlaps, start))
+        penalty += _subtract(change.edges, kept_edges, last - first, width, tail(state.edge_overlaps, first))
+        entropy, state.gaps[k] = _entropy_curvature(chain, length, state.marginals, change.nodes)
         step = entropy / (entropy + damping * penalty / state.stiffness + 1e-30)
-        add_scaled(kept.nodes, change.nodes, (end - start) * stride, step)
-        add_scaled(kept.edges, change.edges, edge_size(chain, end - start), step)
+
+        add_scaled(kept_nodes, change.nodes, length * stride, step)
+        add_scaled(kept_edges, change.edges, edge_size(chain, length), step)
         update(problem, start, end, change, -step / state.stiffness, state.sums)

@@ -74,6 +74,11 @@ def running(mode: Mode) -> Iterator[None]:
         _process.modes.remove(mode)
 
 
+def lose_patience() -> None:
+    """Take light kernels from the cache at once, for a job that will link machine code in any case."""
+    _process.patience = 0
+
+
 class Kernel:
     """An entry point from Python. Call it with one set of argument types, so that it compiles once."""
 
