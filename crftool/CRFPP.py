@@ -20,8 +20,9 @@ from crftool.errors import CrftoolError
 from crftool.formats.catalogue import load_model
 from crftool.formats.crfpp_models import scaled
 from crftool.tagging.labeller import Labeller
-from crftool.tagging.output import Request, Writer
-from crftool.tagging.sentence import ScoredSentence
+from crftool.tagging.output import Writer
+from crftool.tagging.request import Request
+from crftool.tagging.scored import ScoredSentence
 
 VERSION = "0.59"  # of the CRF++ whose place this takes
 

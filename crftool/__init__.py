@@ -6,14 +6,48 @@ from typing import TYPE_CHECKING, Any
 from crftool.errors import CrftoolError
 
 if TYPE_CHECKING:
-    from crftool.api import Tagger, load, train
+    from crftool.api.tagger import Tagger, load
+    from crftool.api.training import Trial, Tuning, train, tune
+    from crftool.corpus.spans import Span
     from crftool.estimator import CRF as CRF
+    from crftool.evaluation import Scores
+    from crftool.inspection import Effect, Explanation
+    from crftool.tagging.chunks import Chunk
+    from crftool.tagging.predictor import ScoredPath
 
 __version__ = "0.2.0"
-__all__ = ["CrftoolError", "Tagger", "load", "train"]
+__all__ = [
+    "Chunk",
+    "CrftoolError",
+    "Effect",
+    "Explanation",
+    "ScoredPath",
+    "Scores",
+    "Span",
+    "Tagger",
+    "Trial",
+    "Tuning",
+    "load",
+    "train",
+    "tune",
+]
 
-# Imported on first use, so that `crftool --help` does not wait for numba.
-_HOMES = {"Tagger": "api", "load": "api", "train": "api", "CRF": "estimator"}
+# Each is imported on first use, so that a program waits only for what it needs.
+_HOMES = {
+    "Tagger": "api.tagger",
+    "load": "api.tagger",
+    "Trial": "api.training",
+    "Tuning": "api.training",
+    "train": "api.training",
+    "tune": "api.training",
+    "Span": "corpus.spans",
+    "CRF": "estimator",
+    "Scores": "evaluation",
+    "Effect": "inspection",
+    "Explanation": "inspection",
+    "Chunk": "tagging.chunks",
+    "ScoredPath": "tagging.predictor",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -4,7 +4,8 @@ Sizes have fixed letters throughout: S sentences, N tokens, T tokens of one sent
 P labels padded to whole vectors, A attributes, W floats in one matrix of edge scores.
 """
 
-from typing import Any
+from itertools import pairwise
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,7 @@ Ids = NDArray[np.int32]
 Offsets = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Array = NDArray[Any]
+Item = TypeVar("Item")
 
 LANES = 8
 CACHE_LINE = 64
@@ -52,6 +54,11 @@ def ranges(starts: Array, lengths: Array) -> Offsets:
     offsets = offsets_of(lengths)
     indices: Offsets = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
     return indices
+
+
+def grouped(items: list[Item], offsets: list[int]) -> list[list[Item]]:
+    """The runs between those offsets."""
+    return [items[start:end] for start, end in pairwise(offsets)]
 
 
 def cut(offsets: Offsets, size: int) -> list[tuple[int, int]]:

@@ -7,19 +7,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from crftool.arrays import offsets_of
 from crftool.corpus.column import Column
 from crftool.corpus.schemes import LabelSet
 from crftool.corpus.shape import RowShape
 from crftool.corpus.strings import Strings, StringSet
 from crftool.errors import InputError, OptionError
-from crftool.features.dataset import Dataset, shared_row
-from crftool.features.dicts import Token, encode_tokens
+from crftool.features.dicts import Token, dataset_of
 from crftool.features.feature_map import FeatureMap
 from crftool.features.template import EDGE, NODE, Template
 from crftool.learners.progress import default_tolerance
 from crftool.settings import Settings, Sparsity
-from crftool.tagging.decoder import Decoder
+from crftool.tagging.dicts import DictPredictor
 from crftool.training.run import Training
 from crftool.training.task import Task
 
@@ -106,7 +104,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
             StringSet(),
             StringSet(Strings.of([EDGE])),
         )
-        data = replace(_dataset(sentences, attributes, add=True), gold=gold.codes)
+        data = replace(dataset_of(sentences, attributes, add=True), gold=gold.codes)
         origins = {NODE: np.full(len(attributes), -1, np.int32), EDGE: np.zeros(1, np.int32)}
         features = FeatureMap(Template.of([(1, EDGE)], "<features>"), attributes, transitions)
         if settings.learner == "auto" and settings.tolerance is None:  # CRFsuite goes further than CRF++
@@ -121,30 +119,20 @@ class CRF(BaseEstimator):  # type: ignore[misc]
                 step.objective,
             )
         self.model_ = training.model().in_hash_order()
+        self.predictor_ = DictPredictor(self.model_)
         self.classes_ = labels.names
         self.objective_: float = self.model_.training["objective"]
         self.n_iter_: int = self.model_.training["passes"]
         return self
 
     def predict(self, X: Iterable[Sequence[Token]]) -> list[list[str]]:
-        check_is_fitted(self)
-        sentences = list(X)
-        best = (
-            Decoder(self.model_).best_labels(self._encode(sentences)).tolist()
-            if any(map(len, sentences))
-            else []
-        )
-        names = map(self.classes_.__getitem__, best)
-        return [list(itertools.islice(names, len(sentence))) for sentence in sentences]
+        return self._predictor().labels(X)
 
     def predict_single(self, xseq: Sequence[Token]) -> list[str]:
         return self.predict([xseq])[0]
 
     def predict_marginals(self, X: Iterable[Sequence[Token]]) -> list[list[dict[str, float]]]:
-        check_is_fitted(self)
-        sentences = list(X)
-        scored = Decoder(self.model_).sentences(self._encode(sentences))
-        return [next(scored).named_marginals() if len(sentence) else [] for sentence in sentences]
+        return self._predictor().marginals(X)
 
     def predict_marginals_single(self, xseq: Sequence[Token]) -> list[dict[str, float]]:
         return self.predict_marginals([xseq])[0]
@@ -173,11 +161,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         pairs = zip(cells.tolist(), weights.tolist(), strict=True)
         return {(names[cell // len(names)], names[cell % len(names)]): weight for cell, weight in pairs}
 
-    def _encode(self, sentences: list[Sequence[Token]]) -> Dataset:
-        return _dataset(sentences, self.model_.features.nodes, add=False)
-
-
-def _dataset(sentences: list[Sequence[Token]], attributes: StringSet, add: bool) -> Dataset:
-    nodes = encode_tokens(list(itertools.chain.from_iterable(sentences)), attributes, add)
-    offsets = offsets_of([len(sentence) for sentence in sentences if len(sentence)])
-    return Dataset(offsets, nodes, shared_row(np.zeros(1)), shared_edges=True)
+    def _predictor(self) -> DictPredictor:
+        if not hasattr(self, "predictor_"):
+            check_is_fitted(self)
+        return self.predictor_

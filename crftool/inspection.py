@@ -1,7 +1,7 @@
 """What a model has learned, and why it gave a token its label."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,19 @@ from crftool.tagging.decoder import Decoder
 from crftool.tagging.labeller import Labeller
 
 PART_FLOATS = 1 << 22
+
+
+class Effect(NamedTuple):
+    attribute: str
+    effect: float  # how much of the label's lead would be lost without it, if the neighbours kept theirs
+
+
+class Explanation(NamedTuple):
+    token: str
+    label: str
+    state: str  # the label as the model scores it, which may be finer
+    runner_up: str  # a state
+    attributes: list[Effect]  # the strongest first
 
 
 def describe(model: Model, top: int) -> dict[str, Any]:
@@ -115,12 +128,8 @@ def _strongest_pairs(model: Model, top: int) -> list[dict[str, Any]]:
     ]
 
 
-def explain(labeller: Labeller, sentences: Sentences, top: int) -> Iterator[list[dict[str, Any]]]:
-    """For each token of each sentence: its label, the runner-up, and what set them apart most.
-
-    An attribute's effect is how much of the label's lead would be lost without it, the neighbours'
-    labels staying as they are.
-    """
+def explain(labeller: Labeller, sentences: Sentences, top: int) -> Iterator[list[Explanation]]:
+    """For each token of each sentence: its label, the runner-up, and what set them apart most."""
     model, decoder, data = labeller.model, labeller.decoder, labeller.encode(sentences)
     states, words = model.labels.states, sentences.words.texts()
 
@@ -161,13 +170,6 @@ def explain(labeller: Labeller, sentences: Sentences, top: int) -> Iterator[list
                     start + t + 1, (state, path[t + 1]), (rival, path[t + 1]), f"before {states[path[t + 1]]}"
                 )
             effects.sort(key=lambda effect: -abs(effect[1]))
-            records.append(
-                {
-                    "token": words[start + t],
-                    "label": model.labels.outputs[state],
-                    "state": states[state],
-                    "runner_up": states[rival],
-                    "attributes": [{"attribute": name, "effect": effect} for name, effect in effects[:top]],
-                }
-            )
+            label, strongest = model.labels.outputs[state], list(map(Effect._make, effects[:top]))
+            records.append(Explanation(words[start + t], label, states[state], states[rival], strongest))
         yield records

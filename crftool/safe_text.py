@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from typing import Any
 
 # JSON allows these raw, but terminals obey some, line readers split at others, and a lone surrogate has
@@ -20,5 +21,23 @@ def printable(text: str) -> str:
 
 
 def json_text(value: Any, indent: int | None = None) -> str:
-    text = json.dumps(value, ensure_ascii=False, indent=indent)
+    return _escaped(json.dumps(value, ensure_ascii=False, indent=indent))
+
+
+def json_lines(records: Iterable[Any]) -> bytes:
+    """A line for each, without spaces, in UTF-8. Many times faster than `json_text`."""
+    import orjson  # few commands need it, and it is slow to import
+
+    def line(record: Any) -> bytes:
+        try:
+            return orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE)
+        except orjson.JSONEncodeError:  # a lone surrogate
+            return json_text(record).encode() + b"\n"
+
+    lines = b"".join(map(line, records))
+    may_be_raw = any(start in lines for start in (b"\x7f", b"\xc2", b"\xe2\x80"))
+    return _escaped(lines.decode()).encode() if may_be_raw else lines
+
+
+def _escaped(text: str) -> str:
     return _RAW_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text)

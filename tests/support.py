@@ -1,6 +1,7 @@
 """Small things that many tests need."""
 
 import json
+import signal
 import subprocess
 import sys
 from dataclasses import replace
@@ -66,4 +67,12 @@ def last_record(path):
 def start(*arguments, **options):
     """A real process, with pipes on all three streams."""
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    return subprocess.Popen([*COMMAND, *map(str, arguments)], **pipes | options)
+    return subprocess.Popen(
+        [*COMMAND, *map(str, arguments)], **pipes | {"preexec_fn": _heed_signals} | options
+    )
+
+
+def _heed_signals():
+    """Tests that run in the background, or under nohup, would pass on that these are ignored."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)

@@ -33,7 +33,8 @@ def command(
     from crftool.formats.catalogue import load_model
     from crftool.formats.crfpp_models import scaled
     from crftool.tagging.labeller import Labeller
-    from crftool.tagging.output import Request, Writer
+    from crftool.tagging.output import Writer
+    from crftool.tagging.request import Request
 
     request = Request(verbose, nbest)
     tag.check_files(files, output, model)

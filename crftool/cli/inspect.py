@@ -1,11 +1,14 @@
 """crftool inspect"""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from crftool.cli import console, options
+
+if TYPE_CHECKING:
+    from crftool.inspection import Explanation
 
 
 @click.command("inspect")
@@ -42,7 +45,7 @@ def command(model_path: str, explain: str | None, top: int, as_json: bool, **res
         for batch in read_batches([explain], reading, expectation_of(model, Purpose.TAG)):
             for tokens in inspection.explain(labeller, batch, top) if batch.tokens else ():
                 if as_json:
-                    console.write_json(tokens, indent=None)
+                    console.write_json(list(map(_record, tokens)), indent=None)
                 else:
                     console.write_lines(_explanation(tokens))
     elif as_json:
@@ -83,9 +86,13 @@ def _description(facts: dict[str, Any], top: int) -> Iterator[str]:
         yield from section(f"Strongest attributes of {state}", rows, "><")
 
 
-def _explanation(tokens: list[dict[str, Any]]) -> Iterator[str]:
+def _record(token: "Explanation") -> dict[str, Any]:
+    return token._asdict() | {"attributes": [entry._asdict() for entry in token.attributes]}
+
+
+def _explanation(tokens: list["Explanation"]) -> Iterator[str]:
     for token in tokens:
-        state = "" if token["state"] == token["label"] else f" as {token['state']}"
-        yield f"{token['token']}  {token['label']}{state}, rather than {token['runner_up']}"
-        yield from (f"  {entry['effect']:+8.3f}  {entry['attribute']}" for entry in token["attributes"])
+        state = "" if token.state == token.label else f" as {token.state}"
+        yield f"{token.token}  {token.label}{state}, rather than {token.runner_up}"
+        yield from (f"  {entry.effect:+8.3f}  {entry.attribute}" for entry in token.attributes)
     yield ""

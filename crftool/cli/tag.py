@@ -76,7 +76,8 @@ def command(
       echo 'Marie Curie was born in Warsaw.' | crftool tag -m ner.crf --text
     """
     from crftool.tagging.labeller import Labeller
-    from crftool.tagging.output import Request, Writer
+    from crftool.tagging.output import Writer
+    from crftool.tagging.request import Request
 
     console.be_quiet(quiet)
     if text and (rest["input_format"] not in (None, TEXT) or rest["conllu"]):

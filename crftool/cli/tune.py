@@ -74,16 +74,14 @@ def command(
     if not template:
         announce_template(task)
 
-    splits = [(task, development)] if development else tuning.cross_validation(task, folds, rest["seed"])
     trials = []
     with console.Progress("trial", len(candidates) * (1 if dev else folds)) as progress:
-        for part, held_out in splits:
-            for trial in tuning.try_settings(part, held_out, candidates):
-                trials.append(trial)
-                l1, l2 = trial.settings.penalties
-                progress.step(f"l1 {l1:g}, l2 {l2:g}, {console.scores(trial.f1, trial.accuracy)}")
+        for trial in tuning.try_all(task, development, candidates, folds):
+            trials.append(trial)
+            l1, l2 = trial.settings.penalties
+            progress.step(f"l1 {l1:g}, l2 {l2:g}, {console.scores(trial.f1, trial.accuracy)}")
     summary = tuning.summarise(trials)
-    best = max(summary, key=lambda trial: (trial.f1 or 0, trial.accuracy))  # of equals, the strongest penalty
+    best = tuning.best_of(summary)
     training = Training(task, best.settings)
     train_and_save(training, model_path)
     log.info("Saved %s.", model_path)

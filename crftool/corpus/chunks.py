@@ -6,12 +6,12 @@ role (E-mail has none), so the whole set is always judged together.
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from crftool.arrays import Doubles, Flags, Ids, Offsets
+from crftool.lazy import cached_property
 
 # BILOU, BMES and BMEWO are IOBES in other letters.
 ROLES = {"B": "B", "I": "I", "M": "I", "E": "E", "L": "E", "S": "S", "U": "S", "W": "S"}

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from functools import cached_property
 
 from crftool.corpus.notes import Note
 from crftool.corpus.reading import Reading
@@ -13,6 +12,7 @@ from crftool.corpus.schemes import LabelSet
 from crftool.corpus.shape import RowShape
 from crftool.corpus.text import SAMPLE_BYTES, TextFile
 from crftool.errors import InputError
+from crftool.lazy import cached_property
 
 BLANK_LINE = re.compile(rb"[^\n]\n[ \t,;]*\n")
 EXAMPLES_SHOWN = 10

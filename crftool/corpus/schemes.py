@@ -5,7 +5,6 @@ Matrices here are [L + 1, L + 1], previous label major. The last index stands fo
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from crftool import limits
 from crftool.arrays import Flags, Ids, Offsets
 from crftool.corpus.chunks import ROLES, Chunking, Chunks, Spelling
 from crftool.corpus.column import Column
+from crftool.lazy import cached_property
 
 # What a scheme forbids is a slip, and is banned, only while the corpus has it seldom by both measures.
 REGULAR_COUNT = 5

@@ -9,13 +9,13 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from crftool.arrays import Array, Flags, Offsets, offsets_of, ranges
 from crftool.corpus.column import Column, number_distinct
+from crftool.lazy import cached_property
 from crftool.settings import BY_CHARACTERS, BY_SPACES, BY_WORDS
 
 LONG_TEXT = 200  # tokens

@@ -16,12 +16,25 @@ import numpy as np
 from crftool.arrays import Ids, offsets_of
 from crftool.corpus.strings import Strings, StringSet, to_text
 from crftool.errors import InputError
-from crftool.features.dataset import UNIT_VALUES
+from crftool.features.dataset import UNIT_VALUES, Dataset, shared_row
+from crftool.features.plain_dicts import LARGEST_VALUE, encode_plain_tokens
 from crftool.kernels.lattices.scoring import Bags
 
 Token = Mapping[str, Any] | Iterable[str]
 
-LARGEST_VALUE = 1e15  # its square must fit in float32
+FEW_TOKENS = 300  # up to which too few pairs repeat for numbering them to pay
+TRANSITIONS = shared_row(np.zeros(1))
+
+
+def dataset_of(sentences: Sequence[Sequence[Token]], attributes: StringSet, add: bool) -> Dataset:
+    """Every position has the one edge attribute. Empty sentences are left out."""
+    tokens, nodes = list(itertools.chain.from_iterable(sentences)), None
+    if len(tokens) <= FEW_TOKENS and not add:
+        nodes = encode_plain_tokens(tokens, attributes)
+    if nodes is None:
+        nodes = encode_tokens(tokens, attributes, add)
+    offsets = np.array([0, *itertools.accumulate(filter(None, map(len, sentences)))], np.int64)
+    return Dataset(offsets, nodes, TRANSITIONS, shared_edges=True)
 
 
 def encode_tokens(tokens: Sequence[Any], attributes: StringSet, add: bool) -> Bags:

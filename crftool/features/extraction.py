@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from crftool.arrays import Ids, Offsets, offsets_of
+from crftool.arrays import Bytes, Ids, Offsets, offsets_of
 from crftool.corpus.column import Column
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.strings import Strings, StringSet, to_bytes, to_text
@@ -30,16 +30,16 @@ class Extractor:
     def __init__(self, template: Template, encoding: str) -> None:
         self.template, self.encoding = template, encoding
         self.functions = {view: self._function(view) for view in template.views}
-        by_column: dict[int, dict[View, TextFunction]] = {}
-        for view, function in self.functions.items():
-            if function:
-                by_column.setdefault(view.column, {})[view] = function
-        self._memos = {column: ColumnMemo(functions) for column, functions in by_column.items()}
-        self._phrases = {
+        self.phrases = {
             view: PhraseList(template.tables[view.argument], ignore_case=view.capital)
             for view in template.views
             if MACROS[view.name].build is None
         }
+        by_column: dict[int, dict[View, TextFunction]] = {}
+        for view, function in self.functions.items():
+            if view not in self.phrases:
+                by_column.setdefault(view.column, {})[view] = function or str
+        self.memos = {column: ColumnMemo(functions) for column, functions in by_column.items()}
         macros = [macro for line in template.lines for macro in line.macros]
         self.reads = list(dict.fromkeys((macro.view, macro.row, macro.absolute) for macro in macros))
         reach = dict.fromkeys(self.functions, 0)
@@ -47,13 +47,21 @@ class Extractor:
             reach[macro.view] = max(reach[macro.view], abs(macro.row) + macro.absolute)
         self.paddings = {view: Strings.of(self._padding(view, reach[view])) for view in reach}
         self.literals = Strings.of(self._encoded(text) for line in template.lines for text in line.literals)
+        firsts = offsets_of([len(line.literals) for line in template.lines]).tolist()
+        self._first_literals: dict[int, int] = {
+            id(line): first for line, first in zip(template.lines, firsts, strict=False)
+        }
+
+    def first_literal(self, line: Line) -> int:
+        return self._first_literals[id(line)]
 
     def columns(self, sentences: Sentences) -> dict[View, Column]:
         """The sentences' columns as each view sees them."""
         columns = {view: sentences.columns[view.column] for view in self.functions}
-        for number, memo in self._memos.items():
-            columns |= memo.apply(sentences.columns[number])
-        for view, phrases in self._phrases.items():
+        for number, memo in self.memos.items():
+            if any(map(self.functions.get, memo.views)):
+                columns |= memo.apply(sentences.columns[number])
+        for view, phrases in self.phrases.items():
             columns[view] = phrases.places(sentences.columns[view.column], sentences.offsets)
         return columns
 
@@ -89,11 +97,7 @@ class Expansion:
     """The pieces that one batch of sentences gives a template, from which lines are then expanded."""
 
     def __init__(self, extractor: Extractor, sentences: Sentences) -> None:
-        self.sentences = sentences
-        lines, tokens = extractor.template.lines, sentences.tokens
-        first_literals = offsets_of([len(line.literals) for line in lines]).tolist()
-        self.first_literal = {id(line): first for line, first in zip(lines, first_literals, strict=False)}
-
+        self.extractor, self.sentences, tokens = extractor, sentences, sentences.tokens
         columns = extractor.columns(sentences)
         self.ranges: dict[View, tuple[int, int]] = {}  # each view's first piece, and how many it has
         parts, used = [extractor.literals], len(extractor.literals)
@@ -142,14 +146,19 @@ class Expansion:
         longest = self.longest_piece * (2 * len(line.macros) + 1) + 1
         at_once = max(1, min(len(tokens), SPELLING_BYTES // longest))
         text, bounds = np.empty(at_once * longest + SLACK, np.uint8), np.zeros(at_once + 1, np.int64)
-        pieces, literal = self.pieces, self.first_literal[id(line)]
+        pieces, literal = self.pieces, self.extractor.first_literal(line)
         found = np.empty(len(tokens), np.int32)
         for first in range(0, len(tokens), at_once):
             some = tokens[first : first + at_once]
             ends = bounds[1 : len(some) + 1]
             expansion.spell(pieces.data, pieces.bounds, literal, macros, self.codes, some, text, ends)
             if self.has_end_marks:
-                marks = np.append(np.flatnonzero(text[: ends[-1]] == ord(END_OF_STRING)), ends[-1])
-                ends = np.minimum(ends, marks[np.searchsorted(marks, bounds[: len(some)])])
+                ends = ends_at_marks(text, bounds[: len(some)], ends)
             found[first : first + at_once] = attributes.find(text, bounds[: len(some)], ends, add)
         return found
+
+
+def ends_at_marks(text: Bytes, starts: Offsets, ends: Offsets) -> Offsets:
+    """Where consecutive strings end for Wapiti."""
+    marks = np.append(np.flatnonzero(text[: ends[-1]] == ord(END_OF_STRING)), ends[-1])
+    return np.minimum(ends, marks[np.searchsorted(marks, starts)])

@@ -1,7 +1,7 @@
 """The one place where strings become attribute numbers, for learning and tagging alike."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,14 +10,18 @@ from crftool.arrays import Ids, Offsets
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.strings import StringSet, to_bytes
 from crftool.features.dataset import UNIT_VALUES, Dataset, occurrences, shared_row
+from crftool.features.direct import Cells, DirectExpansion
 from crftool.features.extraction import Expansion, Extractor
 from crftool.features.template import EDGE, NODE, Template
 from crftool.kernels.lattices.scoring import Bags
 from crftool.kernels.text import expansion
 from crftool.kernels.text.strings import ABSENT
+from crftool.lazy import cached_property
 
 # For each kind of line, the line of that kind that first gave each attribute; -1 for an inherited one.
 Origins = dict[str, Ids]
+
+FEW_TOKENS = 1_000  # up to which `encode_few` is the faster
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +38,19 @@ class FeatureMap:
     def _extractor(self) -> Extractor:
         return Extractor(self.template, self.encoding)
 
-    @property
+    @cached_property
+    def _direct(self) -> dict[str, DirectExpansion]:
+        return {kind: DirectExpansion(self._extractor, kind) for kind in (NODE, EDGE)}
+
+    @cached_property
+    def constant_edges(self) -> Bags:
+        """One row, of the attributes of the B lines without macros."""
+        lines = [line for line in self.template.of_kind(EDGE) if not line.macros]
+        literals = np.array(list(map(self._extractor.first_literal, lines)), np.int64)
+        numbers = self.edges.numbers(self._extractor.literals.take(literals))
+        return shared_row(numbers[numbers >= 0])
+
+    @cached_property
     def shared_edges(self) -> bool:
         return not any(line.macros for line in self.template.of_kind(EDGE))
 
@@ -47,10 +63,21 @@ class FeatureMap:
 
     def encode(self, sentences: Sentences) -> Dataset:
         """Attributes that the map does not know are left out."""
+        if sentences.tokens <= FEW_TOKENS:
+            cells = {column: sentences.columns[column].texts() for column in self.template.columns_read}
+            return self.encode_few(cells, sentences.offsets)
         pieces = Expansion(self._extractor, sentences)
-        nodes, _ = pieces.expand(self.template.of_kind(NODE), self.nodes, add=False)
-        edges, _ = pieces.expand(self.template.of_kind(EDGE), self.edges, add=False)
-        return self._dataset(sentences, nodes, edges)
+
+        def numbers(kind: str) -> Ids:
+            return pieces.expand(self.template.of_kind(kind), self.attributes(kind), add=False)[0]
+
+        return self._dataset(sentences.offsets, numbers)
+
+    def encode_few(self, cells: Cells, offsets: Offsets) -> Dataset:
+        """The same, at less cost for a call and more for a token."""
+        return self._dataset(
+            offsets, lambda kind: self._direct[kind].expand(cells, offsets, self.attributes(kind))
+        )
 
     def extended(self, sentences: Sentences, min_count: int) -> tuple["FeatureMap", Dataset, Origins]:
         """A map that also knows the attributes which occur `min_count` times in these sentences."""
@@ -70,21 +97,18 @@ class FeatureMap:
                 origins[kind] = origins[kind][keep]
                 sets[kind] = StringSet(sets[kind].strings.take(np.flatnonzero(keep)))
         larger = FeatureMap(self.template, sets[NODE], sets[EDGE], self.encoding)
-        return larger, self._dataset(sentences, numbers[NODE], numbers[EDGE]), origins
+        return larger, larger._dataset(sentences.offsets, numbers.__getitem__), origins
 
     def restricted(self, nodes: Offsets, edges: Offsets) -> "FeatureMap":
         """A map of the attributes with those numbers, in that order."""
         kept = StringSet(self.nodes.strings.take(nodes)), StringSet(self.edges.strings.take(edges))
         return FeatureMap(self.template, *kept, self.encoding)
 
-    def _dataset(self, sentences: Sentences, nodes: Ids, edges: Ids) -> Dataset:
-        tokens = sentences.tokens
-        if self.shared_edges:  # any token but a sentence's first has them all
-            row = edges.reshape(tokens, -1)[sentences.offsets[np.diff(sentences.offsets).argmax() + 1] - 1]
-            edge_features = shared_row(row[row >= 0])
-        else:
-            edge_features = _features(edges, tokens)
-        return Dataset(sentences.offsets, _features(nodes, tokens), edge_features, self.shared_edges)
+    def _dataset(self, offsets: Offsets, numbers: Callable[[str], Ids]) -> Dataset:
+        """numbers(kind) is [N * lines of that kind]."""
+        tokens = offsets.item(-1)
+        edges = self.constant_edges if self.shared_edges else _features(numbers(EDGE), tokens)
+        return Dataset(offsets, _features(numbers(NODE), tokens), edges, self.shared_edges)
 
 
 def _features(numbers: Ids, tokens: int) -> Bags:

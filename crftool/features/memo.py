@@ -1,54 +1,42 @@
-"""Text macros applied once to each distinct value, however many batches it turns up in."""
+"""Text macros applied once to each distinct value, however many batches or calls it turns up in."""
 
-import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from crftool.arrays import Ids
 from crftool.corpus.column import Column
-from crftool.corpus.strings import Strings, StringSet
+from crftool.corpus.strings import StringSet, to_bytes, with_slack
 from crftool.features.macros import TextFunction
 from crftool.features.template import View
+from crftool.kernels.text.packed import LENGTH_BYTES, unpack
 
-REMEMBERED_VALUES = 1 << 18  # past which it starts afresh, so that a stream's memory stays flat
+REMEMBERED_VALUES = 1 << 16  # past which it starts afresh, so that a stream's memory stays flat
 
 
-class ColumnMemo:
-    """What some views make of one column's values. Threads can share it."""
+def packed(texts: Iterable[str]) -> bytes:
+    """Each text after its length."""
+    return b"".join([len(piece).to_bytes(LENGTH_BYTES, "little") + piece for piece in map(to_bytes, texts)])
+
+
+class ColumnMemo(dict[str, bytes]):
+    """For a cell, what some views make of it, packed. It needs no lock: a race only repeats some work."""
 
     def __init__(self, functions: Mapping[View, TextFunction]) -> None:
-        self._functions, self._lock = functions, threading.Lock()
-        self._forget()
+        self.views, self._functions = list(functions), list(functions.values())
 
-    def _forget(self) -> None:
-        self._values = StringSet()
-        self._results = {view: StringSet() for view in self._functions}
-        self._result_of_value = {view: np.zeros(0, np.int32) for view in self._functions}
+    def __missing__(self, cell: str) -> bytes:
+        if len(self) >= REMEMBERED_VALUES:
+            self.clear()
+        results = self[cell] = packed([function(cell) for function in self._functions])
+        return results
 
     def apply(self, column: Column) -> dict[View, Column]:
-        with self._lock:
-            if len(self._values) > REMEMBERED_VALUES:
-                self._forget()
-            try:
-                numbers = self._learn(column.values)
-            except BaseException:  # an interrupt would leave values without their results
-                self._forget()
-                raise
-            found = {
-                view: (self._results[view].strings, self._result_of_value[view]) for view in self._functions
-            }
+        text = with_slack(b"".join(map(self.__getitem__, column.values.as_texts())))
+        starts, ends = np.empty((2, len(column.values) * len(self.views)), np.int64)
+        unpack(text, starts, ends)
         columns = {}
-        for view, (results, result_of_value) in found.items():
-            used, codes = np.unique(result_of_value[numbers], return_inverse=True)
-            columns[view] = Column(results.take(used), codes.astype(np.int32)[column.codes])
+        for k, view in enumerate(self.views):
+            results = StringSet()
+            codes = results.find(text, starts[k:], ends[k:], add=True, step=len(self.views))
+            columns[view] = Column(results.strings, codes[column.codes])
         return columns
-
-    def _learn(self, values: Strings) -> Ids:
-        known = len(self._values)
-        numbers = self._values.add(values)
-        if new := values.take(np.flatnonzero(numbers >= known)).as_texts():
-            for view, function in self._functions.items():
-                results = self._results[view].add(Strings.of(map(function, new)))
-                self._result_of_value[view] = np.append(self._result_of_value[view], results)
-        return numbers

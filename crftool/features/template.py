@@ -3,13 +3,13 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import NamedTuple
 
 from crftool import limits
 from crftool.errors import InputError
 from crftool.features.macros import MACROS, WordTable
 from crftool.features.patterns import Pattern
+from crftool.lazy import cached_property
 from crftool.safe_text import quoted
 
 OWN, WAPITI = "crftool", "wapiti"  # dialects; CRF++'s is a part of our own

@@ -40,6 +40,7 @@ def learn(rule: int, job: Job, store: Store) -> Passes:
         change=make_tables(problem.chain, store.longest),
         best=np.empty(store.longest * problem.chain.stride),
         path=np.empty(store.longest, np.int32),
+        extent=np.zeros(2, np.int64),
     )
     random = np.random.default_rng(job.settings.seed)
     visits = quiet_passes = 0

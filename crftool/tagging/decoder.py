@@ -1,100 +1,129 @@
-"""A model's potentials for a data set, and the best paths through them."""
+"""A model's potentials for a data set, and the labels that follow from them."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from crftool.arrays import LANES, Doubles, Floats, Ids, Offsets, cut, padded
+from crftool.arrays import LANES, Floats, Ids, cut, padded
 from crftool.corpus.chunks import Chunks
+from crftool.errors import OptionError
 from crftool.features.dataset import Dataset
 from crftool.kernels.lattices.chain import Tables, edge_size, saved_chain
-from crftool.kernels.lattices.chunks import Kinds, chunk_probabilities
 from crftool.kernels.lattices.gold import UNKNOWN
-from crftool.kernels.lattices.scoring import gather
-from crftool.kernels.lattices.viterbi import best_paths
+from crftool.kernels.lattices.scoring import Bags, gather
+from crftool.kernels.lattices.viterbi import ban_ends
+from crftool.lazy import cached_property
 from crftool.models.model import Model
 from crftool.models.types import TYPES
-from crftool.tagging.sentence import ScoredSentence
+from crftool.tagging.constraints import Constraints
+from crftool.tagging.scored import ScoredSentence, ScoredSentences, ranking
 
-SHARD_FLOATS = 1 << 17
+SHARD_FLOATS = 1 << 16
 
 
 class Decoder:
-    """Holds nothing that changes, so threads can share it.
-
-    Bans and constraints are scores of -inf. `known` [N] gives each token's label by its number among the
-    user's labels, or UNKNOWN.
-    """
+    """Holds nothing that changes, so threads can share it. Bans and constraints are scores of -inf."""
 
     def __init__(self, model: Model) -> None:
         self.model, self.type = model, TYPES[model.type]
         self.layers = self.type.pad_layers(model.layers)
-        self.banned = model.labels.banned
-        has_edge_weights = model.edges.count > 0
-        self.chain = saved_chain(
+        banned, has_edge_weights = model.labels.banned, model.edges.count > 0
+        self.chain = chain = saved_chain(
             len(model.labels),
-            has_edges=has_edge_weights or self.banned is not None,
+            has_edges=has_edge_weights or banned is not None,
             per_position=has_edge_weights and not model.features.shared_edges,
         )
-        if self.banned is not None:
-            self.bans = np.where(self.banned, -np.inf, 0).astype(np.float32)
+        self._bans = None if banned is None else np.where(banned, -np.inf, 0).astype(np.float32).ravel()
+        self._floats_per_token = max(chain.stride, model.nodes.placement.width) + chain.step
 
-    def best_states(self, data: Dataset) -> Ids:
+    def need_probabilities(self, asked_by: str) -> None:
+        if not self.type.has_probabilities:
+            raise OptionError(
+                f"a {self.model.type} model has no probabilities, which {asked_by} needs; see --top"
+            )
+
+    def best_states(self, data: Dataset, given: Constraints | None = None) -> Ids:
         """[N] each sentence's best path."""
-        paths, best = np.empty(data.tokens, np.int32), np.empty(data.longest * self.chain.stride)
-        for offsets, nodes, edges in self._shards(data, None):
-            best_paths(self.chain, offsets, nodes, edges, best, paths[offsets[0] :])
-        return paths
+        return np.concatenate([shard.best_path for _, shard in self.shards(data, given)])
 
     def best_labels(self, data: Dataset) -> Ids:
         """Likewise, as numbers of the user's labels."""
         return self.model.labels.name_of_state[self.best_states(data)]
 
-    def sentences(self, data: Dataset, known: Ids | None = None) -> Iterator[ScoredSentence]:
-        chain = self.chain
-        for offsets, nodes, edges in self._shards(data, known):
-            for start, length in zip(
-                (offsets - offsets[0]).tolist(), np.diff(offsets).tolist(), strict=False
-            ):
-                own_nodes = nodes[start * chain.stride : (start + length) * chain.stride]
-                yield ScoredSentence(self.model.labels, chain, own_nodes, edges[start * chain.step :])
+    def states(self, data: Dataset, given: Constraints | None, posterior: bool) -> Ids:
+        """[N] by the best paths, or by each token's most probable label."""
+        if not posterior:
+            return self.best_states(data, given)
+        return np.concatenate([shard.posterior_path() for _, shard in self.shards(data, given)])
 
-    def chunk_probabilities(self, data: Dataset, chunks: Chunks, states: Ids, known: Ids | None) -> Doubles:
-        """[C] of the chunks on the paths `states`."""
-        chunking, probabilities = self.model.labels.chunking, np.empty(len(chunks.firsts))
-        of_state = np.where(chunking.inside, chunking.kind_numbers, -1).astype(np.int32)
-        kinds = Kinds(of_state, chunking.joins[:-1, :-1].flatten())
-        scratch = np.empty(2 * (data.longest + 1) * self.chain.stride)
-        for offsets, nodes, edges in self._shards(data, known):
-            own = slice(*np.searchsorted(chunks.firsts, offsets[[0, -1]]))
-            firsts, lasts, scores = chunks.firsts[own], chunks.lasts[own], Tables(nodes, edges)
-            chunk_probabilities(
-                self.chain, offsets, scores, kinds, firsts, lasts, states[firsts], scratch, probabilities[own]
-            )
-        return probabilities
+    def chunks(self, data: Dataset, given: Constraints | None, posterior: bool) -> tuple[Ids, Chunks]:
+        """Those states, and their chunks, with probabilities where the model has any."""
+        if not self.type.has_probabilities:
+            states = self.best_states(data, given)
+            return states, self.model.labels.chunking.chunks(states, data.offsets)
+        paths, firsts, lasts, kinds, probabilities = [], [], [], [], []
+        for start, shard in self.shards(data, given):
+            paths.append(shard.posterior_path() if posterior else shard.best_path)
+            own = shard.chunks(paths[-1])
+            assert own.probabilities is not None
+            firsts.append(own.firsts + start)
+            lasts.append(own.lasts + start)
+            kinds += own.kinds
+            probabilities.append(own.probabilities)
+        chunks = Chunks(np.concatenate(firsts), np.concatenate(lasts), kinds, np.concatenate(probabilities))
+        return np.concatenate(paths), chunks
 
-    def node_scores(self, data: Dataset, start: int, end: int) -> Floats:
+    def top_labels(self, data: Dataset, given: Constraints | None, count: int) -> Ids:
+        """[N, count or fewer] each token's labels, the best first: by marginal, or else by score."""
+        if self.type.has_probabilities:
+            return np.concatenate([ranking(shard.marginals, count) for _, shard in self.shards(data, given)])
+        labels = self.chain.labels
+        parts = cut(np.arange(data.tokens + 1), SHARD_FLOATS // self._floats_per_token)
+        scores = (self._node_scores(data, start, end).reshape(end - start, -1) for start, end in parts)
+        return np.concatenate([ranking(part[:, :labels], count) for part in scores])
+
+    def sentences(self, data: Dataset, given: Constraints | None = None) -> Iterator[ScoredSentence]:
+        for _, shard in self.shards(data, given):
+            yield from shard
+
+    def shards(
+        self, data: Dataset, given: Constraints | None = None, paths: int = 0
+    ) -> Iterator[tuple[int, ScoredSentences]]:
+        """Runs of sentences whose scores, and so many paths, stay in cache; each after its first token."""
+        labels, size = self.model.labels, SHARD_FLOATS // (self._floats_per_token + paths)
+        for first, last in cut(data.offsets, size) if data.tokens > size else [(0, len(data))]:
+            start, end = data.offsets.item(first), data.offsets.item(last)
+            offsets = data.offsets[first : last + 1] - start
+            nodes = self._node_scores(data, start, end)
+            if self._bans is not None:
+                ban_ends(self.chain.labels, offsets, self._bans, nodes)
+            edges = self._edge_scores(data.edges, start, end) if self.chain.per_position else self._matrix
+            shard = ScoredSentences(labels, self.chain, offsets, Tables(nodes, edges))
+            if given:
+                wanted = given.known[start:end, None]
+                shard.nodes[(wanted != UNKNOWN) & (wanted != labels.name_of_state)] = -np.inf
+                if (token := shard.dead_end) is not None:
+                    raise given.contradiction(labels, start + token)
+            yield start, shard
+
+    def _node_scores(self, data: Dataset, start: int, end: int) -> Floats:
         """[end - start, P], before any ban."""
         table = self.model.nodes
         sums = np.empty((end - start) * padded(table.placement.width), np.float32)
         gather(data.nodes, start, end, table.placement, table.storage, sums)
-        return self.type.label_scores(self.layers, sums, end - start).reshape(end - start, -1)
+        return self.type.label_scores(self.layers, sums, end - start)
 
-    def _shards(self, data: Dataset, known: Ids | None) -> Iterator[tuple[Offsets, Floats, Floats]]:
+    @cached_property
+    def _matrix(self) -> Floats:
+        """The edge scores, if all positions share them."""
+        return self._edge_scores(self.model.features.constant_edges, 0, 1)
+
+    def _edge_scores(self, bags: Bags, start: int, end: int) -> Floats:
         chain, labels, table = self.chain, self.chain.labels, self.model.edges
-        per_token = max(chain.stride, self.model.nodes.placement.width) + chain.step + chain.width // 256
-        for first, last in cut(data.offsets, SHARD_FLOATS // per_token):
-            offsets = data.offsets[first : last + 1]
-            start, end = int(offsets[0]), int(offsets[-1])
-            nodes = self.node_scores(data, start, end)
-            edges = np.zeros(edge_size(chain, end - start) + LANES, np.float32)
-            if table.count:
-                gather(data.edges, *data.edge_rows(start, end), table.placement, table.storage, edges)
-            if self.banned is not None:
-                edges[:-LANES].reshape(-1, chain.width)[:, : labels**2] += self.bans[:-1, :-1].ravel()
-                nodes[offsets[:-1] - start, :labels] += self.bans[-1, :-1]
-                nodes[offsets[1:] - start - 1, :labels] += self.bans[:-1, -1]
-            if known is not None:
-                wanted = known[start:end, None]
-                nodes[:, :labels][(wanted != UNKNOWN) & (wanted != self.model.labels.name_of_state)] = -np.inf
-            yield offsets, nodes.ravel(), edges
+        edges = np.zeros(edge_size(chain, end - start) + LANES, np.float32)
+        if table.count:
+            gather(bags, start, end, table.placement, table.storage, edges)
+        if self._bans is not None:
+            between = self._bans.reshape(labels + 1, labels + 1)[:-1, :-1]
+            edges[:-LANES].reshape(-1, chain.width)[:, : labels**2] += between.ravel()
+        return edges

@@ -70,6 +70,17 @@ def try_settings(task: Task, held_out: HeldOut, candidates: Sequence[Settings]) 
         yield Trial(settings, scores.f1, scores.accuracy)
 
 
+def try_all(task: Task, dev: HeldOut | None, candidates: Sequence[Settings], folds: int) -> Iterator[Trial]:
+    """On the held-out data if there is any, or else on each fold."""
+    for part, held_out in [(task, dev)] if dev else cross_validation(task, folds, candidates[0].seed):
+        yield from try_settings(part, held_out, candidates)
+
+
+def best_of(trials: Sequence[Trial]) -> Trial:
+    """Of equals, the first, which has the strongest penalty."""
+    return max(trials, key=lambda trial: (trial.f1 or 0, trial.accuracy))
+
+
 def summarise(trials: Sequence[Trial]) -> list[Trial]:
     """For each of the settings, the mean over folds."""
     summary = []

@@ -18,7 +18,7 @@ import pytest
 
 import crftool
 
-from support import COMMAND, SMALL, TEST, TRAIN, start, write
+from support import CASES, COMMAND, SMALL, TEST, TRAIN, start, write
 
 ENDLESS = ["learn", "-t", "chunking", "-c", TRAIN, "--learner", "sgd", "--iter", "1000000"]
 
@@ -38,6 +38,37 @@ def test_a_second_process_compiles_nothing(cli):
         process = start(*arguments)
         assert b"Compiling" not in process.communicate()[1]
         assert process.returncode == 0
+
+
+@pytest.mark.parametrize(
+    "options", [[], ["-v2"], ["-n3"], ["--format", "jsonl"], ["--text"], ["--posterior"]], ids=str
+)
+def test_a_small_job_needs_no_compiler_and_no_cache(cli, recogniser, options):
+    text = b"Ferries leave Oslo.\n" if "--text" in options else b"Ferries\nleave\nOslo\n"
+    homeless = {"HOME": os.devnull, "PYTHONPROFILEIMPORTTIME": "1"}
+    out, imports = start("tag", "-m", recogniser, *options, env=homeless).communicate(text)
+    assert b"Oslo" in out and b"numpy" in imports
+    assert b"numba" not in imports and b"llvmlite" not in imports
+
+
+def test_after_compile_no_tagging_or_default_learning_compiles(cli, tmp_path):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    folder = subprocess.check_output([*COMMAND, "compile"], env=environment, text=True)
+    compiled = sorted(Path(folder.strip()).iterdir())
+    write("long.txt", TRAIN.read_bytes() * 30)
+    write("lines.txt", "Ferries leave Oslo. They are late.\n" * 10_000)
+    for arguments in (
+        ["learn", "-t", "chunking", "-c", TRAIN, "--dev", TEST],
+        ["learn", "-c", CASES / "same/doccano.jsonl", "-m", "ner.crf"],
+        ["tag", "-m", "ner.crf", "--text", "lines.txt"],
+        ["tag", "-v2", "-n2", "long.txt"],
+        ["tag", "--format", "jsonl", "long.txt"],
+        ["eval", "long.txt"],
+    ):
+        process = start(*arguments, env=environment)
+        assert b"Compiling" not in process.communicate()[1], arguments
+        assert process.returncode == 0
+    assert sorted(compiled[0].parent.iterdir()) == compiled
 
 
 def test_tag_answers_a_sentence_without_waiting_for_more(chunker):

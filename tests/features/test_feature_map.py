@@ -1,4 +1,5 @@
 from collections import Counter
+from unittest import mock
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -9,7 +10,7 @@ from crftool.features.template import EDGE, NODE, Template
 
 import reference
 
-CELLS = st.sampled_from(["a", "b", "a/b", "/", "_B-1", "\u3000", "long" * 5, "", "0"])
+CELLS = st.sampled_from(["a", "b", "a/b", "/", "_B-1", "\u3000", "long" * 25, "", "0"])
 CORPORA = st.lists(st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=5), min_size=1, max_size=8)
 MACROS = st.builds(
     "%x[{}{},{}]".format, st.sampled_from(["", "", "@"]), st.integers(-10, 10), st.integers(0, 1)
@@ -37,16 +38,19 @@ def by_kernels(features, data, kind):
     return [[names[a] for a in rows.ids[rows.starts[t] : rows.starts[t + 1]]] for t in range(data.tokens)]
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(st.lists(LINES, min_size=1, max_size=5), CORPORA, CORPORA, st.integers(1, 3))
-def test_expansion_equals_building_every_string(lines, corpus, other, min_count):
+def test_expansion_equals_building_every_string(either_way, lines, corpus, other, min_count):
     template = Template.of(list(enumerate(lines, 1)), "template")
     features, data, _ = FeatureMap(template).extended(Sentences.of(corpus), min_count)
     for kind in (NODE, EDGE):
         counts = Counter(name for token in by_strings(template, corpus, kind) for name in token)
         kept = {name for name, count in counts.items() if count >= min_count}
         assert sorted(features.attributes(kind).strings.as_texts()) == sorted(kept)
-        for rows, encoded in ((corpus, data), (other, features.encode(Sentences.of(other)))):
+        few = features.encode(Sentences.of(other))
+        with mock.patch("crftool.features.feature_map.FEW_TOKENS", 0):
+            many = features.encode(Sentences.of(other))
+        for rows, encoded in ((corpus, data), (other, few), (other, many)):
             expected = [
                 [name for name in token if name in kept] for token in by_strings(template, rows, kind)
             ]

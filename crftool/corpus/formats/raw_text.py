@@ -14,7 +14,7 @@ from crftool.corpus.spans import Document, Place, spans_of
 from crftool.corpus.strings import to_text
 from crftool.corpus.text import TextFile
 from crftool.corpus.tokeniser import Tokens
-from crftool.safe_text import json_text
+from crftool.safe_text import json_lines
 from crftool.settings import TEXT
 
 
@@ -32,7 +32,7 @@ class _Lines(Original):
             {"text": line, "spans": [span._asdict() for span in spans]}
             for line, spans in zip(self.lines, found, strict=True)
         )
-        return "".join(json_text(record) + "\n" for record in records).encode()
+        return json_lines(records)
 
 
 def read(file: OpenFile) -> Iterator[Sentences]:

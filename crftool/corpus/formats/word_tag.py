@@ -6,7 +6,7 @@ Where every word has several tags, as in Oslo/NNP/B-LOC, each is a column, and t
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from crftool.corpus.open_file import OpenFile, Purpose
 from crftool.corpus.original import Original, Tagging
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.strings import to_bytes, to_text
+from crftool.lazy import cached_property
 from crftool.safe_text import quoted
 from crftool.settings import WORD_TAG
 

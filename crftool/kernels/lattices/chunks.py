@@ -5,6 +5,7 @@ in K by pairs that do, and leaves after the last by one that does not:
 
     inside[first, j] = node[first, j] + logsumexp over i that do not join j of (alpha[first - 1, i] + edge)
     inside[t, j] = node[t, j] + logsumexp over i in K that join j of (inside[t - 1, i] + edge)
+    mass = logsumexp over i and j that do not join of (inside[last, i] + edge + node + beta[last + 1, j])
 """
 
 from typing import NamedTuple
@@ -12,16 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 from crftool.arrays import Doubles, Flags, Floats, Ids, Offsets
-from crftool.kernels.lattices.chain import Chain, Tables, from_token
-from crftool.kernels.lattices.logsumexp import edge_score, log_tables
-from crftool.kernels.runtime.access import tail, variable
-from crftool.kernels.runtime.jit import inlined, inner, light_kernel
-
-
-@inlined
-def _add_logs(a: float, b: float) -> float:
-    high, low = max(a, b), min(a, b)
-    return high if low == -np.inf else high + np.log1p(np.exp(low - high))
+from crftool.kernels.lattices.chain import Chain, Tables
+from crftool.kernels.lattices.logsumexp import edge_score, logsumexp
+from crftool.kernels.lattices.posteriors import Posteriors
+from crftool.kernels.runtime.access import item, set_item, tail
+from crftool.kernels.runtime.jit import inner, light_kernel
 
 
 class Kinds(NamedTuple):
@@ -32,44 +28,38 @@ class Kinds(NamedTuple):
 
 
 @inner
-def _reach(chain: Chain, edges: Floats, t: int, before: Doubles, j: int, joins: Flags, joined: bool) -> float:
+def _arriving(
+    chain: Chain, edges: Floats, joins: Flags, t: int, before: Doubles, j: int, joined: bool, terms: Doubles
+) -> float:
     """The mass that arrives at state j of token t, by pairs that join or by those that do not."""
-    total = -np.inf
+    count = 0
     for i in range(chain.labels):
         if joins[i * chain.labels + j] == joined:
-            total = _add_logs(total, before[i] + edge_score(chain, edges, t, i, j))
-    return total
+            set_item(terms, count, item(before, i) + edge_score(chain, edges, t, i, j))
+            count += 1
+    return logsumexp(terms, count)
 
 
 @inner
-def _fill_inside(
-    chain: Chain,
-    scores: Tables,
-    kinds: Kinds,
-    kind: int,
-    first: int,
-    last: int,
-    alpha: Doubles,
-    rows: Doubles,
-) -> None:
-    """Leave inside[last] in the first of two `rows` of P."""
-    inside, previous = rows, tail(rows, chain.stride)
-    for t in range(first, last + 1):
-        for j in range(chain.labels):
-            previous[j] = inside[j]
-        before = previous if t > first else tail(alpha, max(t - 1, 0) * chain.stride)
-        for j in range(chain.labels):
-            inside[j] = -np.inf
-            if kinds.of_state[j] == kind:
-                arriving = _reach(chain, scores.edges, t, before, j, kinds.joins, t > first) if t else 0.0
-                inside[j] = arriving + scores.nodes[t * chain.stride + j]
+def _leaving(
+    chain: Chain, scores: Tables, joins: Flags, t: int, i: int, beta: Doubles, terms: Doubles
+) -> float:
+    """The mass of all that follows state i before token t, by a pair that does not join."""
+    count = 0
+    for j in range(chain.labels):
+        if not joins[i * chain.labels + j]:
+            ahead = item(scores.nodes, t * chain.stride + j) + item(beta, t * chain.stride + j)
+            set_item(terms, count, edge_score(chain, scores.edges, t, i, j) + ahead)
+            count += 1
+    return logsumexp(terms, count)
 
 
-@light_kernel(lambda chain, scores, **_: 5 * len(scores.nodes) * chain.labels)
+@light_kernel(lambda chain, scores, **_: 8 * len(scores.nodes))
 def chunk_probabilities(
     chain: Chain,
     offsets: Offsets,
     scores: Tables,
+    posteriors: Posteriors,
     kinds: Kinds,
     firsts: Offsets,
     lasts: Offsets,
@@ -77,27 +67,25 @@ def chunk_probabilities(
     scratch: Doubles,
     out: Doubles,
 ) -> None:
-    """Of the chunks [C], in order, of consecutive sentences whose scores begin at token offsets[0].
-
-    `states` has each chunk's first. `scratch` has room for 2 * (T + 1) rows of P.
-    """
-    stride, chunk = chain.stride, 0
-    for sentence in range(len(offsets) - 1):
-        start, length = offsets[sentence], offsets[sentence + 1] - offsets[sentence]
-        if chunk == len(firsts) or firsts[chunk] >= start + length:
-            continue
-        own = from_token(chain, scores, start - offsets[0])
-        inside, alpha, beta = scratch, tail(scratch, 2 * stride), tail(scratch, (2 + length) * stride)
-        log_z = log_tables(chain, length, own, None, alpha, beta, scratch)
-        while chunk < len(firsts) and firsts[chunk] < start + length:
-            first, after = firsts[chunk] - start, lasts[chunk] - start + 1
-            _fill_inside(chain, own, kinds, kinds.of_state[states[chunk]], first, after - 1, alpha, inside)
-            mass = -np.inf
-            for j in range(chain.labels):
-                if after == length:
-                    mass = _add_logs(mass, inside[j])
-                else:
-                    leaving = _reach(chain, own.edges, after, inside, j, kinds.joins, variable(False))
-                    mass = _add_logs(mass, leaving + own.nodes[after * stride + j] + beta[after * stride + j])
-            out[chunk] = np.exp(min(mass - log_z, 0.0))
-            chunk += 1
+    """Of the chunks [C], in order, on the paths `states` [N]. `scratch` has room for three rows of P."""
+    labels, stride, sentence = chain.labels, chain.stride, 0
+    inside, previous, terms = scratch, tail(scratch, stride), tail(scratch, 2 * stride)
+    for chunk in range(len(firsts)):
+        first, after = item(firsts, chunk), item(lasts, chunk) + 1
+        kind = item(kinds.of_state, item(states, first))
+        while item(offsets, sentence + 1) <= first:
+            sentence += 1
+        for t in range(first, after):
+            inside, previous = previous, inside
+            before = previous if t > first else tail(posteriors.alpha, max(t - 1, 0) * stride)
+            for j in range(labels):
+                mass = -np.inf
+                if item(kinds.of_state, j) == kind:
+                    mass = np.float64(item(scores.nodes, t * stride + j))
+                    if t > item(offsets, sentence):
+                        mass += _arriving(chain, scores.edges, kinds.joins, t, before, j, t > first, terms)
+                set_item(inside, j, mass)
+        for i in range(labels):
+            if after < item(offsets, sentence + 1) and item(inside, i) > -np.inf:
+                inside[i] += _leaving(chain, scores, kinds.joins, after, i, posteriors.beta, terms)
+        out[chunk] = np.exp(min(logsumexp(inside, labels) - item(posteriors.log_z, sentence), 0.0))

@@ -5,10 +5,10 @@ import numpy as np
 from crftool.arrays import Doubles, Floats
 from crftool.kernels.lattices.chain import NOWHERE, Chain, Tables, Workspace, cell_of, edge_size
 from crftool.kernels.runtime.access import item, tail, variable
-from crftool.kernels.runtime.jit import inlined, inner, light_kernel
+from crftool.kernels.runtime.jit import inlined, inner
 
-MANY_LABELS = 64
-SAFE_SCORE = 150.0  # exp of differences between such scores is far inside float64's range
+SAFE_SCORE = 150.0  # exp of such a score is far inside float64's range
+SAFE_SUM = 1e-200  # beside such a sum, the terms that underflowed are nothing
 
 
 @inlined
@@ -26,7 +26,7 @@ def _largest(terms: Doubles, count: int) -> float:
 
 
 @inner
-def _logsumexp(terms: Doubles, count: int) -> float:
+def logsumexp(terms: Doubles, count: int) -> float:
     top = _largest(terms, count)
     if top == -np.inf:
         return top
@@ -36,48 +36,66 @@ def _logsumexp(terms: Doubles, count: int) -> float:
     return top + np.log(total)
 
 
-@inner
-def _cross_by_terms(
-    chain: Chain, edges: Floats, t: int, backwards: bool, logs: Doubles, out: Doubles, terms: Doubles
-) -> None:
-    """out[j] = logsumexp_i(logs[i] + the score of the edge at t between i and j)"""
-    for j in range(chain.labels):
-        if j > 0 and not chain.has_edges:
-            out[j] = out[0]
-            continue
-        for i in range(chain.labels):
-            previous, label = (j, i) if backwards else (i, j)
-            terms[i] = item(logs, i) + edge_score(chain, edges, t, previous, label)
-        out[j] = _logsumexp(terms, chain.labels)
+@inlined
+def _cross_to(
+    chain: Chain, edges: Floats, t: int, backwards: bool, logs: Doubles, j: int, terms: Doubles
+) -> float:
+    """logsumexp_i(logs[i] + the score of the edge at t between i and j)"""
+    for i in range(chain.labels):
+        previous, label = (j, i) if backwards else (i, j)
+        terms[i] = item(logs, i) + edge_score(chain, edges, t, previous, label)
+    return logsumexp(terms, chain.labels)
 
 
 @inner
-def _cross_by_product(labels: int, factors: Doubles, logs: Doubles, out: Doubles) -> None:
-    """The same from a matrix of exponentials [L, L], with L more of them rather than L * L."""
-    top = _largest(logs, labels)
+def _multiply_exponentials(labels: int, logs: Doubles, top: float, factors: Doubles, out: Doubles) -> None:
+    """out[j] = sum_i exp(logs[i] - top) * factors[i, j]"""
     for j in range(labels):
         out[j] = 0.0
     for i in range(labels):
-        share = np.exp(logs[i] - top) if top > -np.inf else 0.0
-        row = factors[i * labels : (i + 1) * labels]
+        share, row = np.exp(logs[i] - top), factors[i * labels : (i + 1) * labels]
         for j in range(labels):
             out[j] += share * row[j]
+
+
+@inner
+def _cross(
+    chain: Chain,
+    edges: Floats,
+    factors: Doubles | None,
+    t: int,
+    backwards: bool,
+    logs: Doubles,
+    out: Doubles,
+    terms: Doubles,
+) -> None:
+    """out[j] = _cross_to(j). With factors, that takes L exponentials rather than L * L."""
+    labels = chain.labels
+    if factors is None:
+        for j in range(labels):
+            out[j] = (
+                _cross_to(chain, edges, t, backwards, logs, j, terms) if chain.has_edges or not j else out[0]
+            )
+        return
+    top = _largest(logs, labels)
+    _multiply_exponentials(labels, logs, top, tail(factors, labels * labels if backwards else 0), out)
     for j in range(labels):
-        out[j] = np.log(out[j]) + top
+        is_safe = out[j] > SAFE_SUM
+        out[j] = np.log(out[j]) + top if is_safe else _cross_to(chain, edges, t, backwards, logs, j, terms)
 
 
 def exponentials(chain: Chain, edges: Floats) -> Doubles | None:
-    """[2, L, L] a saved model's shared matrix and its transpose, exponentiated, if that is safe and pays."""
-    if chain.labels <= MANY_LABELS or not chain.has_edges or chain.per_position:
+    """[2, L, L] a saved model's shared matrix and its transpose, exponentiated, if that is safe."""
+    if not chain.has_edges or chain.per_position:
         return None
     matrix = edges[: chain.labels**2].reshape(chain.labels, chain.labels)
-    if abs(matrix).max() >= SAFE_SCORE:
+    if matrix.max() >= SAFE_SCORE:
         return None
     factors = np.exp(matrix, dtype=np.float64)
-    return np.stack([factors, factors.T]).ravel()
+    return np.concatenate([factors, factors.T]).ravel()
 
 
-@light_kernel(lambda chain, length, **_: 4 * length * chain.labels**2)
+@inner
 def log_tables(
     chain: Chain,
     length: int,
@@ -100,10 +118,7 @@ def log_tables(
 
     for t in range(1, length):
         before, row = tail(alpha, (t - 1) * stride), tail(alpha, t * stride)
-        if factors is None:
-            _cross_by_terms(chain, scores.edges, t, variable(False), before, row, terms)
-        else:
-            _cross_by_product(labels, factors, before, row)
+        _cross(chain, scores.edges, factors, t, variable(False), before, row, terms)
         for j in range(labels):
             row[j] += item(scores.nodes, t * stride + j)
 
@@ -112,11 +127,8 @@ def log_tables(
         for j in range(labels):
             ahead[j] = item(scores.nodes, t * stride + j) + item(beta, t * stride + j)
         row = tail(beta, (t - 1) * stride)
-        if factors is None:
-            _cross_by_terms(chain, scores.edges, t, variable(True), ahead, row, terms)
-        else:
-            _cross_by_product(labels, tail(factors, labels * labels), ahead, row)
-    return _logsumexp(tail(alpha, last_row), labels)
+        _cross(chain, scores.edges, factors, t, variable(True), ahead, row, terms)
+    return logsumexp(tail(alpha, last_row), labels)
 
 
 @inner

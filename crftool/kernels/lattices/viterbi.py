@@ -6,8 +6,9 @@ import numpy as np
 
 from crftool.arrays import LANES, Doubles, Floats, Ids, Offsets
 from crftool.kernels.lattices.chain import Chain
-from crftool.kernels.runtime.access import item, set_item, tail
-from crftool.kernels.runtime.jit import inlined, light_kernel
+from crftool.kernels.lattices.scoring import stride_of
+from crftool.kernels.runtime.access import add_to_item, item, set_item, tail
+from crftool.kernels.runtime.jit import inlined, inner, light_kernel
 from crftool.kernels.runtime.simd import STRIP, load, load_like, maximum, splat, splat_strip, store, widen
 
 
@@ -44,7 +45,7 @@ def _first_best_into(before: Doubles, labels: int, column: Floats, step: int) ->
     return winner
 
 
-@light_kernel(lambda chain, last, **_: last * chain.labels)
+@inner
 def trace_back(chain: Chain, best: Doubles, edges: Floats, last: int, path: Ids) -> None:
     """Complete path[:last] from path[last]. Finding each predecessor anew is cheaper than storing all."""
     for t in range(last, 0, -1):
@@ -78,22 +79,34 @@ def _carry(chain: Chain, carried: float, nodes: Floats, out: Doubles) -> None:
 def best_paths(
     chain: Chain, offsets: Offsets, nodes: Floats, edges: Floats, best: Doubles, paths: Ids
 ) -> None:
-    """Fill the paths of consecutive sentences. Scores and paths begin at token offsets[0].
+    """Fill the paths of consecutive sentences. Their tokens are numbered from 0.
 
-    best[t, j] = node[t, j] + max_i(best[t - 1, i] + edge[t, i, j]), left as the last sentence has it.
+    best[t, j] = node[t, j] + max_i(best[t - 1, i] + edge[t, i, j])
     """
     labels, stride = chain.labels, chain.stride
     for sentence in range(len(offsets) - 1):
-        first = offsets[sentence] - offsets[0]
-        length = offsets[sentence + 1] - offsets[sentence]
+        first = item(offsets, sentence)
+        length = item(offsets, sentence + 1) - first
         own_nodes, own_edges = tail(nodes, first * stride), tail(edges, first * chain.step)
-        _carry(chain, 0.0, own_nodes, best)
+        own_best = tail(best, first * stride)
+        _carry(chain, 0.0, own_nodes, own_best)
         for t in range(1, length):
-            before, row = tail(best, (t - 1) * stride), tail(best, t * stride)
+            before, row = tail(own_best, (t - 1) * stride), tail(own_best, t * stride)
             if chain.has_edges:
                 _extend(chain, before, tail(own_edges, t * chain.step), tail(own_nodes, t * stride), row)
             else:
                 _carry(chain, item(before, _first_best(before, labels)), tail(own_nodes, t * stride), row)
         path = tail(paths, first)
-        set_item(path, length - 1, _first_best(tail(best, (length - 1) * stride), labels))
-        trace_back(chain, best, own_edges, length - 1, path)
+        set_item(path, length - 1, _first_best(tail(own_best, (length - 1) * stride), labels))
+        trace_back(chain, own_best, own_edges, length - 1, path)
+
+
+@light_kernel(lambda labels, offsets, **_: 2 * labels * len(offsets))
+def ban_ends(labels: int, offsets: Offsets, bans: Floats, nodes: Floats) -> None:
+    """Add to each sentence's first and last scores the last row and column of bans [L + 1, L + 1]."""
+    stride = stride_of(labels)
+    for sentence in range(len(offsets) - 1):
+        first, last = item(offsets, sentence), item(offsets, sentence + 1) - 1
+        for j in range(labels):
+            add_to_item(nodes, first * stride + j, item(bans, labels * (labels + 1) + j))
+            add_to_item(nodes, last * stride + j, item(bans, j * (labels + 1) + labels))

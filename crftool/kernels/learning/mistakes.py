@@ -34,6 +34,7 @@ class Scratch(NamedTuple):
     change: Tables
     best: Doubles  # [T, P]
     path: Ids  # [T]
+    extent: Offsets  # 0 and T
 
 
 @inlined
@@ -68,13 +69,14 @@ def correct(
     `visits` counts those before this call. A step is in vain if MIRA cannot afford all of it.
     """
     chain = problem.chain
-    scores, change, best, path = scratch
+    scores, change, best, path, extent = scratch
     wrong, loss, worthwhile = 0, 0.0, 0
     for visit, sentence in enumerate(order):
         start, end = problem.offsets[sentence], problem.offsets[sentence + 1]
         gold, guess = problem.gold[start:end], path[: end - start]
         score(problem, start, end, weights, scores)
-        best_paths(chain, problem.offsets[sentence : sentence + 2], scores.nodes, scores.edges, best, guess)
+        extent[1] = end - start
+        best_paths(chain, extent, scores.nodes, scores.edges, best, guess)
         errors = _differences(gold, guess)
         if errors == 0:
             ledger.streaks[sentence] += 1

@@ -32,6 +32,7 @@ def allowed_paths(sentence):
     }, scores
 
 
+@pytest.mark.parametrize("template", ["U:%x[0,0]\nB1:%x[0,0]\nB\n", "U:%x[0,0]\nB\n"])
 @settings(max_examples=60)
 @given(
     st.integers(0, 999),
@@ -40,8 +41,8 @@ def allowed_paths(sentence):
     st.sampled_from([None, "iobes"]),
     st.sampled_from([1, 3, 2000]),
 )
-def test_everything_follows_from_the_paths(seed, scale, words, scheme, count):
-    labeller = random_labeller(seed, scale, scheme=scheme)
+def test_everything_follows_from_the_paths(either_way, template, seed, scale, words, scheme, count):
+    labeller = random_labeller(seed, scale, template, scheme=scheme)
     (sentence,) = labeller.scored(Sentences.of([words]))
     shares, scores = allowed_paths(sentence)
     named = {tuple(sentence.named(np.array(path))): share for path, share in shares.items()}
@@ -92,10 +93,13 @@ def test_a_constraint_conditions_the_distribution(seed, scheme):
     assert bound.named_marginals()[1]["I-X"] == pytest.approx(1)
 
 
-def test_the_shortcut_for_many_labels_is_exact(monkeypatch):
+@pytest.mark.parametrize("node_scale", [1, 100])  # the larger makes most products underflow
+def test_the_shortcut_for_a_shared_matrix_is_exact(monkeypatch, either_way, node_scale):
     corpus, rows = [[("abc"[k % 3], f"L{k}") for k in range(70)] * 2], Sentences.of([list("abcab")])
     labeller = random_labeller(0, 3, "U:%x[0,0]\nB\n", corpus)
+    labeller.model.nodes.weights[:] *= node_scale
+    labeller.model.edges.weights[labeller.model.edges.weights < 8] = -1e4
     quick = next(labeller.scored(rows)).tables
-    monkeypatch.setattr(logsumexp, "MANY_LABELS", 1000)
+    monkeypatch.setattr(logsumexp, "SAFE_SCORE", -np.inf)
     for ours, plain in zip(quick, next(labeller.scored(rows)).tables, strict=True):
         np.testing.assert_allclose(ours, plain, atol=1e-9)

@@ -1,0 +1,19 @@
+"""A corpus as a program gives it."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, cast
+
+from crftool.corpus.reading import Source
+from crftool.corpus.sentences import Row
+from crftool.files import PathLike
+
+Sentence = Sequence[Row]
+Corpus = PathLike | Sequence[PathLike] | Sequence[Sentence] | Sequence[Mapping[str, Any]]
+
+
+def sources_of(corpus: Corpus) -> list[Source]:
+    items = [corpus] if isinstance(corpus, str | os.PathLike) else list(corpus)
+    if items and all(isinstance(item, str | os.PathLike) for item in items):
+        return [os.fspath(cast(PathLike, item)) for item in items]
+    return [items]

@@ -1,0 +1,177 @@
+"""A trained model, for programs. What only some methods need is imported by them, for a quick start."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from crftool.api.sources import Corpus, Sentence, sources_of
+from crftool.arrays import offsets_of
+from crftool.corpus.open_file import Purpose
+from crftool.corpus.reading import Reading
+from crftool.corpus.sentences import PROGRAM
+from crftool.corpus.spans import Span, spans_of
+from crftool.corpus.text import canonical_encoding
+from crftool.errors import InputError, OptionError
+from crftool.files import PathLike
+from crftool.formats.catalogue import WRITERS, load_model, save_model
+from crftool.models.model import Model
+from crftool.settings import BY_CHARACTERS, PRUNE_BELOW
+from crftool.tagging.chunks import Chunk, by_sentence, joiner_of
+from crftool.tagging.fit import expectation_of
+from crftool.tagging.labeller import Labeller
+from crftool.tagging.predictor import Known, Predictor, ScoredPath
+from crftool.tagging.rows import RowEncoder
+
+if TYPE_CHECKING:
+    from crftool.evaluation import Scores
+    from crftool.inspection import Explanation
+
+
+class Tagger:
+    """A trained model. It never changes, so it can be pickled and shared between threads.
+
+    A sentence is a list of rows. A row is a sequence of columns, or a string if there is only one.
+    `known` has, for each row, the label that it must get, or None.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self._model, self._rows, self._labeller = model, RowEncoder(model), Labeller(model)
+        self._predictor = Predictor(self._labeller.decoder, self._rows.encode)
+
+    def __reduce__(self) -> tuple[type, tuple[Model]]:
+        return Tagger, (self._model.in_hash_order(),)
+
+    @property
+    def labels(self) -> list[str]:
+        return list(self._model.labels.names)
+
+    @property
+    def training(self) -> dict[str, Any]:
+        """How the model was trained: its options, sizes, passes and objective."""
+        return dict(self._model.training)
+
+    def tag(self, sentence: Sentence, *, known: Known | None = None, posterior: bool = False) -> list[str]:
+        """The best path or, if `posterior`, each token's most probable label."""
+        return self._predictor.labels([sentence], _batch_of(known), posterior)[0]
+
+    def tag_batch(
+        self, sentences: Iterable[Sentence], *, known: Iterable[Known] | None = None, posterior: bool = False
+    ) -> list[list[str]]:
+        return self._predictor.labels(sentences, known, posterior)
+
+    def marginals(self, sentence: Sentence, *, known: Known | None = None) -> list[dict[str, float]]:
+        """For each token, each label's probability."""
+        return self.marginals_batch([sentence], known=_batch_of(known))[0]
+
+    def marginals_batch(
+        self, sentences: Iterable[Sentence], *, known: Iterable[Known] | None = None
+    ) -> list[list[dict[str, float]]]:
+        return self._predictor.marginals(sentences, known)
+
+    def nbest(self, sentence: Sentence, n: int, *, known: Known | None = None) -> list[ScoredPath]:
+        """The n best paths, or as many as there are, the best first."""
+        return self.nbest_batch([sentence], n, known=_batch_of(known))[0]
+
+    def nbest_batch(
+        self, sentences: Iterable[Sentence], n: int, *, known: Iterable[Known] | None = None
+    ) -> list[list[ScoredPath]]:
+        return self._predictor.nbest(sentences, n, known)
+
+    def top(self, sentence: Sentence, k: int) -> list[list[str]]:
+        """Each token's k best labels, the best first."""
+        return self.top_batch([sentence], k)[0]
+
+    def top_batch(self, sentences: Iterable[Sentence], k: int) -> list[list[list[str]]]:
+        return self._predictor.top(sentences, k)
+
+    def chunks(self, sentence: Sentence, *, known: Known | None = None) -> list[Chunk]:
+        """Those of the best path, each with the probability that just those tokens form such a chunk."""
+        return self.chunks_batch([sentence], known=_batch_of(known))[0]
+
+    def chunks_batch(
+        self, sentences: Iterable[Sentence], *, known: Iterable[Known] | None = None
+    ) -> list[list[Chunk]]:
+        sentences = list(sentences)
+        if not any(map(len, sentences)):
+            return [[] for _ in sentences]
+        _, chunks = self._predictor.decoder.chunks(
+            *self._predictor.problem(sentences, known), posterior=False
+        )
+        words, offsets = self._rows.sentences(sentences).words, offsets_of(list(map(len, sentences)))
+        found = by_sentence(chunks, offsets, words.texts(), joiner_of(self._model, words))
+        return [list(map(Chunk._make, own)) for own in found]
+
+    def explain(self, sentence: Sentence, top: int = 5) -> list["Explanation"]:
+        """For each token, its label, the runner-up, and the attributes that set them apart most."""
+        from crftool.inspection import explain
+
+        explained = explain(self._labeller, self._rows.sentences([sentence]), top) if len(sentence) else ()
+        return [token for tokens in explained for token in tokens]
+
+    def spans(self, text: str) -> list[Span]:
+        """The chunks of a raw text, with offsets in code points."""
+        return self.spans_batch([text])[0]
+
+    def spans_batch(self, texts: Iterable[str]) -> list[list[Span]]:
+        from crftool.corpus.formats import raw_text
+
+        texts = _checked_texts(texts)
+        aligned = raw_text.of_texts(texts, expectation_of(self._model, Purpose.TAG))
+        chunks = self._labeller.tagging(aligned.sentences, with_chunks=True).chunks
+        assert chunks
+        return spans_of(chunks, aligned.tokens, texts)
+
+    def segment(self, text: str) -> list[str]:
+        """The words of a raw text, by a model that was trained to find them."""
+        return self.segment_batch([text])[0]
+
+    def segment_batch(self, texts: Iterable[str]) -> list[list[str]]:
+        from crftool.corpus.formats import segmented
+
+        texts, tokeniser = _checked_texts(texts), self._model.rows.tokeniser
+        if not self._model.labels.chunking.marks_chunks or (tokeniser and tokeniser.unit != BY_CHARACTERS):
+            raise OptionError("this model does not join characters into words; train one on segmented lines")
+        sentences, tokens = segmented.of_raw_lines(texts, PROGRAM, 1)
+        return segmented.words_of(texts, tokens, self._labeller.tagging(sentences))
+
+    def evaluate(self, corpus: Corpus, by: str | None = None, **options: Any) -> "Scores":
+        """Score the model on a labelled corpus, given as for `train`. Options are those of `eval`."""
+        from crftool.corpus.reader import read_batches
+        from crftool.evaluation import CHUNK, TOKEN, Evaluation
+
+        reading = Reading.take(options)
+        if options or by not in (None, CHUNK, TOKEN):
+            raise OptionError(f"evaluate takes by={CHUNK!r} or {TOKEN!r}, and the options for reading files")
+        evaluation = Evaluation.of(self._model, by, reading.outside)
+        for batch in filter(
+            len, read_batches(sources_of(corpus), reading, expectation_of(self._model, Purpose.SCORE))
+        ):
+            evaluation.add_tagging(self._labeller, batch)
+        if not evaluation.tokens:
+            raise InputError("there are no labelled tokens to score")
+        return evaluation.scores()
+
+    def pruned(self, threshold: float = PRUNE_BELOW) -> "Tagger":
+        """A smaller model, without the weights that are under that size."""
+        return Tagger(self._model.pruned(threshold))
+
+    def save(self, path: PathLike, format: str = "native", encoding: str | None = None) -> None:
+        """The format is "native", "crfpp" or "crfpp-text"; the encoding is that of an export's text."""
+        if format not in WRITERS:
+            raise OptionError(f"the format must be one of {', '.join(WRITERS)}")
+        save_model(self._model, path, format, encoding and canonical_encoding(encoding))
+
+
+def _batch_of(known: Known | None) -> list[Known] | None:
+    return None if known is None else [known]
+
+
+def _checked_texts(texts: Iterable[str]) -> list[str]:
+    checked = list(texts)
+    if isinstance(texts, str) or not all(isinstance(text, str) for text in checked):
+        raise InputError("a text must be one string, and a batch a list of them")
+    return checked
+
+
+def load(path: PathLike, encoding: str = "utf-8") -> Tagger:
+    """Open a crftool, CRF++ or Wapiti model. The encoding is that of a foreign model's text."""
+    return Tagger(load_model(path, canonical_encoding(encoding)))

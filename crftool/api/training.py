@@ -1,0 +1,122 @@
+"""`learn` and `tune` from Python."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+from crftool.api.sources import Corpus, sources_of
+from crftool.api.tagger import Tagger, load
+from crftool.corpus.notes import announce
+from crftool.corpus.reading import Reading
+from crftool.errors import OptionError
+from crftool.features.template import Template
+from crftool.features.template_files import HAS_MACRO, load_template, parse_template
+from crftool.files import PathLike
+from crftool.models.model import Model
+from crftool.settings import Settings
+from crftool.training import tuning
+from crftool.training.held_out import HeldOut
+from crftool.training.loading import load_task
+from crftool.training.pairing import check_request
+from crftool.training.run import Training
+from crftool.training.task import Task
+
+
+class Trial(NamedTuple):
+    """A pair of penalties, and its scores on held-out data or its means over the folds."""
+
+    l1: float
+    l2: float
+    f1: float | None
+    accuracy: float
+    deviation: float  # over folds: of F1, or else of the accuracy
+
+
+class Tuning(NamedTuple):
+    tagger: Tagger  # trained on the whole corpus with the best penalties
+    best: Trial
+    trials: list[Trial]
+
+
+def train(
+    corpus: Corpus,
+    template: PathLike | None = None,
+    *,
+    dev: Corpus | None = None,
+    init: Tagger | PathLike | None = None,
+    partial: Corpus | None = None,
+    **options: Any,
+) -> Tagger:
+    """Train a model, as `crftool learn` does.
+
+    The corpus is a path, a list of paths, a list of sentences whose rows end in their label, or a list of
+    records as in a JSON file. The template is a path, a bundled name, or the text itself. Options are those
+    of `learn`, such as l2=0.1, min_count=2, iterations=50, scheme="iobes" or label_column="XPOS".
+    """
+    reading, settings, initial = Reading.take(options), Settings(**options), None
+    if init is not None:
+        initial = (init if isinstance(init, Tagger) else load(init, reading.encoding))._model
+        initial.check_file()
+    check_request(settings, initial, dev is not None)
+    task, held_out = _task(corpus, template, dev, partial, reading, settings, initial)
+    return _trained(Training(task, settings, initial, held_out))
+
+
+def tune(
+    corpus: Corpus,
+    template: PathLike | None = None,
+    *,
+    l1: float | Sequence[float] = (),
+    l2: float | Sequence[float] = (),
+    dev: Corpus | None = None,
+    folds: int = 5,
+    partial: Corpus | None = None,
+    **options: Any,
+) -> Tuning:
+    """Try each pair of penalties, as `crftool tune` does. Other arguments are as for `train`."""
+    if not isinstance(folds, Integral) or folds < 2:
+        raise OptionError("folds must be a whole number, and at least 2")
+    reading = Reading.take(options)
+    candidates = tuning.grid(Settings(**options), _listed(l1), _listed(l2))
+    for settings in candidates:
+        check_request(settings)
+    task, held_out = _task(corpus, template, dev, partial, reading, candidates[0])
+    summary = tuning.summarise(list(tuning.try_all(task, held_out, candidates, folds)))
+    best = tuning.best_of(summary)
+    trials = [Trial(*each.settings.penalties, each.f1, each.accuracy, each.deviation) for each in summary]
+    return Tuning(_trained(Training(task, best.settings)), trials[summary.index(best)], trials)
+
+
+def _task(
+    corpus: Corpus,
+    template: PathLike | None,
+    dev: Corpus | None,
+    partial: Corpus | None,
+    reading: Reading,
+    settings: Settings,
+    initial: Model | None = None,
+) -> tuple[Task, HeldOut | None]:
+    sources, development = sources_of(corpus), None if dev is None else sources_of(dev)
+    if partial is not None:
+        reading = replace(reading, partial=tuple(sources_of(partial)))
+        sources += [source for source in reading.partial if source not in sources]
+    parsed = None if template is None else _template(template, reading.encoding)
+    task, held_out = load_task(sources, parsed, settings, reading, development, initial)
+    announce(task.notes)
+    return task, held_out
+
+
+def _trained(training: Training) -> Tagger:
+    return Tagger(training.finish().in_hash_order())
+
+
+def _template(template: PathLike, encoding: str) -> Template:
+    if isinstance(template, str) and ("\n" in template or HAS_MACRO.search(template)):
+        return parse_template(template.replace("\r\n", "\n").split("\n"), "<template>")
+    return load_template(os.fspath(template), encoding)
+
+
+def _listed(values: Any) -> list[float]:
+    return [float(values)] if isinstance(values, Real) else list(values)

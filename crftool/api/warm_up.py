@@ -1,0 +1,54 @@
+"""Filling the cache of compiled kernels, by doing a little of each kind of work."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from crftool.api.tagger import Tagger, load
+from crftool.api.training import train
+from crftool.kernels.runtime.jit import Mode, running
+from crftool.sample import sample_path
+
+PLAIN = "U0:%x[0,0]\nU1:%x[-1,0]/%x[0,1]\nB\n"
+RICH = PLAIN + "U2:%lower[0,0]\nB1:%x[0,1]\n"
+SENTENCE = [("The", "DT"), ("cat", "NN"), ("sleeps", "VBZ")]
+
+# A template and options for each way through the kernels.
+TO_TAG_WITH: list[tuple[str, dict[str, Any]]] = [
+    (PLAIN, {"min_count": 2}),
+    (RICH, {}),
+    (PLAIN, {"type": "neural"}),
+]
+TO_LEARN: list[tuple[str, dict[str, Any]]] = [
+    *((PLAIN, {"learner": name}) for name in ("lbfgs", "sgd", "mira", "pa", "perceptron")),
+    *((PLAIN, {"learner": name, "l1": 0.1}) for name in ("dual", "lbfgs", "sgd")),
+    *((PLAIN, {"learner": name, "type": "cnf"}) for name in ("lbfgs", "sgd")),
+    (PLAIN, {"sparse": True}),
+    ("U0:%x[0,0]\n", {"type": "wsabie"}),
+]
+
+
+def warm_up(every_learner: bool) -> None:
+    corpus = sample_path("train")
+    with running(Mode.COMPILED), tempfile.TemporaryDirectory() as folder:
+        taggers = [train(corpus, template, iterations=2, **options) for template, options in TO_TAG_WITH]
+        for tagger in taggers:
+            _use(tagger)
+        _read_and_write(taggers[0], Path(folder))
+        for template, options in TO_LEARN if every_learner else ():
+            first = train(corpus, template, iterations=2, **options)
+            if "type" not in options:
+                train(sample_path("test"), init=first, iterations=2, **options)
+
+
+def _use(tagger: Tagger) -> None:
+    for sentences in ([SENTENCE], [SENTENCE] * 1000):
+        tagger.chunks_batch(sentences)
+    tagger.nbest(SENTENCE, 2)
+
+
+def _read_and_write(tagger: Tagger, folder: Path) -> None:
+    tagger.save(folder / "model", "crfpp")
+    _use(load(folder / "model"))
+    (folder / "rows").write_text("The,DT,B-NP\n")
+    tagger.evaluate(folder / "rows", separator=",")

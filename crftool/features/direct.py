@@ -1,0 +1,79 @@
+"""Expanding a template over a few tokens, with the same result as features/extraction.py.
+
+That numbers distinct values and goes line by line, which pays only on thousands of tokens. Here all that
+depends on the template is laid out once, and one call of a kernel spells every string.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from crftool.arrays import Ids, Offsets
+from crftool.corpus.column import Column
+from crftool.corpus.strings import StringSet, with_slack
+from crftool.features.extraction import Extractor, ends_at_marks
+from crftool.features.memo import packed
+from crftool.features.template import EDGE, WAPITI, Line, View
+from crftool.kernels.text.packed import ENDS_LINE, FIELDS, spell_lines
+from crftool.kernels.text.strings import ABSENT
+
+Cells = Mapping[int, Sequence[str]]  # each token's, for each column that the template reads
+
+USUAL_BYTES = 32  # in an attribute; where they need more, the kernel runs twice
+
+
+class DirectExpansion:
+    """Of the lines of one kind. The pieces are the template's own, then each memo's token by token."""
+
+    def __init__(self, extractor: Extractor, kind: str) -> None:
+        self._extractor, self._kind, self._lines = extractor, kind, extractor.template.of_kind(kind)
+        constants = extractor.literals.as_texts()
+        self._paddings: dict[View, int] = {}
+        for view, padding in extractor.paddings.items():
+            self._paddings[view] = len(constants)
+            constants += padding.as_texts()
+        self._constants, self._constant_count = packed(constants), len(constants)
+
+        self._places: dict[View, tuple[int, int, int]] = {}  # FIRST, PER_TOKEN and STEP
+        for group in [memo.views for memo in extractor.memos.values()] + [
+            [view] for view in extractor.phrases
+        ]:
+            before = len(self._places)
+            self._places |= {view: (len(constants) + k, before, len(group)) for k, view in enumerate(group)}
+
+        parts = [np.array(list(self._parts_of(line)), np.int64) for line in self._lines]
+        for own in parts:
+            own[-1, ENDS_LINE] = True
+        self._parts = np.concatenate([np.zeros((0, FIELDS), np.int64), *parts]).ravel()
+
+    def _parts_of(self, line: Line) -> Iterator[tuple[int, ...]]:
+        first = self._extractor.first_literal(line)
+        yield first, 0, 0, 0, False, 0, False
+        for k, macro in enumerate(line.macros, 1):
+            yield *self._places[macro.view], macro.row, macro.absolute, self._paddings[macro.view], False
+            if line.literals[k]:
+                yield first + k, 0, 0, 0, False, 0, False
+
+    def expand(self, cells: Cells, offsets: Offsets, attributes: StringSet) -> Ids:
+        """Attribute numbers [N * lines], negative where there is none."""
+        tokens, text = offsets.item(-1), with_slack(self._pieces(cells, offsets))
+        places = np.empty(2 * (self._constant_count + tokens * len(self._places)), np.int64)
+        bounds = np.empty(tokens * len(self._lines) + 1, np.int64)
+        out = np.empty(USUAL_BYTES * len(bounds), np.uint8)
+        while (needed := spell_lines(self._parts, offsets, text, places, out, bounds)) > len(out):
+            out = np.empty(needed, np.uint8)
+        starts, ends = bounds[:-1], bounds[1:]
+        if self._extractor.template.dialect == WAPITI and len(ends):
+            ends = ends_at_marks(out, starts, ends)
+        numbers = attributes.find(out, starts, ends, add=False)
+        if self._kind == EDGE:
+            numbers.reshape(tokens, -1)[offsets[:-1]] = ABSENT
+        return numbers
+
+    def _pieces(self, cells: Cells, offsets: Offsets) -> bytes:
+        pieces = [self._constants]
+        for column, memo in self._extractor.memos.items():
+            pieces += map(memo.__getitem__, cells[column])
+        for view, phrases in self._extractor.phrases.items():
+            pieces.append(packed(phrases.places(Column.of(cells[view.column]), offsets).texts()))
+        return b"".join(pieces)

@@ -1,0 +1,46 @@
+"""Chunks as programs get them: sentence by sentence, with their words."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from crftool.arrays import Offsets, grouped
+from crftool.corpus.chunks import Chunks
+from crftool.corpus.column import Column
+from crftool.corpus.guesses.tokens import holds_characters
+from crftool.models.model import Model
+from crftool.settings import BY_CHARACTERS
+
+
+class Chunk(NamedTuple):
+    """The tokens [start, end) of a sentence."""
+
+    start: int
+    end: int
+    label: str
+    text: str
+    probability: float | None  # if the model has any
+
+
+def joiner_of(model: Model, words: Column) -> str:
+    """What stands between the tokens in a chunk's text."""
+    tokeniser = model.rows.tokeniser
+    by_characters = tokeniser.unit == BY_CHARACTERS if tokeniser else holds_characters(words)
+    return "" if by_characters else " "
+
+
+def by_sentence(
+    chunks: Chunks, offsets: Offsets, words: Sequence[str], joiner: str
+) -> list[list[tuple[int, int, str, str, float | None]]]:
+    """The fields of each Chunk."""
+    bounds, ends = np.searchsorted(chunks.firsts, offsets), chunks.lasts + 1
+    bases = np.repeat(offsets[:-1], np.diff(bounds))
+    texts = [
+        joiner.join(words[first:end])
+        for first, end in zip(chunks.firsts.tolist(), ends.tolist(), strict=True)
+    ]
+    probabilities = [None] * len(texts) if chunks.probabilities is None else chunks.probabilities.tolist()
+    extents = (chunks.firsts - bases).tolist(), (ends - bases).tolist()
+    every = list(zip(*extents, chunks.kinds, texts, probabilities, strict=True))
+    return grouped(every, bounds.tolist())

@@ -1,0 +1,120 @@
+"""A program's sentences in, plain values out, whether tokens are rows of text or dicts of features."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import accumulate, chain
+from typing import Any, NamedTuple, TypeVar
+
+from crftool.arrays import grouped, offsets_of
+from crftool.corpus.column import Column
+from crftool.corpus.sentences import PROGRAM
+from crftool.errors import InputError, OptionError
+from crftool.features.dataset import Dataset
+from crftool.tagging.constraints import Constraints
+from crftool.tagging.decoder import Decoder
+from crftool.tagging.request import Request
+from crftool.tagging.scored import ScoredSentence
+
+Sentence = Sequence[Any]
+Known = Sequence[str | None]  # for each token of a sentence, the label that it must have, if any
+Answer = TypeVar("Answer")
+
+
+class ScoredPath(NamedTuple):
+    labels: list[str]
+    probability: float
+
+
+class Predictor:
+    """Each method answers a list of sentences, any of which may be empty. Threads can share it."""
+
+    def __init__(self, decoder: Decoder, encode: Callable[[list[Sentence]], Dataset]) -> None:
+        """`encode` is given only sentences that have tokens."""
+        self.model, self.decoder, self._encode = decoder.model, decoder, encode
+
+    def labels(
+        self, sentences: Iterable[Sentence], known: Iterable[Known] | None = None, posterior: bool = False
+    ) -> list[list[str]]:
+        if posterior:
+            self.decoder.need_probabilities("posterior")
+        outputs = self.model.labels.outputs
+
+        def answer(data: Dataset, given: Constraints | None) -> list[str]:
+            return [outputs[state] for state in self.decoder.states(data, given, posterior).tolist()]
+
+        return self._by_token(sentences, known, answer)
+
+    def marginals(
+        self, sentences: Iterable[Sentence], known: Iterable[Known] | None = None
+    ) -> list[list[dict[str, float]]]:
+        self.decoder.need_probabilities("marginals")
+
+        def answer(data: Dataset, given: Constraints | None) -> list[dict[str, float]]:
+            return [
+                token for _, shard in self.decoder.shards(data, given) for token in shard.named_marginals()
+            ]
+
+        return self._by_token(sentences, known, answer)
+
+    def top(self, sentences: Iterable[Sentence], count: int) -> list[list[list[str]]]:
+        if count < 1:
+            raise OptionError(f"ask for at least 1 label, not {count}")
+        names = self.model.labels.names
+
+        def answer(data: Dataset, given: Constraints | None) -> list[list[str]]:
+            return [[names[k] for k in row] for row in self.decoder.top_labels(data, given, count).tolist()]
+
+        return self._by_token(sentences, None, answer)
+
+    def nbest(
+        self, sentences: Iterable[Sentence], count: int, known: Iterable[Known] | None = None
+    ) -> list[list[ScoredPath]]:
+        self.decoder.need_probabilities("nbest")
+        sentences, count = list(sentences), Request(paths=count).paths
+        if self.model.rows.are_examples and any(len(sentence) > 1 for sentence in sentences):
+            raise OptionError(
+                "this model classifies each row by itself; ask for the best labels of one row at a time"
+            )
+        if not count or not any(map(len, sentences)):
+            return [[] for _ in sentences]
+        found: list[list[ScoredPath]] = []
+        for _, shard in self.decoder.shards(*self.problem(sentences, known), count):
+            paths = shard.ranked_paths(count)
+            labels = grouped(shard.named(paths.states), paths.offsets.tolist())
+            found += grouped(
+                list(map(ScoredPath, labels, paths.probabilities.tolist())), offsets_of(paths.counts).tolist()
+            )
+        answers = iter(found)
+        return [next(answers) if len(sentence) else [] for sentence in sentences]
+
+    def scored(self, sentence: Sentence) -> ScoredSentence:
+        """For more questions about one sentence, which must have tokens."""
+        return next(self.decoder.sentences(*self.problem([sentence], None)))
+
+    def problem(
+        self, sentences: list[Sentence], known: Iterable[Known] | None
+    ) -> tuple[Dataset, Constraints | None]:
+        """What the decoder takes. Some sentence must have tokens."""
+        self.model.check_file()
+        data = self._encode(list(filter(len, sentences)))
+        return data, None if known is None else self._constraints(sentences, list(known))
+
+    def _constraints(self, sentences: list[Sentence], known: list[Known]) -> Constraints:
+        labels = ["" if label is None else label for label in chain.from_iterable(known)]
+        fits = list(map(len, known)) == list(map(len, sentences)) and str not in map(type, known)
+        if not fits or not all(isinstance(label, str) for label in labels):
+            raise InputError("known must be a list with a label, or None, for each token")
+
+        def error(cause: str, token: int) -> InputError:
+            return InputError(cause, PROGRAM, token + 1)
+
+        return Constraints.of(Column.of(labels), self.model.labels, None, error)
+
+    def _by_token(
+        self,
+        sentences: Iterable[Sentence],
+        known: Iterable[Known] | None,
+        answer: Callable[[Dataset, Constraints | None], list[Answer]],
+    ) -> list[list[Answer]]:
+        sentences = list(sentences)
+        offsets = [0, *accumulate(map(len, sentences))]
+        return grouped(answer(*self.problem(sentences, known)) if offsets[-1] else [], offsets)

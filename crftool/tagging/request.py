@@ -1,0 +1,37 @@
+"""The options that say what to tag with, and what to print."""
+
+from dataclasses import dataclass
+
+from crftool import limits
+from crftool.errors import OptionError
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to say of each sentence."""
+
+    verbose: int = 0
+    paths: int = 0  # n-best
+    top: int = 0
+    posterior: bool = False
+    constrain: bool = False
+    format: str = "same"  # as the input's; or "columns" or "jsonl"
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.paths <= limits.BEST_PATHS:
+            raise OptionError(f"-n must be from 0 to {limits.BEST_PATHS:,}, not {self.paths}")
+        if bool(self.paths) + bool(self.top) + self.posterior > 1:
+            raise OptionError("-n, --top and --posterior each choose the labels; give one of them")
+
+    @property
+    def needs_probabilities(self) -> str | None:
+        """An option that does."""
+        options = {"-v": self.verbose, "-n": self.paths, "--posterior": self.posterior}
+        options["--format jsonl"] = self.format == "jsonl"
+        options["--constrain with --top"] = self.constrain and self.top
+        return next((name for name, is_given in options.items() if is_given), None)
+
+    @property
+    def is_bulky(self) -> bool:
+        """Its answer may be many times the size of the input."""
+        return self.verbose > 1 or self.paths > 1 or self.top > 10

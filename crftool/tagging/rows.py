@@ -1,0 +1,79 @@
+"""A program's rows as a model's attributes."""
+
+from collections.abc import Sequence
+from itertools import accumulate, chain
+from typing import Any
+
+import numpy as np
+
+from crftool.corpus.formats import program
+from crftool.corpus.open_file import Purpose
+from crftool.corpus.sentences import Row, Sentences
+from crftool.features.dataset import Dataset
+from crftool.features.feature_map import FEW_TOKENS
+from crftool.models.model import Model
+from crftool.tagging.fit import expectation_of, fitted
+
+SEQUENCES = {list, tuple}
+
+
+class RowEncoder:
+    """Rows are checked and fitted to the model as a file's are, which takes longer than tagging a sentence.
+
+    So it remembers how rows of each width were fitted, and later ones that raise no doubt go straight in.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._sources: dict[int, dict[int, int]] = {}  # by width: where rows have each column that is read
+
+    def sentences(self, sentences: Sequence[Sequence[Row]]) -> Sentences:
+        rows = program.to_tag(sentences, expectation_of(self._model, Purpose.TAG))
+        return rows.as_examples() if self._model.rows.are_examples else rows
+
+    def encode(self, sentences: Sequence[Sequence[Row]]) -> Dataset:
+        """None of the sentences is empty."""
+        try:
+            data = self._encode_plain(sentences)
+        except (TypeError, ValueError):  # rows differ in width, or a cell is no string that has an encoding
+            data = None
+        return self._encode_checked(sentences) if data is None else data
+
+    def _encode_checked(self, sentences: Sequence[Sequence[Row]]) -> Dataset:
+        model, rows = self._model, self.sentences(sentences)
+        arranged = fitted(model, rows)
+        if model.rows.word == 0 or len(rows.columns) == 1:  # or else what the rows hold decides their roles
+            read = model.features.template.columns_read
+            self._sources[len(rows.columns)] = {k: rows.columns.index(arranged.columns[k]) for k in read}
+        return model.features.encode(arranged)
+
+    def _encode_plain(self, sentences: Sequence[Sequence[Any]]) -> Dataset | None:
+        if not set(map(type, sentences)) <= SEQUENCES:
+            return None
+        offsets = [0, *accumulate(map(len, sentences))]
+        if offsets[-1] > FEW_TOKENS:
+            return None
+        columns = _columns_of(list(chain.from_iterable(sentences)))
+        sources = self._sources.get(len(columns))
+        if sources is None or self._may_be_stray_labels(columns, sources):
+            return None
+        cells = {column: columns[source] for column, source in sources.items()}
+        starts = range(offsets[-1] + 1) if self._model.rows.are_examples else offsets
+        return self._model.features.encode_few(cells, np.array(starts, np.int64))
+
+    def _may_be_stray_labels(self, columns: list[Sequence[str]], sources: dict[int, int]) -> bool:
+        """Whether a column is perhaps missing, and the template would read the labels in its place."""
+        last = len(columns) - 1
+        if not last or last not in sources.values():
+            return False
+        return 2 * sum(map(self._model.labels.numbers.__contains__, columns[last])) > len(columns[last])
+
+
+def _columns_of(rows: list[Any]) -> list[Sequence[str]]:
+    kinds = set(map(type, rows))
+    if kinds == {str}:
+        return [rows]
+    columns: list[Sequence[str]] = list(zip(*rows, strict=True)) if kinds <= SEQUENCES else []
+    for column in columns:
+        "".join(column)  # the quickest test that all are strings
+    return columns

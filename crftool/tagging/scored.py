@@ -1,0 +1,180 @@
+"""Everything that follows from some sentences' potentials, computed exactly, in float64."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from crftool.arrays import LANES, Array, Doubles, Floats, Ids, Offsets, offsets_of, ranges
+from crftool.corpus.chunks import Chunks
+from crftool.corpus.schemes import LabelSet
+from crftool.kernels.lattices.chain import Chain, Tables
+from crftool.kernels.lattices.chunks import Kinds, chunk_probabilities
+from crftool.kernels.lattices.logsumexp import exponentials
+from crftool.kernels.lattices.nbest import Detours, rank_paths
+from crftool.kernels.lattices.posteriors import Posteriors, find_posteriors
+from crftool.kernels.lattices.viterbi import best_paths
+from crftool.lazy import cached_property
+
+
+class Paths(NamedTuple):
+    """Each sentence's paths in turn, the best first."""
+
+    counts: Offsets  # [S] how many each has
+    offsets: Offsets  # [K + 1] where each path starts
+    tokens: Offsets  # [R] the paths' tokens, end to end
+    states: Ids  # [R]
+    probabilities: Doubles  # [K]
+
+
+class ScoredSentences:
+    """Consecutive sentences, whose tokens are numbered from 0. Paths are of states."""
+
+    def __init__(self, labels: LabelSet, chain: Chain, offsets: Offsets, scores: Tables) -> None:
+        self.labels, self.chain, self.offsets, self.scores = labels, chain, offsets, scores
+        self.tokens: int = offsets.item(-1)
+
+    def __iter__(self) -> Iterator["ScoredSentence"]:
+        (nodes, edges), stride = self.scores, self.chain.stride
+        for start, length in zip(self.offsets.tolist(), np.diff(self.offsets).tolist(), strict=False):
+            own = Tables(nodes[start * stride : (start + length) * stride], edges[start * self.chain.step :])
+            yield ScoredSentence(self.labels, self.chain, np.array([0, length], np.int64), own)
+
+    def _trimmed(self, table: Array) -> Array:
+        return table.reshape(self.tokens, -1)[:, : self.chain.labels]
+
+    @property
+    def nodes(self) -> Floats:
+        """[N, L]"""
+        return self._trimmed(self.scores.nodes)
+
+    @property
+    def edges(self) -> Floats:
+        """[N, L, L]; a view, so a shared matrix takes no more memory."""
+        chain, size = self.chain, self.scores.edges.itemsize
+        strides = (chain.step * size, chain.labels * size, size) if chain.has_edges else (0, 0, 0)
+        shape = self.tokens, chain.labels, chain.labels
+        return np.lib.stride_tricks.as_strided(self.scores.edges, shape, strides, writeable=False)
+
+    @cached_property
+    def _viterbi(self) -> tuple[Doubles, Ids]:
+        best, states = np.empty(len(self.scores.nodes)), np.empty(self.tokens, np.int32)
+        best_paths(self.chain, self.offsets, *self.scores, best, states)
+        return best, states
+
+    @property
+    def best_path(self) -> Ids:
+        """[N] each sentence's in turn."""
+        return self._viterbi[1]
+
+    @property
+    def dead_end(self) -> int | None:
+        """The first token that no allowed path reaches, if there is one."""
+        dead = np.isneginf(self._trimmed(self._viterbi[0]).max(axis=1))
+        return int(dead.argmax()) if dead.any() else None
+
+    @cached_property
+    def _posteriors(self) -> Posteriors:
+        chain, (alpha, beta) = self.chain, np.empty((2, len(self.scores.nodes)))
+        found = Posteriors(alpha, beta, np.empty(len(self.offsets) - 1), np.empty(self.tokens * chain.labels))
+        factors = exponentials(chain, self.scores.edges)
+        find_posteriors(chain, self.offsets, self.scores, factors, np.empty(2 * chain.stride), found)
+        return found
+
+    @property
+    def state_marginals(self) -> Doubles:
+        """[N, L]"""
+        return self._posteriors.marginals.reshape(self.tokens, -1)
+
+    @cached_property
+    def marginals(self) -> Doubles:
+        """[N, the user's labels]"""
+        if len(self.labels.names) == len(self.labels):
+            return self.state_marginals
+        merged = np.zeros((self.tokens, len(self.labels.names)))
+        for state, name in enumerate(self.labels.name_of_state.tolist()):
+            merged[:, name] += self.state_marginals[:, state]
+        return merged
+
+    def named_marginals(self) -> list[dict[str, float]]:
+        return [dict(zip(self.labels.names, row, strict=True)) for row in self.marginals.tolist()]
+
+    def named(self, states: Ids) -> list[str]:
+        return list(map(self.labels.outputs.__getitem__, states.tolist()))
+
+    def posterior_path(self) -> Ids:
+        """Each token's most probable label or, where bans forbid that, the most labels right on average."""
+        chain, labels = self.chain._replace(per_position=False, step=0), self.chain.labels
+        gains = np.zeros((self.tokens, chain.stride), np.float32)
+        gains[:, :labels] = np.where(
+            np.isneginf(self.nodes), -np.inf, self.marginals[:, self.labels.name_of_state]
+        )
+        bans = np.zeros(chain.width + LANES, np.float32)
+        if self.labels.banned is not None:
+            bans[: labels**2][self.labels.banned[:-1, :-1].ravel()] = -np.inf
+        return ScoredSentences(self.labels, chain, self.offsets, Tables(gains.ravel(), bans)).best_path
+
+    def ranked_paths(self, count: int) -> Paths:
+        """Each sentence's `count` best, or as many as it has."""
+        best, first_paths = self._viterbi
+        detours = Detours(np.empty(count), np.empty(count, np.int64), np.empty(count, np.int64))
+        states, counts = np.empty(count * self.tokens, np.int32), np.empty(len(self.offsets) - 1, np.int64)
+        rank_paths(self.chain, self.offsets, best, self.scores.edges, first_paths, detours, states, counts)
+        return self._paths(states[: counts @ np.diff(self.offsets)], counts)
+
+    def as_paths(self, states: Ids) -> Paths:
+        """One for each sentence."""
+        return self._paths(states, np.ones(len(self.offsets) - 1, np.int64))
+
+    def _paths(self, states: Ids, counts: Offsets) -> Paths:
+        lengths = np.repeat(np.diff(self.offsets), counts)
+        offsets, tokens = offsets_of(lengths), ranges(np.repeat(self.offsets[:-1], counts), lengths)
+        steps = self.edges[tokens, np.roll(states, 1), states].astype(np.float64)
+        steps[offsets[:-1]] = 0
+        scores = np.add.reduceat(steps + self.nodes[tokens, states], offsets[:-1])
+        log_z = np.repeat(self._posteriors.log_z, counts)
+        return Paths(counts, offsets, tokens, states, np.exp(np.minimum(scores - log_z, 0)))
+
+    def chunks(self, states: Ids) -> Chunks:
+        """Those on these paths, with their probabilities."""
+        chunking = self.labels.chunking
+        chunks = chunking.chunks(states, self.offsets)
+        of_state = np.where(chunking.inside, chunking.kind_numbers, -1).astype(np.int32)
+        kinds, found = Kinds(of_state, chunking.joins[:-1, :-1].flatten()), np.empty(len(chunks.firsts))
+        lattice, scratch = (self.chain, self.offsets, self.scores), np.empty(3 * self.chain.stride)
+        chunk_probabilities(
+            *lattice, self._posteriors, kinds, chunks.firsts, chunks.lasts, states, scratch, found
+        )
+        return chunks._replace(probabilities=found)
+
+
+class ScoredSentence(ScoredSentences):
+    """Just one."""
+
+    @property
+    def tables(self) -> tuple[Doubles, Doubles, float]:
+        """log alpha and log beta [T, L], and log Z."""
+        alpha, beta, log_z, _ = self._posteriors
+        return self._trimmed(alpha), self._trimmed(beta), float(log_z[0])
+
+    def probability(self, path: Ids) -> float:
+        return float(self.as_paths(path).probabilities[0])
+
+    def best_paths(self, count: int) -> Iterator[Ids]:
+        """The best in order. Those that are never asked for are mostly never sought."""
+        given = sought = 0
+        while given == sought < count:
+            sought = min(10 * sought + 10, count)
+            paths = self.ranked_paths(sought).states.reshape(-1, self.tokens)
+            yield from paths[given:]
+            given = len(paths)
+
+
+def ranking(scores: Array, count: int) -> Ids:
+    """Each row's best columns; of equal ones, the first."""
+    scores, rows = scores.copy(), np.arange(len(scores))
+    ranked = np.empty((len(scores), min(count, scores.shape[1])), np.int32)
+    for rank in range(ranked.shape[1]):
+        ranked[:, rank] = scores.argmax(axis=1)
+        scores[rows, ranked[:, rank]] = -np.inf
+    return ranked
