@@ -13,6 +13,7 @@ from statistics import median
 from runs import CRFTOOL, HERE, Run, median_run, run, scores
 
 THREADS = 2
+TIMED_PASSES = 12  # of a run that is projected
 
 
 @dataclass
@@ -69,6 +70,18 @@ def crfpp(template: Path, train: Path, test: Path, *options: object) -> Result |
     finished = run(program, f"-p{THREADS}", *options, template, train, "crfpp.model")
     f1 = scores("-m", "crfpp.model", test)["f1"]
     return Result("CRF++", THREADS, finished.seconds, finished.peak_mb, _curve(finished, r"obj=([\d.]+)"), f1)
+
+
+def crfpp_projected(
+    end: tuple[int, float], template: Path, train: Path, test: Path, *options: object
+) -> Result | None:
+    """Its first passes, and then as many of their median as it is known to take to that objective."""
+    if not (begun := crfpp(template, train, test, *options, "-m", TIMED_PASSES)):
+        return None
+    passes, objective = end
+    seconds = begun.seconds + (passes - len(begun.curve)) * begun.seconds_per_pass
+    name = f"CRF++, projected from {len(begun.curve)} passes to {passes}"
+    return Result(name, THREADS, seconds, begun.peak_mb, [*begun.curve, (seconds, objective)])
 
 
 def wapiti(template: Path, train: Path, test: Path) -> Result | None:

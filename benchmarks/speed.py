@@ -12,20 +12,21 @@ from peers import Result
 from runs import CRFTOOL, HERE, first_sentences, median_run, parser, print_heading, print_row, repeated, run
 
 CHUNKING, BIGRAM, POS = (HERE.parent / "templates" / name for name in ("chunking", "chunking-bigram", "pos"))
-BIGRAM_PASSES, BIGRAM_OBJECTIVE = 134, 6226.6  # where CRF++ 0.59 stops with chunking-bigram and -f 3
+# The pass at which CRF++ 0.59 stops by itself, and its objective there.
+CHUNKING_END, BIGRAM_END = (132, 7713.9), (134, 6226.6)
 
 
 class Benchmark:
-    def __init__(self, data: Path, share: float) -> None:
-        self.data, self.share = data, share
+    def __init__(self, data: Path, share: float, projects: bool) -> None:
+        self.data, self.share, self.projects = data, share, projects
         self.train = first_sentences(data / "conll2000/train.txt", Path("train.txt"), share)
         self.test = data / "conll2000/test.txt"
         self.results: dict[str, list[Result]] = {}
         self.ratios: list[tuple[str, str]] = []
 
     def record(self, work: str, *results: Result | None) -> None:
-        self.results[work] = [result for result in results if result]
-        for each in self.results[work]:
+        for each in filter(None, results):
+            self.results.setdefault(work, []).append(each)
             figures = f"{each.seconds:.1f}", f"{each.peak_mb:.0f}", f"{each.objective:.1f}"
             print_row(
                 work,
@@ -58,18 +59,29 @@ class Benchmark:
 
     def conll(self) -> None:
         files = CHUNKING, self.train, self.test
-        crfpp, ours, crfsuite = (
-            peers.crfpp(*files),
-            peers.crftool(*files, repeats=5),
-            peers.crfsuite(*files, dense=True),
-        )
-        lbfgs = peers.crftool(*files, "--learner", "lbfgs", repeats=1)
-        self.record("CoNLL-2000", ours, lbfgs, crfpp, crfsuite, peers.wapiti(*files))
+        ours = peers.crftool(*files, repeats=5)
+        crfpp = peers.crfpp_projected(CHUNKING_END, *files) if self.projects else peers.crfpp(*files)
+        self.record("CoNLL-2000", ours, crfpp)
         self.race("learn", ours, crfpp)
-        self.race("learn", ours, crfsuite, crfpp.objective if crfpp else 1.0011 * crfsuite.objective)
+
+    def lbfgs(self) -> None:
+        files = CHUNKING, self.train, self.test
+        ours, lbfgs = peers.crftool(*files), peers.crftool(*files, "--learner", "lbfgs", repeats=1)
+        crfsuite = peers.crfsuite(*files, dense=True)
+        self.record("CoNLL-2000", lbfgs, crfsuite, peers.wapiti(*files))
+        self.race(
+            "learn", ours, crfsuite, CHUNKING_END[1] if self.share == 1 else 1.0011 * crfsuite.objective
+        )
         self.compare(
             "an L-BFGS iteration, against CRFsuite's", crfsuite.seconds_per_pass, lbfgs.seconds_per_pass
         )
+
+    def l1(self) -> None:
+        default = peers.crftool(CHUNKING, self.train, None, repeats=5)
+        for options in (["--l1", 0.25, "--l2", 0.25], ["--l1", 0.5]):
+            ours = peers.crftool(CHUNKING, self.train, self.test, *options)
+            self.record("CoNLL-2000 under L1", ours)
+            self.compare(f"{ours.tool}, over the default", ours.seconds, default.seconds)
 
     def sparse(self) -> None:
         files = CHUNKING, self.train, self.test
@@ -91,13 +103,9 @@ class Benchmark:
     def bigram(self) -> None:
         """CRF++ takes over twenty minutes here, so its time is projected from its first passes."""
         arguments = BIGRAM, self.train, self.test, "-f", 3
-        is_whole = self.share == 1
-        crfpp, ours = peers.crfpp(*arguments, *["-m", 12] * is_whole), peers.crftool(*arguments, repeats=1)
+        crfpp = peers.crfpp_projected(BIGRAM_END, *arguments) if self.share == 1 else peers.crfpp(*arguments)
+        ours = peers.crftool(*arguments, repeats=1)
         self.record("chunking-bigram", ours, crfpp)
-        if crfpp and is_whole:
-            crfpp.tool += f", projected to its {BIGRAM_PASSES} passes"
-            crfpp.seconds += (BIGRAM_PASSES - len(crfpp.curve)) * crfpp.seconds_per_pass
-            crfpp.curve.append((crfpp.seconds, BIGRAM_OBJECTIVE))
         self.race("learn chunking-bigram", ours, crfpp)
 
     def brown(self) -> None:
@@ -170,6 +178,8 @@ class Benchmark:
 PARTS = {
     "first_run": "",
     "conll": "",
+    "lbfgs": "",
+    "l1": "",
     "sparse": "",
     "ingredients": "ingredients",
     "brown": "brown",
@@ -202,8 +212,12 @@ def plot(results: list[Result], path: Path) -> None:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument(
+    shortcuts = arguments.add_mutually_exclusive_group()
+    shortcuts.add_argument(
         "--quick", action="store_true", help="use a twentieth of each corpus, where start-up weighs more"
+    )
+    shortcuts.add_argument(
+        "--project", action="store_true", help="project CRF++'s time on CoNLL-2000 from its first passes"
     )
     arguments.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     arguments.add_argument(
@@ -214,8 +228,8 @@ def main() -> None:
         sys.exit("CoNLL-2000 is missing; see data/conll2000/README.md")
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        benchmark = Benchmark(given.data, 0.05 if given.quick else 1)
-        for options in ([], ["--learner", "lbfgs"]):  # so that nothing is compiled against the clock
+        benchmark = Benchmark(given.data, 0.05 if given.quick else 1, given.project)
+        for options in ([], ["--sparse"], ["--learner", "lbfgs"]):  # compile first
             peers.crftool(CHUNKING, benchmark.test, benchmark.test, "--iter", 2, *options, repeats=1)
         print_heading("Work", "Tool", "Threads", "Passes", "Seconds", "Peak MB", "Objective", "F1")
         for part in given.only:
@@ -223,8 +237,8 @@ def main() -> None:
                 getattr(benchmark, part)()
             else:
                 print(f"skipped {part}: its corpus is not in {given.data}", file=sys.stderr)
-            if part == "conll" and given.plot:
-                plot(benchmark.results["CoNLL-2000"], given.plot)
+        if given.plot:
+            plot(benchmark.results["CoNLL-2000"], given.plot)
     print()
     print_heading("Measure", "Result")
     for row in benchmark.ratios:
