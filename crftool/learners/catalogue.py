@@ -4,10 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+from crftool.kernels.lattices.chain import Chain
 from crftool.kernels.learning.mistakes import MIRA, PASSIVE_AGGRESSIVE, PERCEPTRON
 from crftool.learners import dual, lbfgs, mistakes, sgd, warp
 from crftool.learners.interface import Job, Passes
-from crftool.learners.store import Store
+from crftool.learners.store import Extent, Keeps, Store
 
 
 @dataclass(frozen=True)
@@ -15,8 +16,9 @@ class Learner:
     """A method, and what it needs. `training/` runs it only where that is met."""
 
     learn: Callable[[Job, Store], Passes]
-    memory: Callable[[int, Store], int]  # its bytes for that many weights, besides the job's own
+    memory: Callable[[int, Extent], int]  # its bytes for that many weights and such a block, besides `keeps`
     options: tuple[str, ...]  # of those that not every learner takes
+    keeps: Callable[[Chain], Keeps] = lambda _: {}  # in the store
     passes: int = 20  # unless --iter says otherwise
     patience: int = 5  # unless --patience does
     needs_gradient: bool = False  # of the whole loss
@@ -31,6 +33,7 @@ def _by_mistakes(rule: int, options: tuple[str, ...]) -> Learner:
         partial(mistakes.learn, rule),
         mistakes.memory,
         options,
+        keeps=mistakes.keeps,
         needs_best_paths=True,
         needs_whole_labels=True,
     )
@@ -41,6 +44,7 @@ LEARNERS = {
         dual.learn,
         dual.memory,
         options=("l1", "l2", "tolerance", "lattice"),
+        keeps=dual.keeps,
         passes=10_000,
         needs_cold_start=True,
         successor="lbfgs",

@@ -22,37 +22,43 @@ from collections.abc import Iterator
 import numpy as np
 
 from crftool.arrays import Doubles, Floats, Offsets, zeros
-from crftool.kernels.lattices.chain import Tables
-from crftool.kernels.lattices.scoring import Bags
+from crftool.kernels.lattices.chain import Chain, Tables
 from crftool.kernels.learning.dual import State, ascend, measure_overlaps
 from crftool.kernels.learning.online import make_scratch, scratch_bytes
+from crftool.kernels.learning.pieces import Pieces
 from crftool.learners.interface import Job, Pass, Passes, Stop
 from crftool.learners.pace import Pace
 from crftool.learners.penalty import Penalty
-from crftool.learners.pieces import make_pieces, piece_offsets
+from crftool.learners.pieces import continuing
 from crftool.learners.progress import Convergence
-from crftool.learners.store import Store
+from crftool.learners.store import Block, Extent, Keeps, Kept, Per, Store, random_order
 
 SHORTEST_WINDOW = 2
 PROXIMAL_WINDOW = 8  # more passes in it under a proximal term, with which the weights creep on
 GAP_LEFT = 0.25  # without one, what remains to be gained is under this share of the gap
 MAX_IDLE_ALONE = 30  # passes without progress, if there is no successor
 EVEN_SHARE = 0.1  # of the visits, spread evenly rather than by gap
+ORDER_BYTES = 80  # that it takes to draw the order of visits, for each piece
 
 
-def memory(size: int, store: Store) -> int:
-    chain = store.problem.chain
-    pieces, matrices, longest = _sizes(store, piece_offsets(store.problem))
-    floats = 2 * size + store.tokens * (chain.stride + 2) + matrices * chain.width
-    floats += pieces * (2 * chain.stride + 20)  # its messages, and its place in the order
-    return 4 * (floats + longest * chain.stride) + scratch_bytes(chain, longest)
+def keeps(chain: Chain) -> Keeps:
+    """See State and Pieces."""
+    return {
+        "nodes": Kept(Per.TOKEN, chain.stride),
+        "edges": Kept(Per.TOKEN if chain.per_position else Per.PIECE, chain.width),
+        "node_overlaps": Kept(Per.TOKEN),
+        "edge_overlaps": Kept(Per.TOKEN, 1 if chain.per_position else 0),
+        "forward": Kept(Per.PIECE, chain.stride),
+        "backward": Kept(Per.PIECE, chain.stride),
+        "gaps": Kept(Per.PIECE, 1, np.float64),
+    }
 
 
-def _sizes(store: Store, offsets: Offsets) -> tuple[int, int, int]:
-    """The pieces, the matrices that they keep, and the tokens of the longest with its joint."""
-    pieces = len(offsets) - 1
-    matrices = store.tokens if store.problem.chain.per_position else pieces
-    return pieces, matrices, int(np.diff(offsets).max()) + 1
+def memory(size: int, extent: Extent) -> int:
+    chain, longest = extent.chain, extent.longest_piece + 1  # with its joint
+    return (
+        4 * (2 * size + longest * chain.stride) + ORDER_BYTES * extent.pieces + scratch_bytes(chain, longest)
+    )
 
 
 def learn(job: Job, store: Store) -> Passes:
@@ -60,13 +66,14 @@ def learn(job: Job, store: Store) -> Passes:
     proximal_share = _proximal_share(job)
     convergence = Convergence(job.tolerance, SHORTEST_WINDOW + round(PROXIMAL_WINDOW * proximal_share**2))
     pace = Pace(job.loss.noise)
-    for _ in ascent.one_pass(pace.damping):
-        pass
+    if not ascent.passes:
+        for _ in ascent.one_pass(pace.damping):
+            pass
     while True:
         weights, gap = ascent.settle()
         with job.workers.meanwhile(ascent.one_pass(pace.damping)) as finish_pass:
             objective = job.objective(weights)
-            yield Pass(weights, objective)
+            yield Pass(weights, objective, pause=finish_pass)
             if convergence.reached(objective, math.inf if proximal_share else GAP_LEFT * gap):
                 return convergence.stop
             pace.record(objective, gap)
@@ -89,48 +96,63 @@ def _proximal_share(job: Job) -> float:
 
 class _Ascent:
     def __init__(self, job: Job, store: Store) -> None:
-        self._job, self._store = job, store
-        self._random = np.random.default_rng(job.settings.seed)
-        self._pieces = make_pieces(store)
+        chain, longest = store.extent.chain, store.extent.longest_piece + 1
+        self._job, self._store, self._stiffness = job, store, _stiffness(job.penalty)
         self._settled, self._spare = job.weights, zeros(len(job.weights))
-
-        problem, tempered, chain = store.problem, store.tempered, store.problem.chain
-        offsets, structure = self._pieces.offsets, job.network.structure
-        pieces, matrices, longest = _sizes(store, offsets)
-        edge_offsets = offsets if chain.per_position else np.arange(2)
-        stiffness = _stiffness(job.penalty)
-        self._scratch = make_scratch(chain, longest)
-        self._state = State(
-            sums=zeros(len(job.weights)),
-            stiffness=stiffness,
-            threshold=np.float32(job.penalty.l1 / stiffness),
-            kept=Tables(store.allocate(store.tokens * chain.stride), store.allocate(matrices * chain.width)),
-            node_overlaps=self._overlaps(problem.nodes, tempered.nodes, offsets, structure.nodes.count),
-            edge_overlaps=self._overlaps(problem.edges, tempered.edges, edge_offsets, structure.edges.count),
-            gaps=np.ones(pieces),
-            marginals=zeros(longest * chain.stride),
-        )
+        self._scratch, self._marginals = make_scratch(chain, longest), zeros(longest * chain.stride)
+        self._sums = job.journal.keep("sums", zeros(len(job.weights)))
+        self._gap = job.journal.number("gap", np.float64)
+        self.passes = job.journal.number("passes")
 
     def one_pass(self, damping: float) -> Iterator[None]:
         """Yields between its calls to the kernel."""
-        store, pieces, anchor = self._store, self._pieces, self._job.penalty.anchor
-        order = store.order(_visits(self._state.gaps, self._random), self._random)
-        for some in store.in_calls(order, pieces.offsets):
-            ascend(store.problem, store.tempered, pieces, some, damping, anchor, self._state, self._scratch)
-            yield
+        anchor, random = self._job.penalty.anchor, self._job.random
+        self._gap.fill(0)
+        for block in self._store.blocks(random):
+            pieces, state = _pieces_of(block), self._state_of(block)
+            for some in block.in_calls(random_order(_visits(state.gaps, random), random), pieces.offsets):
+                ascend(block.problem, block.tempered, pieces, some, damping, anchor, state, self._scratch)
+                yield
+            self._gap += state.gaps.sum()
+        self.passes += 1
 
     def settle(self) -> tuple[Floats, float]:
         """The weights that the sums now stand for, intact until the call after next; and the summed gap."""
-        job, state = self._job, self._state
-        before, weights = self._settled, self._spare
-        job.penalty.proximal_step(state.sums, state.stiffness, job.magnitudes, before, weights, job.sweep)
+        job, before, weights = self._job, self._settled, self._spare
+        job.penalty.proximal_step(self._sums, self._stiffness, job.magnitudes, before, weights, job.sweep)
         self._settled, self._spare = weights, before
-        return weights, float(state.gaps.sum())
+        return weights, float(self._gap)
 
-    def _overlaps(self, bags: Bags, tempered: Bags, offsets: Offsets, attributes: int) -> Floats:
-        overlaps = self._store.allocate(len(bags.starts) - 1)
-        measure_overlaps(bags, tempered, offsets, zeros(attributes), overlaps)
-        return overlaps
+    def _state_of(self, block: Block) -> State:
+        problem, tempered, kept = block.problem, block.tempered, block.kept
+        structure, offsets = self._job.network.structure, block.piece_offsets
+        node_overlaps, edge_overlaps = kept["node_overlaps"], kept["edge_overlaps"]
+        if not self.passes:
+            measure_overlaps(
+                problem.nodes, tempered.nodes, offsets, zeros(structure.nodes.count), node_overlaps
+            )
+        if not problem.chain.per_position:  # one row, which all share
+            offsets, edge_overlaps = np.arange(2), zeros(1)
+        if not (self.passes and problem.chain.per_position):
+            measure_overlaps(
+                problem.edges, tempered.edges, offsets, zeros(structure.edges.count), edge_overlaps
+            )
+        return State(
+            sums=self._sums,
+            stiffness=self._stiffness,
+            threshold=np.float32(self._job.penalty.l1 / self._stiffness),
+            kept=Tables(kept["nodes"], kept["edges"]),
+            node_overlaps=node_overlaps,
+            edge_overlaps=edge_overlaps,
+            gaps=kept["gaps"],
+            marginals=self._marginals,
+        )
+
+
+def _pieces_of(block: Block) -> Pieces:
+    problem, offsets = block.problem, block.piece_offsets
+    continues = continuing(problem.chain, problem.offsets, offsets)
+    return Pieces(offsets, continues, block.kept["forward"], block.kept["backward"])
 
 
 def _visits(gaps: Doubles, random: np.random.Generator) -> Offsets:

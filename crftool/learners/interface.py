@@ -3,11 +3,14 @@
 A learner is a generator that takes a `Job` and, if it steps one sentence at a time, a `Store`.
 """
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
 from crftool.arrays import Floats
+from crftool.learners.journal import Journal
 from crftool.learners.penalty import Penalty
 from crftool.learners.sweeps import Sweeper
 from crftool.models.linear import Linear
@@ -38,6 +41,8 @@ class Job:
     tolerance: float  # see progress.Convergence
     settings: Settings  # for the seed, and the options that only one learner takes
     workers: Workers
+    random: np.random.Generator
+    journal: Journal
     has_successor: bool  # another learner can take over, if this one is slow
 
     @property
@@ -53,6 +58,7 @@ class Pass:
     weights: Floats  # intact until the next pass is yielded, for an interrupted run saves them
     objective: float
     error: float | None = None  # the share of tokens that were wrong as the pass met them
+    pause: Callable[[], None] = lambda: None  # returns once the journal and the store are at rest
 
 
 @dataclass(frozen=True)

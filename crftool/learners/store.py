@@ -1,14 +1,23 @@
-"""Where the sentences are kept, for the learners that visit them one at a time."""
+"""Where the sentences are, for the learners that visit them one at a time.
 
-from collections.abc import Iterator
+A store lends them a block at a time, along with what the learner keeps for each from pass to pass.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from crftool.arrays import Array, Floats, Offsets, cut, offsets_of, ranges, zeros
 from crftool.features.dataset import Dataset
+from crftool.kernels.lattices.chain import Chain
 from crftool.kernels.learning.online import Problem
 from crftool.learners.interface import Loss
 from crftool.learners.likelihood import Likelihood
+from crftool.learners.pieces import piece_offsets
 from crftool.learners.shards import floats_per_token
 from crftool.models.linear import Linear
 from crftool.threads import Workers
@@ -16,15 +25,70 @@ from crftool.threads import Workers
 CALL_FLOATS = 1 << 20  # the work of one call to a kernel, which Ctrl-C must wait for
 
 
-class Store:
-    """Keeps everything in memory.
+class Per(Enum):
+    TOKEN = auto()
+    PIECE = auto()  # see pieces.py
+    SENTENCE = auto()
 
-    A learner leaves it the two choices that depend on that: the order of visits, and where to put what
-    the learner itself keeps for each token.
-    """
 
-    def __init__(self, network: Linear, data: Dataset, magnitudes: Floats | None) -> None:
+class Kept(NamedTuple):
+    """An array that a learner keeps, with a row for each token, piece or sentence. It starts as zeros."""
+
+    per: Per
+    width: int = 1
+    dtype: type = np.float32
+
+    @property
+    def row_bytes(self) -> int:
+        return self.width * np.dtype(self.dtype).itemsize
+
+
+Keeps = Mapping[str, Kept]
+
+
+@dataclass(frozen=True)
+class Extent:
+    """The sizes of some sentences, from which a learner's needs follow."""
+
+    chain: Chain
+    sentences: int
+    pieces: int
+    tokens: int
+    labelled: int  # tokens whose state is known
+    entries: int  # attributes, of all tokens
+    longest: int  # sentence, in tokens
+    longest_piece: int
+
+    @classmethod
+    def of(cls, chain: Chain, data: Dataset) -> "Extent":
+        pieces = np.diff(piece_offsets(chain, data))
+        return cls(
+            chain=chain,
+            sentences=len(data),
+            pieces=len(pieces),
+            tokens=data.tokens,
+            labelled=int(np.count_nonzero(data.gold >= 0)),
+            entries=len(data.nodes.ids) + len(data.edges.ids),
+            longest=data.longest,
+            longest_piece=int(pieces.max()),
+        )
+
+    def count(self, per: Per) -> int:
+        return {Per.TOKEN: self.tokens, Per.PIECE: self.pieces, Per.SENTENCE: self.sentences}[per]
+
+    def bytes_of(self, keeps: Keeps) -> int:
+        return sum(self.count(kept.per) * kept.row_bytes for kept in keeps.values())
+
+
+class Block:
+    """Sentences in memory, numbered from 0."""
+
+    def __init__(
+        self, network: Linear, data: Dataset, magnitudes: Floats | None, kept: Mapping[str, Array]
+    ) -> None:
         structure = network.structure
+        self.kept = kept  # the learner's rows for these sentences
+        self.sentences, self.tokens = len(data), data.tokens
         self.problem = Problem(
             chain=structure.chain,
             offsets=data.offsets,
@@ -36,26 +100,15 @@ class Store:
             edge_placement=structure.edges.placement,
             node_size=structure.nodes.size,
         )
-        self.sentences, self.tokens, self.longest = len(data), data.tokens, data.longest
-        self.labelled = int(np.count_nonzero(data.gold >= 0))  # tokens whose state is known
         self.tempered = self.problem  # with each value divided by its attribute's magnitude
         if magnitudes is not None:
             nodes = data.nodes._replace(values=data.nodes.values / magnitudes[data.nodes.ids])
             self.tempered = self.problem._replace(nodes=nodes)
         self._network, self._data = network, data
 
-    def allocate(self, size: int) -> Floats:
-        """Zeros, for state that grows with the corpus."""
-        return zeros(size)
-
-    def order(self, counts: Array, random: np.random.Generator) -> Offsets:
-        """A random order of counts[k] visits to each k, where k rises with the place in the corpus.
-
-        The visits to one k are evenly spaced, for a second one teaches little just after the first.
-        """
-        visits = np.repeat(np.arange(len(counts)), counts)
-        turns = ranges(np.zeros(len(counts), np.int64), counts) + random.random(len(counts))[visits]
-        return visits[np.argsort(turns / counts[visits], kind="stable")]
+    @cached_property
+    def piece_offsets(self) -> Offsets:
+        return piece_offsets(self.problem.chain, self._data)
 
     def in_calls(self, visits: Offsets, offsets: Offsets) -> Iterator[Offsets]:
         """Group the visits into short calls. Visit k is to the tokens [offsets[k], offsets[k + 1])."""
@@ -66,3 +119,45 @@ class Store:
     def loss_on(self, sentences: Array, workers: Workers) -> Loss:
         """The loss of a small sample."""
         return Likelihood(self._network, self._data.subset(sentences), workers)
+
+
+class Store(Protocol):
+    extent: Extent
+
+    def blocks(self, random: np.random.Generator) -> Iterator[Block]:
+        """One pass, with each sentence in one block. Changes to a block's `kept` last if the pass ends."""
+
+    def sample(self, random: np.random.Generator) -> Block:
+        """A block that stands for the corpus. Its `kept` is not to be used."""
+
+    def kept(self, name: str, may_change: bool) -> Iterator[Array]:
+        """All of one array between passes, in the corpus's order, a stretch at a time."""
+
+
+class MemoryStore:
+    """The whole corpus is one block."""
+
+    def __init__(self, network: Linear, data: Dataset, magnitudes: Floats | None, keeps: Keeps) -> None:
+        self.extent = Extent.of(network.structure.chain, data)
+        kept = {name: blank(each, self.extent.count(each.per)) for name, each in keeps.items()}
+        self._block = Block(network, data, magnitudes, kept)
+
+    def blocks(self, random: np.random.Generator) -> Iterator[Block]:
+        yield self._block
+
+    def sample(self, random: np.random.Generator) -> Block:
+        return self._block
+
+    def kept(self, name: str, may_change: bool) -> Iterator[Array]:
+        yield self._block.kept[name]
+
+
+def blank(kept: Kept, rows: int) -> Array:
+    return zeros(rows * kept.row_bytes // 4).view(kept.dtype)
+
+
+def random_order(counts: Array, random: np.random.Generator) -> Offsets:
+    """Of counts[k] visits to each k. Those are evenly spaced, for one teaches little just after another."""
+    visits = np.repeat(np.arange(len(counts)), counts)
+    turns = ranges(np.zeros(len(counts), np.int64), counts) + random.random(len(counts))[visits]
+    return visits[np.argsort(turns / counts[visits], kind="stable")]

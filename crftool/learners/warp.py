@@ -3,7 +3,6 @@
 A token whose label is unknown is left out.
 """
 
-import itertools
 import math
 
 import numpy as np
@@ -11,20 +10,20 @@ import numpy as np
 from crftool.arrays import zeros
 from crftool.kernels.learning.warp import Space, rank_steps
 from crftool.learners.interface import Job, Pass, Passes, Stop
-from crftool.learners.store import Store
+from crftool.learners.store import Extent, Store, random_order
 
 RATE = 0.1  # for a token with one attribute
 RADIUS = 2.0  # the bound on an embedding's norm
 CALL_FLOATS = 1 << 28  # that one call may multiply, which Ctrl-C must wait for
 
 
-def memory(size: int, store: Store) -> int:
-    return 4 * 3 * size + 64 * store.tokens
+def memory(size: int, extent: Extent) -> int:
+    return 4 * 4 * size + 64 * extent.tokens
 
 
 def learn(job: Job, store: Store) -> Passes:
-    problem, weights = store.problem, job.weights
-    labels, dimensions = problem.chain.labels, problem.node_placement.width
+    extent, random, weights = store.extent, job.random, job.journal.keep("weights", job.weights)
+    labels, dimensions = extent.chain.labels, job.network.structure.nodes.placement.width
     space = Space(
         attributes=weights,
         labels=job.network.layers(weights)["labels"].ravel(),
@@ -33,18 +32,18 @@ def learn(job: Job, store: Store) -> Passes:
         token=zeros(dimensions),
         apart=zeros(dimensions),
     )
-    random = np.random.default_rng(job.settings.seed)
-    first_rate = RATE / max(len(problem.nodes.ids) / store.tokens, 1)
-    calls = math.ceil(store.tokens * labels * dimensions / CALL_FLOATS)
-    visits = (problem.gold >= 0).astype(int)
-    mean = zeros(len(weights))
-    for done in itertools.count():
-        rate = first_rate / (1 + done / 2)
+    first_rate = RATE / max(extent.entries / extent.tokens, 1)
+    mean, passes = job.journal.keep("mean", zeros(len(weights))), job.journal.number("passes")
+    while True:
+        rate = first_rate / (1 + int(passes) / 2)
         loss = 0.0
-        for order in np.array_split(store.order(visits, random), calls):
-            loss += rank_steps(problem, order, rate, int(random.integers(1 << 62)), space)
-        mean = mean + (weights - mean) * np.float32(3 / (done + 3))  # later passes count for more
-        yield Pass(mean, loss)
+        for block in store.blocks(random):
+            visits = (block.problem.gold >= 0).astype(int)
+            calls = math.ceil(block.tokens * labels * dimensions / CALL_FLOATS)
+            for order in np.array_split(random_order(visits, random), calls):
+                loss += rank_steps(block.problem, order, rate, int(random.integers(1 << 62)), space)
+        mean += (weights - mean) * np.float32(3 / (passes + 3))  # later passes count for more
+        passes += 1
+        yield Pass(mean.copy(), loss)
         if loss == 0:
-            break
-    return Stop("every gold label leads by the margin")
+            return Stop("every gold label leads by the margin")

@@ -1,7 +1,8 @@
 """Laying out the weights, and choosing a learner that fits in memory before any of it is taken."""
 
-from collections.abc import Container
+from collections.abc import Callable, Container
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from crftool.errors import OptionError, TooLargeError
 from crftool.features.template import EDGE, NODE, Line
 from crftool.learners.catalogue import LEARNERS
 from crftool.learners.likelihood import Likelihood
-from crftool.learners.store import Store
+from crftool.learners.store import Extent, Keeps, MemoryStore, Store
 from crftool.machine import format_bytes, free_memory, usable_cpus
 from crftool.models.blueprint import Blueprint
 from crftool.models.linear import Linear
@@ -38,7 +39,7 @@ MODEST_STATE = 1e9
 class Plan:
     network: Linear
     loss: Likelihood
-    store: Store
+    store: Callable[[Keeps], Store]  # makes one for a learner
     magnitudes: Floats | None  # of each weight's attribute
     learner: str
     successor: str | None  # takes over if the learner is slow; None if there is none that fits
@@ -76,9 +77,9 @@ def make_plan(task: Task, settings: Settings, initial: Model | None, has_held_ou
     if not network.weight_count:
         raise OptionError("no feature is frequent enough to get a weight; lower min_freq")
     magnitudes = loss.data.magnitudes(network.structure.nodes.count)
-    store = Store(network, loss.data, magnitudes)
+    store = partial(MemoryStore, network, loss.data, magnitudes)
 
-    needs = _needs(loss, store, magnitudes is not None, initial is not None, has_held_out)
+    needs = _needs(loss, magnitudes is not None, initial is not None, has_held_out)
     free = free_memory()
     fitting = {name: size for name, size in needs.items() if size + HEADROOM <= free}
     candidates = candidate_learners(settings)
@@ -97,11 +98,9 @@ def make_plan(task: Task, settings: Settings, initial: Model | None, has_held_ou
     return Plan(network, loss, store, magnitudes, learner, successor, weights, memory)
 
 
-def _needs(
-    loss: Likelihood, store: Store, has_magnitudes: bool, has_initial: bool, has_held_out: bool
-) -> dict[str, int]:
+def _needs(loss: Likelihood, has_magnitudes: bool, has_initial: bool, has_held_out: bool) -> dict[str, int]:
     """The bytes that a run would take with each learner."""
-    size = loss.network.size
+    size, extent = loss.network.size, Extent.of(loss.network.structure.chain, loss.data)
     vectors = RUN_VECTORS + loss.network.spare_vectors
     if has_magnitudes:
         vectors += MAGNITUDE_VECTORS
@@ -110,7 +109,10 @@ def _needs(
     if has_held_out:
         vectors += HELD_OUT_VECTORS
     return {
-        name: 4 * size * vectors + learner.memory(size, store) + loss.memory(learner.needs_gradient)
+        name: 4 * size * vectors
+        + learner.memory(size, extent)
+        + extent.bytes_of(learner.keeps(extent.chain))
+        + loss.memory(learner.needs_gradient)
         for name, learner in LEARNERS.items()
     }
 

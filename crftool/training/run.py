@@ -14,7 +14,8 @@ from crftool.errors import CrftoolError
 from crftool.features.dataset import occurrences
 from crftool.kernels.runtime.jit import Mode, running
 from crftool.learners.catalogue import LEARNERS
-from crftool.learners.interface import Job, Pass
+from crftool.learners.interface import Job, Pass, Passes
+from crftool.learners.journal import Journal
 from crftool.learners.penalty import Penalty
 from crftool.learners.progress import default_tolerance
 from crftool.models.model import Model
@@ -91,7 +92,7 @@ class Training:
         """The learner's, and then its successor's if it hands over. By then its memory is free."""
         learner, weights = self._start()
         while True:
-            with closing(LEARNERS[learner].learn(self._job(weights), self.plan.store)) as passes:
+            with closing(self._begin(learner, weights)) as passes:
                 try:
                     while True:
                         finished = next(passes)
@@ -102,6 +103,10 @@ class Training:
                 self.reason = stop.reason
                 return
             learner, weights = self.plan.successor, copy_of(finished.weights)
+
+    def _begin(self, name: str, weights: Floats) -> Passes:
+        learner = LEARNERS[name]
+        return learner.learn(self._job(weights), self.plan.store(learner.keeps(self.network.structure.chain)))
 
     def _start(self) -> tuple[str, Floats]:
         """The first learner, and its first weights."""
@@ -126,6 +131,8 @@ class Training:
             tolerance=default_tolerance(self.task.data, settings) if tolerance is None else tolerance,
             settings=settings,
             workers=plan.loss.workers,
+            random=np.random.default_rng(settings.seed),
+            journal=Journal(),
             has_successor=plan.successor is not None,
         )
 

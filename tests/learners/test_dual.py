@@ -69,11 +69,11 @@ def test_at_rest_the_pieces_have_the_residuals_of_the_whole_sentence():
     )
     training.plan.loss.add_gradient(anchor, gradient)
     job = replace(training._job(anchor.copy()), penalty=Penalty(0, 1e10, anchor))
-    ascent = dual._Ascent(job, training.plan.store)
+    ascent = dual._Ascent(job, training.plan.store(dual.keeps(training.network.structure.chain)))
     for _ in range(200):
         list(ascent.one_pass(1.0))
     assert abs(gradient).max() > 1
-    np.testing.assert_allclose(-1e10 * ascent._state.sums, gradient, atol=0.01)
+    np.testing.assert_allclose(-1e10 * job.journal.arrays["sums"], gradient, atol=0.01)
 
 
 def test_labels_that_hang_on_distant_tokens_cost_auto_little():

@@ -25,8 +25,8 @@ class Pieces(NamedTuple):
 
     offsets: Offsets  # [K + 1] each piece's first token
     continues: Flags  # [K + 1] whether there is such a joint
-    forward: Floats  # [K + 1, P] log alpha at each joint
-    backward: Floats  # [K + 1, P] log beta
+    forward: Floats  # [K, P] log alpha at each joint
+    backward: Floats  # [K, P] log beta
 
 
 @inlined
