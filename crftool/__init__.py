@@ -8,6 +8,7 @@ from crftool.errors import CrftoolError
 if TYPE_CHECKING:
     from crftool.api.tagger import Tagger, load
     from crftool.api.training import Trial, Tuning, train, tune
+    from crftool.api.vectors import Vectors, load_vectors
     from crftool.corpus.spans import Span
     from crftool.estimator import CRF as CRF
     from crftool.evaluation import Scores
@@ -27,7 +28,9 @@ __all__ = [
     "Tagger",
     "Trial",
     "Tuning",
+    "Vectors",
     "load",
+    "load_vectors",
     "train",
     "tune",
 ]
@@ -40,6 +43,8 @@ _HOMES = {
     "Tuning": "api.training",
     "train": "api.training",
     "tune": "api.training",
+    "Vectors": "api.vectors",
+    "load_vectors": "api.vectors",
     "Span": "corpus.spans",
     "CRF": "estimator",
     "Scores": "evaluation",

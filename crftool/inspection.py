@@ -42,6 +42,7 @@ def describe(model: Model, top: int) -> dict[str, Any]:
         "weights": model.weight_count,
         "template": template.texts,
         "tables": {name: len(table) for name, table in template.tables.items()},
+        "vectors": len(template.vectors.words) if template.vectors else None,
         "training": dict(model.training),
         "gates": gates(model),
         "transitions": _transitions(model),
@@ -161,6 +162,9 @@ def explain(labeller: Labeller, sentences: Sentences, top: int) -> Iterator[list
                 (model.features.spell(NODE, a), leads[0] - lead)
                 for a, lead in zip(ids, leads[1:], strict=True)
             ]
+            if model.window:
+                (added,) = model.window_scores(data, start + t, start + t + 1)
+                effects.append(("(the hidden layer)", float(added[state] - added[rival])))
             if t:
                 effects += pair_effects(
                     start + t, (path[t - 1], state), (path[t - 1], rival), f"after {states[path[t - 1]]}"

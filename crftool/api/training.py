@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from crftool.api.sources import Corpus, sources_of
 from crftool.api.tagger import Tagger, load
+from crftool.api.vectors import Vectors, table_of
 from crftool.corpus.notes import announce
 from crftool.corpus.reading import Reading
 from crftool.errors import OptionError
@@ -20,6 +21,7 @@ from crftool.training import tuning
 from crftool.training.held_out import HeldOut
 from crftool.training.loading import load_task
 from crftool.training.pairing import check_request
+from crftool.training.pooling import training_for
 from crftool.training.run import Training
 from crftool.training.task import Task
 
@@ -47,6 +49,7 @@ def train(
     dev: Corpus | None = None,
     init: Tagger | PathLike | None = None,
     partial: Corpus | None = None,
+    vectors: Vectors | PathLike | None = None,
     **options: Any,
 ) -> Tagger:
     """Train a model, as `crftool learn` does.
@@ -60,8 +63,8 @@ def train(
         initial = (init if isinstance(init, Tagger) else load(init, reading.encoding))._model
         initial.check_file()
     check_request(settings, initial, dev is not None)
-    task, held_out = _task(corpus, template, dev, partial, reading, settings, initial)
-    return _trained(Training(task, settings, initial, held_out))
+    task, held_out = _task(corpus, template, dev, partial, vectors, reading, settings, initial)
+    return _trained(training_for(task, settings, initial, held_out))
 
 
 def tune(
@@ -73,6 +76,7 @@ def tune(
     dev: Corpus | None = None,
     folds: int = 5,
     partial: Corpus | None = None,
+    vectors: Vectors | PathLike | None = None,
     **options: Any,
 ) -> Tuning:
     """Try each pair of penalties, as `crftool tune` does. Other arguments are as for `train`."""
@@ -82,11 +86,11 @@ def tune(
     candidates = tuning.grid(Settings(**options), _listed(l1), _listed(l2))
     for settings in candidates:
         check_request(settings)
-    task, held_out = _task(corpus, template, dev, partial, reading, candidates[0])
+    task, held_out = _task(corpus, template, dev, partial, vectors, reading, candidates[0])
     summary = tuning.summarise(list(tuning.try_all(task, held_out, candidates, folds)))
     best = tuning.best_of(summary)
     trials = [Trial(*each.settings.penalties, each.f1, each.accuracy, each.deviation) for each in summary]
-    return Tuning(_trained(Training(task, best.settings)), trials[summary.index(best)], trials)
+    return Tuning(_trained(training_for(task, best.settings)), trials[summary.index(best)], trials)
 
 
 def _task(
@@ -94,6 +98,7 @@ def _task(
     template: PathLike | None,
     dev: Corpus | None,
     partial: Corpus | None,
+    vectors: Vectors | PathLike | None,
     reading: Reading,
     settings: Settings,
     initial: Model | None = None,
@@ -103,7 +108,8 @@ def _task(
         reading = replace(reading, partial=tuple(sources_of(partial)))
         sources += [source for source in reading.partial if source not in sources]
     parsed = None if template is None else _template(template, reading.encoding)
-    task, held_out = load_task(sources, parsed, settings, reading, development, initial)
+    get_vectors = None if vectors is None else lambda: table_of(vectors, settings.threads)
+    task, held_out = load_task(sources, parsed, settings, reading, development, initial, get_vectors)
     announce(task.notes)
     return task, held_out
 

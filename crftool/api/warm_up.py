@@ -35,10 +35,17 @@ def warm_up(every_learner: bool) -> None:
         for tagger in taggers:
             _use(tagger)
         _read_and_write(taggers[0], Path(folder))
+        if every_learner:
+            _learn_with_vectors(Path(folder))
         for template, options in TO_LEARN if every_learner else ():
             first = train(corpus, template, iterations=2, **options)
             if "type" not in options:
                 train(sample_path("test"), init=first, iterations=2, **options)
+
+
+def _learn_with_vectors(folder: Path) -> None:
+    (folder / "vectors").write_text("the 0 1\na 1 0\n")
+    train(sample_path("train"), PLAIN, vectors=folder / "vectors", type="neural", iterations=1)
 
 
 def _use(tagger: Tagger) -> None:

@@ -69,6 +69,12 @@ class Progress:
         if self.bar is not None:
             self.bar.close()
 
+    def reach(self, done: int, total: int | None) -> None:
+        """For steps that are too many to have a line each."""
+        if self.bar is not None:
+            self.bar.total = total
+            self.bar.update(done - self.bar.n)
+
     def step(self, text: str) -> None:
         self.done += 1
         if self.bar is None:

@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 def announce_template(task: "Task") -> None:
     """Say that the template is automatic, and give the command that prints it."""
     from crftool.corpus.reading import Reading
+    from crftool.features.clusters import LINE_NAME
 
     given = click.get_current_context().params
     words = ["crftool", "template", *(word for path in given["corpora"] for word in ("-c", path))]
@@ -35,7 +36,7 @@ def announce_template(task: "Task") -> None:
         elif given[name] is True:
             words.append(option_name(name))
     words += ["--no-header"] * (given["header"] is False)
-    lines = len(task.features.template.lines)
+    lines = sum(not line.name.startswith(LINE_NAME) for line in task.features.template.lines)
     log.info("Built a template of %d lines. To see and edit it: %s > my.template", lines, shlex.join(words))
 
 

@@ -8,7 +8,8 @@ import click
 
 from crftool.cli import console, options
 from crftool.cli.following import announce_template, train_and_save
-from crftool.errors import CrftoolError
+from crftool.cli.vectors import vectors_at
+from crftool.errors import CrftoolError, OptionError
 from crftool.files import check_output, is_stream
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 @options.template
 @options.corpus
 @options.model
+@options.vectors
 @click.option("--l2", type=float, help="The L2 penalty, CRF++'s 1/C.  [default: 1, or 0 with --l1]")
 @click.option("--l1", type=float, help="The L1 penalty, which makes a small model.")
 @click.option("--dev", metavar="FILE", help="Score this file after each pass, and keep the best pass.")
@@ -44,6 +46,7 @@ def command(
     template: str | None,
     corpora: tuple[str, ...],
     model_path: str,
+    vectors_path: str | None,
     dev: str | None,
     init: str | None,
     log_path: str | None,
@@ -65,7 +68,7 @@ def command(
     from crftool.formats.catalogue import check_model_output
     from crftool.training import pairing
     from crftool.training.loading import load_corpus, load_task
-    from crftool.training.run import Training
+    from crftool.training.pooling import training_for
 
     console.be_quiet(quiet)
     corpora += tuple(path for path in rest["partial"] if path not in corpora)
@@ -73,17 +76,20 @@ def command(
     settings = options.make_settings(rest)
     initial = options.open_model(init, reading.encoding) if init else None
     pairing.check_request(settings, initial, bool(dev), check_gradient)
-    inputs = [path for path in (template, *corpora, dev, init) if path]
+    inputs = [path for path in (template, *corpora, dev, init, vectors_path) if path]
     if not check_gradient:
         check_model_output(model_path, inputs)
         _check_log(log_path, [*inputs, model_path])
     parsed = load_template(template, reading.encoding) if template else None
+    if check_gradient and vectors_path:
+        raise OptionError("--check-gradient does not read word vectors; leave out --vectors")
     if check_gradient:
         _check_gradient(load_corpus(corpora, reading, parsed, settings), parsed, settings)
         return
 
-    task, held_out = load_task(corpora, parsed, settings, reading, [dev] if dev else None, initial)
-    training = Training(task, settings, initial, held_out)
+    vectors = vectors_at(vectors_path, settings.threads)
+    task, held_out = load_task(corpora, parsed, settings, reading, [dev] if dev else None, initial, vectors)
+    training = training_for(task, settings, initial, held_out)
     announce(task.notes)
     if not template and not init:
         announce_template(task)

@@ -5,7 +5,19 @@ from typing import NoReturn
 import click
 
 from crftool import __version__
-from crftool.cli import bench, compile, convert, evaluate, inspect, learn, sample, tag, template, tune
+from crftool.cli import (
+    bench,
+    compile,
+    convert,
+    evaluate,
+    inspect,
+    learn,
+    sample,
+    tag,
+    template,
+    tune,
+    vectors,
+)
 from crftool.cli.process import run_and_exit
 
 
@@ -24,7 +36,7 @@ def crftool() -> None:
     """
 
 
-for module in (learn, tag, evaluate, tune, inspect, convert, compile, bench, template, sample):
+for module in (learn, tag, evaluate, tune, vectors, inspect, convert, compile, bench, template, sample):
     crftool.add_command(module.command)
 
 

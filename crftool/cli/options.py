@@ -56,6 +56,12 @@ corpus = together(
         help="A file of spans that is only partly annotated, to learn from as well; may repeat.",
     ),
 )
+vectors = click.option(
+    "--vectors",
+    "vectors_path",
+    metavar="FILE",
+    help="Word vectors, from word2vec, fastText, GloVe or crftool vectors.",
+)
 threads = click.option(
     "--threads", type=click.IntRange(1, limits.THREADS), metavar="N", help="[default: the CPUs available]"
 )
@@ -112,7 +118,7 @@ training = together(
         help="Train on richer chunk labels; or ban no sequence.",
     ),
     click.option("--classify", is_flag=True, help="Take every row as an example of its own."),
-    click.option("--hidden", type=int, metavar="K", help="Units of --type neural.  [default: 32]"),
+    click.option("--hidden", type=int, metavar="K", help="Units of --type neural.  [default: 32, or 192]"),
     click.option("--dim", type=int, metavar="D", help="Dimensions of --type wsabie.  [default: 64]"),
     click.option("--lattice", type=click.Choice(settings.LATTICES), help="[default: scaled]"),
     click.option("--seed", type=int, default=0, show_default=True),

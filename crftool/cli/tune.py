@@ -8,6 +8,7 @@ import click
 from crftool.cli import console, options
 from crftool.cli.console import percent
 from crftool.cli.following import announce_template, train_and_save
+from crftool.cli.vectors import vectors_at
 
 if TYPE_CHECKING:
     from crftool.training.tuning import Trial
@@ -26,6 +27,7 @@ def _numbers(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> 
 @options.template
 @options.corpus
 @options.model
+@options.vectors
 @click.option(
     "--l2", "l2s", multiple=True, callback=_numbers, metavar="X,Y,...", help="[default: 10 down to 0.01]"
 )
@@ -40,6 +42,7 @@ def command(
     template: str | None,
     corpora: tuple[str, ...],
     model_path: str,
+    vectors_path: str | None,
     l2s: list[float],
     l1s: list[float],
     dev: str | None,
@@ -59,7 +62,7 @@ def command(
     from crftool.formats.catalogue import check_model_output
     from crftool.training import pairing, tuning
     from crftool.training.loading import load_task
-    from crftool.training.run import Training
+    from crftool.training.pooling import training_for
 
     console.be_quiet(quiet)
     corpora += tuple(path for path in rest["partial"] if path not in corpora)
@@ -67,9 +70,12 @@ def command(
     candidates = tuning.grid(options.make_settings(rest), l1s, l2s)
     for settings in candidates:
         pairing.check_request(settings)
-    check_model_output(model_path, [path for path in (template, *corpora, dev) if path])
+    check_model_output(model_path, [path for path in (template, *corpora, dev, vectors_path) if path])
     parsed = load_template(template, reading.encoding) if template else None
-    task, development = load_task(corpora, parsed, candidates[0], reading, [dev] if dev else None)
+    vectors = vectors_at(vectors_path, candidates[0].threads)
+    task, development = load_task(
+        corpora, parsed, candidates[0], reading, [dev] if dev else None, None, vectors
+    )
     announce(task.notes)
     if not template:
         announce_template(task)
@@ -82,7 +88,7 @@ def command(
             progress.step(f"l1 {l1:g}, l2 {l2:g}, {console.scores(trial.f1, trial.accuracy)}")
     summary = tuning.summarise(trials)
     best = tuning.best_of(summary)
-    training = Training(task, best.settings)
+    training = training_for(task, best.settings)
     train_and_save(training, model_path)
     log.info("Saved %s.", model_path)
 

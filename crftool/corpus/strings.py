@@ -108,6 +108,11 @@ class StringSet:
     def numbers(self, strings: Strings) -> Ids:
         return self.find(strings.data, strings.bounds[:-1], strings.bounds[1:], add=False)
 
+    def number(self, text: str) -> int:
+        data = to_bytes(text)
+        bounds = np.array([0, len(data)], np.int64)
+        return self.find(with_slack(data), bounds[:1], bounds[1:], add=False).item()
+
     def find(self, text: Bytes, starts: Offsets, ends: Offsets, add: bool, step: int = 1) -> Ids:
         """The number of text[starts[i]:ends[i]] for every step-th i. A new string is added, or else -1."""
         numbers, done = np.empty(-(-len(starts) // step), np.int32), 0

@@ -11,6 +11,7 @@ from crftool.kernels.learning.postings import Postings, transpose_bags
 from crftool.kernels.text import expansion
 
 UNIT_VALUES = np.zeros(0, np.float32)
+NO_WINDOWS = np.zeros(0, np.int32)
 ORDINARY_VALUE = 2.0
 
 
@@ -22,6 +23,7 @@ class Dataset:
     shared_edges: bool
     gold: Ids = field(default_factory=lambda: np.zeros(0, np.int32))  # [N] a state, UNKNOWN, or a choice
     choices: Flags = field(default_factory=lambda: np.zeros((0, 0), bool))  # [K, L] see `labelled`
+    windows: Ids = field(default_factory=lambda: NO_WINDOWS)  # [N, WORDS] see features/windows.py
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -97,8 +99,10 @@ class Dataset:
         tokens = ranges(self.offsets[sentences], lengths)
         edges = self.edges if self.shared_edges else rows_of(self.edges, tokens)
         gold = self.gold[tokens] if len(self.gold) else self.gold
+        windows = self.windows[tokens] if len(self.windows) else self.windows
+        nodes = rows_of(self.nodes, tokens)
         return replace(
-            self, offsets=offsets_of(lengths), nodes=rows_of(self.nodes, tokens), edges=edges, gold=gold
+            self, offsets=offsets_of(lengths), nodes=nodes, edges=edges, gold=gold, windows=windows
         )
 
 

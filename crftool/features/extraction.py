@@ -76,7 +76,9 @@ class Extractor:
             return None
         on_bytes = self.template.dialect == WAPITI
         argument = to_bytes(self._encoded(view.argument)).decode("latin-1") if on_bytes else view.argument
-        macro = build(Arguments(argument, view.capital, self.template.tables, on_bytes))
+        macro = build(
+            Arguments(argument, view.capital, self.template.tables, self.template.vectors, on_bytes)
+        )
 
         def apply(cell: str) -> str:
             if on_bytes:

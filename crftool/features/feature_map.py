@@ -1,6 +1,6 @@
 """The one place where strings become attribute numbers, for learning and tagging alike."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -9,10 +9,11 @@ import numpy as np
 from crftool.arrays import Ids, Offsets
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.strings import StringSet, to_bytes
-from crftool.features.dataset import UNIT_VALUES, Dataset, occurrences, shared_row
+from crftool.features.dataset import NO_WINDOWS, UNIT_VALUES, Dataset, occurrences, shared_row
 from crftool.features.direct import Cells, DirectExpansion
 from crftool.features.extraction import Expansion, Extractor
 from crftool.features.template import EDGE, NODE, Template
+from crftool.features.windows import windows_of
 from crftool.kernels.lattices.scoring import Bags
 from crftool.kernels.text import expansion
 from crftool.kernels.text.strings import ABSENT
@@ -71,13 +72,15 @@ class FeatureMap:
         def numbers(kind: str) -> Ids:
             return pieces.expand(self.template.of_kind(kind), self.attributes(kind), add=False)[0]
 
-        return self._dataset(sentences.offsets, numbers)
+        return self._dataset(sentences.offsets, numbers, lambda column: sentences.columns[column].texts())
 
     def encode_few(self, cells: Cells, offsets: Offsets) -> Dataset:
         """The same, at less cost for a call and more for a token."""
-        return self._dataset(
-            offsets, lambda kind: self._direct[kind].expand(cells, offsets, self.attributes(kind))
-        )
+
+        def numbers(kind: str) -> Ids:
+            return self._direct[kind].expand(cells, offsets, self.attributes(kind))
+
+        return self._dataset(offsets, numbers, cells.__getitem__)
 
     def extended(self, sentences: Sentences, min_count: int) -> tuple["FeatureMap", Dataset, Origins]:
         """A map that also knows the attributes which occur `min_count` times in these sentences."""
@@ -97,18 +100,24 @@ class FeatureMap:
                 origins[kind] = origins[kind][keep]
                 sets[kind] = StringSet(sets[kind].strings.take(np.flatnonzero(keep)))
         larger = FeatureMap(self.template, sets[NODE], sets[EDGE], self.encoding)
-        return larger, larger._dataset(sentences.offsets, numbers.__getitem__), origins
+        data = larger._dataset(sentences.offsets, numbers.__getitem__, lambda k: sentences.columns[k].texts())
+        return larger, data, origins
 
     def restricted(self, nodes: Offsets, edges: Offsets) -> "FeatureMap":
         """A map of the attributes with those numbers, in that order."""
         kept = StringSet(self.nodes.strings.take(nodes)), StringSet(self.edges.strings.take(edges))
         return FeatureMap(self.template, *kept, self.encoding)
 
-    def _dataset(self, offsets: Offsets, numbers: Callable[[str], Ids]) -> Dataset:
-        """numbers(kind) is [N * lines of that kind]."""
+    def _dataset(
+        self, offsets: Offsets, numbers: Callable[[str], Ids], cells: Callable[[int], Sequence[str]]
+    ) -> Dataset:
+        """numbers(kind) is [N * lines of that kind], and cells(column) is [N]."""
         tokens = offsets.item(-1)
         edges = self.constant_edges if self.shared_edges else _features(numbers(EDGE), tokens)
-        return Dataset(offsets, _features(numbers(NODE), tokens), edges, self.shared_edges)
+        vectors, column, windows = self.template.vectors, self.template.vector_column, NO_WINDOWS
+        if vectors and vectors.dimensions and column is not None:
+            windows = windows_of(vectors.rows_of(cells(column)), offsets)
+        return Dataset(offsets, _features(numbers(NODE), tokens), edges, self.shared_edges, windows=windows)
 
 
 def _features(numbers: Ids, tokens: int) -> Bags:

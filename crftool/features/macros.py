@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from crftool.features.patterns import Pattern
+from crftool.kernels.text.strings import ABSENT
+from crftool.vectors.table import CLUSTER_COUNTS, WordVectors
 
 TextFunction = Callable[[str], str]
 WordTable = Mapping[str, str]
@@ -25,6 +27,7 @@ class Arguments:
     text: str  # the argument after row and column, if the macro has one
     capital: bool  # the macro's name starts with a capital, which asks for lower case
     tables: Mapping[str, WordTable]
+    vectors: WordVectors | None
     on_bytes: bool  # Wapiti's rules: each character stands for a byte, and only ASCII has classes or case
 
     def lower(self, text: str) -> str:
@@ -95,9 +98,21 @@ def _lookup(given: Arguments) -> TextFunction:
     return lambda cell: find(cell) or NOT_LISTED
 
 
+def _cluster(given: Arguments) -> TextFunction:
+    vectors = given.vectors
+    assert vectors
+    clusters = vectors.clusters[:, CLUSTER_COUNTS.index(int(given.text))]
+
+    def name(cell: str) -> str:
+        row = vectors.row_of(cell.lower() if given.capital else cell)
+        return NOT_LISTED if row == ABSENT else str(clusters.item(row))
+
+    return name
+
+
 @dataclass(frozen=True)
 class MacroKind:
-    argument: Literal["length", "pattern", "file"] | None
+    argument: Literal["length", "pattern", "file", "clusters"] | None
     build: Callable[[Arguments], TextFunction] | None  # None for %phrase, which reads more than one cell
 
 
@@ -113,5 +128,6 @@ MACROS = {
     "class": MacroKind(None, lambda given: character_classes),
     "in": MacroKind("file", _membership),
     "lookup": MacroKind("file", _lookup),
+    "cluster": MacroKind("clusters", _cluster),
     "phrase": MacroKind("file", None),
 }

@@ -11,6 +11,7 @@ from crftool.features.macros import MACROS, WordTable
 from crftool.features.patterns import Pattern
 from crftool.lazy import cached_property
 from crftool.safe_text import quoted
+from crftool.vectors.table import CLUSTER_COUNTS, WordVectors
 
 OWN, WAPITI = "crftool", "wapiti"  # dialects; CRF++'s is a part of our own
 NODE, EDGE = "U", "B"
@@ -24,6 +25,7 @@ ARGUMENTS = {
     "length": (re.compile(r"\s*,\s*([1-9][0-9]{0,5})"), ",3"),
     "pattern": (QUOTED, ',"^\\u"'),
     "file": (QUOTED, ',"words.txt"'),
+    "clusters": (re.compile(r"\s*,\s*([0-9]{1,9})"), ",256"),
 }
 CLOSING = re.compile(r"\s*(?:,\s*([-+]?(?:[0-9]{1,9}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9])?)\s*)?\]")
 
@@ -71,9 +73,8 @@ class Template:
     dialect: str = OWN
     tables: Mapping[str, WordTable] = field(default_factory=dict)  # by the file name that macros give
     source: str = "template"
-    is_portable: bool = (
-        False  # its columns 0, 1, ... are the word and the next inputs, wherever a file has those
-    )
+    is_portable: bool = False  # its columns 0, 1, ... are the word and the next inputs, wherever those are
+    vectors: WordVectors | None = None  # that %cluster reads
 
     @classmethod
     def of(cls, texts: Sequence[tuple[int, str]], source: str, dialect: str = OWN) -> "Template":
@@ -107,6 +108,11 @@ class Template:
         return sorted({view.argument for view in self.views if MACROS[view.name].argument == "file"})
 
     @cached_property
+    def vector_column(self) -> int | None:
+        """That of the first %cluster, if there is one."""
+        return next((view.column for view in self.views if view.name == "cluster"), None)
+
+    @cached_property
     def columns_read(self) -> frozenset[int]:
         return frozenset(view.column for view in self.views)
 
@@ -121,7 +127,8 @@ class Template:
             return macro[0][: macro.start("column") - macro.start()] + str(columns[int(macro["column"])])
 
         texts = {line.number: MACRO.sub(moved, line.text) for line in self.lines}
-        return replace(Template.of(list(texts.items()), self.source, self.dialect), tables=self.tables)
+        lines = Template.of(list(texts.items()), self.source, self.dialect).lines
+        return replace(self, lines=lines, is_portable=False)
 
 
 def _parse(text: str, source: str, number: int) -> tuple[tuple[str, ...], tuple[Macro, ...]]:
@@ -152,5 +159,7 @@ def _parse_macro(text: str, start: int) -> tuple[Macro, int]:
         raise ValueError(f"a macro may reach at most {limits.MACRO_OFFSET:,} rows away")
     if MACROS[name].argument == "pattern":
         Pattern(argument[1], as_in_wapiti=False)
+    if MACROS[name].argument == "clusters" and int(argument[1]) not in CLUSTER_COUNTS:
+        raise ValueError(f"the number of clusters must be one of {', '.join(map(str, CLUSTER_COUNTS))}")
     view = View(int(head["column"]), name, head["name"][0].isupper(), argument[1])
     return Macro(view, int(head["row"]), bool(head["at"]), float(closing[1] or 0), start + 1), closing.end()

@@ -18,6 +18,10 @@ ZIP64_FIELD_BYTES = 20
 ZIP64_FROM = 1 << 30
 
 
+def first_member_is(head: bytes, name: str) -> bool:
+    return head.startswith(b"PK\3\4") and head[LOCAL_HEADER.size :].startswith(name.encode())
+
+
 def write_archive(arrays: Mapping[str, Array], file: BinaryIO) -> None:
     with zipfile.ZipFile(file, "w") as archive:
         for name, array in arrays.items():

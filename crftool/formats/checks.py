@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from crftool import limits
-from crftool.arrays import Array
+from crftool.arrays import Array, Offsets
 from crftool.corpus.strings import Strings, StringSet, to_text
 from crftool.corpus.text import RAW
 from crftool.corpus.twins import every_form, twins_of
 from crftool.errors import ModelError
 
 LARGEST_WEIGHT = 1e30  # sums of these stay finite in float32
+LARGEST_FACTOR = 1e12  # and so do sums of the products of two of these
 
 
 class DamageError(Exception):
@@ -31,13 +32,23 @@ def damage_if(*errors: type[Exception]) -> Iterator[None]:
         raise DamageError(str(error)[:120]) from None
 
 
-def check_weights(weights: Array) -> None:
-    in_range = weights.min(initial=0) > -LARGEST_WEIGHT and weights.max(initial=0) < LARGEST_WEIGHT
+def check_weights(weights: Array, largest: float = LARGEST_WEIGHT) -> None:
+    in_range = weights.min(initial=0) > -largest and weights.max(initial=0) < largest
     require(in_range, "a weight is not a finite number")
 
 
 def check_label_count(labels: int, has_edges: bool) -> None:
     require(0 < labels <= (limits.CHAIN_LABELS if has_edges else limits.LABELS), f"it has {labels:,} labels")
+
+
+def are_offsets(offsets: Offsets, end: int) -> bool:
+    """Whether they rise from 0 to `end`."""
+    return (
+        len(offsets) > 0
+        and offsets[0] == 0
+        and offsets[-1] == end
+        and bool((offsets[:-1] <= offsets[1:]).all())
+    )
 
 
 def attribute_set(strings: Strings) -> StringSet:

@@ -152,10 +152,7 @@ def scaled(model: Model, factor: float) -> Model:
         return model
     if not TYPES[model.type].is_linear:
         raise OptionError(f"a cost factor does not apply to a {model.type} model")
-    nodes, edges = (
-        replace(table, storage=table.storage * np.float32(factor)) for table in (model.nodes, model.edges)
-    )
-    return replace(model, nodes=nodes, edges=edges)
+    return replace(model, nodes=model.nodes.scaled(factor), edges=model.edges.scaled(factor))
 
 
 def _plain_text(line: Line) -> str:

@@ -9,26 +9,38 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from crftool import limits
-from crftool.arrays import LANES, Array, Floats, Offsets, offsets_of
+from crftool.arrays import LANES, Array, Floats, offsets_of
 from crftool.corpus.schemes import SCHEMES, LabelSet
 from crftool.corpus.shape import RowShape
-from crftool.corpus.strings import Strings, StringSet
+from crftool.corpus.strings import StringSet
 from crftool.errors import ModelError
 from crftool.features.feature_map import FeatureMap
 from crftool.features.template import EDGE, NODE, OWN, WAPITI, Template
-from crftool.formats import typed_json
-from crftool.formats.archive import Archive, write_archive
-from crftool.formats.checks import attribute_set, check_label_count, check_weights, damage_if, require
+from crftool.features.windows import WORDS
+from crftool.formats import typed_json, vectors
+from crftool.formats.archive import Archive, first_member_is, write_archive
+from crftool.formats.checks import (
+    LARGEST_FACTOR,
+    are_offsets,
+    attribute_set,
+    check_label_count,
+    check_weights,
+    damage_if,
+    require,
+)
+from crftool.formats.string_sets import checked_strings, read_string_set, string_set_arrays
 from crftool.kernels.lattices.scoring import Placement
-from crftool.kernels.text.strings import NUMBER_BITS, SLACK
+from crftool.kernels.text.strings import ABSENT, SLACK
 from crftool.models.model import Model
 from crftool.models.table import WeightTable, dense_placement
 from crftool.models.types import TYPES
+from crftool.models.window import WindowLayer, rows_for
 from crftool.settings import CONLLU, TOKENISERS
 
 VERSION = 2
 HEADER = "crftool.json"
 FOLDERS = {NODE: "nodes", EDGE: "edges"}
+WINDOW_ROWS = "window/rows"
 
 
 @dataclass(frozen=True)
@@ -51,7 +63,7 @@ class _Header:
 
 
 def recognise(head: bytes) -> bool:
-    return head.startswith(b"PK\3\4") and head[30:].startswith(HEADER.encode())
+    return first_member_is(head, HEADER)
 
 
 def write(model: Model, file: BinaryIO) -> None:
@@ -70,13 +82,15 @@ def write(model: Model, file: BinaryIO) -> None:
     arrays: dict[str, Array] = {HEADER: np.frombuffer(text.encode(), np.uint8)}
     for kind, folder in FOLDERS.items():
         attributes, table = model.features.attributes(kind), model.table(kind)
-        arrays[f"{folder}/text"] = np.pad(attributes.strings.content, (0, SLACK))
-        arrays[f"{folder}/bounds"] = attributes.strings.bounds
-        arrays[f"{folder}/slots"] = attributes.index.slots
+        arrays |= string_set_arrays(attributes, folder)
         arrays[f"{folder}/weights"] = table.storage
         if table.is_sparse:
             arrays[f"{folder}/starts"] = table.placement.starts
             arrays[f"{folder}/cells"] = table.placement.cells
+    if template.vectors:
+        arrays |= vectors.arrays_of(template.vectors)
+    if model.window:
+        arrays |= _window_arrays(model.window)
     write_archive(arrays | {f"layers/{name}": layer for name, layer in model.layers.items()}, file)
 
 
@@ -84,12 +98,13 @@ def read(file: BinaryIO, encoding: str) -> Model:
     """The encoding is not needed: this format records its own."""
     archive = Archive(file)
     header = _header(archive)
-    labels, template, width = header.labels, _template(header.template), header.node_width
+    labels, template, width = header.labels, _template(header.template, archive), header.node_width
     read_table = _table_of_version_1 if header.version == 1 else _table
     node_attributes, nodes = read_table(archive, FOLDERS[NODE], width)
     edge_attributes, edges = read_table(archive, FOLDERS[EDGE], len(labels) ** 2)
     check_label_count(len(labels), has_edges=bool(edges.count or labels.scheme))
-    shapes = TYPES[header.type].layer_shapes(template, len(labels), width)
+    window = _window(archive, header, template, nodes) if WINDOW_ROWS in archive else None
+    shapes = {} if window else TYPES[header.type].layer_shapes(template, len(labels), width)
     return Model(
         header.type,
         FeatureMap(template, node_attributes, edge_attributes, header.encoding),
@@ -100,6 +115,7 @@ def read(file: BinaryIO, encoding: str) -> Model:
         header.rows,
         header.training,
         None if header.version == 1 else archive.file,
+        window,
     )
 
 
@@ -137,12 +153,13 @@ def _check_rows(rows: RowShape) -> None:
         require(tokeniser.unit in TOKENISERS and all(tokeniser.kept), "its tokeniser is unknown")
 
 
-def _template(given: _TemplateText) -> Template:
+def _template(given: _TemplateText, archive: Archive) -> Template:
     require(given.lines, "its template has no lines")
     require(given.dialect in (OWN, WAPITI), "its template's dialect is unknown")
     template = Template.of(list(enumerate(given.lines, 1)), "the model's template", given.dialect)
     require(given.tables.keys() >= set(template.table_names), "a word table is missing")
-    return replace(template, tables=given.tables)
+    known = None if template.vector_column is None else vectors.vectors_in(archive)
+    return replace(template, tables=given.tables, vectors=known)
 
 
 def _layer(archive: Archive, name: str, shape: tuple[int, ...]) -> Floats:
@@ -152,25 +169,47 @@ def _layer(archive: Archive, name: str, shape: tuple[int, ...]) -> Floats:
     return layer.reshape(shape).copy()
 
 
+def _window_arrays(layer: WindowLayer) -> dict[str, Array]:
+    matrices = {"layers/window": layer.window, "layers/unit_bias": layer.bias, "layers/output": layer.output}
+    return {WINDOW_ROWS: layer.rows, "window/weights": layer.attributes.storage, **matrices}
+
+
+def _window(archive: Archive, header: _Header, template: Template, nodes: WeightTable) -> WindowLayer:
+    labels, units = len(header.labels), len(archive.array("layers/unit_bias", "<f4"))
+    inputs = WORDS * template.vectors.dimensions if template.vectors else 0
+    fits = header.type == "neural" and header.node_width == labels and inputs and units
+    require(fits, "its hidden layer does not fit it")
+    rows = archive.array(WINDOW_ROWS, "<i4")
+    has_row = rows != ABSENT
+    require(
+        len(rows) == nodes.count and (rows == rows_for(has_row)).all(), "its hidden rows are out of order"
+    )
+    layer = WindowLayer(
+        rows,
+        _weights(int(has_row.sum()), dense_placement(units), archive.array("window/weights", "<f4")),
+        _layer(archive, "window", (inputs, units)),
+        _layer(archive, "unit_bias", (units,)),
+        _layer(archive, "output", (units, labels)),
+    )
+    for weights in (layer.attributes.storage, layer.window, layer.bias, layer.output):
+        check_weights(weights, LARGEST_FACTOR)
+    return layer
+
+
 def _table(archive: Archive, folder: str, width: int) -> tuple[StringSet, WeightTable]:
     """Everything stays where it lies in the file."""
-    strings = _strings(archive.array(f"{folder}/text", "u1"), archive.array(f"{folder}/bounds", "<i8"))
-    slots = archive.array(f"{folder}/slots", "<i8")
-    numbers = slots.view("<u4")[::2]  # each one more than a string's, or 0
-    has_an_end = np.count_nonzero(slots) == np.count_nonzero(numbers) == len(strings) < len(slots)
-    require(has_an_end and numbers.max() <= len(strings) < NUMBER_BITS >> 1, "its index is broken")
+    attributes = read_string_set(archive, folder)
     placement = dense_placement(width)
     if f"{folder}/cells" in archive:
         starts, cells = archive.array(f"{folder}/starts", "<i8"), archive.array(f"{folder}/cells", "<i4")
         placement = Placement(width, starts, cells)
-    weights = _weights(len(strings), placement, archive.array(f"{folder}/weights", "<f4"))
-    return StringSet.indexed(strings, slots), weights
+    return attributes, _weights(len(attributes), placement, archive.array(f"{folder}/weights", "<f4"))
 
 
 def _table_of_version_1(archive: Archive, folder: str, width: int) -> tuple[StringSet, WeightTable]:
     """It has lengths in place of bounds, no room to spare after its arrays, and no index."""
     text = np.pad(archive.array(f"{folder}/text", "u1"), (0, SLACK))
-    strings = _strings(text, offsets_of(archive.array(f"{folder}/lengths", "<u4")))
+    strings = checked_strings(text, offsets_of(archive.array(f"{folder}/lengths", "<u4")))
     placement = dense_placement(width)
     if f"{folder}/cells" in archive:
         counts, cells = archive.array(f"{folder}/counts", "<u4"), archive.array(f"{folder}/cells", "<i4")
@@ -179,29 +218,14 @@ def _table_of_version_1(archive: Archive, folder: str, width: int) -> tuple[Stri
     return attribute_set(strings), _weights(len(strings), placement, storage)
 
 
-def _strings(text: Array, bounds: Offsets) -> Strings:
-    require(_are_offsets(bounds, len(text) - SLACK), "its attributes' lengths do not add up")
-    return Strings(text, bounds)
-
-
 def _weights(count: int, placement: Placement, storage: Floats) -> WeightTable:
     (width, starts, cells), size = placement, len(storage) - LANES
     table = WeightTable(count, placement, storage)
     if table.is_sparse:
-        add_up = len(starts) == count + 1 and _are_offsets(starts, size) and len(cells) == size
+        add_up = len(starts) == count + 1 and are_offsets(starts, size) and len(cells) == size
         require(add_up, "its weights' counts do not add up")
         require(cells.min(initial=0) >= 0 and cells.max(initial=0) < width, "a weight belongs to no label")
     else:
         require(size == count * width, "its weights do not fit its attributes")
     check_weights(storage)
     return table
-
-
-def _are_offsets(offsets: Offsets, end: int) -> bool:
-    """Whether they rise from 0 to `end`."""
-    return (
-        len(offsets) > 0
-        and offsets[0] == 0
-        and offsets[-1] == end
-        and bool((offsets[:-1] <= offsets[1:]).all())
-    )

@@ -10,10 +10,13 @@ from crftool.arrays import Floats, Offsets
 from crftool.corpus.schemes import LabelSet
 from crftool.corpus.shape import RowShape
 from crftool.errors import OptionError
+from crftool.features.dataset import Dataset
 from crftool.features.feature_map import FeatureMap
 from crftool.features.template import NODE
+from crftool.kernels.text.strings import ABSENT
 from crftool.mapped_file import MappedFile
 from crftool.models.table import WeightTable
+from crftool.models.window import WindowLayer
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +30,7 @@ class Model:
     rows: RowShape = field(default_factory=RowShape)
     training: Mapping[str, Any] = field(default_factory=dict)  # how it was made, for people to read
     file: MappedFile | None = None  # in which the arrays lie
+    window: WindowLayer | None = None  # of a neural model with word vectors, whose other weights are linear
 
     def __getstate__(self) -> dict[str, Any]:
         self.check_file()
@@ -40,9 +44,16 @@ class Model:
     def table(self, kind: str) -> WeightTable:
         return self.nodes if kind == NODE else self.edges
 
+    def window_scores(self, data: Dataset, start: int, end: int) -> Floats:
+        """[end - start, L]"""
+        vectors = self.features.template.vectors
+        assert self.window and vectors
+        return self.window.scores(vectors.points, data, start, end)
+
     @property
     def weight_count(self) -> int:
-        return len(self.nodes.weights) + len(self.edges.weights) + sum(x.size for x in self.layers.values())
+        count = len(self.nodes.weights) + len(self.edges.weights) + sum(x.size for x in self.layers.values())
+        return count + (self.window.weight_count if self.window else 0)
 
     def in_hash_order(self) -> "Model":
         """Fit to hand out. The order in which training met the attributes would spell the text."""
@@ -59,7 +70,10 @@ class Model:
         if not 0 < threshold < np.inf:
             raise OptionError(f"the size under which weights are pruned must be above 0, not {threshold:g}")
         self.check_file()
-        tables = (table.only(np.abs(table.weights) >= threshold) for table in (self.nodes, self.edges))
+        large_nodes, large_edges = (np.abs(table.weights) >= threshold for table in (self.nodes, self.edges))
+        if self.window:  # the attributes that it reads must stay
+            large_nodes[self.nodes.firsts()[self.window.rows != ABSENT]] = True
+        tables = self.nodes.only(large_nodes), self.edges.only(large_edges)
         pruned = self._with_tables(*((table.densified_if_smaller(), kept) for table, kept in tables))
         if not pruned.nodes.count + pruned.edges.count:
             raise OptionError(f"pruning at {threshold:g} would leave no weight; give a smaller size")
@@ -69,4 +83,5 @@ class Model:
         """Each table comes with the present numbers of its attributes."""
         (node_table, node_numbers), (edge_table, edge_numbers) = nodes, edges
         features = self.features.restricted(node_numbers, edge_numbers)
-        return replace(self, features=features, nodes=node_table, edges=edge_table, file=None)
+        window = self.window.take(node_numbers) if self.window else None
+        return replace(self, features=features, nodes=node_table, edges=edge_table, window=window, file=None)

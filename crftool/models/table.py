@@ -41,6 +41,12 @@ class WeightTable:
         table.weights[:] = entries.weights
         return table
 
+    @classmethod
+    def of_rows(cls, rows: Floats) -> "WeightTable":
+        table = cls.blank(len(rows), dense_placement(rows.shape[1]))
+        table.rows()[:] = rows
+        return table
+
     @property
     def is_sparse(self) -> bool:
         return is_sparse(self.placement)
@@ -48,6 +54,10 @@ class WeightTable:
     @property
     def weights(self) -> Floats:
         return self.storage[:-LANES]
+
+    def firsts(self) -> Offsets:
+        """[A] where each attribute's weights start."""
+        return self.placement.starts[:-1] if self.is_sparse else np.arange(self.count) * self.placement.width
 
     def entries(self, places: Offsets | None = None) -> Entries:
         """The weights at those places; by default, all that are not zero."""
@@ -94,6 +104,7 @@ class WeightTable:
         width, starts, cells = self.placement
         if 4 * self.count * width >= self.weights.nbytes + starts.nbytes + cells.nbytes:
             return self
-        table = WeightTable.blank(self.count, dense_placement(width))
-        table.weights[:] = self.rows().ravel()
-        return table
+        return WeightTable.of_rows(self.rows())
+
+    def scaled(self, factor: float) -> "WeightTable":
+        return WeightTable(self.count, self.placement, self.storage * np.float32(factor))

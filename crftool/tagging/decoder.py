@@ -13,6 +13,7 @@ from crftool.kernels.lattices.gold import UNKNOWN
 from crftool.kernels.lattices.scoring import Bags, gather
 from crftool.kernels.lattices.viterbi import ban_ends
 from crftool.lazy import cached_property
+from crftool.models.linear import Linear
 from crftool.models.model import Model
 from crftool.models.types import TYPES
 from crftool.tagging.constraints import Constraints
@@ -25,7 +26,7 @@ class Decoder:
     """Holds nothing that changes, so threads can share it. Bans and constraints are scores of -inf."""
 
     def __init__(self, model: Model) -> None:
-        self.model, self.type = model, TYPES[model.type]
+        self.model, self.type = model, Linear if model.window else TYPES[model.type]
         self.layers = self.type.pad_layers(model.layers)
         banned, has_edge_weights = model.labels.banned, model.edges.count > 0
         self.chain = chain = saved_chain(
@@ -111,7 +112,12 @@ class Decoder:
         table = self.model.nodes
         sums = np.empty((end - start) * padded(table.placement.width), np.float32)
         gather(data.nodes, start, end, table.placement, table.storage, sums)
-        return self.type.label_scores(self.layers, sums, end - start)
+        scores = self.type.label_scores(self.layers, sums, end - start)
+        if self.model.window:
+            scores.reshape(end - start, -1)[:, : self.chain.labels] += self.model.window_scores(
+                data, start, end
+            )
+        return scores
 
     @cached_property
     def _matrix(self) -> Floats:

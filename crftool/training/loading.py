@@ -1,6 +1,6 @@
 """From what a user names to a task and its held-out data."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from crftool.corpus.open_file import Expectation, Purpose
@@ -8,6 +8,7 @@ from crftool.corpus.reading import Reading, Source
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.shape import RowShape
 from crftool.corpus.whole import read_corpus
+from crftool.errors import OptionError
 from crftool.features.template import Template
 from crftool.kernels.runtime.jit import lose_patience
 from crftool.models.model import Model
@@ -15,6 +16,7 @@ from crftool.settings import Settings
 from crftool.tagging.fit import expectation_of
 from crftool.training.held_out import HeldOut
 from crftool.training.task import Task, prepare
+from crftool.vectors.table import WordVectors
 
 
 def load_corpus(
@@ -49,9 +51,14 @@ def load_task(
     reading: Reading,
     dev: Sequence[Source] | None = None,
     initial: Model | None = None,
+    vectors: Callable[[], WordVectors] | None = None,
 ) -> tuple[Task, HeldOut | None]:
+    """The vectors are asked for last, so that a fault in the corpus does not wait for them."""
+    if initial and vectors:
+        raise OptionError("--init brings its own template and vectors; leave out --vectors")
     lose_patience()
-    task = prepare(load_corpus(corpus, reading, template, settings, initial), template, settings, initial)
+    sentences = load_corpus(corpus, reading, template, settings, initial)
+    task = prepare(sentences, template, settings, initial, vectors() if vectors else None)
     if dev is None:
         return task, None
     held_out = load_held_out(dev, reading, task)

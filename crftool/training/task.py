@@ -21,6 +21,7 @@ from crftool.corpus.strings import to_bytes
 from crftool.corpus.whole import shape_of
 from crftool.errors import InputError, OptionError, TooLargeError
 from crftool.features.automatic import automatic_template
+from crftool.features.clusters import coverage, with_vectors
 from crftool.features.dataset import Dataset
 from crftool.features.feature_map import FeatureMap, Origins
 from crftool.features.placing import placed
@@ -31,6 +32,7 @@ from crftool.models.model import Model
 from crftool.models.types import TYPES
 from crftool.safe_text import quoted
 from crftool.settings import Settings
+from crftool.vectors.table import WordVectors
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +53,11 @@ class Task:
 
 
 def prepare(
-    corpus: Sentences, template: Template | None, settings: Settings, initial: Model | None = None
+    corpus: Sentences,
+    template: Template | None,
+    settings: Settings,
+    initial: Model | None = None,
+    vectors: WordVectors | None = None,
 ) -> Task:
     """Without a template, the initial model's is used, or else one is built from the corpus's columns."""
     classify = settings.classify or bool(initial and initial.rows.are_examples)
@@ -66,6 +72,9 @@ def prepare(
         features = initial.features
     else:
         template = placed(template or automatic_template(corpus, is_chain, in_context=not classify), corpus)
+        if vectors and settings.type != "neural":
+            vectors = vectors.without_points()
+        template = with_vectors(template, vectors, corpus.layout.word, in_context=not classify)
         features = FeatureMap(template if is_chain else _without_edges(template))
     _check_size(corpus, features.template)
 
@@ -84,7 +93,7 @@ def prepare(
         label_names=corpus.layout.label_names or (initial.rows.label_names if initial else ()),
         labels_in_features=tuple(name for name in labels.names if name in last_read),
     )
-    notes = corpus.notes + _unknowns(gold) + _bans(labels)
+    notes = corpus.notes + coverage(features.template, corpus) + _unknowns(gold) + _bans(labels)
     return Task(features, labels, _with_gold(data, labels, gold), origins, rows, _fingerprint(corpus), notes)
 
 

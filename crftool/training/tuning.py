@@ -14,7 +14,7 @@ from crftool.learners.catalogue import LEARNERS
 from crftool.settings import Settings
 from crftool.training.held_out import HeldOut
 from crftool.training.pairing import candidate_learners
-from crftool.training.run import Training
+from crftool.training.pooling import training_for
 from crftool.training.task import Task
 
 DEFAULT_L2 = (10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01)
@@ -66,7 +66,7 @@ def _users_labels(data: Dataset, name_of_state: Ids) -> Ids:
 def try_settings(task: Task, held_out: HeldOut, candidates: Sequence[Settings]) -> Iterator[Trial]:
     """Each trial is the run that `learn` would make. One begun from another would have a head start."""
     for settings in candidates:
-        scores = held_out.evaluate(Training(task, settings).finish(prune=False))
+        scores = held_out.evaluate(training_for(task, settings).finish(prune=False))
         yield Trial(settings, scores.f1, scores.accuracy)
 
 

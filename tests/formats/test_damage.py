@@ -21,14 +21,19 @@ WAPITI = (
     b'#mdl#2#3\n#rdr#2/1/0\n9:u:%x[0,0],\n15:*:%t[0,0,"^\\u"],\n#qrk#2\n1:A,\n1:B,\n'
     b"#qrk#2\n5:u:The,\n7:*:false,\n1=0x1p+0\n2=0x1p-1\n5=-0x1.8p+1\n"
 )
-FORMATS = ["native", "sparse", "neural", "crfpp", "crfpp-text", "wapiti"]
+FORMATS = ["native", "sparse", "neural", "vectors", "crfpp", "crfpp-text", "wapiti"]
 
 
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
     path, contents = tmp_path_factory.mktemp("formats") / "model", {"wapiti": WAPITI}
+    vectors = write(
+        path.with_name("vectors"), "".join(f"{row[0]} {k} 1\n" for k, row in enumerate(SENTENCES[0]))
+    )
+    neural = {"type": "neural", "hidden": 3}
+    variants = {"sparse": {"sparse": True}, "neural": neural, "vectors": neural | {"vectors": vectors}}
     for name in FORMATS[:-1]:
-        options = {"sparse": {"sparse": True}, "neural": {"type": "neural", "hidden": 3}}.get(name, {})
+        options = variants.get(name, {})
         crftool.train(SENTENCES, MIXED, **options).save(path, "native" if options else name)
         contents[name] = path.read_bytes()
     return contents
@@ -99,7 +104,7 @@ JSON_VALUES = st.sampled_from(
 )
 
 
-@pytest.mark.parametrize("name", ["sparse", "neural"])
+@pytest.mark.parametrize("name", ["sparse", "neural", "vectors"])
 @settings(max_examples=300)
 @given(st.randoms(use_true_random=False), JSON_VALUES, PATCHES)
 def test_a_native_file_is_checked_even_if_its_checksums_hold(files, tmp_path, name, random, value, patch):

@@ -1,0 +1,47 @@
+"""`vectors` from Python."""
+
+from numbers import Integral
+
+from crftool.corpus.text import canonical_encoding
+from crftool.errors import OptionError
+from crftool.files import PathLike
+from crftool.formats.vectors import save
+from crftool.kernels.text.strings import ABSENT
+from crftool.settings import Settings
+from crftool.training.vectors import read_vectors
+from crftool.vectors.table import WordVectors
+
+
+class Vectors:
+    """Word vectors that are ready for any number of runs. `len` counts the words, and `in` finds one."""
+
+    def __init__(self, table: WordVectors) -> None:
+        self._table = table
+
+    def __len__(self) -> int:
+        return len(self._table.words)
+
+    def __contains__(self, word: str) -> bool:
+        return self._table.row_of(word) != ABSENT
+
+    def save(self, path: PathLike) -> None:
+        save(self._table, path)
+
+
+def load_vectors(
+    path: PathLike,
+    *,
+    words: int | None = None,
+    encoding: str = "utf-8",
+    binary: bool | None = None,
+    threads: int | None = None,
+) -> Vectors:
+    """Open a file from word2vec, fastText, GloVe or `Vectors.save`. Options are as in `crftool vectors`."""
+    if words is not None and not (isinstance(words, Integral) and words > 0):
+        raise OptionError("words must be a whole number, and at least 1")
+    encoding, threads = canonical_encoding(encoding), Settings(threads=threads).threads
+    return Vectors(read_vectors(path, most_words=words, encoding=encoding, is_binary=binary, threads=threads))
+
+
+def table_of(vectors: Vectors | PathLike, threads: int | None) -> WordVectors:
+    return vectors._table if isinstance(vectors, Vectors) else read_vectors(vectors, threads=threads)

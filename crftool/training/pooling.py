@@ -1,0 +1,132 @@
+"""`--type neural` with word vectors: a linear CRF and hidden layers learn apart, and their scores are pooled.
+
+Learning together, the linear weights would fit the corpus first and leave the layers little to learn. Apart,
+each must do the whole job, and they err in different places (Smith, Cohn and Osborne, ACL 2005).
+"""
+
+import itertools
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from crftool.arrays import Floats
+from crftool.errors import CrftoolError
+from crftool.kernels.runtime.jit import Mode, running
+from crftool.learners.window import Lessons, Student
+from crftool.machine import usable_cpus
+from crftool.models.model import Model
+from crftool.models.window import WindowLayer
+from crftool.settings import Settings
+from crftool.threads import Workers
+from crftool.training.held_out import HeldOut
+from crftool.training.run import Step, Training
+from crftool.training.task import Task
+
+STUDENTS = 2
+DEFAULT_UNITS = 192  # of them all
+DEFAULT_PASSES = 16
+LAYERS_SHARE = 0.6  # of the pooled scores
+BATCHES_AT_ONCE = 50  # which Ctrl-C must wait for
+LEARNER = "adam"
+
+
+def training_for(
+    task: Task, settings: Settings, initial: Model | None = None, held_out: HeldOut | None = None
+) -> Training:
+    if settings.type == "neural" and task.features.template.vectors:
+        return PooledTraining(task, settings, held_out)
+    return Training(task, settings, initial, held_out)
+
+
+class PooledTraining(Training):
+    """The passes of the linear model, and then those of the layers, which --iter counts."""
+
+    def __init__(self, task: Task, settings: Settings, held_out: HeldOut | None) -> None:
+        super().__init__(task, replace(settings, type="crf", hidden=None, iterations=None), None, held_out)
+        self._asked = settings
+        self._pooled: tuple[Step, Model] | None = None
+
+    @property
+    def kept(self) -> Step | None:
+        return self._pooled[0] if self._pooled else super().kept
+
+    def model(self, prune: bool = True) -> Model:
+        if not self._pooled:
+            return super().model(prune)
+        step, model = self._pooled
+        asked = {
+            name: x for name, x in self._asked.given().items() if name in ("type", "hidden", "iterations")
+        }
+        ending = {"learner": LEARNER, "passes": step.number, "objective": step.objective}
+        ending |= {"stopped": self.reason, "weights": model.weight_count}
+        return replace(model, training={**model.training, **asked, **ending})
+
+    def __iter__(self) -> Iterator[Step]:
+        self._pooled = None
+        began = time.perf_counter()
+        for step in super().__iter__():
+            yield step
+        self.reason, patience = "interrupted", self._asked.patience or math.inf
+        with running(Mode.COMPILED):
+            for number, (loss, model) in enumerate(
+                _passes(self.task, self.model(), self._asked), step.number + 1
+            ):
+                yield self._judged(Step(number, LEARNER, loss, time.perf_counter() - began), model)
+                if self.kept and number - self.kept.number >= patience:
+                    self.reason = f"the held-out score has not improved for {patience} passes"
+                    return
+        self.reason = "it reached the limit on passes"
+
+    def _judged(self, step: Step, model: Model) -> Step:
+        if self.held_out:
+            scores = self.held_out.evaluate(model)
+            step = replace(step, dev_f1=scores.f1, dev_accuracy=scores.accuracy)
+            best = self._pooled[0] if self._pooled else None
+            if best and scores.merit <= (best.dev_f1 or 0.0, best.dev_accuracy or 0.0):
+                return step
+        self._pooled = step, model
+        return step
+
+
+def _passes(task: Task, linear: Model, settings: Settings) -> Iterator[tuple[float, Model]]:
+    """After each: the layers' mean loss as the pass met it, and the pooled model."""
+    vectors = task.features.template.vectors
+    assert vectors
+    lessons = Lessons.of(
+        task.data, linear.nodes.count, vectors.points, len(task.labels), _transitions(linear)
+    )
+    units, passes = (
+        math.ceil((settings.hidden or DEFAULT_UNITS) / STUDENTS),
+        settings.iterations or DEFAULT_PASSES,
+    )
+    students = [Student(lessons, units, np.random.default_rng([settings.seed, k])) for k in range(STUDENTS)]
+    workers, share = Workers(settings.threads or usable_cpus()), _linear_share(linear)
+    for done in range(passes):
+        courses = [student.one_pass(1 - done / passes, 1 - (done + 1) / passes) for student in students]
+        loss = 0.0
+        while any(losses := workers.map(_some_steps, courses)):
+            loss += sum(map(sum, losses)) / STUDENTS
+        if not math.isfinite(loss):
+            raise CrftoolError("the hidden layer left the range of numbers; use fewer template lines")
+        yield loss, replace(share, window=WindowLayer.joined([each.layer for each in students], LAYERS_SHARE))
+
+
+def _some_steps(course: Iterator[float]) -> list[float]:
+    return list(itertools.islice(course, BATCHES_AT_ONCE))
+
+
+def _transitions(linear: Model) -> Floats | None:
+    """[L * L] those that every position has. The layers learn beside them."""
+    constant = linear.features.constant_edges.ids
+    return linear.edges.rows(constant).sum(axis=0) if len(constant) else None
+
+
+def _linear_share(linear: Model) -> Model:
+    """The transitions are the layers' too, so they stay whole."""
+    nodes, edges = (table.scaled(1 - LAYERS_SHARE) for table in (linear.nodes, linear.edges))
+    constant = linear.features.constant_edges.ids
+    edges.rows()[constant] = linear.edges.rows(constant)
+    return replace(linear, type="neural", nodes=nodes, edges=edges)

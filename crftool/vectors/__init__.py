@@ -1,0 +1,1 @@
+"""Pretrained word vectors: from published files to what a model keeps of them."""
