@@ -5,6 +5,8 @@ import os
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 from statistics import median
 
@@ -18,10 +20,16 @@ WORKERS = 8
 ROUNDS = 9
 
 
+def each_sentence(path: Path) -> Iterator[list[list[str]]]:
+    """Its rows, without their labels."""
+    with path.open(encoding="utf-8") as lines:
+        for is_gap, block in groupby(lines, str.isspace):
+            if not is_gap:
+                yield [line.split()[:-1] for line in block]
+
+
 def rows_of(path: Path) -> list[list[list[str]]]:
-    """Each sentence's rows, without their labels."""
-    blocks = path.read_text("utf-8").strip().split("\n\n")
-    return [[line.split()[:-1] for line in block.split("\n")] for block in blocks]
+    return list(each_sentence(path))
 
 
 def in_turn(commands: dict[str, list], rounds: int, **variables: str) -> dict[str, float]:
@@ -110,7 +118,7 @@ def serve(test: Path, has_tagged, may_leave) -> None:
     import crftool
 
     tagger = crftool.load("ner.crf")
-    for sentence in rows_of(test):
+    for sentence in each_sentence(test):  # a server holds one request at a time
         tagger.tag(sentence)
     has_tagged.wait()
     may_leave.wait()

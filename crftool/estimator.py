@@ -8,11 +8,12 @@ from dataclasses import replace
 import numpy as np
 
 from crftool.corpus.column import Column
+from crftool.corpus.dicts import Token
 from crftool.corpus.schemes import LabelSet
 from crftool.corpus.shape import RowShape
 from crftool.corpus.strings import Strings, StringSet
 from crftool.errors import InputError, OptionError
-from crftool.features.dicts import Token, dataset_of
+from crftool.features.dicts import dataset_of
 from crftool.features.feature_map import FeatureMap
 from crftool.features.template import EDGE, NODE, Template
 from crftool.learners.progress import default_tolerance
@@ -129,7 +130,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         return self._predictor().labels(X)
 
     def predict_single(self, xseq: Sequence[Token]) -> list[str]:
-        return self.predict([xseq])[0]
+        return self._predictor().tag(xseq)
 
     def predict_marginals(self, X: Iterable[Sequence[Token]]) -> list[list[dict[str, float]]]:
         return self._predictor().marginals(X)

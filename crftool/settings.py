@@ -12,7 +12,7 @@ TYPES = ("crf", "cnf", "neural", "wsabie")
 LEARNERS = ("auto", "dual", "lbfgs", "sgd", "mira", "pa", "perceptron", "warp")
 LATTICES = ("scaled", "logsumexp")
 SCHEMES = ("iobes", "none")
-PRUNE_BELOW = 0.02  # the size of the weights that pruning drops, by default
+PRUNE_BELOW = 0.0085  # the size of the weights that pruning drops, by default
 
 # How files are read. These names are here, and not in corpus/, so that --help need not import numpy.
 COLUMNS, CSV, CONLLU, WORD_TAG, SEGMENTED, TEXT = "columns", "csv", "conllu", "word-tag", "segmented", "text"

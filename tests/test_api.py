@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import crftool
 
-from support import SMALL, TEST, TRAIN, sentences_of, write
+from support import SMALL, TEST, TRAIN, joined, sentences_of, write
 
 SENTENCES = sentences_of(TEST.read_text())
 
@@ -161,3 +161,10 @@ for _ in range(15):
     assert os.waitstatus_to_exitcode(os.wait()[1]) == 2
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize("options", [{}, {"sparse": True}, {"scheme": "iobes"}, {"type": "cnf"}], ids=str)
+def test_one_sentence_gets_the_labels_that_a_batch_does(either_way, options):
+    tagger = crftool.train(TRAIN, SMALL + "U9:%Suffix[0,0,2]", iterations=5, **options)
+    sentences = [*SENTENCES[:8], [("x" * 500, "NN", "O")], joined(SENTENCES)]
+    assert [tagger.tag(sentence) for sentence in sentences] == tagger.tag_batch(sentences)

@@ -35,7 +35,7 @@ class Tagger:
 
     def __init__(self, model: Model) -> None:
         self._model, self._rows, self._labeller = model, RowEncoder(model), Labeller(model)
-        self._predictor = Predictor(self._labeller.decoder, self._rows.encode)
+        self._predictor = Predictor(self._labeller.decoder, self._rows)
 
     def __reduce__(self) -> tuple[type, tuple[Model]]:
         return Tagger, (self._model.in_hash_order(),)
@@ -51,6 +51,8 @@ class Tagger:
 
     def tag(self, sentence: Sentence, *, known: Known | None = None, posterior: bool = False) -> list[str]:
         """The best path or, if `posterior`, each token's most probable label."""
+        if known is None and not posterior:
+            return self._predictor.tag(sentence)
         return self._predictor.labels([sentence], _batch_of(known), posterior)[0]
 
     def tag_batch(

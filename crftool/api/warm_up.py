@@ -52,6 +52,7 @@ def _use(tagger: Tagger) -> None:
     for sentences in ([SENTENCE], [SENTENCE] * 1000):
         tagger.chunks_batch(sentences)
     tagger.nbest(SENTENCE, 2)
+    tagger.tag(SENTENCE)
 
 
 def _read_and_write(tagger: Tagger, folder: Path) -> None:

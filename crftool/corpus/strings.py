@@ -80,6 +80,7 @@ class StringSet:
     """Distinct strings, numbered in order of arrival. Any number of threads may read one at once."""
 
     index: Index
+    is_hashed = True  # so that `index` costs nothing
 
     def __init__(self, strings: Strings | None = None) -> None:
         """Given strings, it has no room to spare until more are added."""

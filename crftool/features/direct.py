@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from crftool.arrays import Ids, Offsets
+from crftool.arrays import Bytes, Ids, Offsets
 from crftool.corpus.column import Column
 from crftool.corpus.strings import StringSet, with_slack
 from crftool.features.extraction import Extractor, ends_at_marks
@@ -54,20 +54,25 @@ class DirectExpansion:
             if line.literals[k]:
                 yield first + k, 0, 0, 0, False, 0, False
 
-    def expand(self, cells: Cells, offsets: Offsets, attributes: StringSet) -> Ids:
-        """Attribute numbers [N * lines], negative where there is none."""
+    def spell(self, cells: Cells, offsets: Offsets) -> tuple[Bytes, Offsets]:
+        """Each token's string for each line, and their bounds."""
         tokens, text = offsets.item(-1), with_slack(self._pieces(cells, offsets))
         places = np.empty(2 * (self._constant_count + tokens * len(self._places)), np.int64)
         bounds = np.empty(tokens * len(self._lines) + 1, np.int64)
         out = np.empty(USUAL_BYTES * len(bounds), np.uint8)
         while (needed := spell_lines(self._parts, offsets, text, places, out, bounds)) > len(out):
             out = np.empty(needed, np.uint8)
+        return out, bounds
+
+    def expand(self, cells: Cells, offsets: Offsets, attributes: StringSet) -> Ids:
+        """Attribute numbers [N * lines], negative where there is none."""
+        out, bounds = self.spell(cells, offsets)
         starts, ends = bounds[:-1], bounds[1:]
         if self._extractor.template.dialect == WAPITI and len(ends):
             ends = ends_at_marks(out, starts, ends)
         numbers = attributes.find(out, starts, ends, add=False)
         if self._kind == EDGE:
-            numbers.reshape(tokens, -1)[offsets[:-1]] = ABSENT
+            numbers.reshape(offsets.item(-1), -1)[offsets[:-1]] = ABSENT
         return numbers
 
     def _pieces(self, cells: Cells, offsets: Offsets) -> bytes:

@@ -16,6 +16,7 @@ from crftool.features.template import EDGE, NODE, Template
 from crftool.features.windows import windows_of
 from crftool.kernels.lattices.scoring import Bags
 from crftool.kernels.text import expansion
+from crftool.kernels.text.marshalled import Spelled
 from crftool.kernels.text.strings import ABSENT
 from crftool.lazy import cached_property
 
@@ -81,6 +82,12 @@ class FeatureMap:
             return self._direct[kind].expand(cells, offsets, self.attributes(kind))
 
         return self._dataset(offsets, numbers, cells.__getitem__)
+
+    def spell_nodes(self, cells: Cells, tokens: int) -> Spelled:
+        """One sentence's U attributes, not yet looked up."""
+        text, bounds = self._direct[NODE].spell(cells, np.array((0, tokens), np.int64))
+        starts = np.arange(tokens + 1) * ((len(bounds) - 1) // tokens)
+        return Spelled(text, bounds, UNIT_VALUES, starts)
 
     def extended(self, sentences: Sentences, min_count: int) -> tuple["FeatureMap", Dataset, Origins]:
         """A map that also knows the attributes which occur `min_count` times in these sentences."""

@@ -9,17 +9,16 @@ from typing import BinaryIO
 
 import numpy as np
 
-from crftool.arrays import Array, Bytes, Floats, Ids, Offsets
+from crftool.arrays import Array, Floats, Ids, Offsets
 from crftool.corpus.strings import Strings
 from crftool.formats.checks import damage_if, require
+from crftool.formats.trie_set import Trie
 from crftool.kernels.text import trie
-from crftool.kernels.text.strings import SLACK
 
 VERSION = 100
 HEADER = struct.Struct("<IidIII")  # version, type, cost factor, weights, columns, bytes of the trie
 LENGTH = struct.Struct("<I")
 TEXT_HEADER = re.compile(rb"version: *100\ncost-factor: *\S+\nmaxid: *(\d{1,10})\nxsize: *(\d{1,10})\n\n")
-LONGEST_KEYS = 256  # bytes of keys for each cell of the trie
 WRITE_WEIGHTS = 1 << 16
 
 
@@ -30,9 +29,14 @@ class Contents:
     labels: list[bytes]
     templates: list[bytes]
     columns: int
-    keys: Strings  # in byte order, for writing
+    stored_keys: Strings | Trie  # for writing, strings in byte order
     offsets: Offsets
     weights: Floats
+
+    @property
+    def keys(self) -> Strings:
+        stored = self.stored_keys
+        return stored.keys(np.arange(len(self.offsets))) if isinstance(stored, Trie) else stored
 
 
 def is_binary(head: bytes) -> bool:
@@ -66,21 +70,8 @@ def read_binary(file: BinaryIO) -> Contents:
     require(trie_bytes and trie_bytes % 8 == 0, "its trie has no whole number of cells")
     cells, weights = take(trie_bytes // 4, "<i4"), take(count, "<f4")
     require(used == len(whole), "it goes on after its weights")
-    return Contents(labels, templates, columns, *_keys_of(cells), weights)
-
-
-def _keys_of(cells: Ids) -> tuple[Strings, Offsets]:
-    bases, checks = cells[0::2], cells[1::2]
-    ends = np.flatnonzero(bases < 0)
-    require(np.array_equal(checks[ends], ends), "a key in its trie ends nowhere")
-    bounds, room = np.zeros(len(ends) + 1, np.int64), 4
-    while True:
-        text: Bytes = np.empty(room * len(bases) + SLACK, np.uint8)
-        outcome = trie.read_keys(cells, ends, np.full(len(bases), -1, np.int32), text[:-SLACK], bounds)
-        if outcome != trie.NO_ROOM or room >= LONGEST_KEYS:
-            require(outcome == 0, "its trie is broken")
-            return Strings(text, bounds), -1 - bases[ends].astype(np.int64)
-        room *= 4
+    keys = Trie(cells.copy())  # it outlives the map, whose file may be overwritten
+    return Contents(labels, templates, columns, keys, keys.values, weights)
 
 
 def write_binary(contents: Contents, file: BinaryIO) -> None:

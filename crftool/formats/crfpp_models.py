@@ -5,15 +5,17 @@ from dataclasses import replace
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from crftool.arrays import Floats, Offsets, offsets_of, ranges
+from crftool.arrays import Flags, Floats, Offsets, offsets_of, ranges
 from crftool.corpus.schemes import LabelSet
-from crftool.corpus.strings import Strings, to_bytes
+from crftool.corpus.strings import Strings, StringSet, to_bytes
+from crftool.corpus.text import RAW
 from crftool.corpus.twins import every_form, twins_of
 from crftool.errors import ModelError, OptionError
 from crftool.features.feature_map import FeatureMap
 from crftool.features.template import EDGE, NODE, OWN, Line, Template
 from crftool.formats import checks
 from crftool.formats.crfpp import Contents
+from crftool.formats.trie_set import Trie, TrieSet
 from crftool.machine import format_bytes, free_memory
 from crftool.models.model import Model
 from crftool.models.table import WeightTable, dense_placement
@@ -26,29 +28,50 @@ BAN = -1e4  # a weight that no other can make up for
 
 
 def to_model(contents: Contents, encoding: str) -> Model:
-    labels, keys, offsets = len(contents.labels), contents.keys, contents.offsets
+    labels, offsets = len(contents.labels), contents.offsets
     texts = [checks.foreign_text(text, encoding) for text in contents.templates]
     template = Template.of(list(enumerate(texts, 1)), "the model's template")
     checks.require(not template_obstacle(template), "its template is not one that CRF++ accepts")
-    checks.require(keys.lengths.all(), "an attribute is empty")
-    initials = keys.data[keys.bounds[:-1]]
-    is_edge = initials == ord(EDGE)
-    checks.require((is_edge | (initials == ord(NODE))).all(), "an attribute is neither U nor B")
-    checks.check_label_count(labels, is_edge.any())
+    is_edge, nodes, edges = _attributes_in_place(contents, encoding) or _attributes(contents, encoding)
+    checks.check_label_count(labels, bool(is_edge.any()))
     checks.check_weights(contents.weights)
-    checks.foreign_text(keys.content.tobytes(), encoding)
-    keys = checks.usual_forms(keys, encoding)
 
     sizes, room = np.where(is_edge, labels * labels, labels), len(contents.weights)
     fits = sizes.sum() <= room and ((offsets >= 0) & (offsets <= room - sizes)).all()
     checks.require(fits, "its attributes have more weights than the file")
-    sets, tables = [], []
-    for picks, width in ((np.flatnonzero(~is_edge), labels), (np.flatnonzero(is_edge), labels * labels)):
-        sets.append(checks.attribute_set(keys.take(picks)))
-        tables.append(_rows_at(contents.weights, offsets[picks], width))
-    features = FeatureMap(template, sets[0], sets[1], checks.attribute_encoding(encoding))
-    names = LabelSet.plain([checks.foreign_text(label, encoding) for label in contents.labels])
-    return Model("crf", features, names, tables[0], tables[1], training={"imported from": "CRF++"})
+    return Model(
+        "crf",
+        FeatureMap(template, nodes, edges, checks.attribute_encoding(encoding)),
+        LabelSet.plain([checks.foreign_text(label, encoding) for label in contents.labels]),
+        _rows_at(contents.weights, offsets[~is_edge], labels),
+        _rows_at(contents.weights, offsets[is_edge], labels * labels),
+        training={"imported from": "CRF++"},
+    )
+
+
+def _attributes(contents: Contents, encoding: str) -> tuple[Flags, StringSet, StringSet]:
+    """Which keys are of B lines; and the sets of the U keys and of those."""
+    keys = contents.keys
+    checks.require(keys.lengths.all(), "an attribute is empty")
+    initials = keys.data[keys.bounds[:-1]]
+    is_edge = initials == ord(EDGE)
+    checks.require((is_edge | (initials == ord(NODE))).all(), "an attribute is neither U nor B")
+    checks.foreign_text(keys.content.tobytes(), encoding)
+    keys = checks.usual_forms(keys, encoding)
+    nodes, edges = (checks.attribute_set(keys.take(np.flatnonzero(kind))) for kind in (~is_edge, is_edge))
+    return is_edge, nodes, edges
+
+
+def _attributes_in_place(contents: Contents, encoding: str) -> tuple[Flags, StringSet, StringSet] | None:
+    """Likewise without spelling a key, if none needs decoding and the room for its weights tells its kind."""
+    trie, labels = contents.stored_keys, len(contents.labels)
+    if not isinstance(trie, Trie) or not (trie.is_ascii or encoding == RAW):
+        return None
+    sizes = np.diff(contents.offsets, append=len(contents.weights))
+    is_edge = sizes == labels * labels
+    if not (is_edge ^ (sizes == labels)).all():
+        return None
+    return is_edge, TrieSet(trie, np.flatnonzero(~is_edge)), TrieSet(trie, np.flatnonzero(is_edge))
 
 
 def _rows_at(weights: Floats, offsets: Offsets, width: int) -> WeightTable:

@@ -34,7 +34,7 @@ class Decoder:
             has_edges=has_edge_weights or banned is not None,
             per_position=has_edge_weights and not model.features.shared_edges,
         )
-        self._bans = None if banned is None else np.where(banned, -np.inf, 0).astype(np.float32).ravel()
+        self.bans = None if banned is None else np.where(banned, -np.inf, 0).astype(np.float32).ravel()
         self._floats_per_token = max(chain.stride, model.nodes.placement.width) + chain.step
 
     def need_probabilities(self, asked_by: str) -> None:
@@ -96,9 +96,9 @@ class Decoder:
             start, end = data.offsets.item(first), data.offsets.item(last)
             offsets = data.offsets[first : last + 1] - start
             nodes = self._node_scores(data, start, end)
-            if self._bans is not None:
-                ban_ends(self.chain.labels, offsets, self._bans, nodes)
-            edges = self._edge_scores(data.edges, start, end) if self.chain.per_position else self._matrix
+            if self.bans is not None:
+                ban_ends(self.chain.labels, offsets, self.bans, nodes)
+            edges = self._edge_scores(data.edges, start, end) if self.chain.per_position else self.matrix
             shard = ScoredSentences(labels, self.chain, offsets, Tables(nodes, edges))
             if given:
                 wanted = given.known[start:end, None]
@@ -120,7 +120,7 @@ class Decoder:
         return scores
 
     @cached_property
-    def _matrix(self) -> Floats:
+    def matrix(self) -> Floats:
         """The edge scores, if all positions share them."""
         return self._edge_scores(self.model.features.constant_edges, 0, 1)
 
@@ -129,7 +129,7 @@ class Decoder:
         edges = np.zeros(edge_size(chain, end - start) + LANES, np.float32)
         if table.count:
             gather(bags, start, end, table.placement, table.storage, edges)
-        if self._bans is not None:
-            between = self._bans.reshape(labels + 1, labels + 1)[:-1, :-1]
+        if self.bans is not None:
+            between = self.bans.reshape(labels + 1, labels + 1)[:-1, :-1]
             edges[:-LANES].reshape(-1, chain.width)[:, : labels**2] += between.ravel()
         return edges

@@ -1,18 +1,32 @@
 """From dicts of features to labels."""
 
-from functools import partial
+from collections.abc import Sequence
 
+from crftool.corpus.dicts import Token, spell
+from crftool.features.dataset import Dataset
 from crftool.features.dicts import dataset_of
+from crftool.kernels.text.marshalled import Spelled
 from crftool.models.model import Model
 from crftool.tagging.decoder import Decoder
 from crftool.tagging.predictor import Predictor
 
 
-class DictPredictor(Predictor):
-    """For tokens as in features/dicts.py, and a model whose template is the one line B."""
+class DictEncoder:
+    """For tokens as in corpus/dicts.py, and a model that takes its attributes as given."""
 
     def __init__(self, model: Model) -> None:
-        super().__init__(Decoder(model), partial(dataset_of, attributes=model.features.nodes, add=False))
+        self._attributes = model.features.nodes
+
+    def encode(self, sentences: Sequence[Sequence[Token]]) -> Dataset:
+        return dataset_of(sentences, self._attributes, add=False)
+
+    def spell(self, sentence: Sequence[Token]) -> Spelled:
+        return spell(list(sentence))
+
+
+class DictPredictor(Predictor):
+    def __init__(self, model: Model) -> None:
+        super().__init__(Decoder(model), DictEncoder(model))
 
     def __reduce__(self) -> tuple[type, tuple[Model]]:
         return DictPredictor, (self.model,)

@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate, chain
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from crftool.arrays import grouped, offsets_of
 from crftool.corpus.column import Column
 from crftool.corpus.sentences import PROGRAM
 from crftool.errors import InputError, OptionError
 from crftool.features.dataset import Dataset
+from crftool.kernels.text.marshalled import Spelled
 from crftool.tagging.constraints import Constraints
 from crftool.tagging.decoder import Decoder
 from crftool.tagging.request import Request
 from crftool.tagging.scored import ScoredSentence
+from crftool.tagging.shortcut import Shortcut
 
 Sentence = Sequence[Any]
 Known = Sequence[str | None]  # for each token of a sentence, the label that it must have, if any
@@ -24,12 +26,29 @@ class ScoredPath(NamedTuple):
     probability: float
 
 
-class Predictor:
-    """Each method answers a list of sentences, any of which may be empty. Threads can share it."""
+class Encoder(Protocol):
+    """From one kind of token to a model's attributes. It is given only sentences that have tokens."""
 
-    def __init__(self, decoder: Decoder, encode: Callable[[list[Sentence]], Dataset]) -> None:
-        """`encode` is given only sentences that have tokens."""
-        self.model, self.decoder, self._encode = decoder.model, decoder, encode
+    def encode(self, sentences: Sequence[Sentence]) -> Dataset: ...
+
+    def spell(self, sentence: Sentence) -> Spelled | None:
+        """The node attributes, if they can be had quickly."""
+
+
+class Predictor:
+    """Most methods answer a list of sentences, any of which may be empty. Threads can share it."""
+
+    def __init__(self, decoder: Decoder, encoder: Encoder) -> None:
+        self.model, self.decoder, self._encoder = decoder.model, decoder, encoder
+        self._shortcut = Shortcut(decoder) if Shortcut.suits(self.model) else None
+
+    def tag(self, sentence: Sentence) -> list[str]:
+        """The labels of one sentence, with the least delay."""
+        if self._shortcut and 0 < len(sentence) <= self._shortcut.most_tokens:
+            spelled = self._encoder.spell(sentence)
+            if spelled and self._shortcut.has_room_for(spelled):
+                return self._shortcut.labels(spelled)
+        return self.labels([sentence])[0]
 
     def labels(
         self, sentences: Iterable[Sentence], known: Iterable[Known] | None = None, posterior: bool = False
@@ -95,7 +114,7 @@ class Predictor:
     ) -> tuple[Dataset, Constraints | None]:
         """What the decoder takes. Some sentence must have tokens."""
         self.model.check_file()
-        data = self._encode(list(filter(len, sentences)))
+        data = self._encoder.encode(list(filter(len, sentences)))
         return data, None if known is None else self._constraints(sentences, list(known))
 
     def _constraints(self, sentences: list[Sentence], known: list[Known]) -> Constraints:

@@ -1,6 +1,7 @@
 """A program's rows as a model's attributes."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import accumulate, chain
 from typing import Any
 
@@ -10,7 +11,9 @@ from crftool.corpus.formats import program
 from crftool.corpus.open_file import Purpose
 from crftool.corpus.sentences import Row, Sentences
 from crftool.features.dataset import Dataset
+from crftool.features.direct import Cells
 from crftool.features.feature_map import FEW_TOKENS
+from crftool.kernels.text.marshalled import Spelled
 from crftool.models.model import Model
 from crftool.tagging.fit import expectation_of, fitted
 
@@ -32,12 +35,20 @@ class RowEncoder:
         return rows.as_examples() if self._model.rows.are_examples else rows
 
     def encode(self, sentences: Sequence[Sequence[Row]]) -> Dataset:
-        """None of the sentences is empty."""
-        try:
-            data = self._encode_plain(sentences)
-        except (TypeError, ValueError):  # rows differ in width, or a cell is no string that has an encoding
-            data = None
-        return self._encode_checked(sentences) if data is None else data
+        offsets = [0, *accumulate(map(len, sentences))]
+        if offsets[-1] <= FEW_TOKENS and set(map(type, sentences)) <= SEQUENCES:
+            starts = range(offsets[-1] + 1) if self._model.rows.are_examples else offsets
+            with suppress(UnicodeError):
+                if cells := self._plain_cells(list(chain.from_iterable(sentences))):
+                    return self._model.features.encode_few(cells, np.array(starts, np.int64))
+        return self._encode_checked(sentences)
+
+    def spell(self, sentence: Sequence[Row]) -> Spelled | None:
+        if len(sentence) <= FEW_TOKENS and type(sentence) in SEQUENCES:
+            with suppress(UnicodeError):
+                if cells := self._plain_cells(sentence):
+                    return self._model.features.spell_nodes(cells, len(sentence))
+        return None
 
     def _encode_checked(self, sentences: Sequence[Sequence[Row]]) -> Dataset:
         model, rows = self._model, self.sentences(sentences)
@@ -47,19 +58,13 @@ class RowEncoder:
             self._sources[len(rows.columns)] = {k: rows.columns.index(arranged.columns[k]) for k in read}
         return model.features.encode(arranged)
 
-    def _encode_plain(self, sentences: Sequence[Sequence[Any]]) -> Dataset | None:
-        if not set(map(type, sentences)) <= SEQUENCES:
-            return None
-        offsets = [0, *accumulate(map(len, sentences))]
-        if offsets[-1] > FEW_TOKENS:
-            return None
-        columns = _columns_of(list(chain.from_iterable(sentences)))
+    def _plain_cells(self, rows: Sequence[Any]) -> Cells | None:
+        """None unless the rows are like earlier ones."""
+        columns = _columns_of(rows)
         sources = self._sources.get(len(columns))
         if sources is None or self._may_be_stray_labels(columns, sources):
             return None
-        cells = {column: columns[source] for column, source in sources.items()}
-        starts = range(offsets[-1] + 1) if self._model.rows.are_examples else offsets
-        return self._model.features.encode_few(cells, np.array(starts, np.int64))
+        return {column: columns[source] for column, source in sources.items()}
 
     def _may_be_stray_labels(self, columns: list[Sequence[str]], sources: dict[int, int]) -> bool:
         """Whether a column is perhaps missing, and the template would read the labels in its place."""
@@ -69,11 +74,15 @@ class RowEncoder:
         return 2 * sum(map(self._model.labels.numbers.__contains__, columns[last])) > len(columns[last])
 
 
-def _columns_of(rows: list[Any]) -> list[Sequence[str]]:
+def _columns_of(rows: Sequence[Any]) -> list[Sequence[str]]:
+    """There are none unless the rows are equally wide, and hold only strings."""
     kinds = set(map(type, rows))
     if kinds == {str}:
         return [rows]
-    columns: list[Sequence[str]] = list(zip(*rows, strict=True)) if kinds <= SEQUENCES else []
-    for column in columns:
-        "".join(column)  # the quickest test that all are strings
+    try:
+        columns: list[Sequence[str]] = list(zip(*rows, strict=True)) if kinds <= SEQUENCES else []
+        for column in columns:
+            "".join(column)  # the quickest test that all are strings
+    except (TypeError, ValueError):
+        return []
     return columns

@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 
 import crftool
+from crftool.corpus.strings import Strings
+from crftool.formats.catalogue import load_model
 
 from support import MIXED, SMALL, TEST, TRAIN, write
 
@@ -104,3 +106,14 @@ def test_a_continued_export_can_be_exported_again(cli, chunker):
     cli.ok("learn", "--init", "first", "-c", TEST)
     cli.ok("convert", "model.crf", "second", "--to", "crfpp")
     assert cli.ok("crf_test", "-m", "second", TRAIN).out == cli.ok("tag", TRAIN).out
+
+
+def test_a_small_job_finds_attributes_in_the_trie_and_a_large_one_by_hash(cli, chunker, either_way):
+    cli.ok("convert", chunker, "exported", "--to", "crfpp")
+    attributes = load_model("exported").features.nodes
+    known = load_model(chunker).features.nodes.strings.as_texts()[:300]
+    asked = Strings.of([*known, *(text[:-1] for text in known), *(text + "\xff" for text in known), "", "B"])
+    in_trie = attributes.numbers(asked)
+    assert "index" not in vars(attributes)
+    assert attributes.strings.take(in_trie[:300]).as_texts() == known
+    assert attributes.numbers(asked).tolist() == in_trie.tolist()

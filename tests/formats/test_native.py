@@ -15,6 +15,7 @@ from crftool.corpus.strings import Strings, StringSet
 from crftool.errors import ModelError
 from crftool.formats import crfpp, native
 from crftool.formats.catalogue import load_model
+from crftool.settings import PRUNE_BELOW
 
 from support import MIXED, SMALL, TEST, scores, sentences_of
 
@@ -110,19 +111,19 @@ def test_nor_does_the_order_of_those_that_share_a_hash():
     assert first == second
 
 
-@pytest.mark.parametrize("size", [[], ["0.05"], ["1e-30"]])
-def test_pruning_drops_exactly_the_small_weights_and_says_so(cli, chunker, size):
+@pytest.mark.parametrize(("size", "share"), [([], 0.6), (["0.02"], 0.5), (["1e-30"], 1)])
+def test_pruning_drops_exactly_the_small_weights_and_says_so(cli, chunker, size, share):
     def weights(path):
         model = load_model(path)
         names, (attributes, cells, values) = model.features.nodes.strings.as_texts(), model.nodes.entries()
         return {(names[a], cell): value for a, cell, value in zip(attributes, cells, values, strict=True)}
 
     said = cli.ok("convert", "--prune", *size, chunker, "small.crf").err
-    threshold = float(size[0]) if size else 0.02
+    threshold = float(size[0]) if size else PRUNE_BELOW
     assert weights("small.crf") == {key: w for key, w in weights(chunker).items() if abs(w) >= threshold}
     before, after = chunker.stat().st_size, Path("small.crf").stat().st_size
     assert f"{after:,} bytes for {before:,}" in said
-    assert after < (before + 100 if threshold < 0.01 else before / 2)
+    assert after < share * before + 100
     assert scores(cli, "-m", "small.crf", TEST)["f1"] > scores(cli, "-m", chunker, TEST)["f1"] - 0.02
 
 

@@ -156,6 +156,22 @@ class Kernel:
             assert self._linked[types], f"{self._name} needs one of {code.needs}"
 
 
+def with_first(function: Callable[..., Any], *first: Any) -> Callable[..., Any]:
+    """A kernel whose first arguments are fixed. Looking at their types takes longer than a short call."""
+    entry = cast(Kernel, function)
+    linked_for: dict[Types, Callable[[Arguments], Any] | None] = {}
+
+    def call(*rest: Any) -> Any:
+        types = _types_of(rest)
+        if (linked := linked_for.get(types)) and _process.modes[0] is not Mode.INTERPRETED:
+            return linked(first + rest)
+        result = entry(*first, *rest)
+        linked_for[types] = entry._linked.get(_types_of(first) + types)
+        return result
+
+    return call
+
+
 def _types_of(values: Arguments) -> Types:
     """All that machine code assumes of them."""
     types = []

@@ -5,10 +5,11 @@ b + x + 1 and the end of a key to cell b, if that cell's check is b. An end's ba
 """
 
 from crftool.arrays import Bytes, Flags, Ids, Offsets
-from crftool.kernels.runtime.access import item, set_item
-from crftool.kernels.runtime.jit import kernel, light_kernel
+from crftool.kernels.runtime.access import item, set_item, variable
+from crftool.kernels.runtime.jit import inlined, kernel, light_kernel
 
 BROKEN, NO_ROOM = -1, -2
+NO_CHILD = 0  # which is never a base
 ALPHABET = 257  # the end of a key, and each byte
 LOOK_BACK = 48  # cells behind the last one used, among which gaps are filled
 
@@ -41,6 +42,26 @@ def read_keys(cells: Ids, ends: Offsets, owners: Ids, text: Bytes, bounds: Offse
             text[start + k], text[size - 1 - k] = text[size - 1 - k], text[start + k]
         bounds[key + 1] = size
     return 0
+
+
+@inlined
+def _child(cells: Ids, base: int, code: int) -> int:
+    """Its base, or NO_CHILD."""
+    cell = base + code
+    if base <= 0 or 2 * cell >= len(cells) or item(cells, 2 * cell + 1) != base:
+        return NO_CHILD
+    return item(cells, 2 * cell)
+
+
+@light_kernel(lambda values, **_: 15 * len(values))
+def find_values(cells: Ids, text: Bytes, starts: Offsets, ends: Offsets, step: int, values: Offsets) -> None:
+    """values[i] = that of span i * step, or -1 if it is no key."""
+    for i in range(len(values)):
+        base = variable(item(cells, 0))
+        for k in range(item(starts, i * step), item(ends, i * step)):
+            base = _child(cells, base, item(text, k) + 1)
+        base = _child(cells, base, variable(0))
+        set_item(values, i, -base - 1 if base < 0 else -1)
 
 
 @kernel

@@ -1,0 +1,59 @@
+"""The best labels of one sentence, with all that a call needs laid out beforehand."""
+
+import threading
+
+import numpy as np
+
+from crftool.features.template import WAPITI
+from crftool.kernels.lattices.scoring import Bags
+from crftool.kernels.runtime.jit import with_first
+from crftool.kernels.shortcut import Room, Scorer, find_path
+from crftool.kernels.text.marshalled import Spelled
+from crftool.models.model import Model
+from crftool.models.types import TYPES
+from crftool.tagging.decoder import Decoder
+
+MOST_SCORES = 1 << 13
+MOST_ATTRIBUTES = 1 << 14
+
+
+class Shortcut(threading.local):
+    """Each thread has its own room."""
+
+    def __init__(self, decoder: Decoder) -> None:
+        self._model = model = decoder.model
+        self.most_tokens = MOST_SCORES // decoder.chain.stride
+        bags = Bags(
+            np.zeros(self.most_tokens + 1, np.int64),
+            np.empty(MOST_ATTRIBUTES, np.int32),
+            np.empty(MOST_ATTRIBUTES, np.float32),
+        )
+        self._path = np.empty(self.most_tokens, np.int32)
+        room = Room(
+            bags, np.empty(MOST_SCORES, np.float32), np.empty(MOST_SCORES), np.zeros(2, np.int64), self._path
+        )
+        scorer = Scorer(
+            attributes=model.features.nodes.index,
+            placement=model.nodes.placement,
+            weights=model.nodes.storage,
+            chain=decoder.chain,
+            matrix=decoder.matrix,
+            bans=np.zeros(0, np.float32) if decoder.bans is None else decoder.bans,
+        )
+        self._find_path = with_first(find_path, scorer, room)
+
+    @staticmethod
+    def suits(model: Model) -> bool:
+        features = model.features
+        is_plain_chain = TYPES[model.type].is_linear and features.shared_edges and not model.rows.are_examples
+        return is_plain_chain and features.nodes.is_hashed and features.template.dialect != WAPITI
+
+    @staticmethod
+    def has_room_for(spelled: Spelled) -> bool:
+        return len(spelled.bounds) <= MOST_ATTRIBUTES
+
+    def labels(self, spelled: Spelled) -> list[str]:
+        self._model.check_file()
+        self._find_path(spelled)
+        outputs = self._model.labels.outputs
+        return [outputs[state] for state in self._path[: len(spelled.starts) - 1].tolist()]
