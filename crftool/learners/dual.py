@@ -100,6 +100,7 @@ class _Ascent:
         self._job, self._store, self._stiffness = job, store, _stiffness(job.penalty)
         self._settled, self._spare = job.weights, zeros(len(job.weights))
         self._scratch, self._marginals = make_scratch(chain, longest), zeros(longest * chain.stride)
+        self._token_gaps = zeros(longest)
         self._sums = job.journal.keep("sums", zeros(len(job.weights)))
         self._gap = job.journal.number("gap", np.float64)
         self.passes = job.journal.number("passes")
@@ -137,15 +138,17 @@ class _Ascent:
             measure_overlaps(
                 problem.edges, tempered.edges, offsets, zeros(structure.edges.count), edge_overlaps
             )
+        l1 = self._job.penalty.l1
         return State(
             sums=self._sums,
             stiffness=self._stiffness,
-            threshold=np.float32(self._job.penalty.l1 / self._stiffness),
+            threshold=np.float32(l1 / self._stiffness) if l1 else None,
             kept=Tables(kept["nodes"], kept["edges"]),
             node_overlaps=node_overlaps,
             edge_overlaps=edge_overlaps,
             gaps=kept["gaps"],
             marginals=self._marginals,
+            token_gaps=self._token_gaps,
         )
 
 

@@ -160,4 +160,4 @@ def random_order(counts: Array, random: np.random.Generator) -> Offsets:
     """Of counts[k] visits to each k. Those are evenly spaced, for one teaches little just after another."""
     visits = np.repeat(np.arange(len(counts)), counts)
     turns = ranges(np.zeros(len(counts), np.int64), counts) + random.random(len(counts))[visits]
-    return visits[np.argsort(turns / counts[visits], kind="stable")]
+    return visits[np.argsort(turns / counts[visits])]

@@ -10,7 +10,7 @@ import numpy as np
 from crftool.arrays import LANES, Floats, Ids, Offsets
 from crftool.kernels.lattices.shrinking import Threshold, shrunk, shrunk_lanes
 from crftool.kernels.runtime.access import add_to_item, item, prefetch, set_item, tail
-from crftool.kernels.runtime.jit import everywhere, inlined, inner, kernel, light_kernel
+from crftool.kernels.runtime.jit import everywhere, inlined, kernel, light_kernel
 from crftool.kernels.runtime.simd import STRIP, load, load_like, masked, splat, splat_strip, store
 
 
@@ -99,7 +99,8 @@ def _split(bags: Bags, token: int, placement: Placement) -> tuple[range, range]:
 
 
 @inlined
-def _prefetch(bags: Bags, token: int, placement: Placement, weights: Floats) -> None:
+def prefetch_rows(bags: Bags, token: int, placement: Placement, weights: Floats) -> None:
+    """Of a token's attributes. The token need not exist."""
     if not is_sparse(placement):
         if token + 1 < len(bags.starts):
             for entry in entries(bags, token):
@@ -112,6 +113,7 @@ def _prefetch(bags: Bags, token: int, placement: Placement, weights: Floats) -> 
         for entry in entries(bags, token):
             start = item(placement.starts, item(bags.ids, entry))
             prefetch(weights, start)
+            prefetch(weights, start + 2 * LANES)
             prefetch(placement.cells, start)
 
 
@@ -137,39 +139,33 @@ def gather(bags: Bags, first: int, last: int, placement: Placement, weights: Flo
     Rows of `sums` are padded to whole vectors. If the placement's are not, their padding is left undefined
     and `weights` must have a vector to spare at its end.
     """
-    gather_shrunk(bags, first, last, placement, weights, None, sums)
+    stride = stride_of(placement.width)
+    for token in range(first, last):
+        prefetch_rows(bags, token + 4, placement, weights)
+        gather_token(bags, token, placement, weights, None, tail(sums, (token - first) * stride))
 
 
-@inner
-def gather_shrunk(
-    bags: Bags,
-    first: int,
-    last: int,
-    placement: Placement,
-    weights: Floats,
-    threshold: Threshold,
-    sums: Floats,
+@inlined
+def gather_token(
+    bags: Bags, token: int, placement: Placement, weights: Floats, threshold: Threshold, out: Floats
 ) -> None:
-    """Likewise, with the soft threshold applied to each weight as it is read."""
+    """One row of that, with the soft threshold applied to each weight as it is read."""
     stride = stride_of(placement.width)
     strips = stride - stride % STRIP
-    for token in range(first, last):
-        _prefetch(bags, token + 2, placement, weights)
-        out = tail(sums, (token - first) * stride)
-        rows, rest = _split(bags, token, placement)
-        for j in range(0, strips, STRIP):
-            store(out, j, _sum_rows(bags, rows, placement, weights, threshold, j, splat_strip(0)))
-        for j in range(strips, stride, LANES):
-            store(out, j, _sum_rows(bags, rows, placement, weights, threshold, j, splat(0)))
-        for entry in rest:
-            value = value_of(bags, entry)
-            start, end = run_of(placement, item(bags.ids, entry))
-            if end - start == placement.width:
-                for j in range(0, stride, LANES):
-                    store(out, j, load(out, j) + shrunk_lanes(load(weights, start + j), threshold) * value)
-            else:
-                for k in range(start, end):
-                    add_to_item(out, item(placement.cells, k), shrunk(item(weights, k), threshold) * value)
+    rows, rest = _split(bags, token, placement)
+    for j in range(0, strips, STRIP):
+        store(out, j, _sum_rows(bags, rows, placement, weights, threshold, j, splat_strip(0)))
+    for j in range(strips, stride, LANES):
+        store(out, j, _sum_rows(bags, rows, placement, weights, threshold, j, splat(0)))
+    for entry in rest:
+        value = value_of(bags, entry)
+        start, end = run_of(placement, item(bags.ids, entry))
+        if end - start == placement.width:
+            for j in range(0, stride, LANES):
+                store(out, j, load(out, j) + shrunk_lanes(load(weights, start + j), threshold) * value)
+        else:
+            for k in range(start, end):
+                add_to_item(out, item(placement.cells, k), shrunk(item(weights, k), threshold) * value)
 
 
 @inlined
@@ -186,18 +182,26 @@ def scatter(
     bags: Bags, first: int, last: int, placement: Placement, changes: Floats, factor: float, weights: Floats
 ) -> None:
     """Add factor * changes[t - first] to the weights of token t's attributes. Rows are whole vectors."""
+    for token in range(first, last):
+        scatter_token(
+            bags, token, placement, tail(changes, (token - first) * placement.width), factor, weights
+        )
+
+
+@inlined
+def scatter_token(
+    bags: Bags, token: int, placement: Placement, change: Floats, factor: float, weights: Floats
+) -> None:
     width = placement.width
     strips = width - width % STRIP
-    for token in range(first, last):
-        change = tail(changes, (token - first) * width)
-        rows, rest = _split(bags, token, placement)
-        for j in range(0, strips, STRIP):
-            _add_to_rows(bags, rows, placement, weights, j, load_like(change, j, splat_strip(0)) * factor)
-        for j in range(strips, width, LANES):
-            _add_to_rows(bags, rows, placement, weights, j, load(change, j) * factor)
-        for entry in rest:
-            scale = np.float32(factor) * value_of(bags, entry)
-            start, end = run_of(placement, item(bags.ids, entry))
-            for k in range(start, end):
-                if item(placement.cells, k) >= 0:
-                    add_to_item(weights, k, item(change, item(placement.cells, k)) * scale)
+    rows, rest = _split(bags, token, placement)
+    for j in range(0, strips, STRIP):
+        _add_to_rows(bags, rows, placement, weights, j, load_like(change, j, splat_strip(0)) * factor)
+    for j in range(strips, width, LANES):
+        _add_to_rows(bags, rows, placement, weights, j, load(change, j) * factor)
+    for entry in rest:
+        scale = np.float32(factor) * value_of(bags, entry)
+        start, end = run_of(placement, item(bags.ids, entry))
+        for k in range(start, end):
+            if item(placement.cells, k) >= 0:
+                add_to_item(weights, k, item(change, item(placement.cells, k)) * scale)

@@ -8,25 +8,35 @@ from crftool.arrays import CACHE_LINE, LANES, Array, Doubles, Floats, Offsets
 from crftool.kernels.lattices.chain import Chain, Tables, edge_size, from_token
 from crftool.kernels.lattices.lattice import forward_backward, subtract_gold
 from crftool.kernels.lattices.matrices import add_scaled, copy
-from crftool.kernels.lattices.scoring import Bags, entries, gather_shrunk, value_of
-from crftool.kernels.learning.online import Problem, Scratch, edge_rows, score, update
+from crftool.kernels.lattices.scoring import (
+    Bags,
+    entries,
+    gather_token,
+    prefetch_rows,
+    scatter_token,
+    value_of,
+)
+from crftool.kernels.lattices.shrinking import Threshold
+from crftool.kernels.learning.online import Problem, Scratch, edge_rows, score
 from crftool.kernels.learning.pieces import Pieces, receive, send
 from crftool.kernels.runtime.access import add_to_item, item, prefetch, set_item, tail, variable
 from crftool.kernels.runtime.jit import inlined, kernel
 from crftool.kernels.runtime.simd import lane_sum, load, maximum, splat, store
 
 ALIKE = 0.15  # how much of their change two tokens that share an attribute are taken to have in common
+NEGLIGIBLE = 0.003  # a token with less of its piece's gap waits for a later visit
 
 
 class State(NamedTuple):
     sums: Floats  # as many as weights: -sum(features * kept residuals) / stiffness, and the proximal term
     stiffness: float
-    threshold: np.float32  # l1 / stiffness
+    threshold: Threshold  # l1 / stiffness
     kept: Tables  # the residuals: [N, P], and a matrix for each position or each piece
     node_overlaps: Floats  # [N] see measure_overlaps
     edge_overlaps: Floats  # [N or 1]
     gaps: Doubles  # [K] how far each piece's kept residuals were from the model's at its last visit
     marginals: Floats  # [T, P] scratch
+    token_gaps: Floats  # [T] scratch
 
 
 @kernel
@@ -52,12 +62,21 @@ def measure_overlaps(bags: Bags, tempered: Bags, offsets: Offsets, totals: Float
 
 
 @inlined
-def _score(problem: Problem, start: int, end: int, state: State, scores: Tables) -> None:
-    """With the weights that the sums stand for, less the anchor."""
-    first, last = edge_rows(problem.chain, start, end)
-    sums, edge_sums, threshold = state.sums, tail(state.sums, problem.node_size), state.threshold
-    gather_shrunk(problem.nodes, start, end, problem.node_placement, sums, threshold, scores.nodes)
-    gather_shrunk(problem.edges, first, last, problem.edge_placement, edge_sums, threshold, scores.edges)
+def _score(problem: Problem, start: int, end: int, coming: range, state: State, scores: Tables) -> None:
+    """With the weights that the sums stand for, less the anchor. Meanwhile, ask for the coming tokens'."""
+    chain, nodes, placement = problem.chain, problem.nodes, problem.node_placement
+    sums, threshold = state.sums, state.threshold
+    for t in range(max(end - start, len(coming))):
+        if t < len(coming):
+            prefetch_rows(nodes, coming.start + t, placement, sums)
+        if t < end - start:
+            gather_token(nodes, start + t, placement, sums, threshold, tail(scores.nodes, t * chain.stride))
+
+    first, last = edge_rows(chain, start, end)
+    edge_sums = tail(sums, problem.node_size)
+    for row in range(first, last):
+        matrix = tail(scores.edges, (row - first) * chain.width)
+        gather_token(problem.edges, row, problem.edge_placement, edge_sums, threshold, matrix)
 
 
 @inlined
@@ -75,22 +94,23 @@ def _subtract(change: Floats, kept: Floats, rows: int, width: int, overlaps: Flo
 
 
 @inlined
-def _entropy_curvature(chain: Chain, length: int, marginals: Floats, change: Floats) -> tuple[float, float]:
+def _entropy_curvature(chain: Chain, length: int, change: Floats, state: State) -> tuple[float, float]:
     """Along the change that leads to these marginals: the chain's, and the sum of its tokens'.
 
     A token's is sum(change^2 / marginal), taken halfway. Neighbours mostly change together, as one choice
     between two readings, so for the chain only each rise over the token before is counted.
     """
     rises = total = before = np.float32(0)
-    for row in range(0, length * chain.stride, chain.stride):
+    for t in range(length):
         terms = splat(0)
-        for k in range(row, row + chain.stride, LANES):
+        for k in range(t * chain.stride, (t + 1) * chain.stride, LANES):
             difference = load(change, k)
             half = difference * 0.5
             # Neither end is negative, though it may seem so where the gold marginals have moved too.
-            halfway = maximum(load(marginals, k) - half, maximum(half, half * -1))
+            halfway = maximum(load(state.marginals, k) - half, maximum(half, half * -1))
             terms += difference * difference / (halfway + 1e-12)
         own = lane_sum(terms)
+        set_item(state.token_gaps, t, own)
         rises += max(own - before, np.float32(0))
         total += own
         before = own
@@ -98,22 +118,29 @@ def _entropy_curvature(chain: Chain, length: int, marginals: Floats, change: Flo
 
 
 @inlined
-def _prefetch_all(array: Array, size: int) -> None:
-    for at in range(0, size, CACHE_LINE // 4):
+def _prefetch_span(array: Array, start: int, end: int) -> None:
+    for at in range(start, end, CACHE_LINE // array.itemsize):
         prefetch(array, at)
+    prefetch(array, end)
 
 
 @inlined
-def _prefetch_coming(problem: Problem, pieces: Pieces, coming: Offsets, state: State) -> None:
-    """The next piece's first attributes, and where those of the piece after it are."""
-    if len(coming) < 2:
-        return
-    later = item(pieces.offsets, item(coming, 1))
-    prefetch(problem.nodes.starts, later)
-    prefetch(problem.gold, later)
-    prefetch(state.node_overlaps, later)
-    entry = item(problem.nodes.starts, item(pieces.offsets, item(coming, 0)))
-    _prefetch_all(tail(problem.nodes.ids, entry), 128)
+def _tokens_of(pieces: Pieces, order: Offsets, visit: int) -> range:
+    """Past the last visit, those of the last."""
+    k = item(order, min(visit, len(order) - 1))
+    return range(item(pieces.offsets, k), item(pieces.offsets, k + 1))
+
+
+@inlined
+def _prefetch_coming(problem: Problem, pieces: Pieces, order: Offsets, visit: int, state: State) -> None:
+    """A piece's bounds lead to its bags, and those to its attributes, so each is asked for a visit apart."""
+    prefetch(pieces.offsets, item(order, min(visit + 4, len(order) - 1)))
+    tokens = _tokens_of(pieces, order, visit + 3)
+    _prefetch_span(problem.nodes.starts, tokens.start, tokens.stop)
+    _prefetch_span(problem.gold, tokens.start, tokens.stop)
+    _prefetch_span(state.node_overlaps, tokens.start, tokens.stop)
+    tokens, starts = _tokens_of(pieces, order, visit + 2), problem.nodes.starts
+    _prefetch_span(problem.nodes.ids, item(starts, tokens.start), item(starts, tokens.stop))
 
 
 @inlined
@@ -122,6 +149,7 @@ def _find_residuals(
     tempered: Problem,
     pieces: Pieces,
     k: int,
+    coming: range,
     anchor: Floats | None,
     state: State,
     scratch: Scratch,
@@ -133,7 +161,7 @@ def _find_residuals(
     first, end = pieces.offsets[k] - joints, pieces.offsets[k + 1]
     length = end - first
 
-    _score(tempered, first, end, state, scores)
+    _score(tempered, first, end, coming, state, scores)
     if anchor is not None:
         score(problem, first, end, anchor, residuals)
         add_scaled(scores.nodes, residuals.nodes, length * stride, 1.0)
@@ -146,6 +174,33 @@ def _find_residuals(
     gold = problem.gold[first:end]
     subtract_gold(chain, gold, problem.choices, scores, residuals, work, variable(False))
     return from_token(chain, residuals, joints)
+
+
+@inlined
+def _move(
+    problem: Problem,
+    start: int,
+    end: int,
+    change: Tables,
+    step: float,
+    gap: float,
+    kept: Tables,
+    state: State,
+) -> None:
+    """Add step * change to the kept residuals, and so to the sums. `gap` is the whole piece's."""
+    chain, factor = problem.chain, -step / state.stiffness
+    for t in range(end - start):
+        if item(state.token_gaps, t) >= NEGLIGIBLE * gap:
+            own = tail(change.nodes, t * chain.stride)
+            add_scaled(tail(kept.nodes, t * chain.stride), own, chain.stride, step)
+            scatter_token(problem.nodes, start + t, problem.node_placement, own, factor, state.sums)
+
+    first, last = edge_rows(chain, start, end)
+    edge_sums = tail(state.sums, problem.node_size)
+    add_scaled(kept.edges, change.edges, edge_size(chain, end - start), step)
+    for row in range(first, last):
+        matrix = tail(change.edges, (row - first) * chain.width)
+        scatter_token(problem.edges, row, problem.edge_placement, matrix, factor, edge_sums)
 
 
 @kernel
@@ -166,17 +221,16 @@ def ascend(
         length = end - start
         kept_nodes = tail(state.kept.nodes, start * stride)
         kept_edges = tail(state.kept.edges, (start if chain.per_position else k) * width)
-        _prefetch_coming(problem, pieces, tail(order, visit + 1), state)
-        _prefetch_all(kept_nodes, length * stride)
-        _prefetch_all(kept_edges, width)
+        _prefetch_coming(problem, pieces, order, visit, state)
+        _prefetch_span(kept_nodes, 0, length * stride)
+        _prefetch_span(kept_edges, 0, width)
 
-        change = _find_residuals(problem, tempered, pieces, k, anchor, state, scratch)
+        coming = _tokens_of(pieces, order, visit + 1)
+        change = _find_residuals(problem, tempered, pieces, k, coming, anchor, state, scratch)
         first, last = edge_rows(chain, start, end)
         penalty = _subtract(change.nodes, kept_nodes, length, stride, tail(state.node_overlaps, start))
         penalty += _subtract(change.edges, kept_edges, last - first, width, tail(state.edge_overlaps, first))
-        entropy, state.gaps[k] = _entropy_curvature(chain, length, state.marginals, change.nodes)
+        entropy, state.gaps[k] = _entropy_curvature(chain, length, change.nodes, state)
         step = entropy / (entropy + damping * penalty / state.stiffness + 1e-30)
 
-        add_scaled(kept_nodes, change.nodes, length * stride, step)
-        add_scaled(kept_edges, change.edges, edge_size(chain, length), step)
-        update(problem, start, end, change, -step / state.stiffness, state.sums)
+        _move(problem, start, end, change, step, state.gaps[k], Tables(kept_nodes, kept_edges), state)
