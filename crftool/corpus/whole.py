@@ -72,7 +72,7 @@ def shape_of(corpus: Sentences) -> RowShape:
         are_bare_roles = set(labels.as_texts()) - {BLANK} in ({"B", "I"}, {*"BMES"}, {*"BIES"}, {*"BES"})
         tokeniser = replace(tokeniser, is_segmenter=tokeniser.is_segmenter or are_bare_roles)
     if not tokeniser.is_segmenter:
-        tokeniser = with_sentence_rule(tokeniser, corpus.words, corpus.offsets)
+        tokeniser = with_sentence_rule(tokeniser, corpus)
     first_rows = range(min(corpus.tokens, diagnosis.ROWS_JUDGED))
     rows = [[corpus.columns[k][row] for k in layout.inputs] for row in first_rows]
     resembles_prose = len(layout.inputs) > 1 and any(

@@ -146,3 +146,13 @@ def test_a_segmenter_that_learned_from_rows_takes_rows_and_lines(cli):
 def test_only_a_segmenter_segments(recogniser):
     with pytest.raises(crftool.CrftoolError, match="segmented lines"):
         crftool.load(recogniser).segment("some text")
+
+
+@pytest.mark.parametrize("crossing", [0, 4])
+def test_texts_are_not_cut_at_stops_that_the_corpuss_spans_run_past(crossing):
+    plain = {"text": "They all sailed on to Bergen today.", "label": [[22, 28, "LOC"]]}
+    across = {"text": "They saw Panic! Disco today.", "label": [[9, 21, "BAND"]]}
+    tagger = crftool.train([plain] * 30 + [across] * crossing, l2=0.1)
+    assert ("Panic! Disco" in [span.text for span in tagger.spans(across["text"])]) == bool(crossing)
+    assert tagger.evaluate([{"text": "Stop. Go.", "label": []}]).sentences == (1 if crossing else 2)
+    assert tagger.evaluate([{"text": " ".join([plain["text"]] * 3), "label": []}]).sentences == 3

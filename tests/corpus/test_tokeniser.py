@@ -9,7 +9,7 @@ from crftool.corpus.tokeniser import Tokeniser
 
 def learned(*sentences):
     corpus = Sentences.of([sentence.split(" ") for sentence in sentences])
-    return with_sentence_rule(tokeniser_for(corpus.words), corpus.words, corpus.offsets)
+    return with_sentence_rule(tokeniser_for(corpus.words), corpus)
 
 
 def cut(tokeniser, text):

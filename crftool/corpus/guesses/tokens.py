@@ -6,8 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from crftool.arrays import Offsets
+from crftool.arrays import Flags
+from crftool.corpus.chunks import Chunking
 from crftool.corpus.column import Column
+from crftool.corpus.sentences import Sentences
 from crftool.corpus.tokeniser import (
     INITIALS,
     LONG_TEXT,
@@ -75,11 +77,24 @@ def _longest_unspaced_word(words: Column) -> int | None:
     return int(np.ceil(np.quantile(lengths[lengths > 0], 0.99)))
 
 
-def with_sentence_rule(tokeniser: Tokeniser, words: Column, offsets: Offsets) -> Tokeniser:
-    """Cut every text into sentences, unless the corpus's sequences often hold several, as citations do."""
-    offsets = offsets[: max(int(np.searchsorted(offsets, SAMPLE_TOKENS // 10)), 2)]
-    opens = starts_after_stops(words.take(slice(offsets[-1])), np.ones(offsets[-1], bool))
-    opens[offsets[:-1]] = False
-    if np.logical_or.reduceat(opens, offsets[:-1]).mean() < 0.2:
-        return replace(tokeniser, whole_up_to=0)
-    return replace(tokeniser, whole_up_to=max(LONG_TEXT, int(np.diff(offsets).max())))
+def with_sentence_rule(tokeniser: Tokeniser, corpus: Sentences) -> Tokeniser:
+    """Cut every text into sentences, unless the corpus shows that a stop need not end a sequence.
+
+    Its sequences may often hold several, as citations do. Or it came as texts, whose spans regularly run on
+    past a stop; then a text of their usual length stays whole, as they did.
+    """
+    lengths, sample = np.diff(corpus.offsets), corpus.head(len(corpus), SAMPLE_TOKENS // 10)
+    opens = starts_after_stops(sample.words, np.ones(sample.tokens, bool))
+    opens[sample.offsets[:-1]] = False
+    if np.logical_or.reduceat(opens, sample.offsets[:-1]).mean() >= 0.2:
+        return replace(tokeniser, whole_up_to=max(LONG_TEXT, int(lengths[: len(sample)].max())))
+    if corpus.layout.tokeniser and _continue_chunks(sample, opens) >= max(2, len(sample) / 200):
+        return replace(tokeniser, whole_up_to=int(np.quantile(lengths, 0.9, method="higher")))
+    return replace(tokeniser, whole_up_to=0)
+
+
+def _continue_chunks(sentences: Sentences, tokens: Flags) -> int:
+    """How many of the marked tokens do."""
+    chunking, codes = Chunking(sentences.labels.values.as_texts()), sentences.labels.codes
+    are_firsts, _ = chunking.boundaries(codes, sentences.offsets)
+    return int(np.sum(tokens & chunking.is_marked[codes] & ~are_firsts))
