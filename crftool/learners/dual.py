@@ -100,7 +100,6 @@ class _Ascent:
         self._job, self._store, self._stiffness = job, store, _stiffness(job.penalty)
         self._settled, self._spare = job.weights, zeros(len(job.weights))
         self._scratch, self._marginals = make_scratch(chain, longest), zeros(longest * chain.stride)
-        self._token_gaps = zeros(longest)
         self._sums = job.journal.keep("sums", zeros(len(job.weights)))
         self._gap = job.journal.number("gap", np.float64)
         self.passes = job.journal.number("passes")
@@ -148,7 +147,6 @@ class _Ascent:
             edge_overlaps=edge_overlaps,
             gaps=kept["gaps"],
             marginals=self._marginals,
-            token_gaps=self._token_gaps,
         )
 
 

@@ -109,3 +109,15 @@ def test_joints_fall_on_known_labels():
     ours, optimum = (retrained(whole, data, learner=name).finish().training for name in ("dual", "lbfgs"))
     assert ours["learner"] == "dual"
     assert ours["objective"] == pytest.approx(optimum["objective"], rel=1e-4)
+
+
+def test_auto_needs_fewer_passes_than_lbfgs_to_segment_paragraphs(shared):
+    """Here many tokens stay in doubt, and the transitions can do the work of the commonest attributes."""
+    sentences = sentences_of((shared / "data/conll2000/test.txt").read_text())
+    letters = [
+        [(x, "I" if k else "B") for word, *_ in rows for k, x in enumerate(word)] for rows in sentences
+    ]
+    paragraphs = [joined(letters[k : k + 8]) for k in range(0, len(letters), 8)]
+    auto, lbfgs = (list(training_of(paragraphs, "segmentation", learner=name)) for name in ("auto", "lbfgs"))
+    assert auto[-1].objective <= 1.001 * lbfgs[-1].objective
+    assert len(auto) < len(lbfgs)

@@ -182,26 +182,18 @@ def scatter(
     bags: Bags, first: int, last: int, placement: Placement, changes: Floats, factor: float, weights: Floats
 ) -> None:
     """Add factor * changes[t - first] to the weights of token t's attributes. Rows are whole vectors."""
-    for token in range(first, last):
-        scatter_token(
-            bags, token, placement, tail(changes, (token - first) * placement.width), factor, weights
-        )
-
-
-@inlined
-def scatter_token(
-    bags: Bags, token: int, placement: Placement, change: Floats, factor: float, weights: Floats
-) -> None:
     width = placement.width
     strips = width - width % STRIP
-    rows, rest = _split(bags, token, placement)
-    for j in range(0, strips, STRIP):
-        _add_to_rows(bags, rows, placement, weights, j, load_like(change, j, splat_strip(0)) * factor)
-    for j in range(strips, width, LANES):
-        _add_to_rows(bags, rows, placement, weights, j, load(change, j) * factor)
-    for entry in rest:
-        scale = np.float32(factor) * value_of(bags, entry)
-        start, end = run_of(placement, item(bags.ids, entry))
-        for k in range(start, end):
-            if item(placement.cells, k) >= 0:
-                add_to_item(weights, k, item(change, item(placement.cells, k)) * scale)
+    for token in range(first, last):
+        change = tail(changes, (token - first) * width)
+        rows, rest = _split(bags, token, placement)
+        for j in range(0, strips, STRIP):
+            _add_to_rows(bags, rows, placement, weights, j, load_like(change, j, splat_strip(0)) * factor)
+        for j in range(strips, width, LANES):
+            _add_to_rows(bags, rows, placement, weights, j, load(change, j) * factor)
+        for entry in rest:
+            scale = np.float32(factor) * value_of(bags, entry)
+            start, end = run_of(placement, item(bags.ids, entry))
+            for k in range(start, end):
+                if item(placement.cells, k) >= 0:
+                    add_to_item(weights, k, item(change, item(placement.cells, k)) * scale)

@@ -13,18 +13,16 @@ from crftool.kernels.lattices.scoring import (
     entries,
     gather_token,
     prefetch_rows,
-    scatter_token,
     value_of,
 )
 from crftool.kernels.lattices.shrinking import Threshold
-from crftool.kernels.learning.online import Problem, Scratch, edge_rows, score
+from crftool.kernels.learning.online import Problem, Scratch, edge_rows, score, update
 from crftool.kernels.learning.pieces import Pieces, receive, send
 from crftool.kernels.runtime.access import add_to_item, item, prefetch, set_item, tail, variable
 from crftool.kernels.runtime.jit import inlined, kernel
 from crftool.kernels.runtime.simd import lane_sum, load, maximum, splat, store
 
 ALIKE = 0.15  # how much of their change two tokens that share an attribute are taken to have in common
-NEGLIGIBLE = 0.003  # a token with less of its piece's gap waits for a later visit
 
 
 class State(NamedTuple):
@@ -36,7 +34,6 @@ class State(NamedTuple):
     edge_overlaps: Floats  # [N or 1]
     gaps: Doubles  # [K] how far each piece's kept residuals were from the model's at its last visit
     marginals: Floats  # [T, P] scratch
-    token_gaps: Floats  # [T] scratch
 
 
 @kernel
@@ -94,7 +91,7 @@ def _subtract(change: Floats, kept: Floats, rows: int, width: int, overlaps: Flo
 
 
 @inlined
-def _entropy_curvature(chain: Chain, length: int, change: Floats, state: State) -> tuple[float, float]:
+def _entropy_curvature(chain: Chain, length: int, marginals: Floats, change: Floats) -> tuple[float, float]:
     """Along the change that leads to these marginals: the chain's, and the sum of its tokens'.
 
     A token's is sum(change^2 / marginal), taken halfway. Neighbours mostly change together, as one choice
@@ -107,10 +104,9 @@ def _entropy_curvature(chain: Chain, length: int, change: Floats, state: State) 
             difference = load(change, k)
             half = difference * 0.5
             # Neither end is negative, though it may seem so where the gold marginals have moved too.
-            halfway = maximum(load(state.marginals, k) - half, maximum(half, half * -1))
+            halfway = maximum(load(marginals, k) - half, maximum(half, half * -1))
             terms += difference * difference / (halfway + 1e-12)
         own = lane_sum(terms)
-        set_item(state.token_gaps, t, own)
         rises += max(own - before, np.float32(0))
         total += own
         before = own
@@ -176,33 +172,6 @@ def _find_residuals(
     return from_token(chain, residuals, joints)
 
 
-@inlined
-def _move(
-    problem: Problem,
-    start: int,
-    end: int,
-    change: Tables,
-    step: float,
-    gap: float,
-    kept: Tables,
-    state: State,
-) -> None:
-    """Add step * change to the kept residuals, and so to the sums. `gap` is the whole piece's."""
-    chain, factor = problem.chain, -step / state.stiffness
-    for t in range(end - start):
-        if item(state.token_gaps, t) >= NEGLIGIBLE * gap:
-            own = tail(change.nodes, t * chain.stride)
-            add_scaled(tail(kept.nodes, t * chain.stride), own, chain.stride, step)
-            scatter_token(problem.nodes, start + t, problem.node_placement, own, factor, state.sums)
-
-    first, last = edge_rows(chain, start, end)
-    edge_sums = tail(state.sums, problem.node_size)
-    add_scaled(kept.edges, change.edges, edge_size(chain, end - start), step)
-    for row in range(first, last):
-        matrix = tail(change.edges, (row - first) * chain.width)
-        scatter_token(problem.edges, row, problem.edge_placement, matrix, factor, edge_sums)
-
-
 @kernel
 def ascend(
     problem: Problem,
@@ -230,7 +199,9 @@ def ascend(
         first, last = edge_rows(chain, start, end)
         penalty = _subtract(change.nodes, kept_nodes, length, stride, tail(state.node_overlaps, start))
         penalty += _subtract(change.edges, kept_edges, last - first, width, tail(state.edge_overlaps, first))
-        entropy, state.gaps[k] = _entropy_curvature(chain, length, change.nodes, state)
+        entropy, state.gaps[k] = _entropy_curvature(chain, length, state.marginals, change.nodes)
         step = entropy / (entropy + damping * penalty / state.stiffness + 1e-30)
 
-        _move(problem, start, end, change, step, state.gaps[k], Tables(kept_nodes, kept_edges), state)
+        add_scaled(kept_nodes, change.nodes, length * stride, step)
+        add_scaled(kept_edges, change.edges, edge_size(chain, length), step)
+        update(problem, start, end, change, -step / state.stiffness, state.sums)
