@@ -18,6 +18,7 @@ Both curvatures are estimates, so the true objective is watched, on other thread
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -75,7 +76,7 @@ def learn(job: Job, store: Store) -> Passes:
             objective = job.objective(weights)
             yield Pass(weights, objective, pause=finish_pass)
             if convergence.reached(objective, math.inf if proximal_share else GAP_LEFT * gap):
-                return convergence.stop
+                return replace(convergence.stop, hands_over=pace.is_cramped)
             pace.record(objective, gap)
             if job.has_successor and pace.is_slow:
                 return Stop("progress is slow", hands_over=True)

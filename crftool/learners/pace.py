@@ -4,7 +4,7 @@ import numpy as np
 
 FIRST_DAMPING = 0.55  # the factor of the penalty's curvature; under 1, as the entropy's is taken low
 MORE_DAMPING = 1.2  # after each pass that raised the objective
-MAX_DAMPING = 5.0
+HEAVY_DAMPING, MAX_DAMPING = 2.0, 5.0
 MAX_IDLE = 8  # passes without progress; L-BFGS halves its error in about as many
 
 
@@ -27,6 +27,11 @@ class Pace:
     def idle_passes(self) -> int:
         """Since the lowest objective."""
         return len(self._objectives) - 1 - int(np.argmin(self._objectives))
+
+    @property
+    def is_cramped(self) -> bool:
+        """Whether its steps are so short that an objective at rest says little of the optimum."""
+        return self.damping > HEAVY_DAMPING
 
     @property
     def is_slow(self) -> bool:
