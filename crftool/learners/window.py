@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crftool.arrays import Array, Floats, Ids, Offsets, cut, offsets_of, padded, ranges, zeros
+from crftool.arrays import Array, Flags, Floats, Ids, Offsets, cut, offsets_of, padded, ranges, zeros
 from crftool.features.dataset import Dataset, occurrences, rows_of
 from crftool.features.windows import WORDS, window_inputs
 from crftool.kernels.lattices import lattice
@@ -20,12 +20,12 @@ from crftool.kernels.learning.adam import KEPT_SLOPE, KEPT_SQUARE, adam_step
 from crftool.models.table import WeightTable, dense_placement
 from crftool.models.window import WindowLayer, frequent_bags, rows_for
 
-FREQUENT_ATTRIBUTES = 32_768  # the most that get a row
+FREQUENT_ATTRIBUTES = 49_152  # the most that get a row
 BATCH_TOKENS, LEAST_BATCH_TOKENS = 512, 64
 LEAST_BATCHES = 100  # in a pass; a small corpus gets smaller ones
 MATRIX_RATE, ROW_RATE = 0.002, 0.2
 COMMON = 100  # occurrences, from which a row's rate falls as their root
-INPUT_DROPOUT, ATTRIBUTE_DROPOUT, UNIT_DROPOUT = 0.3, 0.3, 0.2
+INPUT_DROPOUT, ATTRIBUTE_DROPOUT, UNIT_DROPOUT = 0.4, 0.25, 0.5
 DRAWS = 1 << 20
 
 
@@ -44,17 +44,17 @@ class Lessons:
 
     @classmethod
     def of(
-        cls, data: Dataset, attributes: int, points: Array, labels: int, transitions: Floats | None
+        cls, data: Dataset, is_offered: Flags, points: Array, labels: int, transitions: Floats | None
     ) -> "Lessons":
-        """The transitions are [L * L]."""
+        """`is_offered` [A] marks the attributes that may get a row. The transitions are [L * L]."""
         pairs = None if transitions is None else np.ones((labels, labels), bool)
         chain = make_chain(labels, pairs, per_position=False, exact=False)
         matrix = zeros(chain.width)
         if transitions is not None:
             matrix[chain.cells] = transitions
 
-        counts = occurrences(data.nodes.ids, attributes)
-        too_rare = np.sort(counts)[-FREQUENT_ATTRIBUTES - 1] if attributes > FREQUENT_ATTRIBUTES else 0
+        counts = np.where(is_offered, occurrences(data.nodes.ids, len(is_offered)), 0)
+        too_rare = np.sort(counts)[-FREQUENT_ATTRIBUTES - 1] if len(counts) > FREQUENT_ATTRIBUTES else 0
         rows = rows_for(counts > too_rare)
         rates = ROW_RATE / np.sqrt(np.maximum(counts[counts > too_rare] / COMMON, 1))
         bags = frequent_bags(rows, data.nodes, 0, data.tokens)

@@ -12,8 +12,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from crftool.arrays import Floats
+from crftool.arrays import Flags, Floats
 from crftool.errors import CrftoolError
+from crftool.features.template import NODE
 from crftool.kernels.runtime.jit import Mode, running
 from crftool.learners.window import Lessons, Student
 from crftool.machine import usable_cpus
@@ -28,7 +29,7 @@ from crftool.training.task import Task
 STUDENTS = 2
 DEFAULT_UNITS = 192  # of them all
 DEFAULT_PASSES = 16
-LAYERS_SHARE = 0.6  # of the pooled scores
+LAYERS_SHARE = 0.65  # of the pooled scores
 BATCHES_AT_ONCE = 50  # which Ctrl-C must wait for
 LEARNER = "adam"
 
@@ -95,9 +96,7 @@ def _passes(task: Task, linear: Model, settings: Settings) -> Iterator[tuple[flo
     """After each: the layers' mean loss as the pass met it, and the pooled model."""
     vectors = task.features.template.vectors
     assert vectors
-    lessons = Lessons.of(
-        task.data, linear.nodes.count, vectors.points, len(task.labels), _transitions(linear)
-    )
+    lessons = Lessons.of(task.data, _is_offered(task), vectors.points, len(task.labels), _transitions(linear))
     units, passes = (
         math.ceil((settings.hidden or DEFAULT_UNITS) / STUDENTS),
         settings.iterations or DEFAULT_PASSES,
@@ -116,6 +115,13 @@ def _passes(task: Task, linear: Model, settings: Settings) -> Iterator[tuple[flo
 
 def _some_steps(course: Iterator[float]) -> list[float]:
     return list(itertools.islice(course, BATCHES_AT_ONCE))
+
+
+def _is_offered(task: Task) -> Flags:
+    """[A] all but the clusters, which would only repeat the vectors, and make the two models more alike."""
+    lines = task.features.template.of_kind(NODE)
+    has_cluster = [any(macro.view.name == "cluster" for macro in line.macros) for line in lines]
+    return ~np.array(has_cluster, bool)[task.origins[NODE]]
 
 
 def _transitions(linear: Model) -> Floats | None:

@@ -135,7 +135,9 @@ def test_a_hidden_layer_scores_alike_by_every_way_in(cli):
     for other in (crftool.load("model.crf"), pickle.loads(pickle.dumps(tagger)), tagger.pruned(1e-9)):
         np.testing.assert_allclose(table(map(other.marginals, WORDS)), expected, atol=1e-5)
     assert tagger.pruned(100)._model.window.weight_count == tagger._model.window.weight_count
-    assert tagger.explain(WORDS[0])[0].attributes[0].attribute == "(the hidden layer)"
+    (why,), (shares,) = tagger.explain(WORDS[0][:1], top=1000), tagger.marginals(WORDS[0][:1])
+    lead = np.log(shares[why.label] / shares[why.runner_up])
+    assert sum(effect for _, effect in why.attributes) == pytest.approx(lead, abs=1e-4)
 
 
 def test_held_out_data_picks_the_hidden_layers_pass(cli):

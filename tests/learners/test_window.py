@@ -34,7 +34,9 @@ def test_the_slopes_are_the_losss_derivatives(vectors):
     task = prepare(Sentences.of(partly_known), None, Settings(type="neural"), None, vectors._table)
     random, labels = np.random.default_rng(0), len(task.labels)
     transitions = random.normal(0, 1, labels**2).astype(np.float32)
-    lessons = Lessons.of(task.data, len(task.features.nodes), vectors._table.points, labels, transitions)
+    lessons = Lessons.of(
+        task.data, np.ones(len(task.features.nodes), bool), vectors._table.points, labels, transitions
+    )
     student = Student(lessons, 8, random)
     layer, batch = student.layer, next(student.batches())
     _, slopes = student.slopes(batch)
