@@ -6,9 +6,14 @@ from typing import TYPE_CHECKING, Any
 from crftool.errors import CrftoolError
 
 if TYPE_CHECKING:
+    from crftool.annotation.review import Doubt
+    from crftool.annotation.suggestion import Suggestion
+    from crftool.api.annotation import Suggestions, review, suggest
+    from crftool.api.comparing import compare
     from crftool.api.tagger import Tagger, load
     from crftool.api.training import Trial, Tuning, train, tune
     from crftool.api.vectors import Vectors, load_vectors
+    from crftool.comparison import Comparison
     from crftool.corpus.spans import Span
     from crftool.estimator import CRF as CRF
     from crftool.evaluation import Scores
@@ -19,18 +24,25 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 __all__ = [
     "Chunk",
+    "Comparison",
     "CrftoolError",
+    "Doubt",
     "Effect",
     "Explanation",
     "ScoredPath",
     "Scores",
     "Span",
+    "Suggestion",
+    "Suggestions",
     "Tagger",
     "Trial",
     "Tuning",
     "Vectors",
+    "compare",
     "load",
     "load_vectors",
+    "review",
+    "suggest",
     "train",
     "tune",
 ]
@@ -45,6 +57,13 @@ _HOMES = {
     "tune": "api.training",
     "Vectors": "api.vectors",
     "load_vectors": "api.vectors",
+    "Doubt": "annotation.review",
+    "review": "api.annotation",
+    "Suggestion": "annotation.suggestion",
+    "Suggestions": "api.annotation",
+    "suggest": "api.annotation",
+    "Comparison": "comparison",
+    "compare": "api.comparing",
     "Span": "corpus.spans",
     "CRF": "estimator",
     "Scores": "evaluation",

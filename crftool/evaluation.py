@@ -1,15 +1,17 @@
 """Scoring predictions: by token, and by chunk as conlleval does."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from crftool.arrays import Array, Flags, Ids, Offsets, offsets_of
-from crftool.corpus.chunks import Chunking
+from crftool.corpus.chunks import Chunking, Chunks
 from crftool.corpus.column import Column
+from crftool.corpus.excerpts import in_context
 from crftool.corpus.guesses.unknown import known_labels
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.strings import StringSet
@@ -78,11 +80,23 @@ class Scores:
         return self.f1 or 0.0, self.accuracy
 
 
+class Outcome(NamedTuple):
+    """Of a batch's scored tokens. The chunks are what F1 counts, and their tokens are places in `tokens`."""
+
+    tokens: Offsets  # their numbers among all that were added
+    is_token_right: Flags
+    gold: Chunks
+    found: Chunks
+    is_found_right: Flags
+
+
 class _Batch(NamedTuple):
     truth: Array  # [N] in the smallest type that holds them
     guess: Array
     offsets: Offsets
     inexact: Offsets
+    first: int  # of all tokens that were added
+    unknown: Offsets  # the batch's tokens that the arrays leave out
 
 
 class Evaluation:
@@ -107,8 +121,9 @@ class Evaluation:
         """Tokens whose gold code is UNKNOWN are left out. Examples of confusions are taken from `rows`."""
         is_known = gold.codes != UNKNOWN
         known, before = np.flatnonzero(is_known), offsets_of(is_known)
+        first, unknown = self.tokens + self._unknown, np.flatnonzero(~is_known)
         self._sentences += len(offsets) - 1
-        self._unknown += len(is_known) - len(known)
+        self._unknown += len(unknown)
         if not len(known):
             return
         truth, guess = (self._labels.add(column.values)[column.codes[known]] for column in (gold, predicted))
@@ -123,9 +138,9 @@ class Evaluation:
                 shown += [_example(rows, token) for token in known[tokens[: EXAMPLES - len(shown)]].tolist()]
         small = np.min_scalar_type(len(labels))
         # Each run of known tokens stands as a sentence, so that no chunk reaches across a gap.
-        runs = np.unique(before[np.concatenate([offsets, np.flatnonzero(~is_known)])])
+        runs = np.unique(before[np.concatenate([offsets, unknown])])
         inexact = before[rows.inexact if rows else offsets[:0]]
-        self._batches.append(_Batch(truth.astype(small), guess.astype(small), runs, inexact))
+        self._batches.append(_Batch(truth.astype(small), guess.astype(small), runs, inexact, first, unknown))
 
     def add_tagged(self, sentences: Sentences) -> None:
         """Count rows whose last column is the prediction."""
@@ -165,9 +180,12 @@ class Evaluation:
         """Of the labels that occur, by their numbers, and then of the model's others."""
         return Chunking([*self._labels.strings.as_texts(), *self._known], self._outside)
 
+    def _unit_for(self, chunking: Chunking) -> str:
+        return self._unit or (CHUNK if chunking.marks_chunks else TOKEN)
+
     def scores(self) -> Scores:
         chunking = self._chunking()
-        unit = self._unit or (CHUNK if chunking.marks_chunks else TOKEN)
+        unit = self._unit_for(chunking)
         gold, found, correct = self._count_chunks(chunking) if unit == CHUNK else self._count_tokens()
         types = {name: Tally(gold[name], found[name], correct[name]) for name in sorted(gold | found)}
         counted = [tally for name, tally in types.items() if unit == CHUNK or name != chunking.outside]
@@ -198,19 +216,23 @@ class Evaluation:
     def _count_chunks(self, chunking: Chunking) -> tuple[Counter[str], ...]:
         gold, found, correct = Counter[str](), Counter[str](), Counter[str]()
         for batch in self._batches:
-            truths, guesses = (chunking.chunks(path, batch.offsets) for path in (batch.truth, batch.guess))
-            gold_last_at = np.full(len(batch.truth), -1)
-            gold_last_at[truths.firsts] = truths.lasts
-            gold_last_at[batch.inexact] = -1  # no tokens make up the span that the file has there
-            kinds: Ids = chunking.kind_numbers
-            is_right: Flags = gold_last_at[guesses.firsts] == guesses.lasts
-            is_right &= kinds[batch.truth[guesses.firsts]] == kinds[batch.guess[guesses.firsts]]
+            truths, guesses, is_right = _matched_chunks(batch, chunking)
             gold.update(truths.kinds)
             found.update(guesses.kinds)
-            correct.update(
-                kind for kind, right in zip(guesses.kinds, is_right.tolist(), strict=True) if right
-            )
+            correct.update(compress(guesses.kinds, is_right.tolist()))
         return gold, found, correct
+
+    def outcomes(self) -> Iterator[Outcome]:
+        """What the scores add up, batch by batch."""
+        chunking, labels = self._chunking(), self._labels.strings.as_texts()
+        for batch in self._batches:
+            if self._unit_for(chunking) == CHUNK:
+                truths, guesses, is_right = _matched_chunks(batch, chunking)
+            else:
+                truths, guesses = (_as_chunks(path, labels, chunking) for path in (batch.truth, batch.guess))
+                is_right = (batch.truth == batch.guess)[guesses.firsts]
+            tokens = batch.first + np.delete(np.arange(len(batch.truth) + len(batch.unknown)), batch.unknown)
+            yield Outcome(tokens, batch.truth == batch.guess, truths, guesses, is_right)
 
     def strays(self) -> dict[str, int]:
         """The first line of each rare gold label that has no role, among labels that do."""
@@ -254,10 +276,23 @@ class Evaluation:
         return report
 
 
+def _matched_chunks(batch: _Batch, chunking: Chunking) -> tuple[Chunks, Chunks, Flags]:
+    """The gold chunks, those that were found, and which of these are right."""
+    truths, guesses = (chunking.chunks(path, batch.offsets) for path in (batch.truth, batch.guess))
+    gold_last_at = np.full(len(batch.truth), -1)
+    gold_last_at[truths.firsts] = truths.lasts
+    gold_last_at[batch.inexact] = -1  # no tokens make up the span that the file has there
+    kinds: Ids = chunking.kind_numbers
+    is_right: Flags = gold_last_at[guesses.firsts] == guesses.lasts
+    is_right &= kinds[batch.truth[guesses.firsts]] == kinds[batch.guess[guesses.firsts]]
+    return truths, guesses, is_right
+
+
+def _as_chunks(path: Array, labels: list[str], chunking: Chunking) -> Chunks:
+    """One for each token that is not outside."""
+    tokens = np.flatnonzero(chunking.inside[path])
+    return Chunks(tokens, tokens, [labels[label] for label in path[tokens].tolist()])
+
+
 def _example(rows: Sentences, token: int) -> dict[str, Any]:
-    sentence = int(np.searchsorted(rows.offsets, token, side="right"))
-    around = range(
-        max(rows.offsets[sentence - 1], token - CONTEXT), min(rows.offsets[sentence], token + CONTEXT + 1)
-    )
-    text = " ".join(f"[{rows.words[t]}]" if t == token else rows.words[t] for t in around)
-    return {"line": int(rows.lines[token]), "text": text}
+    return {"line": int(rows.lines[token]), "text": in_context(rows, token, token + 1, CONTEXT)}

@@ -13,11 +13,15 @@ LEARNERS = ("auto", "dual", "lbfgs", "sgd", "mira", "pa", "perceptron", "warp")
 LATTICES = ("scaled", "logsumexp")
 SCHEMES = ("iobes", "none")
 PRUNE_BELOW = 0.0085  # the size of the weights that pruning drops, by default
+REVIEW_FOLDS = 10
+SHOWN = 50  # how many doubts or suggestions are given, by default
+DISAGREEMENTS = 5  # and how many sentences on which models differ
 
 # How files are read. These names are here, and not in corpus/, so that --help need not import numpy.
 COLUMNS, CSV, CONLLU, WORD_TAG, SEGMENTED, TEXT = "columns", "csv", "conllu", "word-tag", "segmented", "text"
 TOKENS, DOCCANO, PRODIGY, LABEL_STUDIO, BRAT = "tokens", "doccano", "prodigy", "label-studio", "brat"
 FORMATS = (COLUMNS, CSV, CONLLU, WORD_TAG, SEGMENTED, TEXT, TOKENS, DOCCANO, PRODIGY, LABEL_STUDIO, BRAT)
+TASK_FORMATS = (DOCCANO, PRODIGY, LABEL_STUDIO, COLUMNS)  # in which suggestions are written
 TOKENISERS = BY_WORDS, BY_SPACES, BY_CHARACTERS = "words", "spaces", "characters"
 OFFSETS = ("code-points", "utf-16", "code-points-lf", "utf-16-lf")
 OVERLAPS = ("longest", "shortest")
@@ -98,6 +102,13 @@ class Settings:
     @property
     def sparsity(self) -> Sparsity:
         return self.sparse if isinstance(self.sparse, Sparsity) else Sparsity(self.sparse, self.sparse)
+
+
+def whole_number(name: str, value: object, least: int) -> int:
+    """An argument from a program."""
+    if not isinstance(value, Integral) or int(value) < least:
+        raise OptionError(f"{name} must be a whole number, and at least {least}")
+    return int(value)
 
 
 def option_name(field_name: str) -> str:

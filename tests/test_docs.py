@@ -28,8 +28,13 @@ def bash(commands):
 
 
 def test_the_tutorials_commands_work(cli):
-    assert b"very\tRB\tB-ADJP\n" in bash(blocks("tutorial.md", "sh"))
-    assert Path("chunker2.crf").exists()
+    printed = bash(blocks("tutorial.md", "sh")).decode()
+    assert re.search(r"second.jsonl:1: .*\n +given B-PER.*, proposed B-LOC", printed)
+    assert "second.crf - first.crf" in printed
+    assert [span["text"] for span in json.loads(printed.splitlines()[-1])["spans"]] == [
+        "Niels Bohr",
+        "Lisbon",
+    ]
 
 
 def test_the_readmes_first_example_finds_the_spans_that_it_shows(cli):

@@ -99,7 +99,7 @@ class Tagger:
             *self._predictor.problem(sentences, known), posterior=False
         )
         words, offsets = self._rows.sentences(sentences).words, offsets_of(list(map(len, sentences)))
-        found = by_sentence(chunks, offsets, words.texts(), joiner_of(self._model, words))
+        found = by_sentence(chunks, offsets, words.texts(), joiner_of(self._model.rows, words))
         return [list(map(Chunk._make, own)) for own in found]
 
     def explain(self, sentence: Sentence, top: int = 5) -> list["Explanation"]:

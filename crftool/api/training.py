@@ -3,20 +3,19 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, NamedTuple
 
 from crftool.api.sources import Corpus, sources_of
 from crftool.api.tagger import Tagger, load
-from crftool.api.vectors import Vectors, table_of
+from crftool.api.vectors import Vectors, vectors_from
 from crftool.corpus.notes import announce
-from crftool.corpus.reading import Reading
-from crftool.errors import OptionError
+from crftool.corpus.reading import Reading, Source
 from crftool.features.template import Template
 from crftool.features.template_files import HAS_MACRO, load_template, parse_template
 from crftool.files import PathLike
 from crftool.models.model import Model
-from crftool.settings import Settings
+from crftool.settings import Settings, whole_number
 from crftool.training import tuning
 from crftool.training.held_out import HeldOut
 from crftool.training.loading import load_task
@@ -80,8 +79,7 @@ def tune(
     **options: Any,
 ) -> Tuning:
     """Try each pair of penalties, as `crftool tune` does. Other arguments are as for `train`."""
-    if not isinstance(folds, Integral) or folds < 2:
-        raise OptionError("folds must be a whole number, and at least 2")
+    folds = whole_number("folds", folds, least=2)
     reading = Reading.take(options)
     candidates = tuning.grid(Settings(**options), _listed(l1), _listed(l2))
     for settings in candidates:
@@ -103,12 +101,9 @@ def _task(
     settings: Settings,
     initial: Model | None = None,
 ) -> tuple[Task, HeldOut | None]:
-    sources, development = sources_of(corpus), None if dev is None else sources_of(dev)
-    if partial is not None:
-        reading = replace(reading, partial=tuple(sources_of(partial)))
-        sources += [source for source in reading.partial if source not in sources]
-    parsed = None if template is None else _template(template, reading.encoding)
-    get_vectors = None if vectors is None else lambda: table_of(vectors, settings.threads)
+    sources, reading = with_partial(corpus, partial, reading)
+    development, parsed = None if dev is None else sources_of(dev), template_of(template, reading.encoding)
+    get_vectors = vectors_from(vectors, settings.threads)
     task, held_out = load_task(sources, parsed, settings, reading, development, initial, get_vectors)
     announce(task.notes)
     return task, held_out
@@ -118,7 +113,17 @@ def _trained(training: Training) -> Tagger:
     return Tagger(training.finish().in_hash_order())
 
 
-def _template(template: PathLike, encoding: str) -> Template:
+def with_partial(corpus: Corpus, partial: Corpus | None, reading: Reading) -> tuple[list[Source], Reading]:
+    sources = sources_of(corpus)
+    if partial is not None:
+        reading = replace(reading, partial=tuple(sources_of(partial)))
+        sources += [source for source in reading.partial if source not in sources]
+    return sources, reading
+
+
+def template_of(template: PathLike | None, encoding: str) -> Template | None:
+    if template is None:
+        return None
     if isinstance(template, str) and ("\n" in template or HAS_MACRO.search(template)):
         return parse_template(template.replace("\r\n", "\n").split("\n"), "<template>")
     return load_template(os.fspath(template), encoding)

@@ -1,13 +1,12 @@
 """`vectors` from Python."""
 
-from numbers import Integral
+from collections.abc import Callable
 
 from crftool.corpus.text import canonical_encoding
-from crftool.errors import OptionError
 from crftool.files import PathLike
 from crftool.formats.vectors import save
 from crftool.kernels.text.strings import ABSENT
-from crftool.settings import Settings
+from crftool.settings import Settings, whole_number
 from crftool.training.vectors import read_vectors
 from crftool.vectors.table import WordVectors
 
@@ -37,11 +36,13 @@ def load_vectors(
     threads: int | None = None,
 ) -> Vectors:
     """Open a file from word2vec, fastText, GloVe or `Vectors.save`. Options are as in `crftool vectors`."""
-    if words is not None and not (isinstance(words, Integral) and words > 0):
-        raise OptionError("words must be a whole number, and at least 1")
+    words = None if words is None else whole_number("words", words, least=1)
     encoding, threads = canonical_encoding(encoding), Settings(threads=threads).threads
     return Vectors(read_vectors(path, most_words=words, encoding=encoding, is_binary=binary, threads=threads))
 
 
-def table_of(vectors: Vectors | PathLike, threads: int | None) -> WordVectors:
-    return vectors._table if isinstance(vectors, Vectors) else read_vectors(vectors, threads=threads)
+def vectors_from(vectors: Vectors | PathLike | None, threads: int | None) -> Callable[[], WordVectors] | None:
+    """As `load_task` takes them."""
+    if vectors is None:
+        return None
+    return lambda: vectors._table if isinstance(vectors, Vectors) else read_vectors(vectors, threads=threads)

@@ -7,16 +7,26 @@ from typing import Any
 import click
 
 from crftool.cli import console, options
+from crftool.cli.comparing import print_comparison
 from crftool.cli.console import percent
 from crftool.errors import OptionError
 from crftool.safe_text import quoted
+from crftool.settings import DISAGREEMENTS
 
 log = logging.getLogger(__name__)
 
 
 @click.command("eval")
 @click.argument("file", default="-")
-@options.model
+@click.option(
+    "-m",
+    "--model",
+    "model_paths",
+    multiple=True,
+    default=[options.DEFAULT_MODEL],
+    metavar="FILE",
+    help=f"The model file; repeat it to compare models.  [default: {options.DEFAULT_MODEL}]",
+)
 @click.option("--tagged", is_flag=True, help="FILE ends in a gold and a predicted column; use no model.")
 @click.option("--top", type=click.IntRange(1), metavar="K", help="Add precision and recall at K.")
 @click.option(
@@ -28,6 +38,14 @@ log = logging.getLogger(__name__)
     help="How many to list.",
 )
 @click.option(
+    "--disagreements",
+    type=click.IntRange(0),
+    default=DISAGREEMENTS,
+    show_default=True,
+    metavar="N",
+    help="How many sentences to show on which models differ.",
+)
+@click.option(
     "--by", "unit", type=click.Choice(["chunk", "token"]), help="[default: chunk, if labels mark any]"
 )
 @options.as_json
@@ -35,10 +53,11 @@ log = logging.getLogger(__name__)
 @options.quiet
 def command(
     file: str,
-    model_path: str,
+    model_paths: tuple[str, ...],
     tagged: bool,
     top: int | None,
     confusions: int,
+    disagreements: int,
     as_json: bool,
     unit: str | None,
     quiet: bool,
@@ -49,6 +68,7 @@ def command(
     \b
     Example:
       crftool eval -m chunker.crf test.txt
+      crftool eval -m old.crf -m new.crf test.txt
       crf_test -m model test.txt | crftool eval --tagged
     """
     from crftool.corpus.notes import announce
@@ -60,6 +80,11 @@ def command(
 
     console.be_quiet(quiet)
     reading = options.take_reading(rest)
+    if len(model_paths) > 1:
+        if tagged or top:
+            raise OptionError("--tagged and --top score one result; leave them out to compare models")
+        print_comparison(model_paths, file, reading, unit, disagreements, as_json)
+        return
     if tagged:
         if top:
             raise OptionError("--top needs a model's ranking, which --tagged does not have")
@@ -68,7 +93,7 @@ def command(
         for batch in filter(len, reader):
             evaluation.add_tagged(batch)
     else:
-        labeller = Labeller(options.open_model(model_path, reading.encoding))
+        labeller = Labeller(options.open_model(model_paths[0], reading.encoding))
         evaluation = Evaluation.of(labeller.model, unit, reading.outside)
         reader = Reader(file, reading, expectation_of(labeller.model, Purpose.SCORE))
         for batch in filter(len, reader):

@@ -12,7 +12,9 @@ from crftool.cli import (
     evaluate,
     inspect,
     learn,
+    review,
     sample,
+    suggest,
     tag,
     template,
     tune,
@@ -36,7 +38,21 @@ def crftool() -> None:
     """
 
 
-for module in (learn, tag, evaluate, tune, vectors, inspect, convert, compile, bench, template, sample):
+for module in (
+    learn,
+    tag,
+    evaluate,
+    review,
+    suggest,
+    tune,
+    vectors,
+    inspect,
+    convert,
+    compile,
+    bench,
+    template,
+    sample,
+):
     crftool.add_command(module.command)
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from crftool import limits, settings
-from crftool.errors import CrftoolError
+from crftool.errors import CrftoolError, OptionError
 
 if TYPE_CHECKING:
     from crftool.corpus.reading import Reading
@@ -126,10 +126,14 @@ training = together(
 )
 
 
-def take_reading(options: dict[str, Any]) -> "Reading":
+def take_reading(options: dict[str, Any], is_text: bool = False) -> "Reading":
     """Remove the options that say how to read a file."""
     from crftool.corpus.reading import Reading
 
+    if is_text:
+        if options["input_format"] not in (None, settings.TEXT) or options["conllu"]:
+            raise OptionError("--text is a format of its own; leave out the other")
+        options["input_format"] = settings.TEXT
     return Reading.take(options)
 
 

@@ -14,7 +14,7 @@ from crftool.cli import console, options
 from crftool.errors import CrftoolError, OptionError
 from crftool.files import check_output, new_folder, writing
 from crftool.machine import usable_cpus
-from crftool.settings import BRAT, TEXT
+from crftool.settings import BRAT
 
 if TYPE_CHECKING:
     from crftool.corpus.reading import Reading
@@ -80,11 +80,7 @@ def command(
     from crftool.tagging.request import Request
 
     console.be_quiet(quiet)
-    if text and (rest["input_format"] not in (None, TEXT) or rest["conllu"]):
-        raise OptionError("--text is a format of its own; leave out the other")
-    if text:
-        rest["input_format"] = TEXT
-    reading = options.take_reading(rest)
+    reading = options.take_reading(rest, is_text=text)
     request = Request(verbose, nbest, top or 0, posterior, constrain, form_name)
     is_folder = any(Path(path).is_dir() for path in files)
     if not is_folder:

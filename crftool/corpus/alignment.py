@@ -1,6 +1,7 @@
 """From texts and spans of characters to sentences of labelled tokens."""
 
 import itertools
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crftool.arrays import Offsets
 from crftool.corpus.chunks import Chunks
 from crftool.corpus.column import Column
 from crftool.corpus.guesses.offsets import CODE_POINTS, OffsetUnits, in_code_points
@@ -19,10 +21,11 @@ from crftool.corpus.sentences import Sentences
 from crftool.corpus.spans import Document, Span
 from crftool.corpus.tokeniser import HALF_CHARACTER, Tokeniser, Tokens
 from crftool.safe_text import quoted
-from crftool.settings import BY_WORDS
+from crftool.settings import BRAT, BY_WORDS
 
 # For a model that records no tokeniser: the habits of most tokenised corpora.
 USUAL_TOKENISER = Tokeniser(joiners="&-./", keeps_initials=True, keeps_units=True, whole_up_to=0)
+LINE_END = re.compile(r"\r\n?|\n")
 WIDENED = "spans that start or end within a token, and were widened (see --tokeniser)"
 DROPPED = "spans that have no token of their own, and were left out"
 CUT_SHORT = "spans that cross the end of a sentence, and count as missed"
@@ -80,10 +83,20 @@ class Aligner:
             self.layout,
             tuple(next(run) for _, run in itertools.groupby(sources, lambda x: x[1]))
             or ((0, self.file.name),),
-            np.repeat(np.array([each.place.line for each in documents], np.int64), np.diff(firsts)),
+            self._lines(documents, tokens),
             inexact=np.array([chunk.first for chunk in chunks if not chunk.is_exact], np.int64),
         )
         return Aligned(sentences, tokens, units)
+
+    def _lines(self, documents: Sequence[Document], tokens: Tokens) -> Offsets:
+        """[N] each token's. Only brat has texts that go on over several lines of their file."""
+        firsts = tokens.text_offsets
+        lines = np.repeat(np.array([each.place.line for each in documents], np.int64), np.diff(firsts))
+        if self.layout.format == BRAT:
+            for document, (first, end) in zip(documents, itertools.pairwise(firsts), strict=True):
+                line_ends = [match.start() for match in LINE_END.finditer(document.text)]
+                lines[first:end] += np.searchsorted(line_ends, tokens.starts[first:end])
+        return lines
 
     def _labels(self, chunks: list[_Chunk], tokens: int) -> Column:
         file, like = self.file, self.file.expected.labels or LabelSet.plain([])

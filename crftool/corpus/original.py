@@ -11,6 +11,7 @@ from crftool.arrays import Offsets, offsets_of
 from crftool.corpus.chunks import Chunks
 from crftool.corpus.column import Column
 from crftool.corpus.strings import Strings, to_bytes
+from crftool.corpus.tokeniser import Tokens
 
 ADDED_COLUMN = "prediction"  # in a header
 
@@ -31,6 +32,10 @@ class Original(ABC):
     def stands_alone(self) -> bool:
         """Whether the output of a second file could not follow it."""
         return False
+
+    def source(self) -> tuple[Sequence[str], Tokens] | None:
+        """The texts that were cut into the batch's tokens, if the file has any."""
+        return None
 
     @abstractmethod
     def write(self, tagging: Tagging) -> bytes:

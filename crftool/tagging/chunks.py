@@ -9,7 +9,7 @@ from crftool.arrays import Offsets, grouped
 from crftool.corpus.chunks import Chunks
 from crftool.corpus.column import Column
 from crftool.corpus.guesses.tokens import holds_characters
-from crftool.models.model import Model
+from crftool.corpus.shape import RowShape
 from crftool.settings import BY_CHARACTERS
 
 
@@ -23,9 +23,9 @@ class Chunk(NamedTuple):
     probability: float | None  # if the model has any
 
 
-def joiner_of(model: Model, words: Column) -> str:
+def joiner_of(shape: RowShape, words: Column) -> str:
     """What stands between the tokens in a chunk's text."""
-    tokeniser = model.rows.tokeniser
+    tokeniser = shape.tokeniser
     by_characters = tokeniser.unit == BY_CHARACTERS if tokeniser else holds_characters(words)
     return "" if by_characters else " "
 

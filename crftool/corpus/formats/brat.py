@@ -1,7 +1,7 @@
 """brat's standoff format: a text in NAME.txt, and its annotations in NAME.ann, one on each line."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -51,6 +51,9 @@ class _Annotations(Original):
     @property
     def stands_alone(self) -> bool:
         return True
+
+    def source(self) -> tuple[Sequence[str], Tokens]:
+        return [self.document.text], self.tokens
 
     def write(self, tagging: Tagging) -> bytes:
         assert tagging.chunks

@@ -25,6 +25,9 @@ class _Lines(Original):
     lines: Sequence[str]
     tokens: Tokens
 
+    def source(self) -> tuple[Sequence[str], Tokens]:
+        return self.lines, self.tokens
+
     def write(self, tagging: Tagging) -> bytes:
         assert tagging.chunks
         found = spans_of(tagging.chunks, self.tokens, self.lines)

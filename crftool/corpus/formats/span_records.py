@@ -14,6 +14,7 @@ from crftool.corpus.open_file import OpenFile
 from crftool.corpus.original import Tagging
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.spans import Document, Place, Record, Span, span_in, spans_of
+from crftool.corpus.tokeniser import Tokens
 from crftool.safe_text import quoted
 
 
@@ -67,7 +68,9 @@ class Tool(ABC):
         for batch in batches:
             documents = [tool.document(record, place) for record, place in batch.placed()]
             aligned = aligner.align(documents)
-            yield replace(aligned.sentences, original=_Records(batch, tool, documents, aligned))
+            yield replace(
+                aligned.sentences, original=_Records(batch, tool, [each.text for each in documents], aligned)
+            )
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,17 +78,21 @@ class _Records(JsonOriginal):
     takes_chunks = True
 
     tool: Tool
-    documents: list[Document]
+    texts: list[str]
     aligned: Aligned
+
+    def source(self) -> tuple[Sequence[str], Tokens]:
+        return self.texts, self.aligned.tokens
 
     def write(self, tagging: Tagging) -> bytes:
         assert tagging.chunks
-        texts = [document.text for document in self.documents]
-        found = map(_in_unit, spans_of(tagging.chunks, self.aligned.tokens, texts), texts, self.aligned.units)
+        found = map(
+            in_unit, spans_of(tagging.chunks, self.aligned.tokens, self.texts), self.texts, self.aligned.units
+        )
         return self.batch.written(list(map(self.tool.with_suggestions, self.batch.records, found)))
 
 
-def _in_unit(spans: list[Span], text: str, unit: str) -> list[Span]:
+def in_unit(spans: list[Span], text: str, unit: str) -> list[Span]:
     if unit == CODE_POINTS:
         return spans
     at = positions(text, unit).tolist()

@@ -1,0 +1,141 @@
+"""Finding labels that are probably wrong: those that a model which never saw their sentence disbelieves."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from crftool.arrays import Doubles, Flags, Ids, Offsets, ranges
+from crftool.corpus.chunks import Chunking
+from crftool.corpus.excerpts import in_context, words_of
+from crftool.corpus.guesses.unknown import known_labels
+from crftool.corpus.reading import Reading, Source
+from crftool.corpus.sentences import Sentences
+from crftool.corpus.spelling import as_in_file
+from crftool.errors import OptionError
+from crftool.features.template import Template
+from crftool.kernels.lattices.gold import UNKNOWN
+from crftool.kernels.runtime.jit import lose_patience
+from crftool.models.model import Model
+from crftool.models.types import TYPES
+from crftool.settings import Settings
+from crftool.tagging.chunks import joiner_of
+from crftool.tagging.decoder import Decoder
+from crftool.training.loading import load_corpus
+from crftool.training.pairing import check_request
+from crftool.training.pooling import training_for
+from crftool.training.task import Task, prepare
+from crftool.vectors.table import WordVectors
+
+CONTEXT = 6  # tokens on either side
+
+
+class Doubt(NamedTuple):
+    """A stretch of tokens whose labels a model disputes. It holds whole chunks, given and proposed."""
+
+    file: str
+    line: int  # of its first token
+    text: str
+    context: str
+    given: list[str]
+    proposed: list[str]
+    probability: float  # that the given labels are wrong, as the model sees it
+
+
+def load_review(
+    sources: Sequence[Source],
+    template: Template | None,
+    settings: Settings,
+    reading: Reading,
+    folds: int,
+    vectors: Callable[[], WordVectors] | None = None,
+) -> "Review":
+    check_request(settings)
+    if not TYPES[settings.type].has_probabilities:
+        raise OptionError(f"a {settings.type} model has no probabilities, which review needs; use --type crf")
+    lose_patience()
+    corpus = load_corpus(sources, reading, template, settings)
+    return Review(
+        corpus, prepare(corpus, template, settings, None, vectors() if vectors else None), settings, folds
+    )
+
+
+class Review:
+    """Iterate over it to judge each fold, and then ask for the doubts. The task must be the corpus's."""
+
+    def __init__(self, corpus: Sentences, task: Task, settings: Settings, folds: int) -> None:
+        if len(task.data) < 2:
+            raise corpus.error("review needs two sentences or more; add blank lines, or use --classify")
+        self._corpus, self.task, self._settings = corpus, task, settings
+        self.folds = min(folds, len(task.data))
+        labels, given = task.labels, known_labels(corpus, task.labels.names)
+        numbers = np.array([labels.numbers[name] for name in given.values.as_texts()], np.int32)
+        self._given: Ids = np.where(given.codes == UNKNOWN, UNKNOWN, numbers[given.codes])
+        self._proposed = np.zeros(corpus.tokens, np.int32)
+        self._belief = np.zeros(corpus.tokens)  # in the given label
+        self._chunking = Chunking(labels.names, labels.outside)
+
+    def __iter__(self) -> Iterator[int]:
+        """Yields how many sentences have been judged.
+
+        They are dealt into folds in turn, so that the rest of a document can witness against one of them.
+        """
+        data = self.task.data
+        fold_of = np.arange(len(data)) % self.folds
+        for fold in range(self.folds):
+            others = replace(self.task, data=data.subset(np.flatnonzero(fold_of != fold)))
+            model = training_for(others, self._settings).finish(prune=False)
+            self._judge(model, np.flatnonzero(fold_of == fold))
+            yield int(np.sum(fold_of <= fold))
+
+    def _judge(self, model: Model, sentences: Offsets) -> None:
+        data = self.task.data
+        tokens = ranges(data.offsets[sentences], np.diff(data.offsets)[sentences])
+        for start, shard in Decoder(model).shards(data.subset(sentences)):
+            own = tokens[start : start + shard.tokens]
+            self._proposed[own] = model.labels.name_of_state[shard.best_path]
+            self._belief[own] = self._belief_in(self._given[own], self._proposed[own], shard.marginals)
+
+    def _belief_in(self, given: Ids, proposed: Ids, marginals: Doubles) -> Doubles:
+        """Where the type of chunk is in dispute, any label of the given type counts for it."""
+        kinds = np.where(self._chunking.inside, self._chunking.kind_numbers, -1)[:-1]
+        is_of_kind = kinds[given][:, None] == kinds
+        is_given = given[:, None] == np.arange(len(kinds))
+        counted = np.where((kinds[given] == kinds[proposed])[:, None], is_given, is_of_kind)
+        belief: Doubles = (marginals * counted).sum(axis=1)
+        return belief
+
+    def doubts(self, count: int) -> list[Doubt]:
+        """The likeliest errors first.
+
+        A stretch is judged by the most believable of its disputed labels. By the least,
+        the top would go to long names whose ends are a matter of taste.
+        """
+        is_disputed = (self._given != self._proposed) & (self._given != UNKNOWN)
+        bounds = self._stretches(is_disputed)
+        beliefs = np.maximum.reduceat(np.where(is_disputed, self._belief, -np.inf), bounds[:-1])
+        found = np.flatnonzero(beliefs >= 0)
+        likeliest = found[np.argsort(beliefs[found], kind="stable")[:count]]
+        return [self._doubt(int(bounds[k]), int(bounds[k + 1]), float(beliefs[k])) for k in likeliest]
+
+    def _stretches(self, is_disputed: Flags) -> Offsets:
+        """Where each starts, and the last ends: between any two tokens that no chunk joins."""
+        offsets, may_start = self.task.data.offsets, np.ones(len(is_disputed) + 1, bool)
+        for path in (np.where(is_disputed, self._given, self._proposed), self._proposed):
+            opens, _ = self._chunking.boundaries(path, offsets)
+            may_start[:-1] &= opens | ~self._chunking.inside[path]
+        return np.flatnonzero(may_start)
+
+    def _doubt(self, start: int, end: int, belief: float) -> Doubt:
+        corpus, joiner = self._corpus, joiner_of(self.task.rows, self._corpus.words)
+        names = as_in_file(self.task.labels.names, replace(corpus.layout, label_names=()))
+        return Doubt(
+            file=corpus.place_of(start)[0],
+            line=int(corpus.lines[start]),
+            text=joiner.join(words_of(corpus, start, end)),
+            context=in_context(corpus, start, end, CONTEXT, joiner),
+            given=[corpus.labels[token] for token in range(start, end)],
+            proposed=[names[label] for label in self._proposed[start:end].tolist()],
+            probability=max(1 - belief, 0.0),
+        )

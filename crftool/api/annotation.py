@@ -1,0 +1,69 @@
+"""`review` and `suggest` from Python."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from crftool.annotation import suggestion, tasks
+from crftool.annotation.review import Doubt, load_review
+from crftool.annotation.suggestion import Suggestion
+from crftool.api.sources import Corpus, sources_of
+from crftool.api.tagger import Tagger, load
+from crftool.api.training import template_of, with_partial
+from crftool.api.vectors import Vectors, vectors_from
+from crftool.corpus.notes import announce
+from crftool.corpus.reading import Reading
+from crftool.errors import OptionError
+from crftool.files import PathLike, check_output, writing
+from crftool.settings import DOCCANO, REVIEW_FOLDS, SHOWN, Settings, whole_number
+
+
+def review(
+    corpus: Corpus,
+    template: PathLike | None = None,
+    *,
+    top: int = SHOWN,
+    folds: int = REVIEW_FOLDS,
+    partial: Corpus | None = None,
+    vectors: Vectors | PathLike | None = None,
+    **options: Any,
+) -> list[Doubt]:
+    """The labels that are most likely wrong, the likeliest first. Other arguments are as for `train`."""
+    top, folds = whole_number("top", top, least=1), whole_number("folds", folds, least=2)
+    sources, reading = with_partial(corpus, partial, Reading.take(options))
+    settings, parsed = Settings(**options), template_of(template, reading.encoding)
+    under_review = load_review(
+        sources, parsed, settings, reading, folds, vectors_from(vectors, settings.threads)
+    )
+    announce(under_review.task.notes)
+    for _ in under_review:
+        pass
+    return under_review.doubts(top)
+
+
+class Suggestions(list[Suggestion]):
+    def __init__(self, suggestions: Iterable[Suggestion], tagger: Tagger, files: list[str]) -> None:
+        super().__init__(suggestions)
+        self._labels, self._shape, self._files = tagger._model.labels, tagger._model.rows, files
+
+    def save(self, path: PathLike, format: str = DOCCANO) -> None:
+        """The format is "doccano", "prodigy", "label-studio" or "columns"."""
+        tasks.check_form(format, self._labels)
+        check_output(path, self._files)
+        with writing(path) as file:
+            file.write(tasks.as_tasks(self, format, self._shape))
+
+
+def suggest(
+    model: Tagger | PathLike, pool: Corpus, n: int = SHOWN, *, skip: Corpus | None = None, **options: Any
+) -> Suggestions:
+    """The n sentences of the pool that are most worth labelling, less those of the corpus `skip`.
+
+    Options say how to read the pool, such as input_format="text". Give a program's texts as {"text": ...}.
+    """
+    reading = Reading.take(options)
+    if options:
+        raise OptionError(f"suggest takes the options for reading files, and not {', '.join(options)}")
+    tagger = model if isinstance(model, Tagger) else load(model, reading.encoding)
+    sources, done = sources_of(pool), sources_of(skip) if skip else []
+    chosen = suggestion.suggest(tagger._labeller, sources, reading, whole_number("n", n, least=1), done)
+    return Suggestions(chosen, tagger, [source for source in sources + done if isinstance(source, str)])

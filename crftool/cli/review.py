@@ -1,0 +1,77 @@
+"""crftool review"""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from crftool.cli import console, options
+from crftool.cli.following import announce_template
+from crftool.cli.vectors import vectors_at
+from crftool.settings import REVIEW_FOLDS, SHOWN
+
+if TYPE_CHECKING:
+    from crftool.annotation.review import Doubt
+
+
+@click.command("review")
+@options.template
+@options.corpus
+@options.vectors
+@click.option(
+    "--top", type=click.IntRange(1), default=SHOWN, show_default=True, metavar="N", help="How many to list."
+)
+@click.option("--folds", type=click.IntRange(2), default=REVIEW_FOLDS, show_default=True, metavar="N")
+@click.option("--l2", type=float, help="The L2 penalty.  [default: 1]")
+@options.training
+@options.reading
+@options.as_json
+@options.quiet
+def command(
+    template: str | None,
+    corpora: tuple[str, ...],
+    vectors_path: str | None,
+    top: int,
+    folds: int,
+    as_json: bool,
+    quiet: bool,
+    **rest: Any,
+) -> None:
+    """List the labels that are most likely wrong, by cross-validation.
+
+    \b
+    Example:
+      crftool review -c train.txt --top 20
+    """
+    from crftool.annotation.review import load_review
+    from crftool.corpus.notes import announce
+    from crftool.features.template_files import load_template
+
+    console.be_quiet(quiet)
+    corpora += tuple(path for path in rest["partial"] if path not in corpora)
+    reading = options.take_reading(rest)
+    settings = options.make_settings(rest)
+    parsed = load_template(template, reading.encoding) if template else None
+    review = load_review(
+        corpora, parsed, settings, reading, folds, vectors_at(vectors_path, settings.threads)
+    )
+    announce(review.task.notes)
+    if not template:
+        announce_template(review.task)
+    with console.Progress("fold", review.folds) as progress:
+        for sentences in review:
+            progress.step(f"judged {sentences:,} of {len(review.task.data):,} sentences")
+
+    doubts = review.doubts(top)
+    if as_json:
+        for doubt in doubts:
+            console.write_json(doubt._asdict(), indent=None)
+    else:
+        console.write_lines(_lines(doubts) if doubts else ["The models dispute no label."])
+
+
+def _lines(doubts: list["Doubt"]) -> Iterator[str]:
+    for doubt in doubts:
+        yield f"{doubt.file}:{doubt.line}: {doubt.context}"
+        given, proposed = " ".join(doubt.given), " ".join(doubt.proposed)
+        yield f"    given {given}, proposed {proposed} ({doubt.probability:.3%})"

@@ -1,0 +1,65 @@
+"""Bits of a corpus that stand by themselves: a place in its context, and a sentence with its text."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crftool.arrays import Offsets, offsets_of
+from crftool.corpus.column import Column
+from crftool.corpus.layout import Layout
+from crftool.corpus.sentences import Sentences
+from crftool.corpus.tokeniser import Tokens
+
+
+def words_of(sentences: Sentences, start: int, end: int) -> list[str]:
+    return [sentences.words[token] for token in range(start, end)]
+
+
+def in_context(sentences: Sentences, start: int, end: int, reach: int, joiner: str = " ") -> str:
+    """The tokens [start, end) in brackets, with up to `reach` of their sentence's on either side."""
+    following = int(np.searchsorted(sentences.offsets, start, side="right"))
+    first, last = sentences.offsets[following - 1 : following + 1].tolist()
+    before = words_of(sentences, max(first, start - reach), start)
+    after = words_of(sentences, end, min(last, end + reach))
+    return joiner.join([*before, f"[{joiner.join(words_of(sentences, start, end))}]", *after])
+
+
+class Excerpt(NamedTuple):
+    """One sentence, which holds nothing of the batch that it came from."""
+
+    file: str
+    line: int
+    layout: Layout
+    rows: list[tuple[str, ...]]
+    text: str
+    starts: Offsets  # [T] of its tokens in the text
+    ends: Offsets
+
+    @property
+    def words(self) -> list[str]:
+        return [row[self.layout.word] for row in self.rows]
+
+    def tokens(self) -> Tokens:
+        count = len(self.rows)
+        return Tokens(
+            Column.of(self.words), self.starts, self.ends, offsets_of([count]), np.arange(count) == 0
+        )
+
+
+def excerpt_of(sentences: Sentences, sentence: int, joiner: str) -> Excerpt:
+    """Its text is as the file has it or, if the file has only tokens, they with `joiner` between."""
+    start, end = sentences.offsets[sentence : sentence + 2].tolist()
+    rows = [tuple(column[token] for column in sentences.columns) for token in range(start, end)]
+    if source := sentences.original and sentences.original.source():
+        texts, tokens = source
+        whole = texts[int(np.searchsorted(tokens.text_offsets, start, side="right")) - 1]
+        base = tokens.starts[start]
+        starts, ends = tokens.starts[start:end] - base, tokens.ends[start:end] - base
+        text = whole[base : base + ends[-1]]
+    else:
+        words = words_of(sentences, start, end)
+        bounds = offsets_of([len(word) + len(joiner) for word in words])
+        text, starts, ends = joiner.join(words), bounds[:-1], bounds[1:] - len(joiner)
+    return Excerpt(
+        sentences.place_of(start)[0], int(sentences.lines[start]), sentences.layout, rows, text, starts, ends
+    )
