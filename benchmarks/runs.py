@@ -19,6 +19,7 @@ class Run:
     seconds: float
     peak_mb: float
     lines: list[tuple[float, str]]  # what it printed, and when
+    cpu_seconds: float
 
 
 def run(*command: object, output: Path | None = None, **variables: str) -> Run:
@@ -39,7 +40,12 @@ def run(*command: object, output: Path | None = None, **variables: str) -> Run:
         seconds, process.returncode = time.perf_counter() - began, status
     if status:
         sys.exit(f"{command} failed:\n" + "".join(line for _, line in lines[-5:]))
-    return Run(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6, lines)
+    return Run(
+        seconds,
+        usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6,
+        lines,
+        usage.ru_utime + usage.ru_stime,
+    )
 
 
 def median_run(*command: object, repeats: int = 5, output: Path | None = None) -> Run:

@@ -21,5 +21,9 @@ class OptionError(CrftoolError, ValueError):
     """An option that is out of range, or does not go with another."""
 
 
+class OutageError(CrftoolError):
+    """A disk or a cluster that failed the run, whose passes so far are still good."""
+
+
 class TooLargeError(CrftoolError):
     """A run that cannot fit in memory."""

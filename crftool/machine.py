@@ -43,6 +43,16 @@ def free_memory() -> int:
     return max(min(free), 0)
 
 
+def memory_within(budget: int | None) -> int:
+    """Likewise, if all that this process holds is to stay within the budget."""
+    import psutil
+
+    if budget is None:
+        return free_memory()
+    held: int = psutil.Process().memory_info().rss
+    return max(min(free_memory(), budget - held), 0)
+
+
 def _room_in(group: Path) -> Iterator[int]:
     """Under each of a group's limits. The kernel frees page cache when memory is needed, active or not."""
     words = _words(group / "memory.stat")

@@ -1,12 +1,14 @@
 """The options of a training run."""
 
 import math
+import re
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any
 
 from crftool import limits
 from crftool.errors import OptionError
+from crftool.machine import usable_cpus
 
 TYPES = ("crf", "cnf", "neural", "wsabie")
 LEARNERS = ("auto", "dual", "lbfgs", "sgd", "mira", "pa", "perceptron", "warp")
@@ -37,6 +39,7 @@ _WHOLES = {
     "hidden": (1, limits.UNITS),
     "dim": (1, limits.UNITS),
     "shrinking": (1, math.inf),
+    "memory": (1, math.inf),
 }
 
 
@@ -63,6 +66,7 @@ class Settings:
     tolerance: float | None = None
     patience: int | None = None  # passes without a better held-out score
     threads: int | None = None
+    memory: int | None = None  # the bytes that the process may hold; may be given as text, such as "4G"
     seed: int = 0
     lattice: str | None = None
     hidden: int | None = None
@@ -73,6 +77,8 @@ class Settings:
     shrinking: int | None = None  # CRF++'s MIRA: in file order, not averaged, and skipping easy sentences
 
     def __post_init__(self) -> None:
+        if isinstance(self.memory, str):
+            object.__setattr__(self, "memory", _bytes_in(self.memory))
         for name, value in self.given().items():
             if name in _CHOICES and value not in _CHOICES[name]:
                 raise OptionError(f"{option_name(name)} must be one of {', '.join(_CHOICES[name])}")
@@ -100,6 +106,10 @@ class Settings:
         return float(self.l1 or 0), float(self.l2 if self.l2 is not None else not self.l1)
 
     @property
+    def thread_count(self) -> int:
+        return usable_cpus() if self.threads is None else self.threads
+
+    @property
     def sparsity(self) -> Sparsity:
         return self.sparse if isinstance(self.sparse, Sparsity) else Sparsity(self.sparse, self.sparse)
 
@@ -109,6 +119,14 @@ def whole_number(name: str, value: object, least: int) -> int:
     if not isinstance(value, Integral) or int(value) < least:
         raise OptionError(f"{name} must be a whole number, and at least {least}")
     return int(value)
+
+
+def _bytes_in(size: str) -> int:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([MGT])(I?)B?", size.upper())
+    if not match:
+        raise OptionError(f"--memory must be a size such as 600M, 4G or 1.5GiB, not {size!r}")
+    number, prefix, is_binary = match.groups()
+    return int(float(number) * (1024 if is_binary else 1000) ** (2 + "MGT".index(prefix)))
 
 
 def option_name(field_name: str) -> str:

@@ -2,9 +2,10 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -20,15 +21,16 @@ class Workers:
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         results: list[Any] = [None] * len(items)
-        waiting = deque(range(len(items)))
+        # A helper that never begins stays queued, so it must reach the work only through what is cleared.
+        waiting = deque(enumerate(partial(function, item) for item in items))
 
         def work() -> None:
             while True:
                 try:
-                    index = waiting.popleft()
+                    index, call = waiting.popleft()
                 except IndexError:
                     return
-                results[index] = function(items[index])
+                results[index] = call()
 
         helpers = [self._helpers.submit(work) for _ in range(min(self.count, len(items)) - 1)]
         try:
@@ -41,7 +43,7 @@ class Workers:
         return results
 
     @contextmanager
-    def meanwhile(self, errand: Iterator[None]) -> Iterator[Callable[[], None]]:
+    def meanwhile(self, errand: Generator[None, None, None]) -> Iterator[Callable[[], None]]:
         """Run through the errand on another thread, if there is one, and give a function that finishes it.
 
         Leaving the block without that abandons the errand at its next yield.
@@ -54,7 +56,8 @@ class Workers:
                     return
 
         if self.count == 1:
-            yield work
+            with closing(errand):
+                yield work
             return
         helper = self._helpers.submit(work)
         try:

@@ -1,6 +1,7 @@
 import io
 import os
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +10,11 @@ from hypothesis import HealthCheck, settings
 
 import crftool
 from crftool.cli import crf_learn, crf_test, main, process
+from crftool.corpus import large, open_file, text
+from crftool.features import stored
 from crftool.kernels.runtime.jit import Mode, running
+from crftool.learners import on_disk
+from crftool.training import loading, spooled
 
 from support import CASES, TRAIN
 
@@ -110,3 +115,30 @@ def recogniser(tmp_path_factory):
     path = tmp_path_factory.mktemp("recogniser") / "recogniser.crf"
     crftool.train(CASES / "same/clean.txt", l2=0.1).save(path)
     return path
+
+
+@pytest.fixture
+def tiny_parts(monkeypatch):
+    """So that the sample makes many batches, parts, buckets, runs and blocks."""
+    monkeypatch.setattr(text, "BLOCK_BYTES", 3000)
+    monkeypatch.setattr(text, "SAMPLE_BYTES", 3000)
+    monkeypatch.setattr(open_file, "SAMPLE_BYTES", 3000)
+    monkeypatch.setattr(large, "PART_TOKENS", 400)
+    monkeypatch.setattr(spooled, "MERGING_BYTES", 2000)
+    monkeypatch.setattr(spooled, "memory_within", lambda _: 20_000_000)
+    monkeypatch.setattr(stored, "RUN_TOKENS", 30)
+    monkeypatch.setattr(stored, "STRETCH_BYTES", 30_000)
+    monkeypatch.setattr(on_disk, "BLOCK_BYTES", 60_000)
+
+
+@pytest.fixture
+def too_large(monkeypatch, tiny_parts):
+    """Within `with too_large():`, a corpus of over 500 tokens goes to disk."""
+
+    @contextmanager
+    def context():
+        with monkeypatch.context() as patch:
+            patch.setattr(loading, "_tokens_that_fit", lambda *_: 500)
+            yield
+
+    return context

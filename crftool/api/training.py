@@ -1,7 +1,7 @@
 """`learn` and `tune` from Python."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import Any, NamedTuple
@@ -17,12 +17,13 @@ from crftool.files import PathLike
 from crftool.models.model import Model
 from crftool.settings import Settings, whole_number
 from crftool.training import tuning
+from crftool.training.checkpoint import Checkpoint
 from crftool.training.held_out import HeldOut
-from crftool.training.loading import load_task
+from crftool.training.loading import load_any_task, load_task
 from crftool.training.pairing import check_request
 from crftool.training.pooling import training_for
 from crftool.training.run import Training
-from crftool.training.task import Task
+from crftool.training.task import Data, TaskOf
 
 
 class Trial(NamedTuple):
@@ -49,6 +50,7 @@ def train(
     init: Tagger | PathLike | None = None,
     partial: Corpus | None = None,
     vectors: Vectors | PathLike | None = None,
+    checkpoint: PathLike | None = None,
     **options: Any,
 ) -> Tagger:
     """Train a model, as `crftool learn` does.
@@ -56,14 +58,22 @@ def train(
     The corpus is a path, a list of paths, a list of sentences whose rows end in their label, or a list of
     records as in a JSON file. The template is a path, a bundled name, or the text itself. Options are those
     of `learn`, such as l2=0.1, min_count=2, iterations=50, scheme="iobes" or label_column="XPOS".
+    A long run saves itself in the file `checkpoint`, from which the same call carries on after a crash.
     """
     reading, settings, initial = Reading.take(options), Settings(**options), None
     if init is not None:
         initial = (init if isinstance(init, Tagger) else load(init, reading.encoding))._model
         initial.check_file()
     check_request(settings, initial, dev is not None)
-    task, held_out = _task(corpus, template, dev, partial, vectors, reading, settings, initial)
-    return _trained(training_for(task, settings, initial, held_out))
+    progress = None if checkpoint is None else Checkpoint(checkpoint)
+    task, held_out = _task(load_any_task, corpus, template, dev, partial, vectors, reading, settings, initial)
+    training = training_for(task, settings, initial, held_out)
+    if progress:
+        training.use_checkpoint(progress)
+    tagger = _trained(training)
+    if progress:
+        progress.discard()
+    return tagger
 
 
 def tune(
@@ -84,7 +94,7 @@ def tune(
     candidates = tuning.grid(Settings(**options), _listed(l1), _listed(l2))
     for settings in candidates:
         check_request(settings)
-    task, held_out = _task(corpus, template, dev, partial, vectors, reading, candidates[0])
+    task, held_out = _task(load_task, corpus, template, dev, partial, vectors, reading, candidates[0])
     summary = tuning.summarise(list(tuning.try_all(task, held_out, candidates, folds)))
     best = tuning.best_of(summary)
     trials = [Trial(*each.settings.penalties, each.f1, each.accuracy, each.deviation) for each in summary]
@@ -92,6 +102,7 @@ def tune(
 
 
 def _task(
+    loader: Callable[..., tuple[TaskOf[Data], HeldOut | None]],
     corpus: Corpus,
     template: PathLike | None,
     dev: Corpus | None,
@@ -100,11 +111,11 @@ def _task(
     reading: Reading,
     settings: Settings,
     initial: Model | None = None,
-) -> tuple[Task, HeldOut | None]:
+) -> tuple[TaskOf[Data], HeldOut | None]:
     sources, reading = with_partial(corpus, partial, reading)
     development, parsed = None if dev is None else sources_of(dev), template_of(template, reading.encoding)
     get_vectors = vectors_from(vectors, settings.threads)
-    task, held_out = load_task(sources, parsed, settings, reading, development, initial, get_vectors)
+    task, held_out = loader(sources, parsed, settings, reading, development, initial, get_vectors)
     announce(task.notes)
     return task, held_out
 

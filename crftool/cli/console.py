@@ -55,12 +55,12 @@ def scores(f1: float | None, accuracy: float) -> str:
 class Progress:
     """A bar on a terminal, and a line for each step elsewhere."""
 
-    def __init__(self, unit: str, total: int | None) -> None:
-        self.unit, self.done, self.bar = unit, 0, None
+    def __init__(self, unit: str, total: int | None, done: int = 0) -> None:
+        self.unit, self.done, self.bar = unit, done, None
         if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
             from tqdm import tqdm
 
-            self.bar = tqdm(total=total, unit=unit, leave=False, dynamic_ncols=True)
+            self.bar = tqdm(total=total, initial=done, unit=unit, leave=False, dynamic_ncols=True)
 
     def __enter__(self) -> "Progress":
         return self

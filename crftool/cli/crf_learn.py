@@ -20,6 +20,7 @@ from crftool.machine import usable_cpus
 from crftool.settings import Settings
 
 if TYPE_CHECKING:
+    from crftool.features.dataset import Dataset
     from crftool.models.model import Model
     from crftool.training.run import Training
 
@@ -127,7 +128,7 @@ def command(
     result = functools.partial(training.model, prune=False) if maxiter else training.untrained_model
     with keeping_the_work(training, output, lambda: _save(result(), output, textmodel), "crfpp"):
         if maxiter:
-            _follow(training)
+            _follow(training, task.data)
     _print(f"\nDone!{time.perf_counter() - began:.2f} s\n")
 
 
@@ -136,12 +137,12 @@ def _print(text: str) -> None:
         print(text, flush=True)
 
 
-def _follow(training: "Training") -> None:
+def _follow(training: "Training", data: "Dataset") -> None:
     import numpy as np
 
     from crftool.tagging.decoder import Decoder
 
-    data, previous = training.task.data, None
+    previous = None
     for step in training:
         model = training.model(prune=False)
         wrong = Decoder(model).best_states(data) != data.gold

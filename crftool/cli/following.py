@@ -11,19 +11,20 @@ from typing import TYPE_CHECKING, BinaryIO
 import click
 
 from crftool.cli import console, signals
-from crftool.files import open_in_place
+from crftool.errors import OutageError
+from crftool.files import is_stream, open_in_place
 from crftool.safe_text import json_text
 from crftool.settings import option_name
 
 if TYPE_CHECKING:
     from crftool.models.model import Model
     from crftool.training.run import Step, Training
-    from crftool.training.task import Task
+    from crftool.training.task import AnyTask
 
 log = logging.getLogger(__name__)
 
 
-def announce_template(task: "Task") -> None:
+def announce_template(task: "AnyTask") -> None:
     """Say that the template is automatic, and give the command that prints it."""
     from crftool.corpus.reading import Reading
     from crftool.features.clusters import LINE_NAME
@@ -44,7 +45,10 @@ def announce_template(task: "Task") -> None:
 def keeping_the_work(
     training: "Training", path: str, save: Callable[[], None], form: str = "native"
 ) -> Iterator[None]:
-    """Call `save` at the end, whatever signal comes meanwhile. After an earlier one, save the last pass."""
+    """Call `save` at the end, whatever signal comes meanwhile. After an earlier one, save the last pass.
+
+    Likewise if a disk or a cluster fails.
+    """
     from crftool.formats.catalogue import save_model
 
     is_saved = False
@@ -53,7 +57,7 @@ def keeping_the_work(
         with signals.put_off():
             save()
             is_saved = True
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, OutageError):
         if training.kept and not is_saved:
             with signals.put_off():
                 save_model(training.model(), f"{path}.interrupted", form)
@@ -62,12 +66,18 @@ def keeping_the_work(
 
 
 def train_and_save(training: "Training", path: str, log_path: str | None = None) -> "Model":
-    """Showing each pass."""
+    """Showing each pass, and with a checkpoint beside the model until that is safe."""
     from crftool.formats.catalogue import save_model
+    from crftool.training.checkpoint import Checkpoint
 
+    checkpoint = None if is_stream(path) else Checkpoint(f"{path}.checkpoint")
+    if checkpoint:
+        training.use_checkpoint(checkpoint)
     trained = functools.cache(training.model)
     with keeping_the_work(training, path, lambda: save_model(trained(), path)):
         _follow(training, log_path)
+    if checkpoint:
+        checkpoint.discard()
     return trained()
 
 
@@ -78,16 +88,18 @@ def _follow(training: "Training", log_path: str | None) -> None:
     )
     if sizes["sentences"] == 1:
         log.info("All tokens form one sequence; if each row stands alone, use --classify.")
+    step = None
     records = open_in_place(log_path) if log_path else None
-    with console.Progress("pass", training.settings.iterations) as progress:
+    with console.Progress("pass", training.settings.iterations, training.passes_before) as progress:
         for step in training:
             progress.step(_summary(step))
             if records and not records.closed:
                 _record(step, sizes, records)
     if records:
         records.close()
-    passes = f"{step.number} pass" + "es" * (step.number > 1)
-    log.info("Stopped after %s and %.1f s: %s.", passes, step.seconds, training.reason)
+    if step:  # a checkpoint may have had the last one
+        passes = f"{step.number} pass" + "es" * (step.number > 1)
+        log.info("Stopped after %s and %.1f s: %s.", passes, step.seconds, training.reason)
     if training.held_out and training.kept:
         log.info("Kept pass %d: %s.", training.kept.number, _summary(training.kept))
 

@@ -67,7 +67,7 @@ def command(
     from crftool.features.template_files import load_template
     from crftool.formats.catalogue import check_model_output
     from crftool.training import pairing
-    from crftool.training.loading import load_corpus, load_task
+    from crftool.training.loading import load_any_task, load_corpus
     from crftool.training.pooling import training_for
 
     console.be_quiet(quiet)
@@ -88,7 +88,9 @@ def command(
         return
 
     vectors = vectors_at(vectors_path, settings.threads)
-    task, held_out = load_task(corpora, parsed, settings, reading, [dev] if dev else None, initial, vectors)
+    task, held_out = load_any_task(
+        corpora, parsed, settings, reading, [dev] if dev else None, initial, vectors
+    )
     training = training_for(task, settings, initial, held_out)
     announce(task.notes)
     if not template and not init:

@@ -123,6 +123,11 @@ training = together(
     click.option("--lattice", type=click.Choice(settings.LATTICES), help="[default: scaled]"),
     click.option("--seed", type=int, default=0, show_default=True),
     threads,
+    click.option(
+        "--memory",
+        metavar="SIZE",
+        help="Such as 4G; what does not fit goes to disk.  [default: all that is free]",
+    ),
 )
 
 

@@ -52,10 +52,20 @@ def detect_scheme(
 
     A negative number in `gold` is an unknown label, which is evidence of nothing.
     """
-    chunking = Chunking(labels, outside)
-    if not chunking.marks_chunks or len(labels) > limits.CHAIN_LABELS:
+    if not may_have_one(labels, outside):
         return None, set()
-    pairs = _count_pairs(gold, offsets, len(labels))
+    return nearest_scheme(labels, count_pairs(gold, offsets, len(labels)), outside, among)
+
+
+def may_have_one(labels: Sequence[str], outside: str | None) -> bool:
+    return len(labels) <= limits.CHAIN_LABELS and Chunking(labels, outside).marks_chunks
+
+
+def nearest_scheme(
+    labels: Sequence[str], pairs: Offsets, outside: str | None, among: Iterable[str]
+) -> tuple[str | None, set[Pair]]:
+    """As detect_scheme, from the counts of pairs."""
+    chunking = Chunking(labels, outside)
     breaches = {
         name: pairs * SCHEMES[name][1](chunking)
         for name in among
@@ -70,7 +80,7 @@ def detect_scheme(
     return name, {(names[before], names[after]) for before, after in np.argwhere(regular).tolist()}
 
 
-def _count_pairs(gold: Ids, offsets: Offsets, labels: int) -> Offsets:
+def count_pairs(gold: Ids, offsets: Offsets, labels: int) -> Offsets:
     framed = np.insert(gold.astype(np.int64), offsets, labels)
     before, after = framed[:-1], framed[1:]
     cells = (before * (labels + 1) + after)[(before >= 0) & (after >= 0)]
@@ -169,7 +179,7 @@ def iobes_states(
         for number in np.unique(gold[is_known]).tolist()
         for place in PLACES_OF_ROLE[scheme].get(chunking.roles[number], "")
     ]
-    combinations, pairs = np.union1d(seen[is_known], possible), []
+    combinations, pairs = np.union1d(seen[is_known], np.array(possible, np.int64)), []
     for combination in combinations.tolist():
         number, place = divmod(combination, len(PLACES))
         state = Spelling().join(PLACES[place], chunking.kinds[number])

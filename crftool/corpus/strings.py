@@ -121,6 +121,13 @@ class StringSet:
             self._grow()
         return numbers
 
+    def hashes(self) -> Offsets:
+        """Each string's, of 31 bits."""
+        entries = self.index.slots[self.index.slots != 0]
+        hashes = np.empty(len(self), np.int64)
+        hashes[(entries & NUMBER_BITS) - 1] = entries >> 32
+        return hashes
+
     def hash_order(self) -> Offsets:
         """The strings' numbers, sorted by hash and then by bytes, which shows nothing of how they arrived."""
         entries = np.sort(self.index.slots[self.index.slots != 0])

@@ -1,6 +1,6 @@
-"""Whole labelled corpora, in memory, for training."""
+"""Labelled corpora, for training."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from crftool.corpus.guesses import diagnosis
@@ -23,32 +23,66 @@ def read_corpus(
     sources: Sequence[Source], reading: Reading = AS_GUESSED, expected: Expectation = NO_EXPECTATION
 ) -> Sentences:
     """Files may differ in layout. The result has that of the model, if any, or else the first file's."""
-    parts = [_read_one(sources[0], reading, expected)]
-    if len(sources) > 1 and not expected.labels:
-        reading, expected = reading.without_columns(), expectation_from(parts[0], expected)
-    parts += [_read_one(source, reading, expected) for source in sources[1:]]
-    if expected.labels:
-        read = expected.columns_read or frozenset()
-        parts = [expected.shape.conformed(part, read, exactly=len(parts) > 1) for part in parts]
-    return parts[0] if len(parts) == 1 else Sentences.chain(parts)
+    return joined(list(read_stretches(sources, reading, expected)))
 
 
-def _read_one(source: Source, reading: Reading, expected: Expectation) -> Sentences:
-    reader = Reader(source, reading, expected, in_memory=True)
-    batches = [replace(batch, original=None) for batch in reader if batch.tokens]
+def read_stretches(
+    sources: Sequence[Source], reading: Reading, expected: Expectation, most_tokens: int | None = None
+) -> Iterator[Sentences]:
+    """The same, a file at a time. Past `most_tokens`, the rest of a file comes in batches, at any length."""
+    leads_others = len(sources) > 1 and not expected.labels
+    for source in sources:
+        for stretch in _stretches_of(source, reading, expected, most_tokens):
+            if leads_others:
+                reading, expected = reading.without_columns(), expectation_from(stretch, expected)
+                leads_others = False
+            if expected.labels:
+                read = expected.columns_read or frozenset()
+                stretch = expected.shape.conformed(stretch, read, exactly=len(sources) > 1)
+            yield stretch
+
+
+def joined(stretches: Sequence[Sentences]) -> Sentences:
+    return stretches[0] if len(stretches) == 1 else Sentences.chain(stretches)
+
+
+def until_past(most_tokens: int | None, stretches: Iterable[Sentences]) -> list[Sentences]:
+    """All, or the first that have more tokens than that."""
+    taken, tokens = [], 0
+    for stretch in stretches:
+        taken.append(stretch)
+        tokens += stretch.tokens
+        if most_tokens is not None and tokens > most_tokens:
+            break
+    return taken
+
+
+def _stretches_of(
+    source: Source, reading: Reading, expected: Expectation, most_tokens: int | None
+) -> Iterator[Sentences]:
+    reader = Reader(source, reading, expected, in_memory=most_tokens is None)
+    batches = (replace(batch, original=None) for batch in reader if batch.tokens)
+    stretch = _checked_start(until_past(most_tokens, batches), reader, reading)
+    for batch in batches:
+        yield replace(stretch, reading=reading)
+        stretch = batch
+    yield replace(stretch, reading=reading, notes=reader.notes())
+
+
+def _checked_start(batches: list[Sentences], reader: Reader, reading: Reading) -> Sentences:
     if not batches:
         left_out = "".join(f" ({kind}: {count:,})" for kind, count in reader.file.remarks.counts.items())
         raise reader.file.error(
             f"holds no rows or labelled records{left_out}; see --input-format and --label-column"
         )
-    corpus = batches[0] if len(batches) == 1 else Sentences.chain(batches)
+    corpus = joined(batches)
     if corpus.layout.width < 2:
         raise corpus.error(
             "found one column; a row needs a token and its label, separated by spaces or --separator"
         )
-    if reading.input_format != LITERAL and isinstance(source, str):
+    if reading.input_format != LITERAL and isinstance(reader.source, str):
         diagnosis.check_first_row(corpus, reading)
-    return replace(corpus, reading=reading, notes=reader.notes())
+    return corpus
 
 
 def expectation_from(first: Sentences, expected: Expectation) -> Expectation:

@@ -1,6 +1,8 @@
 """Sentences as flat arrays of attribute numbers: what learners and decoders work on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -9,10 +11,35 @@ from crftool.kernels.lattices.gold import UNKNOWN, choice_row
 from crftool.kernels.lattices.scoring import Bags, Placement, has_values, is_sparse, put_rows_first
 from crftool.kernels.learning.postings import Postings, transpose_bags
 from crftool.kernels.text import expansion
+from crftool.parts import Parts, Result
 
 UNIT_VALUES = np.zeros(0, np.float32)
 NO_WINDOWS = np.zeros(0, np.int32)
 ORDINARY_VALUE = 2.0
+
+
+class Sizes(NamedTuple):
+    sentences: int
+    tokens: int
+    unknown: int  # tokens that may have any state
+    uncertain: int  # those, and the tokens that may have one of several
+    has_edges: bool
+
+    def plus(self, other: "Sizes") -> "Sizes":
+        return Sizes(
+            self.sentences + other.sentences,
+            self.tokens + other.tokens,
+            self.unknown + other.unknown,
+            self.uncertain + other.uncertain,
+            self.has_edges or other.has_edges,
+        )
+
+
+class Numbered(Parts["Dataset"], Protocol):
+    """Labelled data, wherever it is: in memory, on disk or on a cluster."""
+
+    @property
+    def sizes(self) -> Sizes: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +66,17 @@ class Dataset:
     @property
     def is_partly_labelled(self) -> bool:
         return bool(self.gold.min(initial=0) < 0)
+
+    @property
+    def sizes(self) -> Sizes:
+        unknown, uncertain = int(np.sum(self.gold == UNKNOWN)), int(np.sum(self.gold < 0))
+        return Sizes(len(self), self.tokens, unknown, uncertain, len(self.edges.ids) > 0)
+
+    def fold(
+        self, function: Callable[["Dataset"], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
+        """It is its own one part."""
+        return function(self)
 
     def labelled(self, codes: Ids, allowed: Flags) -> "Dataset":
         """With gold labels: token t may have the states marked in allowed[codes[t]]; any, for UNKNOWN.

@@ -7,15 +7,15 @@ from functools import partial
 from crftool.kernels.lattices.chain import Chain
 from crftool.kernels.learning.mistakes import MIRA, PASSIVE_AGGRESSIVE, PERCEPTRON
 from crftool.learners import dual, lbfgs, mistakes, sgd, warp
-from crftool.learners.interface import Job, Passes
-from crftool.learners.store import Extent, Keeps, Store
+from crftool.learners.interface import Passes
+from crftool.learners.store import Extent, Keeps
 
 
 @dataclass(frozen=True)
 class Learner:
     """A method, and what it needs. `training/` runs it only where that is met."""
 
-    learn: Callable[[Job, Store], Passes]
+    learn: Callable[..., Passes]  # takes a Job and, unless it needs the gradient, a Store
     memory: Callable[[int, Extent], int]  # its bytes for that many weights and such a block, besides `keeps`
     options: tuple[str, ...]  # of those that not every learner takes
     keeps: Callable[[Chain], Keeps] = lambda _: {}  # in the store
@@ -50,7 +50,7 @@ LEARNERS = {
         successor="lbfgs",
     ),
     "lbfgs": Learner(
-        lambda job, _: lbfgs.learn(job),
+        lbfgs.learn,
         lambda size, _: lbfgs.memory(size),
         options=("l1", "l2", "tolerance", "lattice"),
         passes=10_000,

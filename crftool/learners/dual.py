@@ -17,7 +17,7 @@ Both curvatures are estimates, so the true objective is watched, on other thread
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import replace
 
 import numpy as np
@@ -105,7 +105,7 @@ class _Ascent:
         self._gap = job.journal.number("gap", np.float64)
         self.passes = job.journal.number("passes")
 
-    def one_pass(self, damping: float) -> Iterator[None]:
+    def one_pass(self, damping: float) -> Generator[None, None, None]:
         """Yields between its calls to the kernel."""
         anchor, random = self._job.penalty.anchor, self._job.random
         self._gap.fill(0)

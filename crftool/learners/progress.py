@@ -2,7 +2,7 @@
 
 import math
 
-from crftool.features.dataset import Dataset
+from crftool.features.dataset import Numbered
 from crftool.learners.interface import Stop
 from crftool.settings import Settings
 
@@ -32,12 +32,12 @@ class Convergence:
         return Stop(f"the objective settled to within {self.tolerance:.1g}")
 
 
-def default_tolerance(data: Dataset, settings: Settings) -> float:
+def default_tolerance(data: Numbered, settings: Settings) -> float:
     """CRF++ stops the nearer the optimum the smaller the corpus and the stronger the penalty. So do we.
 
     Without transitions, passes are cheap and probabilities are often the product, so small runs go further.
     """
-    size = min(data.tokens / FULL_SIZE / max(*settings.penalties, 1.0), 1.0)
-    if len(data.edges.ids):
+    size = min(data.sizes.tokens / FULL_SIZE / max(*settings.penalties, 1.0), 1.0)
+    if data.sizes.has_edges:
         return max(LOOSEST * size, 2e-7)
     return max(LOOSEST * size**3, 1e-9)

@@ -3,11 +3,12 @@
 A store lends them a block at a time, along with what the learner keeps for each from pass to pass.
 """
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import IO, NamedTuple, Protocol
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from crftool.models.linear import Linear
 from crftool.threads import Workers
 
 CALL_FLOATS = 1 << 20  # the work of one call to a kernel, which Ctrl-C must wait for
+READ_BYTES = 1 << 22
 
 
 class Per(Enum):
@@ -71,6 +73,26 @@ class Extent:
             entries=len(data.nodes.ids) + len(data.edges.ids),
             longest=data.longest,
             longest_piece=int(pieces.max()),
+        )
+
+    def plus(self, other: "Extent") -> "Extent":
+        return Extent(
+            chain=self.chain,
+            sentences=self.sentences + other.sentences,
+            pieces=self.pieces + other.pieces,
+            tokens=self.tokens + other.tokens,
+            labelled=self.labelled + other.labelled,
+            entries=self.entries + other.entries,
+            longest=max(self.longest, other.longest),
+            longest_piece=max(self.longest_piece, other.longest_piece),
+        )
+
+    def share(self, share: float) -> "Extent":
+        """Of a random sample that happens to hold the longest."""
+        counts = self.sentences, self.pieces, self.tokens, self.labelled, self.entries
+        sentences, pieces, tokens, labelled, entries = (math.ceil(share * count) for count in counts)
+        return Extent(
+            self.chain, sentences, pieces, tokens, labelled, entries, self.longest, self.longest_piece
         )
 
     def count(self, per: Per) -> int:
@@ -123,6 +145,7 @@ class Block:
 
 class Store(Protocol):
     extent: Extent
+    keeps: Keeps
 
     def blocks(self, random: np.random.Generator) -> Iterator[Block]:
         """One pass, with each sentence in one block. Changes to a block's `kept` last if the pass ends."""
@@ -130,16 +153,19 @@ class Store(Protocol):
     def sample(self, random: np.random.Generator) -> Block:
         """A block that stands for the corpus. Its `kept` is not to be used."""
 
-    def kept(self, name: str, may_change: bool) -> Iterator[Array]:
-        """All of one array between passes, in the corpus's order, a stretch at a time."""
+    def save(self, name: str, file: IO[bytes]) -> None:
+        """Between passes, write all of one kept array, in the corpus's order."""
+
+    def restore(self, name: str, file: IO[bytes]) -> None:
+        """From what any store of this corpus saved."""
 
 
 class MemoryStore:
     """The whole corpus is one block."""
 
     def __init__(self, network: Linear, data: Dataset, magnitudes: Floats | None, keeps: Keeps) -> None:
-        self.extent = Extent.of(network.structure.chain, data)
-        kept = {name: blank(each, self.extent.count(each.per)) for name, each in keeps.items()}
+        self.extent, self.keeps = Extent.of(network.structure.chain, data), keeps
+        kept = {name: _blank(each, self.extent.count(each.per)) for name, each in keeps.items()}
         self._block = Block(network, data, magnitudes, kept)
 
     def blocks(self, random: np.random.Generator) -> Iterator[Block]:
@@ -148,12 +174,23 @@ class MemoryStore:
     def sample(self, random: np.random.Generator) -> Block:
         return self._block
 
-    def kept(self, name: str, may_change: bool) -> Iterator[Array]:
-        yield self._block.kept[name]
+    def save(self, name: str, file: IO[bytes]) -> None:
+        file.write(self._block.kept[name].data)
+
+    def restore(self, name: str, file: IO[bytes]) -> None:
+        read_into(self._block.kept[name], file)
 
 
-def blank(kept: Kept, rows: int) -> Array:
+def _blank(kept: Kept, rows: int) -> Array:
     return zeros(rows * kept.row_bytes // 4).view(kept.dtype)
+
+
+def read_into(array: Array, file: IO[bytes]) -> None:
+    """A little at a time, for a file may make a copy of what it gives."""
+    content = array.reshape(-1).view(np.uint8).data
+    for start in range(0, len(content), READ_BYTES):
+        target = content[start : start + READ_BYTES]
+        target[:] = file.read(len(target))
 
 
 def random_order(counts: Array, random: np.random.Generator) -> Offsets:

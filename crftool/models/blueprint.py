@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crftool.arrays import LANES, Array, Flags, Ids, Offsets, offsets_of, padded, ranges
-from crftool.features.dataset import Dataset, rows_of
+from crftool.features.dataset import Dataset, Numbered, rows_of
 from crftool.kernels.lattices.chain import make_chain
 from crftool.kernels.lattices.scoring import Bags, Placement, has_values
 from crftool.models.structure import Block, Structure
@@ -33,16 +33,18 @@ class Blueprint:
     edge_attributes: int
     node_width: int  # L, or the size of the layer that attributes feed
     sparsity: Sparsity
+    per_position: bool  # edge attributes differ from token to token
     exact: bool
     may_tile: bool
     initial_nodes: Entries | None = None  # weights that must have a place
     initial_edges: Entries | None = None
 
-    def build(self, data: Dataset) -> Structure:
-        edge_keys = self._edge_keys(data)
-        chain = make_chain(self.labels, self._pairs(edge_keys), not data.shared_edges, self.exact)
+    def build(self, data: Numbered) -> Structure:
+        """Only data that is in one part can have a `min_total`, or negative values."""
+        node_keys, edge_keys = data.fold(self._node_keys, _union), data.fold(self._edge_keys, _union)
+        chain = make_chain(self.labels, self._pairs(edge_keys), self.per_position, self.exact)
         node_places = np.arange(self.node_width, dtype=np.int32)
-        nodes = _block(self.node_attributes, padded(self.node_width), node_places, self._node_keys(data))
+        nodes = _block(self.node_attributes, padded(self.node_width), node_places, node_keys)
         return Structure(chain, nodes, _block(self.edge_attributes, chain.width, chain.cells, edge_keys))
 
     def _node_keys(self, data: Dataset) -> Offsets | None:
@@ -119,7 +121,20 @@ def _seen(events: _Events, cells: int, min_total: float, initial: Entries | None
     if initial:
         keys = np.concatenate([keys, initial.attributes * cells + initial.cells])
     keys.sort()
-    return np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]]).astype(np.int64)
+    return _distinct(keys).astype(np.int64)
+
+
+def _union(first: Offsets | None, second: Offsets | None) -> Offsets | None:
+    if first is None or second is None:
+        return None
+    keys = np.concatenate([first, second])
+    keys.sort(kind="stable")  # which merges the two
+    return _distinct(keys)
+
+
+def _distinct(keys: Array) -> Array:
+    """Of sorted keys."""
+    return np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
 
 
 def _block(count: int, width: int, places: Ids, keys: Offsets | None) -> Block:

@@ -9,7 +9,7 @@ from crftool.evaluation import Evaluation, Scores
 from crftool.features.dataset import Dataset
 from crftool.models.model import Model
 from crftool.tagging.decoder import Decoder
-from crftool.training.task import Task
+from crftool.training.task import AnyTask
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +18,7 @@ class HeldOut:
     gold: Column  # a token whose code is UNKNOWN is not scored
 
     @classmethod
-    def of(cls, sentences: Sentences, task: Task) -> "HeldOut":
+    def of(cls, sentences: Sentences, task: AnyTask) -> "HeldOut":
         """The sentences must have their columns where the task's corpus has them."""
         return cls(task.features.encode(sentences), known_labels(sentences, task.labels.names))
 

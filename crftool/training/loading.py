@@ -1,22 +1,34 @@
 """From what a user names to a task and its held-out data."""
 
-from collections.abc import Callable, Sequence
+import itertools
+import logging
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from crftool.corpus.open_file import Expectation, Purpose
 from crftool.corpus.reading import Reading, Source
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.shape import RowShape
-from crftool.corpus.whole import read_corpus
+from crftool.corpus.whole import joined, read_corpus, read_stretches, until_past
+from crftool.disk.scratch import folder
 from crftool.errors import OptionError
+from crftool.features.clusters import cluster_lines
 from crftool.features.template import Template
 from crftool.kernels.runtime.jit import lose_patience
+from crftool.machine import memory_within
 from crftool.models.model import Model
 from crftool.settings import Settings
 from crftool.tagging.fit import expectation_of
 from crftool.training.held_out import HeldOut
-from crftool.training.task import Task, prepare
+from crftool.training.large import prepare_large
+from crftool.training.spooled import SpooledCorpus
+from crftool.training.task import BYTES_PER_EXPANSION, AnyTask, Data, Task, TaskOf, prepare
 from crftool.vectors.table import WordVectors
+
+log = logging.getLogger(__name__)
+
+TEXT_BYTES = 100  # that a token takes while its file is read
+AUTOMATIC_LINES = 50  # about the most that a template gets which is built from the corpus
 
 
 def load_corpus(
@@ -26,17 +38,10 @@ def load_corpus(
     settings: Settings,
     initial: Model | None = None,
 ) -> Sentences:
-    if initial:
-        expected = expectation_of(initial, Purpose.LEARN)
-        shape = replace(initial.rows, are_examples=initial.rows.are_examples or settings.classify)
-        return read_corpus(sources, reading, replace(expected, shape=shape))
-    read = template.columns_read if template and not template.is_portable else None
-    return read_corpus(
-        sources, reading, Expectation(shape=RowShape(are_examples=settings.classify), columns_read=read)
-    )
+    return read_corpus(sources, reading, _expectation(template, settings, initial))
 
 
-def load_held_out(sources: Sequence[Source], reading: Reading, task: Task) -> Sentences:
+def load_held_out(sources: Sequence[Source], reading: Reading, task: AnyTask) -> Sentences:
     """With the columns that the task's template reads where training had them."""
     expected = Expectation(Purpose.SCORE, task.labels, task.rows, task.features.template.columns_read)
     sentences = read_corpus(sources, reading.without_columns(), expected)
@@ -53,12 +58,70 @@ def load_task(
     initial: Model | None = None,
     vectors: Callable[[], WordVectors] | None = None,
 ) -> tuple[Task, HeldOut | None]:
-    """The vectors are asked for last, so that a fault in the corpus does not wait for them."""
+    """In memory. The vectors are asked for last, so that a fault in the corpus does not wait for them."""
+    _begin(initial, vectors)
+    sentences = load_corpus(corpus, reading, template, settings, initial)
+    task = prepare(sentences, template, settings, initial, vectors() if vectors else None)
+    return _with_held_out(task, dev, reading)
+
+
+def load_any_task(
+    corpus: Sequence[Source],
+    template: Template | None,
+    settings: Settings,
+    reading: Reading,
+    dev: Sequence[Source] | None = None,
+    initial: Model | None = None,
+    vectors: Callable[[], WordVectors] | None = None,
+) -> tuple[AnyTask, HeldOut | None]:
+    """Likewise, but on disk if it is too large for that."""
+    _begin(initial, vectors)
+    most_tokens = _tokens_that_fit(
+        initial.features.template if initial else template, settings, bool(vectors)
+    )
+    stretches = read_stretches(corpus, reading, _expectation(template, settings, initial), most_tokens)
+    start = until_past(most_tokens, stretches)
+    task: AnyTask
+    if sum(stretch.tokens for stretch in start) <= most_tokens:
+        task = prepare(joined(start), template, settings, initial, vectors() if vectors else None)
+    else:
+        log.info("The corpus is large for the memory, so it goes to temporary files in %s.", folder())
+        large = SpooledCorpus(itertools.chain(_drained(start), stretches), settings)
+        task = prepare_large(large, template, settings, initial, vectors() if vectors else None)
+    return _with_held_out(task, dev, reading)
+
+
+def _begin(initial: Model | None, vectors: Callable[[], WordVectors] | None) -> None:
     if initial and vectors:
         raise OptionError("--init brings its own template and vectors; leave out --vectors")
     lose_patience()
-    sentences = load_corpus(corpus, reading, template, settings, initial)
-    task = prepare(sentences, template, settings, initial, vectors() if vectors else None)
+
+
+def _expectation(template: Template | None, settings: Settings, initial: Model | None) -> Expectation:
+    if initial:
+        shape = replace(initial.rows, are_examples=initial.rows.are_examples or settings.classify)
+        return replace(expectation_of(initial, Purpose.LEARN), shape=shape)
+    read = template.columns_read if template and not template.is_portable else None
+    return Expectation(shape=RowShape(are_examples=settings.classify), columns_read=read)
+
+
+def _tokens_that_fit(template: Template | None, settings: Settings, has_vectors: bool) -> int:
+    """In half the memory, which leaves the rest to the weights."""
+    lines = len(template.lines) if template else AUTOMATIC_LINES
+    if has_vectors:
+        lines += len(cluster_lines(0, in_context=True))
+    return memory_within(settings.memory) // 2 // (TEXT_BYTES + lines * BYTES_PER_EXPANSION)
+
+
+def _drained(stretches: list[Sentences]) -> Iterator[Sentences]:
+    """So that none is held once it has been used."""
+    while stretches:
+        yield stretches.pop(0)
+
+
+def _with_held_out(
+    task: TaskOf[Data], dev: Sequence[Source] | None, reading: Reading
+) -> tuple[TaskOf[Data], HeldOut | None]:
     if dev is None:
         return task, None
     held_out = load_held_out(dev, reading, task)

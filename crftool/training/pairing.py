@@ -1,8 +1,7 @@
 """Which learners and options go with which type of model, and with which labels."""
 
 from crftool.errors import InputError, OptionError
-from crftool.features.dataset import Dataset
-from crftool.kernels.lattices.gold import UNKNOWN
+from crftool.features.dataset import Sizes
 from crftool.learners.catalogue import LEARNERS
 from crftool.models.model import Model
 from crftool.models.types import TYPES
@@ -78,11 +77,11 @@ def check_request(
         raise OptionError("--scheme cannot change the labels of the --init model; leave it out")
 
 
-def check_labels(settings: Settings, data: Dataset) -> None:
-    if (data.gold == UNKNOWN).all():
+def check_labels(settings: Settings, sizes: Sizes) -> None:
+    if sizes.unknown == sizes.tokens:
         raise InputError("no token has a known label, so there is nothing to learn from")
     learner = candidate_learners(settings)[0]
-    if data.is_partly_labelled and LEARNERS[learner].needs_whole_labels:
+    if sizes.uncertain and LEARNERS[learner].needs_whole_labels:
         suitable = [name for name in TYPES[settings.type].learners if not LEARNERS[name].needs_whole_labels]
         raise OptionError(
             f"--learner {learner} needs every token's label, and some are unknown; use {_either(suitable)}"

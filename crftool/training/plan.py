@@ -1,18 +1,18 @@
 """Laying out the weights, and choosing a learner that fits in memory before any of it is taken."""
 
-from collections.abc import Callable, Container
+import logging
+import sys
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from crftool.arrays import Floats, Offsets
-from crftool.errors import OptionError, TooLargeError
+from crftool.errors import OptionError, OutageError, TooLargeError
 from crftool.features.template import EDGE, NODE, Line
 from crftool.learners.catalogue import LEARNERS
+from crftool.learners.interface import Loss
 from crftool.learners.likelihood import Likelihood
-from crftool.learners.store import Extent, Keeps, MemoryStore, Store
-from crftool.machine import format_bytes, free_memory, usable_cpus
+from crftool.machine import format_bytes, memory_within
 from crftool.models.blueprint import Blueprint
 from crftool.models.linear import Linear
 from crftool.models.model import Model
@@ -22,108 +22,156 @@ from crftool.safe_text import quoted
 from crftool.settings import Settings
 from crftool.threads import Workers
 from crftool.training.pairing import candidate_learners, check_labels
-from crftool.training.task import SUSPICIOUS_LABELS, Task
+from crftool.training.sites import InMemory, Site, site_of
+from crftool.training.task import SUSPICIOUS_LABELS, AnyTask, Task, in_memory
+
+log = logging.getLogger(__name__)
 
 HEADROOM = 150e6  # bytes, for the compiler and for threads
+COMPILER_BYTES = 130_000_000  # of those
 # Vectors as long as the weights that a run holds besides its learner's:
 RUN_VECTORS = 2  # those that it starts from, and those of the model that it gives
 INITIAL_VECTORS = 4  # the initial model's, and up to three sums with them
 MAGNITUDE_VECTORS = 2  # the magnitudes and their roots
 HELD_OUT_VECTORS = 1  # the best pass's
-# The dual learner's state grows with the data times L * L. Past this size, and twice what L-BFGS takes,
-# it is no longer the faster one.
+# The dual learner's state grows with the data times L * L. Past these bytes, in all and for each token,
+# and twice what L-BFGS takes, it is no longer the faster one.
 MODEST_STATE = 1e9
+MODEST_TOKEN_STATE = 1_000
+LISTING_BYTES = 64  # for each sparse weight, while they are listed for the model
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
     network: Linear
-    loss: Likelihood
-    store: Callable[[Keeps], Store]  # makes one for a learner
+    site: Site
+    workers: Workers
     magnitudes: Floats | None  # of each weight's attribute
     learner: str
     successor: str | None  # takes over if the learner is slow; None if there is none that fits
     initial: Floats | None  # the initial model's weights, in their new places
     memory: int  # the most bytes that the run will take, besides its task
 
+    @property
+    def loss(self) -> Loss:
+        return self.site.loss
 
-def make_likelihood(
-    task: Task, settings: Settings, initial_entries: tuple[Entries, Entries] | None = None
-) -> Likelihood:
+
+def make_network(
+    task: AnyTask, settings: Settings, initial_entries: tuple[Entries, Entries] | None = None
+) -> Linear:
     kind, labels = TYPES[settings.type], len(task.labels)
+    if settings.sparsity.min_total:
+        in_memory(task, "a cut-off on the totals of values")
     blueprint = Blueprint(
         labels=labels,
         node_attributes=len(task.features.nodes),
         edge_attributes=len(task.features.edges),
         node_width=kind.node_width(labels, settings),
         sparsity=settings.sparsity,
+        per_position=not task.features.shared_edges,
         exact=settings.lattice == "logsumexp",
         may_tile=not any(LEARNERS[name].needs_best_paths for name in candidate_learners(settings)),
         initial_nodes=initial_entries[0] if initial_entries else None,
         initial_edges=initial_entries[1] if initial_entries else None,
     )
-    structure = blueprint.build(task.data)
-    network = kind(structure, task.features.template, task.origins)
-    threads = usable_cpus() if settings.threads is None else settings.threads
-    data = task.data.without_zeros().arranged_for(structure.nodes.placement, structure.edges.placement)
-    return Likelihood(network, data, Workers(threads))
+    return kind(blueprint.build(task.data), task.features.template, task.origins)
 
 
-def make_plan(task: Task, settings: Settings, initial: Model | None, has_held_out: bool = False) -> Plan:
-    check_labels(settings, task.data)
+def make_likelihood(task: Task, settings: Settings) -> Likelihood:
+    return InMemory(make_network(task, settings), task.data, Workers(settings.thread_count)).loss
+
+
+def make_plan(task: AnyTask, settings: Settings, initial: Model | None, has_held_out: bool = False) -> Plan:
+    check_labels(settings, task.data.sizes)
     initial_entries = _renumbered(initial, task) if initial else None
-    loss = make_likelihood(task, settings, initial_entries)
-    network = loss.network
+    network, workers = make_network(task, settings, initial_entries), Workers(settings.thread_count)
     if not network.weight_count:
         raise OptionError("no feature is frequent enough to get a weight; lower min_freq")
-    magnitudes = loss.data.magnitudes(network.structure.nodes.count)
-    store = partial(MemoryStore, network, loss.data, magnitudes)
-
-    needs = _needs(loss, magnitudes is not None, initial is not None, has_held_out)
-    free = free_memory()
-    fitting = {name: size for name, size in needs.items() if size + HEADROOM <= free}
-    candidates = candidate_learners(settings)
-    learner = _fastest([name for name in candidates if name in fitting], needs)
-    if learner is None:
-        needed = HEADROOM + min(needs[name] for name in candidates)
-        raise TooLargeError(_refusal(task, settings, network, needed, free, fitting))
-
-    successor = LEARNERS[learner].successor
-    if successor not in fitting:
-        successor = None
-    weights = network.place(*initial_entries) if initial_entries else None
-    memory = needs[learner] if successor is None else max(needs[learner], needs[successor])
-    if magnitudes is not None:
-        magnitudes = network.by_weight(magnitudes)
-    return Plan(network, loss, store, magnitudes, learner, successor, weights, memory)
-
-
-def _needs(loss: Likelihood, has_magnitudes: bool, has_initial: bool, has_held_out: bool) -> dict[str, int]:
-    """The bytes that a run would take with each learner."""
-    size, extent = loss.network.size, Extent.of(loss.network.structure.chain, loss.data)
-    vectors = RUN_VECTORS + loss.network.spare_vectors
-    if has_magnitudes:
+    home = site_of(task.data, network, workers)
+    vectors = RUN_VECTORS + network.spare_vectors
+    if home.magnitudes is not None:
         vectors += MAGNITUDE_VECTORS
-    if has_initial:
+    if initial:
         vectors += INITIAL_VECTORS
     if has_held_out:
         vectors += HELD_OUT_VECTORS
-    return {
-        name: 4 * size * vectors
-        + learner.memory(size, extent)
-        + extent.bytes_of(learner.keeps(extent.chain))
-        + loss.memory(learner.needs_gradient)
-        for name, learner in LEARNERS.items()
-    }
+    budget = _Budget(room_for(settings), 4 * network.size * vectors, _saving_bytes(task, network))
+
+    candidates, sites = _fastest_first(candidate_learners(settings), home, budget), [home]
+    if isinstance(home, InMemory) and not budget.allows(candidates[0], home):
+        sites += home.on_disk_if_smaller(LEARNERS[candidates[0]], budget.left_by_vectors)
+    if not (choice := _choose(candidates, sites, budget)):
+        raise TooLargeError(_refusal(task, settings, network, sites, budget))
+
+    learner, site = choice
+    memory, successor = budget.need(learner, site), LEARNERS[learner].successor
+    if successor and budget.allows(successor, site):
+        memory = max(memory, budget.need(successor, site))
+    else:
+        successor = None
+    weights = network.place(*initial_entries) if initial_entries else None
+    magnitudes = None if site.magnitudes is None else network.by_weight(site.magnitudes)
+    return Plan(network, site, workers, magnitudes, learner, successor, weights, memory)
 
 
-def _fastest(candidates: list[str], needs: dict[str, int]) -> str | None:
-    if candidates[:2] == ["dual", "lbfgs"] and needs["dual"] > max(MODEST_STATE, 2 * needs["lbfgs"]):
-        return "lbfgs"
-    return candidates[0] if candidates else None
+def room_for(settings: Settings) -> int:
+    """The bytes that are free, with any of the headroom that has been taken already."""
+    return memory_within(settings.memory) + (COMPILER_BYTES if "numba" in sys.modules else 0)
 
 
-def costs_by_line(task: Task, network: Linear) -> list[tuple[Line, int, int]]:
+@dataclass(frozen=True)
+class _Budget:
+    """In bytes."""
+
+    free: int
+    vectors: int  # the run's own
+    saving: int  # what it takes to write the model, once the learner has gone
+
+    @property
+    def left_by_vectors(self) -> float:
+        return self.free - HEADROOM - self.vectors
+
+    def need(self, learner: str, site: Site) -> int:
+        return self.vectors + max(site.memory(LEARNERS[learner]), self.saving)
+
+    def allows(self, learner: str, site: Site) -> bool:
+        return self.need(learner, site) + HEADROOM <= self.free
+
+
+def _saving_bytes(task: AnyTask, network: Linear) -> int:
+    """The attributes and the weights are put in another order."""
+    features, structure = task.features, network.structure
+    strings = sum(len(each.strings.content) + 24 * len(each) for each in (features.nodes, features.edges))
+    is_sparse = structure.nodes.is_sparse or structure.edges.is_sparse
+    return 2 * strings + (LISTING_BYTES * network.weight_count if is_sparse else 4 * network.size)
+
+
+def _fastest_first(candidates: list[str], site: Site, budget: _Budget) -> list[str]:
+    if candidates[:2] == ["dual", "lbfgs"]:
+        extent = site.extent
+        state = extent.bytes_of(LEARNERS["dual"].keeps(extent.chain))
+        is_bulky = state > MODEST_TOKEN_STATE * extent.tokens
+        if is_bulky and state > max(MODEST_STATE, 2 * budget.need("lbfgs", site)):
+            return ["lbfgs", "dual"]
+    return candidates
+
+
+def _choose(candidates: list[str], sites: list[Site], budget: _Budget) -> tuple[str, Site] | None:
+    """The fastest learner on disk is still far faster than the next in memory."""
+    fitting = [(name, site) for name in candidates for site in sites if budget.allows(name, site)]
+    for name, site in fitting:
+        try:
+            site.check_space(LEARNERS[name])
+            return name, site
+        except OutageError as shortage:
+            if (name, site) == fitting[-1]:
+                raise
+            log.warning("%s; meanwhile, a slower learner will do", shortage)
+    return None
+
+
+def costs_by_line(task: AnyTask, network: Linear) -> list[tuple[Line, int, int]]:
     """Each template line, with the attributes that it was the first to give, and their weights."""
     costs = []
     for kind, block in ((NODE, network.structure.nodes), (EDGE, network.structure.edges)):
@@ -134,13 +182,12 @@ def costs_by_line(task: Task, network: Linear) -> list[tuple[Line, int, int]]:
     return sorted(costs, key=lambda cost: cost[0].number)
 
 
-def _refusal(
-    task: Task, settings: Settings, network: Linear, needed: float, free: int, fitting: Container[str]
-) -> str:
-    parts = [
-        f"{network.weight_count:,} weights need about {format_bytes(needed)},"
-        f" and {format_bytes(free)} is free"
-    ]
+def _refusal(task: AnyTask, settings: Settings, network: Linear, sites: list[Site], budget: _Budget) -> str:
+    needed = HEADROOM + min(
+        budget.need(name, site) for name in candidate_learners(settings) for site in sites
+    )
+    free = format_bytes(budget.free) + (" of --memory" if settings.memory else "")
+    parts = [f"{network.weight_count:,} weights need about {format_bytes(needed)}, and {free} is free"]
     costliest = sorted(costs_by_line(task, network), key=lambda cost: -cost[2])[:3]
     if costliest:
         lines = (f"{quoted(line.text)} (line {line.number}, {weights:,})" for line, _, weights in costliest)
@@ -150,7 +197,7 @@ def _refusal(
     if "sparse" in network.options and not settings.sparse:
         remedies.append("--sparse")
     remedies.append(f"-f {settings.min_count + 2}")
-    remedies += [f"--learner {name}" for name in network.learners if name in fitting][:1]
+    remedies += [f"--learner {name}" for name in network.learners if budget.allows(name, sites[-1])][:1]
     last = "U lines in place of B lines" if network.structure.chain.per_position else "fewer lines"
     parts.append(f"try {', '.join(remedies)} or {last}")
     if len(task.labels) > SUSPICIOUS_LABELS:
@@ -158,7 +205,7 @@ def _refusal(
     return "; ".join(parts)
 
 
-def _renumbered(initial: Model, task: Task) -> tuple[Entries, Entries]:
+def _renumbered(initial: Model, task: AnyTask) -> tuple[Entries, Entries]:
     """The initial model's weights under the task's labels. Attributes keep their numbers."""
     numbers = {pair: k for k, pair in enumerate(zip(task.labels.states, task.labels.outputs, strict=True))}
     old = initial.labels

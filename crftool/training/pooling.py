@@ -24,7 +24,7 @@ from crftool.settings import Settings
 from crftool.threads import Workers
 from crftool.training.held_out import HeldOut
 from crftool.training.run import Step, Training
-from crftool.training.task import Task
+from crftool.training.task import AnyTask, Task, in_memory
 
 STUDENTS = 2
 DEFAULT_UNITS = 192  # of them all
@@ -35,10 +35,10 @@ LEARNER = "adam"
 
 
 def training_for(
-    task: Task, settings: Settings, initial: Model | None = None, held_out: HeldOut | None = None
+    task: AnyTask, settings: Settings, initial: Model | None = None, held_out: HeldOut | None = None
 ) -> Training:
     if settings.type == "neural" and task.features.template.vectors:
-        return PooledTraining(task, settings, held_out)
+        return PooledTraining(in_memory(task, "--type neural with --vectors"), settings, held_out)
     return Training(task, settings, initial, held_out)
 
 
@@ -47,7 +47,7 @@ class PooledTraining(Training):
 
     def __init__(self, task: Task, settings: Settings, held_out: HeldOut | None) -> None:
         super().__init__(task, replace(settings, type="crf", hidden=None, iterations=None), None, held_out)
-        self._asked = settings
+        self._whole, self._asked = task, settings
         self._pooled: tuple[Step, Model] | None = None
 
     @property
@@ -73,7 +73,7 @@ class PooledTraining(Training):
         self.reason, patience = "interrupted", self._asked.patience or math.inf
         with running(Mode.COMPILED):
             for number, (loss, model) in enumerate(
-                _passes(self.task, self.model(), self._asked), step.number + 1
+                _passes(self._whole, self.model(), self._asked), step.number + 1
             ):
                 yield self._judged(Step(number, LEARNER, loss, time.perf_counter() - began), model)
                 if self.kept and number - self.kept.number >= patience:

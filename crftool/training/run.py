@@ -1,30 +1,38 @@
 """A training run, pass by pass."""
 
+import logging
 import math
+import operator
 import time
 from collections.abc import Generator, Iterator
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from crftool.arrays import Floats, copy_of, zeros
+from crftool.arrays import Floats, Offsets, copy_of, zeros
 from crftool.errors import CrftoolError
-from crftool.features.dataset import occurrences
+from crftool.features.dataset import Dataset, occurrences
 from crftool.kernels.runtime.jit import Mode, running
 from crftool.learners.catalogue import LEARNERS
 from crftool.learners.interface import Job, Pass, Passes
 from crftool.learners.journal import Journal
 from crftool.learners.penalty import Penalty
 from crftool.learners.progress import default_tolerance
+from crftool.learners.store import Store
 from crftool.models.model import Model
 from crftool.settings import Settings
+from crftool.training.checkpoint import Checkpoint
 from crftool.training.held_out import HeldOut
 from crftool.training.plan import make_plan
-from crftool.training.task import Task
+from crftool.training.signature import signature_of
+from crftool.training.task import AnyTask
 
-UNRECORDED = ("threads", "classify", "shrinking")  # they are elsewhere, or change nothing
+log = logging.getLogger(__name__)
+
+UNRECORDED = ("threads", "memory", "classify", "shrinking")  # they are elsewhere, or change nothing
 
 
 @dataclass(frozen=True)
@@ -44,7 +52,7 @@ class Training:
     """Iterate over it to train. At any time after the first pass, `model()` gives the result so far."""
 
     def __init__(
-        self, task: Task, settings: Settings, initial: Model | None = None, held_out: HeldOut | None = None
+        self, task: AnyTask, settings: Settings, initial: Model | None = None, held_out: HeldOut | None = None
     ) -> None:
         self.task, self.settings, self.held_out = task, settings, held_out
         self.plan = make_plan(task, settings, initial, held_out is not None)
@@ -52,17 +60,43 @@ class Training:
         self.is_anchored = initial is not None and _anchors(task, settings, initial)
         self.reason = "interrupted"
         self._kept: tuple[Step, Floats] | None = None
+        self._checkpoint: Checkpoint | None = None
+        self._saved: dict[str, Any] | None = None  # the header of the checkpoint to carry on from
+        self._learning: tuple[Job, Store | None] | None = None
+
+    def use_checkpoint(self, checkpoint: Checkpoint) -> None:
+        """Save there every few minutes; and carry on from there, if this same run has done so before."""
+        self._checkpoint = checkpoint
+        if header := checkpoint.header():
+            is_this_run = header["signature"] == signature_of(
+                self.task, self.settings, self.plan, self.held_out
+            )
+            if not is_this_run:
+                log.warning("%s is of other data or options; a long run will replace it", checkpoint.path)
+            elif header["last"]["learner"] not in (self.plan.learner, self.plan.successor):
+                raise CrftoolError(
+                    f"{checkpoint.path}: needs the learner {header['last']['learner']}, which this run would"
+                    " not use; give it the memory that it had, or delete the file to start again"
+                )
+            else:
+                self._saved = header
+                log.info("Carrying on from pass %d, in %s.", header["last"]["number"], checkpoint.path)
 
     @property
     def sizes(self) -> dict[str, int]:
-        task = self.task
+        task, sizes = self.task, self.task.data.sizes
         return {
-            "sentences": len(task.data),
-            "tokens": task.data.tokens,
+            "sentences": sizes.sentences,
+            "tokens": sizes.tokens,
             "labels": len(task.labels),
             "attributes": len(task.features.nodes) + len(task.features.edges),
             "weights": self.network.weight_count,
         }
+
+    @property
+    def passes_before(self) -> int:
+        """That its checkpoint holds."""
+        return int(self._saved["last"]["number"]) if self._saved else 0
 
     @property
     def kept(self) -> Step | None:
@@ -74,14 +108,17 @@ class Training:
         began = time.perf_counter()
         # The interpreter may round otherwise, and a model's bits must not depend on when it gave way.
         with running(Mode.COMPILED), closing(self._passes()) as passes:
-            for number, (learner, finished) in enumerate(passes, 1):
+            for number, (learner, finished) in enumerate(passes, self.passes_before + 1):
                 if not math.isfinite(finished.objective):
                     raise CrftoolError("training left the range of numbers; raise --l2")
                 step = Step(number, learner, finished.objective, time.perf_counter() - began, finished.error)
-                yield self._keep(step, finished.weights)
+                step = self._keep(step, finished.weights)
+                yield step
                 if reason := self._reason_to_stop(step):
                     self.reason = reason
                     return
+                if self._checkpoint and self._checkpoint.is_due:
+                    self._save(self._checkpoint, step, finished)
 
     def finish(self, prune: bool = True) -> Model:
         for _ in self:
@@ -90,23 +127,61 @@ class Training:
 
     def _passes(self) -> Generator[tuple[str, Pass], None, None]:
         """The learner's, and then its successor's if it hands over. By then its memory is free."""
-        learner, weights = self._start()
+        if self._checkpoint and self._saved:
+            learner = self._saved["last"]["learner"]
+            passes = self._resume(self._checkpoint, self._saved)
+        else:
+            learner, weights = self._start()
+            passes = self._begin(learner, self._job(weights))
         while True:
-            with closing(self._begin(learner, weights)) as passes:
-                try:
-                    while True:
-                        finished = next(passes)
-                        yield learner, finished
-                except StopIteration as end:
-                    stop = end.value
+            try:
+                while True:
+                    finished = next(passes)
+                    yield learner, finished
+            except StopIteration as end:
+                stop = end.value
+            finally:
+                passes.close()
+                self._learning = None
             if not (stop.hands_over and self.plan.successor):
                 self.reason = stop.reason
                 return
-            learner, weights = self.plan.successor, copy_of(finished.weights)
+            learner = self.plan.successor
+            passes = self._begin(learner, self._job(copy_of(finished.weights)))
 
-    def _begin(self, name: str, weights: Floats) -> Passes:
+    def _begin(self, name: str, job: Job) -> Passes:
         learner = LEARNERS[name]
-        return learner.learn(self._job(weights), self.plan.store(learner.keeps(self.network.structure.chain)))
+        store = None if learner.needs_gradient else self.plan.site.store(learner)
+        self._learning = job, store
+        return learner.learn(job, store) if store else learner.learn(job)
+
+    def _save(self, checkpoint: Checkpoint, step: Step, finished: Pass) -> None:
+        assert self._learning and self._kept
+        (job, store), (best, best_weights) = self._learning, self._kept
+        finished.pause()
+        header = {
+            "signature": signature_of(self.task, self.settings, self.plan, self.held_out),
+            "last": asdict(step),
+            "best": asdict(best),
+            "random": job.random.bit_generator.state,
+        }
+        arrays = {"last": finished.weights} | {f"journal/{name}": x for name, x in job.journal.arrays.items()}
+        if best is not step:
+            arrays["best"] = best_weights
+        checkpoint.save(header, arrays, store)
+
+    def _resume(self, checkpoint: Checkpoint, saved: dict[str, Any]) -> Passes:
+        weights, best_weights = zeros(self.network.size), zeros(self.network.size)
+        checkpoint.restore("last", weights)
+        checkpoint.restore("last" if saved["best"] == saved["last"] else "best", best_weights)
+        self._kept = Step(**saved["best"]), best_weights
+        journal = Journal(lambda name, array: checkpoint.restore(f"journal/{name}", array))
+        job = replace(self._job(weights), journal=journal)
+        job.random.bit_generator.state = saved["random"]
+        passes = self._begin(saved["last"]["learner"], job)
+        if self._learning and (store := self._learning[1]):
+            checkpoint.restore_store(store)
+        return passes
 
     def _start(self) -> tuple[str, Floats]:
         """The first learner, and its first weights."""
@@ -130,7 +205,7 @@ class Training:
             magnitudes=plan.magnitudes,
             tolerance=default_tolerance(self.task.data, settings) if tolerance is None else tolerance,
             settings=settings,
-            workers=plan.loss.workers,
+            workers=plan.workers,
             random=np.random.default_rng(settings.seed),
             journal=Journal(),
             has_successor=plan.successor is not None,
@@ -189,18 +264,22 @@ class Training:
         )
 
 
-def _anchors(task: Task, settings: Settings, initial: Model) -> bool:
+def _anchors(task: AnyTask, settings: Settings, initial: Model) -> bool:
     """Pulled towards zero, the weights would forget whatever this corpus does not teach them again."""
     if settings.anchor is not None:
         return settings.anchor
     record = initial.training
-    if record.get("corpus") != task.fingerprint:
+    if record.get("corpus", -1) not in (task.fingerprint, task.first_fingerprint):
         return True
     if "anchor" in record:  # it was itself continued on this corpus
         return bool(record["anchor"])
     # A record may not say so. Attributes that the corpus lacks then show that the model had another teacher.
-    counts = occurrences(task.data.nodes.ids, len(task.features.nodes))
+    counts = task.data.fold(partial(_node_counts, len(task.features.nodes)), operator.add)
     return not counts[: len(initial.features.nodes)].all()
+
+
+def _node_counts(attributes: int, data: Dataset) -> Offsets:
+    return occurrences(data.nodes.ids, attributes)
 
 
 def _first_given(*limits: int | None) -> int:

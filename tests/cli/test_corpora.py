@@ -260,7 +260,8 @@ def test_limits_on_size(cli, command, monkeypatch):
     )
     assert "columns" in cli.refused(*arguments(command, write("wide", "a " * 5000)))
     monkeypatch.setattr(limits, "CORPUS_BYTES", 1000)
-    assert ("holds more than" in cli(*arguments(command, "clean")).err) == (command in TRAINERS)
+    holds_it_all = command in TRAINERS and command != "learn"
+    assert ("holds more than" in cli(*arguments(command, "clean")).err) == holds_it_all
 
 
 CONLLU = """# text = It's fine

@@ -23,9 +23,10 @@ from crftool.corpus.whole import read_corpus
 from crftool.errors import CrftoolError
 from crftool.evaluation import Evaluation
 from crftool.formats.catalogue import load_model
+from crftool.parts import OnePart
 from crftool.settings import Settings
 from crftool.tagging.fit import expectation_of
-from crftool.training.task import number_labels
+from crftool.training.labelling import settle_labels
 
 RANDOMS = st.integers(0, 10**9).map(np.random.default_rng)
 POS = ["NN", "VB", "DT", "IN", "JJ", "nn-tl", "BE-HL"]
@@ -103,7 +104,10 @@ def test_a_model_can_output_every_label_and_every_transition_that_its_corpus_use
     sentences += [habit for habit, times in habits for _ in range(times)]
     rows = Sentences.of(sentences)
     try:
-        labels, gold = number_labels(rows.words, rows.offsets, Settings(scheme=option), None, True)
+        coded = rows.words.codes, rows.offsets
+        names = rows.words.values.as_texts()
+        labelling = settle_labels(names, OnePart(coded), Settings(scheme=option), None, True)
+        labels, gold = labelling.labels, labelling.gold(coded)
     except CrftoolError:
         assert option == "iobes"  # and the corpus follows no scheme
         return

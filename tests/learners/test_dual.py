@@ -6,6 +6,7 @@ import pytest
 import crftool
 from crftool.arrays import zeros
 from crftool.learners import dual, pace
+from crftool.learners.catalogue import LEARNERS
 from crftool.learners.penalty import Penalty
 
 from support import MIXED, SMALL, TEST, TRAIN, joined, objective_of, retrained, sentences_of, training_of
@@ -69,7 +70,7 @@ def test_at_rest_the_pieces_have_the_residuals_of_the_whole_sentence():
     )
     training.plan.loss.add_gradient(anchor, gradient)
     job = replace(training._job(anchor.copy()), penalty=Penalty(0, 1e10, anchor))
-    ascent = dual._Ascent(job, training.plan.store(dual.keeps(training.network.structure.chain)))
+    ascent = dual._Ascent(job, training.plan.site.store(LEARNERS["dual"]))
     for _ in range(200):
         list(ascent.one_pass(1.0))
     assert abs(gradient).max() > 1

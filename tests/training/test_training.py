@@ -54,7 +54,7 @@ def test_a_bad_pairing_is_refused_before_any_data_is_read(cli, options, way_out)
 @pytest.mark.parametrize(("spare", "learner"), [(60e6, "dual"), (40e6, "lbfgs")])
 def test_auto_takes_the_fastest_learner_that_fits(monkeypatch, spare, learner):
     """The dual learner keeps a matrix of 11 by 16 floats for each of 58,410 tokens, which is 41 MB."""
-    monkeypatch.setattr(plan, "free_memory", lambda: plan.HEADROOM + spare)
+    monkeypatch.setattr(plan, "room_for", lambda _: plan.HEADROOM + spare)
     assert (
         training_of(sentences_of(TRAIN.read_text()) * 30, "B1:%x[0,1]\n", threads=2).plan.learner == learner
     )
@@ -95,10 +95,11 @@ def test_the_plan_foresees_the_memory_that_is_used(options, template, monkeypatc
     assert planned / 3 < used <= planned
 
 
-def test_the_dual_learners_memory_is_free_before_lbfgs_takes_its_own(monkeypatch):
+@pytest.mark.parametrize("threads", [1, 2])
+def test_the_dual_learners_memory_is_free_before_lbfgs_takes_its_own(monkeypatch, threads):
     monkeypatch.setattr(pace.Pace, "is_slow", True)
     training_of(TRAIN, MIXED, iterations=3).finish()
-    training = training_of(sentences_of(TRAIN.read_text()) * 10, MIXED, iterations=3, threads=2)
+    training = training_of(sentences_of(TRAIN.read_text()) * 10, MIXED, iterations=3, threads=threads)
     used, planned = used_and_planned(training)
     assert training.kept.learner == "lbfgs"
     assert used <= planned

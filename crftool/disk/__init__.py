@@ -1,0 +1,1 @@
+"""Temporary files, for what does not fit in memory."""

@@ -1,0 +1,90 @@
+"""Where a run has its numbered corpus, and what each learner then costs."""
+
+from typing import Protocol
+
+from crftool.arrays import Floats
+from crftool.disk import scratch
+from crftool.features.dataset import Dataset, Numbered
+from crftool.features.stored import StoredDataset
+from crftool.learners import on_disk
+from crftool.learners.catalogue import Learner
+from crftool.learners.interface import Loss
+from crftool.learners.likelihood import Likelihood
+from crftool.learners.on_disk import Corpus, DiskLikelihood, DiskStore
+from crftool.learners.store import Extent, MemoryStore, Store
+from crftool.models.linear import Linear
+from crftool.threads import Workers
+
+
+class Site(Protocol):
+    extent: Extent
+    magnitudes: Floats | None  # of the node attributes
+
+    @property
+    def loss(self) -> Loss: ...
+
+    def memory(self, learner: Learner) -> int:
+        """The bytes that it takes here, with its loss and its store."""
+
+    def check_space(self, learner: Learner) -> None:
+        """For its temporary files."""
+
+    def store(self, learner: Learner) -> Store: ...
+
+
+class InMemory:
+    def __init__(self, network: Linear, data: Dataset, workers: Workers) -> None:
+        structure = network.structure
+        self.data = data.without_zeros().arranged_for(structure.nodes.placement, structure.edges.placement)
+        self.loss = Likelihood(network, self.data, workers)
+        self.extent = Extent.of(structure.chain, self.data)
+        self.magnitudes = self.data.magnitudes(structure.nodes.count)
+        self._network, self._workers = network, workers
+
+    def memory(self, learner: Learner) -> int:
+        kept = self.extent.bytes_of(learner.keeps(self.extent.chain))
+        return (
+            learner.memory(self._network.size, self.extent) + kept + self.loss.memory(learner.needs_gradient)
+        )
+
+    def check_space(self, learner: Learner) -> None:
+        pass
+
+    def store(self, learner: Learner) -> Store:
+        return MemoryStore(self._network, self.data, self.magnitudes, learner.keeps(self.extent.chain))
+
+    def on_disk_if_smaller(self, learner: Learner, room: float) -> list[Site]:
+        """A copy on disk, unless the learner could not fit in the room even so, or the disk is too full."""
+        least = learner.memory(self._network.size, self.extent.share(0)) + on_disk.BLOCK_BYTES
+        if least > room or 8 * (self.extent.entries + 2 * self.extent.tokens) > scratch.free_space():
+            return []
+        return [OnDisk(self._network, StoredDataset([self.data]), self._workers, self.magnitudes)]
+
+
+class OnDisk:
+    def __init__(
+        self, network: Linear, data: StoredDataset, workers: Workers, magnitudes: Floats | None = None
+    ) -> None:
+        self._corpus = Corpus(network, data)
+        self.loss = DiskLikelihood(self._corpus, workers)
+        self.extent, self.magnitudes = self._corpus.extent, magnitudes
+
+    def memory(self, learner: Learner) -> int:
+        corpus, keeps = self._corpus, learner.keeps(self.extent.chain)
+        own = learner.memory(corpus.network.size, corpus.block_extent(keeps))
+        blocks = 0 if learner.needs_gradient else DiskStore.memory(corpus, keeps)
+        return own + blocks + self.loss.memory(learner.needs_gradient)
+
+    def check_space(self, learner: Learner) -> None:
+        scratch.check_space(self.extent.bytes_of(learner.keeps(self.extent.chain)), on_disk.PURPOSE)
+
+    def store(self, learner: Learner) -> Store:
+        return DiskStore(self._corpus, self.magnitudes, learner.keeps(self.extent.chain))
+
+
+def site_of(data: Numbered, network: Linear, workers: Workers) -> Site:
+    """Where the data already is."""
+    if isinstance(data, StoredDataset):
+        return OnDisk(network, data, workers)
+    assert isinstance(data, Dataset)
+    return InMemory(network, data, workers)
