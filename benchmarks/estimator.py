@@ -1,12 +1,13 @@
 """crftool.CRF against sklearn_crfsuite.CRF on Spanish named entities, with the usual dict features."""
 
-import logging
 import time
 from pathlib import Path
+from typing import ClassVar
 
 import sklearn_crfsuite
 
 import crftool
+from crftool import pycrfsuite
 
 from runs import parser, print_heading, print_row
 
@@ -47,15 +48,14 @@ def read(path):
     return tokens, [[row[-1] for row in rows] for rows in sentences]
 
 
-class Curve(logging.Handler):
-    """The objective of each of crftool's passes, and when it was reached."""
+class Timed(pycrfsuite.Trainer):
+    """Notes the objective of each of crftool's passes, and when it was reached."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.points: list[tuple[float, float]] = []
+    points: ClassVar[list[tuple[float, float]]] = []
 
-    def emit(self, record: logging.LogRecord) -> None:
-        self.points.append((time.perf_counter(), record.args[1]))
+    def message(self, message: str) -> None:
+        if message.startswith("Loss:"):
+            self.points.append((time.perf_counter(), float(message.split()[1])))
 
 
 def fit(estimator, path: Path) -> tuple[float, float]:
@@ -68,18 +68,16 @@ def fit(estimator, path: Path) -> tuple[float, float]:
 
 def main() -> None:
     folder = parser(__doc__).parse_args().data / "conll2002"
-    test, curve, log = read(folder / "esp.testb"), Curve(), logging.getLogger("crftool.estimator")
-    log.addHandler(curve)
-    log.setLevel(logging.DEBUG)
+    test = read(folder / "esp.testb")
     print_heading("Parameters", "Tool", "Seconds to fit", "To the peer's objective", "Objective", "Accuracy")
     for settings in SETTINGS:
-        ours, peer = crftool.CRF(**settings), sklearn_crfsuite.CRF(**settings)
+        ours, peer = crftool.CRF(**settings, trainer_cls=Timed), sklearn_crfsuite.CRF(**settings)
         ours.fit(test[0][:20], test[1][:20])  # compile first
-        curve.points.clear()
+        Timed.points.clear()
         began, ended = fit(ours, folder / "esp.train")
         peer_began, peer_ended = fit(peer, folder / "esp.train")
         goal = peer.training_log_.last_iteration["loss"]
-        reached = next((f"{when - began:.2f}" for when, value in curve.points if value <= goal), "never")
+        reached = next((f"{when - began:.2f}" for when, value in Timed.points if value <= goal), "never")
         given = ", ".join(f"{key}={value}" for key, value in settings.items()) or "defaults"
         for name, estimator, seconds, to_goal, objective in (
             ("crftool", ours, ended - began, reached, ours.objective_),

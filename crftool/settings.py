@@ -11,7 +11,7 @@ from crftool.errors import OptionError
 from crftool.machine import usable_cpus
 
 TYPES = ("crf", "cnf", "neural", "wsabie")
-LEARNERS = ("auto", "dual", "lbfgs", "sgd", "mira", "pa", "perceptron", "warp")
+LEARNERS = ("auto", "dual", "lbfgs", "sgd", "mira", "pa", "arow", "perceptron", "warp")
 LATTICES = ("scaled", "logsumexp")
 SCHEMES = ("iobes", "none")
 PRUNE_BELOW = 0.0085  # the size of the weights that pruning drops, by default
@@ -22,14 +22,18 @@ DISAGREEMENTS = 5  # and how many sentences on which models differ
 # How files are read. These names are here, and not in corpus/, so that --help need not import numpy.
 COLUMNS, CSV, CONLLU, WORD_TAG, SEGMENTED, TEXT = "columns", "csv", "conllu", "word-tag", "segmented", "text"
 TOKENS, DOCCANO, PRODIGY, LABEL_STUDIO, BRAT = "tokens", "doccano", "prodigy", "label-studio", "brat"
-FORMATS = (COLUMNS, CSV, CONLLU, WORD_TAG, SEGMENTED, TEXT, TOKENS, DOCCANO, PRODIGY, LABEL_STUDIO, BRAT)
+CRFSUITE = "crfsuite"
+FORMATS = (
+    *(COLUMNS, CSV, CONLLU, CRFSUITE, WORD_TAG, SEGMENTED, TEXT),
+    *(TOKENS, DOCCANO, PRODIGY, LABEL_STUDIO, BRAT),
+)
 TASK_FORMATS = (DOCCANO, PRODIGY, LABEL_STUDIO, COLUMNS)  # in which suggestions are written
 TOKENISERS = BY_WORDS, BY_SPACES, BY_CHARACTERS = "words", "spaces", "characters"
 OFFSETS = ("code-points", "utf-16", "code-points-lf", "utf-16-lf")
 OVERLAPS = ("longest", "shortest")
 
 _CHOICES = {"type": TYPES, "learner": LEARNERS, "lattice": LATTICES, "scheme": SCHEMES}
-_REALS = {"l1": 1e12, "l2": 1e12, "tolerance": 1.0}
+_REALS = {"l1": 1e12, "l2": 1e12, "tolerance": 1.0, "variance": 1e12, "gamma": 1e12}
 _WHOLES = {
     "min_count": (1, math.inf),
     "iterations": (1, math.inf),
@@ -38,6 +42,7 @@ _WHOLES = {
     "threads": (1, limits.THREADS),
     "hidden": (1, limits.UNITS),
     "dim": (1, limits.UNITS),
+    "pa_type": (0, 2),
     "shrinking": (1, math.inf),
     "memory": (1, math.inf),
 }
@@ -74,6 +79,11 @@ class Settings:
     classify: bool = False
     scheme: str | None = None
     anchor: bool | None = None  # the penalty pulls towards the initial model rather than towards zero
+    pa_type: int | None = None  # these five are CRFsuite's; see learners/mistakes.py
+    error_sensitive: bool | None = None
+    averaging: bool | None = None
+    variance: float | None = None
+    gamma: float | None = None
     shrinking: int | None = None  # CRF++'s MIRA: in file order, not averaged, and skipping easy sentences
 
     def __post_init__(self) -> None:

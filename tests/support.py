@@ -76,3 +76,11 @@ def _heed_signals():
     """Tests that run in the background, or under nohup, would pass on that these are ignored."""
     for number in (signal.SIGINT, signal.SIGHUP):
         signal.signal(number, signal.SIG_DFL)
+
+
+def features_of(rows):
+    """A dict for each token, as users of python-crfsuite make them."""
+    tokens = [{"bias": 1.0, "word": word, "tag": tag, "size": len(word) / 4} for word, tag, _ in rows]
+    for token, (word, tag, _) in zip(tokens[1:], rows, strict=False):
+        token["before"] = {"tag": tag, "title": word.istitle()}
+    return tokens

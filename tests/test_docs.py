@@ -48,9 +48,10 @@ def test_the_readmes_first_example_finds_the_spans_that_it_shows(cli):
     assert shown == printed
 
 
-def test_the_python_examples_work(cli):
-    exec(blocks("python.md", "python"), {})
-    assert Path("chunker.crf").exists()
+@pytest.mark.parametrize(("page", "made"), [("python.md", "chunker.crf"), ("crfsuite.md", "more.crfsuite")])
+def test_the_python_examples_work(cli, page, made):
+    exec(blocks(page, "python"), {})
+    assert Path(made).exists()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -19,6 +19,7 @@ from crftool.corpus.reader import read_batches
 from crftool.corpus.reading import Reading, Source
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.spans import Span, spans_of
+from crftool.errors import OptionError
 from crftool.features.dataset import Dataset
 from crftool.tagging.chunks import joiner_of
 from crftool.tagging.fit import expectation_of
@@ -54,6 +55,8 @@ def suggest(
 ) -> list[Suggestion]:
     """The best first. None repeats another, or a sentence that is done. `reading` describes the pool."""
     labeller.need_probabilities("suggest")
+    if labeller.model.features.template.takes_attributes:
+        raise OptionError("suggest shows people words, and this model knows only attributes; use a template")
     expected = expectation_of(labeller.model, Purpose.TAG)
     labelled = read_batches(done, Reading(reading.encoding, tokeniser=reading.tokeniser), expected)
     excluded = {key for batch in labelled for key in _keys(batch)}

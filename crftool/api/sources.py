@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
 from crftool.corpus.reading import Source
-from crftool.corpus.sentences import Row
 from crftool.files import PathLike
 
-Sentence = Sequence[Row]
+Sentence = Sequence[Any]  # of rows, or of dicts of features
 Corpus = PathLike | Sequence[PathLike] | Sequence[Sentence] | Sequence[Mapping[str, Any]]
 
 

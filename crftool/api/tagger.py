@@ -12,10 +12,11 @@ from crftool.corpus.spans import Span, spans_of
 from crftool.corpus.text import canonical_encoding
 from crftool.errors import InputError, OptionError
 from crftool.files import PathLike
-from crftool.formats.catalogue import WRITERS, load_model, save_model
+from crftool.formats.catalogue import load_model, model_bytes, model_of_bytes, save_model
 from crftool.models.model import Model
 from crftool.settings import BY_CHARACTERS, PRUNE_BELOW
 from crftool.tagging.chunks import Chunk, by_sentence, joiner_of
+from crftool.tagging.dicts import DictEncoder
 from crftool.tagging.fit import expectation_of
 from crftool.tagging.labeller import Labeller
 from crftool.tagging.predictor import Known, Predictor, ScoredPath
@@ -29,16 +30,19 @@ if TYPE_CHECKING:
 class Tagger:
     """A trained model. It never changes, so it can be pickled and shared between threads.
 
-    A sentence is a list of rows. A row is a sequence of columns, or a string if there is only one.
+    A sentence is a list of rows. A row is a sequence of columns, or a string if there is only one. A model
+    without a template, such as CRFsuite's, takes a dict or list of features in place of each row.
     `known` has, for each row, the label that it must get, or None.
     """
 
     def __init__(self, model: Model) -> None:
-        self._model, self._rows, self._labeller = model, RowEncoder(model), Labeller(model)
+        self._model, self._labeller = model, Labeller(model)
+        self._rows = DictEncoder(model) if model.features.template.takes_attributes else RowEncoder(model)
         self._predictor = Predictor(self._labeller.decoder, self._rows)
 
-    def __reduce__(self) -> tuple[type, tuple[Model]]:
-        return Tagger, (self._model.in_hash_order(),)
+    def __reduce__(self) -> tuple[Any, tuple[bytes]]:
+        """A pickle holds a model file, which every later release opens."""
+        return _unpickled, (model_bytes(self._model),)
 
     @property
     def labels(self) -> list[str]:
@@ -157,10 +161,12 @@ class Tagger:
         return Tagger(self._model.pruned(threshold))
 
     def save(self, path: PathLike, format: str = "native", encoding: str | None = None) -> None:
-        """The format is "native", "crfpp" or "crfpp-text"; the encoding is that of an export's text."""
-        if format not in WRITERS:
-            raise OptionError(f"the format must be one of {', '.join(WRITERS)}")
+        """Or "crfpp", "crfpp-text" or "crfsuite". The encoding is that of such an export's text."""
         save_model(self._model, path, format, encoding and canonical_encoding(encoding))
+
+
+def _unpickled(file: bytes) -> Tagger:
+    return Tagger(model_of_bytes(file))
 
 
 def _batch_of(known: Known | None) -> list[Known] | None:
@@ -175,5 +181,5 @@ def _checked_texts(texts: Iterable[str]) -> list[str]:
 
 
 def load(path: PathLike, encoding: str = "utf-8") -> Tagger:
-    """Open a crftool, CRF++ or Wapiti model. The encoding is that of a foreign model's text."""
+    """Open a crftool, CRF++, Wapiti or CRFsuite model. The encoding is that of a foreign model's text."""
     return Tagger(load_model(path, canonical_encoding(encoding)))

@@ -20,7 +20,7 @@ TO_TAG_WITH: list[tuple[str, dict[str, Any]]] = [
     (PLAIN, {"type": "neural"}),
 ]
 TO_LEARN: list[tuple[str, dict[str, Any]]] = [
-    *((PLAIN, {"learner": name}) for name in ("lbfgs", "sgd", "mira", "pa", "perceptron")),
+    *((PLAIN, {"learner": name}) for name in ("lbfgs", "sgd", "perceptron")),
     *((PLAIN, {"learner": name, "l1": 0.1}) for name in ("dual", "lbfgs", "sgd")),
     *((PLAIN, {"learner": name, "type": "cnf"}) for name in ("lbfgs", "sgd")),
     (PLAIN, {"sparse": True}),

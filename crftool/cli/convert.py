@@ -33,12 +33,16 @@ class _Command(click.Command):
 @click.argument("source", metavar="IN")
 @click.argument("target", metavar="OUT")
 @click.option(
-    "--to", "form", type=click.Choice(["native", "crfpp", "crfpp-text"]), default="native", show_default=True
+    "--to",
+    "form",
+    type=click.Choice(["native", "crfpp", "crfpp-text", "crfsuite"]),
+    default="native",
+    show_default=True,
 )
-@click.option("--encoding", metavar="NAME", help="Of the text in a CRF++ or Wapiti model, read or written.")
+@click.option("--encoding", metavar="NAME", help="Of the text in another tool's model, read or written.")
 @click.option("--prune", type=float, metavar="[X]", help=f"Drop weights smaller than X.  [X: {PRUNE_BELOW}]")
 def command(source: str, target: str, form: str, encoding: str | None, prune: float | None) -> None:
-    """Save a crftool, CRF++ or Wapiti model in another format, or smaller.
+    """Save a model in another format, or smaller.
 
     An export that would change the model's predictions is refused.
 

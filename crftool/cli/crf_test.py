@@ -11,7 +11,7 @@ from crftool.cli.process import run_and_exit
 
 @click.command("crf_test", context_settings={"help_option_names": ["-h", "--help"]})
 @click.argument("files", nargs=-1)
-@click.option("-m", "--model", required=True, metavar="FILE", help="A CRF++, crftool or Wapiti model.")
+@click.option("-m", "--model", required=True, metavar="FILE", help="A model of CRF++, Wapiti or crftool.")
 @click.option("-n", "--nbest", type=int, default=0, metavar="N", help="Print the N best paths.")
 @click.option(
     "-v", "--verbose", type=click.IntRange(0), default=0, metavar="LEVEL", help="Add probabilities."

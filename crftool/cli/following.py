@@ -29,6 +29,8 @@ def announce_template(task: "AnyTask") -> None:
     from crftool.corpus.reading import Reading
     from crftool.features.clusters import LINE_NAME
 
+    if task.features.template.takes_attributes:
+        return
     given = click.get_current_context().params
     words = ["crftool", "template", *(word for path in given["corpora"] for word in ("-c", path))]
     for name in (*(each.name for each in fields(Reading)), "conllu", "classify"):

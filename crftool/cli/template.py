@@ -37,6 +37,8 @@ def command(name: str | None, corpora: tuple[str, ...], **rest: Any) -> None:
         reading = options.take_reading(rest)
         settings = options.make_settings(rest)
         corpus = load_corpus(corpora, reading, None, settings)
+        if corpus.attributes:
+            raise corpus.error("this lists its attributes, so it needs no template")
         in_context = not settings.classify
         console.write_lines(automatic_lines(corpus, in_context, in_context))
         announce(corpus.notes)

@@ -13,6 +13,7 @@ TITLES = {
     LITERAL: "columns",
     settings.CSV: "CSV",
     settings.CONLLU: "CoNLL-U",
+    settings.CRFSUITE: "labels and attributes, in CRFsuite's format",
     settings.WORD_TAG: "lines of word/tag",
     settings.SEGMENTED: "lines of words to segment",
     settings.TEXT: "raw text",
@@ -23,7 +24,7 @@ TITLES = {
     settings.BRAT: "texts with spans, in brat's files",
 }
 TABLES = (settings.COLUMNS, settings.CSV, LITERAL)
-UNMISTAKABLE = (settings.BRAT, settings.CONLLU, settings.TEXT, settings.SEGMENTED)
+UNMISTAKABLE = (settings.BRAT, settings.CRFSUITE, settings.CONLLU, settings.TEXT, settings.SEGMENTED)
 
 
 def describe(name: str, layout: Layout, remarks: Remarks) -> str:

@@ -17,7 +17,7 @@ from crftool.kernels.text import marshalled
 from crftool.kernels.text.marshalled import HEAD, LARGEST_VALUE, UNUSUAL, Spelled
 from crftool.kernels.text.strings import SLACK
 
-Token = Mapping[str, Any] | Iterable[str]
+Token = Mapping[Any, Any] | Iterable[str]
 
 USUAL_DEPTH = 8
 PADDING = bytes(SLACK)

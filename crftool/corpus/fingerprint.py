@@ -4,6 +4,7 @@ import zlib
 
 import numpy as np
 
+from crftool.arrays import offsets_of
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.strings import StringSet
 
@@ -23,6 +24,9 @@ class Fingerprint:
         for column in sentences.columns:
             rows *= np.uint64(MIXER)
             rows += StringSet(column.values).hashes().view(np.uint64)[column.codes]
+        if given := sentences.attributes:
+            hashes = StringSet(given.names.values).hashes()[given.names.codes] + given.values.view(np.int32)
+            rows += np.diff(offsets_of(hashes)[given.starts]).view(np.uint64)
         powers = np.cumprod(np.full(len(rows), BASE, np.uint64))
         self._sum = (self._sum + self._power * int(rows @ powers)) % MODULUS
         self._power = self._power * int(powers[-1]) % MODULUS

@@ -11,6 +11,7 @@ from crftool.corpus.fingerprint import Fingerprint
 from crftool.corpus.notes import Note
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.strings import StringSet
+from crftool.errors import TooLargeError
 
 PART_TOKENS = 100_000
 
@@ -37,6 +38,10 @@ class Surveyor:
         """Part k has the sentences that start in the k-th PART_TOKENS tokens, however they arrived."""
         waiting: list[Sentences] = []
         for stretch in self._stretches:
+            if stretch.attributes:
+                raise TooLargeError(
+                    "CRFsuite's data must fit in this machine's memory; use a part, or a template"
+                )
             self._notes += stretch.notes
             places = (self._tokens + stretch.offsets) // PART_TOKENS
             self._tokens += stretch.tokens

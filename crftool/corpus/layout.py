@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from crftool.corpus.chunks import Spelling
 from crftool.corpus.reading import BLANKS
 from crftool.corpus.tokeniser import Tokeniser
-from crftool.settings import COLUMNS
+from crftool.settings import COLUMNS, CRFSUITE
 
 
 @dataclass(frozen=True)
@@ -55,3 +55,6 @@ class Layout:
 
     def name_of(self, column: int) -> str | None:
         return self.names[column] if column < len(self.names) else None
+
+
+GIVEN_LAYOUT = Layout(CRFSUITE, width=2, label=1)  # of tokens that come with their attributes

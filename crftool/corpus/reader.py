@@ -12,6 +12,7 @@ from crftool.corpus.formats import (
     brat,
     columns,
     conllu,
+    crfsuite,
     literal,
     program,
     raw_text,
@@ -43,6 +44,7 @@ LINE_FORMATS: dict[str, Callable[[OpenFile], Iterator[Sentences]]] = {
     settings.CSV: columns.read,
     LITERAL: literal.read,
     settings.CONLLU: conllu.read,
+    settings.CRFSUITE: crfsuite.read,
     settings.WORD_TAG: word_tag.read,
     settings.SEGMENTED: segmented.read,
     settings.TEXT: raw_text.read,
@@ -98,6 +100,9 @@ class Reader:
         if items and all(isinstance(item, dict) for item in items):
             places = [Place(PROGRAM, number) for number in range(1, len(items) + 1)]
             yield from self._of_records(file.reading.input_format or JSON, iter([Batch(items, places)]))
+            return
+        if program.has_attributes(items):
+            yield program.of_labelled_tokens(file, items)
             return
         are_words = bool(tokeniser and tokeniser.is_segmenter) and all(
             isinstance(x, str) for s in items for x in s

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from crftool.arrays import Offsets, offsets_of
+from crftool.corpus.attributes import Attributes
 from crftool.corpus.column import Column
 from crftool.corpus.layout import Layout
 from crftool.corpus.notes import Note
@@ -34,6 +35,7 @@ class Sentences:
     notes: tuple[Note, ...] = ()  # on how a whole corpus was read
     # The first tokens of the chunks that only approximate a span of the file.
     inexact: Offsets = field(default_factory=lambda: np.zeros(0, np.int64))
+    attributes: Attributes | None = None  # if they came with the tokens
 
     @classmethod
     def of(cls, sentences: Sequence[Sequence[Row]]) -> "Sentences":
@@ -60,6 +62,7 @@ class Sentences:
         """The parts must have the same columns."""
         firsts = offsets_of([part.tokens for part in parts]).tolist()
         placed = list(zip(firsts, parts, strict=False))
+        given = [part.attributes for part in parts if part.attributes]
         return cls(
             columns=tuple(map(Column.chain, zip(*(part.columns for part in parts), strict=True))),
             offsets=offsets_of(np.concatenate([np.diff(part.offsets) for part in parts])),
@@ -69,6 +72,7 @@ class Sentences:
             reading=parts[0].reading,
             notes=tuple(note for part in parts for note in part.notes),
             inexact=np.concatenate([first + part.inexact for first, part in placed]),
+            attributes=Attributes.chain(given) if given else None,
         )
 
     def __len__(self) -> int:
@@ -100,7 +104,11 @@ class Sentences:
         """The start, cut at whichever limit comes first. Columns keep all their values."""
         offsets = np.unique(self.offsets[: sentences + 1].clip(max=tokens))
         columns = tuple(column.take(slice(offsets[-1])) for column in self.columns)
-        return replace(self, columns=columns, offsets=offsets, lines=self.lines[: offsets[-1]], original=None)
+        lines = self.lines[: offsets[-1]]
+        attributes = self.attributes and self.attributes.take(np.arange(offsets[-1]))
+        return replace(
+            self, columns=columns, offsets=offsets, lines=lines, original=None, attributes=attributes
+        )
 
     def rows(self) -> list[tuple[str, ...]]:
         return list(zip(*(column.texts() for column in self.columns), strict=True))

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from crftool.corpus.layout import Layout
+from crftool.corpus.layout import GIVEN_LAYOUT, Layout
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.tokeniser import Tokeniser
 from crftool.errors import InputError
-from crftool.settings import COLUMNS, CONLLU
+from crftool.settings import COLUMNS, CONLLU, CRFSUITE
 
 Sources = dict[int, int]  # for each column that a template reads, its number in another file
 
@@ -104,6 +104,10 @@ class RowShape:
 
     def _sources(self, sentences: Sentences, read: Collection[int]) -> Sources:
         layout = sentences.layout
+        if self.format == CRFSUITE and not sentences.attributes:
+            raise sentences.error("the model has no template; give it attributes, in CRFsuite's data format")
+        if self.format != CRFSUITE and sentences.attributes:
+            raise sentences.error("this lists attributes, but the model makes its own; give it rows or text")
         if set(read) <= {self.word}:
             return dict.fromkeys(read, layout.word)
         if (self.format == CONLLU) != (layout.format == CONLLU):
@@ -156,6 +160,9 @@ class RowShape:
             cause = f"the model reads token numbers too, and has words in column {self.word}"
             raise sentences.error(f"{cause}; give it the columns that training had")
         return {column: column for column in read}
+
+
+GIVEN_ROWS = RowShape.of(GIVEN_LAYOUT)
 
 
 def _too_few(sentences: Sentences, needed: int, found: str) -> InputError:

@@ -29,6 +29,7 @@ UNSPACED = (
 UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 HALF_CHARACTER = re.compile("[\ud800-\udfff]")  # what is left of an emoji that a program cut in two
 INITIALS = re.compile(r"(?:[^\W\d_]\.)+")
+LINE_BREAK = re.compile(r"[\n\u2029]")
 PARAGRAPH_BREAK = re.compile(r"\n[ \t\r]*\n|\u2029")
 STOPS, WIDE_STOPS = ".!?\u2026\u0964\u061f\u06d4", "\u3002\uff01\uff1f"
 CLOSERS = "\"')]\u00bb\u2019\u201d\u300d\u300f\uff09"
@@ -83,7 +84,7 @@ class Tokeniser:
     keeps_initials: bool = False  # J. and U.S. are tokens
     keeps_units: bool = False  # so is 10kg
     longest_word: int | None = None  # in unspaced scripts, if the corpus has them cut into words already
-    whole_up_to: int = LONG_TEXT  # tokens; a text that has no more is one sequence
+    whole_up_to: int = LONG_TEXT  # tokens; a text, or else a line, that has no more is one sequence
     is_segmenter: bool = False  # the model finds words, so a space always ends a sequence
 
     def split(self, texts: Sequence[str]) -> Tokens:
@@ -94,13 +95,13 @@ class Tokeniser:
         lengths = np.diff(text_offsets)
 
         is_spaced = starts > np.append(0, ends[:-1])
-        opens = starts_after_stops(words, is_spaced)
-        paragraphs = np.searchsorted(starts, [match.end() for match in PARAGRAPH_BREAK.finditer(whole)])
-        opens[paragraphs[paragraphs < len(starts)]] = True
-        opens &= np.repeat(lengths > self.whole_up_to, lengths)
-        if self.is_segmenter:
-            opens |= is_spaced
+        may_open = starts_after_stops(words, is_spaced) | _tokens_after(PARAGRAPH_BREAK, whole, starts)
+        opens = is_spaced.copy() if self.is_segmenter else np.zeros(len(starts), bool)
         opens[text_offsets[:-1][lengths > 0]] = True
+        # What is too long is cut between its lines first, and then within them.
+        for breaks in (may_open & _tokens_after(LINE_BREAK, whole, starts), may_open):
+            pieces = np.diff(np.flatnonzero(opens), append=len(starts))
+            opens |= breaks & np.repeat(pieces > self.whole_up_to, pieces)
         base = np.repeat(bases[:-1], lengths)
         return Tokens(words, starts - base, ends - base, text_offsets, opens)
 
@@ -176,6 +177,13 @@ class Tokeniser:
             return False
         lengths = unspaced_lengths(words)
         return bool(2 * lengths[lengths > self.longest_word].sum() > lengths.sum())
+
+
+def _tokens_after(gap: re.Pattern[str], text: str, starts: Offsets) -> Flags:
+    """[N] those that are the first after a match."""
+    follows = np.zeros(len(starts) + 1, bool)
+    follows[np.searchsorted(starts, [match.end() for match in gap.finditer(text)])] = True
+    return follows[:-1]
 
 
 def unspaced_lengths(words: Column) -> Array:

@@ -80,7 +80,7 @@ def _checked_start(batches: list[Sentences], reader: Reader, reading: Reading) -
         raise corpus.error(
             "found one column; a row needs a token and its label, separated by spaces or --separator"
         )
-    if reading.input_format != LITERAL and isinstance(reader.source, str):
+    if reading.input_format != LITERAL and isinstance(reader.source, str) and not corpus.attributes:
         diagnosis.check_first_row(corpus, reading)
     return corpus
 
@@ -100,6 +100,8 @@ def expectation_from(first: Sentences, expected: Expectation) -> Expectation:
 
 def shape_of(corpus: Sentences) -> RowShape:
     """All that a model should remember of a corpus, to read other files and raw text in the same way."""
+    if corpus.attributes:
+        return RowShape.of(corpus.layout)
     layout, labels = corpus.layout, corpus.labels.values
     tokeniser = layout.tokeniser or tokeniser_for(corpus.words, corpus.reading.tokeniser)
     if tokeniser.unit == BY_CHARACTERS and len(layout.features) == 1 and len(labels) <= 5:

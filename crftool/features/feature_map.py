@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from crftool.arrays import Ids, Offsets
+from crftool.corpus.attributes import Attributes
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.strings import StringSet, to_bytes
+from crftool.corpus.strings import Strings, StringSet, to_bytes
 from crftool.features.dataset import NO_WINDOWS, UNIT_VALUES, Dataset, occurrences, shared_row
+from crftool.features.dicts import known_bags
 from crftool.features.direct import Cells, DirectExpansion
 from crftool.features.extraction import Expansion, Extractor
 from crftool.features.template import EDGE, NODE, Template
@@ -32,6 +34,10 @@ class FeatureMap:
     nodes: StringSet = field(default_factory=StringSet)
     edges: StringSet = field(default_factory=StringSet)
     encoding: str = "utf-8"  # of the attribute strings; other than UTF-8 only in an imported model
+
+    @classmethod
+    def of_given(cls, attributes: StringSet) -> "FeatureMap":
+        return cls(Template.of_given(), attributes, StringSet(Strings.of([EDGE])))
 
     def __getstate__(self) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in fields(self)}
@@ -65,6 +71,8 @@ class FeatureMap:
 
     def encode(self, sentences: Sentences) -> Dataset:
         """Attributes that the map does not know are left out."""
+        if given := sentences.attributes:
+            return self._of_given(sentences.offsets, given, self.nodes.numbers(given.names.values))
         if sentences.tokens <= FEW_TOKENS:
             cells = {column: sentences.columns[column].texts() for column in self.template.columns_read}
             return self.encode_few(cells, sentences.offsets)
@@ -91,6 +99,8 @@ class FeatureMap:
 
     def extended(self, sentences: Sentences, min_count: int) -> tuple["FeatureMap", Dataset, Origins]:
         """A map that also knows the attributes which occur `min_count` times in these sentences."""
+        if sentences.attributes:
+            return self._extended_by_given(sentences.offsets, sentences.attributes, min_count)
         pieces = Expansion(self._extractor, sentences)
         sets, numbers, origins = {}, {}, {}
         for kind in (NODE, EDGE):
@@ -109,6 +119,23 @@ class FeatureMap:
         larger = FeatureMap(self.template, sets[NODE], sets[EDGE], self.encoding)
         data = larger._dataset(sentences.offsets, numbers.__getitem__, lambda k: sentences.columns[k].texts())
         return larger, data, origins
+
+    def _extended_by_given(
+        self, offsets: Offsets, given: Attributes, min_count: int
+    ) -> tuple["FeatureMap", Dataset, Origins]:
+        nodes, names = StringSet(self.nodes.strings), given.names.values
+        nodes.add(names.take(np.flatnonzero(given.names.counts() >= min_count)))
+        larger = FeatureMap.of_given(nodes)
+        return larger, larger._of_given(offsets, given, nodes.numbers(names)), larger.given_origins
+
+    @property
+    def given_origins(self) -> Origins:
+        return {NODE: np.full(len(self.nodes), -1, np.int32), EDGE: np.zeros(1, np.int32)}
+
+    def _of_given(self, offsets: Offsets, given: Attributes, numbers: Ids) -> Dataset:
+        """The numbers are those of the distinct names."""
+        nodes = known_bags(given.starts, numbers[given.names.codes], given.values)
+        return Dataset(offsets, nodes, self.constant_edges, shared_edges=True)
 
     def restricted(self, nodes: Offsets, edges: Offsets) -> "FeatureMap":
         """A map of the attributes with those numbers, in that order."""

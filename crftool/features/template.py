@@ -14,6 +14,7 @@ from crftool.safe_text import quoted
 from crftool.vectors.table import CLUSTER_COUNTS, WordVectors
 
 OWN, WAPITI = "crftool", "wapiti"  # dialects; CRF++'s is a part of our own
+GIVEN = "given"  # in place of a dialect: a file or a program gives each token's attributes
 NODE, EDGE = "U", "B"
 
 MACRO = re.compile(
@@ -90,6 +91,15 @@ class Template:
             literals, macros = _parse(text, source, number)
             lines += [Line(kind, text, number, literals, macros) for kind in kinds]
         return cls(tuple(lines), dialect, {}, source)
+
+    @classmethod
+    def of_given(cls) -> "Template":
+        """It adds only the transitions."""
+        return cls.of([(1, EDGE)], "<attributes>", GIVEN)
+
+    @property
+    def takes_attributes(self) -> bool:
+        return self.dialect == GIVEN
 
     @property
     def texts(self) -> list[str]:

@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from crftool import limits
-from crftool.errors import CrftoolError, InputError, ModelError
+from crftool.errors import CrftoolError, InputError, ModelError, OptionError
 from crftool.files import PathLike, check_output, is_gzip_name, is_stream, writing
-from crftool.formats import crfpp, crfpp_models, native, wapiti
+from crftool.formats import crfpp, crfpp_models, crfsuite, crfsuite_models, native, wapiti
 from crftool.formats.checks import DamageError, damage_if
 from crftool.machine import format_bytes, free_memory
 from crftool.models.model import Model
 
 HEAD_BYTES = 64
-GZIP, CRFSUITE = b"\x1f\x8b", b"lCRF"
+GZIP = b"\x1f\x8b"
 
 
 class Reader(NamedTuple):
@@ -33,40 +33,52 @@ READERS = (
         "CRF++ text", crfpp.is_text, lambda file, code: crfpp_models.to_model(crfpp.read_text(file), code)
     ),
     Reader("Wapiti", wapiti.recognise, wapiti.read),
+    Reader(
+        "CRFsuite",
+        crfsuite.recognise,
+        lambda file, code: crfsuite_models.to_model(crfsuite.read(file.read()), code),
+    ),
 )
 
-WRITERS: dict[str, Callable[[Model, BinaryIO, str | None], None]] = {
+WRITERS: dict[str, Callable[[Model, BinaryIO, str | None], object]] = {
     "native": lambda model, file, _: native.write(model, file),
     "crfpp": lambda model, file, code: crfpp.write_binary(crfpp_models.to_contents(model, code), file),
     "crfpp-text": lambda model, file, code: crfpp.write_text(
         crfpp_models.check_text_export(crfpp_models.to_contents(model, code)), file
+    ),
+    "crfsuite": lambda model, file, code: file.write(
+        crfsuite.write(crfsuite_models.to_contents(model, code))
     ),
 }
 
 
 def load_model(path: PathLike, encoding: str = "utf-8") -> Model:
     """Open a model of any format, gzipped or not. The encoding is that of a foreign model's text."""
+    with Path(path).open("rb") as file:
+        return _read(file, encoding, path)
+
+
+def model_of_bytes(data: bytes, encoding: str = "utf-8", source: str = "<bytes>") -> Model:
+    return _read(io.BytesIO(data), encoding, source)
+
+
+def _read(opened: BinaryIO, encoding: str, source: PathLike) -> Model:
     name = "gzipped"
-    with Path(path).open("rb") as opened:
-        try:
-            with damage_if(gzip.BadGzipFile, EOFError, zlib.error):
-                file = _unpacked(opened)
-            head = file.read(HEAD_BYTES)
-            file.seek(0)
-            for name, recognise, read in READERS:  # noqa: B007
-                if recognise(head):
-                    return read(file, encoding)
-        except ModelError as error:
-            raise ModelError(f"{path}: {error}") from None
-        except (DamageError, InputError) as error:  # the second is from the model's template
-            raise ModelError(
-                f"{path}: this {name} model is damaged or cut short ({error}); copy or train it again"
-            ) from None
-    if head.startswith(CRFSUITE):
+    try:
+        with damage_if(gzip.BadGzipFile, EOFError, zlib.error):
+            file = _unpacked(opened) if isinstance(opened, io.BufferedReader) else opened
+        head = file.read(HEAD_BYTES)
+        file.seek(0)
+        for name, recognise, read in READERS:  # noqa: B007
+            if recognise(head):
+                return read(file, encoding)
+    except ModelError as error:
+        raise ModelError(f"{source}: {error}") from None
+    except (DamageError, InputError) as error:  # the second is from the model's template
         raise ModelError(
-            f"{path}: is a CRFsuite model, which holds no template; retrain it, with crftool.CRF for instance"
-        )
-    raise ModelError(f"{path}: is not a crftool, CRF++ or Wapiti model, or its start is damaged")
+            f"{source}: this {name} model is damaged or cut short ({error}); copy or train it again"
+        ) from None
+    raise ModelError(f"{source}: is not a crftool, CRF++, Wapiti or CRFsuite model, or its start is damaged")
 
 
 def _unpacked(file: io.BufferedReader) -> BinaryIO:
@@ -95,8 +107,7 @@ def is_model_file(path: PathLike) -> bool:
         return False
     with Path(path).open("rb") as file, suppress(gzip.BadGzipFile, EOFError, zlib.error):
         source = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP) else file
-        head = source.read(HEAD_BYTES)
-        return _starts_a_model(head) or head.startswith(CRFSUITE)
+        return _starts_a_model(source.read(HEAD_BYTES))
     return False
 
 
@@ -109,11 +120,16 @@ def check_model_output(path: PathLike, others: Iterable[PathLike] = ()) -> None:
 
 
 def save_model(model: Model, path: PathLike, form: str = "native", encoding: str | None = None) -> None:
+    if form not in WRITERS:
+        raise OptionError(f"the format must be one of {', '.join(WRITERS)}")
     check_model_output(path)
-    model = model.in_hash_order()
     with writing(path) as file:
         if is_stream(path) or is_gzip_name(path):  # a writer may seek
-            WRITERS[form](model, whole := io.BytesIO(), encoding)
-            file.write(whole.getbuffer())
+            file.write(model_bytes(model, form, encoding))
         else:
-            WRITERS[form](model, file, encoding)
+            WRITERS[form](model.in_hash_order(), file, encoding)
+
+
+def model_bytes(model: Model, form: str = "native", encoding: str | None = None) -> bytes:
+    WRITERS[form](model.in_hash_order(), file := io.BytesIO(), encoding)
+    return file.getvalue()

@@ -84,6 +84,8 @@ def _rows_at(weights: Floats, offsets: Offsets, width: int) -> WeightTable:
 
 def template_obstacle(template: Template) -> str | None:
     """Why CRF++ would not expand the template as we do."""
+    if template.takes_attributes:
+        return "CRF++ needs a template, and this model is given its attributes; use --to crfsuite"
     if template.dialect != OWN:
         return "CRF++ pads sentences and reads patterns differently from Wapiti"
     for line in template.lines:

@@ -11,11 +11,11 @@ import numpy as np
 from crftool import limits
 from crftool.arrays import LANES, Array, Floats, offsets_of
 from crftool.corpus.schemes import SCHEMES, LabelSet
-from crftool.corpus.shape import RowShape
+from crftool.corpus.shape import GIVEN_ROWS, RowShape
 from crftool.corpus.strings import StringSet
 from crftool.errors import ModelError
 from crftool.features.feature_map import FeatureMap
-from crftool.features.template import EDGE, NODE, OWN, WAPITI, Template
+from crftool.features.template import EDGE, GIVEN, NODE, OWN, WAPITI, Template
 from crftool.features.windows import WORDS
 from crftool.formats import typed_json, vectors
 from crftool.formats.archive import Archive, first_member_is, write_archive
@@ -35,7 +35,7 @@ from crftool.models.model import Model
 from crftool.models.table import WeightTable, dense_placement
 from crftool.models.types import TYPES
 from crftool.models.window import WindowLayer, rows_for
-from crftool.settings import CONLLU, TOKENISERS
+from crftool.settings import CONLLU, CRFSUITE, TOKENISERS
 
 VERSION = 2
 HEADER = "crftool.json"
@@ -103,6 +103,12 @@ def read(file: BinaryIO, encoding: str) -> Model:
     node_attributes, nodes = read_table(archive, FOLDERS[NODE], width)
     edge_attributes, edges = read_table(archive, FOLDERS[EDGE], len(labels) ** 2)
     check_label_count(len(labels), has_edges=bool(edges.count or labels.scheme))
+    rows = header.rows
+    if header.version == 1 and nodes.count and not template.of_kind(NODE):  # it is an estimator's
+        template, rows = Template.of_given(), GIVEN_ROWS
+    require(template.takes_attributes == (rows.format == CRFSUITE), "its template does not fit its rows")
+    if template.takes_attributes:
+        require(template.texts == [EDGE] and edges.count <= 1, "its template does not fit its attributes")
     window = _window(archive, header, template, nodes) if WINDOW_ROWS in archive else None
     shapes = {} if window else TYPES[header.type].layer_shapes(template, len(labels), width)
     return Model(
@@ -112,7 +118,7 @@ def read(file: BinaryIO, encoding: str) -> Model:
         nodes,
         edges,
         {name: _layer(archive, name, shape) for name, shape in shapes.items()},
-        header.rows,
+        rows,
         header.training,
         None if header.version == 1 else archive.file,
         window,
@@ -155,7 +161,7 @@ def _check_rows(rows: RowShape) -> None:
 
 def _template(given: _TemplateText, archive: Archive) -> Template:
     require(given.lines, "its template has no lines")
-    require(given.dialect in (OWN, WAPITI), "its template's dialect is unknown")
+    require(given.dialect in (OWN, WAPITI, GIVEN), "its template's dialect is unknown")
     template = Template.of(list(enumerate(given.lines, 1)), "the model's template", given.dialect)
     require(given.tables.keys() >= set(template.table_names), "a word table is missing")
     known = None if template.vector_column is None else vectors.vectors_in(archive)

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import partial
 
 from crftool.kernels.lattices.chain import Chain
-from crftool.kernels.learning.mistakes import MIRA, PASSIVE_AGGRESSIVE, PERCEPTRON
+from crftool.kernels.learning.mistakes import Rule
 from crftool.learners import dual, lbfgs, mistakes, sgd, warp
 from crftool.learners.interface import Passes
 from crftool.learners.store import Extent, Keeps
+from crftool.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -28,9 +29,9 @@ class Learner:
     successor: str | None = None  # takes over if it is slow
 
 
-def _by_mistakes(rule: int, options: tuple[str, ...]) -> Learner:
+def _by_mistakes(rule_of: Callable[[Settings], Rule], options: tuple[str, ...]) -> Learner:
     return Learner(
-        partial(mistakes.learn, rule),
+        partial(mistakes.learn, rule_of),
         mistakes.memory,
         options,
         keeps=mistakes.keeps,
@@ -58,8 +59,11 @@ LEARNERS = {
         needs_gradient=True,
     ),
     "sgd": Learner(sgd.learn, sgd.memory, options=("l1", "l2", "lattice")),
-    "mira": _by_mistakes(MIRA, options=("l2",)),
-    "pa": _by_mistakes(PASSIVE_AGGRESSIVE, options=("l2",)),
-    "perceptron": _by_mistakes(PERCEPTRON, options=()),
+    "mira": _by_mistakes(mistakes.mira, options=("l2",)),
+    "pa": _by_mistakes(
+        mistakes.passive_aggressive, options=("l2", "tolerance", "pa_type", "error_sensitive", "averaging")
+    ),
+    "arow": _by_mistakes(mistakes.arow, options=("tolerance", "variance", "gamma")),
+    "perceptron": _by_mistakes(mistakes.perceptron, options=("tolerance",)),
     "warp": Learner(warp.learn, warp.memory, options=(), passes=10, patience=3),
 }

@@ -21,7 +21,8 @@ Shapes = dict[str, tuple[int, ...]]
 
 
 class Linear:
-    learners: ClassVar[tuple[str, ...]] = ("dual", "lbfgs", "sgd", "mira", "pa", "perceptron")  # best first
+    # The best first.
+    learners: ClassVar[tuple[str, ...]] = ("dual", "lbfgs", "sgd", "mira", "pa", "arow", "perceptron")
     options: ClassVar[tuple[str, ...]] = ("l1", "sparse", "anchor")  # of those that not every type takes
     passes: int | None = None  # its own default limit, in place of the learner's
     spare_vectors = 0  # the size of the weights, which it holds while training

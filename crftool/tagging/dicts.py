@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 from crftool.corpus.dicts import Token, spell
+from crftool.corpus.formats import program
+from crftool.corpus.sentences import Sentences
 from crftool.features.dataset import Dataset
 from crftool.features.dicts import dataset_of
 from crftool.kernels.text.marshalled import Spelled
@@ -17,6 +19,9 @@ class DictEncoder:
     def __init__(self, model: Model) -> None:
         self._attributes = model.features.nodes
 
+    def sentences(self, sentences: Sequence[Sequence[Token]]) -> Sentences:
+        return program.of_tokens(sentences)
+
     def encode(self, sentences: Sequence[Sequence[Token]]) -> Dataset:
         return dataset_of(sentences, self._attributes, add=False)
 
@@ -27,6 +32,3 @@ class DictEncoder:
 class DictPredictor(Predictor):
     def __init__(self, model: Model) -> None:
         super().__init__(Decoder(model), DictEncoder(model))
-
-    def __reduce__(self) -> tuple[type, tuple[Model]]:
-        return DictPredictor, (self.model,)

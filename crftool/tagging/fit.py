@@ -7,6 +7,7 @@ from crftool.corpus.open_file import Expectation, Purpose
 from crftool.corpus.reading import BLANK, NONE
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.strings import to_bytes
+from crftool.features.dataset import Dataset
 from crftool.models.model import Model
 
 
@@ -27,6 +28,13 @@ def fitted(model: Model, sentences: Sentences) -> Sentences:
         cause = f"column {inputs[-1]} holds labels, but the template reads it as a feature"
         raise sentences.error(f"{cause}; add the column that is missing, or use tag --label-column none")
     return arranged
+
+
+def check_attributes(sentences: Sentences, data: Dataset) -> None:
+    """Columns with tabs between them can pass for CRFsuite's data."""
+    if sentences.attributes and len(sentences.attributes.values) >= 20 and not len(data.nodes.ids):
+        cause = "the model knows none of these attributes"
+        raise sentences.error(f"{cause}; give it CRFsuite's data, made as for its training")
 
 
 def label_share(model: Model, column: Column) -> float:

@@ -14,7 +14,7 @@ from crftool.features.dataset import Dataset
 from crftool.models.model import Model
 from crftool.tagging.constraints import Constraints
 from crftool.tagging.decoder import Decoder
-from crftool.tagging.fit import fitted
+from crftool.tagging.fit import check_attributes, fitted
 from crftool.tagging.scored import ScoredSentence
 
 
@@ -27,7 +27,9 @@ class Labeller:
 
     def encode(self, sentences: Sentences) -> Dataset:
         self.model.check_file()
-        return self.model.features.encode(fitted(self.model, sentences))
+        data = self.model.features.encode(fitted(self.model, sentences))
+        check_attributes(sentences, data)
+        return data
 
     def problem(self, sentences: Sentences, constrain: bool) -> tuple[Dataset, Constraints | None]:
         """What the decoder takes. To constrain is to keep the labels that the sentences have."""

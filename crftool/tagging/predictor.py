@@ -44,11 +44,13 @@ class Predictor:
 
     def tag(self, sentence: Sentence) -> list[str]:
         """The labels of one sentence, with the least delay."""
-        if self._shortcut and 0 < len(sentence) <= self._shortcut.most_tokens:
-            spelled = self._encoder.spell(sentence)
-            if spelled and self._shortcut.has_room_for(spelled):
-                return self._shortcut.labels(spelled)
-        return self.labels([sentence])[0]
+        is_short = self._shortcut and 0 < len(sentence) <= self._shortcut.most_tokens
+        spelled = self._encoder.spell(sentence) if is_short else None
+        return (spelled and self.by_shortcut(spelled)) or self.labels([sentence])[0]
+
+    def by_shortcut(self, spelled: Spelled) -> list[str] | None:
+        """None if the model or the sentence is not fit for that."""
+        return self._shortcut.labels(spelled) if self._shortcut else None
 
     def labels(
         self, sentences: Iterable[Sentence], known: Iterable[Known] | None = None, posterior: bool = False

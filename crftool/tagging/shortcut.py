@@ -48,12 +48,12 @@ class Shortcut(threading.local):
         is_plain_chain = TYPES[model.type].is_linear and features.shared_edges and not model.rows.are_examples
         return is_plain_chain and features.nodes.is_hashed and features.template.dialect != WAPITI
 
-    @staticmethod
-    def has_room_for(spelled: Spelled) -> bool:
-        return len(spelled.bounds) <= MOST_ATTRIBUTES
-
-    def labels(self, spelled: Spelled) -> list[str]:
+    def labels(self, spelled: Spelled) -> list[str] | None:
+        """None if there is no room for the sentence, which must have tokens."""
+        tokens = len(spelled.starts) - 1
+        if tokens > self.most_tokens or len(spelled.bounds) > MOST_ATTRIBUTES:
+            return None
         self._model.check_file()
         self._find_path(spelled)
         outputs = self._model.labels.outputs
-        return [outputs[state] for state in self._path[: len(spelled.starts) - 1].tolist()]
+        return [outputs[state] for state in self._path[:tokens].tolist()]

@@ -103,6 +103,12 @@ class Training:
         """The pass whose weights `model()` gives: the best on held-out data, or else the last."""
         return self._kept[0] if self._kept else None
 
+    @property
+    def weights(self) -> Floats:
+        """Those of that pass, as they lie in training."""
+        assert self._kept
+        return self._kept[1]
+
     def __iter__(self) -> Iterator[Step]:
         self.reason, self._kept = "interrupted", None
         began = time.perf_counter()

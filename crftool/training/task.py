@@ -13,7 +13,8 @@ from crftool.corpus.guesses.unknown import known_labels
 from crftool.corpus.notes import Note
 from crftool.corpus.schemes import LabelSet
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.shape import RowShape
+from crftool.corpus.shape import GIVEN_ROWS, RowShape
+from crftool.corpus.strings import StringSet
 from crftool.corpus.whole import shape_of
 from crftool.errors import InputError, OptionError, TooLargeError
 from crftool.features.automatic import automatic_template
@@ -77,6 +78,12 @@ def prepare(
     return replace(task, first_fingerprint=first_fingerprint(corpus) if initial else None)
 
 
+def task_of_given(attributes: StringSet, labels: LabelSet, data: Dataset) -> Task:
+    """From a program's own attributes and labels, about which nothing is guessed."""
+    features = FeatureMap.of_given(attributes)
+    return TaskOf(features, labels, data, features.given_origins, GIVEN_ROWS, fingerprint=0)
+
+
 class Outline:
     """What is settled before any attribute is counted. For this, a digest can stand for a large corpus."""
 
@@ -98,7 +105,9 @@ class Outline:
 
     def labelling(self, coded: Parts[Coded]) -> Labelling:
         names, outside = self.column.values.as_texts(), self.corpus.reading.outside
-        return settle_labels(names, coded, self._settings, self._initial, not self._classify, outside)
+        # CRFsuite has no bans, and a model of its data should be fit to export to it.
+        may_ban = not self._classify and (not self.corpus.attributes or self._settings.scheme == "iobes")
+        return settle_labels(names, coded, self._settings, self._initial, may_ban, outside)
 
     def check_attributes(self, features: FeatureMap) -> None:
         if not len(features.nodes) + len(features.edges):
@@ -128,6 +137,11 @@ class Outline:
 
     def _new(self, template: Template | None, vectors: WordVectors | None) -> FeatureMap:
         corpus, kind, in_context = self.corpus, self._settings.type, not self._classify
+        if corpus.attributes:
+            if template or vectors or kind not in ("crf", "neural") or self._classify:
+                cause = "this lists its attributes, so it takes no template, vectors or --classify"
+                raise corpus.error(f"{cause}, and only --type crf or neural; or see --input-format")
+            return FeatureMap.of_given(StringSet())
         is_chain = TYPES[kind].has_transitions and in_context
         template = placed(template or automatic_template(corpus, is_chain, in_context), corpus)
         if vectors and kind != "neural":
@@ -165,7 +179,7 @@ def _check_labels(corpus: Sentences, column: Column, settings: Settings, initial
         raise corpus.error(f"{cause}; add a fully annotated file with -c, or mark some spans O")
     if len(labels) == 1 and not initial:
         raise corpus.error(f"every token has the label {quoted(labels[0])}; training needs at least two")
-    if TYPES[settings.type].has_transitions:
+    if TYPES[settings.type].has_transitions and not corpus.attributes:
         check_labels_are_not_words(corpus)
 
 

@@ -90,3 +90,9 @@ def test_sequences_stay_whole_if_the_corpus_has_stops_within_them():
 
 def test_a_corpus_may_have_empty_tokens():
     assert cut(learned("a .  . b", " . "), "One. Two") == "One . Two"
+
+
+def test_a_long_text_is_cut_between_its_lines_first():
+    text = "One here. Two here.\nThree is long. Four is long too.\nFive."
+    assert Tokeniser(whole_up_to=6).split([text]).sentence_offsets.tolist() == [0, 6, 10, 15, 17]
+    assert Tokeniser(whole_up_to=17).split([text]).sentence_offsets.tolist() == [0, 17]

@@ -21,7 +21,7 @@ WAPITI = (
     b'#mdl#2#3\n#rdr#2/1/0\n9:u:%x[0,0],\n15:*:%t[0,0,"^\\u"],\n#qrk#2\n1:A,\n1:B,\n'
     b"#qrk#2\n5:u:The,\n7:*:false,\n1=0x1p+0\n2=0x1p-1\n5=-0x1.8p+1\n"
 )
-FORMATS = ["native", "sparse", "neural", "vectors", "crfpp", "crfpp-text", "wapiti"]
+FORMATS = ["native", "sparse", "neural", "vectors", "crfpp", "crfpp-text", "given", "crfsuite", "wapiti"]
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +32,11 @@ def files(tmp_path_factory):
     )
     neural = {"type": "neural", "hidden": 3}
     variants = {"sparse": {"sparse": True}, "neural": neural, "vectors": neural | {"vectors": vectors}}
-    for name in FORMATS[:-1]:
+    given = crftool.train([[({"word": word}, label) for word, _, label in rows] for rows in SENTENCES])
+    for name, form in (("given", "native"), ("crfsuite", "crfsuite")):
+        given.save(path, form)
+        contents[name] = path.read_bytes()
+    for name in FORMATS[:-3]:
         options = variants.get(name, {})
         crftool.train(SENTENCES, MIXED, **options).save(path, "native" if options else name)
         contents[name] = path.read_bytes()
@@ -149,9 +153,9 @@ def test_a_refusal_says_what_is_wrong_with_the_model(cli, files, command):
         ),
         "compressed": rewritten(native, "", None, zipfile.ZIP_DEFLATED),
         "finite": rewritten(native, "nodes/weights", lambda data: b"\0\0\xc0\x7f" + data[4:]),
-        "CRFsuite": b"lCRF" + bytes(100),
+        "CRFsuite model is damaged": b"lCRF" + bytes(100),
         "MEMM": WAPITI.replace(b"#mdl#2", b"#mdl#1"),
-        "not a crftool, CRF++ or Wapiti model": gzip.compress(bytes(10_000_000)),
+        "not a crftool, CRF++, Wapiti or CRFsuite model": gzip.compress(bytes(10_000_000)),
     }
     for cause, content in cases.items():
         assert cause in cli.refused(*command, write("bad", content))

@@ -39,7 +39,7 @@ from support import (
         ("--dim 5", "suits wsabie"),
         ("--learner mira --l1 1", "dual, lbfgs or sgd"),
         ("--learner dual --l2 0", "use --learner lbfgs"),
-        ("--learner sgd --tolerance 0.1", "dual or lbfgs"),
+        ("--learner sgd --tolerance 0.1", "dual, lbfgs"),
         ("--type wsabie --l2 1", "no learner"),
         ("--type wsabie --check-gradient", "no gradient"),
         ("--classify --scheme iobes", "chain"),

@@ -1,14 +1,23 @@
 """What a program gives in place of a file."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
+import numpy as np
+
+from crftool.arrays import offsets_of
+from crftool.corpus.attributes import Attributes
+from crftool.corpus.column import Column
+from crftool.corpus.dicts import Token, spell
 from crftool.corpus.formats import segmented
 from crftool.corpus.guesses.roles import with_roles
+from crftool.corpus.layout import GIVEN_LAYOUT
 from crftool.corpus.open_file import Expectation, OpenFile
 from crftool.corpus.reading import Reading
-from crftool.corpus.sentences import Row, Sentences
+from crftool.corpus.sentences import PROGRAM, Row, Sentences, column_of_cells
+from crftool.corpus.strings import Strings, StringSet
 
 
 def of_rows(sentences: Sequence[Sequence[Row]], reading: Reading, expected: Expectation) -> Sentences:
@@ -26,6 +35,36 @@ def to_tag(sentences: Sequence[Sequence[Row]], expected: Expectation) -> Sentenc
     has_label = expected.shape.label_column is not None and rows.layout.width == expected.shape.columns
     return replace(
         rows, layout=replace(rows.layout, label=expected.shape.label_column if has_label else None)
+    )
+
+
+def has_attributes(sentences: Sequence[Any]) -> bool:
+    """Whether rows are pairs of a token, as in corpus/dicts.py, and its label."""
+    row = next((rows[0] for rows in sentences if isinstance(rows, list | tuple) and rows), None)
+    return isinstance(row, list | tuple) and len(row) == 2 and isinstance(row[0], Mapping | list)
+
+
+def of_labelled_tokens(file: OpenFile, sentences: Sequence[Sequence[Any]]) -> Sentences:
+    rows = list(chain.from_iterable(sentences))
+    if not all(isinstance(row, list | tuple) and len(row) == 2 and isinstance(row[1], str) for row in rows):
+        raise file.error("every row must be a pair of a token's features and its label")
+    tokens = of_tokens([[token for token, _ in sentence] for sentence in sentences])
+    return tokens.with_labels(column_of_cells([label for _, label in rows]))
+
+
+def of_tokens(sentences: Sequence[Sequence[Token]]) -> Sentences:
+    """With empty labels."""
+    text, bounds, values, starts = spell(list(chain.from_iterable(sentences)))
+    names, tokens = StringSet(), len(starts) - 1
+    codes = names.add(Strings(text, bounds))
+    attributes = Attributes(Column(names.strings, codes), values.copy(), starts)
+    return Sentences(
+        (attributes.firsts(), Column.of([""] * tokens)),
+        offsets_of([len(sentence) for sentence in sentences if len(sentence)]),
+        GIVEN_LAYOUT,
+        ((0, PROGRAM),),
+        np.arange(1, tokens + 1),
+        attributes=attributes,
     )
 
 

@@ -18,6 +18,7 @@ LINES_JUDGED = 200
 JSON_START = re.compile(
     rb'\s*(?:(?:\[\s*)?\{\s*"(?:\\.|[^"\\\n])*"[ \t]*:|\[\s*\[\s*"(?:\\.|[^"\\\n])*",\s*\{)'
 )
+ATTRIBUTE = re.compile(r"[^=]=|[^\d:]:[-+.\d]|\\:")
 CONLLU_ROW = re.compile(r"\d+([-.]\d+)?(\t[^\t]+){5}\t(\d+|_)(\t[^\t]+){2}\t(_|[^\t]*=[^\t]*)")
 
 
@@ -27,6 +28,8 @@ def is_brat(path: str) -> bool:
 
 
 def format_of(file: OpenFile) -> str:
+    if file.expected.shape.format == settings.CRFSUITE:
+        return settings.CRFSUITE
     if is_brat(file.text.path):
         return settings.BRAT
     if file.text.suffix == ".conllu":
@@ -49,6 +52,8 @@ def format_of(file: OpenFile) -> str:
         return settings.COLUMNS
     if all(map(CONLLU_ROW.fullmatch, lines)):
         return settings.CONLLU
+    if file.expected.columns_read is None and _list_attributes([line.split("\t") for line in lines]):
+        return settings.CRFSUITE
     if _are_tagged_words(file, [CELL.findall(line) for line in lines]):
         return settings.WORD_TAG
     if file.purpose is Purpose.LEARN and _are_spaced_words([line.split() or [line] for line in lines]):
@@ -69,6 +74,23 @@ def mark_before_tags(cells: Sequence[str]) -> str | None:
         if len(tags) >= 0.9 * len(cells) and 2 * sum(map(str.isdecimal, tags)) < len(tags):
             return mark
     return None
+
+
+def _list_attributes(rows: list[list[str]]) -> bool:
+    """As CRFsuite's lines do: a label, and then such as w[0]=the or length:3. Columns end in their label.
+
+    A line may also end in a mark such as __EOS__.
+    """
+
+    def are_attributes(cells: list[str]) -> bool:
+        return 2 * sum(ATTRIBUTE.search(cell) is not None for cell in cells) > len(cells)
+
+    firsts, lasts = [row[0] for row in rows], [row[-1] for row in rows if not row[-1].startswith("__")]
+    if min(map(len, rows)) < 2 or max(map(len, rows)) < 3 or are_attributes(firsts):
+        return False
+    others = [cell for row in rows for cell in row[1:]]
+    may_start_with_label = 2 * len(set(firsts)) <= len(rows) or Chunking(firsts).marks_chunks
+    return may_start_with_label and are_attributes(others) and are_attributes(lasts)
 
 
 def _are_tagged_words(file: OpenFile, rows: list[list[str]]) -> bool:

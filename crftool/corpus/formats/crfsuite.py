@@ -1,0 +1,116 @@
+r"""CRFsuite's data: for each token a line of its label and then its attributes, with tabs between them.
+
+An attribute may end in :VALUE. In a name or label, \: is a colon and \\ a backslash. The columns of the
+sentences are each token's first attribute, and its label.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from crftool.arrays import Floats, Offsets, offsets_of
+from crftool.corpus.attributes import Attributes
+from crftool.corpus.column import Column
+from crftool.corpus.formats.batches import after_last_blank_line, whole_sentences
+from crftool.corpus.layout import GIVEN_LAYOUT
+from crftool.corpus.open_file import OpenFile, Purpose
+from crftool.corpus.original import Original, Tagging
+from crftool.corpus.sentences import Sentences
+from crftool.corpus.strings import Strings, StringSet, to_bytes, to_text, with_slack
+from crftool.kernels.text.marshalled import LARGEST_VALUE
+from crftool.safe_text import quoted
+
+FIELD = re.compile(rb"([^:\\]*(?:\\[:\\]?[^:\\]*)*)(?::(.*))?")
+ESCAPE = re.compile(r"\\([:\\])")
+WEIGHT = "@weight:"  # in place of a label: the weight of the sequence
+TAB, NEWLINE, SPACE = b"\t\n "
+
+
+@dataclass(frozen=True, eq=False)
+class _Lines(Original):
+    text: bytes
+    label_starts: Offsets  # [N]
+    label_ends: Offsets
+
+    def write(self, tagging: Tagging) -> bytes:
+        labels = tagging.labels.mapped(lambda label: re.sub(r"[:\\]", r"\\\g<0>", label)).texts()
+        kept = map(slice, [0, *self.label_ends.tolist()], [*self.label_starts.tolist(), None])
+        return b"".join(
+            self.text[run] + to_bytes(label) for run, label in zip(kept, [*labels, ""], strict=True)
+        )
+
+
+def read(file: OpenFile) -> Iterator[Sentences]:
+    if file.sample.strip() and b"\t" not in file.sample:
+        raise file.error("this has no tabs, so it is not CRFsuite's data: a label, and then attributes")
+    for first_line, text in whole_sentences(file, after_last_blank_line("\t")):
+        yield _parsed(file, first_line, text)
+
+
+def _parsed(file: OpenFile, first_line: int, text: bytes) -> Sentences:
+    data = with_slack(text)
+    ends = np.flatnonzero((data == TAB) | (data == NEWLINE))  # of the fields
+    starts = np.append(0, ends + 1)[:-1]
+    line_bounds = np.append(0, np.flatnonzero(data[ends] == NEWLINE) + 1)
+    heads = line_bounds[:-1]  # each line's first field
+    is_attribute = np.add.reduceat(data[: len(text)] != SPACE, starts, dtype=int) > 1  # besides its end
+    is_blank = ~np.logical_or.reduceat(is_attribute, heads)
+    is_attribute[heads] = False
+
+    labels = _column(text, starts[heads], ends[heads]).mapped(
+        lambda label: ESCAPE.sub(r"\1", label).strip(" ")
+    )
+    is_weight = labels.where(lambda label: label.startswith(WEIGHT))
+    if file.purpose is Purpose.LEARN and is_weight.any():
+        cause = "crftool gives every sequence the same weight; remove this line, and repeat the sequence"
+        raise file.error(cause, first_line + int(is_weight.argmax()))
+    rows = np.flatnonzero(~is_blank & ~is_weight)
+    is_attribute &= np.repeat(~is_weight, np.diff(line_bounds))
+
+    def line_of(attribute: int) -> int:
+        return first_line + int(np.searchsorted(heads, np.flatnonzero(is_attribute)[attribute])) - 1
+
+    names, values = _names_and_values(file, _column(text, starts[is_attribute], ends[is_attribute]), line_of)
+    attributes = Attributes(names, values, offsets_of(np.add.reduceat(is_attribute, heads, dtype=int)[rows]))
+    opens_sentence = np.diff(np.cumsum(is_blank)[rows], prepend=-1) > 0
+    return Sentences(
+        (attributes.firsts(), Column.of(labels.take(rows).texts())),
+        np.append(np.flatnonzero(opens_sentence), len(rows)),
+        GIVEN_LAYOUT,
+        ((0, file.name),),
+        first_line + rows,
+        _Lines(text, starts[heads[rows]], ends[heads[rows]]),
+        attributes=attributes,
+    )
+
+
+def _column(text: bytes, starts: Offsets, ends: Offsets) -> Column:
+    distinct = StringSet()
+    codes = distinct.find(with_slack(text), starts, ends, add=True)
+    return Column(distinct.strings, codes)
+
+
+def _names_and_values(file: OpenFile, fields: Column, line_of: Callable[[int], int]) -> tuple[Column, Floats]:
+    names, values = fields.values.as_bytes(), np.ones(len(fields.values), np.float32)
+    for k, field in enumerate(names):
+        if b":" in field or b"\\" in field:
+            parts = FIELD.match(field)
+            assert parts
+            value = _number(parts[2] or b"1")
+            if not abs(value) < LARGEST_VALUE:
+                cause = f"{quoted(to_text(field))} has no usable number after its colon"
+                line = line_of(int(np.argmax(fields.codes == k)))
+                raise file.error(f"{cause}; write a colon that is part of a name as \\:", line)
+            names[k], values[k] = to_bytes(ESCAPE.sub(r"\1", to_text(parts[1]))), value
+    distinct = StringSet()
+    codes = distinct.add(Strings.of_bytes(names))
+    return Column(distinct.strings, codes[fields.codes]), values[fields.codes]
+
+
+def _number(text: bytes) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return float("nan")

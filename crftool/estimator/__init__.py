@@ -1,0 +1,5 @@
+"""The scikit-learn estimator."""
+
+from crftool.estimator.crf import CRF
+
+__all__ = ["CRF"]

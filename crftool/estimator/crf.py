@@ -1,0 +1,204 @@
+"""A scikit-learn estimator in the place of sklearn_crfsuite.CRF."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from crftool.corpus.dicts import Token
+from crftool.corpus.text import RAW
+from crftool.errors import ModelError
+from crftool.estimator.fitted import Fitted, ModelFile, Predictions
+from crftool.estimator.trainer import NAMES, trainer_for
+from crftool.files import PathLike
+from crftool.formats.catalogue import load_model, save_model
+from crftool.pycrfsuite.dump import Weights
+from crftool.pycrfsuite.errors import BadValueError
+from crftool.pycrfsuite.log import TrainingLog
+from crftool.pycrfsuite.tagger import Tagger
+
+try:
+    from sklearn.base import BaseEstimator
+    from sklearn.exceptions import NotFittedError
+except ImportError as error:
+    raise ImportError("crftool.CRF needs scikit-learn; install it, or crftool's sklearn extra") from error
+
+Sequences = Iterable[Sequence[Token]]
+Labels = Iterable[Sequence[str]]
+
+SAVED_PARAMETERS = ("algorithm", *NAMES.values(), "random_state")
+LEARNED, HELD_OUT = 0, 1  # groups of sequences
+
+
+@dataclass(eq=False, repr=False)
+class CRF(BaseEstimator):  # type: ignore[misc]
+    """A linear-chain CRF over lists of feature dicts. Parameters mean what they do in sklearn_crfsuite.
+
+    The objective is the summed negative log-likelihood plus c1 * |w|_1 + c2 * |w|_2^2. As there, the
+    attributes that end in an underscore are None until there is a model.
+    """
+
+    algorithm: str | None = None
+    min_freq: float | None = None
+    all_possible_states: bool | None = None
+    all_possible_transitions: bool | None = None
+    c1: float | None = None
+    c2: float | None = None
+    max_iterations: int | None = None
+    num_memories: int | None = None
+    epsilon: float | None = None
+    period: int | None = None
+    delta: float | None = None
+    linesearch: str | None = None
+    max_linesearch: int | None = None
+    calibration_eta: float | None = None
+    calibration_rate: float | None = None
+    calibration_samples: int | None = None
+    calibration_candidates: int | None = None
+    calibration_max_trials: int | None = None
+    pa_type: int | None = None
+    c: float | None = None
+    error_sensitive: bool | None = None
+    averaging: bool | None = None
+    variance: float | None = None
+    gamma: float | None = None
+    verbose: bool = False
+    model_filename: PathLike | None = None  # which `fit` writes, and which is read if there was no `fit`
+    keep_tempfiles: bool = False
+    trainer_cls: type | None = None
+    n_jobs: int | None = None
+    random_state: int = 0
+
+    def __post_init__(self) -> None:
+        self._fitted: Fitted | None = None
+        self.training_log_: TrainingLog | None = None
+
+    def fit(
+        self, X: Sequences, y: Labels, X_dev: Sequences | None = None, y_dev: Labels | None = None
+    ) -> "CRF":
+        """The held-out sequences are scored in `training_log_` after each pass."""
+        if (X_dev is None) != (y_dev is None):
+            raise BadValueError("give both X_dev and y_dev, or neither")
+        trainer, settings = trainer_for(vars(self))
+        for group, sequences, labels in ((LEARNED, X, y), (HELD_OUT, X_dev, y_dev)):
+            for xseq, yseq in _paired(sequences, labels):
+                trainer.append(xseq, yseq, group)
+        model = trainer.learn(settings, HELD_OUT, self.model_filename)
+        if model is None:
+            raise BadValueError("there are no tokens to learn from")
+        given = {name: _plain(value) for name in SAVED_PARAMETERS if (value := vars(self)[name]) is not None}
+        self._fitted = Fitted(replace(model, training={**model.training, "estimator": given}).in_hash_order())
+        self.training_log_ = trainer.logparser
+        return self
+
+    def predict(self, X: Sequences) -> list[list[str]]:
+        return Predictions(self._needed().predictor.labels(map(list, X)))
+
+    def predict_single(self, xseq: Sequence[Token]) -> list[str]:
+        return self._needed().predictor.tag(list(xseq))
+
+    def predict_marginals(self, X: Sequences) -> list[list[dict[str, float]]]:
+        return Predictions(self._needed().predictor.marginals(map(list, X)))
+
+    def predict_marginals_single(self, xseq: Sequence[Token]) -> list[dict[str, float]]:
+        return self.predict_marginals([xseq])[0]
+
+    def score(self, X: Sequences, y: Labels) -> float:
+        """The share of tokens labelled right."""
+        pairs = _paired(self.predict(X), y)
+        return float(np.mean([a == b for guess, gold in pairs for a, b in zip(guess, gold, strict=True)]))
+
+    def save(self, path: PathLike, format: str = "native") -> None:
+        """Our own format keeps the parameters too; "crfsuite" is for CRFsuite and its ports."""
+        save_model(self._needed().model, path, format)
+
+    @classmethod
+    def load(cls, path: PathLike) -> "CRF":
+        """From either format. No code is run from the file."""
+        fitted = Fitted(load_model(path, RAW))
+        given = fitted.model.training.get("estimator", {})
+        if not isinstance(given, dict) or not given.keys() <= set(SAVED_PARAMETERS):
+            raise ModelError(f"{path}: has parameters that this crftool does not know; upgrade to read it")
+        estimator = cls(**given)
+        estimator._fitted = fitted
+        return estimator
+
+    @property
+    def tagger_(self) -> Tagger | None:
+        return fitted.tagger if (fitted := self._available()) else None
+
+    @property
+    def classes_(self) -> list[str] | None:
+        return list(fitted.model.labels.names) if (fitted := self._available()) else None
+
+    @property
+    def attributes_(self) -> list[str] | None:
+        """Those that have a weight other than zero."""
+        return fitted.attributes if (fitted := self._available()) else None
+
+    @property
+    def num_attributes_(self) -> int | None:
+        return len(fitted.attributes) if (fitted := self._available()) else None
+
+    @property
+    def state_features_(self) -> Weights | None:
+        """(attribute, label) to weight, for the weights that are not zero."""
+        return fitted.info.state_features if (fitted := self._available()) else None
+
+    @property
+    def transition_features_(self) -> Weights | None:
+        """(label, next label) to weight, likewise."""
+        return fitted.info.transitions if (fitted := self._available()) else None
+
+    @property
+    def size_(self) -> int | None:
+        """In bytes, in CRFsuite's format."""
+        return int(fitted.info.header["size"]) if (fitted := self._available()) else None
+
+    @property
+    def objective_(self) -> float | None:
+        return fitted.model.training.get("objective") if (fitted := self._available()) else None
+
+    @property
+    def n_iter_(self) -> int | None:
+        return fitted.model.training.get("passes") if (fitted := self._available()) else None
+
+    @property
+    def modelfile(self) -> ModelFile:
+        """Its `name` is that of a CRFsuite file: `model_filename`, or else a temporary one."""
+        if self.model_filename is not None:
+            return ModelFile(os.fspath(self.model_filename))
+        return ModelFile(self._fitted.temporary_file(self.keep_tempfiles) if self._fitted else None)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._available() is not None
+
+    def _available(self) -> Fitted | None:
+        if not self._fitted and self.model_filename is not None and _holds_anything(self.model_filename):
+            self._fitted = Fitted(load_model(self.model_filename, RAW))
+        return self._fitted
+
+    def _needed(self) -> Fitted:
+        if fitted := self._available():
+            return fitted
+        missing = "" if self.model_filename is None else f", and {self.model_filename} holds no model"
+        raise NotFittedError(f"this CRF has not been fitted{missing}; call fit first")
+
+
+def _paired(sequences: Iterable[Any] | None, labels: Labels | None) -> list[tuple[Any, Sequence[str]]]:
+    xs, ys = ([] if each is None else list(each) for each in (sequences, labels))
+    if len(xs) != len(ys):
+        raise BadValueError(f"X and y must have the same sequences, but have {len(xs):,} and {len(ys):,}")
+    return list(zip(xs, ys, strict=True))
+
+
+def _plain(value: Any) -> Any:
+    """JSON cannot hold numpy's numbers."""
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _holds_anything(path: PathLike) -> bool:
+    return Path(path).is_file() and Path(path).stat().st_size > 0

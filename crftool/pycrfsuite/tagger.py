@@ -1,0 +1,143 @@
+"""python-crfsuite's Tagger."""
+
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+from crftool.corpus.dicts import Token, spell
+from crftool.corpus.strings import to_bytes
+from crftool.corpus.text import RAW
+from crftool.errors import ModelError
+from crftool.features.dicts import DictCollector
+from crftool.files import PathLike, check_output, writing
+from crftool.formats import crfsuite
+from crftool.formats.catalogue import is_model_file, load_model, model_bytes, model_of_bytes
+from crftool.kernels.text.marshalled import Spelled
+from crftool.lazy import cached_property
+from crftool.models.model import Model
+from crftool.pycrfsuite.dump import ParsedDump
+from crftool.pycrfsuite.errors import BadStateError, BadValueError
+from crftool.tagging.dicts import DictPredictor
+from crftool.tagging.scored import ScoredSentence
+
+CLOSED = "the tagger has no model; open one first"
+
+
+class _Sequence:
+    """The one that was last given. What follows from it is computed when it is asked for."""
+
+    def __init__(self, predictor: DictPredictor, spelled: Spelled) -> None:
+        self._predictor, self._spelled, self.length = predictor, spelled, len(spelled.starts) - 1
+
+    def labels(self) -> list[str]:
+        if not self.length:
+            return []
+        return self._predictor.by_shortcut(self._spelled) or self.scored.named(self.scored.best_path)
+
+    @cached_property
+    def scored(self) -> ScoredSentence:
+        self._predictor.model.check_file()
+        collector = DictCollector(self._predictor.model.features.nodes, add=False)
+        collector.append(self._spelled)
+        return next(self._predictor.decoder.sentences(collector.dataset()))
+
+    @cached_property
+    def marginals(self) -> list[list[float]]:
+        rows: list[list[float]] = self.scored.marginals.tolist()
+        return rows
+
+
+class Tagger:
+    """Threads can share it as long as they call only `tag(xseq)`."""
+
+    _predictor: DictPredictor | None = None
+    _file: bytes | None = None  # if the model came in CRFsuite's format
+    _sequence: _Sequence | None = None
+
+    def open(self, name: PathLike | bytes) -> "closing[Tagger]":
+        """Also opens crftool's own format, which processes share."""
+        path = os.fsdecode(name)
+        with Path(path).open("rb") as file:
+            data = file.read() if crfsuite.recognise(file.peek()) else None
+        return self._open(data, path)
+
+    def open_inmemory(self, value: bytes) -> "closing[Tagger]":
+        return self._open(bytes(value), "<bytes>")
+
+    def _open(self, data: bytes | None, name: str) -> "closing[Tagger]":
+        try:
+            self.use(load_model(name, RAW) if data is None else model_of_bytes(data, RAW, name))
+        except ModelError as error:
+            raise BadValueError(str(error)) from None
+        self._file = data if data and crfsuite.recognise(data) else None
+        return closing(self)
+
+    def use(self, model: Model) -> None:
+        """Open a model that is in memory already. python-crfsuite has no such method."""
+        if not model.features.template.takes_attributes:
+            raise BadValueError("this model makes its attributes by a template; open it with crftool.load")
+        self._predictor, self._file, self._sequence = DictPredictor(model), None, None
+
+    def close(self) -> None:
+        self._predictor = self._file = self._sequence = None
+
+    def labels(self) -> list[str]:
+        return list(self._opened().model.labels.names)
+
+    def set(self, xseq: Iterable[Token]) -> None:
+        """The sequence that `tag()`, `probability` and `marginal` are about."""
+        self._sequence = _Sequence(self._opened(), spell(list(xseq)))
+
+    def tag(self, xseq: Iterable[Token] | None = None) -> list[str]:
+        if xseq is None:
+            return self._current().labels()
+        sequence = self._sequence = _Sequence(self._opened(), spell(list(xseq)))
+        return sequence.labels()
+
+    def probability(self, yseq: Sequence[str]) -> float:
+        sequence, path = self._current(), np.array([self._number_of(label) for label in yseq], np.int32)
+        if len(path) != sequence.length:
+            raise BadValueError(f"the sequence has {sequence.length} items, but there are {len(path)} labels")
+        if self._opened().model.labels.is_enriched:
+            raise BadStateError("under --scheme iobes, labels are not states; use crftool.load(...).nbest")
+        return sequence.scored.probability(path) if sequence.length else 0.0
+
+    def marginal(self, y: str, pos: int) -> float:
+        sequence = self._current()
+        if not 0 <= pos < sequence.length:
+            raise BadValueError(f"the sequence has {sequence.length} items, and so no position {pos}")
+        return sequence.marginals[pos][self._number_of(y)]
+
+    def info(self) -> ParsedDump:
+        if not self._predictor:
+            raise BadStateError(CLOSED)
+        return ParsedDump.of(self._file or model_bytes(self._predictor.model, "crfsuite"))
+
+    def dump(self, filename: PathLike | None = None) -> None:
+        lines = self.info().lines()
+        if filename is None:
+            sys.stdout.writelines(lines)
+            return
+        check_output(filename)
+        if is_model_file(filename):
+            raise BadValueError(f"{filename}: is a model; choose another name for the dump")
+        with writing(filename) as file:
+            file.writelines(map(to_bytes, lines))
+
+    def _opened(self) -> DictPredictor:
+        if not self._predictor:
+            raise BadValueError(CLOSED)
+        return self._predictor
+
+    def _current(self) -> _Sequence:
+        return self._sequence or _Sequence(self._opened(), spell([]))
+
+    def _number_of(self, label: str) -> int:
+        number = self._opened().model.labels.numbers.get(label)
+        if number is None:
+            raise BadStateError(f"the model has no label {label!r}")
+        return number

@@ -1,0 +1,9 @@
+"""sklearn-crfsuite's interface. Write `from crftool import sklearn_crfsuite` in place of importing it."""
+
+from crftool.estimator import CRF
+from crftool.sklearn_crfsuite import metrics, scorers, utils
+from crftool.sklearn_crfsuite.explaining import introduce_to_eli5
+
+__all__ = ["CRF", "metrics", "scorers", "utils"]
+
+introduce_to_eli5(CRF)
