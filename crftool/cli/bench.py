@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from crftool.cli import console, options
+from crftool.cli import console, options, sections
 from crftool.errors import CrftoolError
 from crftool.files import check_output, replacing
 from crftool.machine import format_bytes
@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 PUBLISHED_CUT_OFF = 3
 
 
-@click.command("bench")
+@click.command("bench", cls=sections.Command)
 @options.template
 @click.option(
     "-c", "--corpus", "corpora", multiple=True, metavar="FILE", help="[default: the bundled sample]"

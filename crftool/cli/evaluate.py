@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from crftool.cli import console, options
+from crftool.cli import console, options, sections
 from crftool.cli.comparing import print_comparison
 from crftool.cli.console import percent
 from crftool.errors import OptionError
@@ -16,7 +16,7 @@ from crftool.settings import DISAGREEMENTS
 log = logging.getLogger(__name__)
 
 
-@click.command("eval")
+@click.command("eval", cls=sections.Command)
 @click.argument("file", default="-")
 @click.option(
     "-m",

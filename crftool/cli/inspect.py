@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from crftool.cli import console, options
+from crftool.cli import console, options, sections
 
 if TYPE_CHECKING:
     from crftool.inspection import Explanation
 
 
-@click.command("inspect")
+@click.command("inspect", cls=sections.Command)
 @click.argument("model_path", metavar="[MODEL]", default=options.DEFAULT_MODEL)
 @click.option("--explain", metavar="FILE", help="Tag FILE, and show which attributes decided each token.")
 @click.option(

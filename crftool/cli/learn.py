@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from crftool.cli import console, options
+from crftool.cli import console, options, sections
 from crftool.cli.following import announce_template, train_and_save
 from crftool.cli.vectors import vectors_at
 from crftool.errors import CrftoolError, OptionError
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-@click.command("learn")
+@click.command("learn", cls=sections.Command)
 @options.template
 @options.corpus
 @options.model

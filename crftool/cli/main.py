@@ -14,6 +14,7 @@ from crftool.cli import (
     learn,
     review,
     sample,
+    sections,
     suggest,
     tag,
     template,
@@ -23,37 +24,30 @@ from crftool.cli import (
 from crftool.cli.process import run_and_exit
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(
+    cls=sections.Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
 @click.version_option(__version__, prog_name="crftool")
 def crftool() -> None:
     """Label sequences with conditional random fields.
 
     \b
     Example:
-      crftool sample train > train.txt
-      crftool sample test > test.txt
-      crftool learn -t chunking -c train.txt
-      crftool tag test.txt
-      crftool eval test.txt
+      crftool sample entities > labelled.jsonl
+      crftool learn -c labelled.jsonl
+      echo 'Niels Bohr sailed to Copenhagen.' | crftool tag --text
     """
 
 
-for module in (
-    learn,
-    tag,
-    evaluate,
-    review,
-    suggest,
-    tune,
-    vectors,
-    inspect,
-    convert,
-    compile,
-    bench,
-    template,
-    sample,
-):
-    crftool.add_command(module.command)
+crftool.add_commands(
+    {
+        "Train": [learn.command, tune.command, template.command, vectors.command],
+        "Use a model": [tag.command, evaluate.command, inspect.command],
+        "Label less, and better": [suggest.command, review.command],
+        "Ship": [convert.command, compile.command],
+        "Try things out": [sample.command, bench.command],
+    }
+)
 
 
 def main() -> NoReturn:

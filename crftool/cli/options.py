@@ -120,15 +120,15 @@ training = together(
     click.option("--classify", is_flag=True, help="Take every row as an example of its own."),
     click.option("--hidden", type=int, metavar="K", help="Units of --type neural.  [default: 32, or 192]"),
     click.option("--dim", type=int, metavar="D", help="Dimensions of --type wsabie.  [default: 64]"),
-    click.option("--pa-type", type=int, metavar="0|1|2", help="The rule of --learner pa.  [default: 1]"),
     click.option(
-        "--error-sensitive/--no-error-sensitive", default=None, help="Its margin grows with errors."
+        "--pa-type", type=int, metavar="0|1|2", help="pa's steps: whole, bounded or shortened.  [default: 1]"
     ),
-    click.option("--averaging/--no-averaging", default=None, help="It gives the mean of its weights."),
     click.option(
-        "--variance", type=float, help="Of each weight, at the start of --learner arow.  [default: 1]"
+        "--error-sensitive/--no-error-sensitive", default=None, help="pa's margin grows with errors."
     ),
-    click.option("--gamma", type=float, help="What a change of weights costs there.  [default: 1]"),
+    click.option("--averaging/--no-averaging", default=None, help="pa gives the mean of its weights."),
+    click.option("--variance", type=float, help="Of each of arow's weights, at the start.  [default: 1]"),
+    click.option("--gamma", type=float, help="What a change of weights costs arow.  [default: 1]"),
     click.option("--lattice", type=click.Choice(settings.LATTICES), help="[default: scaled]"),
     click.option("--seed", type=int, default=0, show_default=True),
     threads,

@@ -97,7 +97,9 @@ def _fill_closed_streams() -> None:
 
 def _check_repeats(command: click.Command, arguments: list[str]) -> None:
     """click would drop all but an option's last value. So does CRF++, whose commands therefore only warn."""
-    context = click.Context(command, info_name=command.name, resilient_parsing=True)
+    context = click.Context(
+        command, info_name=command.name, resilient_parsing=True, **command.context_settings
+    )
     chosen = (
         command.get_command(context, arguments[0]) if isinstance(command, click.Group) and arguments else None
     )

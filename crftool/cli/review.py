@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from crftool.cli import console, options
+from crftool.cli import console, options, sections
 from crftool.cli.following import announce_template
 from crftool.cli.vectors import vectors_at
 from crftool.settings import REVIEW_FOLDS, SHOWN
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from crftool.annotation.review import Doubt
 
 
-@click.command("review")
+@click.command("review", cls=sections.Command)
 @options.template
 @options.corpus
 @options.vectors

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from crftool.cli import console, options
+from crftool.cli import console, options, sections
 from crftool.cli.tag import check_files
 from crftool.files import check_output, writing
 from crftool.settings import COLUMNS, DOCCANO, SHOWN, TASK_FORMATS
@@ -15,7 +15,7 @@ from crftool.settings import COLUMNS, DOCCANO, SHOWN, TASK_FORMATS
 log = logging.getLogger(__name__)
 
 
-@click.command("suggest")
+@click.command("suggest", cls=sections.Command)
 @click.argument("pool", nargs=-1)
 @options.model
 @click.option(

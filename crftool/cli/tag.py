@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from crftool.cli import console, options
+from crftool.cli import console, options, sections
 from crftool.errors import CrftoolError, OptionError
 from crftool.files import check_output, new_folder, writing
 from crftool.machine import usable_cpus
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 FEW_TOKENS = 1_000
 
 
-@click.command("tag")
+@click.command("tag", cls=sections.Command)
 @click.argument("files", nargs=-1)
 @options.model
 @click.option("-o", "--output", metavar="FILE", help="[default: standard output]")
@@ -68,7 +68,7 @@ def command(
 ) -> None:
     """Label FILES, or standard input, and write them back in their own format.
 
-    The model may be crftool's, CRF++'s or Wapiti's.
+    The model may be from crftool, CRF++, Wapiti or CRFsuite.
 
     \b
     Example:

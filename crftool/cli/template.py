@@ -5,11 +5,11 @@ from typing import Any
 
 import click
 
-from crftool.cli import console, options
+from crftool.cli import console, options, sections
 from crftool.errors import OptionError
 
 
-@click.command("template")
+@click.command("template", cls=sections.Command)
 @click.argument("name", required=False)
 @click.option(
     "-c", "--corpus", "corpora", multiple=True, metavar="FILE", help="Print the one that learn builds for it."

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from crftool.cli import console, options
+from crftool.cli import console, options, sections
 from crftool.cli.console import percent
 from crftool.cli.following import announce_template, train_and_save
 from crftool.cli.vectors import vectors_at
@@ -23,7 +23,7 @@ def _numbers(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> 
         raise click.BadParameter("give numbers with commas between them, such as 0.1,1,10.") from None
 
 
-@click.command("tune")
+@click.command("tune", cls=sections.Command)
 @options.template
 @options.corpus
 @options.model

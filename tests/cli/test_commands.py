@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 import pytest
 
+from crftool.cli import main
 from crftool.cli.main import crftool
 
 from support import MIXED, SMALL, TEST, TRAIN, last_record, scores, write
@@ -273,3 +274,19 @@ def test_crf_learn_takes_odd_numbers_as_crfpp_does(cli):
     cli.ok("crf_learn", "-m", "2", "t", TEST, "two")
     assert "nothing is dropped" in result.err
     assert Path("one").read_bytes() == Path("two").read_bytes()
+
+
+def test_help_lists_each_option_once_and_under_a_heading_for_its_purpose(cli):
+    for name, command in main.crftool.commands.items():
+        assert f"\n  {name} " in cli.ok("--help").text
+        listed = re.findall(
+            r"(?m)^  (?:-\w, )?(--?[\w-]+)", cli.ok(name, "--help").text.partition("Options:")[2]
+        )
+        options = [each.opts[-1] for each in command.params if each.opts[0].startswith("-")]
+        assert sorted(listed) == sorted([*options, "--help"])
+        assert cli.ok(name, "-h").text == cli.ok(name, "--help").text
+    assert all("Usage" in cli.ok(*command, "-h").text for command in ([], ["crf_learn"], ["crf_test"]))
+    own, _, rest = cli.ok("learn", "--help").text.partition("What is learned:")
+    assert own.count("\n  -") < 6 and rest.index("--l2") < rest.index("Reading files") < rest.index(
+        "--header"
+    )
