@@ -1,5 +1,6 @@
 """`learn` and `tune` from Python."""
 
+import functools
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 from crftool.api.sources import Corpus, sources_of
 from crftool.api.tagger import Tagger, load
 from crftool.api.vectors import Vectors, vectors_from
+from crftool.cluster.connection import connected
 from crftool.corpus.notes import announce
 from crftool.corpus.reading import Reading, Source
 from crftool.features.template import Template
@@ -20,7 +22,7 @@ from crftool.training import tuning
 from crftool.training.checkpoint import Checkpoint
 from crftool.training.held_out import HeldOut
 from crftool.training.loading import load_any_task, load_task
-from crftool.training.pairing import check_request
+from crftool.training.pairing import check_request, for_cluster
 from crftool.training.pooling import training_for
 from crftool.training.run import Training
 from crftool.training.task import Data, TaskOf
@@ -51,6 +53,7 @@ def train(
     partial: Corpus | None = None,
     vectors: Vectors | PathLike | None = None,
     checkpoint: PathLike | None = None,
+    cluster: Any = None,
     **options: Any,
 ) -> Tagger:
     """Train a model, as `crftool learn` does.
@@ -59,18 +62,23 @@ def train(
     records as in a JSON file. The template is a path, a bundled name, or the text itself. Options are those
     of `learn`, such as l2=0.1, min_count=2, iterations=50, scheme="iobes" or label_column="XPOS".
     A long run saves itself in the file `checkpoint`, from which the same call carries on after a crash.
+    `cluster` is a distributed.Client, a Dask scheduler's address, or "local".
     """
     reading, settings, initial = Reading.take(options), Settings(**options), None
     if init is not None:
         initial = (init if isinstance(init, Tagger) else load(init, reading.encoding))._model
         initial.check_file()
+    if cluster is not None:
+        settings = for_cluster(settings)
     check_request(settings, initial, dev is not None)
     progress = None if checkpoint is None else Checkpoint(checkpoint)
-    task, held_out = _task(load_any_task, corpus, template, dev, partial, vectors, reading, settings, initial)
-    training = training_for(task, settings, initial, held_out)
-    if progress:
-        training.use_checkpoint(progress)
-    tagger = _trained(training)
+    with connected(cluster, settings.thread_count) as workers:
+        loader = functools.partial(load_any_task, cluster=workers)
+        task, held_out = _task(loader, corpus, template, dev, partial, vectors, reading, settings, initial)
+        training = training_for(task, settings, initial, held_out)
+        if progress:
+            training.use_checkpoint(progress)
+        tagger = _trained(training)
     if progress:
         progress.discard()
     return tagger
@@ -86,6 +94,7 @@ def tune(
     folds: int = 5,
     partial: Corpus | None = None,
     vectors: Vectors | PathLike | None = None,
+    cluster: Any = None,
     **options: Any,
 ) -> Tuning:
     """Try each pair of penalties, as `crftool tune` does. Other arguments are as for `train`."""
@@ -95,7 +104,8 @@ def tune(
     for settings in candidates:
         check_request(settings)
     task, held_out = _task(load_task, corpus, template, dev, partial, vectors, reading, candidates[0])
-    summary = tuning.summarise(list(tuning.try_all(task, held_out, candidates, folds)))
+    with connected(cluster, candidates[0].thread_count) as workers:
+        summary = tuning.summarise(list(tuning.try_all(task, held_out, candidates, folds, workers)))
     best = tuning.best_of(summary)
     trials = [Trial(*each.settings.penalties, each.f1, each.accuracy, each.deviation) for each in summary]
     return Tuning(_trained(training_for(task, best.settings)), trials[summary.index(best)], trials)

@@ -36,6 +36,7 @@ log = logging.getLogger(__name__)
     help="Pull weights towards the --init model's, not towards zero.  [default: if the corpus is new]",
 )
 @options.training
+@options.cluster
 @options.reading
 @click.option("--log", "log_path", metavar="FILE", help="Write a line of JSON for each pass.")
 @click.option(
@@ -49,6 +50,7 @@ def command(
     vectors_path: str | None,
     dev: str | None,
     init: str | None,
+    cluster: str | None,
     log_path: str | None,
     check_gradient: bool,
     quiet: bool,
@@ -63,6 +65,7 @@ def command(
       crftool learn -t chunking -c train.txt -m chunker.crf
     """
     from crftool import inspection
+    from crftool.cluster.connection import connected
     from crftool.corpus.notes import announce
     from crftool.features.template_files import load_template
     from crftool.formats.catalogue import check_model_output
@@ -74,6 +77,8 @@ def command(
     corpora += tuple(path for path in rest["partial"] if path not in corpora)
     reading = options.take_reading(rest)
     settings = options.make_settings(rest)
+    if cluster:
+        settings = pairing.for_cluster(settings)
     initial = options.open_model(init, reading.encoding) if init else None
     pairing.check_request(settings, initial, bool(dev), check_gradient)
     inputs = [path for path in (template, *corpora, dev, init, vectors_path) if path]
@@ -88,21 +93,22 @@ def command(
         return
 
     vectors = vectors_at(vectors_path, settings.threads)
-    task, held_out = load_any_task(
-        corpora, parsed, settings, reading, [dev] if dev else None, initial, vectors
-    )
-    training = training_for(task, settings, initial, held_out)
-    announce(task.notes)
-    if not template and not init:
-        announce_template(task)
-    if init:
-        how = (
-            "towards its weights, so that it keeps what it knows"
-            if training.is_anchored
-            else "towards zero, as before"
+    with connected(cluster, settings.thread_count) as workers:
+        task, held_out = load_any_task(
+            corpora, parsed, settings, reading, [dev] if dev else None, initial, vectors, workers
         )
-        log.info("Continuing from %s; the penalty pulls %s.", init, how)
-    model = train_and_save(training, model_path, log_path)
+        training = training_for(task, settings, initial, held_out)
+        announce(task.notes)
+        if not template and not init:
+            announce_template(task)
+        if init:
+            how = (
+                "towards its weights, so that it keeps what it knows"
+                if training.is_anchored
+                else "towards zero, as before"
+            )
+            log.info("Continuing from %s; the penalty pulls %s.", init, how)
+        model = train_and_save(training, model_path, log_path)
     kept = f": {model.nodes.count + model.edges.count:,} attributes and {model.weight_count:,} weights remain"
     log.info("Saved %s%s.", model_path, kept if settings.l1 else "")
     if gates := inspection.gates(model):

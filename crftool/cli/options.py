@@ -65,6 +65,11 @@ vectors = click.option(
 threads = click.option(
     "--threads", type=click.IntRange(1, limits.THREADS), metavar="N", help="[default: the CPUs available]"
 )
+cluster = click.option(
+    "--cluster",
+    metavar="ADDRESS|local",
+    help="Share the work among a Dask scheduler's workers, or new ones here.",
+)
 quiet = click.option("-q", "--quiet", is_flag=True, help="Show only warnings and errors.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 min_count = click.option("-f", "--min-count", type=int, metavar="N", help="Drop attributes seen fewer times.")

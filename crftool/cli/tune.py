@@ -35,6 +35,7 @@ def _numbers(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> 
 @click.option("--dev", metavar="FILE", help="Judge on this file, rather than by cross-validation.")
 @click.option("--folds", type=click.IntRange(2), default=5, show_default=True, metavar="N")
 @options.training
+@options.cluster
 @options.reading
 @options.as_json
 @options.quiet
@@ -47,6 +48,7 @@ def command(
     l1s: list[float],
     dev: str | None,
     folds: int,
+    cluster: str | None,
     as_json: bool,
     quiet: bool,
     **rest: Any,
@@ -57,6 +59,7 @@ def command(
     Example:
       crftool tune -t chunking -c train.txt --l2 0.1,0.3,1,3
     """
+    from crftool.cluster.connection import connected
     from crftool.corpus.notes import announce
     from crftool.features.template_files import load_template
     from crftool.formats.catalogue import check_model_output
@@ -81,8 +84,11 @@ def command(
         announce_template(task)
 
     trials = []
-    with console.Progress("trial", len(candidates) * (1 if dev else folds)) as progress:
-        for trial in tuning.try_all(task, development, candidates, folds):
+    with (
+        connected(cluster, candidates[0].thread_count) as workers,
+        console.Progress("trial", len(candidates) * (1 if dev else folds)) as progress,
+    ):
+        for trial in tuning.try_all(task, development, candidates, folds, workers):
             trials.append(trial)
             l1, l2 = trial.settings.penalties
             progress.step(f"l1 {l1:g}, l2 {l2:g}, {console.scores(trial.f1, trial.accuracy)}")

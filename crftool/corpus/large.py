@@ -20,6 +20,7 @@ PART_TOKENS = 100_000
 class Survey:
     digest: Sentences  # the first part, and the first row with each other label; guesses are made from it
     tokens: int
+    parts: int
     largest_part: int  # in tokens
     fingerprint: int
 
@@ -27,15 +28,15 @@ class Survey:
 class Surveyor:
     """Once its `parts` have all gone by, it has the survey."""
 
-    def __init__(self, stretches: Iterable[Sentences]) -> None:
-        self._stretches = stretches
+    def __init__(self, stretches: Iterable[Sentences], part_tokens: int) -> None:
+        self._stretches, self._part_tokens = stretches, part_tokens
         self._notes: list[Note] = []
         self._digest: list[Sentences] = []
         self._labels, self._fingerprint = StringSet(), Fingerprint()
-        self._tokens = self._largest_part = 0
+        self._tokens = self._parts = self._largest_part = 0
 
     def parts(self) -> Iterator[Sentences]:
-        """Part k has the sentences that start in the k-th PART_TOKENS tokens, however they arrived."""
+        """Part k has the sentences that start in the k-th `part_tokens`, however they arrived."""
         waiting: list[Sentences] = []
         for stretch in self._stretches:
             if stretch.attributes:
@@ -43,7 +44,7 @@ class Surveyor:
                     "CRFsuite's data must fit in this machine's memory; use a part, or a template"
                 )
             self._notes += stretch.notes
-            places = (self._tokens + stretch.offsets) // PART_TOKENS
+            places = (self._tokens + stretch.offsets) // self._part_tokens
             self._tokens += stretch.tokens
             first = 0
             for last in (np.flatnonzero(np.diff(places)) + 1).tolist():
@@ -56,10 +57,11 @@ class Surveyor:
 
     def survey(self) -> Survey:
         digest = replace(Sentences.chain(self._digest), notes=tuple(self._notes))
-        return Survey(digest, self._tokens, self._largest_part, self._fingerprint.value)
+        return Survey(digest, self._tokens, self._parts, self._largest_part, self._fingerprint.value)
 
     def _noted(self, part: Sentences) -> Sentences:
         self._fingerprint.add(part)
+        self._parts += 1
         self._largest_part = max(self._largest_part, part.tokens)
         known = len(self._labels)
         is_new = self._labels.add(part.labels.values) >= known

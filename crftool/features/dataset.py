@@ -1,6 +1,6 @@
 """Sentences as flat arrays of attribute numbers: what learners and decoders work on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol
 
@@ -51,6 +51,19 @@ class Dataset:
     gold: Ids = field(default_factory=lambda: np.zeros(0, np.int32))  # [N] a state, UNKNOWN, or a choice
     choices: Flags = field(default_factory=lambda: np.zeros((0, 0), bool))  # [K, L] see `labelled`
     windows: Ids = field(default_factory=lambda: NO_WINDOWS)  # [N, WORDS] see features/windows.py
+
+    @classmethod
+    def chain(cls, parts: Sequence["Dataset"]) -> "Dataset":
+        """Of labelled parts under one template. Windows are left out."""
+        first = parts[0]
+        return cls(
+            offsets=offsets_of(np.concatenate([np.diff(part.offsets) for part in parts])),
+            nodes=_chained([part.nodes for part in parts]),
+            edges=first.edges if first.shared_edges else _chained([part.edges for part in parts]),
+            shared_edges=first.shared_edges,
+            gold=np.concatenate([part.gold for part in parts]),
+            choices=max((part.choices for part in parts), key=len),  # a part has them all, or none
+        )
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -170,6 +183,13 @@ def rows_of(bags: Bags, tokens: Offsets) -> Bags:
     entries = ranges(bags.starts[tokens], lengths)
     values = bags.values[entries] if has_values(bags) else bags.values
     return Bags(offsets_of(lengths), bags.ids[entries], values)
+
+
+def _chained(parts: Sequence[Bags]) -> Bags:
+    starts, ids, values = zip(*parts, strict=True)
+    return Bags(
+        offsets_of(np.concatenate(list(map(np.diff, starts)))), np.concatenate(ids), np.concatenate(values)
+    )
 
 
 def _rows_first(bags: Bags, placement: Placement) -> Bags:

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 HEADER = "crftool-checkpoint.json"
 INTERVAL = 180.0  # seconds
-MOST_OF_THE_TIME = 0.05  # that saving may take; past it, the interval grows
+MOST_OF_THE_TIME = 0.15  # that saving may take; past it, the interval grows
 
 
 class Checkpoint:

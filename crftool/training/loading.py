@@ -4,23 +4,30 @@ import itertools
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
+from crftool.cluster.corpus import ClusterCorpus
+from crftool.cluster.tasks import Cluster
+from crftool.corpus.large import PART_TOKENS
 from crftool.corpus.open_file import Expectation, Purpose
 from crftool.corpus.reading import Reading, Source
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.shape import RowShape
+from crftool.corpus.text import STDIN
 from crftool.corpus.whole import joined, read_corpus, read_stretches, until_past
 from crftool.disk.scratch import folder
 from crftool.errors import OptionError
 from crftool.features.clusters import cluster_lines
 from crftool.features.template import Template
+from crftool.files import is_stream
 from crftool.kernels.runtime.jit import lose_patience
 from crftool.machine import memory_within
 from crftool.models.model import Model
 from crftool.settings import Settings
 from crftool.tagging.fit import expectation_of
 from crftool.training.held_out import HeldOut
-from crftool.training.large import prepare_large
+from crftool.training.large import LargeCorpus, prepare_large
 from crftool.training.spooled import SpooledCorpus
 from crftool.training.task import BYTES_PER_EXPANSION, AnyTask, Data, Task, TaskOf, prepare
 from crftool.vectors.table import WordVectors
@@ -73,22 +80,47 @@ def load_any_task(
     dev: Sequence[Source] | None = None,
     initial: Model | None = None,
     vectors: Callable[[], WordVectors] | None = None,
+    cluster: Cluster | None = None,
 ) -> tuple[AnyTask, HeldOut | None]:
-    """Likewise, but on disk if it is too large for that."""
+    """Likewise, but on the cluster if there is one, or else on disk if it is too large for memory."""
     _begin(initial, vectors)
-    most_tokens = _tokens_that_fit(
-        initial.features.template if initial else template, settings, bool(vectors)
-    )
-    stretches = read_stretches(corpus, reading, _expectation(template, settings, initial), most_tokens)
-    start = until_past(most_tokens, stretches)
-    task: AnyTask
-    if sum(stretch.tokens for stretch in start) <= most_tokens:
-        task = prepare(joined(start), template, settings, initial, vectors() if vectors else None)
+    expected = _expectation(template, settings, initial)
+    source: Sentences | LargeCorpus
+    if cluster:
+        source = _on_cluster(corpus, reading, expected, cluster)
     else:
-        log.info("The corpus is large for the memory, so it goes to temporary files in %s.", folder())
-        large = SpooledCorpus(itertools.chain(_drained(start), stretches), settings)
-        task = prepare_large(large, template, settings, initial, vectors() if vectors else None)
-    return _with_held_out(task, dev, reading)
+        known = initial.features.template if initial else template
+        most_tokens = _tokens_that_fit(known, settings, bool(vectors))
+        source = _on_this_machine(corpus, reading, expected, settings, most_tokens)
+    table = vectors() if vectors else None
+    if isinstance(source, Sentences):
+        return _with_held_out(prepare(source, template, settings, initial, table), dev, reading)
+    return _with_held_out(prepare_large(source, template, settings, initial, table), dev, reading)
+
+
+def _on_this_machine(
+    corpus: Sequence[Source], reading: Reading, expected: Expectation, settings: Settings, most_tokens: int
+) -> Sentences | LargeCorpus:
+    stretches = read_stretches(corpus, reading, expected, most_tokens)
+    start = until_past(most_tokens, stretches)
+    if sum(stretch.tokens for stretch in start) <= most_tokens:
+        return joined(start)
+    log.info("The corpus is large for the memory, so it goes to temporary files in %s.", folder())
+    return SpooledCorpus(itertools.chain(_drained(start), stretches), settings)
+
+
+def _on_cluster(
+    corpus: Sequence[Source], reading: Reading, expected: Expectation, cluster: Cluster
+) -> LargeCorpus:
+    paths = list(map(_path_for_workers, corpus))
+    reading = replace(reading, partial=tuple(map(_path_for_workers, reading.partial)))
+    return ClusterCorpus(cluster, partial(read_stretches, paths, reading, expected, PART_TOKENS))
+
+
+def _path_for_workers(source: Source) -> str:
+    if not isinstance(source, str) or source == STDIN or (is_stream(source) and not Path(source).is_dir()):
+        raise OptionError("a cluster's workers read the corpus themselves; give files that they all can open")
+    return str(Path(source).absolute())
 
 
 def _begin(initial: Model | None, vectors: Callable[[], WordVectors] | None) -> None:

@@ -1,5 +1,7 @@
 """Which learners and options go with which type of model, and with which labels."""
 
+from dataclasses import replace
+
 from crftool.errors import InputError, OptionError
 from crftool.features.dataset import Sizes
 from crftool.learners.catalogue import LEARNERS
@@ -75,6 +77,14 @@ def check_request(
         raise OptionError("--init cannot continue an exported model that repeats labels; use the native one")
     elif settings.scheme and not initial.labels.is_enriched:
         raise OptionError("--scheme cannot change the labels of the --init model; leave it out")
+
+
+def for_cluster(settings: Settings) -> Settings:
+    """The others step on one sentence after another, so only L-BFGS can share out its work."""
+    if "lbfgs" not in candidate_learners(settings):
+        given = f"--type {settings.type}" if settings.learner == "auto" else f"--learner {settings.learner}"
+        raise OptionError(f"--cluster trains by L-BFGS, so it does not suit {given}")
+    return replace(settings, learner="lbfgs")
 
 
 def check_labels(settings: Settings, sizes: Sizes) -> None:

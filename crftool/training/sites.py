@@ -1,8 +1,11 @@
 """Where a run has its numbered corpus, and what each learner then costs."""
 
+from functools import cached_property, partial
 from typing import Protocol
 
 from crftool.arrays import Floats
+from crftool.cluster.corpus import ClusterDataset
+from crftool.cluster.likelihood import ClusterLikelihood
 from crftool.disk import scratch
 from crftool.features.dataset import Dataset, Numbered
 from crftool.features.stored import StoredDataset
@@ -14,6 +17,8 @@ from crftool.learners.on_disk import Corpus, DiskLikelihood, DiskStore
 from crftool.learners.store import Extent, MemoryStore, Store
 from crftool.models.linear import Linear
 from crftool.threads import Workers
+
+TRAVELLING_VECTORS = 4  # the weights and the gradient, each as a message and as its bytes
 
 
 class Site(Protocol):
@@ -82,9 +87,35 @@ class OnDisk:
         return DiskStore(self._corpus, self.magnitudes, learner.keeps(self.extent.chain))
 
 
+class OnCluster:
+    """Only a gradient can be had there, and only this process's memory is counted."""
+
+    magnitudes: Floats | None = None
+
+    def __init__(self, network: Linear, data: ClusterDataset) -> None:
+        self.extent = data.fold(partial(Extent.of, network.structure.chain), Extent.plus)
+        self._network, self._data = network, data
+
+    @cached_property
+    def loss(self) -> Loss:
+        return ClusterLikelihood(self._network, self._data)
+
+    def memory(self, learner: Learner) -> int:
+        size = self._network.size
+        return learner.memory(size, self.extent) + 4 * size * TRAVELLING_VECTORS
+
+    def check_space(self, learner: Learner) -> None:
+        pass
+
+    def store(self, learner: Learner) -> Store:
+        raise AssertionError("pairing.for_cluster allows no learner that needs one")
+
+
 def site_of(data: Numbered, network: Linear, workers: Workers) -> Site:
     """Where the data already is."""
     if isinstance(data, StoredDataset):
         return OnDisk(network, data, workers)
+    if isinstance(data, ClusterDataset):
+        return OnCluster(network, data)
     assert isinstance(data, Dataset)
     return InMemory(network, data, workers)

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import islice
 from typing import TypeVar
 
+from crftool.corpus import large
 from crftool.corpus.large import Surveyor
 from crftool.corpus.sentences import Sentences
 from crftool.disk.scratch import check_space
@@ -31,7 +32,7 @@ Item = TypeVar("Item")
 class SpooledCorpus:
     def __init__(self, stretches: Iterable[Sentences], settings: Settings) -> None:
         self._settings, self._parts = settings, Spool[Sentences]("the corpus")
-        surveyor = Surveyor(stretches)
+        surveyor = Surveyor(stretches, large.PART_TOKENS)
         for part in surveyor.parts():
             self._parts.append(part)
         self.survey = surveyor.survey()

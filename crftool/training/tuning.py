@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from crftool.arrays import Ids
+from crftool.cluster.tasks import Cluster
 from crftool.corpus.column import Column
 from crftool.errors import OptionError
 from crftool.features.dataset import Dataset
@@ -70,10 +72,28 @@ def try_settings(task: Task, held_out: HeldOut, candidates: Sequence[Settings]) 
         yield Trial(settings, scores.f1, scores.accuracy)
 
 
-def try_all(task: Task, dev: HeldOut | None, candidates: Sequence[Settings], folds: int) -> Iterator[Trial]:
-    """On the held-out data if there is any, or else on each fold."""
-    for part, held_out in [(task, dev)] if dev else cross_validation(task, folds, candidates[0].seed):
-        yield from try_settings(part, held_out, candidates)
+def try_all(
+    task: Task,
+    dev: HeldOut | None,
+    candidates: Sequence[Settings],
+    folds: int,
+    cluster: Cluster | None = None,
+) -> Iterator[Trial]:
+    """On the held-out data if there is any, or else on each fold. A cluster runs many at once."""
+    splits = [(task, dev)] if dev else cross_validation(task, folds, candidates[0].seed)
+    if cluster is None:
+        for part, held_out in splits:
+            yield from try_settings(part, held_out, candidates)
+        return
+    sent = map(cluster.send, splits)
+    trials = [cluster.call(partial(_trial, settings), split) for split in sent for settings in candidates]
+    yield from (trial.fetch() for trial in trials)
+
+
+def _trial(settings: Settings, split: tuple[Task, HeldOut]) -> Trial:
+    """A worker runs one on each of its threads, with the memory that it has itself."""
+    (trial,) = try_settings(*split, [replace(settings, threads=1, memory=None)])
+    return replace(trial, settings=settings)
 
 
 def best_of(trials: Sequence[Trial]) -> Trial:
