@@ -5,7 +5,7 @@ import numpy as np
 from crftool.arrays import Array
 from crftool.corpus.schemes import LabelSet
 from crftool.corpus.shape import GIVEN_ROWS
-from crftool.corpus.strings import Strings, to_bytes
+from crftool.corpus.strings import Strings
 from crftool.errors import ModelError
 from crftool.features.feature_map import FeatureMap
 from crftool.formats import checks
@@ -63,8 +63,8 @@ def _obstacle(model: Model) -> str | None:
         return f"CRFsuite has no {model.type} models"
     if model.labels.banned is not None:
         return "CRFsuite cannot ban a label at a sentence's edge; train without --scheme"
-    if any(b"\0" in to_bytes(label) for label in model.labels.outputs):
-        return "CRFsuite would cut a label short at its NUL"
+    if "\0" in "".join(model.labels.outputs) or not model.features.nodes.strings.content.all():
+        return "CRFsuite would cut a label or attribute short at its NUL"
     return None
 
 
