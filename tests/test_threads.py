@@ -1,5 +1,6 @@
 import itertools
 import threading
+import weakref
 
 import pytest
 
@@ -25,6 +26,16 @@ def test_work_goes_on_beside_an_endless_errand_which_is_then_abandoned():
     with workers.meanwhile(began.set() for _ in itertools.count()):
         assert began.wait(60)
         assert workers.map(str, range(10)) == list(map(str, range(10)))
+
+
+def test_a_helper_that_waits_behind_an_errand_holds_no_finished_work():
+    workers, items = Workers(2), [set(), set()]
+    with workers.meanwhile(None for _ in itertools.count()):
+        function = lambda item: len(item)  # noqa: E731
+        workers.map(function, items)
+        watched = [weakref.ref(each) for each in (function, *items)]
+        del function, items
+        assert [each() for each in watched] == [None] * 3
 
 
 def test_a_pipeline_delivers_in_order_up_to_an_error_and_nothing_after():

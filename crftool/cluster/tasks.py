@@ -6,11 +6,10 @@ takes with it.
 
 import functools
 import pickle
-import uuid
+import secrets
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from importlib.metadata import version
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -51,7 +50,7 @@ class Cluster:
         name = getattr(function, "func", function).__name__.strip("_")
         with _as_outage(), dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"}):
             futures = (argument.future for argument in arguments)
-            future = self._client.submit(task, *futures, key=f"{name}-{uuid.uuid4().hex}")
+            future = self._client.submit(task, *futures, key=f"{name}-{secrets.token_hex(16)}")
         return Remote(future)
 
     def send(self, value: Value) -> Remote[Value]:
@@ -103,6 +102,8 @@ def _run(clients_version: str, function: Bytes, *arguments: _Parcel[Any]) -> _Pa
 
 @functools.cache
 def _own_version() -> str:
+    from importlib.metadata import version  # slow to import, and only a cluster needs it
+
     return version("crftool")
 
 

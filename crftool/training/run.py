@@ -7,7 +7,7 @@ import time
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import asdict, dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -67,20 +67,23 @@ class Training:
     def use_checkpoint(self, checkpoint: Checkpoint) -> None:
         """Save there every few minutes; and carry on from there, if this same run has done so before."""
         self._checkpoint = checkpoint
-        if header := checkpoint.header():
-            is_this_run = header["signature"] == signature_of(
-                self.task, self.settings, self.plan, self.held_out
+        if not (header := checkpoint.header()):
+            return
+        if header["signature"] != self._signature:
+            log.warning("%s is of other data or options; a long run will replace it", checkpoint.path)
+            return
+        last = Step(**header["last"])
+        if last.learner not in (self.plan.learner, self.plan.successor):
+            raise CrftoolError(
+                f"{checkpoint.path}: needs the learner {last.learner}, which this run would not use;"
+                " give it the memory that it had, or delete the file to start again"
             )
-            if not is_this_run:
-                log.warning("%s is of other data or options; a long run will replace it", checkpoint.path)
-            elif header["last"]["learner"] not in (self.plan.learner, self.plan.successor):
-                raise CrftoolError(
-                    f"{checkpoint.path}: needs the learner {header['last']['learner']}, which this run would"
-                    " not use; give it the memory that it had, or delete the file to start again"
-                )
-            else:
-                self._saved = header
-                log.info("Carrying on from pass %d, in %s.", header["last"]["number"], checkpoint.path)
+        self._saved = header
+        log.info("Carrying on from pass %d, in %s.", last.number, checkpoint.path)
+
+    @cached_property
+    def _signature(self) -> str:
+        return signature_of(self.task, self.settings, self.plan, self.held_out)
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -166,7 +169,7 @@ class Training:
         (job, store), (best, best_weights) = self._learning, self._kept
         finished.pause()
         header = {
-            "signature": signature_of(self.task, self.settings, self.plan, self.held_out),
+            "signature": self._signature,
             "last": asdict(step),
             "best": asdict(best),
             "random": job.random.bit_generator.state,

@@ -46,6 +46,7 @@ def crash_in_pass(number, path, template=MIXED, **options):
         {"learner": "sgd", "l1": 0.1},
         {"learner": "sgd", "type": "cnf"},
         {"learner": "mira"},
+        {"learner": "arow"},
         {"type": "wsabie"},
         {"dev": TEST, "learner": "perceptron"},
     ],

@@ -118,3 +118,13 @@ def test_half_labelled_spanish_closes_most_of_the_gap(shared):
         HeldOut.of(Sentences.of(test), each.task).evaluate(each.finish()).f1 for each in (few, partial, whole)
     )
     assert reached - low >= 0.65 * (high - low) > 0.05
+
+
+def test_an_unknown_label_leaves_its_neighbours_place_open_only_within_the_sentence():
+    corpus = [
+        [("a", "O"), ("b", "B-X")],
+        [("c", "_"), ("d", "B-X"), ("e", "I-X"), ("f", "_")],
+        [("g", "B-X")],
+    ]
+    gold = training_of(corpus, "U:%x[0,0]\nB\n", scheme="iobes").task.data.gold
+    assert (gold < UNKNOWN).tolist() == [False, False, False, True, True, False, False]
