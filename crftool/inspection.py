@@ -40,7 +40,7 @@ def describe(model: Model, top: int) -> dict[str, Any]:
         "scheme": model.labels.scheme,
         "attributes": model.nodes.count + model.edges.count,
         "weights": model.weight_count,
-        "template": template.texts,
+        "template": [] if template.takes_attributes else template.texts,
         "tables": {name: len(table) for name, table in template.tables.items()},
         "vectors": len(template.vectors.words) if template.vectors else None,
         "training": dict(model.training),

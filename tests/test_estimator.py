@@ -3,6 +3,7 @@ import inspect
 import pickle
 import subprocess
 import sys
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -253,3 +254,26 @@ print(eli5.format_as_text(eli5.explain_weights(crf)))
 """
     table = subprocess.check_output([sys.executable, "-c", program], text=True)
     assert "word:Oslo" in table and "Transition features" in table
+
+
+@pytest.mark.parametrize(
+    "options", [{"random_state": None}, {"random_state": np.random.RandomState(1)}, {"c2": Decimal("0.5")}]
+)
+def test_any_usual_value_of_a_parameter_fits_and_pickles(options):
+    assert pickle.loads(pickle.dumps(crftool.CRF(**options).fit(X[:9], Y[:9]))).score(X[:9], Y[:9]) > 0.7
+
+
+@pytest.mark.parametrize("options", [{"c2": -1}, {"c": 0}, {"pa_type": 5}, {"max_iterations": 0}], ids=str)
+def test_a_value_out_of_range_is_refused_in_the_users_words(options):
+    [(name, value)] = options.items()
+    with pytest.raises(ValueError, match=f"parameter {name.removeprefix('pa_')} .* not {value}"):
+        crftool.CRF("lbfgs" if name == "c2" else "pa", **options).fit(X, Y)
+
+
+def test_the_model_in_use_is_the_one_that_modelfile_names(tmp_path):
+    for name in "ab":
+        crftool.CRF(model_filename=tmp_path / name).fit([[["x"]]], [[name]])
+    crf = crftool.CRF(model_filename=tmp_path / "a")
+    assert crf.classes_ == ["a"] and crf.set_params(model_filename=tmp_path / "b").classes_ == ["b"]
+    crf = crftool.CRF().fit([[["x"]]], [["c"]]).set_params(model_filename=tmp_path / "a")
+    assert crf.classes_ == crftool.CRF.load(crf.modelfile.name).classes_ == ["c"]

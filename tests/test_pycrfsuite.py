@@ -136,7 +136,9 @@ def test_a_held_out_group_is_scored_as_there(capsys):
     for name in ("loss", "feature_norm", "active_features", "item_accuracy", "instance_accuracy", "avg_f1"):
         assert mine[name] == pytest.approx(theirs[name], rel=2e-3)
     assert {x: s[:3] for x, s in mine["scores"].items()} == {x: s[:3] for x, s in theirs["scores"].items()}
-    assert float(re.findall(r"Loss: (\S+)", capsys.readouterr().out)[-1]) == pytest.approx(mine["loss"])
+    log = capsys.readouterr().out
+    assert float(re.findall(r"Loss: (\S+)", log)[-1]) == pytest.approx(mine["loss"])
+    assert set(re.findall(r"accuracy: \d+ / (\d+)", log)) == {str(len(UNSEEN)), str(len(joined(UNSEEN)))}
 
 
 def test_a_model_reaches_a_temporary_file_that_is_open():

@@ -160,8 +160,8 @@ class Tagger:
         """A smaller model, without the weights that are under that size."""
         return Tagger(self._model.pruned(threshold))
 
-    def save(self, path: PathLike, format: str = "native", encoding: str | None = None) -> None:
-        """Or "crfpp", "crfpp-text" or "crfsuite". The encoding is that of such an export's text."""
+    def save(self, path: PathLike, format: str | None = None, encoding: str | None = None) -> None:
+        """As `crftool convert` does: in "native", "crfpp", "crfpp-text" or "crfsuite" format."""
         save_model(self._model, path, format, encoding and canonical_encoding(encoding))
 
 

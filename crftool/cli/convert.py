@@ -36,12 +36,11 @@ class _Command(click.Command):
     "--to",
     "form",
     type=click.Choice(["native", "crfpp", "crfpp-text", "crfsuite"]),
-    default="native",
-    show_default=True,
+    help="[default: native, or crfsuite for a name that ends so]",
 )
 @click.option("--encoding", metavar="NAME", help="Of the text in another tool's model, read or written.")
 @click.option("--prune", type=float, metavar="[X]", help=f"Drop weights smaller than X.  [X: {PRUNE_BELOW}]")
-def command(source: str, target: str, form: str, encoding: str | None, prune: float | None) -> None:
+def command(source: str, target: str, form: str | None, encoding: str | None, prune: float | None) -> None:
     """Save a model in another format, or smaller.
 
     An export that would change the model's predictions is refused.
@@ -70,7 +69,10 @@ def _savings(model: "Model", pruned: "Model", source: Path, target: Path) -> str
     def attributes(of: "Model") -> int:
         return of.nodes.count + of.edges.count
 
-    text = f"{pruned.weight_count:,} of {model.weight_count:,} weights"
+    def weights(of: "Model") -> int:
+        return of.weight_count - sum(int((table.weights == 0).sum()) for table in (of.nodes, of.edges))
+
+    text = f"{weights(pruned):,} of {weights(model):,} weights"
     text += f" and {attributes(pruned):,} of {attributes(model):,} attributes remain"
     if source.is_file() and target.is_file():
         before, after = source.stat().st_size, target.stat().st_size

@@ -117,7 +117,7 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
 
     by_chunk = report["unit"] == "chunk"
     rows = [["chunk" if by_chunk else "label", "precision", "recall", "F1", "gold", "found", "correct"]]
-    rows += [row(name or "-", tally) for name, tally in report["types"].items()]
+    rows += [row(name or "-", tally) for name, tally in report["types"].items() if [*report["types"]] != [""]]
     if report["f1"] is not None:
         rows.append(row("overall", report))
     yield from console.table(rows, "<>")

@@ -70,10 +70,11 @@ class CRF(BaseEstimator):  # type: ignore[misc]
     keep_tempfiles: bool = False
     trainer_cls: type | None = None
     n_jobs: int | None = None
-    random_state: int = 0
+    random_state: int | np.random.RandomState | None = 0
 
     def __post_init__(self) -> None:
         self._fitted: Fitted | None = None
+        self._file: PathLike | None = None  # that holds the model, if any
         self.training_log_: TrainingLog | None = None
 
     def fit(
@@ -89,9 +90,10 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         model = trainer.learn(settings, HELD_OUT, self.model_filename)
         if model is None:
             raise BadValueError("there are no tokens to learn from")
-        given = {name: _plain(value) for name in SAVED_PARAMETERS if (value := vars(self)[name]) is not None}
+        options = vars(self) | {"random_state": settings.seed}
+        given = {name: _plain(options[name]) for name in SAVED_PARAMETERS if options[name] is not None}
         self._fitted = Fitted(replace(model, training={**model.training, "estimator": given}).in_hash_order())
-        self.training_log_ = trainer.logparser
+        self._file, self.training_log_ = self.model_filename, trainer.logparser
         return self
 
     def predict(self, X: Sequences) -> list[list[str]]:
@@ -109,10 +111,12 @@ class CRF(BaseEstimator):  # type: ignore[misc]
     def score(self, X: Sequences, y: Labels) -> float:
         """The share of tokens labelled right."""
         pairs = _paired(self.predict(X), y)
+        if any(len(guess) != len(gold) for guess, gold in pairs):
+            raise BadValueError("every sequence must have the same number of tokens and labels")
         return float(np.mean([a == b for guess, gold in pairs for a, b in zip(guess, gold, strict=True)]))
 
-    def save(self, path: PathLike, format: str = "native") -> None:
-        """Our own format keeps the parameters too; "crfsuite" is for CRFsuite and its ports."""
+    def save(self, path: PathLike, format: str | None = None) -> None:
+        """Our own format keeps the parameters too; CRFsuite's is for a name that ends in .crfsuite."""
         save_model(self._needed().model, path, format)
 
     @classmethod
@@ -169,16 +173,19 @@ class CRF(BaseEstimator):  # type: ignore[misc]
     @property
     def modelfile(self) -> ModelFile:
         """Its `name` is that of a CRFsuite file: `model_filename`, or else a temporary one."""
-        if self.model_filename is not None:
-            return ModelFile(os.fspath(self.model_filename))
-        return ModelFile(self._fitted.temporary_file(self.keep_tempfiles) if self._fitted else None)
+        fitted = self._available()
+        if fitted and self._file is None:
+            return ModelFile(fitted.temporary_file(self.keep_tempfiles))
+        path = self._file or self.model_filename
+        return ModelFile(None if path is None else os.fspath(path))
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._available() is not None
 
     def _available(self) -> Fitted | None:
-        if not self._fitted and self.model_filename is not None and _holds_anything(self.model_filename):
-            self._fitted = Fitted(load_model(self.model_filename, RAW))
+        path, was_fitted_here = self.model_filename, self.training_log_ is not None
+        if path is not None and not was_fitted_here and path != self._file and _holds_anything(path):
+            self._fitted, self._file = Fitted(load_model(path, RAW)), path
         return self._fitted
 
     def _needed(self) -> Fitted:
@@ -196,8 +203,9 @@ def _paired(sequences: Iterable[Any] | None, labels: Labels | None) -> list[tupl
 
 
 def _plain(value: Any) -> Any:
-    """JSON cannot hold numpy's numbers."""
-    return value.item() if isinstance(value, np.generic) else value
+    """As JSON can hold it."""
+    value = value.item() if isinstance(value, np.generic) else value
+    return value if isinstance(value, int | str) else float(value)
 
 
 def _holds_anything(path: PathLike) -> bool:

@@ -14,7 +14,6 @@ from crftool.lazy import cached_property
 from crftool.models.model import Model
 from crftool.pycrfsuite.dump import ParsedDump
 from crftool.pycrfsuite.tagger import Tagger
-from crftool.tagging.dicts import DictPredictor
 
 
 class ModelFile(NamedTuple):
@@ -24,8 +23,7 @@ class ModelFile(NamedTuple):
 class Fitted:
     def __init__(self, model: Model) -> None:
         self.model, self.tagger = model, Tagger()
-        self.tagger.use(model)
-        self.predictor = DictPredictor(model)
+        self.predictor = self.tagger.use(model)
         self._temporary: str | None = None
 
     def __reduce__(self) -> tuple[Any, tuple[bytes]]:

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from crftool.errors import OptionError
 from crftool.pycrfsuite.log import Iteration
 from crftool.pycrfsuite.parameters import ALGORITHMS, algorithm_named
@@ -47,4 +49,12 @@ def trainer_for(options: Mapping[str, Any]) -> tuple[BaseTrainer, Settings]:
     trainer = kind(algorithm=algorithm, params=given, verbose=options["verbose"])
     settings, jobs = trainer.settings(), options["n_jobs"]
     threads = jobs if jobs and jobs > 0 else None
-    return trainer, replace(settings, l1=l1 or settings.l1, threads=threads, seed=options["random_state"])
+    return trainer, replace(
+        settings, l1=l1 or settings.l1, threads=threads, seed=_seed(options["random_state"])
+    )
+
+
+def _seed(random_state: int | np.random.RandomState | None) -> int:
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(1 << 30))
+    return random_state or 0

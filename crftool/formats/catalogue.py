@@ -2,6 +2,8 @@
 
 import gzip
 import io
+import logging
+import os
 import zlib
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -15,6 +17,8 @@ from crftool.formats import crfpp, crfpp_models, crfsuite, crfsuite_models, nati
 from crftool.formats.checks import DamageError, damage_if
 from crftool.machine import format_bytes, free_memory
 from crftool.models.model import Model
+
+log = logging.getLogger(__name__)
 
 HEAD_BYTES = 64
 GZIP = b"\x1f\x8b"
@@ -59,7 +63,8 @@ def load_model(path: PathLike, encoding: str = "utf-8") -> Model:
 
 
 def model_of_bytes(data: bytes, encoding: str = "utf-8", source: str = "<bytes>") -> Model:
-    return _read(io.BytesIO(data), encoding, source)
+    file = io.BytesIO(data)
+    return _read(io.BufferedReader(file) if data.startswith(GZIP) else file, encoding, source)
 
 
 def _read(opened: BinaryIO, encoding: str, source: PathLike) -> Model:
@@ -119,7 +124,9 @@ def check_model_output(path: PathLike, others: Iterable[PathLike] = ()) -> None:
         raise CrftoolError(f"{path}: exists and is not a model; choose another name, or delete it first")
 
 
-def save_model(model: Model, path: PathLike, form: str = "native", encoding: str | None = None) -> None:
+def save_model(model: Model, path: PathLike, form: str | None = None, encoding: str | None = None) -> None:
+    """Without a format, the name decides."""
+    form = form or _format_for(model, path)
     if form not in WRITERS:
         raise OptionError(f"the format must be one of {', '.join(WRITERS)}")
     check_model_output(path)
@@ -128,6 +135,16 @@ def save_model(model: Model, path: PathLike, form: str = "native", encoding: str
             file.write(model_bytes(model, form, encoding))
         else:
             WRITERS[form](model.in_hash_order(), file, encoding)
+
+
+def _format_for(model: Model, path: PathLike) -> str:
+    """Whoever names a file .crfsuite means CRFsuite to open it."""
+    if not os.fspath(path).lower().removesuffix(".gz").endswith(".crfsuite"):
+        return "native"
+    if obstacle := crfsuite_models.obstacle_to_export(model):
+        log.warning("%s: is saved in crftool's format, which CRFsuite cannot open: %s.", path, obstacle)
+        return "native"
+    return "crfsuite"
 
 
 def model_bytes(model: Model, form: str = "native", encoding: str | None = None) -> bytes:

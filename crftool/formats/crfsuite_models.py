@@ -11,7 +11,7 @@ from crftool.features.feature_map import FeatureMap
 from crftool.formats import checks
 from crftool.formats.crfsuite import FEATURE, STATE, TRANSITION, Contents
 from crftool.models.model import Model
-from crftool.models.table import Entries, WeightTable, dense_placement
+from crftool.models.table import Entries, WeightTable
 from crftool.models.types import TYPES
 
 
@@ -26,15 +26,15 @@ def to_model(contents: Contents, encoding: str) -> Model:
         attributes = Strings.of(checks.foreign_text(name, encoding) for name in attributes.as_bytes())
 
     states, transitions = contents.of_kind(STATE), contents.of_kind(TRANSITION)
-    entries = Entries(states["source"].astype(np.int64), states["label"], states["weight"].astype(np.float32))
-    edges = WeightTable.blank(1, dense_placement(labels**2))
-    edges.weights.reshape(labels, labels)[transitions["source"], transitions["label"]] = transitions["weight"]
+    nodes = Entries(states["source"].astype(np.int64), states["label"], states["weight"].astype(np.float32))
+    pairs = transitions["source"].astype(np.int64) * labels + transitions["label"]
+    edges = Entries(np.zeros_like(pairs), pairs, transitions["weight"].astype(np.float32))
     return Model(
         "crf",
         FeatureMap.of_given(checks.attribute_set(attributes)),
         LabelSet.plain(names),
-        WeightTable.of_entries(len(attributes), labels, entries).densified_if_smaller(),
-        edges,
+        WeightTable.of_entries(len(attributes), labels, nodes),
+        WeightTable.of_entries(1, labels**2, edges),
         rows=GIVEN_ROWS,
         training={"imported from": "CRFsuite"},
     )
@@ -42,7 +42,7 @@ def to_model(contents: Contents, encoding: str) -> Model:
 
 def to_contents(model: Model, encoding: str | None) -> Contents:
     """The encoding is that of the attributes that CRFsuite will be given; by default, UTF-8."""
-    if obstacle := _obstacle(model):
+    if obstacle := obstacle_to_export(model):
         raise ModelError(f"an export would change its predictions: {obstacle}")
     nodes, edges, labels = model.nodes.entries(), model.edges.entries(), len(model.labels)
     used, sources = np.unique(nodes.attributes, return_inverse=True)
@@ -56,7 +56,7 @@ def to_contents(model: Model, encoding: str | None) -> Contents:
     return Contents(_encoded(names, encoding), _encoded(attributes, encoding), features)
 
 
-def _obstacle(model: Model) -> str | None:
+def obstacle_to_export(model: Model) -> str | None:
     if not model.features.template.takes_attributes:
         return "CRFsuite's models hold no template; train on a file of attributes, or use --to crfpp"
     if not TYPES[model.type].is_linear:

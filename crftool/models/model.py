@@ -9,7 +9,7 @@ import numpy as np
 from crftool.arrays import Floats, Offsets
 from crftool.corpus.schemes import LabelSet
 from crftool.corpus.shape import RowShape
-from crftool.errors import OptionError
+from crftool.errors import ModelError, OptionError
 from crftool.features.dataset import Dataset
 from crftool.features.feature_map import FeatureMap
 from crftool.features.template import NODE
@@ -84,4 +84,6 @@ class Model:
         (node_table, node_numbers), (edge_table, edge_numbers) = nodes, edges
         features = self.features.restricted(node_numbers, edge_numbers)
         window = self.window.take(node_numbers) if self.window else None
+        if (len(features.nodes), len(features.edges)) != (node_table.count, edge_table.count):
+            raise ModelError("the model is damaged (an attribute is listed twice); copy or train it again")
         return replace(self, features=features, nodes=node_table, edges=edge_table, window=window, file=None)

@@ -51,6 +51,8 @@ def held_out_scores(labels: list[str], gold: Ids, guessed: Ids, offsets: Offsets
     return {
         "scores": scores,
         **means,
+        "item_count": len(gold),
+        "instance_count": len(offsets) - 1,
         "item_accuracy": items,
         "item_accuracy_float": float(items),
         "instance_accuracy": instances,
@@ -78,6 +80,6 @@ def lines_of(iteration: Iteration) -> Iterator[str]:
         means = ", ".join(f"{iteration[name]:f}" for name in ("avg_precision", "avg_recall", "avg_f1"))
         yield f"Macro-average precision, recall, F1: ({means})"
         for unit in ("item", "instance"):
-            share = iteration[f"{unit}_accuracy"]
-            yield f"{unit.title()} accuracy: {share.numerator} / {share.denominator} ({float(share):.4f})"
+            share, count = iteration[f"{unit}_accuracy"], iteration[f"{unit}_count"]
+            yield f"{unit.title()} accuracy: {share * count} / {count} ({float(share):.4f})"
     yield ""

@@ -1,5 +1,6 @@
 """CRFsuite's algorithms and parameters, and the settings that they amount to."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -16,18 +17,22 @@ NO_EFFECT = "Tunes CRFsuite's own optimiser, and has no effect here."
 class Parameter(NamedTuple):
     default: Value  # whose type is the parameter's
     help: str = NO_EFFECT
+    least: float = 0
+    most: float = 1e11
 
 
 _FEATURES = {
-    "feature.minfreq": Parameter(0.0, "Drop an attribute's weight for a label if its values add up to less."),
+    "feature.minfreq": Parameter(
+        0.0, "Drop an attribute's weight for a label if its values add up to less.", least=-math.inf
+    ),
     "feature.possible_states": Parameter(False, "Give each attribute a weight for every label."),
     "feature.possible_transitions": Parameter(False, "Give every pair of labels a weight."),
 }
 _C2 = Parameter(1.0, "The coefficient of the L2 penalty.")
 _PASSES = "The most passes over the data."
 _ONLINE = {
-    "max_iterations": Parameter(100, _PASSES),
-    "epsilon": Parameter(0.0, "Stop when a pass's mean loss is below this."),
+    "max_iterations": Parameter(100, _PASSES, least=1),
+    "epsilon": Parameter(0.0, "Stop when a pass's mean loss is below this.", most=1),
 }
 
 ALGORITHMS: dict[str, dict[str, Parameter]] = {
@@ -39,7 +44,7 @@ ALGORITHMS: dict[str, dict[str, Parameter]] = {
         "num_memories": Parameter(6),
         "epsilon": Parameter(1e-5),
         "period": Parameter(10),
-        "delta": Parameter(1e-5, "If set, stop when the objective has settled to within this share."),
+        "delta": Parameter(1e-5, "If set, stop when the objective has settled to within this share.", most=1),
         "linesearch": Parameter("MoreThuente"),
         "max_linesearch": Parameter(20),
     },
@@ -58,16 +63,16 @@ ALGORITHMS: dict[str, dict[str, Parameter]] = {
     "ap": {**_FEATURES, **_ONLINE},
     "pa": {
         **_FEATURES,
-        "type": Parameter(1, "0 takes whole steps, 1 bounds them by c, and 2 shortens them by c."),
-        "c": Parameter(1.0, "How aggressive the steps are."),
+        "type": Parameter(1, "0 takes whole steps, 1 bounds them by c, and 2 shortens them by c.", most=2),
+        "c": Parameter(1.0, "How aggressive the steps are.", least=1e-11),
         "error_sensitive": Parameter(True, "Ask for a wider margin where more labels are wrong."),
         "averaging": Parameter(True, "Keep the mean of the weights over all visits."),
         **_ONLINE,
     },
     "arow": {
         **_FEATURES,
-        "variance": Parameter(1.0, "Each weight's variance at the start."),
-        "gamma": Parameter(1.0, "How much a change of the weights costs, against the loss."),
+        "variance": Parameter(1.0, "Each weight's variance at the start.", least=1e-11),
+        "gamma": Parameter(1.0, "How much a change of the weights costs, against the loss.", least=1e-11),
         **_ONLINE,
     },
 }
@@ -100,6 +105,7 @@ def converted(algorithm: str, name: str, value: Any) -> Value:
 def settings_of(algorithm: str, given: Mapping[str, Any]) -> Settings:
     """`given` has only the parameters that were set."""
     values = {name: parameter.default for name, parameter in ALGORITHMS[algorithm].items()} | dict(given)
+    _check_ranges(ALGORITHMS[algorithm], values)
     least = float(values["feature.minfreq"])  # it also drops the unseen combinations, whose frequency is 0
     sparsity = Sparsity(
         nodes=least > 0 or not values["feature.possible_states"],
@@ -123,13 +129,17 @@ def settings_of(algorithm: str, given: Mapping[str, Any]) -> Settings:
     )
 
 
+def _check_ranges(parameters: Mapping[str, Parameter], values: Mapping[str, Any]) -> None:
+    for name, (_, effect, least, most) in parameters.items():
+        if effect != NO_EFFECT and not least <= values[name] <= most:
+            raise OptionError(f"the parameter {name} must be from {least:g} to {most:g}, not {values[name]}")
+
+
 def _online_settings(algorithm: str, values: Mapping[str, Any]) -> Settings:
     if algorithm == "ap":
         return Settings(learner="perceptron")
     if algorithm == "arow":
         return Settings(learner="arow", variance=values["variance"], gamma=values["gamma"])
-    if not values["c"] > 0:
-        raise OptionError(f"the parameter c must be above 0, not {values['c']}")
     return Settings(
         learner="pa",
         l2=1 / values["c"],

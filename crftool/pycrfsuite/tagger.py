@@ -76,11 +76,12 @@ class Tagger:
         self._file = data if data and crfsuite.recognise(data) else None
         return closing(self)
 
-    def use(self, model: Model) -> None:
+    def use(self, model: Model) -> DictPredictor:
         """Open a model that is in memory already. python-crfsuite has no such method."""
         if not model.features.template.takes_attributes:
             raise BadValueError("this model makes its attributes by a template; open it with crftool.load")
         self._predictor, self._file, self._sequence = DictPredictor(model), None, None
+        return self._predictor
 
     def close(self) -> None:
         self._predictor = self._file = self._sequence = None

@@ -30,11 +30,17 @@ def fitted(model: Model, sentences: Sentences) -> Sentences:
     return arranged
 
 
-def check_attributes(sentences: Sentences, data: Dataset) -> None:
-    """Columns with tabs between them can pass for CRFsuite's data."""
-    if sentences.attributes and len(sentences.attributes.values) >= 20 and not len(data.nodes.ids):
+def check_attributes(model: Model, sentences: Sentences, data: Dataset) -> None:
+    """Columns with tabs between them can pass for CRFsuite's data, and so can its lines less their labels."""
+    if not sentences.attributes:
+        return
+    if len(sentences.attributes.values) >= 20 and not len(data.nodes.ids):
         cause = "the model knows none of these attributes"
         raise sentences.error(f"{cause}; give it CRFsuite's data, made as for its training")
+    labels = sentences.labels
+    are_attributes = (model.features.nodes.numbers(labels.values) >= 0)[labels.codes]
+    if np.mean(are_attributes & (labels.numbered(model.labels.numbers) < 0)) > 0.3:
+        raise sentences.error("these lines start with an attribute; put a label, or just a tab, before it")
 
 
 def label_share(model: Model, column: Column) -> float:

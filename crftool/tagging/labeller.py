@@ -28,7 +28,7 @@ class Labeller:
     def encode(self, sentences: Sentences) -> Dataset:
         self.model.check_file()
         data = self.model.features.encode(fitted(self.model, sentences))
-        check_attributes(sentences, data)
+        check_attributes(self.model, sentences, data)
         return data
 
     def problem(self, sentences: Sentences, constrain: bool) -> tuple[Dataset, Constraints | None]:

@@ -13,7 +13,6 @@ from crftool.kernels.text.marshalled import Spelled
 from crftool.tagging.constraints import Constraints
 from crftool.tagging.decoder import Decoder
 from crftool.tagging.request import Request
-from crftool.tagging.scored import ScoredSentence
 from crftool.tagging.shortcut import Shortcut
 
 Sentence = Sequence[Any]
@@ -106,10 +105,6 @@ class Predictor:
             )
         answers = iter(found)
         return [next(answers) if len(sentence) else [] for sentence in sentences]
-
-    def scored(self, sentence: Sentence) -> ScoredSentence:
-        """For more questions about one sentence, which must have tokens."""
-        return next(self.decoder.sentences(*self.problem([sentence], None)))
 
     def problem(
         self, sentences: list[Sentence], known: Iterable[Known] | None

@@ -87,7 +87,7 @@ def make_plan(task: AnyTask, settings: Settings, initial: Model | None, has_held
     initial_entries = _renumbered(initial, task) if initial else None
     network, workers = make_network(task, settings, initial_entries), Workers(settings.thread_count)
     if not network.weight_count:
-        raise OptionError("no feature is frequent enough to get a weight; lower min_freq")
+        raise OptionError("no feature gets a weight; give the tokens some, or lower min_freq")
     home = site_of(task.data, network, workers)
     vectors = RUN_VECTORS + network.spare_vectors
     if home.magnitudes is not None:

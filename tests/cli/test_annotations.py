@@ -292,3 +292,10 @@ def test_hugging_faces_other_lists_and_ignored_tokens(cli, recogniser):
 
 def test_json_of_another_shape_is_named_as_such(cli):
     assert "expected a JSON object" in cli.refused("learn", "-c", write("f", '[["Oslo", {"entities": []}]]'))
+
+
+def test_a_record_that_lacks_its_list_of_labels_is_named(cli, recogniser):
+    records = lines_of(
+        {"tokens": ["Oslo"], "tags": ["B-LOC"]}, {"tokens": ["Oslo"]}, {"tokens": ["a"], "tags": 1}
+    )
+    assert "records:" in cli.refused("eval", "-m", recogniser, write("records", records))

@@ -112,6 +112,8 @@ def test_what_does_not_go_together_is_refused(cli, peer, chunker):
     assert "not CRFsuite" in cli.refused("tag", "-m", "theirs", TEST)
     tabbed = write("tabbed", TEST.read_text().replace(" ", "\t"))
     assert "knows none" in cli.refused("tag", "-m", "theirs", tabbed)
+    unlabelled = "".join(line.partition("\t")[2] + "\n" for line in Path("test").read_text().split("\n"))
+    assert "start with an attribute" in cli.refused("tag", "-m", "theirs", write("unlabelled", unlabelled))
     assert "makes its own" in cli.refused("tag", "-m", chunker, *as_data, "test")
     assert "no template" in cli.refused("learn", "-t", write("template", SMALL), *as_data, "-c", "train")
     assert "hold no template" in cli.refused("convert", chunker, "out", "--to", "crfsuite")
@@ -160,3 +162,26 @@ def test_any_names_and_values_are_read_back(tmp_path, sentences, newline):
 def test_columns_of_named_values_are_still_columns(cli):
     rows = "".join(f"{word}\tpos={tag}\tsize={len(word)}\t{label}\n" for word, tag, label in joined(LEARNED))
     assert "as columns" in cli.ok("learn", "-c", write("columns", rows), "--iter", 1).err
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        "B-NP\tbias\tword_The\tlen:3\nI-NP\tbias\tword_cat\tlen:3\nO\tbias\tword_.\tlen:1\n",
+        "Number\tdigits\\:all\tstart\tw=12\nStreet\tw=Main\tnext=St\nType\tw=St\tbefore=Main\tend\t__EOS__\n",
+    ],
+)
+def test_its_data_is_known_however_little_there_is(cli, data):
+    assert "CRFsuite's format" in cli.ok("learn", "-c", write("data", data)).err
+
+
+def test_a_file_named_for_it_is_in_its_format_or_else_that_is_said(cli, peer, chunker):
+    cli.ok("learn", "-c", "train", "-m", "learned.crfsuite")
+    said = cli.ok("convert", "theirs", "pruned.crfsuite", "--prune").err
+    crftool.load("theirs").save("saved.crfsuite")
+    crftool.CRF.load("theirs").save("estimator.crfsuite")
+    for name in ("learned", "pruned", "saved", "estimator"):
+        assert set(peer_of(f"{name}.crfsuite").labels()) == set(peer.labels())
+    infos = peer_of("pruned.crfsuite").info(), peer.info()
+    assert "{:,} of {:,} weights".format(*(len(x.state_features) + len(x.transitions) for x in infos)) in said
+    assert "CRFsuite cannot open" in cli.ok("convert", chunker, "chunker.crfsuite").err

@@ -61,6 +61,10 @@ def fields_of_token_lists(file: OpenFile, records: Sequence[Record], place: Plac
     return Fields(word, label, tuple(name for name in lists if name != label))
 
 
+def _members_of(field: str, records: Sequence[Record]) -> set[str]:
+    return {str(x) for each in records if isinstance(each.get(field), list) for x in each[field]}
+
+
 def _label_list(file: OpenFile, records: Sequence[Record], lists: list[str], place: Place) -> str:
     shape, known = file.expected.shape, file.expected.labels
     learned = shape.label_name if shape.format == settings.TOKENS else None
@@ -69,7 +73,7 @@ def _label_list(file: OpenFile, records: Sequence[Record], lists: list[str], pla
     if known:
         labels = Chunking(known.names).in_every_spelling() | {*known.names}
         labels |= set(map(str, range(len(file.reading.label_names or shape.label_names))))
-        holding = [name for name in lists if {str(x) for each in records for x in each[name]} & labels]
+        holding = [name for name in lists if _members_of(name, records) & labels]
         if file.purpose is Purpose.TAG:  # no other list may be written over
             holding = [name for name in holding if len(holding) == 1 or headings.LABEL.fullmatch(name)]
             free = [name for name in NEW_LABEL_FIELDS if name not in _names_in(records)]

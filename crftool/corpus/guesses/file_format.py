@@ -89,7 +89,10 @@ def _list_attributes(rows: list[list[str]]) -> bool:
     if min(map(len, rows)) < 2 or max(map(len, rows)) < 3 or are_attributes(firsts):
         return False
     others = [cell for row in rows for cell in row[1:]]
-    may_start_with_label = 2 * len(set(firsts)) <= len(rows) or Chunking(firsts).marks_chunks
+    starts_with_chunks, is_ragged = Chunking(firsts).marks_chunks, len(set(map(len, rows))) > 1
+    if starts_with_chunks and len(rows) > 2 and len({row[1] for row in rows}) == 1:  # such as bias
+        return True
+    may_start_with_label = starts_with_chunks or is_ragged or 2 * len(set(firsts)) <= len(rows)
     return may_start_with_label and are_attributes(others) and are_attributes(lasts)
 
 
