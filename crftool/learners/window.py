@@ -4,6 +4,7 @@ Its dense matrices step by Adam. An attribute's row steps plainly, and more gent
 is about what AdaGrad would do, without a second table. All rates fall in a straight line to zero.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,14 +12,16 @@ from typing import NamedTuple
 import numpy as np
 
 from crftool.arrays import Array, Flags, Floats, Ids, Offsets, cut, offsets_of, padded, ranges, zeros
-from crftool.features.dataset import Dataset, occurrences, rows_of
-from crftool.features.windows import WORDS, window_inputs
+from crftool.features.dataset import Dataset, occurrences
+from crftool.features.windows import WORDS
 from crftool.kernels.lattices import lattice
 from crftool.kernels.lattices.chain import Chain, Tables, make_chain, make_workspace
-from crftool.kernels.lattices.scoring import Bags, scatter
+from crftool.kernels.lattices.scoring import Bags, gather, scatter
 from crftool.kernels.learning.adam import KEPT_SLOPE, KEPT_SQUARE, adam_step
+from crftool.kernels.learning.dropout import rectify, take_bags, take_inputs, through_rectifier
 from crftool.models.table import WeightTable, dense_placement
 from crftool.models.window import WindowLayer, frequent_bags, rows_for
+from crftool.vectors.table import POINT_SPREAD
 
 FREQUENT_ATTRIBUTES = 49_152  # the most that get a row
 BATCH_TOKENS, LEAST_BATCH_TOKENS = 512, 64
@@ -65,7 +68,10 @@ class Lessons:
 
 
 class Batch(NamedTuple):
-    """Under dropout: what is dropped is 0, and the rest is scaled up to make up for it."""
+    """Under dropout: what is dropped is 0, and the rest is scaled up to make up for it.
+
+    It is intact until the next is made.
+    """
 
     tokens: Offsets
     offsets: Offsets  # of its sentences, from 0
@@ -98,6 +104,7 @@ class Student:
         )
         self._optimisers = [_Adam(matrix) for matrix in (layer.window, layer.bias, layer.output)]
         self._dropouts = [_Dropout(x, random) for x in (INPUT_DROPOUT, ATTRIBUTE_DROPOUT, UNIT_DROPOUT)]
+        self._inputs = np.empty((2 * BATCH_TOKENS, WORDS, lessons.points.shape[1]), np.float32)  # a batch's
         self._work = make_workspace(lessons.chain, BATCH_TOKENS)
 
     def one_pass(self, first_pace: float, last_pace: float) -> Iterator[float]:
@@ -108,29 +115,43 @@ class Student:
             left -= len(batch.tokens)
 
     def batches(self) -> Iterator[Batch]:
-        lessons, (of_inputs, of_attributes, of_units) = self._lessons, self._dropouts
+        lessons = self._lessons
         order = self._random.permutation(len(lessons.pieces) - 1)
         lengths = np.diff(lessons.pieces)[order]
+        offsets, tokens = offsets_of(lengths), ranges(lessons.pieces[order], lengths)
+        entries = offsets_of(np.diff(lessons.bags.starts)[tokens])
         size = int(np.clip(lessons.data.tokens // LEAST_BATCHES, LEAST_BATCH_TOKENS, BATCH_TOKENS))
-        for first, last in cut(offsets_of(lengths), size):
-            tokens = ranges(lessons.pieces[order[first:last]], lengths[first:last])
-            inputs = window_inputs(lessons.points, lessons.data.windows[tokens])
-            inputs *= of_inputs.factors(*inputs.shape)
-            bags = rows_of(lessons.bags, tokens)
-            bags = bags._replace(values=of_attributes.factors(len(bags.ids)))
-            unit_factors = of_units.factors(len(tokens), len(self.layer.bias))
-            yield Batch(tokens, offsets_of(lengths[first:last]), inputs, bags, unit_factors)
+        for first, last in cut(offsets, size):
+            start, end = offsets[first], offsets[last]
+            yield self._batch(
+                tokens[start:end], offsets[first : last + 1] - start, entries[end] - entries[start]
+            )
+
+    def _batch(self, tokens: Offsets, offsets: Offsets, entries: int) -> Batch:
+        lessons, count = self._lessons, len(tokens)
+        of_inputs, of_attributes, of_units = self._dropouts
+        inputs, scale = self._inputs[:count], np.float32(1 / POINT_SPREAD)
+        take_inputs(
+            lessons.points, scale, lessons.data.windows, tokens, of_inputs.factors(*inputs.shape), inputs
+        )
+        bags = Bags(np.zeros(count + 1, np.int64), np.empty(entries, np.int32), np.empty(entries, np.float32))
+        take_bags(lessons.bags, tokens, of_attributes.factors(entries), bags)
+        bags = Bags(bags.starts, bags.ids[: bags.starts[-1]], bags.values[: bags.starts[-1]])
+        return Batch(
+            tokens, offsets, inputs.reshape(count, -1), bags, of_units.factors(count * len(self.layer.bias))
+        )
 
     def slopes(self, batch: Batch) -> tuple[float, Slopes]:
         """And first the loss."""
-        layer = self.layer
-        units = layer.units(batch.inputs, batch.bags)
-        units *= batch.unit_factors
+        layer, table = self.layer, self.layer.attributes
+        units = batch.inputs @ layer.window
+        sums = np.empty_like(units)
+        gather(batch.bags, 0, len(sums), table.placement, table.storage, sums.ravel())
+        rectify(units.ravel(), sums.ravel(), layer.bias, batch.unit_factors)
         loss, residuals = self._residuals(batch, units @ layer.output)
-        sums = residuals @ layer.output.T
-        sums *= batch.unit_factors
-        sums *= units > 0
-        return loss, Slopes(sums, batch.inputs.T @ sums, sums.sum(axis=0), units.T @ residuals)
+        by_sums = residuals @ layer.output.T
+        through_rectifier(by_sums.ravel(), units.ravel(), batch.unit_factors)
+        return loss, Slopes(by_sums, batch.inputs.T @ by_sums, by_sums.sum(axis=0), units.T @ residuals)
 
     def _step(self, batch: Batch, pace: float) -> float:
         loss, (sums, *by_matrices) = self.slopes(batch)
@@ -177,7 +198,7 @@ class _Dropout:
         self._share, self._random, self._factors = share, random, zeros(0)
 
     def factors(self, *shape: int) -> Floats:
-        size = int(np.prod(shape))
+        size = math.prod(shape)
         if len(self._factors) < size + DRAWS:
             is_kept = self._random.random(2 * size + DRAWS, np.float32) >= self._share
             self._factors = is_kept * np.float32(1 / (1 - self._share))

@@ -54,10 +54,10 @@ class WindowLayer:
         for first in range(start, end, PART_TOKENS):
             last = min(first + PART_TOKENS, end)
             inputs = window_inputs(points, data.windows[first:last])
-            parts.append(self.units(inputs, frequent_bags(self.rows, data.nodes, first, last)) @ self.output)
+            parts.append(self._units(inputs, frequent_bags(self.rows, data.nodes, first, last)) @ self.output)
         return np.concatenate(parts)
 
-    def units(self, inputs: Floats, bags: Bags) -> Floats:
+    def _units(self, inputs: Floats, bags: Bags) -> Floats:
         """[tokens, K]"""
         tokens, table = len(inputs), self.attributes
         sums = np.empty((tokens, padded(len(self.bias))), np.float32)
