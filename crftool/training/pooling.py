@@ -32,6 +32,7 @@ DEFAULT_PASSES = 16
 LAYERS_SHARE = 0.65  # of the pooled scores
 BATCHES_AT_ONCE = 50  # which Ctrl-C must wait for
 LEARNER = "adam"
+LAYERS_OPTIONS = ("type", "hidden", "iterations")
 
 
 def training_for(
@@ -58,9 +59,7 @@ class PooledTraining(Training):
         if not self._pooled:
             return super().model(prune)
         step, model = self._pooled
-        asked = {
-            name: x for name, x in self._asked.given().items() if name in ("type", "hidden", "iterations")
-        }
+        asked = {name: value for name, value in self._asked.given().items() if name in LAYERS_OPTIONS}
         ending = {"learner": LEARNER, "passes": step.number, "objective": step.objective}
         ending |= {"stopped": self.reason, "weights": model.weight_count}
         return replace(model, training={**model.training, **asked, **ending})
@@ -68,13 +67,14 @@ class PooledTraining(Training):
     def __iter__(self) -> Iterator[Step]:
         self._pooled = None
         began = time.perf_counter()
+        linear_passes = self.passes_before  # a checkpoint may have had them all
         for step in super().__iter__():
+            linear_passes = step.number
             yield step
         self.reason, patience = "interrupted", self._asked.patience or math.inf
         with running(Mode.COMPILED):
-            for number, (loss, model) in enumerate(
-                _passes(self._whole, self.model(), self._asked), step.number + 1
-            ):
+            passes = _passes(self._whole, self.model(), self._asked)
+            for number, (loss, model) in enumerate(passes, linear_passes + 1):
                 yield self._judged(Step(number, LEARNER, loss, time.perf_counter() - began), model)
                 if self.kept and number - self.kept.number >= patience:
                     self.reason = f"the held-out score has not improved for {patience} passes"
@@ -97,10 +97,8 @@ def _passes(task: Task, linear: Model, settings: Settings) -> Iterator[tuple[flo
     vectors = task.features.template.vectors
     assert vectors
     lessons = Lessons.of(task.data, _is_offered(task), vectors.points, len(task.labels), _transitions(linear))
-    units, passes = (
-        math.ceil((settings.hidden or DEFAULT_UNITS) / STUDENTS),
-        settings.iterations or DEFAULT_PASSES,
-    )
+    units = math.ceil((settings.hidden or DEFAULT_UNITS) / STUDENTS)
+    passes = settings.iterations or DEFAULT_PASSES
     students = [Student(lessons, units, np.random.default_rng([settings.seed, k])) for k in range(STUDENTS)]
     workers, share = Workers(settings.threads or usable_cpus()), _linear_share(linear)
     for done in range(passes):
