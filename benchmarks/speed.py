@@ -59,7 +59,7 @@ class Benchmark:
 
     def conll(self) -> None:
         files = CHUNKING, self.train, self.test
-        ours = peers.crftool(*files, repeats=5)
+        ours = peers.crftool(*files, repeats=15)  # so that no one slow moment of the machine decides
         crfpp = peers.crfpp_projected(CHUNKING_END, *files) if self.projects else peers.crfpp(*files)
         self.record("CoNLL-2000", ours, crfpp)
         self.race("learn", ours, crfpp)

@@ -4,7 +4,7 @@ import numpy as np
 
 FIRST_DAMPING = 0.55  # the factor of the penalty's curvature; under 1, as the entropy's is taken low
 MORE_DAMPING = 1.2  # after each pass that raised the objective
-HEAVY_DAMPING, MAX_DAMPING = 2.0, 5.0
+HEAVY_DAMPING, MAX_DAMPING = 3.0, 5.0
 MAX_IDLE = 8  # passes without progress; L-BFGS halves its error in about as many
 
 
