@@ -9,6 +9,8 @@ from crftool.features.windows import windows_of
 from crftool.learners import window
 from crftool.learners.window import Lessons, Student
 from crftool.settings import Settings
+from crftool.training.checkpoint import Checkpoint
+from crftool.training.pooling import training_for
 from crftool.training.task import prepare
 
 from lexicon import KIND_OF, SEEN, UNSEEN, as_text
@@ -79,3 +81,20 @@ def test_one_long_sequence_is_learned_with_few_rows_and_any_transitions(vectors,
     tagger = crftool.train(document, template, vectors=vectors, type="neural", hidden=20)
     assert 0 < tagger._model.window.attributes.count <= 50
     assert tagger.evaluate(UNSEEN).accuracy > 0.95
+
+
+def test_the_layers_learn_again_after_a_checkpoint(vectors, tmp_path, monkeypatch):
+    monkeypatch.setattr(Checkpoint, "is_due", True)
+    settings = Settings(type="neural", iterations=2)
+    task = prepare(Sentences.of(SEEN), None, settings, None, vectors._table)
+
+    def steps():
+        training = training_for(task, settings)
+        training.use_checkpoint(Checkpoint(tmp_path / "checkpoint"))
+        return list(training)
+
+    whole, resumed = steps(), steps()
+    saved = len(whole) - 2
+    assert [step.number for step in resumed] == list(range(saved + 1, saved + 1 + len(resumed)))
+    assert [step.learner for step in resumed[-2:]] == ["adam", "adam"]
+    assert resumed[-1].objective == pytest.approx(whole[-1].objective, rel=1e-3)
