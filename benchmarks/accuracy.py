@@ -18,6 +18,7 @@ RUNS = [
     ("conll2000", "-t chunking --learner sgd --iter 10"),
     ("conll2000", "-t chunking --learner mira"),
     ("conll2000", "-t chunking --learner pa"),
+    ("conll2000", "-t chunking --learner arow"),
     ("conll2000", "-t chunking --learner perceptron"),
     ("conll2000", "-t chunking --l1 0.25 --l2 0.25"),
     ("conll2000", "-t chunking --l1 0.5"),

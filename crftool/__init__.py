@@ -13,10 +13,10 @@ if TYPE_CHECKING:
     from crftool.api.tagger import Tagger, load
     from crftool.api.training import Trial, Tuning, train, tune
     from crftool.api.vectors import Vectors, load_vectors
-    from crftool.comparison import Comparison
     from crftool.corpus.spans import Span
     from crftool.estimator import CRF as CRF
-    from crftool.evaluation import Scores
+    from crftool.evaluation.comparison import Comparison
+    from crftool.evaluation.scores import Scores
     from crftool.inspection import Effect, Explanation
     from crftool.tagging.chunks import Chunk
     from crftool.tagging.predictor import ScoredPath
@@ -62,11 +62,11 @@ _HOMES = {
     "Suggestion": "annotation.suggestion",
     "Suggestions": "api.annotation",
     "suggest": "api.annotation",
-    "Comparison": "comparison",
+    "Comparison": "evaluation.comparison",
     "compare": "api.comparing",
     "Span": "corpus.spans",
     "CRF": "estimator",
-    "Scores": "evaluation",
+    "Scores": "evaluation.scores",
     "Effect": "inspection",
     "Explanation": "inspection",
     "Chunk": "tagging.chunks",

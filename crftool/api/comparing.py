@@ -4,12 +4,12 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from crftool import comparison
 from crftool.api.sources import Corpus, sources_of
 from crftool.api.tagger import Tagger, load
 from crftool.corpus.reading import Reading
 from crftool.errors import OptionError
-from crftool.evaluation import CHUNK, TOKEN
+from crftool.evaluation import comparison
+from crftool.evaluation.scores import CHUNK, TOKEN
 from crftool.files import PathLike
 from crftool.settings import DISAGREEMENTS, whole_number
 

@@ -23,7 +23,7 @@ from crftool.tagging.predictor import Known, Predictor, ScoredPath
 from crftool.tagging.rows import RowEncoder
 
 if TYPE_CHECKING:
-    from crftool.evaluation import Scores
+    from crftool.evaluation.scores import Scores
     from crftool.inspection import Explanation
 
 
@@ -142,7 +142,8 @@ class Tagger:
     def evaluate(self, corpus: Corpus, by: str | None = None, **options: Any) -> "Scores":
         """Score the model on a labelled corpus, given as for `train`. Options are those of `eval`."""
         from crftool.corpus.reader import read_batches
-        from crftool.evaluation import CHUNK, TOKEN, Evaluation
+        from crftool.evaluation.counting import Evaluation
+        from crftool.evaluation.scores import CHUNK, TOKEN
 
         reading = Reading.take(options)
         if options or by not in (None, CHUNK, TOKEN):

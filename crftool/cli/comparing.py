@@ -7,8 +7,8 @@ from crftool.cli import console, options
 from crftool.cli.console import percent
 
 if TYPE_CHECKING:
-    from crftool.comparison import Comparison, Disagreement, Estimate, Marked
     from crftool.corpus.reading import Reading
+    from crftool.evaluation.comparison import Comparison, Disagreement, Estimate, Marked
 
 LONGEST_TEXT = 300  # characters of a sentence, in the report for people
 
@@ -16,7 +16,7 @@ LONGEST_TEXT = 300  # characters of a sentence, in the report for people
 def print_comparison(
     paths: Sequence[str], file: str, reading: "Reading", unit: str | None, shown: int, as_json: bool
 ) -> None:
-    from crftool.comparison import compare
+    from crftool.evaluation.comparison import compare
     from crftool.tagging.labeller import Labeller
 
     labellers = [Labeller(options.open_model(path, reading.encoding)) for path in paths]

@@ -74,7 +74,7 @@ def command(
     from crftool.corpus.notes import announce
     from crftool.corpus.open_file import Expectation, Purpose
     from crftool.corpus.reader import Reader
-    from crftool.evaluation import Evaluation
+    from crftool.evaluation.counting import Evaluation
     from crftool.tagging.fit import expectation_of
     from crftool.tagging.labeller import Labeller
 

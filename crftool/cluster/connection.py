@@ -24,7 +24,7 @@ def connected(where: Any, local_workers: int) -> Iterator[Cluster | None]:
         yield None
         return
     if not find_spec("distributed") or (where == LOCAL and not find_spec("cryptography")):
-        raise OptionError('a cluster needs Dask; pip install "crftool[dask]"')
+        raise OptionError("a cluster needs Dask; install crftool's dask extra")
     from distributed import Client
 
     with ExitStack() as stack:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from crftool.corpus.column import Column
 from crftool.corpus.guesses.unknown import known_labels
 from crftool.corpus.sentences import Sentences
-from crftool.evaluation import Evaluation, Scores
+from crftool.evaluation.counting import Evaluation
+from crftool.evaluation.scores import Scores
 from crftool.features.dataset import Dataset
 from crftool.models.model import Model
 from crftool.tagging.decoder import Decoder

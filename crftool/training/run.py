@@ -2,19 +2,17 @@
 
 import logging
 import math
-import operator
 import time
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from crftool.arrays import Floats, Offsets, copy_of, zeros
+from crftool.arrays import Floats, copy_of, zeros
 from crftool.errors import CrftoolError
-from crftool.features.dataset import Dataset, occurrences
 from crftool.kernels.runtime.jit import Mode, running
 from crftool.learners.catalogue import LEARNERS
 from crftool.learners.interface import Job, Pass, Passes
@@ -24,6 +22,7 @@ from crftool.learners.progress import default_tolerance
 from crftool.learners.store import Store
 from crftool.models.model import Model
 from crftool.settings import Settings
+from crftool.training.anchoring import anchors
 from crftool.training.checkpoint import Checkpoint
 from crftool.training.held_out import HeldOut
 from crftool.training.plan import make_plan
@@ -57,7 +56,7 @@ class Training:
         self.task, self.settings, self.held_out = task, settings, held_out
         self.plan = make_plan(task, settings, initial, held_out is not None)
         self.network = self.plan.network
-        self.is_anchored = initial is not None and _anchors(task, settings, initial)
+        self.is_anchored = initial is not None and anchors(task, settings, initial)
         self.reason = "interrupted"
         self._kept: tuple[Step, Floats] | None = None
         self._checkpoint: Checkpoint | None = None
@@ -271,24 +270,6 @@ class Training:
         return Model(
             self.settings.type, task.features, task.labels, *self.network.export(weights), task.rows, record
         )
-
-
-def _anchors(task: AnyTask, settings: Settings, initial: Model) -> bool:
-    """Pulled towards zero, the weights would forget whatever this corpus does not teach them again."""
-    if settings.anchor is not None:
-        return settings.anchor
-    record = initial.training
-    if record.get("corpus", -1) not in (task.fingerprint, task.first_fingerprint):
-        return True
-    if "anchor" in record:  # it was itself continued on this corpus
-        return bool(record["anchor"])
-    # A record may not say so. Attributes that the corpus lacks then show that the model had another teacher.
-    counts = task.data.fold(partial(_node_counts, len(task.features.nodes)), operator.add)
-    return not counts[: len(initial.features.nodes)].all()
-
-
-def _node_counts(attributes: int, data: Dataset) -> Offsets:
-    return occurrences(data.nodes.ids, attributes)
 
 
 def _first_given(*limits: int | None) -> int:

@@ -184,4 +184,4 @@ def test_local_workers_listen_on_loopback_only_and_end_with_the_run(cli, monkeyp
 
 def test_without_dask_the_extra_is_named(cli, monkeypatch):
     monkeypatch.setattr(connection, "find_spec", lambda _: None)
-    assert "crftool[dask]" in cli.refused("learn", "-c", TRAIN, "--cluster", "local")
+    assert "dask extra" in cli.refused("learn", "-c", TRAIN, "--cluster", "local")

@@ -21,7 +21,7 @@ from crftool.corpus.schemes import REGULAR_COUNT, SCHEMES, LabelSet, labels_of_c
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.whole import read_corpus
 from crftool.errors import CrftoolError
-from crftool.evaluation import Evaluation
+from crftool.evaluation.counting import Evaluation
 from crftool.formats.catalogue import load_model
 from crftool.parts import OnePart
 from crftool.settings import Settings

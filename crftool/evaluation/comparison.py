@@ -26,7 +26,8 @@ from crftool.corpus.reading import Reading, Source
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.text import STDIN
 from crftool.errors import OptionError
-from crftool.evaluation import CHUNK, Evaluation
+from crftool.evaluation.counting import Evaluation
+from crftool.evaluation.scores import CHUNK
 from crftool.files import is_stream
 from crftool.tagging.chunks import joiner_of
 from crftool.tagging.fit import expectation_of

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -15,69 +14,15 @@ from crftool.corpus.excerpts import in_context
 from crftool.corpus.guesses.unknown import known_labels
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.strings import StringSet
+from crftool.evaluation.scores import CHUNK, TOKEN, Scores, Tally
 from crftool.kernels.lattices.gold import UNKNOWN
 from crftool.models.model import Model
 from crftool.tagging.fit import check_gold
 from crftool.tagging.labeller import Labeller
 
-CHUNK, TOKEN = "chunk", "token"
 EXAMPLES = 3  # of each confusion
 CONTEXT = 2  # tokens on either side of an example
 STRAY_COUNT = 2  # a label without a role that occurs no more often is probably a slip
-
-
-@dataclass(frozen=True)
-class Tally:
-    """How many chunks or tokens the gold labels have, how many were found, and how many of those rightly."""
-
-    gold: int
-    found: int
-    correct: int
-
-    @property
-    def precision(self) -> float:
-        return self.correct / max(self.found, 1)
-
-    @property
-    def recall(self) -> float:
-        return self.correct / max(self.gold, 1)
-
-    @property
-    def f1(self) -> float:
-        return 2 * self.correct / max(self.gold + self.found, 1)
-
-    def as_dict(self) -> dict[str, Any]:
-        return {"precision": self.precision, "recall": self.recall, "f1": self.f1, **vars(self)}
-
-
-@dataclass(frozen=True)
-class Scores:
-    """Shares are fractions. Where every token counts, F1 would only repeat the accuracy, so there is none."""
-
-    sentences: int
-    tokens: int  # that were scored
-    unknown: int  # tokens that were not, as they have no gold label
-    accuracy: float
-    unit: str  # CHUNK or TOKEN
-    overall: Tally | None
-    types: dict[str, Tally] = field(repr=False)
-
-    @property
-    def precision(self) -> float | None:
-        return self.overall.precision if self.overall else None
-
-    @property
-    def recall(self) -> float | None:
-        return self.overall.recall if self.overall else None
-
-    @property
-    def f1(self) -> float | None:
-        return self.overall.f1 if self.overall else None
-
-    @property
-    def merit(self) -> tuple[float, float]:
-        """By which models are ranked."""
-        return self.f1 or 0.0, self.accuracy
 
 
 class Outcome(NamedTuple):
