@@ -10,6 +10,7 @@ import functools
 import logging
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import Enum, auto
@@ -24,6 +25,7 @@ Cost = Callable[..., float]  # from a kernel's arguments, by name, to the interp
 
 PATIENCE = 0.2e6  # microseconds of interpreting, after which a process turns to machine code
 LONG_CALL = 1e6  # one that would take longer waits for the compiler
+MOMENT = 1e-5  # seconds
 LAYOUT_FLAGS = 0x503  # of an array: in C's order, in Fortran's, aligned, writable
 
 
@@ -111,7 +113,9 @@ class Kernel:
         _process.patience -= cost
         if cost > LONG_CALL:
             self._compile(types, arguments)
-        elif _process.patience < 0 and (self, types) not in _process.ordered:
+        elif (self, types) in _process.ordered:
+            time.sleep(MOMENT)  # a busy thread may otherwise keep the interpreter lock from the compiler
+        elif _process.patience < 0:
             self._load_unless_busy(types)
             if not self._linked.get(types):
                 _process.ordered.add((self, types))
