@@ -38,7 +38,8 @@ def announce_template(task: "AnyTask") -> None:
             words += [option_name(name), given[name]]
         elif given[name] is True:
             words.append(option_name(name))
-    words += ["--no-header"] * (given["header"] is False)
+    if given["header"] is False:
+        words.append("--no-header")
     lines = sum(not line.name.startswith(LINE_NAME) for line in task.features.template.lines)
     log.info("Built a template of %d lines. To see and edit it: %s > my.template", lines, shlex.join(words))
 
@@ -100,7 +101,7 @@ def _follow(training: "Training", log_path: str | None) -> None:
     if records:
         records.close()
     if step:  # a checkpoint may have had the last one
-        passes = f"{step.number} pass" + "es" * (step.number > 1)
+        passes = "1 pass" if step.number == 1 else f"{step.number} passes"
         log.info("Stopped after %s and %.1f s: %s.", passes, step.seconds, training.reason)
     if training.held_out and training.kept:
         log.info("Kept pass %d: %s.", training.kept.number, _summary(training.kept))

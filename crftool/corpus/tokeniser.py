@@ -133,7 +133,9 @@ class Tokeniser:
     def _token(self) -> re.Pattern[str]:
         """Matches in the outline of a piece."""
         letters = "[a0][a0m]*"
-        inner_marks = ["(?<=0)[,:.](?=0)", *map(re.escape, self.joiners), *["://"] * ("/" in self.joiners)]
+        inner_marks = ["(?<=0)[,:.](?=0)", *map(re.escape, self.joiners)]
+        if "/" in self.joiners:
+            inner_marks.append("://")
         leader = f"(?:(?<![a0m])[{re.escape(self.leaders)}])?" if self.leaders else ""
         word = f"{leader}{letters}(?:(?:{'|'.join(inner_marks)}){letters})*"
         number_before_unit = [] if self.keeps_units else ["0+(?:[,.]0+)*(?=a)"]

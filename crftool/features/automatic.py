@@ -37,7 +37,7 @@ def automatic_lines(corpus: Sentences, is_chain: bool, in_context: bool) -> list
     for title, bodies in sections.items():
         lines += ["", f"# {title}", *(f"U{number + i:02}:{body}" for i, body in enumerate(bodies))]
         number += len(bodies)
-    return lines + ["", "# Label transitions", "B"] * is_chain
+    return [*lines, "", "# Label transitions", "B"] if is_chain else lines
 
 
 def _read(macro: str, column: int, *rows: int) -> str:
