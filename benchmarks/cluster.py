@@ -15,10 +15,10 @@ import psutil
 from crftool.arrays import zeros
 from crftool.cluster.connection import LOCAL, connected
 from crftool.cluster.likelihood import ClusterLikelihood
-from crftool.corpus.reading import Reading
 from crftool.features.template_files import load_template
 from crftool.learners.interface import Loss
 from crftool.settings import Settings
+from crftool.training.inputs import Inputs
 from crftool.training.loading import load_any_task, load_task
 from crftool.training.plan import make_likelihood
 
@@ -43,15 +43,15 @@ def cost(loss: Loss, size: int) -> tuple[float, float]:
 def main() -> None:
     train, template = parser(__doc__).parse_args().data / "conll2000/train.txt", load_template("chunking")
     with tempfile.TemporaryDirectory() as folder:
-        corpus = [str(repeated(train, Path(folder, "twenty"), 20))]
-        whole, _ = load_task(corpus, template, Settings(), Reading())
+        inputs = Inputs([str(repeated(train, Path(folder, "twenty"), 20))], template=template)
+        whole, _ = load_task(inputs, Settings())
         print_heading("Workers", "MB", "In vectors", "Seconds", "On as many threads")
         for workers in (1, 2, 4, 8):
             alone = make_likelihood(whole, Settings(threads=workers))
             size = alone.network.size
             _, work = cost(alone, size)
             with connected(LOCAL, workers) as cluster:
-                task, _ = load_any_task(corpus, template, Settings(), Reading(), cluster=cluster)
+                task, _ = load_any_task(inputs, Settings(), cluster=cluster)
                 sent, seconds = cost(ClusterLikelihood(alone.network, task.data), size)
             print_row(
                 workers, f"{sent / 1e6:.0f}", f"{sent / (4 * size):.1f}", f"{seconds:.2f}", f"{work:.2f}"

@@ -44,7 +44,7 @@ class Model:
             self.nbest, self.vlevel = int(given.get("-n", 0)), int(given.get("-v", 0))
             self.unscaled, self.cost_factor = load_model(given["-m"], RAW), float(given.get("-c", 1))
             self.labeller = Labeller(scaled(self.unscaled, self.cost_factor))
-            self.labeller.need_probabilities("CRFPP.Tagger")
+            self.labeller.decoder.need_probabilities("CRFPP.Tagger")
         except (getopt.GetoptError, ValueError, OSError, CrftoolError) as error:
             raise RuntimeError(str(error)) from None
 

@@ -11,15 +11,16 @@ if TYPE_CHECKING:
     from crftool.api.annotation import Suggestions, review, suggest
     from crftool.api.comparing import compare
     from crftool.api.tagger import Tagger, load
-    from crftool.api.training import Trial, Tuning, train, tune
+    from crftool.api.training import Tuning, train, tune
     from crftool.api.vectors import Vectors, load_vectors
     from crftool.corpus.spans import Span
     from crftool.estimator import CRF as CRF
     from crftool.evaluation.comparison import Comparison
     from crftool.evaluation.scores import Scores
-    from crftool.inspection import Effect, Explanation
+    from crftool.inspection.explanation import Effect, Explanation
     from crftool.tagging.chunks import Chunk
     from crftool.tagging.predictor import ScoredPath
+    from crftool.training.tuning import Trial
 
 __version__ = "0.2.0"
 __all__ = [
@@ -51,7 +52,7 @@ __all__ = [
 _HOMES = {
     "Tagger": "api.tagger",
     "load": "api.tagger",
-    "Trial": "api.training",
+    "Trial": "training.tuning",
     "Tuning": "api.training",
     "train": "api.training",
     "tune": "api.training",
@@ -67,8 +68,8 @@ _HOMES = {
     "Span": "corpus.spans",
     "CRF": "estimator",
     "Scores": "evaluation.scores",
-    "Effect": "inspection",
-    "Explanation": "inspection",
+    "Effect": "inspection.explanation",
+    "Explanation": "inspection.explanation",
     "Chunk": "tagging.chunks",
     "ScoredPath": "tagging.predictor",
 }

@@ -17,6 +17,8 @@ PathLike = str | os.PathLike[str]
 
 DESCRIPTOR = re.compile(r"(?:/dev|/proc/\d+(?:/task/\d+)?)/fd/(\d+)")
 MOST_LINKS = 40
+HEAD_BYTES = 64  # tell any of our files from others
+GZIP = b"\x1f\x8b"
 
 
 def check_output(path: PathLike, others: Iterable[PathLike] = ()) -> None:
@@ -50,6 +52,14 @@ def check_output(path: PathLike, others: Iterable[PathLike] = ()) -> None:
 def is_stream(path: PathLike) -> bool:
     """Devices, pipes and names of open descriptors are written through, never replaced."""
     return Path(path).exists() and (not Path(path).is_file() or _descriptor_of(path) is not None)
+
+
+def head_of(path: PathLike) -> bytes:
+    """The start of the file that writing there would replace, by which to tell what it is."""
+    if not Path(path).is_file() or is_stream(path):
+        return b""
+    with Path(path).open("rb") as file:
+        return file.read(HEAD_BYTES)
 
 
 def open_in_place(path: PathLike) -> BinaryIO:

@@ -1,4 +1,4 @@
-"""The options of a training run."""
+"""The options of a training run, and the names that any option can take."""
 
 import math
 import re
@@ -15,11 +15,11 @@ LEARNERS = ("auto", "dual", "lbfgs", "sgd", "mira", "pa", "arow", "perceptron", 
 LATTICES = ("scaled", "logsumexp")
 SCHEMES = ("iobes", "none")
 PRUNE_BELOW = 0.0085  # the size of the weights that pruning drops, by default
-REVIEW_FOLDS = 10
+TUNING_FOLDS, REVIEW_FOLDS = 5, 10
 SHOWN = 50  # how many doubts or suggestions are given, by default
 DISAGREEMENTS = 5  # and how many sentences on which models differ
 
-# How files are read. These names are here, and not in corpus/, so that --help need not import numpy.
+# Of files. These names are here, and not in corpus/, so that --help need not import numpy.
 COLUMNS, CSV, CONLLU, WORD_TAG, SEGMENTED, TEXT = "columns", "csv", "conllu", "word-tag", "segmented", "text"
 TOKENS, DOCCANO, PRODIGY, LABEL_STUDIO, BRAT = "tokens", "doccano", "prodigy", "label-studio", "brat"
 CRFSUITE = "crfsuite"
@@ -27,7 +27,11 @@ FORMATS = (
     *(COLUMNS, CSV, CONLLU, CRFSUITE, WORD_TAG, SEGMENTED, TEXT),
     *(TOKENS, DOCCANO, PRODIGY, LABEL_STUDIO, BRAT),
 )
-TASK_FORMATS = (DOCCANO, PRODIGY, LABEL_STUDIO, COLUMNS)  # in which suggestions are written
+SUGGESTION_FORMATS = (DOCCANO, PRODIGY, LABEL_STUDIO, COLUMNS)  # in which suggestions are written
+SAME, JSONL = "same", "jsonl"
+OUTPUT_FORMATS = (SAME, COLUMNS, JSONL)  # of tag
+NATIVE, CRFPP, CRFPP_TEXT = "native", "crfpp", "crfpp-text"
+MODEL_FORMATS = (NATIVE, CRFPP, CRFPP_TEXT, CRFSUITE)  # in which models are saved
 TOKENISERS = BY_WORDS, BY_SPACES, BY_CHARACTERS = "words", "spaces", "characters"
 OFFSETS = ("code-points", "utf-16", "code-points-lf", "utf-16-lf")
 OVERLAPS = ("longest", "shortest")
@@ -113,7 +117,9 @@ class Settings:
     @property
     def penalties(self) -> tuple[float, float]:
         """The L1 and L2 coefficients. An L1 penalty that is given alone stands alone."""
-        return float(self.l1 or 0), float(self.l2 if self.l2 is not None else not self.l1)
+        l1 = 0.0 if self.l1 is None else self.l1
+        usual_l2 = 0.0 if l1 else 1.0
+        return l1, usual_l2 if self.l2 is None else self.l2
 
     @property
     def thread_count(self) -> int:

@@ -88,10 +88,10 @@ def test_known_labels_are_kept_as_by_the_command(cli, chunker):
     known = [None, "B-VP", *[None] * (len(rows) - 2)]
     write("known.txt", "".join(f"{w} {t} {x or '_'}\n" for (w, t), x in zip(rows, known, strict=True)))
     [printed] = sentences_of(cli.ok("tag", "-m", chunker, "--constrain", "known.txt").text)
-    assert tagger.tag(rows, known=known) == [row[-1] for row in printed] != tagger.tag(rows)
-    assert tagger.marginals(rows, known=known)[1]["B-VP"] == pytest.approx(1)
-    assert {path.labels[1] for path in tagger.nbest(rows, 5, known=known)} == {"B-VP"}
-    assert (1, "VP") in [(chunk.start, chunk.label) for chunk in tagger.chunks(rows, known=known)]
+    assert tagger.tag(rows, constrain=known) == [row[-1] for row in printed] != tagger.tag(rows)
+    assert tagger.marginals(rows, constrain=known)[1]["B-VP"] == pytest.approx(1)
+    assert {path.labels[1] for path in tagger.nbest(rows, 5, constrain=known)} == {"B-VP"}
+    assert (1, "VP") in [(chunk.start, chunk.type) for chunk in tagger.chunks(rows, constrain=known)]
 
 
 @pytest.mark.parametrize(
@@ -105,7 +105,7 @@ def test_known_labels_are_kept_as_by_the_command(cli, chunker):
 )
 def test_known_labels_that_cannot_hold_are_refused(chunker, known, cause):
     with pytest.raises(crftool.CrftoolError, match=cause):
-        crftool.load(chunker).tag([("The", "DT"), ("cat", "NN")], known=known)
+        crftool.load(chunker).tag([("The", "DT"), ("cat", "NN")], constrain=known)
 
 
 def test_top_posterior_and_explain_agree_with_the_marginals(chunker):

@@ -57,7 +57,7 @@ def test_the_starkest_disagreements_are_shown_without_what_all_agree_on(cli):
     write("test", "Ann B-PER\n\nto O\nRome B-LOC\n\nAnn B-PER\nOslo B-LOC\nto O\nRome B-LOC\n")
     report = scores(cli, "-m", "old", "-m", "new", "test", "--disagreements", 1)
     gold, wrong = ([{"text": text, "label": label} for text in ("Oslo", "Rome")] for label in ("LOC", "PER"))
-    place = {"file": "test", "line": 6, "text": "Ann Oslo to Rome"}
+    place = {"file": "test", "line": 6, "record": None, "text": "Ann Oslo to Rome"}
     assert report["disagreements"] == [{**place, "gold": gold, "predicted": [wrong, gold], "errors": [4, 0]}]
     result = cli.ok("eval", "-m", "old", "-m", "new", "test")
     assert "test:3: to Rome\n    gold  [Rome]LOC\n    old   [Rome]PER\n" in result.text

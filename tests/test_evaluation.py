@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+import crftool
+
 from support import CASES, scores, write
 
 
@@ -61,6 +63,11 @@ def test_a_stray_label_is_a_chunk_and_its_line_is_named(cli):
         3,
         2,
     ]
+
+
+def test_a_program_is_told_of_a_stray_label_too(recogniser, caplog):
+    crftool.load(recogniser).evaluate([[("to", "O"), ("Oslo", "B-LOC")], [("Bergen", "LOC")]])
+    assert "<rows>:3: the label 'LOC' has no role" in caplog.text
 
 
 def test_underscores_mark_roles_too(cli):

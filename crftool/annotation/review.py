@@ -1,6 +1,6 @@
 """Finding labels that are probably wrong: those that a model which never saw their sentence disbelieves."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,11 +10,10 @@ from crftool.arrays import Doubles, Flags, Ids, Offsets, ranges
 from crftool.corpus.chunks import Chunking
 from crftool.corpus.excerpts import in_context, words_of
 from crftool.corpus.guesses.unknown import known_labels
-from crftool.corpus.reading import Reading, Source
+from crftool.corpus.notes import announce
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.spelling import as_in_file
 from crftool.errors import OptionError
-from crftool.features.template import Template
 from crftool.kernels.lattices.gold import UNKNOWN
 from crftool.kernels.runtime.jit import lose_patience
 from crftool.models.model import Model
@@ -22,11 +21,11 @@ from crftool.models.types import TYPES
 from crftool.settings import Settings
 from crftool.tagging.chunks import joiner_of
 from crftool.tagging.decoder import Decoder
+from crftool.training.inputs import Inputs
 from crftool.training.loading import load_corpus
 from crftool.training.pairing import check_request
-from crftool.training.pooling import training_for
+from crftool.training.starting import training_for
 from crftool.training.task import Task, prepare
-from crftool.vectors.table import WordVectors
 
 CONTEXT = 6  # tokens on either side
 
@@ -36,6 +35,7 @@ class Doubt(NamedTuple):
 
     file: str
     line: int  # of its first token
+    record: int | None  # its number in a JSON array
     text: str
     context: str
     given: list[str]
@@ -43,22 +43,16 @@ class Doubt(NamedTuple):
     probability: float  # that the given labels are wrong, as the model sees it
 
 
-def load_review(
-    sources: Sequence[Source],
-    template: Template | None,
-    settings: Settings,
-    reading: Reading,
-    folds: int,
-    vectors: Callable[[], WordVectors] | None = None,
-) -> "Review":
+def load_review(inputs: Inputs, settings: Settings, folds: int) -> "Review":
     check_request(settings)
     if not TYPES[settings.type].has_probabilities:
         raise OptionError(f"a {settings.type} model has no probabilities, which review needs; use --type crf")
     lose_patience()
-    corpus = load_corpus(sources, reading, template, settings)
-    return Review(
-        corpus, prepare(corpus, template, settings, None, vectors() if vectors else None), settings, folds
-    )
+    corpus = load_corpus(inputs, settings)
+    task = prepare(corpus, inputs.template, settings, vectors=inputs.read_vectors())
+    review = Review(corpus, task, settings, folds)
+    announce(task.notes)
+    return review
 
 
 class Review:
@@ -128,11 +122,10 @@ class Review:
         return np.flatnonzero(may_start)
 
     def _doubt(self, start: int, end: int, belief: float) -> Doubt:
-        corpus, joiner = self._corpus, joiner_of(self.task.rows, self._corpus.words)
+        corpus, joiner = self._corpus, joiner_of(self.task.shape, self._corpus.words)
         names = as_in_file(self.task.labels.names, replace(corpus.layout, label_names=()))
         return Doubt(
-            file=corpus.place_of(start)[0],
-            line=int(corpus.lines[start]),
+            *corpus.places[start],
             text=joiner.join(words_of(corpus, start, end)),
             context=in_context(corpus, start, end, CONTEXT, joiner),
             given=[corpus.labels[token] for token in range(start, end)],

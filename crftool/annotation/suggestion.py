@@ -35,6 +35,7 @@ class Suggestion(NamedTuple):
 
     file: str
     line: int
+    record: int | None  # its number in a JSON array
     text: str
     spans: list[Span]  # in code points of the text
     rows: list[tuple[str, ...]]  # each token's cells, less any label
@@ -54,7 +55,7 @@ def suggest(
     labeller: Labeller, pool: Sequence[Source], reading: Reading, count: int, done: Sequence[Source] = ()
 ) -> list[Suggestion]:
     """The best first. None repeats another, or a sentence that is done. `reading` describes the pool."""
-    labeller.need_probabilities("suggest")
+    labeller.decoder.need_probabilities("suggest")
     if labeller.model.features.template.takes_attributes:
         raise OptionError("suggest shows people words, and this model knows only attributes; use a template")
     expected = expectation_of(labeller.model, Purpose.TAG)
@@ -84,7 +85,7 @@ def _shortlist(
         shards = labeller.decoder.shards(data)
         doubts = np.concatenate([1 - shard.marginals.max(axis=1) for _, shard in shards]).clip(0)
         worths = np.add.reduceat(doubts, batch.offsets[:-1]) / (np.diff(batch.offsets) + OVERHEAD)
-        keys, joiner = _keys(batch), joiner_of(labeller.model.rows, batch.words)
+        keys, joiner = _keys(batch), joiner_of(labeller.model.shape, batch.words)
         for sentence in np.argsort(-worths, kind="stable").tolist():
             if len(heap) == size and worths[sentence] <= heap[0].worth:
                 break
@@ -121,10 +122,9 @@ def _varied(candidates: list[_Candidate], count: int) -> list[_Candidate]:
 def _with_guesses(labeller: Labeller, candidate: _Candidate) -> Suggestion:
     model, excerpt = labeller.model, candidate.excerpt
     states, chunks = labeller.decoder.chunks(candidate.data, None, posterior=False)
-    inputs = excerpt.layout.inputs[: len(model.rows.inputs)] if model.rows.inputs else excerpt.layout.inputs
+    inputs = excerpt.layout.inputs[: len(model.shape.inputs)] if model.shape.inputs else excerpt.layout.inputs
     return Suggestion(
-        file=excerpt.file,
-        line=excerpt.line,
+        *excerpt.place,
         text=excerpt.text,
         spans=spans_of(chunks, excerpt.tokens(), [excerpt.text])[0],
         rows=[tuple(row[k] for k in inputs) for row in excerpt.rows],

@@ -8,31 +8,31 @@ from crftool.corpus.formats.label_studio import LabelStudio
 from crftool.corpus.formats.prodigy import Prodigy
 from crftool.corpus.formats.records import Batch
 from crftool.corpus.formats.span_records import Tool, in_unit
+from crftool.corpus.label_set import LabelSet
 from crftool.corpus.open_file import Expectation, OpenFile, Purpose
+from crftool.corpus.places import PROGRAM
 from crftool.corpus.reading import BLANK, Reading
-from crftool.corpus.schemes import LabelSet
-from crftool.corpus.sentences import PROGRAM
 from crftool.corpus.shape import RowShape
 from crftool.corpus.spans import Record
 from crftool.corpus.strings import to_bytes
 from crftool.corpus.text import TextFile
 from crftool.errors import OptionError
-from crftool.settings import COLUMNS, DOCCANO, LABEL_STUDIO, PRODIGY, TASK_FORMATS
+from crftool.settings import COLUMNS, DOCCANO, LABEL_STUDIO, PRODIGY, SUGGESTION_FORMATS
 
 TOOLS: dict[str, type[Tool]] = {DOCCANO: Doccano, PRODIGY: Prodigy, LABEL_STUDIO: LabelStudio}
 AS_SPACES = str.maketrans("\t\r\n", "   ")  # which a token from JSON may hold
 
 
 def check_form(form: str, labels: LabelSet) -> None:
-    if form not in TASK_FORMATS:
-        raise OptionError(f"the format must be one of {', '.join(TASK_FORMATS)}")
+    if form not in SUGGESTION_FORMATS:
+        raise OptionError(f"the format must be one of {', '.join(SUGGESTION_FORMATS)}")
     if form != COLUMNS and not all(parts.kind for parts in labels.chunking.parts.values()):
         raise OptionError(
             f"this model's chunks have no types, which {form}'s spans need; use --format columns"
         )
 
 
-def as_tasks(suggestions: Sequence[Suggestion], form: str, shape: RowShape, unit: str | None = None) -> bytes:
+def exported(suggestions: Sequence[Suggestion], form: str, shape: RowShape, unit: str | None = None) -> bytes:
     """In UTF-8. Fields are named as in the model's own corpus, if that came from the same tool."""
     if form == COLUMNS:
         return to_bytes("".join(map(_as_columns, suggestions)))
@@ -42,6 +42,8 @@ def as_tasks(suggestions: Sequence[Suggestion], form: str, shape: RowShape, unit
 
     def record(each: Suggestion) -> Record:
         origin = {"file": each.file, "line": each.line, "doubt": round(each.doubt, 3)}
+        if each.record is not None:
+            origin["record"] = each.record
         spans = in_unit(each.spans, each.text, unit or tool.usual_unit)
         return tool.with_suggestions({word: each.text, "meta": origin}, spans)
 

@@ -3,16 +3,14 @@
 from collections.abc import Iterable
 from typing import Any
 
-from crftool.annotation import suggestion, tasks
+from crftool.annotation import suggestion
+from crftool.annotation import tasks as export
 from crftool.annotation.review import Doubt, load_review
 from crftool.annotation.suggestion import Suggestion
-from crftool.api.sources import Corpus, sources_of
-from crftool.api.tagger import Tagger, load
-from crftool.api.training import template_of, with_partial
-from crftool.api.vectors import Vectors, vectors_from
-from crftool.corpus.notes import announce
-from crftool.corpus.reading import Reading
-from crftool.errors import OptionError
+from crftool.api.sources import Corpus, reading_of, sources_of
+from crftool.api.tagger import Tagger, tagger_of
+from crftool.api.training import inputs_of
+from crftool.api.vectors import Vectors
 from crftool.files import PathLike, check_output, writing
 from crftool.settings import DOCCANO, REVIEW_FOLDS, SHOWN, Settings, whole_number
 
@@ -29,12 +27,8 @@ def review(
 ) -> list[Doubt]:
     """The labels that are most likely wrong, the likeliest first. Other arguments are as for `train`."""
     top, folds = whole_number("top", top, least=1), whole_number("folds", folds, least=2)
-    sources, reading = with_partial(corpus, partial, Reading.take(options))
-    settings, parsed = Settings(**options), template_of(template, reading.encoding)
-    under_review = load_review(
-        sources, parsed, settings, reading, folds, vectors_from(vectors, settings.threads)
-    )
-    announce(under_review.task.notes)
+    inputs = inputs_of(corpus, template, options, partial=partial, vectors=vectors)
+    under_review = load_review(inputs, Settings(**options), folds)
     for _ in under_review:
         pass
     return under_review.doubts(top)
@@ -43,14 +37,14 @@ def review(
 class Suggestions(list[Suggestion]):
     def __init__(self, suggestions: Iterable[Suggestion], tagger: Tagger, files: list[str]) -> None:
         super().__init__(suggestions)
-        self._labels, self._shape, self._files = tagger._model.labels, tagger._model.rows, files
+        self._labels, self._shape, self._files = tagger._model.labels, tagger._model.shape, files
 
     def save(self, path: PathLike, format: str = DOCCANO) -> None:
         """The format is "doccano", "prodigy", "label-studio" or "columns"."""
-        tasks.check_form(format, self._labels)
+        export.check_form(format, self._labels)
         check_output(path, self._files)
         with writing(path) as file:
-            file.write(tasks.as_tasks(self, format, self._shape))
+            file.write(export.exported(self, format, self._shape))
 
 
 def suggest(
@@ -60,10 +54,8 @@ def suggest(
 
     Options say how to read the pool, such as input_format="text". Give a program's texts as {"text": ...}.
     """
-    reading = Reading.take(options)
-    if options:
-        raise OptionError(f"suggest takes the options for reading files, and not {', '.join(options)}")
-    tagger = model if isinstance(model, Tagger) else load(model, reading.encoding)
+    reading = reading_of("suggest", options)
+    tagger = tagger_of(model, reading.encoding)
     sources, done = sources_of(pool), sources_of(skip) if skip else []
     chosen = suggestion.suggest(tagger._labeller, sources, reading, whole_number("n", n, least=1), done)
     return Suggestions(chosen, tagger, [source for source in sources + done if isinstance(source, str)])

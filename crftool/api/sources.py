@@ -4,7 +4,8 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
-from crftool.corpus.reading import Source
+from crftool.corpus.reading import Reading, Source
+from crftool.errors import OptionError
 from crftool.files import PathLike
 
 Sentence = Sequence[Any]  # of rows, or of dicts of features
@@ -16,3 +17,11 @@ def sources_of(corpus: Corpus) -> list[Source]:
     if items and all(isinstance(item, str | os.PathLike) for item in items):
         return [os.fspath(cast(PathLike, item)) for item in items]
     return [items]
+
+
+def reading_of(function: str, options: dict[str, Any]) -> Reading:
+    """For a function that has no other options."""
+    reading = Reading.take(options)
+    if options:
+        raise OptionError(f"{function} takes the options for reading files, and not {', '.join(options)}")
+    return reading

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from crftool.api.sources import Corpus, Sentence, sources_of
+from crftool.api.sources import Corpus, Sentence, reading_of, sources_of
 from crftool.arrays import offsets_of
+from crftool.corpus.notes import announce
 from crftool.corpus.open_file import Purpose
-from crftool.corpus.reading import Reading
-from crftool.corpus.sentences import PROGRAM
+from crftool.corpus.places import PROGRAM
 from crftool.corpus.spans import Span, spans_of
 from crftool.corpus.text import canonical_encoding
 from crftool.errors import InputError, OptionError
@@ -19,12 +19,12 @@ from crftool.tagging.chunks import Chunk, by_sentence, joiner_of
 from crftool.tagging.dicts import DictEncoder
 from crftool.tagging.fit import expectation_of
 from crftool.tagging.labeller import Labeller
-from crftool.tagging.predictor import Known, Predictor, ScoredPath
+from crftool.tagging.predictor import GivenLabels, Predictor, ScoredPath
 from crftool.tagging.rows import RowEncoder
 
 if TYPE_CHECKING:
     from crftool.evaluation.scores import Scores
-    from crftool.inspection import Explanation
+    from crftool.inspection.explanation import Explanation
 
 
 class Tagger:
@@ -32,7 +32,7 @@ class Tagger:
 
     A sentence is a list of rows. A row is a sequence of columns, or a string if there is only one. A model
     without a template, such as CRFsuite's, takes a dict or list of features in place of each row.
-    `known` has, for each row, the label that it must get, or None.
+    `constrain` has, for each row, the label that it must get, or None.
     """
 
     def __init__(self, model: Model) -> None:
@@ -53,34 +53,42 @@ class Tagger:
         """How the model was trained: its options, sizes, passes and objective."""
         return dict(self._model.training)
 
-    def tag(self, sentence: Sentence, *, known: Known | None = None, posterior: bool = False) -> list[str]:
+    def tag(
+        self, sentence: Sentence, *, constrain: GivenLabels | None = None, posterior: bool = False
+    ) -> list[str]:
         """The best path or, if `posterior`, each token's most probable label."""
-        if known is None and not posterior:
+        if constrain is None and not posterior:
             return self._predictor.tag(sentence)
-        return self._predictor.labels([sentence], _batch_of(known), posterior)[0]
+        return self._predictor.labels([sentence], _batch_of(constrain), posterior)[0]
 
     def tag_batch(
-        self, sentences: Iterable[Sentence], *, known: Iterable[Known] | None = None, posterior: bool = False
+        self,
+        sentences: Iterable[Sentence],
+        *,
+        constrain: Iterable[GivenLabels] | None = None,
+        posterior: bool = False,
     ) -> list[list[str]]:
-        return self._predictor.labels(sentences, known, posterior)
+        return self._predictor.labels(sentences, constrain, posterior)
 
-    def marginals(self, sentence: Sentence, *, known: Known | None = None) -> list[dict[str, float]]:
+    def marginals(
+        self, sentence: Sentence, *, constrain: GivenLabels | None = None
+    ) -> list[dict[str, float]]:
         """For each token, each label's probability."""
-        return self.marginals_batch([sentence], known=_batch_of(known))[0]
+        return self.marginals_batch([sentence], constrain=_batch_of(constrain))[0]
 
     def marginals_batch(
-        self, sentences: Iterable[Sentence], *, known: Iterable[Known] | None = None
+        self, sentences: Iterable[Sentence], *, constrain: Iterable[GivenLabels] | None = None
     ) -> list[list[dict[str, float]]]:
-        return self._predictor.marginals(sentences, known)
+        return self._predictor.marginals(sentences, constrain)
 
-    def nbest(self, sentence: Sentence, n: int, *, known: Known | None = None) -> list[ScoredPath]:
+    def nbest(self, sentence: Sentence, n: int, *, constrain: GivenLabels | None = None) -> list[ScoredPath]:
         """The n best paths, or as many as there are, the best first."""
-        return self.nbest_batch([sentence], n, known=_batch_of(known))[0]
+        return self.nbest_batch([sentence], n, constrain=_batch_of(constrain))[0]
 
     def nbest_batch(
-        self, sentences: Iterable[Sentence], n: int, *, known: Iterable[Known] | None = None
+        self, sentences: Iterable[Sentence], n: int, *, constrain: Iterable[GivenLabels] | None = None
     ) -> list[list[ScoredPath]]:
-        return self._predictor.nbest(sentences, n, known)
+        return self._predictor.nbest(sentences, n, constrain)
 
     def top(self, sentence: Sentence, k: int) -> list[list[str]]:
         """Each token's k best labels, the best first."""
@@ -89,26 +97,26 @@ class Tagger:
     def top_batch(self, sentences: Iterable[Sentence], k: int) -> list[list[list[str]]]:
         return self._predictor.top(sentences, k)
 
-    def chunks(self, sentence: Sentence, *, known: Known | None = None) -> list[Chunk]:
+    def chunks(self, sentence: Sentence, *, constrain: GivenLabels | None = None) -> list[Chunk]:
         """Those of the best path, each with the probability that just those tokens form such a chunk."""
-        return self.chunks_batch([sentence], known=_batch_of(known))[0]
+        return self.chunks_batch([sentence], constrain=_batch_of(constrain))[0]
 
     def chunks_batch(
-        self, sentences: Iterable[Sentence], *, known: Iterable[Known] | None = None
+        self, sentences: Iterable[Sentence], *, constrain: Iterable[GivenLabels] | None = None
     ) -> list[list[Chunk]]:
         sentences = list(sentences)
         if not any(map(len, sentences)):
             return [[] for _ in sentences]
         _, chunks = self._predictor.decoder.chunks(
-            *self._predictor.problem(sentences, known), posterior=False
+            *self._predictor.problem(sentences, constrain), posterior=False
         )
         words, offsets = self._rows.sentences(sentences).words, offsets_of(list(map(len, sentences)))
-        found = by_sentence(chunks, offsets, words.texts(), joiner_of(self._model.rows, words))
+        found = by_sentence(chunks, offsets, words.texts(), joiner_of(self._model.shape, words))
         return [list(map(Chunk._make, own)) for own in found]
 
     def explain(self, sentence: Sentence, top: int = 5) -> list["Explanation"]:
         """For each token, its label, the runner-up, and the attributes that set them apart most."""
-        from crftool.inspection import explain
+        from crftool.inspection.explanation import explain
 
         explained = explain(self._labeller, self._rows.sentences([sentence]), top) if len(sentence) else ()
         return [token for tokens in explained for token in tokens]
@@ -133,7 +141,7 @@ class Tagger:
     def segment_batch(self, texts: Iterable[str]) -> list[list[str]]:
         from crftool.corpus.formats import segmented
 
-        texts, tokeniser = _checked_texts(texts), self._model.rows.tokeniser
+        texts, tokeniser = _checked_texts(texts), self._model.shape.tokeniser
         if not self._model.labels.chunking.marks_chunks or (tokeniser and tokeniser.unit != BY_CHARACTERS):
             raise OptionError("this model does not join characters into words; train one on segmented lines")
         sentences, tokens = segmented.of_raw_lines(texts, PROGRAM, 1)
@@ -141,20 +149,12 @@ class Tagger:
 
     def evaluate(self, corpus: Corpus, by: str | None = None, **options: Any) -> "Scores":
         """Score the model on a labelled corpus, given as for `train`. Options are those of `eval`."""
-        from crftool.corpus.reader import read_batches
-        from crftool.evaluation.counting import Evaluation
-        from crftool.evaluation.scores import CHUNK, TOKEN
+        from crftool.evaluation.files import evaluate_model
 
-        reading = Reading.take(options)
-        if options or by not in (None, CHUNK, TOKEN):
-            raise OptionError(f"evaluate takes by={CHUNK!r} or {TOKEN!r}, and the options for reading files")
-        evaluation = Evaluation.of(self._model, by, reading.outside)
-        for batch in filter(
-            len, read_batches(sources_of(corpus), reading, expectation_of(self._model, Purpose.SCORE))
-        ):
-            evaluation.add_tagging(self._labeller, batch)
-        if not evaluation.tokens:
-            raise InputError("there are no labelled tokens to score")
+        evaluation, notes = evaluate_model(
+            self._labeller, sources_of(corpus), reading_of("evaluate", options), by
+        )
+        announce(notes)
         return evaluation.scores()
 
     def pruned(self, threshold: float = PRUNE_BELOW) -> "Tagger":
@@ -170,8 +170,8 @@ def _unpickled(file: bytes) -> Tagger:
     return Tagger(model_of_bytes(file))
 
 
-def _batch_of(known: Known | None) -> list[Known] | None:
-    return None if known is None else [known]
+def _batch_of(constrain: GivenLabels | None) -> list[GivenLabels] | None:
+    return None if constrain is None else [constrain]
 
 
 def _checked_texts(texts: Iterable[str]) -> list[str]:
@@ -184,3 +184,7 @@ def _checked_texts(texts: Iterable[str]) -> list[str]:
 def load(path: PathLike, encoding: str = "utf-8") -> Tagger:
     """Open a crftool, CRF++, Wapiti or CRFsuite model. The encoding is that of a foreign model's text."""
     return Tagger(load_model(path, canonical_encoding(encoding)))
+
+
+def tagger_of(model: Tagger | PathLike, encoding: str) -> Tagger:
+    return model if isinstance(model, Tagger) else load(model, encoding)

@@ -1,7 +1,5 @@
 """`vectors` from Python."""
 
-from collections.abc import Callable
-
 from crftool.corpus.text import canonical_encoding
 from crftool.files import PathLike
 from crftool.formats.vectors import save
@@ -41,8 +39,5 @@ def load_vectors(
     return Vectors(read_vectors(path, most_words=words, encoding=encoding, is_binary=binary, threads=threads))
 
 
-def vectors_from(vectors: Vectors | PathLike | None, threads: int | None) -> Callable[[], WordVectors] | None:
-    """As `load_task` takes them."""
-    if vectors is None:
-        return None
-    return lambda: vectors._table if isinstance(vectors, Vectors) else read_vectors(vectors, threads=threads)
+def table_of(vectors: Vectors | PathLike, threads: int | None) -> WordVectors:
+    return vectors._table if isinstance(vectors, Vectors) else read_vectors(vectors, threads=threads)

@@ -8,6 +8,7 @@ from crftool.api.tagger import Tagger, load
 from crftool.api.training import train
 from crftool.kernels.runtime.jit import Mode, running
 from crftool.sample import sample_path
+from crftool.settings import CRFPP
 
 PLAIN = "U0:%x[0,0]\nU1:%x[-1,0]/%x[0,1]\nB\n"
 RICH = PLAIN + "U2:%lower[0,0]\nB1:%x[0,1]\n"
@@ -37,10 +38,14 @@ def warm_up(every_learner: bool) -> None:
         _read_and_write(taggers[0], Path(folder))
         if every_learner:
             _learn_with_vectors(Path(folder))
-        for template, options in TO_LEARN if every_learner else ():
-            first = train(corpus, template, iterations=2, **options)
-            if "type" not in options:
-                train(sample_path("test"), init=first, iterations=2, **options)
+            _learn_in_other_ways()
+
+
+def _learn_in_other_ways() -> None:
+    for template, options in TO_LEARN:
+        first = train(sample_path("train"), template, iterations=2, **options)
+        if "type" not in options:
+            train(sample_path("test"), init=first, iterations=2, **options)
 
 
 def _learn_with_vectors(folder: Path) -> None:
@@ -56,7 +61,7 @@ def _use(tagger: Tagger) -> None:
 
 
 def _read_and_write(tagger: Tagger, folder: Path) -> None:
-    tagger.save(folder / "model", "crfpp")
+    tagger.save(folder / "model", CRFPP)
     _use(load(folder / "model"))
     (folder / "rows").write_text("The,DT,B-NP\n")
     tagger.evaluate(folder / "rows", separator=",")

@@ -9,7 +9,6 @@ from crftool.bench.measurement import measure
 from crftool.corpus.sentences import Sentences
 from crftool.errors import CrftoolError
 from crftool.features.template import EDGE, NODE, Template
-from crftool.machine import usable_cpus
 from crftool.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -34,7 +33,7 @@ def compare(
     corpus: Sentences, test: Sentences | None, template: Template, settings: Settings
 ) -> dict[str, Any]:
     """Each twin is measured in a process of its own, so that its peak memory is its own."""
-    settings = replace(settings, threads=settings.threads or usable_cpus())
+    settings = replace(settings, threads=settings.thread_count)
     few = corpus.head(20, 200)
     log.info("Warming up, so that compiling is left out.")
     _apart(few, few if test else None, twin(template, NODE), replace(settings, min_count=1))

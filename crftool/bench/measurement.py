@@ -16,7 +16,7 @@ from crftool.kernels.runtime.jit import Mode, running
 from crftool.learners.likelihood import Likelihood
 from crftool.machine import peak_memory
 from crftool.models.model import Model
-from crftool.models.structure import Block
+from crftool.models.structure import WeightBlock
 from crftool.settings import LATTICES, Settings
 from crftool.tagging.labeller import Labeller
 from crftool.training.held_out import HeldOut
@@ -70,7 +70,7 @@ def _passes(corpus: Sentences, task: Task, settings: Settings) -> dict[str, Any]
         loss = make_likelihood(task, replace(settings, lattice=lattice))
         weights = _random_weights(loss.network.size)
         result[lattice] = _time_gradient(loss, weights) | _count_operations(loss)
-    model = Model(settings.type, task.features, task.labels, *loss.network.export(weights), task.rows)
+    model = Model(settings.type, task.features, task.labels, *loss.network.export(weights), task.shape)
     labeller = Labeller(model)
     seconds = [_timed(labeller.best_labels, corpus) for _ in range(3)]
     return {**result, "tokens_per_second": corpus.tokens / median(seconds)}
@@ -123,5 +123,5 @@ def _count_operations(loss: Likelihood) -> dict[str, int]:
     return {"additions": additions, "exponentials": exponentials, "logsumexp_terms": terms}
 
 
-def _additions(bags: Bags, block: Block) -> int:
+def _additions(bags: Bags, block: WeightBlock) -> int:
     return int(occurrences(bags.ids, block.count) @ block.weight_counts())

@@ -1,6 +1,5 @@
 """crftool bench"""
 
-import logging
 from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 from typing import Any
@@ -12,8 +11,6 @@ from crftool.errors import CrftoolError
 from crftool.files import check_output, replacing
 from crftool.machine import format_bytes
 from crftool.sample import sample_path
-
-log = logging.getLogger(__name__)
 
 PUBLISHED_CUT_OFF = 3
 
@@ -42,7 +39,6 @@ def command(
     per_template: bool,
     plot: str | None,
     as_json: bool,
-    quiet: bool,
     **rest: Any,
 ) -> None:
     """Measure what a template costs as all unigram lines and as all bigram lines.
@@ -59,13 +55,13 @@ def command(
     from crftool.corpus.whole import expectation_from, read_corpus
     from crftool.features.placing import placed
     from crftool.features.template_files import load_template
+    from crftool.training.inputs import Inputs
     from crftool.training.loading import load_corpus
 
-    console.be_quiet(quiet)
-    reading = options.take_reading(rest)
+    reading = options.reading_of(rest)
     if rest["type"] == "cnf" and rest["min_count"] is None:
         rest["min_count"] = PUBLISHED_CUT_OFF
-    settings = options.make_settings(rest)
+    settings = options.settings_of(rest)
     if plot:
         if not find_spec("matplotlib"):
             raise CrftoolError("--plot needs matplotlib; install it, or crftool's plot extra")
@@ -73,7 +69,7 @@ def command(
             raise CrftoolError(f"{plot}: the plot is a PNG; give a name that ends in .png")
         check_output(plot, [path for path in (template, *corpora, test) if path])
     parsed = load_template(template or "chunking", reading.encoding)
-    corpus = load_corpus(corpora or [str(sample_path("train"))], reading, parsed, settings)
+    corpus = load_corpus(Inputs(corpora or [str(sample_path("train"))], reading, parsed), settings)
     parsed, held_out = placed(parsed, corpus), None
     if test:
         expected = expectation_from(corpus, Expectation(Purpose.SCORE, columns_read=parsed.columns_read))
@@ -124,9 +120,10 @@ def _lines(report: dict[str, Any], per_template: bool) -> Iterator[str]:
 
     yield ", ".join(f"{report[name]:,} {name}" for name in ("sentences", "tokens", "labels", "threads"))
     yield from ("", *console.table(rows, "<>"), "")
-    for twin in twins if per_template else ():
-        lines = [[line["line"], count(line["attributes"]), count(line["weights"])] for line in twin["lines"]]
-        yield from (*console.table([["line", "attributes", "weights"], *lines], "<>"), "")
+    if per_template:
+        for twin in twins:
+            lines = [[x["line"], count(x["attributes"]), count(x["weights"])] for x in twin["lines"]]
+            yield from (*console.table([["line", "attributes", "weights"], *lines], "<>"), "")
     yield (
         f"Bigram lines take {ratios['weights']:.1f} times the weights"
         f" and {ratios['peak_bytes']:.1f} times the memory;"

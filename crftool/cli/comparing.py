@@ -8,7 +8,8 @@ from crftool.cli.console import percent
 
 if TYPE_CHECKING:
     from crftool.corpus.reading import Reading
-    from crftool.evaluation.comparison import Comparison, Disagreement, Estimate, Marked
+    from crftool.evaluation.bootstrap import Estimate
+    from crftool.evaluation.comparison import Comparison, Disagreement, Marked
 
 LONGEST_TEXT = 300  # characters of a sentence, in the report for people
 
@@ -68,7 +69,10 @@ def _disagreement(disagreement: "Disagreement", paths: Sequence[str]) -> Iterato
     def listed(marks: list["Marked"]) -> str:
         return _shortened(" ".join(f"[{text}]{label}" for text, label in marks)) or "-"
 
-    yield f"{disagreement.file}:{disagreement.line}: {_shortened(disagreement.text)}"
+    from crftool.corpus.places import Place
+
+    place = Place(disagreement.file, disagreement.line, disagreement.record)
+    yield f"{place}: {_shortened(disagreement.text)}"
     versions = zip(["gold", *paths], [disagreement.gold, *disagreement.predicted], strict=True)
     yield from console.table([["  ", name, listed(marks)] for name, marks in versions], "<")
 

@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 @click.command("compile")
 @click.option("--all", "every_learner", is_flag=True, help="Also every other learner and type of model.")
 @options.quiet
-def command(every_learner: bool, quiet: bool) -> None:
+def command(every_learner: bool) -> None:
     """Compile for this CPU now, so that no later run has to, and print the cache's folder.
 
     It covers all tagging, and learn with its default options.
@@ -25,10 +25,9 @@ def command(every_learner: bool, quiet: bool) -> None:
     from crftool.api.warm_up import warm_up
     from crftool.kernels.runtime import cache
 
-    console.be_quiet(quiet)
     if not cache.is_writable():
         raise CrftoolError("the cache has no folder that only you can write; name one with NUMBA_CACHE_DIR")
     log.info("Compiling whatever the cache lacks, which may take a minute or two.")
-    console.be_quiet(True)  # how the sample was read is no news
+    console.be_quiet()  # how the sample was read is no news
     warm_up(every_learner)
     console.write_lines([str(cache.folder())])

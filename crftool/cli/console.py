@@ -11,9 +11,8 @@ from crftool.safe_text import json_text, printable
 log = logging.getLogger(__name__)
 
 
-def be_quiet(quiet: bool) -> None:
-    if quiet:
-        logging.getLogger("crftool").setLevel(logging.WARNING)
+def be_quiet() -> None:
+    logging.getLogger("crftool").setLevel(logging.WARNING)
 
 
 def write_lines(lines: Iterable[str]) -> None:
@@ -39,7 +38,9 @@ def table(rows: Sequence[Sequence[str]], align: str) -> list[str]:
 
 
 def _width(text: str) -> int:
-    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
+    """In a terminal's cells."""
+    shown = (c for c in text if not unicodedata.combining(c))
+    return sum(2 if unicodedata.east_asian_width(c) in ("W", "F") else 1 for c in shown)
 
 
 def percent(fraction: float) -> str:

@@ -9,7 +9,7 @@ import click
 
 from crftool.cli import options
 from crftool.errors import ModelError
-from crftool.settings import PRUNE_BELOW
+from crftool.settings import MODEL_FORMATS, PRUNE_BELOW
 
 if TYPE_CHECKING:
     from crftool.models.model import Model
@@ -35,7 +35,7 @@ class _Command(click.Command):
 @click.option(
     "--to",
     "form",
-    type=click.Choice(["native", "crfpp", "crfpp-text", "crfsuite"]),
+    type=click.Choice(MODEL_FORMATS),
     help="[default: native, or crfsuite for a name that ends so]",
 )
 @click.option("--encoding", metavar="NAME", help="Of the text in another tool's model, read or written.")
@@ -66,14 +66,11 @@ def command(source: str, target: str, form: str | None, encoding: str | None, pr
 
 
 def _savings(model: "Model", pruned: "Model", source: Path, target: Path) -> str:
-    def attributes(of: "Model") -> int:
-        return of.nodes.count + of.edges.count
-
     def weights(of: "Model") -> int:
         return of.weight_count - sum(int((table.weights == 0).sum()) for table in (of.nodes, of.edges))
 
     text = f"{weights(pruned):,} of {weights(model):,} weights"
-    text += f" and {attributes(pruned):,} of {attributes(model):,} attributes remain"
+    text += f" and {pruned.attribute_count:,} of {model.attribute_count:,} attributes remain"
     if source.is_file() and target.is_file():
         before, after = source.stat().st_size, target.stat().st_size
         text += f"; the file has {after:,} bytes for {before:,}, which is {after / before:.0%}"

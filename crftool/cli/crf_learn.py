@@ -17,7 +17,7 @@ from crftool.cli.process import run_and_exit
 from crftool.errors import InputError, OptionError
 from crftool.files import replacing
 from crftool.machine import usable_cpus
-from crftool.settings import Settings
+from crftool.settings import CRFPP, Settings
 
 if TYPE_CHECKING:
     from crftool.features.dataset import Dataset
@@ -90,8 +90,9 @@ def command(
     if not (1e-9 <= cost <= 1e9 and 0 < eta < math.inf):
         raise OptionError("-c must be from 1e-9 to 1e9, and -e above 0")
     *inputs, output = paths
-    for path in (output, *[f"{output}.txt"] * textmodel):
-        check_model_output(path, inputs)
+    check_model_output(output, inputs)
+    if textmodel:
+        check_model_output(f"{output}.txt", inputs)
     if convert:
         _save(load_model(inputs[0], RAW), output, textmodel)
         return
@@ -126,7 +127,7 @@ def command(
     _print("\n".join(f"{name + ':':<21}{value}" for name, value in header.items()))
     began = time.perf_counter()
     result = functools.partial(training.model, prune=False) if maxiter else training.untrained_model
-    with keeping_the_work(training, output, lambda: _save(result(), output, textmodel), "crfpp"):
+    with keeping_the_work(training, output, lambda: _save(result(), output, textmodel), CRFPP):
         if maxiter:
             _follow(training, task.data)
     _print(f"\nDone!{time.perf_counter() - began:.2f} s\n")

@@ -5,8 +5,9 @@ from typing import NoReturn
 import click
 
 from crftool import __version__
-from crftool.cli import tag
+from crftool.cli import options
 from crftool.cli.process import run_and_exit
+from crftool.cli.tagging import check_files, tag_files
 
 
 @click.command("crf_test", context_settings={"help_option_names": ["-h", "--help"]})
@@ -17,10 +18,10 @@ from crftool.cli.process import run_and_exit
     "-v", "--verbose", type=click.IntRange(0), default=0, metavar="LEVEL", help="Add probabilities."
 )
 @click.option("-c", "--cost-factor", type=float, default=1.0, metavar="FACTOR", help="Multiply every score.")
-@click.option("-o", "--output", metavar="FILE", help="[default: standard output]")
+@options.output
 @click.version_option(__version__, prog_name="crf_test of crftool")
 def command(
-    files: tuple[str, ...], model: str, nbest: int, verbose: int, cost_factor: float, output: str | None
+    files: tuple[str, ...], model: str, nbest: int, verbose: int, cost_factor: float, output: str
 ) -> None:
     """Label FILES, or standard input. Bytes pass through, whatever their encoding.
 
@@ -37,9 +38,9 @@ def command(
     from crftool.tagging.request import Request
 
     request = Request(verbose, nbest)
-    tag.check_files(files, output, model)
+    check_files(files, output, model)
     writer = Writer(Labeller(scaled(load_model(model, RAW), cost_factor)), request)
-    tag.tag_files(writer, files, AS_CRFPP, output, threads=None)
+    tag_files(writer, files, AS_CRFPP, output, threads=None)
 
 
 def main() -> NoReturn:

@@ -1,6 +1,5 @@
 """crftool eval"""
 
-import logging
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,10 +9,7 @@ from crftool.cli import console, options, sections
 from crftool.cli.comparing import print_comparison
 from crftool.cli.console import percent
 from crftool.errors import OptionError
-from crftool.safe_text import quoted
 from crftool.settings import DISAGREEMENTS
-
-log = logging.getLogger(__name__)
 
 
 @click.command("eval", cls=sections.Command)
@@ -60,7 +56,6 @@ def command(
     disagreements: int,
     as_json: bool,
     unit: str | None,
-    quiet: bool,
     **rest: Any,
 ) -> None:
     """Tag a labelled FILE and score the result, as conlleval does.
@@ -72,14 +67,11 @@ def command(
       crf_test -m model test.txt | crftool eval --tagged
     """
     from crftool.corpus.notes import announce
-    from crftool.corpus.open_file import Expectation, Purpose
-    from crftool.corpus.reader import Reader
-    from crftool.evaluation.counting import Evaluation
-    from crftool.tagging.fit import expectation_of
+    from crftool.evaluation.files import evaluate_model, evaluate_tagged
+    from crftool.evaluation.report import report_of
     from crftool.tagging.labeller import Labeller
 
-    console.be_quiet(quiet)
-    reading = options.take_reading(rest)
+    reading = options.reading_of(rest)
     if len(model_paths) > 1:
         if tagged or top:
             raise OptionError("--tagged and --top score one result; leave them out to compare models")
@@ -88,36 +80,27 @@ def command(
     if tagged:
         if top:
             raise OptionError("--top needs a model's ranking, which --tagged does not have")
-        evaluation = Evaluation(unit, reading.outside)
-        reader = Reader(file, reading, Expectation(Purpose.COMPARE))
-        for batch in filter(len, reader):
-            evaluation.add_tagged(batch)
+        evaluation, notes = evaluate_tagged(file, reading, unit)
     else:
         labeller = Labeller(options.open_model(model_paths[0], reading.encoding))
-        evaluation = Evaluation.of(labeller.model, unit, reading.outside)
-        reader = Reader(file, reading, expectation_of(labeller.model, Purpose.SCORE))
-        for batch in filter(len, reader):
-            evaluation.add_tagging(labeller, batch, top or 0)
-    if not evaluation.tokens:
-        raise reader.file.error("holds no rows or labelled records to score")
-    announce(reader.notes())
-    for label, line in evaluation.strays().items():
-        cause = f"the label {quoted(label)} has no role such as B or I, so each run of it counts as a chunk"
-        log.warning("%s:%d: %s", reader.file.name, line, cause)
+        evaluation, notes = evaluate_model(labeller, [file], reading, unit, top)
+    announce(notes)
+    report = report_of(evaluation, confusions)
     if as_json:
-        console.write_json(evaluation.report(confusions))
+        console.write_json(report)
     else:
-        console.write_lines(_lines(evaluation.report(confusions)))
+        console.write_lines(_lines(report))
 
 
 def _lines(report: dict[str, Any]) -> Iterator[str]:
-    def row(name: str, tally: dict[str, Any]) -> list[str]:
-        shares = [percent(tally[key]) for key in ("precision", "recall", "f1")]
-        return [name, *shares, *(str(tally[key]) for key in ("gold", "found", "correct"))]
+    def row(name: str, counts: dict[str, Any]) -> list[str]:
+        shares = [percent(counts[key]) for key in ("precision", "recall", "f1")]
+        return [name, *shares, *(str(counts[key]) for key in ("gold", "found", "correct"))]
 
     by_chunk = report["unit"] == "chunk"
     rows = [["chunk" if by_chunk else "label", "precision", "recall", "F1", "gold", "found", "correct"]]
-    rows += [row(name or "-", tally) for name, tally in report["types"].items() if [*report["types"]] != [""]]
+    if any(report["types"]):  # a segmenter's chunks have none
+        rows += [row(name or "-", counts) for name, counts in report["types"].items()]
     if report["f1"] is not None:
         rows.append(row("overall", report))
     yield from console.table(rows, "<>")

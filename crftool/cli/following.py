@@ -14,11 +14,12 @@ from crftool.cli import console, signals
 from crftool.errors import OutageError
 from crftool.files import is_stream, open_in_place
 from crftool.safe_text import json_text
-from crftool.settings import option_name
+from crftool.settings import NATIVE, option_name
 
 if TYPE_CHECKING:
     from crftool.models.model import Model
-    from crftool.training.run import Step, Training
+    from crftool.training.run import Training
+    from crftool.training.step import Step
     from crftool.training.task import AnyTask
 
 log = logging.getLogger(__name__)
@@ -46,7 +47,7 @@ def announce_template(task: "AnyTask") -> None:
 
 @contextmanager
 def keeping_the_work(
-    training: "Training", path: str, save: Callable[[], None], form: str = "native"
+    training: "Training", path: str, save: Callable[[], None], form: str = NATIVE
 ) -> Iterator[None]:
     """Call `save` at the end, whatever signal comes meanwhile. After an earlier one, save the last pass.
 

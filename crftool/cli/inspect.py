@@ -8,7 +8,7 @@ import click
 from crftool.cli import console, options, sections
 
 if TYPE_CHECKING:
-    from crftool.inspection import Explanation
+    from crftool.inspection.explanation import Explanation
 
 
 @click.command("inspect", cls=sections.Command)
@@ -32,26 +32,26 @@ def command(model_path: str, explain: str | None, top: int, as_json: bool, **res
       crftool inspect chunker.crf
       crftool inspect chunker.crf --explain test.txt
     """
-    from crftool import inspection
     from crftool.corpus.open_file import Purpose
     from crftool.corpus.reader import read_batches
+    from crftool.inspection import description, explanation
     from crftool.tagging.fit import expectation_of
     from crftool.tagging.labeller import Labeller
 
-    reading = options.take_reading(rest)
+    reading = options.reading_of(rest)
     model = options.open_model(model_path, reading.encoding)
     if explain:
         labeller = Labeller(model)
         for batch in read_batches([explain], reading, expectation_of(model, Purpose.TAG)):
-            for tokens in inspection.explain(labeller, batch, top) if batch.tokens else ():
+            for tokens in explanation.explain(labeller, batch, top):
                 if as_json:
                     console.write_json(list(map(_record, tokens)), indent=None)
                 else:
                     console.write_lines(_explanation(tokens))
     elif as_json:
-        console.write_json(inspection.describe(model, top))
+        console.write_json(description.describe(model, top))
     else:
-        console.write_lines(_description(inspection.describe(model, top), top))
+        console.write_lines(_description(description.describe(model, top), top))
 
 
 def _description(facts: dict[str, Any], top: int) -> Iterator[str]:

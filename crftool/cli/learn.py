@@ -1,23 +1,24 @@
 """crftool learn"""
 
 import logging
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from crftool.cli import console, options, sections
 from crftool.cli.following import announce_template, train_and_save
-from crftool.cli.vectors import vectors_at
-from crftool.errors import CrftoolError, OptionError
-from crftool.files import check_output, is_stream
+from crftool.cli.inputs import inputs_of, named_files
+from crftool.errors import CrftoolError
+from crftool.files import check_output, head_of
 
 if TYPE_CHECKING:
-    from crftool.corpus.sentences import Sentences
-    from crftool.features.template import Template
+    from crftool.models.model import Model
     from crftool.settings import Settings
+    from crftool.training.inputs import Inputs
 
 log = logging.getLogger(__name__)
+
+LOG_START = b'{"passes"'
 
 
 @click.command("learn", cls=sections.Command)
@@ -44,17 +45,7 @@ log = logging.getLogger(__name__)
 )
 @options.quiet
 def command(
-    template: str | None,
-    corpora: tuple[str, ...],
-    model_path: str,
-    vectors_path: str | None,
-    dev: str | None,
-    init: str | None,
-    cluster: str | None,
-    log_path: str | None,
-    check_gradient: bool,
-    quiet: bool,
-    **rest: Any,
+    model_path: str, cluster: str | None, log_path: str | None, check_gradient: bool, **rest: Any
 ) -> None:
     """Train a model on labelled files.
 
@@ -64,74 +55,50 @@ def command(
     Example:
       crftool learn -t chunking -c train.txt -m chunker.crf
     """
-    from crftool import inspection
-    from crftool.cluster.connection import connected
-    from crftool.corpus.notes import announce
-    from crftool.features.template_files import load_template
     from crftool.formats.catalogue import check_model_output
-    from crftool.training import pairing
-    from crftool.training.loading import load_any_task, load_corpus
-    from crftool.training.pooling import training_for
+    from crftool.training.pairing import check_request
+    from crftool.training.starting import training_on
 
-    console.be_quiet(quiet)
-    corpora += tuple(path for path in rest["partial"] if path not in corpora)
-    reading = options.take_reading(rest)
-    settings = options.make_settings(rest)
-    if cluster:
-        settings = pairing.for_cluster(settings)
-    initial = options.open_model(init, reading.encoding) if init else None
-    pairing.check_request(settings, initial, bool(dev), check_gradient)
-    inputs = [path for path in (template, *corpora, dev, init, vectors_path) if path]
-    if not check_gradient:
-        check_model_output(model_path, inputs)
-        _check_log(log_path, [*inputs, model_path])
-    parsed = load_template(template, reading.encoding) if template else None
-    if check_gradient and vectors_path:
-        raise OptionError("--check-gradient does not read word vectors; leave out --vectors")
+    settings, files, init = options.settings_of(rest), named_files(rest), rest["init"]
+    check_request(settings, bool(init), bool(rest["dev"]), check_gradient)
+    inputs = inputs_of(rest)
     if check_gradient:
-        _check_gradient(load_corpus(corpora, reading, parsed, settings), parsed, settings)
+        _check_gradient(inputs, settings)
         return
-
-    vectors = vectors_at(vectors_path, settings.threads)
-    with connected(cluster, settings.thread_count) as workers:
-        task, held_out = load_any_task(
-            corpora, parsed, settings, reading, [dev] if dev else None, initial, vectors, workers
-        )
-        training = training_for(task, settings, initial, held_out)
-        announce(task.notes)
-        if not template and not init:
-            announce_template(task)
+    check_model_output(model_path, files)
+    if log_path:
+        _check_log(log_path, [*files, model_path])
+    with training_on(inputs, settings, cluster) as training:
         if init:
-            how = (
-                "towards its weights, so that it keeps what it knows"
-                if training.is_anchored
-                else "towards zero, as before"
+            pull = (
+                "its weights, so that it keeps what it knows" if training.is_anchored else "zero, as before"
             )
-            log.info("Continuing from %s; the penalty pulls %s.", init, how)
+            log.info("Continuing from %s; the penalty pulls towards %s.", init, pull)
+        elif not inputs.template:
+            announce_template(training.task)
         model = train_and_save(training, model_path, log_path)
-    kept = f": {model.nodes.count + model.edges.count:,} attributes and {model.weight_count:,} weights remain"
-    log.info("Saved %s%s.", model_path, kept if settings.l1 else "")
-    if gates := inspection.gates(model):
-        console.write_lines(
-            console.table([("gate", "line"), *((f"{g['gate']:.4f}", g["line"]) for g in gates)], "><")
-        )
+    _describe(model, model_path, is_pruned=bool(settings.l1))
 
 
-def _check_log(path: str | None, others: list[str]) -> None:
-    if path:
-        check_output(path, others)
-        if Path(path).is_file() and not is_stream(path):
-            with Path(path).open("rb") as file:
-                if not b'{"passes"'.startswith(file.read(9)):
-                    raise CrftoolError(
-                        f"{path}: exists and is not a log; choose another name, or delete it first"
-                    )
+def _describe(model: "Model", path: str, is_pruned: bool) -> None:
+    from crftool.inspection.description import gates
+
+    remaining = f": {model.attribute_count:,} attributes and {model.weight_count:,} weights remain"
+    log.info("Saved %s%s.", path, remaining if is_pruned else "")
+    if rows := [(f"{gate['gate']:.4f}", gate["line"]) for gate in gates(model)]:
+        console.write_lines(console.table([("gate", "line"), *rows], "><"))
 
 
-def _check_gradient(corpus: "Sentences", template: "Template | None", settings: "Settings") -> None:
+def _check_log(path: str, others: list[str]) -> None:
+    check_output(path, others)
+    if not LOG_START.startswith(head_of(path)[: len(LOG_START)]):
+        raise CrftoolError(f"{path}: exists and is not a log; choose another name, or delete it first")
+
+
+def _check_gradient(inputs: "Inputs", settings: "Settings") -> None:
     from crftool.training.gradient_check import TOLERANCE, gradient_errors
 
-    errors = gradient_errors(corpus, template, settings)
+    errors = gradient_errors(inputs, settings)
     rows = [
         (name, f"{error:.1e}", "ok" if error <= TOLERANCE else "MISMATCH") for name, error in errors.items()
     ]

@@ -1,12 +1,14 @@
 """Options that several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from crftool import limits, settings
+from crftool.cli import console
 from crftool.errors import CrftoolError, OptionError
 
 if TYPE_CHECKING:
@@ -58,7 +60,6 @@ corpus = together(
 )
 vectors = click.option(
     "--vectors",
-    "vectors_path",
     metavar="FILE",
     help="Word vectors, from word2vec, fastText, GloVe or crftool vectors.",
 )
@@ -70,7 +71,15 @@ cluster = click.option(
     metavar="ADDRESS|local",
     help="Share the work among a Dask scheduler's workers, or new ones here.",
 )
-quiet = click.option("-q", "--quiet", is_flag=True, help="Show only warnings and errors.")
+quiet = click.option(
+    "-q",
+    "--quiet",
+    is_flag=True,
+    expose_value=False,
+    callback=lambda _, __, is_given: console.be_quiet() if is_given else None,
+    help="Show only warnings and errors.",
+)
+output = click.option("-o", "--output", default="-", metavar="FILE", help="[default: standard output]")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 min_count = click.option("-f", "--min-count", type=int, metavar="N", help="Drop attributes seen fewer times.")
 sparse = click.option("--sparse", is_flag=True, help="Keep weights only for what occurs in training.")
@@ -145,19 +154,21 @@ training = together(
 )
 
 
-def take_reading(options: dict[str, Any], is_text: bool = False) -> "Reading":
-    """Remove the options that say how to read a file."""
+def reading_of(given: Mapping[str, Any], is_text: bool = False) -> "Reading":
+    """From a command's options."""
     from crftool.corpus.reading import Reading
 
-    if is_text:
-        if options["input_format"] not in (None, settings.TEXT) or options["conllu"]:
-            raise OptionError("--text is a format of its own; leave out the other")
-        options["input_format"] = settings.TEXT
-    return Reading.take(options)
+    if not is_text:
+        return Reading.take(dict(given))
+    if given["input_format"] not in (None, settings.TEXT) or given["conllu"]:
+        raise OptionError("--text is a format of its own; leave out the other")
+    return Reading.take({**given, "input_format": settings.TEXT})
 
 
-def make_settings(options: dict[str, Any]) -> settings.Settings:
-    return settings.Settings(**{name: value for name, value in options.items() if value is not None})
+def settings_of(given: Mapping[str, Any]) -> settings.Settings:
+    """Likewise."""
+    names = [each.name for each in fields(settings.Settings)]
+    return settings.Settings(**{name: given[name] for name in names if given.get(name) is not None})
 
 
 def open_model(path: str, encoding_name: str) -> "Model":

@@ -7,7 +7,7 @@ import click
 
 from crftool.cli import console, options, sections
 from crftool.cli.following import announce_template
-from crftool.cli.vectors import vectors_at
+from crftool.cli.inputs import inputs_of
 from crftool.settings import REVIEW_FOLDS, SHOWN
 
 if TYPE_CHECKING:
@@ -27,16 +27,7 @@ if TYPE_CHECKING:
 @options.reading
 @options.as_json
 @options.quiet
-def command(
-    template: str | None,
-    corpora: tuple[str, ...],
-    vectors_path: str | None,
-    top: int,
-    folds: int,
-    as_json: bool,
-    quiet: bool,
-    **rest: Any,
-) -> None:
+def command(top: int, folds: int, as_json: bool, **rest: Any) -> None:
     """List the labels that are most likely wrong, by cross-validation.
 
     \b
@@ -44,19 +35,10 @@ def command(
       crftool review -c train.txt --top 20
     """
     from crftool.annotation.review import load_review
-    from crftool.corpus.notes import announce
-    from crftool.features.template_files import load_template
 
-    console.be_quiet(quiet)
-    corpora += tuple(path for path in rest["partial"] if path not in corpora)
-    reading = options.take_reading(rest)
-    settings = options.make_settings(rest)
-    parsed = load_template(template, reading.encoding) if template else None
-    review = load_review(
-        corpora, parsed, settings, reading, folds, vectors_at(vectors_path, settings.threads)
-    )
-    announce(review.task.notes)
-    if not template:
+    inputs = inputs_of(rest)
+    review = load_review(inputs, options.settings_of(rest), folds)
+    if not inputs.template:
         announce_template(review.task)
     with console.Progress("fold", review.folds) as progress:
         for sentences in review:
@@ -71,7 +53,9 @@ def command(
 
 
 def _lines(doubts: list["Doubt"]) -> Iterator[str]:
+    from crftool.corpus.places import Place
+
     for doubt in doubts:
-        yield f"{doubt.file}:{doubt.line}: {doubt.context}"
+        yield f"{Place(doubt.file, doubt.line, doubt.record)}: {doubt.context}"
         given, proposed = " ".join(doubt.given), " ".join(doubt.proposed)
         yield f"    given {given}, proposed {proposed} ({doubt.probability:.3%})"

@@ -1,16 +1,13 @@
 """crftool suggest"""
 
 import logging
-import sys
-from contextlib import nullcontext
 from typing import Any
 
 import click
 
-from crftool.cli import console, options, sections
-from crftool.cli.tag import check_files
-from crftool.files import check_output, writing
-from crftool.settings import COLUMNS, DOCCANO, SHOWN, TASK_FORMATS
+from crftool.cli import options, sections
+from crftool.cli.tagging import STANDARD, check_files, open_output
+from crftool.settings import COLUMNS, DOCCANO, SHOWN, SUGGESTION_FORMATS
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +18,7 @@ log = logging.getLogger(__name__)
 @click.option(
     "-n", "count", type=click.IntRange(1), default=SHOWN, show_default=True, help="How many sentences."
 )
-@click.option("-o", "--output", metavar="FILE", help="[default: standard output]")
+@options.output
 @click.option(
     "--skip", multiple=True, metavar="FILE", help="Leave out this labelled file's sentences; may repeat."
 )
@@ -29,7 +26,7 @@ log = logging.getLogger(__name__)
 @click.option(
     "--format",
     "form",
-    type=click.Choice(TASK_FORMATS),
+    type=click.Choice(SUGGESTION_FORMATS),
     default=DOCCANO,
     show_default=True,
     help="Of the output.",
@@ -40,11 +37,10 @@ def command(
     pool: tuple[str, ...],
     model_path: str,
     count: int,
-    output: str | None,
+    output: str,
     skip: tuple[str, ...],
     text: bool,
     form: str,
-    quiet: bool,
     **rest: Any,
 ) -> None:
     """Pick the sentences of POOL that are most worth labelling, and write them with the model's guesses.
@@ -54,28 +50,23 @@ def command(
       crftool suggest -m ner.crf -n 50 --text news.txt --skip train.jsonl -o next.jsonl
     """
     from crftool.annotation.suggestion import suggest
-    from crftool.annotation.tasks import as_tasks, check_form
-    from crftool.corpus.reader import files_of
-    from crftool.corpus.text import Encoder
+    from crftool.annotation.tasks import check_form, exported
+    from crftool.corpus.text import OutputEncoder
     from crftool.tagging.labeller import Labeller
 
-    console.be_quiet(quiet)
-    reading = options.take_reading(rest, is_text=text)
-    check_files(pool, output, model_path)
-    is_file = output and output != "-"
-    if output and is_file:
-        check_output(output, files_of(skip))
+    reading = options.reading_of(rest, is_text=text)
+    check_files(pool, output, model_path, skip)
     model = options.open_model(model_path, reading.encoding)
     check_form(form, model.labels)
-    suggestions = suggest(Labeller(model), pool or ["-"], reading, count, skip)
+    suggestions = suggest(Labeller(model), pool or [STANDARD], reading, count, skip)
 
-    tasks = as_tasks(suggestions, form, model.rows, reading.offsets)
-    with writing(output) if output and is_file else nullcontext(sys.stdout.buffer) as stream:
-        stream.write(Encoder(reading.encoding).encode(tasks) if form == COLUMNS else tasks)
+    content = exported(suggestions, form, model.shape, reading.offsets)
+    with open_output(output) as stream:
+        stream.write(OutputEncoder(reading.encoding).encode(content) if form == COLUMNS else content)
     tokens, wrong = sum(len(each.labels) for each in suggestions), sum(each.doubt for each in suggestions)
     sizes = (
         f"{len(suggestions):,}; tokens: {tokens:,}; guesses that the model expects to be wrong: {wrong:,.0f}"
     )
     log.info("Sentences chosen: %s.", sizes)
-    if form != COLUMNS and model.rows.inputs_needed(model.features.template.columns_read) > 1:
+    if form != COLUMNS and model.shape.inputs_needed(model.features.template.columns_read) > 1:
         log.warning("the model reads more columns than the word, which only --format columns keeps")

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from crftool.cli import console, options, sections
+from crftool.cli.inputs import inputs_of
 from crftool.errors import OptionError
 
 
@@ -16,7 +17,7 @@ from crftool.errors import OptionError
 )
 @click.option("--classify", is_flag=True, help="For rows that are examples of their own.")
 @options.reading
-def command(name: str | None, corpora: tuple[str, ...], **rest: Any) -> None:
+def command(name: str | None, **rest: Any) -> None:
     """List the bundled templates, or print one to edit.
 
     \b
@@ -29,14 +30,13 @@ def command(name: str | None, corpora: tuple[str, ...], **rest: Any) -> None:
     from crftool.features.template_files import bundled_names, bundled_text
     from crftool.training.loading import load_corpus
 
-    if name and corpora:
+    if name and rest["corpora"]:
         raise OptionError("give a bundled template's name or a corpus, not both")
     if name:
         sys.stdout.write(bundled_text(name))
-    elif corpora:
-        reading = options.take_reading(rest)
-        settings = options.make_settings(rest)
-        corpus = load_corpus(corpora, reading, None, settings)
+    elif rest["corpora"]:
+        settings = options.settings_of(rest)
+        corpus = load_corpus(inputs_of(rest), settings)
         if corpus.attributes:
             raise corpus.error("this lists its attributes, so it needs no template")
         in_context = not settings.classify

@@ -8,7 +8,8 @@ import click
 from crftool.cli import console, options, sections
 from crftool.cli.console import percent
 from crftool.cli.following import announce_template, train_and_save
-from crftool.cli.vectors import vectors_at
+from crftool.cli.inputs import inputs_of, named_files
+from crftool.settings import TUNING_FOLDS
 
 if TYPE_CHECKING:
     from crftool.training.tuning import Trial
@@ -33,24 +34,19 @@ def _numbers(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> 
 )
 @click.option("--l1", "l1s", multiple=True, callback=_numbers, metavar="X,Y,...", help="[default: none]")
 @click.option("--dev", metavar="FILE", help="Judge on this file, rather than by cross-validation.")
-@click.option("--folds", type=click.IntRange(2), default=5, show_default=True, metavar="N")
+@click.option("--folds", type=click.IntRange(2), default=TUNING_FOLDS, show_default=True, metavar="N")
 @options.training
 @options.cluster
 @options.reading
 @options.as_json
 @options.quiet
 def command(
-    template: str | None,
-    corpora: tuple[str, ...],
     model_path: str,
-    vectors_path: str | None,
     l2s: list[float],
     l1s: list[float],
-    dev: str | None,
     folds: int,
     cluster: str | None,
     as_json: bool,
-    quiet: bool,
     **rest: Any,
 ) -> None:
     """Find the best penalties, and save the model trained with them.
@@ -61,66 +57,59 @@ def command(
     """
     from crftool.cluster.connection import connected
     from crftool.corpus.notes import announce
-    from crftool.features.template_files import load_template
     from crftool.formats.catalogue import check_model_output
-    from crftool.training import pairing, tuning
+    from crftool.training import tuning
     from crftool.training.loading import load_task
-    from crftool.training.pooling import training_for
+    from crftool.training.starting import training_for
 
-    console.be_quiet(quiet)
-    corpora += tuple(path for path in rest["partial"] if path not in corpora)
-    reading = options.take_reading(rest)
-    candidates = tuning.grid(options.make_settings(rest), l1s, l2s)
-    for settings in candidates:
-        pairing.check_request(settings)
-    check_model_output(model_path, [path for path in (template, *corpora, dev, vectors_path) if path])
-    parsed = load_template(template, reading.encoding) if template else None
-    vectors = vectors_at(vectors_path, candidates[0].threads)
-    task, development = load_task(
-        corpora, parsed, candidates[0], reading, [dev] if dev else None, None, vectors
-    )
+    settings = options.settings_of(rest)
+    candidates = tuning.grid(settings, l1s, l2s)
+    check_model_output(model_path, named_files(rest))
+    inputs = inputs_of(rest)
+    task, held_out = load_task(inputs, settings)
     announce(task.notes)
-    if not template:
+    if not inputs.template:
         announce_template(task)
 
     trials = []
     with (
-        connected(cluster, candidates[0].thread_count) as workers,
-        console.Progress("trial", len(candidates) * (1 if dev else folds)) as progress,
+        connected(cluster, settings.thread_count) as workers,
+        console.Progress("trial", len(candidates) * (1 if held_out else folds)) as progress,
     ):
-        for trial in tuning.try_all(task, development, candidates, folds, workers):
+        for trial in tuning.try_all(task, held_out, candidates, folds, workers):
             trials.append(trial)
-            l1, l2 = trial.settings.penalties
-            progress.step(f"l1 {l1:g}, l2 {l2:g}, {console.scores(trial.f1, trial.accuracy)}")
+            progress.step(f"l1 {trial.l1:g}, l2 {trial.l2:g}, {console.scores(trial.f1, trial.accuracy)}")
     summary = tuning.summarise(trials)
     best = tuning.best_of(summary)
-    training = training_for(task, best.settings)
-    train_and_save(training, model_path)
+    train_and_save(training_for(task, tuning.with_penalties(settings, best.l1, best.l2)), model_path)
     log.info("Saved %s.", model_path)
 
-    records = [
-        dict(
-            zip(("l1", "l2"), trial.settings.penalties, strict=True),
-            f1=trial.f1,
-            f1_deviation=None if trial.f1 is None else trial.deviation,
-            accuracy=trial.accuracy,
-        )
-        for trial in summary
-    ]
     if as_json:
-        console.write_json({"best": records[summary.index(best)], "trials": records})
-        return
-    console.write_lines(_table(summary, best, has_folds=not dev))
+        console.write_json({"best": _record(best), "trials": list(map(_record, summary))})
+    else:
+        console.write_lines(_table(summary, best, has_folds=not held_out))
+
+
+def _record(trial: "Trial") -> dict[str, float | None]:
+    deviation = None if trial.f1 is None else trial.deviation
+    return {
+        "l1": trial.l1,
+        "l2": trial.l2,
+        "f1": trial.f1,
+        "f1_deviation": deviation,
+        "accuracy": trial.accuracy,
+    }
 
 
 def _table(summary: list["Trial"], best: "Trial", has_folds: bool) -> list[str]:
+    """The deviation follows the score that it is of."""
     rows = []
     for trial in summary:
-        l1, l2 = trial.settings.penalties
-        row = {"l1": f"{l1:g}", "l2": f"{l2:g}"}
-        row["accuracy" if trial.f1 is None else "F1"] = percent(
-            trial.accuracy if trial.f1 is None else trial.f1
-        )
+        row = {"l1": f"{trial.l1:g}", "l2": f"{trial.l2:g}"}
+        if trial.f1 is None:
+            row["accuracy"] = percent(trial.accuracy)
+        else:
+            row["F1"] = percent(trial.f1)
         if has_folds:
             row["deviation"] = percent(trial.deviation)
         rows.append(row | {"accuracy": percent(trial.accuracy), "": "best" if trial is best else ""})

@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crftool.arrays import Offsets
 from crftool.corpus.chunks import Chunks
 from crftool.corpus.column import Column
 from crftool.corpus.guesses.offsets import CODE_POINTS, OffsetUnits, in_code_points
+from crftool.corpus.label_set import LabelSet, labels_of_chunks
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import OpenFile, Purpose
+from crftool.corpus.places import Place, Places
 from crftool.corpus.reading import BLANK
-from crftool.corpus.schemes import LabelSet, labels_of_chunks
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.spans import Document, Span
 from crftool.corpus.tokeniser import HALF_CHARACTER, Tokeniser, Tokens
@@ -51,8 +51,9 @@ class Aligner:
     def __init__(self, file: OpenFile, layout: Layout, usual_unit: str = CODE_POINTS) -> None:
         self.file, self.tokeniser = file, _tokeniser(file)
         self.has_labels = file.purpose is not Purpose.TAG
-        label = 1 if self.has_labels else None
-        self.layout = replace(layout, width=1 + self.has_labels, label=label, tokeniser=self.tokeniser)
+        self.layout = replace(layout, tokeniser=self.tokeniser)
+        if self.has_labels:
+            self.layout = replace(self.layout, width=2, label=1)
         self._units = OffsetUnits(file.reading.offsets, usual_unit)
 
     def align(self, documents: Sequence[Document]) -> Aligned:
@@ -76,27 +77,24 @@ class Aligner:
         columns = [tokens.words]
         if self.has_labels:
             columns.append(self._labels(chunks, firsts[-1]))
-        sources = [(first, each.place.source) for first, each in zip(firsts, documents, strict=False)]
         sentences = Sentences(
             tuple(columns),
             tokens.sentence_offsets,
             self.layout,
-            tuple(next(run) for _, run in itertools.groupby(sources, lambda x: x[1]))
-            or ((0, self.file.name),),
-            self._lines(documents, tokens),
+            self._places(documents, tokens),
             inexact=np.array([chunk.first for chunk in chunks if not chunk.is_exact], np.int64),
         )
         return Aligned(sentences, tokens, units)
 
-    def _lines(self, documents: Sequence[Document], tokens: Tokens) -> Offsets:
-        """[N] each token's. Only brat has texts that go on over several lines of their file."""
+    def _places(self, documents: Sequence[Document], tokens: Tokens) -> Places:
+        """Only brat has texts that go on over several lines of their file."""
         firsts = tokens.text_offsets
-        lines = np.repeat(np.array([each.place.line for each in documents], np.int64), np.diff(firsts))
+        places = Places.of_records(self.file.name, [each.place for each in documents], np.diff(firsts))
         if self.layout.format == BRAT:
             for document, (first, end) in zip(documents, itertools.pairwise(firsts), strict=True):
                 line_ends = [match.start() for match in LINE_END.finditer(document.text)]
-                lines[first:end] += np.searchsorted(line_ends, tokens.starts[first:end])
-        return lines
+                places.lines[first:end] += np.searchsorted(line_ends, tokens.starts[first:end])
+        return places
 
     def _labels(self, chunks: list[_Chunk], tokens: int) -> Column:
         file, like = self.file, self.file.expected.labels or LabelSet.plain([])
@@ -162,8 +160,7 @@ class Aligner:
         for number, span in spans.items():
             first, last = bisect_right(ends, span.start), bisect_left(starts, span.end) - 1
             first = max(first, chunks[-1].last + 1 - base) if chunks else first
-            place = document.place_of(number)
-            where = str(place) if place.source == self.file.name else f"{place.source}:{place.line}"
+            where = self._within_file(document.place_of(number))
             if first > last:
                 self.file.remarks.trouble(DROPPED, f"{where}, {_shown(span, document.text)}")
                 continue
@@ -183,6 +180,12 @@ class Aligner:
                 last, is_exact = first + int(breaks.argmax()), False
             chunks.append(_Chunk(first, last, span.label, is_exact))
         return chunks
+
+    def _within_file(self, place: Place) -> str:
+        """For a message that names the file already."""
+        if place.file != self.file.name:
+            return str(place)
+        return f"line {place.line}" if place.record is None else f"record {place.record}"
 
 
 def _tokeniser(file: OpenFile) -> Tokeniser:

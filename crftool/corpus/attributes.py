@@ -7,7 +7,7 @@ import numpy as np
 
 from crftool.arrays import Floats, Offsets, offsets_of, ranges
 from crftool.corpus.column import Column
-from crftool.corpus.strings import Strings, StringSet
+from crftool.corpus.strings import Strings
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +33,8 @@ class Attributes:
 
     def firsts(self) -> Column:
         """Each token's first attribute, or nothing. It stands for the word wherever one is shown."""
-        names, distinct = self.names.values, StringSet()
+        names = self.names.values
         codes = np.full(len(self.starts) - 1, len(names))
         has_any = np.diff(self.starts) > 0
         codes[has_any] = self.names.codes[self.starts[:-1][has_any]]
-        numbers = distinct.add(Strings.chain([names, Strings.of([""])]).take(codes))
-        return Column(distinct.strings, numbers)
+        return Column.of_strings(Strings.chain([names, Strings.of([""])]).take(codes))

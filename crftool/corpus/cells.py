@@ -10,7 +10,7 @@ import numpy as np
 from crftool.arrays import Bytes, Offsets, offsets_of
 from crftool.corpus.column import Column
 from crftool.corpus.reading import BLANKS
-from crftool.corpus.strings import StringSet, to_bytes, to_text, with_slack
+from crftool.corpus.strings import to_bytes, to_text, with_slack
 from crftool.errors import InputError
 from crftool.kernels.text.rows import split_at_blanks, split_at_separator
 
@@ -41,18 +41,15 @@ class Cells:
     def columns(self, width: int) -> tuple[Column, ...]:
         """Of rows that all have this width."""
         cells = len(self.widths) * width
-        return tuple(self._column(self.starts[k:cells], self.ends[k:cells], width) for k in range(width))
+        return tuple(
+            Column.of_spans(self.data, self.starts[k:cells], self.ends[k:cells], width) for k in range(width)
+        )
 
     def ragged_column(self, k: int) -> Column:
         """Of rows of any width. A negative number counts from each row's end."""
         bounds = offsets_of(self.widths)
         cells = (bounds[1:] if k < 0 else bounds[:-1]) + k
-        return self._column(self.starts[cells], self.ends[cells], 1)
-
-    def _column(self, starts: Offsets, ends: Offsets, step: int) -> Column:
-        values = StringSet()
-        codes = values.find(self.data, starts, ends, add=True, step=step)
-        return Column(values.strings, codes)
+        return Column.of_spans(self.data, self.starts[cells], self.ends[cells])
 
 
 def split_cells(

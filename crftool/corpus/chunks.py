@@ -19,7 +19,7 @@ OUTSIDE = "O"
 OTHER_NAMES_FOR_OUTSIDE = ("o", "other", "out", "outside", "none", "0")
 
 
-class Parts(NamedTuple):
+class LabelParts(NamedTuple):
     letter: str
     kind: str  # empty in a bare B or I
 
@@ -30,12 +30,12 @@ class Spelling(NamedTuple):
     mark: str = "-"
     role_first: bool = True
 
-    def split(self, label: str) -> Parts | None:
+    def split(self, label: str) -> LabelParts | None:
         if self.role_first:
             letter, _, kind = label.partition(self.mark)
         else:
             kind, _, letter = label.rpartition(self.mark)
-        return Parts(letter, kind) if letter in ROLES else None
+        return LabelParts(letter, kind) if letter in ROLES else None
 
     def join(self, letter: str, kind: str) -> str:
         if not kind:
@@ -94,10 +94,6 @@ class Chunking:
         """The labels that spell out one of these roles."""
         return np.isin(self.roles, list(roles)) & self.is_marked
 
-    def in_every_spelling(self) -> set[str]:
-        """The labels that have roles, as any corpus might write them."""
-        return {self.spelling.respell(label, spelling) for label in self.parts for spelling in SPELLINGS}
-
     @cached_property
     def same_kind(self) -> Flags:
         equal: Flags = self.kind_numbers[:, None] == self.kind_numbers
@@ -121,6 +117,12 @@ class Chunking:
         return Chunks(firsts, np.flatnonzero(closes), [self.kinds[label] for label in path[firsts].tolist()])
 
 
+def in_every_spelling(labels: Sequence[str]) -> set[str]:
+    """The labels, and those that have roles as any corpus might write them."""
+    own = Chunking(labels)
+    return {*labels, *(own.spelling.respell(label, other) for label in own.parts for other in SPELLINGS)}
+
+
 def _outside_label(labels: Collection[str]) -> str:
     by_lower_case = {label.lower(): label for label in sorted(labels)}
     others = (by_lower_case[name] for name in OTHER_NAMES_FOR_OUTSIDE if name in by_lower_case)
@@ -129,7 +131,7 @@ def _outside_label(labels: Collection[str]) -> str:
     return next(others, OUTSIDE)
 
 
-def _labels_with_roles(labels: set[str], spelling: Spelling, has_outside: bool) -> dict[str, Parts]:
+def _labels_with_roles(labels: set[str], spelling: Spelling, has_outside: bool) -> dict[str, LabelParts]:
     """Nothing, if the labels class tokens and do not mark chunks."""
     candidates = {label: parts for label in labels if (parts := spelling.split(label))}
     letters_of_kind = defaultdict(set)
@@ -145,7 +147,7 @@ def _labels_with_roles(labels: set[str], spelling: Spelling, has_outside: bool) 
         usual |= {"S", "U", "W"}
     begins_with_b = any("B" in letters for letters in families)
 
-    def has_role(parts: Parts) -> bool:
+    def has_role(parts: LabelParts) -> bool:
         ends_nothing = begins_with_b and parts.letter in "MEL" and len(letters_of_kind[parts.kind]) == 1
         return parts.letter in usual and not ends_nothing
 
@@ -156,7 +158,7 @@ def _labels_with_roles(labels: set[str], spelling: Spelling, has_outside: bool) 
     marks_only_starts = {parts.letter for parts in marked.values()} == {"I"} and not has_outside
     if marks_only_starts and 2 * len(plain & letters_of_kind.keys()) >= len(marked):
         # GROBID opens a field with I-<title>, and goes on with <title>.
-        return {label: Parts("B", parts.kind) for label, parts in marked.items()}
+        return {label: LabelParts("B", parts.kind) for label, parts in marked.items()}
     return marked
 
 

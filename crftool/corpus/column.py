@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crftool.arrays import Array, Flags, Ids, Offsets
+from crftool.arrays import Array, Bytes, Flags, Ids, Offsets
 from crftool.corpus.strings import Strings, StringSet
 
 
@@ -30,6 +30,17 @@ class Column:
     @classmethod
     def of_numbers(cls, names: Sequence[str], numbers: Ids) -> "Column":
         return cls(Strings.of(names), numbers)
+
+    @classmethod
+    def of_strings(cls, strings: Strings) -> "Column":
+        return cls.of_spans(strings.data, strings.bounds[:-1], strings.bounds[1:])
+
+    @classmethod
+    def of_spans(cls, text: Bytes, starts: Offsets, ends: Offsets, step: int = 1) -> "Column":
+        """Of text[starts[i]:ends[i]], for every step-th i."""
+        values = StringSet()
+        codes = values.find(text, starts, ends, add=True, step=step)
+        return cls(values.strings, codes)
 
     @classmethod
     def chain(cls, parts: Sequence["Column"]) -> "Column":

@@ -7,6 +7,7 @@ import numpy as np
 from crftool.arrays import Offsets, offsets_of
 from crftool.corpus.column import Column
 from crftool.corpus.layout import Layout
+from crftool.corpus.places import Place
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.tokeniser import Tokens
 
@@ -27,8 +28,7 @@ def in_context(sentences: Sentences, start: int, end: int, reach: int, joiner: s
 class Excerpt(NamedTuple):
     """One sentence, which holds nothing of the batch that it came from."""
 
-    file: str
-    line: int
+    place: Place
     layout: Layout
     rows: list[tuple[str, ...]]
     text: str
@@ -60,6 +60,4 @@ def excerpt_of(sentences: Sentences, sentence: int, joiner: str) -> Excerpt:
         words = words_of(sentences, start, end)
         bounds = offsets_of([len(word) + len(joiner) for word in words])
         text, starts, ends = joiner.join(words), bounds[:-1], bounds[1:] - len(joiner)
-    return Excerpt(
-        sentences.place_of(start)[0], int(sentences.lines[start]), sentences.layout, rows, text, starts, ends
-    )
+    return Excerpt(sentences.places[start], sentences.layout, rows, text, starts, ends)

@@ -80,9 +80,8 @@ def _sentences(corpus: Sentences, first: int, last: int) -> Sentences:
 
 def _rows(corpus: Sentences, tokens: Offsets, offsets: Offsets) -> Sentences:
     """Those tokens, which must rise, as sentences of their own with no value to spare."""
-    sources = tuple((int(np.searchsorted(tokens, first)), name) for first, name in corpus.sources)
     columns = tuple(_compact(column, tokens) for column in corpus.columns)
-    return Sentences(columns, offsets, corpus.layout, sources, corpus.lines[tokens], reading=corpus.reading)
+    return Sentences(columns, offsets, corpus.layout, corpus.places.take(tokens), reading=corpus.reading)
 
 
 def _compact(column: Column, tokens: Array) -> Column:

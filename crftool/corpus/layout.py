@@ -38,7 +38,7 @@ class Layout:
         return (self.word, *others)
 
     @property
-    def features(self) -> tuple[int, ...]:
+    def useful_inputs(self) -> tuple[int, ...]:
         """The inputs that are worth learning from."""
         return tuple(k for k in self.inputs if k not in self.unused)
 

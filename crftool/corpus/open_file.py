@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from crftool.corpus.label_set import LabelSet
 from crftool.corpus.notes import Note
 from crftool.corpus.reading import Reading
-from crftool.corpus.schemes import LabelSet
 from crftool.corpus.shape import RowShape
 from crftool.corpus.text import SAMPLE_BYTES, TextFile
 from crftool.errors import InputError

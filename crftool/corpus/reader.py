@@ -29,9 +29,9 @@ from crftool.corpus.guesses.file_format import JSON, format_of, is_brat
 from crftool.corpus.layout import Layout
 from crftool.corpus.notes import Note, announce
 from crftool.corpus.open_file import Expectation, OpenFile, Purpose
+from crftool.corpus.places import PROGRAM, Place
 from crftool.corpus.reading import LITERAL, Reading, Source
-from crftool.corpus.sentences import PROGRAM, Sentences
-from crftool.corpus.spans import Place
+from crftool.corpus.sentences import Sentences
 from crftool.corpus.spelling import with_spelling
 from crftool.corpus.text import STDIN, TextFile
 from crftool.corpus.twins import Echo
@@ -104,9 +104,8 @@ class Reader:
         if program.has_attributes(items):
             yield program.of_labelled_tokens(file, items)
             return
-        are_words = bool(tokeniser and tokeniser.is_segmenter) and all(
-            isinstance(x, str) for s in items for x in s
-        )
+        is_for_segmenter = tokeniser is not None and tokeniser.is_segmenter
+        are_words = is_for_segmenter and all(isinstance(word, str) for words in items for word in words)
         if file.reading.input_format == settings.SEGMENTED or are_words:
             yield program.of_words(file, items)
         else:

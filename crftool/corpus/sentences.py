@@ -1,6 +1,5 @@
 """Sentences of rows, stored by column: what every format is read into."""
 
-from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -12,13 +11,12 @@ from crftool.corpus.column import Column
 from crftool.corpus.layout import Layout
 from crftool.corpus.notes import Note
 from crftool.corpus.original import Original, Table
+from crftool.corpus.places import PROGRAM, Places
 from crftool.corpus.reading import Reading
 from crftool.corpus.tokeniser import HALF_CHARACTER
 from crftool.errors import InputError
 
 Row = str | Sequence[str]
-
-PROGRAM = "<rows>"  # in place of a file's name
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +26,7 @@ class Sentences:
     columns: tuple[Column, ...]
     offsets: Offsets  # [S + 1] the first token of each
     layout: Layout
-    sources: tuple[tuple[int, str], ...]  # each file's first token and name, for messages
-    lines: Offsets  # [N] each token's line there
+    places: Places
     original: Original | None = None
     reading: Reading = field(default_factory=Reading)
     notes: tuple[Note, ...] = ()  # on how a whole corpus was read
@@ -55,7 +52,7 @@ class Sentences:
         columns = tuple(map(column_of_cells, zip(*rows, strict=True)))
         offsets = offsets_of([len(sentence) for sentence in sentences if len(sentence)])
         layout = Layout(width=len(columns), label=len(columns) - 1 if len(columns) > 1 else None)
-        return cls(columns, offsets, layout, ((0, PROGRAM),), np.arange(1, len(rows) + 1))
+        return cls(columns, offsets, layout, Places.in_program(len(rows)))
 
     @classmethod
     def chain(cls, parts: Sequence["Sentences"]) -> "Sentences":
@@ -67,8 +64,7 @@ class Sentences:
             columns=tuple(map(Column.chain, zip(*(part.columns for part in parts), strict=True))),
             offsets=offsets_of(np.concatenate([np.diff(part.offsets) for part in parts])),
             layout=parts[0].layout,
-            sources=tuple((first + token, name) for first, part in placed for token, name in part.sources),
-            lines=np.concatenate([part.lines for part in parts]),
+            places=Places.chain([part.places for part in parts]),
             reading=parts[0].reading,
             notes=tuple(note for part in parts for note in part.notes),
             inexact=np.concatenate([first + part.inexact for first, part in placed]),
@@ -103,15 +99,15 @@ class Sentences:
     def head(self, sentences: int, tokens: int) -> "Sentences":
         """The start, cut at whichever limit comes first. Columns keep all their values."""
         offsets = np.unique(self.offsets[: sentences + 1].clip(max=tokens))
-        columns = tuple(column.take(slice(offsets[-1])) for column in self.columns)
-        lines = self.lines[: offsets[-1]]
-        attributes = self.attributes and self.attributes.take(np.arange(offsets[-1]))
+        kept = np.arange(offsets[-1])
         return replace(
-            self, columns=columns, offsets=offsets, lines=lines, original=None, attributes=attributes
+            self,
+            columns=tuple(column.take(kept) for column in self.columns),
+            offsets=offsets,
+            places=self.places.take(kept),
+            original=None,
+            attributes=self.attributes.take(kept) if self.attributes else None,
         )
-
-    def rows(self) -> list[tuple[str, ...]]:
-        return list(zip(*(column.texts() for column in self.columns), strict=True))
 
     def as_table(self) -> Table:
         if isinstance(self.original, Table):
@@ -124,13 +120,8 @@ class Sentences:
             cause = f"the label, in column {self.layout.label}, is empty; fill it in"
             raise self.error(cause, int(is_empty.argmax()))
 
-    def place_of(self, token: int) -> tuple[str, int | None]:
-        """A token's file and line."""
-        _, name = self.sources[bisect_right(self.sources, token, key=lambda source: source[0]) - 1]
-        return name, int(self.lines[token]) if self.tokens else None
-
     def error(self, cause: str, token: int = 0) -> InputError:
-        return InputError(cause, *self.place_of(token))
+        return self.places.error(cause, token)
 
 
 def column_of_cells(cells: Sequence[str]) -> Column:

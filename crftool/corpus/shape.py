@@ -86,9 +86,8 @@ class RowShape:
         if layout.label is None or (is_in_place and layout.label in read):
             cause = f"expected {width} columns, as in training, found {layout.width}"
             raise sentences.error(f"{cause}; add the labels, or the column that is missing")
-        if is_in_place and (
-            not exactly or (layout.width, layout.word, layout.label) == (width, self.word, label)
-        ):
+        is_exact = (layout.width, layout.word, layout.label) == (width, self.word, label)
+        if is_in_place and (is_exact or not exactly):
             return sentences
         columns = [arranged.columns[k] if k in read else sentences.words for k in range(width)]
         columns[label] = sentences.labels
@@ -119,12 +118,9 @@ class RowShape:
                 " the word; give it columns, or train it with a template of words alone, such as ner"
             )
         if self.inputs is None:  # then its column 0 is the word, if it reads that
-            has_moved = layout.word > 0 and 0 in read
-            return (
-                self._by_order(sentences, read, range(max(read) + 1))
-                if has_moved
-                else self._in_place(sentences, read)
-            )
+            if layout.word > 0 and 0 in read:
+                return self._by_order(sentences, read, range(max(read) + 1))
+            return self._in_place(sentences, read)
         if self.format == CONLLU or not set(read) <= set(self.inputs):
             return self._in_place(sentences, read)
         if self.names and layout.names:
@@ -162,7 +158,7 @@ class RowShape:
         return {column: column for column in read}
 
 
-GIVEN_ROWS = RowShape.of(GIVEN_LAYOUT)
+GIVEN_SHAPE = RowShape.of(GIVEN_LAYOUT)
 
 
 def _too_few(sentences: Sentences, needed: int, found: str) -> InputError:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crftool.corpus.chunks import Chunks
+from crftool.corpus.places import Place
 from crftool.corpus.tokeniser import Tokens
-from crftool.errors import InputError
 
 Record = dict[str, Any]
 
@@ -21,20 +21,6 @@ class Span(NamedTuple):
     label: str
     text: str | None = None  # as the tool repeats it, or as a model found it
     probability: float | None = None
-
-
-class Place(NamedTuple):
-    """Of a record. Many can share one line of JSON, and then they are counted."""
-
-    source: str
-    line: int
-    record: int | None = None
-
-    def __str__(self) -> str:
-        return f"line {self.line}" if self.record is None else f"record {self.record}"
-
-    def error(self, cause: str) -> InputError:
-        return InputError(cause if self.record is None else f"{self}: {cause}", self.source, self.line)
 
 
 @dataclass(frozen=True)
@@ -60,6 +46,11 @@ def spans_of(chunks: Chunks, tokens: Tokens, texts: Sequence[str]) -> list[list[
     ):
         spans[owner].append(Span(start, end, kind, texts[owner][start:end], probability))
     return spans
+
+
+def objects_in(value: Any) -> list[Record]:
+    """Of a field that should hold a list of them, and may hold anything."""
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
 
 
 def is_span(item: Any) -> bool:

@@ -66,10 +66,11 @@ class Strings:
 
     def take(self, picks: Array, endings: bytes = b"") -> "Strings":
         """The picked strings, each followed by the next byte of `endings`, in rotation."""
+        ending = 1 if endings else 0
         if len(picks) < len(self):
-            bounds = offsets_of(self.bounds[1:][picks] - self.bounds[picks] + bool(endings))
+            bounds = offsets_of(self.bounds[1:][picks] - self.bounds[picks] + ending)
         else:
-            bounds = offsets_of((self.lengths + bool(endings))[picks])
+            bounds = offsets_of((self.lengths + ending)[picks])
         data = np.empty(bounds[-1] + SLACK, np.uint8)
         cycle = np.frombuffer(bytearray(endings), np.uint8)
         concatenate(self.data, self.bounds, np.ascontiguousarray(picks, np.int32), cycle, data)

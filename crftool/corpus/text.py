@@ -17,7 +17,7 @@ from crftool import limits
 from crftool.corpus.strings import to_bytes, to_text
 from crftool.corpus.twins import Echo
 from crftool.errors import CrftoolError, InputError, OptionError, TooLargeError
-from crftool.files import is_gzip_name
+from crftool.files import is_gzip_name, is_stream
 from crftool.machine import format_bytes
 from crftool.safe_text import quoted
 
@@ -25,6 +25,9 @@ STDIN = "-"
 RAW = "raw"  # not an encoding: bytes pass through, as in CRF++
 BLOCK_BYTES = 1 << 20
 SAMPLE_BYTES = 1 << 17  # from which a file's layout is guessed
+HOLDS_NUL = (
+    "holds a NUL byte, so it is not text; for UTF-32, or UTF-16 without a byte-order mark, use --encoding"
+)
 
 
 def canonical_encoding(name: str) -> str:
@@ -36,7 +39,7 @@ def canonical_encoding(name: str) -> str:
     return codecs.lookup(name).name
 
 
-class Encoder:
+class OutputEncoder:
     """From UTF-8, for the parts of one output in turn. Show it the input's bytes, by `echo.note`."""
 
     def __init__(self, encoding: str) -> None:
@@ -57,6 +60,11 @@ class Encoder:
 
 def display_name(path: str) -> str:
     return "<stdin>" if path == STDIN else path
+
+
+def can_be_read_again(path: str) -> bool:
+    """Unlike standard input, or a pipe."""
+    return path != STDIN and (Path(path).is_dir() or not is_stream(path))
 
 
 class TextFile:
@@ -157,11 +165,7 @@ def _decoded(
             except (gzip.BadGzipFile, EOFError, zlib.error) as error:
                 raise InputError(f"the gzip data is damaged or cut short ({error})", name, line) from None
             if (at := text.find(b"\0")) >= 0:
-                cause = (
-                    "holds a NUL byte, so it is not text; for UTF-32, or UTF-16 without a byte-order mark,"
-                )
-                cause += " use --encoding"
-                raise InputError(cause, name, line + text.count(b"\n", 0, at))
+                raise InputError(HOLDS_NUL, name, line + text.count(b"\n", 0, at))
             line, size = line + count_lines(text), size + len(text)
             if most_bytes is not None and size > most_bytes:
                 most = f"{format_bytes(most_bytes)} of text, the most that can be trained on here"

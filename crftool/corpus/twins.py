@@ -54,7 +54,9 @@ class Echo:
         self._last = {character: forms[0] for character, forms in self._twins.items()}
 
     def note(self, raw: bytes) -> None:
-        for start in range(0, len(raw), PIECE_BYTES) if self._twins else ():
+        if not self._twins:
+            return
+        for start in range(0, len(raw), PIECE_BYTES):
             piece, state = raw[start : start + PIECE_BYTES], self._decoder.getstate()
             if _any_twin(self._encoding).search(self._decoder.decode(piece)):
                 self._decoder.setstate(state)

@@ -7,10 +7,11 @@ from crftool.corpus.guesses import diagnosis
 from crftool.corpus.guesses.prose import is_wordy
 from crftool.corpus.guesses.tokens import tokeniser_for, with_sentence_rule
 from crftool.corpus.guesses.unknown import known_labels
+from crftool.corpus.label_set import LabelSet
 from crftool.corpus.open_file import Expectation
 from crftool.corpus.reader import Reader
 from crftool.corpus.reading import BLANK, LITERAL, Reading, Source
-from crftool.corpus.schemes import LabelSet, detect_scheme
+from crftool.corpus.schemes import detect_scheme
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.shape import RowShape
 from crftool.settings import BY_CHARACTERS
@@ -94,7 +95,7 @@ def expectation_from(first: Sentences, expected: Expectation) -> Expectation:
         expected.purpose,
         LabelSet(tuple(names), tuple(names), scheme, outside=first.reading.outside),
         replace(shape_of(first), are_examples=expected.shape.are_examples),
-        frozenset(first.layout.features) if expected.columns_read is None else expected.columns_read,
+        frozenset(first.layout.useful_inputs) if expected.columns_read is None else expected.columns_read,
     )
 
 
@@ -104,7 +105,7 @@ def shape_of(corpus: Sentences) -> RowShape:
         return RowShape.of(corpus.layout)
     layout, labels = corpus.layout, corpus.labels.values
     tokeniser = layout.tokeniser or tokeniser_for(corpus.words, corpus.reading.tokeniser)
-    if tokeniser.unit == BY_CHARACTERS and len(layout.features) == 1 and len(labels) <= 5:
+    if tokeniser.unit == BY_CHARACTERS and len(layout.useful_inputs) == 1 and len(labels) <= 5:
         are_bare_roles = set(labels.as_texts()) - {BLANK} in ({"B", "I"}, {*"BMES"}, {*"BIES"}, {*"BES"})
         tokeniser = replace(tokeniser, is_segmenter=tokeniser.is_segmenter or are_bare_roles)
     if not tokeniser.is_segmenter:

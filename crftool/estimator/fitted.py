@@ -14,6 +14,7 @@ from crftool.lazy import cached_property
 from crftool.models.model import Model
 from crftool.pycrfsuite.dump import ParsedDump
 from crftool.pycrfsuite.tagger import Tagger
+from crftool.settings import CRFSUITE
 
 
 class ModelFile(NamedTuple):
@@ -32,7 +33,7 @@ class Fitted:
 
     @cached_property
     def info(self) -> ParsedDump:
-        return ParsedDump.of(model_bytes(self.model, "crfsuite"))
+        return ParsedDump.of(model_bytes(self.model, CRFSUITE))
 
     @cached_property
     def attributes(self) -> list[str]:
@@ -42,7 +43,7 @@ class Fitted:
         """In CRFsuite's format."""
         if self._temporary is None:
             with tempfile.NamedTemporaryFile(prefix="model", suffix=".crfsuite", delete=False) as file:
-                file.write(model_bytes(self.model, "crfsuite"))
+                file.write(model_bytes(self.model, CRFSUITE))
             if not is_kept:
                 weakref.finalize(self, Path(file.name).unlink, missing_ok=True)
             self._temporary = file.name

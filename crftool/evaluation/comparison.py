@@ -1,4 +1,4 @@
-"""Comparing models on one labelled file, with intervals from the paired bootstrap (Koehn, EMNLP 2004).
+"""Comparing models on one labelled file, with intervals.
 
 Each model reads the file as it would alone, so two may cut a raw text differently. Places are therefore
 counted in characters other than spaces, and what is resampled is the *passage*: the text between two
@@ -10,7 +10,6 @@ import logging
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -19,35 +18,22 @@ from crftool.arrays import Array, Doubles, Offsets, offsets_of
 from crftool.corpus.chunks import Chunks
 from crftool.corpus.excerpts import words_of
 from crftool.corpus.layout import Layout
-from crftool.corpus.notes import Note, announce
-from crftool.corpus.open_file import Purpose
-from crftool.corpus.reader import Reader
+from crftool.corpus.notes import announce
 from crftool.corpus.reading import Reading, Source
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.text import STDIN
+from crftool.corpus.text import can_be_read_again
 from crftool.errors import OptionError
-from crftool.evaluation.counting import Evaluation
+from crftool.evaluation.bootstrap import Estimate, estimate, resampled_sums
+from crftool.evaluation.files import evaluate_model
 from crftool.evaluation.scores import CHUNK
-from crftool.files import is_stream
 from crftool.tagging.chunks import joiner_of
-from crftool.tagging.fit import expectation_of
 from crftool.tagging.labeller import Labeller
 
 log = logging.getLogger(__name__)
 
-RESAMPLES = 2_000
-TAILS = (2.5, 97.5)  # percentiles
 FEW_PASSAGES = 30
 TALLIES = 5
 TOKENS, RIGHT_TOKENS, GOLD, FOUND, CORRECT = range(TALLIES)
-
-
-class Estimate(NamedTuple):
-    """A fraction, and its 95% interval."""
-
-    value: float
-    low: float
-    high: float
 
 
 class Marked(NamedTuple):
@@ -62,6 +48,7 @@ class Disagreement(NamedTuple):
 
     file: str
     line: int
+    record: int | None  # its number in a JSON array
     text: str
     gold: list[Marked]
     predicted: list[list[Marked]]  # for each model
@@ -82,7 +69,7 @@ def compare(
     labellers: Sequence[Labeller], sources: Sequence[Source], reading: Reading, unit: str | None, shown: int
 ) -> Comparison:
     for source in sources:
-        if isinstance(source, str) and (source == STDIN or (is_stream(source) and not Path(source).is_dir())):
+        if isinstance(source, str) and not can_be_read_again(source):
             raise OptionError("each model reads the labelled text anew, so it must be in a file; name one")
     results = [_Result(labeller, sources, reading, unit) for labeller in labellers]
     bounds = _passages(results)
@@ -92,7 +79,7 @@ def compare(
 
     tallies = np.stack([result.tallies(bounds) for result in results], axis=1)  # [passages, models, TALLIES]
     has_f1 = all(result.scores.overall for result in results)
-    samples = _scores(_resampled_sums(tallies), has_f1)
+    samples = _scores(resampled_sums(tallies), has_f1)
     models = range(len(results))
     differing = _differing_passages(results, bounds)
     errors = _errors(tallies, results[0].scores.unit)
@@ -101,8 +88,8 @@ def compare(
         unit=results[0].scores.unit,
         sentences=len(bounds) - 1,
         differing=len(differing),
-        scores=[{name: _estimate(x[:, k]) for name, x in samples.items()} for k in models],
-        differences=[{name: _estimate(x[:, k] - x[:, 0]) for name, x in samples.items()} for k in models[1:]],
+        scores=[{name: estimate(x[:, k]) for name, x in samples.items()} for k in models],
+        differences=[{name: estimate(x[:, k] - x[:, 0]) for name, x in samples.items()} for k in models[1:]],
         disagreements=[_disagreement(results, bounds[k], bounds[k + 1], errors[k]) for k in starkest],
     )
 
@@ -119,22 +106,18 @@ class _Result:
     def __init__(
         self, labeller: Labeller, sources: Sequence[Source], reading: Reading, unit: str | None
     ) -> None:
-        evaluation, batches = Evaluation.of(labeller.model, unit, reading.outside), []
-        self.notes: list[Note] = []
         self.label_columns: set[str | int] = set()
-        for source in sources:
-            reader = Reader(source, reading, expectation_of(labeller.model, Purpose.SCORE))
-            for batch in filter(len, reader):
-                evaluation.add_tagging(labeller, batch)
-                assert batch.layout.label is not None
-                self.label_columns.add(batch.layout.name_of(batch.layout.label) or batch.layout.label)
-                batches.append(replace(batch, columns=(batch.words,), layout=Layout(), original=None))
-            self.notes += reader.notes()
-        if not evaluation.tokens:
-            raise reader.file.error("holds no rows or labelled records to score")
+        batches: list[Sentences] = []
+
+        def keep_words(batch: Sentences) -> None:
+            assert batch.layout.label is not None
+            self.label_columns.add(batch.layout.name_of(batch.layout.label) or batch.layout.label)
+            batches.append(replace(batch, columns=(batch.words,), layout=Layout(), original=None))
+
+        evaluation, self.notes = evaluate_model(labeller, sources, reading, unit, on_batch=keep_words)
         self.scores, self._outcomes = evaluation.scores(), list(evaluation.outcomes())
         self.text = Sentences.chain(batches)
-        self._joiner = joiner_of(labeller.model.rows, self.text.words)
+        self._joiner = joiner_of(labeller.model.shape, self.text.words)
         lengths = np.array([len("".join(word.split())) for word in self.text.words.values.as_texts()])
         self.places = offsets_of(lengths[self.text.words.codes])  # [N + 1] each token's
         self.gold = [mark for each in self._outcomes for mark in self._marks(each.tokens, each.gold)]
@@ -186,22 +169,11 @@ def _passage_at(bounds: Offsets, places: Array) -> Offsets:
     return np.searchsorted(bounds[:-1], places, side="right") - 1
 
 
-def _resampled_sums(tallies: Doubles) -> Doubles:
-    """[1 + RESAMPLES, models, TALLIES] first of the passages as they are. All models get the same draws."""
-    random, count, flat = np.random.default_rng(0), len(tallies), tallies.reshape(len(tallies), -1)
-    sums = [np.bincount(random.integers(count, size=count), minlength=count) @ flat for _ in range(RESAMPLES)]
-    return np.reshape([flat.sum(axis=0), *sums], (-1, *tallies.shape[1:]))
-
-
 def _scores(sums: Doubles, has_f1: bool) -> dict[str, Doubles]:
     tokens, right, gold, found, correct = np.moveaxis(sums, -1, 0)
     fractions = {"precision": (correct, found), "recall": (correct, gold), "f1": (2 * correct, gold + found)}
     fractions = (fractions if has_f1 else {}) | {"accuracy": (right, tokens)}
     return {name: part / np.maximum(whole, 1) for name, (part, whole) in fractions.items()}
-
-
-def _estimate(samples: Doubles) -> Estimate:
-    return Estimate(float(samples[0]), *np.percentile(samples[1:], TAILS).tolist())
 
 
 def _errors(tallies: Doubles, unit: str) -> Offsets:
@@ -232,6 +204,5 @@ def _disagreement(results: list[_Result], start: int, end: int, errors: Offsets)
         ]
         for result, marks in versions
     )
-    token = first.token_at(start)
-    file, line = first.text.place_of(token)[0], int(first.text.lines[token])
-    return Disagreement(file, line, first.text_between(start, end), gold, predicted, errors.tolist())
+    place = first.text.places[first.token_at(start)]
+    return Disagreement(*place, first.text_between(start, end), gold, predicted, errors.tolist())

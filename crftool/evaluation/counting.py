@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,9 +12,11 @@ from crftool.corpus.chunks import Chunking, Chunks
 from crftool.corpus.column import Column
 from crftool.corpus.excerpts import in_context
 from crftool.corpus.guesses.unknown import known_labels
+from crftool.corpus.places import Place
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.strings import StringSet
-from crftool.evaluation.scores import CHUNK, TOKEN, Scores, Tally
+from crftool.errors import OptionError
+from crftool.evaluation.scores import CHUNK, TOKEN, Counts, Scores
 from crftool.kernels.lattices.gold import UNKNOWN
 from crftool.models.model import Model
 from crftool.tagging.fit import check_gold
@@ -35,6 +37,18 @@ class Outcome(NamedTuple):
     is_found_right: Flags
 
 
+class Example(NamedTuple):
+    place: Place
+    text: str  # the token in its context
+
+
+class Confusion(NamedTuple):
+    gold: str
+    predicted: str
+    tokens: int
+    examples: list[Example]
+
+
 class _Batch(NamedTuple):
     truth: Array  # [N] in the smallest type that holds them
     guess: Array
@@ -50,16 +64,20 @@ class Evaluation:
     def __init__(
         self, unit: str | None = None, outside: str | None = None, known: Iterable[str] = ()
     ) -> None:
+        if unit not in (None, CHUNK, TOKEN):
+            raise OptionError(f"by must be {CHUNK!r} or {TOKEN!r}")
         self._unit, self._outside, self._known = unit, outside, list(known)
         self._labels = StringSet()
         self._batches: list[_Batch] = []
         self._pairs: Counter[tuple[str, str]] = Counter()  # (gold, predicted)
-        self._examples: dict[tuple[str, str], list[dict[str, Any]]] = {}
-        self._sentences = self._unknown = self._top = self._top_hits = 0
+        self._examples: dict[tuple[str, str], list[Example]] = {}
+        self._sentences = self._unknown = 0
+        self.top: int | None = None  # how many labels were ranked for each token
+        self.top_hits = 0  # the tokens whose gold label was among those
 
     @classmethod
     def of(cls, model: Model, unit: str | None = None, outside: str | None = None) -> "Evaluation":
-        unit = unit or (TOKEN if model.rows.are_examples else None)
+        unit = unit or (TOKEN if model.shape.are_examples else None)
         return cls(unit, outside or model.labels.outside, model.labels.names)
 
     def add(self, gold: Column, predicted: Column, offsets: Offsets, rows: Sentences | None = None) -> None:
@@ -104,7 +122,7 @@ class Evaluation:
             known_labels(sentences, predicted.values.as_texts()), predicted, sentences.offsets, sentences
         )
 
-    def add_tagging(self, labeller: Labeller, sentences: Sentences, top: int = 0) -> None:
+    def add_tagging(self, labeller: Labeller, sentences: Sentences, top: int | None = None) -> None:
         """Tag labelled sentences, and count the result."""
         labels, predicted = labeller.model.labels, labeller.best_labels(sentences)
         if not self._pairs:
@@ -112,10 +130,10 @@ class Evaluation:
         sentences.check_filled()
         gold = known_labels(sentences, labels.names)
         self.add(gold, Column.of_numbers(labels.names, predicted), sentences.offsets, sentences)
-        if top:
+        if top is not None:
             ranked = labeller.top_labels(sentences, top)
-            self._top = ranked.shape[1]
-            self._top_hits += int((ranked == sentences.labels.numbered(labels.numbers)[:, None]).sum())
+            self.top = ranked.shape[1]
+            self.top_hits += int((ranked == sentences.labels.numbered(labels.numbers)[:, None]).sum())
 
     @property
     def tokens(self) -> int:
@@ -132,10 +150,12 @@ class Evaluation:
         chunking = self._chunking()
         unit = self._unit_for(chunking)
         gold, found, correct = self._count_chunks(chunking) if unit == CHUNK else self._count_tokens()
-        types = {name: Tally(gold[name], found[name], correct[name]) for name in sorted(gold | found)}
-        counted = [tally for name, tally in types.items() if unit == CHUNK or name != chunking.outside]
-        overall = Tally(
-            *(sum(getattr(each, name) for each in counted) for name in ("gold", "found", "correct"))
+        types = {name: Counts(gold[name], found[name], correct[name]) for name in sorted(gold | found)}
+        counted = [counts for name, counts in types.items() if unit == CHUNK or name != chunking.outside]
+        overall = Counts(
+            gold=sum(each.gold for each in counted),
+            found=sum(each.found for each in counted),
+            correct=sum(each.correct for each in counted),
         )
         right = sum(count for (truth, guess), count in self._pairs.items() if truth == guess)
         has_f1 = unit == CHUNK or len(counted) < len(types)
@@ -179,46 +199,25 @@ class Evaluation:
             tokens = batch.first + np.delete(np.arange(len(batch.truth) + len(batch.unknown)), batch.unknown)
             yield Outcome(tokens, batch.truth == batch.guess, truths, guesses, is_right)
 
-    def strays(self) -> dict[str, int]:
-        """The first line of each rare gold label that has no role, among labels that do."""
+    def strays(self) -> dict[str, Place]:
+        """The first place of each rare gold label that has no role, among labels that do."""
         chunking, counts = self._chunking(), self._count_tokens()[0]
         kinds = {parts.kind for parts in chunking.parts.values()}
-        lines: dict[str, int] = {}
-        for (label, _), examples in self._examples.items():
+        places: dict[str, Place] = {}
+        for (label, _), (example, *_) in self._examples.items():
             is_plain = chunking.marks_chunks and label not in (*chunking.parts, chunking.outside)
             if is_plain and (label in kinds or counts[label] <= STRAY_COUNT) and label not in self._known:
-                lines[label] = min(examples[0]["line"], lines.get(label, examples[0]["line"]))
-        return lines
+                places[label] = min(example.place, places.get(label, example.place))
+        return places
 
-    def report(self, confusions: int = 10) -> dict[str, Any]:
-        scores = self.scores()
-        commonest = sorted((-count, pair) for pair, count in self._pairs.items() if pair[0] != pair[1])
-        right = round(scores.accuracy * scores.tokens)
-        unscored = dict.fromkeys(("precision", "recall", "f1")) | vars(
-            Tally(scores.tokens, scores.tokens, right)
-        )
-        report = {
-            "sentences": scores.sentences,
-            "tokens": scores.tokens,
-            "unknown": scores.unknown,
-            "accuracy": scores.accuracy,
-            "unit": scores.unit,
-            **(scores.overall.as_dict() if scores.overall else unscored),
-            "types": {name: tally.as_dict() for name, tally in scores.types.items()},
-            "confusions": [
-                {
-                    "gold": pair[0],
-                    "predicted": pair[1],
-                    "count": -count,
-                    "examples": self._examples.get(pair, []),
-                }
-                for count, pair in commonest[:confusions]
-            ],
-        }
-        if self._top:
-            recall = self._top_hits / max(self.tokens, 1)
-            report["top"] = {"k": self._top, "precision": recall / self._top, "recall": recall}
-        return report
+    def confusions(self) -> list[Confusion]:
+        """The commonest first."""
+        found = [
+            Confusion(gold, predicted, tokens, self._examples.get((gold, predicted), []))
+            for (gold, predicted), tokens in sorted(self._pairs.items())
+            if gold != predicted
+        ]
+        return sorted(found, key=lambda confusion: -confusion.tokens)
 
 
 def _matched_chunks(batch: _Batch, chunking: Chunking) -> tuple[Chunks, Chunks, Flags]:
@@ -239,5 +238,5 @@ def _as_chunks(path: Array, labels: list[str], chunking: Chunking) -> Chunks:
     return Chunks(tokens, tokens, [labels[label] for label in path[tokens].tolist()])
 
 
-def _example(rows: Sentences, token: int) -> dict[str, Any]:
-    return {"line": int(rows.lines[token]), "text": in_context(rows, token, token + 1, CONTEXT)}
+def _example(rows: Sentences, token: int) -> Example:
+    return Example(rows.places[token], in_context(rows, token, token + 1, CONTEXT))

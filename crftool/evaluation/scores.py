@@ -1,13 +1,12 @@
 """What scoring gives."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 CHUNK, TOKEN = "chunk", "token"  # the units that F1 can count
 
 
 @dataclass(frozen=True)
-class Tally:
+class Counts:
     """How many chunks or tokens the gold labels have, how many were found, and how many of those rightly."""
 
     gold: int
@@ -26,9 +25,6 @@ class Tally:
     def f1(self) -> float:
         return 2 * self.correct / max(self.gold + self.found, 1)
 
-    def as_dict(self) -> dict[str, Any]:
-        return {"precision": self.precision, "recall": self.recall, "f1": self.f1, **vars(self)}
-
 
 @dataclass(frozen=True)
 class Scores:
@@ -39,8 +35,8 @@ class Scores:
     unknown: int  # tokens that were not, as they have no gold label
     accuracy: float
     unit: str  # CHUNK or TOKEN
-    overall: Tally | None
-    types: dict[str, Tally] = field(repr=False)
+    overall: Counts | None
+    types: dict[str, Counts] = field(repr=False)
 
     @property
     def precision(self) -> float | None:
@@ -54,7 +50,7 @@ class Scores:
     def f1(self) -> float | None:
         return self.overall.f1 if self.overall else None
 
-    @property
-    def merit(self) -> tuple[float, float]:
-        """By which models are ranked."""
-        return self.f1 or 0.0, self.accuracy
+
+def merit(f1: float | None, accuracy: float) -> tuple[float, float]:
+    """By which models are ranked."""
+    return 0.0 if f1 is None else f1, accuracy

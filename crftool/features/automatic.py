@@ -15,7 +15,7 @@ def automatic_template(corpus: Sentences, is_chain: bool, in_context: bool) -> T
 
 
 def automatic_lines(corpus: Sentences, is_chain: bool, in_context: bool) -> list[str]:
-    columns = corpus.layout.features
+    columns = corpus.layout.useful_inputs
     sections = {}
     for rank, k in enumerate(columns):
         column = corpus.columns[k]

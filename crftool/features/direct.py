@@ -35,9 +35,8 @@ class DirectExpansion:
         self._constants, self._constant_count = packed(constants), len(constants)
 
         self._places: dict[View, tuple[int, int, int]] = {}  # FIRST, PER_TOKEN and STEP
-        for group in [memo.views for memo in extractor.memos.values()] + [
-            [view] for view in extractor.phrases
-        ]:
+        groups = [memo.views for memo in extractor.memos.values()] + [[view] for view in extractor.phrases]
+        for group in groups:
             before = len(self._places)
             self._places |= {view: (len(constants) + k, before, len(group)) for k, view in enumerate(group)}
 

@@ -21,6 +21,7 @@ from crftool.kernels.text import expansion
 from crftool.kernels.text.strings import ABSENT, SLACK
 
 SPELLING_BYTES = 2 << 20  # strings are built and looked up in lots that stay in cache
+NO_MEMO = 0  # as its size
 MEMO_PER_TOKEN = 8  # a larger memo costs more to clear than it saves
 
 
@@ -44,7 +45,8 @@ class Extractor:
         self.reads = list(dict.fromkeys((macro.view, macro.row, macro.absolute) for macro in macros))
         reach = dict.fromkeys(self.functions, 0)
         for macro in macros:
-            reach[macro.view] = max(reach[macro.view], abs(macro.row) + macro.absolute)
+            farthest = abs(macro.row) + 1 if macro.absolute else abs(macro.row)
+            reach[macro.view] = max(reach[macro.view], farthest)
         self.paddings = {view: Strings.of(self._padding(view, reach[view])) for view in reach}
         self.literals = Strings.of(self._encoded(text) for line in template.lines for text in line.literals)
         firsts = offsets_of([len(line.literals) for line in template.lines]).tolist()
@@ -137,12 +139,14 @@ class Expansion:
     def _recipe(self, line: Line) -> tuple[Offsets, int]:
         """The line's macros as the kernels take them, and the size of its memo."""
         combinations = math.prod(self.ranges[macro.view][1] for macro in line.macros)
-        recipe, radix = [], int(combinations <= MEMO_PER_TOKEN * self.sentences.tokens)
+        has_memo = combinations <= MEMO_PER_TOKEN * self.sentences.tokens
+        recipe, radix = [], 1
         for macro in line.macros:
             first_piece, pieces = self.ranges[macro.view]
             recipe += [self.first_code[macro.view, macro.row, macro.absolute], first_piece, radix]
-            radix *= pieces
-        return np.array(recipe, np.int64), radix
+            if has_memo:
+                radix *= pieces
+        return np.array(recipe, np.int64), combinations if has_memo else NO_MEMO
 
     def _look_up(self, line: Line, macros: Offsets, tokens: Ids, attributes: StringSet, add: bool) -> Ids:
         longest = self.longest_piece * (2 * len(line.macros) + 1) + 1

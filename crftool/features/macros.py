@@ -14,7 +14,7 @@ from crftool.vectors.table import CLUSTER_COUNTS, WordVectors
 TextFunction = Callable[[str], str]
 WordTable = Mapping[str, str]
 
-TRUTH = ("false", "true")
+TRUE, FALSE = "true", "false"
 NOT_LISTED = "_none"
 SCRIPTS = {"CJK": "han", "IDEOGRAPHIC": "han", "KATAKANA-HIRAGANA": "katakana"}
 REPEATS = re.compile(r"(?s)(.)\1+")
@@ -67,7 +67,7 @@ def character_classes(cell: str) -> str:
 
 def _test(given: Arguments) -> TextFunction:
     pattern = Pattern(given.text, given.on_bytes)
-    return lambda cell: TRUTH[pattern.search(cell) is not None]
+    return lambda cell: FALSE if pattern.search(cell) is None else TRUE
 
 
 def _match(given: Arguments) -> TextFunction:
@@ -90,7 +90,7 @@ def _finder(given: Arguments) -> Callable[[str], str | None]:
 
 def _membership(given: Arguments) -> TextFunction:
     find = _finder(given)
-    return lambda cell: TRUTH[find(cell) is not None]
+    return lambda cell: FALSE if find(cell) is None else TRUE
 
 
 def _lookup(given: Arguments) -> TextFunction:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from crftool.corpus.column import Column
-from crftool.corpus.strings import StringSet, to_bytes, with_slack
+from crftool.corpus.strings import to_bytes, with_slack
 from crftool.features.macros import TextFunction
 from crftool.features.template import View
 from crftool.kernels.text.packed import LENGTH_BYTES, unpack
@@ -34,9 +34,7 @@ class ColumnMemo(dict[str, bytes]):
         text = with_slack(b"".join(map(self.__getitem__, column.values.as_texts())))
         starts, ends = np.empty((2, len(column.values) * len(self.views)), np.int64)
         unpack(text, starts, ends)
-        columns = {}
-        for k, view in enumerate(self.views):
-            results = StringSet()
-            codes = results.find(text, starts[k:], ends[k:], add=True, step=len(self.views))
-            columns[view] = Column(results.strings, codes[column.codes])
-        return columns
+        return {
+            view: Column.of_spans(text, starts[k:], ends[k:], step=len(self.views)).take(column.codes)
+            for k, view in enumerate(self.views)
+        }

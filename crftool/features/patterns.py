@@ -37,7 +37,7 @@ class _Membership(dict[int, str]):
             matches = belongs == letter.islower()
         else:
             matches = self.atom == "." or character == letter
-        self[code] = "01"[matches]
+        self[code] = "1" if matches else "0"
         return self[code]
 
 
@@ -51,8 +51,10 @@ class Pattern:
         if "".join(atom + repeat for atom, repeat in atoms) != body:
             raise ValueError("a * or ? in the pattern has nothing to repeat; write \\* or \\? for the sign")
         self.to_end = atoms[-1:] == [("$", "")]
+        if self.to_end:
+            atoms.pop()
         tables = {atom: _Membership(atom, as_in_wapiti) for atom, _ in atoms}
-        self.steps = [(tables[atom], repeat) for atom, repeat in atoms[: len(atoms) - self.to_end]]
+        self.steps = [(tables[atom], repeat) for atom, repeat in atoms]
 
     def search(self, text: str) -> str | None:
         """The text of the first match."""

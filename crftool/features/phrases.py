@@ -85,8 +85,10 @@ class PhraseList:
         return lengths, values
 
     def _value_of(self, key: str, run: list[str]) -> int:
-        for phrase, value in self._entries.get(key, ()) if run[-1].strip() else ():
-            are_characters = len("".join(run)) == len(run)
+        if key not in self._entries or not run[-1].strip():
+            return NO_MATCH
+        are_characters = len("".join(run)) == len(run)
+        for phrase, value in self._entries[key]:
             if are_characters or _spaced(phrase) == _spaced(" ".join(run)):
                 return value
         return NO_MATCH

@@ -1,1 +1,1 @@
-"""Model files: our own, CRF++'s and Wapiti's."""
+"""Model files: our own, CRF++'s, Wapiti's and CRFsuite's; and prepared word vectors."""

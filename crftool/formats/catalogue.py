@@ -12,47 +12,34 @@ from typing import BinaryIO, NamedTuple
 
 from crftool import limits
 from crftool.errors import CrftoolError, InputError, ModelError, OptionError
-from crftool.files import PathLike, check_output, is_gzip_name, is_stream, writing
+from crftool.files import GZIP, HEAD_BYTES, PathLike, check_output, head_of, is_gzip_name, is_stream, writing
 from crftool.formats import crfpp, crfpp_models, crfsuite, crfsuite_models, native, wapiti
 from crftool.formats.checks import DamageError, damage_if
 from crftool.machine import format_bytes, free_memory
 from crftool.models.model import Model
+from crftool.settings import CRFPP, CRFPP_TEXT, CRFSUITE, NATIVE
 
 log = logging.getLogger(__name__)
 
-HEAD_BYTES = 64
-GZIP = b"\x1f\x8b"
 
-
-class Reader(NamedTuple):
+class ModelReader(NamedTuple):
     name: str
     recognise: Callable[[bytes], bool]
     read: Callable[[BinaryIO, str], Model]
 
 
 READERS = (
-    Reader("crftool", native.recognise, native.read),
-    Reader("CRF++", crfpp.is_binary, lambda file, code: crfpp_models.to_model(crfpp.read_binary(file), code)),
-    Reader(
-        "CRF++ text", crfpp.is_text, lambda file, code: crfpp_models.to_model(crfpp.read_text(file), code)
-    ),
-    Reader("Wapiti", wapiti.recognise, wapiti.read),
-    Reader(
-        "CRFsuite",
-        crfsuite.recognise,
-        lambda file, code: crfsuite_models.to_model(crfsuite.read(file.read()), code),
-    ),
+    ModelReader("crftool", native.recognise, native.read),
+    ModelReader("CRF++", crfpp.is_binary, crfpp_models.read_binary),
+    ModelReader("CRF++ text", crfpp.is_text, crfpp_models.read_text),
+    ModelReader("Wapiti", wapiti.recognise, wapiti.read),
+    ModelReader("CRFsuite", crfsuite.recognise, crfsuite_models.read),
 )
-
-WRITERS: dict[str, Callable[[Model, BinaryIO, str | None], object]] = {
-    "native": lambda model, file, _: native.write(model, file),
-    "crfpp": lambda model, file, code: crfpp.write_binary(crfpp_models.to_contents(model, code), file),
-    "crfpp-text": lambda model, file, code: crfpp.write_text(
-        crfpp_models.check_text_export(crfpp_models.to_contents(model, code)), file
-    ),
-    "crfsuite": lambda model, file, code: file.write(
-        crfsuite.write(crfsuite_models.to_contents(model, code))
-    ),
+WRITERS: dict[str, Callable[[Model, BinaryIO, str | None], None]] = {
+    NATIVE: lambda model, file, _: native.write(model, file),
+    CRFPP: crfpp_models.write_binary,
+    CRFPP_TEXT: crfpp_models.write_text,
+    CRFSUITE: crfsuite_models.write,
 }
 
 
@@ -119,8 +106,7 @@ def is_model_file(path: PathLike) -> bool:
 def check_model_output(path: PathLike, others: Iterable[PathLike] = ()) -> None:
     """A model replaces only a model, so that a slip on the command line cannot destroy a corpus."""
     check_output(path, others)
-    would_replace = Path(path).is_file() and Path(path).stat().st_size and not is_stream(path)
-    if would_replace and not is_model_file(path):
+    if head_of(path) and not is_model_file(path):
         raise CrftoolError(f"{path}: exists and is not a model; choose another name, or delete it first")
 
 
@@ -140,13 +126,13 @@ def save_model(model: Model, path: PathLike, form: str | None = None, encoding: 
 def _format_for(model: Model, path: PathLike) -> str:
     """Whoever names a file .crfsuite means CRFsuite to open it."""
     if not os.fspath(path).lower().removesuffix(".gz").endswith(".crfsuite"):
-        return "native"
+        return NATIVE
     if obstacle := crfsuite_models.obstacle_to_export(model):
         log.warning("%s: is saved in crftool's format, which CRFsuite cannot open: %s.", path, obstacle)
-        return "native"
-    return "crfsuite"
+        return NATIVE
+    return CRFSUITE
 
 
-def model_bytes(model: Model, form: str = "native", encoding: str | None = None) -> bytes:
+def model_bytes(model: Model, form: str = NATIVE, encoding: str | None = None) -> bytes:
     WRITERS[form](model.in_hash_order(), file := io.BytesIO(), encoding)
     return file.getvalue()

@@ -1,19 +1,20 @@
 """Between our models and the contents of CRF++'s files."""
 
 from dataclasses import replace
+from typing import BinaryIO
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from crftool.arrays import Flags, Floats, Offsets, offsets_of, ranges
-from crftool.corpus.schemes import LabelSet
+from crftool.corpus.label_set import LabelSet
 from crftool.corpus.strings import Strings, StringSet, to_bytes
 from crftool.corpus.text import RAW
 from crftool.corpus.twins import every_form, twins_of
 from crftool.errors import ModelError, OptionError
 from crftool.features.feature_map import FeatureMap
 from crftool.features.template import EDGE, NODE, OWN, Line, Template
-from crftool.formats import checks
+from crftool.formats import checks, crfpp
 from crftool.formats.crfpp import Contents
 from crftool.formats.trie_set import Trie, TrieSet
 from crftool.machine import format_bytes, free_memory
@@ -25,6 +26,27 @@ from crftool.safe_text import quoted
 COPY_FLOATS = 1 << 16  # at a time, so that the intermediate copy stays in cache
 REACH = 8  # rows that CRF++'s macros can look away
 BAN = -1e4  # a weight that no other can make up for
+
+
+def read_binary(file: BinaryIO, encoding: str) -> Model:
+    return to_model(crfpp.read_binary(file), encoding)
+
+
+def read_text(file: BinaryIO, encoding: str) -> Model:
+    return to_model(crfpp.read_text(file), encoding)
+
+
+def write_binary(model: Model, file: BinaryIO, encoding: str | None) -> None:
+    crfpp.write_binary(to_contents(model, encoding), file)
+
+
+def write_text(model: Model, file: BinaryIO, encoding: str | None) -> None:
+    contents = to_contents(model, encoding)
+    if np.isin(contents.keys.content, list(b" \t")).any():
+        raise ModelError(
+            "CRF++ cuts the attributes of a text model at a space, and some hold one; use --to crfpp"
+        )
+    crfpp.write_text(contents, file)
 
 
 def to_model(contents: Contents, encoding: str) -> Model:
@@ -103,7 +125,7 @@ def _obstacle(model: Model) -> str | None:
     template = model.features.template
     if not TYPES[model.type].is_linear:
         return f"CRF++ has no {model.type} models"
-    if model.rows.are_examples and any(macro.row for line in template.lines for macro in line.macros):
+    if model.shape.are_examples and any(macro.row for line in template.lines for macro in line.macros):
         return "it reads each row by itself, and CRF++ would read the neighbours too"
     return template_obstacle(template)
 
@@ -119,13 +141,13 @@ def to_contents(model: Model, encoding: str | None) -> Contents:
     lines = [_plain_text(line) for kind in (NODE, EDGE) for line in features.template.of_kind(kind)]
     keys = features.nodes.strings.as_bytes() + features.edges.strings.as_bytes()
     blocks = [model.nodes.rows(), model.edges.rows()]
+    columns = features.template.columns_needed
     if model.labels.banned is not None:
-        bans: Floats = np.where(model.labels.banned, BAN, 0).astype(np.float32)
-        name = f"ban{len(lines)}"  # a model that began as an export has lines like these already
-        added = [f"U{name}-first:%x[-1,0]", f"U{name}-last:%x[1,0]", f"B{name}"]
-        lines = sorted(lines + added, key=lambda line: line[0] == EDGE)
-        keys += map(to_bytes, (f"U{name}-first:_B-1", f"U{name}-last:_B+1", f"B{name}"))
-        blocks += [np.stack([bans[-1, :-1], bans[:-1, -1]]), bans[:-1, :-1].reshape(1, -1)]
+        ban_lines, ban_keys, ban_blocks = _bans(model.labels.banned, len(lines))
+        lines = sorted(lines + ban_lines, key=lambda line: line[0] == EDGE)
+        keys += ban_keys
+        blocks += ban_blocks
+        columns = max(columns, 1)
     offsets = offsets_of(np.repeat([block.shape[1] for block in blocks], [len(block) for block in blocks]))
 
     target = encoding or features.encoding
@@ -144,10 +166,18 @@ def to_contents(model: Model, encoding: str | None) -> Contents:
     if twins_of(target):
         keys, offsets, weights = _with_every_form(keys, offsets, weights, target)
     order = sorted(range(len(keys)), key=keys.__getitem__)
-    columns = max(features.template.columns_needed, int(model.labels.banned is not None))
     return Contents(
         names, templates, columns, Strings.of_bytes([keys[k] for k in order]), offsets[order], weights
     )
+
+
+def _bans(banned: Flags, own_lines: int) -> tuple[list[str], list[bytes], list[Floats]]:
+    """Three template lines, their attributes, and the weights by which those forbid what the scheme does."""
+    weights: Floats = np.where(banned, BAN, 0).astype(np.float32)
+    name = f"ban{own_lines}"  # a model that began as an export has lines like these already
+    lines = [f"U{name}-first:%x[-1,0]", f"U{name}-last:%x[1,0]", f"B{name}"]
+    keys = [to_bytes(key) for key in (f"U{name}-first:_B-1", f"U{name}-last:_B+1", f"B{name}")]
+    return lines, keys, [np.stack([weights[-1, :-1], weights[:-1, -1]]), weights[:-1, :-1].reshape(1, -1)]
 
 
 def _with_every_form(
@@ -159,14 +189,6 @@ def _with_every_form(
     picks = np.fromiter(owners.values(), np.int64)
     sizes = np.diff(offsets)[picks]
     return list(owners), offsets_of(sizes), weights[ranges(offsets[picks], sizes)]
-
-
-def check_text_export(contents: Contents) -> Contents:
-    if np.isin(contents.keys.content, list(b" \t")).any():
-        raise ModelError(
-            "CRF++ cuts the attributes of a text model at a space, and some hold one; use --to crfpp"
-        )
-    return contents
 
 
 def scaled(model: Model, factor: float) -> Model:

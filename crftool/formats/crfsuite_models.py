@@ -1,18 +1,28 @@
 """Between our models and the contents of CRFsuite's files."""
 
+from typing import BinaryIO
+
 import numpy as np
 
 from crftool.arrays import Array
-from crftool.corpus.schemes import LabelSet
-from crftool.corpus.shape import GIVEN_ROWS
+from crftool.corpus.label_set import LabelSet
+from crftool.corpus.shape import GIVEN_SHAPE
 from crftool.corpus.strings import Strings
 from crftool.errors import ModelError
 from crftool.features.feature_map import FeatureMap
-from crftool.formats import checks
+from crftool.formats import checks, crfsuite
 from crftool.formats.crfsuite import FEATURE, STATE, TRANSITION, Contents
 from crftool.models.model import Model
 from crftool.models.table import Entries, WeightTable
 from crftool.models.types import TYPES
+
+
+def read(file: BinaryIO, encoding: str) -> Model:
+    return to_model(crfsuite.read(file.read()), encoding)
+
+
+def write(model: Model, file: BinaryIO, encoding: str | None) -> None:
+    file.write(crfsuite.write(to_contents(model, encoding)))
 
 
 def to_model(contents: Contents, encoding: str) -> Model:
@@ -35,7 +45,7 @@ def to_model(contents: Contents, encoding: str) -> Model:
         LabelSet.plain(names),
         WeightTable.of_entries(len(attributes), labels, nodes),
         WeightTable.of_entries(1, labels**2, edges),
-        rows=GIVEN_ROWS,
+        shape=GIVEN_SHAPE,
         training={"imported from": "CRFsuite"},
     )
 

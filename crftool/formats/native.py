@@ -1,23 +1,18 @@
 """Our own model file: an archive of one JSON header and flat arrays. See docs/model-format.md."""
 
-import json
 import math
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
-from typing import Any, BinaryIO
+from dataclasses import replace
+from typing import BinaryIO
 
 import numpy as np
 
-from crftool import limits
 from crftool.arrays import LANES, Array, Floats, offsets_of
-from crftool.corpus.schemes import SCHEMES, LabelSet
-from crftool.corpus.shape import GIVEN_ROWS, RowShape
+from crftool.corpus.shape import GIVEN_SHAPE
 from crftool.corpus.strings import StringSet
-from crftool.errors import ModelError
 from crftool.features.feature_map import FeatureMap
 from crftool.features.template import EDGE, GIVEN, NODE, OWN, WAPITI, Template
 from crftool.features.windows import WORDS
-from crftool.formats import typed_json, vectors
+from crftool.formats import vectors
 from crftool.formats.archive import Archive, first_member_is, write_archive
 from crftool.formats.checks import (
     LARGEST_FACTOR,
@@ -25,9 +20,9 @@ from crftool.formats.checks import (
     attribute_set,
     check_label_count,
     check_weights,
-    damage_if,
     require,
 )
+from crftool.formats.header import HEADER, Header, TemplateText, header_text, read_header
 from crftool.formats.string_sets import checked_strings, read_string_set, string_set_arrays
 from crftool.kernels.lattices.scoring import Placement
 from crftool.kernels.text.strings import ABSENT, SLACK
@@ -35,31 +30,10 @@ from crftool.models.model import Model
 from crftool.models.table import WeightTable, dense_placement
 from crftool.models.types import TYPES
 from crftool.models.window import WindowLayer, rows_for
-from crftool.settings import CONLLU, CRFSUITE, TOKENISERS
+from crftool.settings import CRFSUITE
 
-VERSION = 2
-HEADER = "crftool.json"
 FOLDERS = {NODE: "nodes", EDGE: "edges"}
 WINDOW_ROWS = "window/rows"
-
-
-@dataclass(frozen=True)
-class _TemplateText:
-    lines: tuple[str, ...]
-    dialect: str
-    tables: Mapping[str, Mapping[str, str]]
-
-
-@dataclass(frozen=True)
-class _Header:
-    version: int
-    type: str
-    labels: LabelSet
-    template: _TemplateText
-    encoding: str
-    node_width: int
-    rows: RowShape
-    training: Mapping[str, Any]
 
 
 def recognise(head: bytes) -> bool:
@@ -68,18 +42,7 @@ def recognise(head: bytes) -> bool:
 
 def write(model: Model, file: BinaryIO) -> None:
     template = model.features.template
-    header = _Header(
-        version=VERSION,
-        type=model.type,
-        labels=model.labels,
-        template=_TemplateText(tuple(template.texts), template.dialect, template.tables),
-        encoding=model.features.encoding,
-        node_width=model.nodes.placement.width,
-        rows=model.rows,
-        training=model.training,
-    )
-    text = json.dumps(header, allow_nan=False, default=asdict)
-    arrays: dict[str, Array] = {HEADER: np.frombuffer(text.encode(), np.uint8)}
+    arrays: dict[str, Array] = {HEADER: np.frombuffer(header_text(model).encode(), np.uint8)}
     for kind, folder in FOLDERS.items():
         attributes, table = model.features.attributes(kind), model.table(kind)
         arrays |= string_set_arrays(attributes, folder)
@@ -97,16 +60,16 @@ def write(model: Model, file: BinaryIO) -> None:
 def read(file: BinaryIO, encoding: str) -> Model:
     """The encoding is not needed: this format records its own."""
     archive = Archive(file)
-    header = _header(archive)
+    header = read_header(archive)
     labels, template, width = header.labels, _template(header.template, archive), header.node_width
     read_table = _table_of_version_1 if header.version == 1 else _table
     node_attributes, nodes = read_table(archive, FOLDERS[NODE], width)
     edge_attributes, edges = read_table(archive, FOLDERS[EDGE], len(labels) ** 2)
     check_label_count(len(labels), has_edges=bool(edges.count or labels.scheme))
-    rows = header.rows
+    shape = header.rows
     if header.version == 1 and nodes.count and not template.of_kind(NODE):  # it is an estimator's
-        template, rows = Template.of_given(), GIVEN_ROWS
-    require(template.takes_attributes == (rows.format == CRFSUITE), "its template does not fit its rows")
+        template, shape = Template.of_given(), GIVEN_SHAPE
+    require(template.takes_attributes == (shape.format == CRFSUITE), "its template does not fit its rows")
     if template.takes_attributes:
         require(template.texts == [EDGE] and edges.count <= 1, "its template does not fit its attributes")
     window = _window(archive, header, template, nodes) if WINDOW_ROWS in archive else None
@@ -118,48 +81,14 @@ def read(file: BinaryIO, encoding: str) -> Model:
         nodes,
         edges,
         {name: _layer(archive, name, shape) for name, shape in shapes.items()},
-        rows,
+        shape,
         header.training,
         None if header.version == 1 else archive.file,
         window,
     )
 
 
-def _header(archive: Archive) -> _Header:
-    given = typed_json.parse(archive.array(HEADER, "u1").tobytes())
-    version = given.get("version") if isinstance(given, dict) else None
-    if isinstance(version, int) and version > VERSION:
-        raise ModelError(f"has format version {version}, from a newer crftool; upgrade to read it")
-    if version == 1 and isinstance(rows := given.get("rows"), dict) and rows.pop("is_conllu", False):
-        rows["format"] = CONLLU
-    header = typed_json.typed(given, _Header)
-    require(header.version > 0, "its version is unknown")
-    require(header.type in TYPES, "its type is unknown")
-    labels, width = len(header.labels), header.node_width
-    require(0 < width <= max(limits.UNITS, labels), "its rows have no width")
-    require(width == labels or not TYPES[header.type].is_linear, "its rows do not fit its labels")
-    with damage_if(LookupError, ValueError):
-        "".encode(header.encoding)
-    _check_labels(header.labels)
-    _check_rows(header.rows)
-    return header
-
-
-def _check_labels(labels: LabelSet) -> None:
-    named = {labels.outside, *(label for pair in labels.allowed for label in pair)} - {None}
-    agree = len(labels.states) == len(labels.outputs) and named <= set(labels.outputs)
-    require(agree and labels.scheme in (None, *SCHEMES), "its labels disagree")
-
-
-def _check_rows(rows: RowShape) -> None:
-    for number in (rows.columns, rows.label_column, *(rows.inputs or ()), *rows.numbering):
-        require(number is None or 0 <= number <= limits.COLUMNS, "a column's number is not one")
-    require(rows.label is None or rows.label < (rows.columns or limits.COLUMNS), "its label is in no column")
-    if tokeniser := rows.tokeniser:
-        require(tokeniser.unit in TOKENISERS and all(tokeniser.kept), "its tokeniser is unknown")
-
-
-def _template(given: _TemplateText, archive: Archive) -> Template:
+def _template(given: TemplateText, archive: Archive) -> Template:
     require(given.lines, "its template has no lines")
     require(given.dialect in (OWN, WAPITI, GIVEN), "its template's dialect is unknown")
     template = Template.of(list(enumerate(given.lines, 1)), "the model's template", given.dialect)
@@ -180,7 +109,7 @@ def _window_arrays(layer: WindowLayer) -> dict[str, Array]:
     return {WINDOW_ROWS: layer.rows, "window/weights": layer.attributes.storage, **matrices}
 
 
-def _window(archive: Archive, header: _Header, template: Template, nodes: WeightTable) -> WindowLayer:
+def _window(archive: Archive, header: Header, template: Template, nodes: WeightTable) -> WindowLayer:
     labels, units = len(header.labels), len(archive.array("layers/unit_bias", "<f4"))
     inputs = WORDS * template.vectors.dimensions if template.vectors else 0
     fits = header.type == "neural" and header.node_width == labels and inputs and units

@@ -2,13 +2,12 @@
 
 import io
 import json
-from pathlib import Path
 
 import numpy as np
 
 from crftool.arrays import Array
 from crftool.errors import CrftoolError, ModelError
-from crftool.files import PathLike, check_output, is_gzip_name, is_stream, replacing
+from crftool.files import PathLike, check_output, head_of, is_gzip_name, is_stream, replacing
 from crftool.formats import typed_json
 from crftool.formats.archive import Archive, first_member_is, write_archive
 from crftool.formats.checks import DamageError, require
@@ -18,7 +17,6 @@ from crftool.vectors.table import CLUSTER_COUNTS, WordVectors
 VERSION = 1
 HEADER = "crftool-vectors.json"
 FOLDER = "vectors"
-HEAD_BYTES = 64
 
 
 def arrays_of(vectors: WordVectors) -> dict[str, Array]:
@@ -58,11 +56,8 @@ def check_vectors_output(path: PathLike) -> None:
     check_output(path)
     if is_stream(path) or is_gzip_name(path):
         raise CrftoolError(f"{path}: prepared vectors need a plain file; choose another name")
-    if Path(path).exists():
-        with Path(path).open("rb") as file:
-            head = file.read(HEAD_BYTES)
-        if head and not recognise(head):
-            raise CrftoolError(f"{path}: exists and holds no prepared vectors; choose another name")
+    if (head := head_of(path)) and not recognise(head):
+        raise CrftoolError(f"{path}: exists and holds no prepared vectors; choose another name")
 
 
 def save(vectors: WordVectors, path: PathLike) -> None:

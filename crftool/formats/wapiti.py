@@ -6,7 +6,7 @@ from typing import BinaryIO
 import numpy as np
 
 from crftool.arrays import offsets_of
-from crftool.corpus.schemes import LabelSet
+from crftool.corpus.label_set import LabelSet
 from crftool.corpus.shape import RowShape
 from crftool.corpus.strings import Strings
 from crftool.errors import ModelError
@@ -99,7 +99,7 @@ def read(file: BinaryIO, encoding: str) -> Model:
         tables.append(WeightTable.of_entries(len(used), width, entries))
     features = FeatureMap(template, sets[0], sets[1], checks.attribute_encoding(encoding))
     label_set = LabelSet.plain([checks.foreign_text(name, encoding) for name in names])
-    rows = RowShape(are_examples=is_row_by_row)
+    shape = RowShape(are_examples=is_row_by_row)
     return Model(
-        "crf", features, label_set, tables[0], tables[1], rows=rows, training={"imported from": "Wapiti"}
+        "crf", features, label_set, tables[0], tables[1], shape=shape, training={"imported from": "Wapiti"}
     )

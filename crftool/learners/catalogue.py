@@ -17,7 +17,7 @@ class Learner:
     """A method, and what it needs. `training/` runs it only where that is met."""
 
     learn: Callable[..., Passes]  # takes a Job and, unless it needs the gradient, a Store
-    memory: Callable[[int, Extent], int]  # its bytes for that many weights and such a block, besides `keeps`
+    bytes_needed: Callable[[int, Extent], int]  # for that many weights and such a block, besides `keeps`
     options: tuple[str, ...]  # of those that not every learner takes
     keeps: Callable[[Chain], Keeps] = lambda _: {}  # in the store
     passes: int = 20  # unless --iter says otherwise
@@ -32,7 +32,7 @@ class Learner:
 def _by_mistakes(rule_of: Callable[[Settings], Rule], options: tuple[str, ...]) -> Learner:
     return Learner(
         partial(mistakes.learn, rule_of),
-        mistakes.memory,
+        mistakes.bytes_needed,
         options,
         keeps=mistakes.keeps,
         needs_best_paths=True,
@@ -43,7 +43,7 @@ def _by_mistakes(rule_of: Callable[[Settings], Rule], options: tuple[str, ...]) 
 LEARNERS = {
     "dual": Learner(
         dual.learn,
-        dual.memory,
+        dual.bytes_needed,
         options=("l1", "l2", "tolerance", "lattice"),
         keeps=dual.keeps,
         passes=10_000,
@@ -52,18 +52,18 @@ LEARNERS = {
     ),
     "lbfgs": Learner(
         lbfgs.learn,
-        lambda size, _: lbfgs.memory(size),
+        lambda size, _: lbfgs.bytes_needed(size),
         options=("l1", "l2", "tolerance", "lattice"),
         passes=10_000,
         patience=25,
         needs_gradient=True,
     ),
-    "sgd": Learner(sgd.learn, sgd.memory, options=("l1", "l2", "lattice")),
+    "sgd": Learner(sgd.learn, sgd.bytes_needed, options=("l1", "l2", "lattice")),
     "mira": _by_mistakes(mistakes.mira, options=("l2",)),
     "pa": _by_mistakes(
         mistakes.passive_aggressive, options=("l2", "tolerance", "pa_type", "error_sensitive", "averaging")
     ),
     "arow": _by_mistakes(mistakes.arow, options=("tolerance", "variance", "gamma")),
     "perceptron": _by_mistakes(mistakes.perceptron, options=("tolerance",)),
-    "warp": Learner(warp.learn, warp.memory, options=(), passes=10, patience=3),
+    "warp": Learner(warp.learn, warp.bytes_needed, options=(), passes=10, patience=3),
 }

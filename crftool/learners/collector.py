@@ -35,7 +35,7 @@ class Collector:
         self._postings = dict(zip((slab.start for slab in slabs), workers.map(postings, slabs), strict=True))
 
     @staticmethod
-    def memory(structure: Structure, data: Dataset, slabs: list[Slab]) -> int:
+    def bytes_needed(structure: Structure, data: Dataset, slabs: list[Slab]) -> int:
         size = 4 * sum(_residual_floats(structure, slabs))
         for bags, block in ((data.nodes, structure.nodes), (data.edges, structure.edges)):
             listed_attributes = min(len(bags.ids), len(slabs) * block.count)

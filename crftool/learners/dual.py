@@ -55,7 +55,7 @@ def keeps(chain: Chain) -> Keeps:
     }
 
 
-def memory(size: int, extent: Extent) -> int:
+def bytes_needed(size: int, extent: Extent) -> int:
     chain, longest = extent.chain, extent.longest_piece + 1  # with its joint
     return (
         4 * (2 * size + longest * chain.stride) + ORDER_BYTES * extent.pieces + scratch_bytes(chain, longest)

@@ -18,7 +18,7 @@ LINE_SEARCH_TRIALS = 12
 SHORTEST_WINDOW = 10  # its gains come in bursts
 
 
-def memory(size: int) -> int:
+def bytes_needed(size: int) -> int:
     return 4 * size * (2 * history_length(size) + 4)
 
 

@@ -8,7 +8,7 @@ shards do not depend on the number of threads, neither does any bit of the resul
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property, partial
+from functools import partial
 from time import perf_counter_ns
 from typing import NamedTuple
 
@@ -27,6 +27,7 @@ from crftool.kernels.lattices.chain import (
     workspace_bytes,
 )
 from crftool.kernels.lattices.scoring import gather
+from crftool.lazy import cached_property
 from crftool.learners.collector import Call, Collector
 from crftool.learners.shards import Shard, make_slabs
 from crftool.models.linear import Layers, Linear
@@ -61,7 +62,7 @@ class Likelihood:
         self._shard_tokens = max(shard.end - shard.start for shard in self._shards)
         self._spare_scratch: list[_Scratch] = []
 
-    def memory(self, with_gradients: bool) -> int:
+    def bytes_needed(self, with_gradients: bool) -> int:
         """The bytes that it will take, besides the data."""
         structure, tokens = self.network.structure, self._shard_tokens
         chain = structure.chain
@@ -69,7 +70,7 @@ class Likelihood:
         scratch += 2 * table_bytes(chain, tokens) + workspace_bytes(chain, self.data.longest)
         size = min(self.workers.count, len(self._shards)) * scratch
         if with_gradients:
-            size += Collector.memory(structure, self.data, self._slabs)
+            size += Collector.bytes_needed(structure, self.data, self._slabs)
         return size
 
     def value(self, weights: Floats) -> float:

@@ -47,7 +47,8 @@ def passive_aggressive(settings: Settings) -> Rule:
 def arow(settings: Settings) -> Rule:
     if 0 in (settings.variance, settings.gamma):
         raise OptionError("--variance and --gamma must be above 0")
-    return Rule(mistakes.AROW, mistakes.ERRORS, is_averaged=False, aggressiveness=1 / (settings.gamma or 1.0))
+    gamma = 1.0 if settings.gamma is None else settings.gamma
+    return Rule(mistakes.AROW, mistakes.ERRORS, is_averaged=False, aggressiveness=1 / gamma)
 
 
 def _inverse(l2: float) -> float:
@@ -59,7 +60,7 @@ def keeps(chain: Chain) -> Keeps:
     return {"allowances": Kept(Per.SENTENCE, 1, np.float64), "streaks": Kept(Per.SENTENCE, 1, np.int64)}
 
 
-def memory(size: int, extent: Extent) -> int:
+def bytes_needed(size: int, extent: Extent) -> int:
     return 4 * 5 * size + scratch_bytes(extent.chain, extent.longest)
 
 
@@ -68,7 +69,8 @@ def learn(rule_of: Callable[[Settings], Rule], job: Job, store: Store) -> Passes
     shrinking = settings.shrinking  # as in CRF++: in file order, not averaged, skipping easy sentences
     rule, weights = rule_of(settings), journal.keep("weights", job.weights)
     lag = journal.keep("lag", zeros(len(weights) if rule.is_averaged else 0))
-    variances = np.full(len(weights) if rule.step == mistakes.AROW else 0, settings.variance or 1, np.float32)
+    first_variance = 1.0 if settings.variance is None else settings.variance
+    variances = np.full(len(weights) if rule.step == mistakes.AROW else 0, first_variance, np.float32)
     journal.keep("variances", variances)
     visits, quiet_passes = journal.number("visits"), journal.number("quiet_passes")
     sums = zeros(len(weights))
@@ -95,7 +97,7 @@ def learn(rule_of: Callable[[Settings], Rule], job: Job, store: Store) -> Passes
 
         result = weights - lag * np.float32(1 / visits) if rule.is_averaged else weights.copy()
         yield Pass(result, loss, wrong / store.extent.tokens)
-        if loss < (settings.tolerance or 0) * store.extent.sentences:
+        if settings.tolerance is not None and loss < settings.tolerance * store.extent.sentences:
             return Stop(f"the mean loss fell below {settings.tolerance:g}")
     return Stop("no mistake is left that a step can mend")
 

@@ -28,7 +28,7 @@ COPIES_HELD = 3  # of a stretch's data: as it is read, as it is arranged, and it
 PURPOSE = "the learner's state"
 
 
-class Corpus:
+class DiskCorpus:
     """A stored data set, as one network sees it."""
 
     def __init__(self, network: Linear, data: StoredDataset) -> None:
@@ -68,14 +68,14 @@ class Corpus:
 class DiskLikelihood:
     """The sum over the corpus's stretches, each read when its turn comes."""
 
-    def __init__(self, corpus: Corpus, workers: Workers) -> None:
+    def __init__(self, corpus: DiskCorpus, workers: Workers) -> None:
         self._corpus, self._workers = corpus, workers
         self.noise = NOISE_PER_TOKEN * corpus.extent.tokens
 
-    def memory(self, with_gradients: bool) -> int:
+    def bytes_needed(self, with_gradients: bool) -> int:
         data = self._corpus.data
         return max(
-            self._of(runs).memory(with_gradients) + COPIES_HELD * int(data.run_bytes[runs].sum())
+            self._of(runs).bytes_needed(with_gradients) + COPIES_HELD * int(data.run_bytes[runs].sum())
             for runs in (data.stretches[k] for k in self._corpus.hardest_stretches)
         )
 
@@ -90,7 +90,7 @@ class DiskLikelihood:
 
 
 class DiskStore:
-    def __init__(self, corpus: Corpus, magnitudes: Floats | None, keeps: Keeps) -> None:
+    def __init__(self, corpus: DiskCorpus, magnitudes: Floats | None, keeps: Keeps) -> None:
         self.extent, self.keeps = corpus.extent, keeps
         self._corpus, self._magnitudes, self._run_bytes = corpus, magnitudes, corpus.run_bytes(keeps)
         lengths = np.zeros((len(self._run_bytes), len(keeps)), np.int64)
@@ -100,7 +100,7 @@ class DiskStore:
         self._kept = RunFile.blank(ScratchFile(PURPOSE), dtypes, lengths)
 
     @staticmethod
-    def memory(corpus: Corpus, keeps: Keeps) -> int:
+    def bytes_needed(corpus: DiskCorpus, keeps: Keeps) -> int:
         sizes = corpus.run_bytes(keeps)
         block = min(BLOCK_BYTES + sizes.max(), sizes.sum())
         data_share = corpus.data.run_bytes.sum() / sizes.sum()

@@ -26,7 +26,7 @@ FORGETTING = 3
 LEAST_SLOWING, LEAST_SLOWING_UNDER_L1 = 0.05, 0.5
 
 
-def memory(size: int, extent: Extent) -> int:
+def bytes_needed(size: int, extent: Extent) -> int:
     gate_values = extent.entries
     return 4 * (4 * size + gate_values) + scratch_bytes(extent.chain, extent.longest)
 

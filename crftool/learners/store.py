@@ -7,7 +7,6 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import cached_property
 from typing import IO, NamedTuple, Protocol
 
 import numpy as np
@@ -16,6 +15,7 @@ from crftool.arrays import Array, Floats, Offsets, cut, offsets_of, ranges, zero
 from crftool.features.dataset import Dataset
 from crftool.kernels.lattices.chain import Chain
 from crftool.kernels.learning.online import Problem
+from crftool.lazy import cached_property
 from crftool.learners.interface import Loss
 from crftool.learners.likelihood import Likelihood
 from crftool.learners.pieces import piece_offsets

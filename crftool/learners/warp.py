@@ -17,7 +17,7 @@ RADIUS = 2.0  # the bound on an embedding's norm
 CALL_FLOATS = 1 << 28  # that one call may multiply, which Ctrl-C must wait for
 
 
-def memory(size: int, extent: Extent) -> int:
+def bytes_needed(size: int, extent: Extent) -> int:
     return 4 * 4 * size + 64 * extent.tokens
 
 

@@ -12,7 +12,7 @@ from crftool.arrays import LANES, Array, Flags, Ids, Offsets, offsets_of, padded
 from crftool.features.dataset import Dataset, Numbered, rows_of
 from crftool.kernels.lattices.chain import make_chain
 from crftool.kernels.lattices.scoring import Bags, Placement, has_values
-from crftool.models.structure import Block, Structure
+from crftool.models.structure import Structure, WeightBlock
 from crftool.models.table import Entries, dense_placement
 from crftool.settings import Sparsity
 
@@ -137,9 +137,9 @@ def _distinct(keys: Array) -> Array:
     return np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
 
 
-def _block(count: int, width: int, places: Ids, keys: Offsets | None) -> Block:
+def _block(count: int, width: int, places: Ids, keys: Offsets | None) -> WeightBlock:
     if keys is None:
-        return Block(count, dense_placement(width), places)
+        return WeightBlock(count, dense_placement(width), places)
     attributes = keys // len(places)
     cells = places[keys % len(places)]
     cells = cells[np.argsort(attributes * width + cells, kind="stable")]
@@ -149,4 +149,4 @@ def _block(count: int, width: int, places: Ids, keys: Offsets | None) -> Block:
     starts = offsets_of(np.where(is_dense, width, counts))
     marks = np.full(starts[-1], -1, np.int32)
     marks[np.where(is_dense[attributes], starts[attributes] + cells, ranges(starts[:-1], counts))] = cells
-    return Block(count, Placement(width, starts, marks), places)
+    return WeightBlock(count, Placement(width, starts, marks), places)

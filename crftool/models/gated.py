@@ -5,7 +5,6 @@ one name share their attributes, and therefore one gate. Gates do not depend on 
 model has them multiplied into its weights.
 """
 
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -15,8 +14,9 @@ from crftool.features.feature_map import Origins
 from crftool.features.template import EDGE, NODE, Line, Template
 from crftool.kernels.learning.gates import Gates
 from crftool.kernels.learning.layers import through_gate
+from crftool.lazy import cached_property
 from crftool.models.linear import Linear, Shapes
-from crftool.models.structure import Block, Structure
+from crftool.models.structure import Structure, WeightBlock
 
 
 def lines_by_gate(template: Template) -> list[list[Line]]:
@@ -100,7 +100,7 @@ class Gated(Linear):
             gradient[starts[gate] : starts[gate + 1]] += slope * value * (1 - value)
 
 
-def _runs_by_gate(block: Block, owners: Ids, base: int) -> list[tuple[slice, int]]:
+def _runs_by_gate(block: WeightBlock, owners: Ids, base: int) -> list[tuple[slice, int]]:
     """Attributes are numbered line by line, so each gate owns a few long runs of the weights."""
     firsts = np.flatnonzero(np.diff(owners, prepend=-1))
     bounds = base + np.append(block.starts()[firsts], block.size)

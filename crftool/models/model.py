@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from crftool.arrays import Floats, Offsets
-from crftool.corpus.schemes import LabelSet
+from crftool.corpus.label_set import LabelSet
 from crftool.corpus.shape import RowShape
 from crftool.errors import ModelError, OptionError
 from crftool.features.dataset import Dataset
@@ -27,7 +27,7 @@ class Model:
     nodes: WeightTable
     edges: WeightTable
     layers: Mapping[str, Floats] = field(default_factory=dict)  # what the type has besides
-    rows: RowShape = field(default_factory=RowShape)
+    shape: RowShape = field(default_factory=RowShape)
     training: Mapping[str, Any] = field(default_factory=dict)  # how it was made, for people to read
     file: MappedFile | None = None  # in which the arrays lie
     window: WindowLayer | None = None  # of a neural model with word vectors, whose other weights are linear
@@ -49,6 +49,10 @@ class Model:
         vectors = self.features.template.vectors
         assert self.window and vectors
         return self.window.scores(vectors.points, data, start, end)
+
+    @property
+    def attribute_count(self) -> int:
+        return self.nodes.count + self.edges.count
 
     @property
     def weight_count(self) -> int:
@@ -75,7 +79,7 @@ class Model:
             large_nodes[self.nodes.firsts()[self.window.rows != ABSENT]] = True
         tables = self.nodes.only(large_nodes), self.edges.only(large_edges)
         pruned = self._with_tables(*((table.densified_if_smaller(), kept) for table, kept in tables))
-        if not pruned.nodes.count + pruned.edges.count:
+        if not pruned.attribute_count:
             raise OptionError(f"pruning at {threshold:g} would leave no weight; give a smaller size")
         return replace(pruned, training={**self.training, "pruned": threshold})
 

@@ -1,18 +1,18 @@
 """Where a model's weights lie during training, in one flat vector."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from crftool.arrays import Array, Floats, Ids, Offsets, offsets_of, padded
 from crftool.kernels.lattices.chain import Chain
 from crftool.kernels.lattices.scoring import Placement, is_sparse
+from crftool.lazy import cached_property
 from crftool.models.table import Entries, WeightTable, dense_placement
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
+class WeightBlock:
     """The weights of one kind of attribute. Rows are padded, and a model's cells may lie in another order."""
 
     count: int  # A
@@ -81,8 +81,8 @@ class Block:
 @dataclass(frozen=True, eq=False)
 class Structure:
     chain: Chain
-    nodes: Block
-    edges: Block
+    nodes: WeightBlock
+    edges: WeightBlock
 
     @property
     def size(self) -> int:

@@ -35,7 +35,8 @@ class Instances:
             self._groups.append(group)
 
     def has_any_besides(self, group: int) -> bool:
-        return group < 0 < len(self._groups) or any(own != group for own in self._groups)
+        """A negative number names no group."""
+        return any(group < 0 or own != group for own in self._groups)
 
     def split(self, group: int) -> tuple[Dataset, Dataset | None]:
         """Those to learn from; and those of that group, unless it is negative or has none."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from crftool.corpus.schemes import LabelSet
+from crftool.corpus.label_set import LabelSet
 from crftool.learners.progress import default_tolerance
 from crftool.pycrfsuite.instances import Instances
 from crftool.pycrfsuite.log import Iteration, held_out_scores

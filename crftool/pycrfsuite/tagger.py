@@ -21,6 +21,7 @@ from crftool.lazy import cached_property
 from crftool.models.model import Model
 from crftool.pycrfsuite.dump import ParsedDump
 from crftool.pycrfsuite.errors import BadStateError, BadValueError
+from crftool.settings import CRFSUITE
 from crftool.tagging.dicts import DictPredictor
 from crftool.tagging.scored import ScoredSentence
 
@@ -116,7 +117,7 @@ class Tagger:
     def info(self) -> ParsedDump:
         if not self._predictor:
             raise BadStateError(CLOSED)
-        return ParsedDump.of(self._file or model_bytes(self._predictor.model, "crfsuite"))
+        return ParsedDump.of(self._file or model_bytes(self._predictor.model, CRFSUITE))
 
     def dump(self, filename: PathLike | None = None) -> None:
         lines = self.info().lines()

@@ -16,7 +16,7 @@ from crftool.pycrfsuite import parameters
 from crftool.pycrfsuite.instances import Instances
 from crftool.pycrfsuite.log import Iteration, TrainingLog, lines_of
 from crftool.pycrfsuite.parameters import Value
-from crftool.settings import Settings
+from crftool.settings import CRFSUITE, Settings
 
 log = logging.getLogger(__name__)
 
@@ -151,6 +151,6 @@ class Trainer(BaseTrainer):
 def _save(model: Model, path: PathLike) -> None:
     """An empty file is written into, not replaced: it is often a temporary one that the caller has open."""
     if Path(path).is_file() and not Path(path).stat().st_size and not is_gzip_name(path):
-        Path(path).write_bytes(model_bytes(model, "crfsuite"))
+        Path(path).write_bytes(model_bytes(model, CRFSUITE))
     else:
-        save_model(model, path, "crfsuite")
+        save_model(model, path, CRFSUITE)

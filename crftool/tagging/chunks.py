@@ -18,7 +18,7 @@ class Chunk(NamedTuple):
 
     start: int
     end: int
-    label: str
+    type: str
     text: str
     probability: float | None  # if the model has any
 

@@ -59,7 +59,10 @@ def _rows(shard: ScoredSentences, request: Request, heads: Strings, labels: Stri
 
 def _headings(paths: Paths, is_ranked: bool) -> Strings:
     """An empty one, for the rows within a path, and then each path's."""
-    ranks, probabilities = ranges(0 * paths.counts, paths.counts).tolist(), paths.probabilities.tolist()
+    ranks, probabilities = (
+        ranges(np.zeros_like(paths.counts), paths.counts).tolist(),
+        paths.probabilities.tolist(),
+    )
     form = "# {0} {1:.6f}\n" if is_ranked else "# {1:.6f}\n"
     return Strings.of(["", *map(form.format, ranks, probabilities)])
 

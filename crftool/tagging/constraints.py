@@ -7,7 +7,7 @@ import numpy as np
 
 from crftool.arrays import Ids
 from crftool.corpus.column import Column
-from crftool.corpus.schemes import LabelSet
+from crftool.corpus.label_set import LabelSet
 from crftool.errors import InputError
 from crftool.kernels.lattices.gold import UNKNOWN
 from crftool.safe_text import quoted

@@ -107,6 +107,13 @@ class Decoder:
                     raise given.contradiction(labels, start + token)
             yield start, shard
 
+    def scores_of_sums(self, sums: Floats) -> Floats:
+        """Label scores [n, L] from any n sums of attributes' rows."""
+        rows = np.zeros((len(sums), padded(sums.shape[1])), np.float32)
+        rows[:, : sums.shape[1]] = sums
+        scores = self.type.label_scores(self.layers, rows.ravel(), len(rows))
+        return scores.reshape(len(rows), -1)[:, : self.chain.labels]
+
     def _node_scores(self, data: Dataset, start: int, end: int) -> Floats:
         """[end - start, P], before any ban."""
         table = self.model.nodes
@@ -114,9 +121,8 @@ class Decoder:
         gather(data.nodes, start, end, table.placement, table.storage, sums)
         scores = self.type.label_scores(self.layers, sums, end - start)
         if self.model.window:
-            scores.reshape(end - start, -1)[:, : self.chain.labels] += self.model.window_scores(
-                data, start, end
-            )
+            rows = scores.reshape(end - start, -1)
+            rows[:, : self.chain.labels] += self.model.window_scores(data, start, end)
         return scores
 
     @cached_property

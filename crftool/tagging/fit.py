@@ -12,19 +12,16 @@ from crftool.models.model import Model
 
 
 def expectation_of(model: Model, purpose: Purpose) -> Expectation:
-    return Expectation(purpose, model.labels, model.rows, model.features.template.columns_read)
+    return Expectation(purpose, model.labels, model.shape, model.features.template.columns_read)
 
 
 def fitted(model: Model, sentences: Sentences) -> Sentences:
     """With the columns where the model's template reads them."""
     read, inputs = model.features.template.columns_read, sentences.layout.inputs
-    arranged = model.rows.arranged(sentences, read)
-    is_last_read = len(inputs) == model.rows.inputs_needed(read) > 1 and sentences.layout.label is None
-    if (
-        is_last_read
-        and sentences.reading.label_column != NONE
-        and _holds_stray_labels(model, sentences.columns[inputs[-1]])
-    ):
+    arranged = model.shape.arranged(sentences, read)
+    is_last_read = len(inputs) == model.shape.inputs_needed(read) > 1 and sentences.layout.label is None
+    is_in_doubt = is_last_read and sentences.reading.label_column != NONE
+    if is_in_doubt and _holds_stray_labels(model, sentences.columns[inputs[-1]]):
         cause = f"column {inputs[-1]} holds labels, but the template reads it as a feature"
         raise sentences.error(f"{cause}; add the column that is missing, or use tag --label-column none")
     return arranged
@@ -52,7 +49,7 @@ def _holds_stray_labels(model: Model, column: Column) -> bool:
     """Labels may be features, as when one model corrects another, but then training met them there."""
     if label_share(model, column) < 0.9:
         return False
-    met = model.rows.labels_in_features
+    met = model.shape.labels_in_features
     if met is None:  # an imported model, whose attributes are the only witness
         strings = b"".join(each.strings.content.data for each in (model.features.nodes, model.features.edges))
         met = tuple(value for value in column.values.as_texts() if to_bytes(value) in strings)
@@ -61,9 +58,8 @@ def _holds_stray_labels(model: Model, column: Column) -> bool:
 
 def check_gold(model: Model, sentences: Sentences) -> None:
     """Of the first batch of a file to score. A column that the user named is taken on trust."""
-    share = label_share(model, sentences.labels) + sentences.labels.share(
-        (sentences.reading.unknown or BLANK).__eq__
-    )
+    blank = sentences.reading.unknown or BLANK
+    share = label_share(model, sentences.labels) + sentences.labels.share(blank.__eq__)
     is_guessed = sentences.reading.label_column is None and not sentences.layout.tokeniser
     if is_guessed and (share == 0 or (share < 0.05 and sentences.tokens > 100)):
         cause = f"column {sentences.layout.label} does not hold the model's labels"

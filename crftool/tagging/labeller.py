@@ -22,9 +22,6 @@ class Labeller:
     def __init__(self, model: Model) -> None:
         self.model, self.decoder = model, Decoder(model)
 
-    def need_probabilities(self, asked_by: str) -> None:
-        self.decoder.need_probabilities(asked_by)
-
     def encode(self, sentences: Sentences) -> Dataset:
         self.model.check_file()
         data = self.model.features.encode(fitted(self.model, sentences))

@@ -6,6 +6,7 @@ from crftool.corpus.column import Column
 from crftool.corpus.original import Table, Tagging
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.spelling import as_in_file
+from crftool.settings import COLUMNS, JSONL, SAME
 from crftool.tagging.columns import with_probabilities
 from crftool.tagging.labeller import Labeller
 from crftool.tagging.records import json_records
@@ -15,20 +16,20 @@ from crftool.tagging.request import Request
 class Writer:
     def __init__(self, labeller: Labeller, request: Request) -> None:
         if option := request.needs_probabilities:
-            labeller.need_probabilities(option)
+            labeller.decoder.need_probabilities(option)
         self.labeller, self.request = labeller, request
 
     def is_always_utf8(self, sentences: Sentences) -> bool:
-        is_json = self.request.format == "same" and sentences.original and sentences.original.is_always_utf8
-        return bool(is_json) or self.request.format == "jsonl"
+        is_json = self.request.format == SAME and sentences.original and sentences.original.is_always_utf8
+        return bool(is_json) or self.request.format == JSONL
 
     def render(self, sentences: Sentences) -> Iterator[bytes]:
         """The answer for a batch, in parts."""
         request, original = self.request, sentences.original or sentences.as_table()
-        if request.format == "jsonl":
+        if request.format == JSONL:
             yield from json_records(self.labeller, sentences, request)
             return
-        if request.format == "columns" and not original.is_columns:
+        if request.format == COLUMNS and not original.is_columns:
             original = sentences.as_table()
         names = as_in_file(self.labeller.model.labels.names, sentences.layout)
         if not (request.verbose or request.paths or request.top):
@@ -41,5 +42,6 @@ class Writer:
         elif request.verbose or request.paths or not sentences.tokens:
             yield from with_probabilities(self.labeller, sentences, request, original.heads(), names)
         else:
+            assert request.top
             ranked = self.labeller.top_labels(sentences, request.top, request.constrain)
             yield original.with_columns([Column.of_numbers(names, rank) for rank in ranked.T])

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 from crftool.arrays import grouped, offsets_of
 from crftool.corpus.column import Column
-from crftool.corpus.sentences import PROGRAM
+from crftool.corpus.places import PROGRAM
 from crftool.errors import InputError, OptionError
 from crftool.features.dataset import Dataset
 from crftool.kernels.text.marshalled import Spelled
@@ -16,7 +16,7 @@ from crftool.tagging.request import Request
 from crftool.tagging.shortcut import Shortcut
 
 Sentence = Sequence[Any]
-Known = Sequence[str | None]  # for each token of a sentence, the label that it must have, if any
+GivenLabels = Sequence[str | None]  # for each token of a sentence, the label that it must have, if any
 Answer = TypeVar("Answer")
 
 
@@ -52,7 +52,10 @@ class Predictor:
         return self._shortcut.labels(spelled) if self._shortcut else None
 
     def labels(
-        self, sentences: Iterable[Sentence], known: Iterable[Known] | None = None, posterior: bool = False
+        self,
+        sentences: Iterable[Sentence],
+        constrain: Iterable[GivenLabels] | None = None,
+        posterior: bool = False,
     ) -> list[list[str]]:
         if posterior:
             self.decoder.need_probabilities("posterior")
@@ -61,10 +64,10 @@ class Predictor:
         def answer(data: Dataset, given: Constraints | None) -> list[str]:
             return [outputs[state] for state in self.decoder.states(data, given, posterior).tolist()]
 
-        return self._by_token(sentences, known, answer)
+        return self._by_token(sentences, constrain, answer)
 
     def marginals(
-        self, sentences: Iterable[Sentence], known: Iterable[Known] | None = None
+        self, sentences: Iterable[Sentence], constrain: Iterable[GivenLabels] | None = None
     ) -> list[list[dict[str, float]]]:
         self.decoder.need_probabilities("marginals")
 
@@ -73,7 +76,7 @@ class Predictor:
                 token for _, shard in self.decoder.shards(data, given) for token in shard.named_marginals()
             ]
 
-        return self._by_token(sentences, known, answer)
+        return self._by_token(sentences, constrain, answer)
 
     def top(self, sentences: Iterable[Sentence], count: int) -> list[list[list[str]]]:
         if count < 1:
@@ -86,18 +89,18 @@ class Predictor:
         return self._by_token(sentences, None, answer)
 
     def nbest(
-        self, sentences: Iterable[Sentence], count: int, known: Iterable[Known] | None = None
+        self, sentences: Iterable[Sentence], count: int, constrain: Iterable[GivenLabels] | None = None
     ) -> list[list[ScoredPath]]:
         self.decoder.need_probabilities("nbest")
         sentences, count = list(sentences), Request(paths=count).paths
-        if self.model.rows.are_examples and any(len(sentence) > 1 for sentence in sentences):
+        if self.model.shape.are_examples and any(len(sentence) > 1 for sentence in sentences):
             raise OptionError(
                 "this model classifies each row by itself; ask for the best labels of one row at a time"
             )
         if not count or not any(map(len, sentences)):
             return [[] for _ in sentences]
         found: list[list[ScoredPath]] = []
-        for _, shard in self.decoder.shards(*self.problem(sentences, known), count):
+        for _, shard in self.decoder.shards(*self.problem(sentences, constrain), count):
             paths = shard.ranked_paths(count)
             labels = grouped(shard.named(paths.states), paths.offsets.tolist())
             found += grouped(
@@ -107,18 +110,18 @@ class Predictor:
         return [next(answers) if len(sentence) else [] for sentence in sentences]
 
     def problem(
-        self, sentences: list[Sentence], known: Iterable[Known] | None
+        self, sentences: list[Sentence], constrain: Iterable[GivenLabels] | None
     ) -> tuple[Dataset, Constraints | None]:
         """What the decoder takes. Some sentence must have tokens."""
         self.model.check_file()
         data = self._encoder.encode(list(filter(len, sentences)))
-        return data, None if known is None else self._constraints(sentences, list(known))
+        return data, None if constrain is None else self._constraints(sentences, list(constrain))
 
-    def _constraints(self, sentences: list[Sentence], known: list[Known]) -> Constraints:
-        labels = ["" if label is None else label for label in chain.from_iterable(known)]
-        fits = list(map(len, known)) == list(map(len, sentences)) and str not in map(type, known)
+    def _constraints(self, sentences: list[Sentence], constrain: list[GivenLabels]) -> Constraints:
+        labels = ["" if label is None else label for label in chain.from_iterable(constrain)]
+        fits = list(map(len, constrain)) == list(map(len, sentences)) and str not in map(type, constrain)
         if not fits or not all(isinstance(label, str) for label in labels):
-            raise InputError("known must be a list with a label, or None, for each token")
+            raise InputError("constrain must be a list with a label, or None, for each token")
 
         def error(cause: str, token: int) -> InputError:
             return InputError(cause, PROGRAM, token + 1)
@@ -128,9 +131,9 @@ class Predictor:
     def _by_token(
         self,
         sentences: Iterable[Sentence],
-        known: Iterable[Known] | None,
+        constrain: Iterable[GivenLabels] | None,
         answer: Callable[[Dataset, Constraints | None], list[Answer]],
     ) -> list[list[Answer]]:
         sentences = list(sentences)
         offsets = [0, *accumulate(map(len, sentences))]
-        return grouped(answer(*self.problem(sentences, known)) if offsets[-1] else [], offsets)
+        return grouped(answer(*self.problem(sentences, constrain)) if offsets[-1] else [], offsets)

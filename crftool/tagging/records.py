@@ -18,8 +18,8 @@ def json_records(labeller: Labeller, sentences: Sentences, request: Request) -> 
     if not sentences.tokens:
         return
     model, words = labeller.model, sentences.words.texts()
-    has_chunks = model.labels.chunking.marks_chunks and not model.rows.are_examples
-    joiner = joiner_of(model.rows, sentences.words) if has_chunks else None
+    has_chunks = model.labels.chunking.marks_chunks and not model.shape.are_examples
+    joiner = joiner_of(model.shape, sentences.words) if has_chunks else None
     data, given = labeller.problem(sentences, request.constrain)
     for start, shard in labeller.decoder.shards(data, given, request.paths):
         fields = _fields(shard, request, words[start : start + shard.tokens], joiner)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from crftool import limits
 from crftool.errors import OptionError
+from crftool.settings import JSONL, SAME
 
 
 @dataclass(frozen=True)
@@ -12,26 +13,30 @@ class Request:
 
     verbose: int = 0
     paths: int = 0  # n-best
-    top: int = 0
+    top: int | None = None
     posterior: bool = False
     constrain: bool = False
-    format: str = "same"  # as the input's; or "columns" or "jsonl"
+    format: str = SAME  # of OUTPUT_FORMATS
 
     def __post_init__(self) -> None:
         if not 0 <= self.paths <= limits.BEST_PATHS:
             raise OptionError(f"-n must be from 0 to {limits.BEST_PATHS:,}, not {self.paths}")
-        if bool(self.paths) + bool(self.top) + self.posterior > 1:
+        if [self.paths > 0, self.top is not None, self.posterior].count(True) > 1:
             raise OptionError("-n, --top and --posterior each choose the labels; give one of them")
 
     @property
     def needs_probabilities(self) -> str | None:
         """An option that does."""
-        options = {"-v": self.verbose, "-n": self.paths, "--posterior": self.posterior}
-        options["--format jsonl"] = self.format == "jsonl"
-        options["--constrain with --top"] = self.constrain and self.top
+        options = {
+            "-v": self.verbose > 0,
+            "-n": self.paths > 0,
+            "--posterior": self.posterior,
+            "--format jsonl": self.format == JSONL,
+            "--constrain with --top": self.constrain and self.top is not None,
+        }
         return next((name for name, is_given in options.items() if is_given), None)
 
     @property
     def is_bulky(self) -> bool:
         """Its answer may be many times the size of the input."""
-        return self.verbose > 1 or self.paths > 1 or self.top > 10
+        return self.verbose > 1 or self.paths > 1 or (self.top is not None and self.top > 10)

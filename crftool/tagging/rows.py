@@ -32,12 +32,12 @@ class RowEncoder:
 
     def sentences(self, sentences: Sequence[Sequence[Row]]) -> Sentences:
         rows = program.to_tag(sentences, expectation_of(self._model, Purpose.TAG))
-        return rows.as_examples() if self._model.rows.are_examples else rows
+        return rows.as_examples() if self._model.shape.are_examples else rows
 
     def encode(self, sentences: Sequence[Sequence[Row]]) -> Dataset:
         offsets = [0, *accumulate(map(len, sentences))]
         if offsets[-1] <= FEW_TOKENS and set(map(type, sentences)) <= SEQUENCES:
-            starts = range(offsets[-1] + 1) if self._model.rows.are_examples else offsets
+            starts = range(offsets[-1] + 1) if self._model.shape.are_examples else offsets
             with suppress(UnicodeError):
                 if cells := self._plain_cells(list(chain.from_iterable(sentences))):
                     return self._model.features.encode_few(cells, np.array(starts, np.int64))
@@ -53,7 +53,7 @@ class RowEncoder:
     def _encode_checked(self, sentences: Sequence[Sequence[Row]]) -> Dataset:
         model, rows = self._model, self.sentences(sentences)
         arranged = fitted(model, rows)
-        if model.rows.word == 0 or len(rows.columns) == 1:  # or else what the rows hold decides their roles
+        if model.shape.word == 0 or len(rows.columns) == 1:  # or else what the rows hold decides their roles
             read = model.features.template.columns_read
             self._sources[len(rows.columns)] = {k: rows.columns.index(arranged.columns[k]) for k in read}
         return model.features.encode(arranged)

@@ -7,7 +7,7 @@ import numpy as np
 
 from crftool.arrays import LANES, Array, Doubles, Floats, Ids, Offsets, offsets_of, ranges
 from crftool.corpus.chunks import Chunks
-from crftool.corpus.schemes import LabelSet
+from crftool.corpus.label_set import LabelSet
 from crftool.kernels.lattices.chain import Chain, Tables
 from crftool.kernels.lattices.chunks import Kinds, chunk_probabilities
 from crftool.kernels.lattices.logsumexp import exponentials

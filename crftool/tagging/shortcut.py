@@ -45,7 +45,9 @@ class Shortcut(threading.local):
     @staticmethod
     def suits(model: Model) -> bool:
         features = model.features
-        is_plain_chain = TYPES[model.type].is_linear and features.shared_edges and not model.rows.are_examples
+        is_plain_chain = (
+            TYPES[model.type].is_linear and features.shared_edges and not model.shape.are_examples
+        )
         return is_plain_chain and features.nodes.is_hashed and features.template.dialect != WAPITI
 
     def labels(self, spelled: Spelled) -> list[str] | None:

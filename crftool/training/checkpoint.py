@@ -17,7 +17,8 @@ from typing import IO, Any
 
 from crftool.arrays import Array
 from crftool.errors import CrftoolError
-from crftool.files import PathLike, check_output
+from crftool.files import PathLike, check_output, head_of
+from crftool.formats.archive import first_member_is
 from crftool.learners.store import Store, read_into
 from crftool.machine import format_bytes
 
@@ -36,11 +37,8 @@ class Checkpoint:
         self._is_ours = False
         if self.path.exists():
             check_output(path)
-            with self.path.open("rb") as file:
-                if file.read(30 + len(HEADER))[30:] != HEADER.encode():
-                    raise CrftoolError(
-                        f"{path}: exists and is not a checkpoint; move it, or choose another name"
-                    )
+            if not first_member_is(head_of(path), HEADER):
+                raise CrftoolError(f"{path}: exists and is not a checkpoint; move it, or choose another name")
 
     @property
     def is_due(self) -> bool:

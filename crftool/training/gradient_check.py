@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from crftool.arrays import Offsets, zeros
-from crftool.corpus.sentences import Sentences
-from crftool.features.template import Template
+from crftool.errors import OptionError
 from crftool.models.linear import Linear
 from crftool.settings import Settings
+from crftool.training.inputs import Inputs
+from crftool.training.loading import load_corpus
 from crftool.training.plan import make_likelihood
 from crftool.training.task import prepare
 
@@ -18,9 +19,12 @@ PROBES = 25  # parameters of each group taken at random, and as many with the la
 STEP, FLOOR, TOLERANCE = 0.02, 0.05, 0.02
 
 
-def gradient_errors(corpus: Sentences, template: Template | None, settings: Settings) -> dict[str, float]:
+def gradient_errors(inputs: Inputs, settings: Settings) -> dict[str, float]:
     """The worst relative error in each group of parameters, at random weights on the first sentences."""
-    task = prepare(corpus.head(SENTENCES, TOKENS), template, replace(settings, min_count=1))
+    if inputs.vectors:
+        raise OptionError("--check-gradient does not read word vectors; leave out --vectors")
+    corpus = load_corpus(replace(inputs, initial=None), settings)
+    task = prepare(corpus.head(SENTENCES, TOKENS), inputs.template, replace(settings, min_count=1))
     loss = make_likelihood(task, settings)
     random, groups = np.random.default_rng(settings.seed), _groups(loss.network)
     weights, gradient = zeros(loss.network.size), zeros(loss.network.size)

@@ -8,8 +8,9 @@ import numpy as np
 
 from crftool.arrays import Ids, Offsets
 from crftool.corpus import schemes
+from crftool.corpus.label_set import LabelSet
 from crftool.corpus.notes import Note
-from crftool.corpus.schemes import LabelSet, Pair
+from crftool.corpus.schemes import Pair
 from crftool.corpus.strings import to_bytes
 from crftool.errors import OptionError
 from crftool.features.dataset import Dataset, Sizes
@@ -42,17 +43,14 @@ class _Marking:
 
 
 @dataclass(frozen=True)
-class Labelling:
+class StateCoding:
     labels: LabelSet
     marking: _Marking
 
     def gold(self, coded: Coded) -> Ids:
         """Each token's state."""
-        numbers = {
-            pair: k for k, pair in enumerate(zip(self.labels.states, self.labels.outputs, strict=True))
-        }
         states, codes = self.marking(coded)
-        return np.array([*map(numbers.__getitem__, states), UNKNOWN], np.int32)[codes]
+        return np.array([*self.labels.numbers_of(states), UNKNOWN], np.int32)[codes]
 
     def applied(self, data: Dataset, codes: Ids) -> Dataset:
         """Next to an unknown label, a token's place in its chunk is open: any state of its label will do."""
@@ -75,18 +73,15 @@ def settle_labels(
     initial: Model | None,
     may_ban: bool,
     outside: str | None = None,
-) -> Labelling:
+) -> StateCoding:
     """The corpus's codes number the names. States are sorted by their labels' bytes."""
     old = initial.labels if initial else LabelSet.plain([])
     all_names, outside = list(dict.fromkeys([*names, *old.names])), outside or old.outside
     if outside is not None and outside not in all_names:
         raise OptionError(f"--outside names {quoted(outside)}, which is not a label of the corpus")
     scheme, allowed = None, set[Pair]()
-    if (
-        may_ban
-        and (settings.scheme != "none" or old.is_enriched)
-        and schemes.may_have_one(all_names, outside)
-    ):
+    wants_scheme = may_ban and (settings.scheme != "none" or old.is_enriched)
+    if wants_scheme and schemes.may_have_one(all_names, outside):
         pairs = corpus.fold(partial(_count_pairs, len(all_names)), operator.add)
         among = [old.scheme] if old.scheme else schemes.SCHEMES
         scheme, allowed = schemes.nearest_scheme(all_names, pairs, outside, among)
@@ -99,10 +94,10 @@ def settle_labels(
             )
         marking = _Marking(all_names, outside, scheme)
         found = corpus.fold(marking.states, operator.or_)
-    every = sorted({*found, *zip(old.states, old.outputs, strict=True)}, key=lambda x: (to_bytes(x[1]), x[0]))
+    every = sorted({*found, *old.pairs}, key=lambda x: (to_bytes(x[1]), x[0]))
     states, outputs = zip(*every, strict=True)
     exceptions = tuple(sorted({*allowed, *old.allowed}, key=str)) if scheme else ()
-    return Labelling(LabelSet(states, outputs, scheme, exceptions, outside), marking)
+    return StateCoding(LabelSet(states, outputs, scheme, exceptions, outside), marking)
 
 
 def _count_pairs(labels: int, coded: Coded) -> Offsets:

@@ -16,7 +16,7 @@ from crftool.kernels.lattices.gold import UNKNOWN
 from crftool.models.model import Model
 from crftool.parts import Parts, Result
 from crftool.settings import Settings
-from crftool.training.labelling import Coded, Labelling
+from crftool.training.labelling import Coded, StateCoding
 from crftool.training.task import AnyTask, Outline
 from crftool.vectors.table import WordVectors
 
@@ -40,13 +40,13 @@ def prepare_large(
 ) -> AnyTask:
     outline = Outline(corpus.survey.digest, template, settings, initial, vectors)
     numbers = {name: k for k, name in enumerate(outline.column.values.as_texts())}
-    labelling = outline.labelling(_CodedParts(corpus, numbers))
+    coding = outline.coding(_CodedParts(corpus, numbers))
     buckets = corpus.frequent(tally.blank_of(outline.features), settings.min_count)
     features, origins = tally.extended(outline.features, buckets)
     del buckets
     outline.check_attributes(features)
-    data = corpus.numbered(partial(_encode, features, labelling, numbers), len(features.template.lines))
-    return outline.task(features, labelling, data, origins, corpus.survey.fingerprint)
+    data = corpus.numbered(partial(_encode, features, coding, numbers), len(features.template.lines))
+    return outline.task(features, coding, data, origins, corpus.survey.fingerprint)
 
 
 @dataclass(frozen=True)
@@ -67,5 +67,5 @@ def _on_codes(function: Callable[[Coded], Result], numbers: dict[str, int], part
     return function((_codes(numbers, part), part.offsets))
 
 
-def _encode(features: FeatureMap, labelling: Labelling, numbers: dict[str, int], part: Sentences) -> Dataset:
-    return labelling.applied(features.encode(part), _codes(numbers, part))
+def _encode(features: FeatureMap, coding: StateCoding, numbers: dict[str, int], part: Sentences) -> Dataset:
+    return coding.applied(features.encode(part), _codes(numbers, part))

@@ -1,5 +1,6 @@
 """Which learners and options go with which type of model, and with which labels."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from crftool.errors import InputError, OptionError
@@ -31,6 +32,11 @@ def candidate_learners(settings: Settings) -> list[str]:
     if settings.scheme and (settings.classify or not kind.has_transitions):
         raise OptionError("--scheme needs a chain of labels, which --classify and --type wsabie do not have")
 
+    return _that_take_the_options(settings, given)
+
+
+def _that_take_the_options(settings: Settings, given: Iterable[str]) -> list[str]:
+    kind = TYPES[settings.type]
     names = [
         name
         for name in kind.learners
@@ -55,27 +61,26 @@ def candidate_learners(settings: Settings) -> list[str]:
 
 
 def check_request(
-    settings: Settings,
-    initial: Model | None = None,
-    has_held_out: bool = False,
-    checks_gradient: bool = False,
+    settings: Settings, has_initial: bool = False, has_held_out: bool = False, checks_gradient: bool = False
 ) -> None:
-    """Refuse all that can be refused before any data is read."""
+    """Refuse all that can be refused before any file is read."""
     candidate_learners(settings)
     if settings.patience and not has_held_out:
         raise OptionError("--patience counts passes without a better score on --dev; give one")
+    if settings.anchor is not None and not has_initial:
+        raise OptionError("--anchor and --no-anchor say how to use the model of --init; give one")
     if checks_gradient and not TYPES[settings.type].has_probabilities:
         raise OptionError(f"--type {settings.type} samples its loss, so it has no gradient to check")
-    if initial is None:
-        if settings.anchor is not None:
-            raise OptionError("--anchor and --no-anchor say how to use the model of --init; give one")
-    elif settings.type != "crf" or not TYPES[initial.type].is_linear:
+
+
+def check_initial(initial: Model, settings: Settings) -> None:
+    if settings.type != "crf" or not TYPES[initial.type].is_linear:
         raise OptionError(
             "--init continues a crf or cnf model as a crf; train the other types from the start"
         )
-    elif len(set(zip(initial.labels.states, initial.labels.outputs, strict=True))) < len(initial.labels):
+    if len(set(initial.labels.pairs)) < len(initial.labels):
         raise OptionError("--init cannot continue an exported model that repeats labels; use the native one")
-    elif settings.scheme and not initial.labels.is_enriched:
+    if settings.scheme and not initial.labels.is_enriched:
         raise OptionError("--scheme cannot change the labels of the --init model; leave it out")
 
 

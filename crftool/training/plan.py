@@ -50,7 +50,7 @@ class Plan:
     learner: str
     successor: str | None  # takes over if the learner is slow; None if there is none that fits
     initial: Floats | None  # the initial model's weights, in their new places
-    memory: int  # the most bytes that the run will take, besides its task
+    peak_bytes: int  # that the run will take, besides its task
 
     @property
     def loss(self) -> Loss:
@@ -105,14 +105,14 @@ def make_plan(task: AnyTask, settings: Settings, initial: Model | None, has_held
         raise TooLargeError(_refusal(task, settings, network, sites, budget))
 
     learner, site = choice
-    memory, successor = budget.need(learner, site), LEARNERS[learner].successor
+    peak_bytes, successor = budget.need(learner, site), LEARNERS[learner].successor
     if successor and budget.allows(successor, site):
-        memory = max(memory, budget.need(successor, site))
+        peak_bytes = max(peak_bytes, budget.need(successor, site))
     else:
         successor = None
     weights = network.place(*initial_entries) if initial_entries else None
     magnitudes = None if site.magnitudes is None else network.by_weight(site.magnitudes)
-    return Plan(network, site, workers, magnitudes, learner, successor, weights, memory)
+    return Plan(network, site, workers, magnitudes, learner, successor, weights, peak_bytes)
 
 
 def room_for(settings: Settings) -> int:
@@ -133,7 +133,7 @@ class _Budget:
         return self.free - HEADROOM - self.vectors
 
     def need(self, learner: str, site: Site) -> int:
-        return self.vectors + max(site.memory(LEARNERS[learner]), self.saving)
+        return self.vectors + max(site.bytes_needed(LEARNERS[learner]), self.saving)
 
     def allows(self, learner: str, site: Site) -> bool:
         return self.need(learner, site) + HEADROOM <= self.free
@@ -207,9 +207,8 @@ def _refusal(task: AnyTask, settings: Settings, network: Linear, sites: list[Sit
 
 def _renumbered(initial: Model, task: AnyTask) -> tuple[Entries, Entries]:
     """The initial model's weights under the task's labels. Attributes keep their numbers."""
-    numbers = {pair: k for k, pair in enumerate(zip(task.labels.states, task.labels.outputs, strict=True))}
     old = initial.labels
-    new: Offsets = np.array([numbers[pair] for pair in zip(old.states, old.outputs, strict=True)])
+    new: Offsets = np.array(task.labels.numbers_of(old.pairs))
     nodes, edges = initial.nodes.entries(), initial.edges.entries()
     pairs = new[edges.cells // len(old)] * len(task.labels) + new[edges.cells % len(old)]
     return nodes._replace(cells=new[nodes.cells]), edges._replace(cells=pairs)

@@ -17,14 +17,14 @@ from crftool.errors import CrftoolError
 from crftool.features.template import NODE
 from crftool.kernels.runtime.jit import Mode, running
 from crftool.learners.window import Lessons, Student
-from crftool.machine import usable_cpus
 from crftool.models.model import Model
 from crftool.models.window import WindowLayer
 from crftool.settings import Settings
 from crftool.threads import Workers
 from crftool.training.held_out import HeldOut
-from crftool.training.run import Step, Training
-from crftool.training.task import AnyTask, Task, in_memory
+from crftool.training.run import Training
+from crftool.training.step import INTERRUPTED, OUT_OF_PASSES, OUT_OF_PATIENCE, Step
+from crftool.training.task import Task
 
 STUDENTS = 2
 DEFAULT_UNITS = 192  # of them all
@@ -33,14 +33,6 @@ LAYERS_SHARE = 0.65  # of the pooled scores
 BATCHES_AT_ONCE = 50  # which Ctrl-C must wait for
 LEARNER = "adam"
 LAYERS_OPTIONS = ("type", "hidden", "iterations")
-
-
-def training_for(
-    task: AnyTask, settings: Settings, initial: Model | None = None, held_out: HeldOut | None = None
-) -> Training:
-    if settings.type == "neural" and task.features.template.vectors:
-        return PooledTraining(in_memory(task, "--type neural with --vectors"), settings, held_out)
-    return Training(task, settings, initial, held_out)
 
 
 class PooledTraining(Training):
@@ -71,24 +63,22 @@ class PooledTraining(Training):
         for step in super().__iter__():
             linear_passes = step.number
             yield step
-        self.reason, patience = "interrupted", self._asked.patience or math.inf
+        self.reason = INTERRUPTED
+        patience = self._asked.patience
         with running(Mode.COMPILED):
             passes = _passes(self._whole, self.model(), self._asked)
             for number, (loss, model) in enumerate(passes, linear_passes + 1):
-                yield self._judged(Step(number, LEARNER, loss, time.perf_counter() - began), model)
-                if self.kept and number - self.kept.number >= patience:
-                    self.reason = f"the held-out score has not improved for {patience} passes"
+                yield self._keep_pooled(Step(number, LEARNER, loss, time.perf_counter() - began), model)
+                if patience is not None and self.kept and number - self.kept.number >= patience:
+                    self.reason = OUT_OF_PATIENCE.format(patience)
                     return
-        self.reason = "it reached the limit on passes"
+        self.reason = OUT_OF_PASSES
 
-    def _judged(self, step: Step, model: Model) -> Step:
+    def _keep_pooled(self, step: Step, model: Model) -> Step:
         if self.held_out:
-            scores = self.held_out.evaluate(model)
-            step = replace(step, dev_f1=scores.f1, dev_accuracy=scores.accuracy)
-            best = self._pooled[0] if self._pooled else None
-            if best and scores.merit <= (best.dev_f1 or 0.0, best.dev_accuracy or 0.0):
-                return step
-        self._pooled = step, model
+            step = step.with_scores(self.held_out.evaluate(model))
+        if step.beats(self._pooled[0] if self._pooled else None):
+            self._pooled = step, model
         return step
 
 
@@ -97,10 +87,10 @@ def _passes(task: Task, linear: Model, settings: Settings) -> Iterator[tuple[flo
     vectors = task.features.template.vectors
     assert vectors
     lessons = Lessons.of(task.data, _is_offered(task), vectors.points, len(task.labels), _transitions(linear))
-    units = math.ceil((settings.hidden or DEFAULT_UNITS) / STUDENTS)
-    passes = settings.iterations or DEFAULT_PASSES
+    units = math.ceil((DEFAULT_UNITS if settings.hidden is None else settings.hidden) / STUDENTS)
+    passes = DEFAULT_PASSES if settings.iterations is None else settings.iterations
     students = [Student(lessons, units, np.random.default_rng([settings.seed, k])) for k in range(STUDENTS)]
-    workers, share = Workers(settings.threads or usable_cpus()), _linear_share(linear)
+    workers, share = Workers(settings.thread_count), _linear_share(linear)
     for done in range(passes):
         courses = [student.one_pass(1 - done / passes, 1 - (done + 1) / passes) for student in students]
         loss = 0.0

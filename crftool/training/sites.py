@@ -1,6 +1,6 @@
 """Where a run has its numbered corpus, and what each learner then costs."""
 
-from functools import cached_property, partial
+from functools import partial
 from typing import Protocol
 
 from crftool.arrays import Floats
@@ -9,11 +9,12 @@ from crftool.cluster.likelihood import ClusterLikelihood
 from crftool.disk import scratch
 from crftool.features.dataset import Dataset, Numbered
 from crftool.features.stored import StoredDataset
+from crftool.lazy import cached_property
 from crftool.learners import on_disk
 from crftool.learners.catalogue import Learner
 from crftool.learners.interface import Loss
 from crftool.learners.likelihood import Likelihood
-from crftool.learners.on_disk import Corpus, DiskLikelihood, DiskStore
+from crftool.learners.on_disk import DiskCorpus, DiskLikelihood, DiskStore
 from crftool.learners.store import Extent, MemoryStore, Store
 from crftool.models.linear import Linear
 from crftool.threads import Workers
@@ -28,7 +29,7 @@ class Site(Protocol):
     @property
     def loss(self) -> Loss: ...
 
-    def memory(self, learner: Learner) -> int:
+    def bytes_needed(self, learner: Learner) -> int:
         """The bytes that it takes here, with its loss and its store."""
 
     def check_space(self, learner: Learner) -> None:
@@ -46,10 +47,12 @@ class InMemory:
         self.magnitudes = self.data.magnitudes(structure.nodes.count)
         self._network, self._workers = network, workers
 
-    def memory(self, learner: Learner) -> int:
+    def bytes_needed(self, learner: Learner) -> int:
         kept = self.extent.bytes_of(learner.keeps(self.extent.chain))
         return (
-            learner.memory(self._network.size, self.extent) + kept + self.loss.memory(learner.needs_gradient)
+            learner.bytes_needed(self._network.size, self.extent)
+            + kept
+            + self.loss.bytes_needed(learner.needs_gradient)
         )
 
     def check_space(self, learner: Learner) -> None:
@@ -60,7 +63,7 @@ class InMemory:
 
     def on_disk_if_smaller(self, learner: Learner, room: float) -> list[Site]:
         """A copy on disk, unless the learner could not fit in the room even so, or the disk is too full."""
-        least = learner.memory(self._network.size, self.extent.share(0)) + on_disk.BLOCK_BYTES
+        least = learner.bytes_needed(self._network.size, self.extent.share(0)) + on_disk.BLOCK_BYTES
         if least > room or 8 * (self.extent.entries + 2 * self.extent.tokens) > scratch.free_space():
             return []
         return [OnDisk(self._network, StoredDataset([self.data]), self._workers, self.magnitudes)]
@@ -70,15 +73,15 @@ class OnDisk:
     def __init__(
         self, network: Linear, data: StoredDataset, workers: Workers, magnitudes: Floats | None = None
     ) -> None:
-        self._corpus = Corpus(network, data)
+        self._corpus = DiskCorpus(network, data)
         self.loss = DiskLikelihood(self._corpus, workers)
         self.extent, self.magnitudes = self._corpus.extent, magnitudes
 
-    def memory(self, learner: Learner) -> int:
+    def bytes_needed(self, learner: Learner) -> int:
         corpus, keeps = self._corpus, learner.keeps(self.extent.chain)
-        own = learner.memory(corpus.network.size, corpus.block_extent(keeps))
-        blocks = 0 if learner.needs_gradient else DiskStore.memory(corpus, keeps)
-        return own + blocks + self.loss.memory(learner.needs_gradient)
+        own = learner.bytes_needed(corpus.network.size, corpus.block_extent(keeps))
+        blocks = 0 if learner.needs_gradient else DiskStore.bytes_needed(corpus, keeps)
+        return own + blocks + self.loss.bytes_needed(learner.needs_gradient)
 
     def check_space(self, learner: Learner) -> None:
         scratch.check_space(self.extent.bytes_of(learner.keeps(self.extent.chain)), on_disk.PURPOSE)
@@ -100,9 +103,9 @@ class OnCluster:
     def loss(self) -> Loss:
         return ClusterLikelihood(self._network, self._data)
 
-    def memory(self, learner: Learner) -> int:
+    def bytes_needed(self, learner: Learner) -> int:
         size = self._network.size
-        return learner.memory(size, self.extent) + 4 * size * TRAVELLING_VECTORS
+        return learner.bytes_needed(size, self.extent) + 4 * size * TRAVELLING_VECTORS
 
     def check_space(self, learner: Learner) -> None:
         pass

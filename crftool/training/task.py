@@ -10,10 +10,10 @@ from crftool.corpus.column import Column
 from crftool.corpus.fingerprint import Fingerprint, first_fingerprint
 from crftool.corpus.guesses.diagnosis import check_labels_are_not_words
 from crftool.corpus.guesses.unknown import known_labels
+from crftool.corpus.label_set import LabelSet
 from crftool.corpus.notes import Note
-from crftool.corpus.schemes import LabelSet
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.shape import GIVEN_ROWS, RowShape
+from crftool.corpus.shape import GIVEN_SHAPE, RowShape
 from crftool.corpus.strings import StringSet
 from crftool.corpus.whole import shape_of
 from crftool.errors import InputError, OptionError, TooLargeError
@@ -29,7 +29,7 @@ from crftool.models.types import TYPES
 from crftool.parts import OnePart, Parts
 from crftool.safe_text import quoted
 from crftool.settings import Settings
-from crftool.training.labelling import Coded, Labelling, bans, settle_labels, unknowns
+from crftool.training.labelling import Coded, StateCoding, bans, settle_labels, unknowns
 from crftool.vectors.table import WordVectors
 
 log = logging.getLogger(__name__)
@@ -49,7 +49,7 @@ class TaskOf(Generic[Data]):
     labels: LabelSet
     data: Data
     origins: Origins
-    rows: RowShape
+    shape: RowShape
     fingerprint: int  # of the corpus, by which a later run knows that it has the same one
     notes: tuple[Note, ...] = ()  # what was guessed on the way
     first_fingerprint: int | None = None  # see corpus/fingerprint.py
@@ -70,18 +70,18 @@ def prepare(
     outline = Outline(corpus, template, settings, initial, vectors)
     corpus, codes = outline.corpus, outline.column.codes
     _check_size(corpus, outline.features.template, settings)
-    labelling = outline.labelling(OnePart((codes, corpus.offsets)))
+    coding = outline.coding(OnePart((codes, corpus.offsets)))
     features, data, origins = outline.features.extended(corpus, settings.min_count)
     outline.check_attributes(features)
-    data, fingerprint = labelling.applied(data, codes), Fingerprint().add(corpus).value
-    task = outline.task(features, labelling, data, origins, fingerprint)
+    data, fingerprint = coding.applied(data, codes), Fingerprint().add(corpus).value
+    task = outline.task(features, coding, data, origins, fingerprint)
     return replace(task, first_fingerprint=first_fingerprint(corpus) if initial else None)
 
 
 def task_of_given(attributes: StringSet, labels: LabelSet, data: Dataset) -> Task:
     """From a program's own attributes and labels, about which nothing is guessed."""
     features = FeatureMap.of_given(attributes)
-    return TaskOf(features, labels, data, features.given_origins, GIVEN_ROWS, fingerprint=0)
+    return TaskOf(features, labels, data, features.given_origins, GIVEN_SHAPE, fingerprint=0)
 
 
 class Outline:
@@ -96,14 +96,14 @@ class Outline:
         vectors: WordVectors | None,
     ) -> None:
         self._settings, self._initial = settings, initial
-        self._classify = settings.classify or bool(initial and initial.rows.are_examples)
+        self._classify = settings.classify or bool(initial and initial.shape.are_examples)
         self.corpus = corpus.as_examples() if self._classify else corpus
         self.column = known_labels(self.corpus, initial.labels.names if initial else ())
         _check_labels(self.corpus, self.column, settings, initial)
         self.features = self._inherited(initial, template) if initial else self._new(template, vectors)
         _check_label_count(self.corpus, self.features.template)
 
-    def labelling(self, coded: Parts[Coded]) -> Labelling:
+    def coding(self, coded: Parts[Coded]) -> StateCoding:
         names, outside = self.column.values.as_texts(), self.corpus.reading.outside
         # CRFsuite has no bans, and a model of its data should be fit to export to it.
         may_ban = not self._classify and (not self.corpus.attributes or self._settings.scheme == "iobes")
@@ -116,18 +116,18 @@ class Outline:
             )
 
     def task(
-        self, features: FeatureMap, labelling: Labelling, data: Given, origins: Origins, fingerprint: int
+        self, features: FeatureMap, coding: StateCoding, data: Given, origins: Origins, fingerprint: int
     ) -> TaskOf[Given]:
-        corpus, initial, labels = self.corpus, self._initial, labelling.labels
+        corpus, initial, labels = self.corpus, self._initial, coding.labels
         last_read = set(corpus.columns[features.template.columns_needed - 1].values.as_texts())
-        rows = replace(
-            initial.rows if initial and initial.rows.inputs else shape_of(corpus),
+        shape = replace(
+            initial.shape if initial and initial.shape.inputs else shape_of(corpus),
             are_examples=self._classify,
-            label_names=corpus.layout.label_names or (initial.rows.label_names if initial else ()),
+            label_names=corpus.layout.label_names or (initial.shape.label_names if initial else ()),
             labels_in_features=tuple(name for name in labels.names if name in last_read),
         )
         notes = corpus.notes + coverage(features.template, corpus) + unknowns(data.sizes) + bans(labels)
-        return TaskOf(features, labels, data, origins, rows, fingerprint, notes)
+        return TaskOf(features, labels, data, origins, shape, fingerprint, notes)
 
     def _inherited(self, initial: Model, template: Template | None) -> FeatureMap:
         given = template and (placed(template, self.corpus) if template.is_portable else template)
@@ -170,11 +170,8 @@ def _check_labels(corpus: Sentences, column: Column, settings: Settings, initial
     labels = column.values
     if not len(labels):
         raise corpus.error("every label is unknown; fill some in")
-    if (
-        corpus.reading.partial
-        and not initial
-        and Chunking(labels.as_texts()).outside not in labels.as_texts()
-    ):
+    names = labels.as_texts()
+    if corpus.reading.partial and not initial and Chunking(names).outside not in names:
         cause = "no token is known to be outside the spans, so all would be labelled"
         raise corpus.error(f"{cause}; add a fully annotated file with -c, or mark some spans O")
     if len(labels) == 1 and not initial:

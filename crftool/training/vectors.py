@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 
 from crftool.errors import OptionError
-from crftool.files import PathLike
+from crftool.files import HEAD_BYTES, PathLike
 from crftool.formats import vectors as prepared
 from crftool.machine import usable_cpus
-from crftool.vectors.preparation import Progress, prepare_vectors
+from crftool.vectors.preparation import ShowProgress, prepare_vectors
 from crftool.vectors.source import VectorFile
 from crftool.vectors.table import WordVectors
 
@@ -19,13 +19,13 @@ def read_vectors(
     encoding: str = "utf-8",
     is_binary: bool | None = None,
     threads: int | None = None,
-    show: Progress = lambda read, expected: None,
+    show: ShowProgress = lambda read, expected: None,
 ) -> WordVectors:
     name = os.fspath(path)
     with Path(path).open("rb") as file:
-        if not prepared.recognise(file.peek(prepared.HEAD_BYTES)):
+        if not prepared.recognise(file.peek(HEAD_BYTES)):
             source = VectorFile(file, name, encoding, is_binary)
-            return prepare_vectors(source, most_words, threads or usable_cpus(), show)
+            return prepare_vectors(source, most_words, usable_cpus() if threads is None else threads, show)
         if most_words is not None:
             raise OptionError(f"{name}: is prepared already; --words needs the file that it came from")
         return prepared.read(file, name)

@@ -21,10 +21,14 @@ log = logging.getLogger(__name__)
 BATCH_NUMBERS = 1 << 19
 SAMPLE_BATCHES = 16  # at the file's start, from which the principal axes are found
 
-Progress = Callable[[int, int | None], None]  # is told how many words were read, and how many are expected
+ShowProgress = Callable[
+    [int, int | None], None
+]  # is told how many words were read, and how many are expected
 
 
-def prepare_vectors(source: VectorFile, most_words: int | None, threads: int, show: Progress) -> WordVectors:
+def prepare_vectors(
+    source: VectorFile, most_words: int | None, threads: int, show: ShowProgress
+) -> WordVectors:
     batches = _even_batches(source, BATCH_NUMBERS // source.dimensions, most_words)
     head = list(itertools.islice(batches, SAMPLE_BATCHES))
     reduction = Reduction(np.concatenate([batch.vectors for batch in head]))

@@ -20,12 +20,12 @@ from crftool import limits
 from crftool.arrays import Floats
 from crftool.corpus.strings import to_bytes, to_text
 from crftool.errors import InputError
+from crftool.files import GZIP
 from crftool.kernels.text import decimals
 from crftool.safe_text import quoted
 
 BLOCK_BYTES = 4 << 20
 JUDGED_BYTES = 4096  # after the header, for signs that the file is binary
-GZIP = b"\x1f\x8b"
 UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 OTHER_FILES = {
     b"PK\3\4": "a ZIP archive; unpack it",

@@ -26,9 +26,9 @@ def test_planted_errors_come_first_with_their_files_and_lines(cli):
     )
     doubts = reviewed(cli, "-c", "one", "-c", "two")
     assert sorted(list(doubt.values())[:-1] for doubt in doubts) == [
-        ["one", 63, "New York", "Anna left [New York] today", ["B-PER", "I-PER"], ["B-LOC", "I-LOC"]],
-        ["two", 2, "Anna", "[Anna] left New York today", ["O"], ["B-PER"]],
-        ["two", 68, "New York", "[New York]", ["B-LOC", "B-LOC"], ["B-LOC", "I-LOC"]],
+        ["one", 63, None, "New York", "Anna left [New York] today", ["B-PER", "I-PER"], ["B-LOC", "I-LOC"]],
+        ["two", 2, None, "Anna", "[Anna] left New York today", ["O"], ["B-PER"]],
+        ["two", 68, None, "New York", "[New York]", ["B-LOC", "B-LOC"], ["B-LOC", "I-LOC"]],
     ]
     probabilities = [doubt["probability"] for doubt in doubts]
     assert (
@@ -70,6 +70,16 @@ def test_every_layout_gives_the_same_doubts_at_its_own_lines(cli, file):
             all(label in file.read_text() for label in doubt["given"] + doubt["proposed"])
             or "json" in file.name
         )
+
+
+def test_a_record_of_an_array_on_one_line_is_named_by_its_number(cli):
+    records = [{"text": "They love Oslo.", "label": [[10, 14, "LOC"]]} for _ in range(12)]
+    records[6]["label"] = []
+    write("array.json", json.dumps(records))
+    write("columns", "They O\nlove O\nOslo B-LOC\n\nOslo B-LOC\n. O\n")
+    (doubt,) = reviewed(cli, "-c", "columns", "-c", "array.json")
+    assert (doubt["file"], doubt["line"], doubt["record"]) == ("array.json", 1, 7)
+    assert "array.json:1: record 7: They love [Oslo] ." in cli.ok("review", "-c", "array.json").text
 
 
 def test_brats_lines_are_those_of_its_texts(cli):

@@ -98,7 +98,7 @@ def test_a_warm_start_keeps_what_the_model_knew_and_can_go_back(cli, peer):
 def test_python_gives_such_a_model_dicts(peer):
     tagger, tokens = crftool.load("theirs"), features_of(UNSEEN[0])
     assert tagger.tag(tokens) == peer.tag(tokens) == tagger.nbest(tokens, 2)[0].labels
-    assert tagger.tag(tokens, known=["O"] * len(tokens)) == ["O"] * len(tokens)
+    assert tagger.tag(tokens, constrain=["O"] * len(tokens)) == ["O"] * len(tokens)
     assert [x.label for x in tagger.explain(tokens)] == tagger.tag(tokens) and tagger.chunks(tokens)
     pairs = [list(zip(features_of(rows), [row[-1] for row in rows], strict=True)) for rows in UNSEEN]
     assert tagger.evaluate(pairs).f1 == tagger.evaluate("test").f1

@@ -18,9 +18,9 @@ def read(tmp_path, content, form, name="corpus"):
     (tmp_path / name).write_bytes(content)
     sentences, lines = [], []
     for batch in read_batches([str(tmp_path / name)], form, Expectation(Purpose.SCORE)):
-        rows = batch.rows()
+        rows = list(zip(*(column.texts() for column in batch.columns), strict=True))
         sentences += [rows[batch.offsets[s] : batch.offsets[s + 1]] for s in range(len(batch))]
-        lines += batch.lines.tolist()
+        lines += batch.places.lines.tolist()
     return sentences, lines
 
 

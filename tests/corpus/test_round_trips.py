@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 from crftool.corpus import text as text_files
 from crftool.corpus.chunks import Chunking
 from crftool.corpus.column import Column
+from crftool.corpus.label_set import LabelSet
 from crftool.corpus.open_file import Expectation, Purpose
 from crftool.corpus.original import Tagging
 from crftool.corpus.reader import Reader
 from crftool.corpus.reading import Reading
-from crftool.corpus.schemes import LabelSet
 from crftool.errors import CrftoolError
 
 from support import CASES
@@ -240,5 +240,7 @@ def test_any_damage_gives_sentences_or_a_refusal(tmp_path, sample, edits, length
     path.write_bytes(content)
     with contextlib.suppress(CrftoolError):
         for batch in read(path, purpose):
-            assert all(len(column.codes) == batch.tokens == len(batch.lines) for column in batch.columns)
+            assert all(
+                len(column.codes) == batch.tokens == len(batch.places.lines) for column in batch.columns
+            )
             assert (batch.offsets[1:] > batch.offsets[:-1]).all()

@@ -14,10 +14,11 @@ from crftool.corpus.chunks import SPELLINGS, Chunking, Chunks
 from crftool.corpus.column import Column
 from crftool.corpus.guesses.diagnosis import check_labels_are_not_words
 from crftool.corpus.guesses.unknown import known_labels
+from crftool.corpus.label_set import LabelSet, labels_of_chunks
 from crftool.corpus.open_file import Purpose
 from crftool.corpus.reader import read_batches
 from crftool.corpus.reading import Reading
-from crftool.corpus.schemes import REGULAR_COUNT, SCHEMES, LabelSet, labels_of_chunks
+from crftool.corpus.schemes import REGULAR_COUNT, SCHEMES
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.whole import read_corpus
 from crftool.errors import CrftoolError

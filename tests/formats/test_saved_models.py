@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from crftool.formats.native import VERSION
+from crftool.formats.header import VERSION
 from crftool.settings import TYPES
 
 SAVED = sorted(Path(__file__).with_name("saved_models").glob("*/*.crf"))

@@ -10,7 +10,7 @@ from crftool.learners import window
 from crftool.learners.window import Lessons, Student
 from crftool.settings import Settings
 from crftool.training.checkpoint import Checkpoint
-from crftool.training.pooling import training_for
+from crftool.training.starting import training_for
 from crftool.training.task import prepare
 
 from lexicon import KIND_OF, SEEN, UNSEEN, as_text

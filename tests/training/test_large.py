@@ -22,6 +22,7 @@ from crftool.features.template_files import parse_template
 from crftool.learners import on_disk
 from crftool.settings import Settings
 from crftool.training import loading, plan, spooled
+from crftool.training.inputs import Inputs
 from crftool.training.run import Training
 from crftool.training.sites import OnDisk
 
@@ -32,7 +33,7 @@ def load(sources, template=SMALL, initial=None, **options):
     parsed = parse_template(template.split("\n"), "template") if template else None
     reading = Reading.take(options)
     names = [str(source) if isinstance(source, Path) else source for source in sources]
-    return loading.load_any_task(names, parsed, Settings(**options), reading, initial=initial)[0]
+    return loading.load_any_task(Inputs(names, reading, parsed, initial=initial), Settings(**options))[0]
 
 
 def contents(task):
@@ -197,7 +198,7 @@ def test_the_state_alone_goes_to_disk_and_the_plan_foresees_the_memory(tiny_part
         tracemalloc.stop()
     assert isinstance(training.plan.site, OnDisk)
     assert reached == pytest.approx(optimum, rel=1e-3)
-    assert training.plan.memory / 3 < used <= training.plan.memory
+    assert training.plan.peak_bytes / 3 < used <= training.plan.peak_bytes
 
 
 def test_without_space_for_the_state_a_slower_learner_does(cli, too_large, monkeypatch):

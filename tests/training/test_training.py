@@ -68,7 +68,7 @@ def used_and_planned(training):
     tracemalloc.start()
     try:
         training.finish()
-        return tracemalloc.get_traced_memory()[1] - PYTHON_OBJECTS, training.plan.memory
+        return tracemalloc.get_traced_memory()[1] - PYTHON_OBJECTS, training.plan.peak_bytes
     finally:
         tracemalloc.stop()
 
@@ -221,8 +221,8 @@ def test_a_trial_owes_nothing_to_those_before_it(options):
     training = training_of(TRAIN, SMALL, **options)
     split = next(tuning.cross_validation(training.task, 3, seed=0))
     candidates = tuning.grid(training.settings, [], [30, 10, 3])
-    alone = [trial for each in candidates for trial in tuning.try_settings(*split, [each])]
-    assert list(tuning.try_settings(*split, candidates)) == alone
+    alone = [trial for each in candidates for trial in tuning.try_all(*split, [each], folds=3)]
+    assert list(tuning.try_all(*split, candidates, folds=3)) == alone
 
 
 def test_folds_hold_out_every_sentence_once():

@@ -10,8 +10,9 @@ from crftool.corpus.alignment import Aligner
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import OpenFile
 from crftool.corpus.original import Original, Tagging
+from crftool.corpus.places import Place
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.spans import Document, Place, Span, spans_of
+from crftool.corpus.spans import Document, Span, spans_of
 from crftool.corpus.strings import to_bytes
 from crftool.corpus.text import STDIN, read_lines, read_verbatim
 from crftool.corpus.tokeniser import Tokens
@@ -20,6 +21,7 @@ from crftool.settings import BRAT
 
 TEXT_BOUND = re.compile(r"T\S*[ \t]+(\S+) (\d{1,12} \d{1,12}(?:;\d{1,12} \d{1,12})*)(?:\t(.*))?")
 NUMBERED_ID = re.compile(r"[T#](\d{1,12})\s")
+LINE_OF_SPAN = re.compile(r"\S(?:[^\r\n]*\S)?")
 BATCH_CHARACTERS = 1 << 20
 TOO_LONG = f"a document may hold at most {limits.RECORD_BYTES >> 20} MiB; split it"
 
@@ -33,9 +35,8 @@ def texts_in(folder: str) -> list[Path]:
 
 def pair_of(path: str) -> tuple[Path, Path]:
     """The text and its annotations, given either."""
-    return Path(path).with_suffix(".txt") if path.endswith(".ann") else Path(path), Path(path).with_suffix(
-        ".ann"
-    )
+    text = Path(path).with_suffix(".txt") if path.endswith(".ann") else Path(path)
+    return text, Path(path).with_suffix(".ann")
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,9 +63,7 @@ class _Annotations(Original):
         for span in spans_of(tagging.chunks, self.tokens, [self.document.text])[0]:
             if span[:3] not in own:
                 number += 1
-                pieces = list(
-                    re.compile(r"\S(?:[^\r\n]*\S)?").finditer(self.document.text, span.start, span.end)
-                )
+                pieces = list(LINE_OF_SPAN.finditer(self.document.text, span.start, span.end))
                 extents = ";".join(f"{piece.start()} {piece.end()}" for piece in pieces)
                 label = "_".join(span.label.split()) or "Chunk"
                 lines.append(f"T{number}\t{label} {extents}\t{' '.join(piece[0] for piece in pieces)}")

@@ -19,6 +19,7 @@ from crftool.corpus.guesses.table import table_of
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import OpenFile, Purpose
 from crftool.corpus.original import ADDED_COLUMN, Aside, Original, Table
+from crftool.corpus.places import Places
 from crftool.corpus.reading import BLANKS
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.strings import to_text
@@ -79,7 +80,7 @@ class _Parser:
         sentences = self.sentences(self._cells(block, first_line)[0])
         if len(sentences) < 3:
             return None
-        lines_before = int(sentences.lines[sentences.offsets[-2]]) - first_line
+        lines_before = int(sentences.places.lines[sentences.offsets[-2]]) - first_line
         return len(block) - len(block.split(b"\n", lines_before)[-1])
 
     def sentences(self, cells: Cells) -> Sentences:
@@ -91,7 +92,7 @@ class _Parser:
             columns = cells.columns(layout.width)
         if not layout.ends_at_blank_lines:
             offsets = np.union1d(offsets[[0, -1]], np.flatnonzero(sentence_starts(columns, layout)))
-        return Sentences(columns, offsets, layout, ((0, self.file.name),), cells.lines)
+        return Sentences(columns, offsets, layout, Places.in_file(self.file.name, cells.lines))
 
     def _cells(self, text: bytes, first_line: int) -> tuple[Cells, dict[int, str]]:
         """The rows; and the lines that are no rows, by their numbers."""

@@ -16,6 +16,7 @@ from crftool.corpus.guesses.roles import column_number
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import OpenFile
 from crftool.corpus.original import Original, Tagging
+from crftool.corpus.places import Places
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.strings import to_bytes, to_text
 from crftool.safe_text import quoted
@@ -88,7 +89,7 @@ def read(file: OpenFile) -> Iterator[Sentences]:
         columns[0] = columns[word]  # templates and models expect the word first, and nothing learns from ID
         columns[field.column] = field.labels(sentences)
         layout = replace(UNSETTLED, label=field.column, names=(NAMES[word], *names[1:]))
-        original = _Treebank(text, sentences.lines - first_line, field)
+        original = _Treebank(text, sentences.places.lines - first_line, field)
         yield replace(sentences, columns=tuple(columns), layout=layout, original=original)
 
 
@@ -96,7 +97,9 @@ def _parse(file: OpenFile, text: bytes, first_line: int) -> Sentences:
     skipped = [number for number, line in enumerate(text.split(b"\n"), first_line) if NOT_A_TOKEN.match(line)]
     cells = split_cells(text, (file.name, first_line), "\t", len(NAMES), skipped)
     check_widths(file, UNSETTLED, cells, text, first_line)
-    return Sentences(cells.columns(len(NAMES)), cells.offsets, UNSETTLED, ((0, file.name),), cells.lines)
+    return Sentences(
+        cells.columns(len(NAMES)), cells.offsets, UNSETTLED, Places.in_file(file.name, cells.lines)
+    )
 
 
 def _pairs(cell: str) -> dict[str, str]:
@@ -118,9 +121,8 @@ def _field(file: OpenFile, sample: Sentences) -> _Field:
     for field in (_Field(UPOS), _Field(XPOS), *keyed):
         if sample.tokens and holds_labels(field.labels(sample), known.numbers):
             return field
-    if file.purpose.writes_back and not is_blank(
-        sample.columns[UPOS]
-    ):  # it has other labels, which must stay
+    has_other_labels = not is_blank(sample.columns[UPOS])
+    if file.purpose.writes_back and has_other_labels:
         file.remarks.choose(f"the model's labels go in {NEW_FIELD} (see --label-column)")
         return NEW_FIELD
     return _Field(UPOS)

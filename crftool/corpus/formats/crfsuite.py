@@ -17,8 +17,9 @@ from crftool.corpus.formats.batches import after_last_blank_line, whole_sentence
 from crftool.corpus.layout import GIVEN_LAYOUT
 from crftool.corpus.open_file import OpenFile, Purpose
 from crftool.corpus.original import Original, Tagging
+from crftool.corpus.places import Places
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.strings import Strings, StringSet, to_bytes, to_text, with_slack
+from crftool.corpus.strings import Strings, to_bytes, to_text, with_slack
 from crftool.kernels.text.marshalled import LARGEST_VALUE
 from crftool.safe_text import quoted
 
@@ -59,9 +60,8 @@ def _parsed(file: OpenFile, first_line: int, text: bytes) -> Sentences:
     is_blank = ~np.logical_or.reduceat(is_attribute, heads)
     is_attribute[heads] = False
 
-    labels = _column(text, starts[heads], ends[heads]).mapped(
-        lambda label: ESCAPE.sub(r"\1", label).strip(" ")
-    )
+    first_fields = Column.of_spans(data, starts[heads], ends[heads])
+    labels = first_fields.mapped(lambda label: ESCAPE.sub(r"\1", label).strip(" "))
     is_weight = labels.where(lambda label: label.startswith(WEIGHT))
     if file.purpose is Purpose.LEARN and is_weight.any():
         cause = "crftool gives every sequence the same weight; remove this line, and repeat the sequence"
@@ -72,24 +72,18 @@ def _parsed(file: OpenFile, first_line: int, text: bytes) -> Sentences:
     def line_of(attribute: int) -> int:
         return first_line + int(np.searchsorted(heads, np.flatnonzero(is_attribute)[attribute])) - 1
 
-    names, values = _names_and_values(file, _column(text, starts[is_attribute], ends[is_attribute]), line_of)
+    fields = Column.of_spans(data, starts[is_attribute], ends[is_attribute])
+    names, values = _names_and_values(file, fields, line_of)
     attributes = Attributes(names, values, offsets_of(np.add.reduceat(is_attribute, heads, dtype=int)[rows]))
     opens_sentence = np.diff(np.cumsum(is_blank)[rows], prepend=-1) > 0
     return Sentences(
         (attributes.firsts(), Column.of(labels.take(rows).texts())),
         np.append(np.flatnonzero(opens_sentence), len(rows)),
         GIVEN_LAYOUT,
-        ((0, file.name),),
-        first_line + rows,
+        Places.in_file(file.name, first_line + rows),
         _Lines(text, starts[heads[rows]], ends[heads[rows]]),
         attributes=attributes,
     )
-
-
-def _column(text: bytes, starts: Offsets, ends: Offsets) -> Column:
-    distinct = StringSet()
-    codes = distinct.find(with_slack(text), starts, ends, add=True)
-    return Column(distinct.strings, codes)
 
 
 def _names_and_values(file: OpenFile, fields: Column, line_of: Callable[[int], int]) -> tuple[Column, Floats]:
@@ -104,9 +98,7 @@ def _names_and_values(file: OpenFile, fields: Column, line_of: Callable[[int], i
                 line = line_of(int(np.argmax(fields.codes == k)))
                 raise file.error(f"{cause}; write a colon that is part of a name as \\:", line)
             names[k], values[k] = to_bytes(ESCAPE.sub(r"\1", to_text(parts[1]))), value
-    distinct = StringSet()
-    codes = distinct.add(Strings.of_bytes(names))
-    return Column(distinct.strings, codes[fields.codes]), values[fields.codes]
+    return Column.of_strings(Strings.of_bytes(names)).take(fields.codes), values[fields.codes]
 
 
 def _number(text: bytes) -> float:

@@ -5,7 +5,8 @@ from typing import Any
 
 from crftool.corpus.formats.span_records import Tool
 from crftool.corpus.guesses.offsets import UTF16
-from crftool.corpus.spans import Document, Place, Record, Span, span_in
+from crftool.corpus.places import Place
+from crftool.corpus.spans import Document, Record, Span, objects_in, span_in
 from crftool.settings import DOCCANO
 
 
@@ -25,7 +26,7 @@ class Doccano(Tool):
         ids = [item.get("id") for item in own.values() if isinstance(item, dict)]
         new_ids = itertools.count(max((x for x in ids if isinstance(x, int)), default=0) + 1)
         items = [own.pop(span[:3], None) or self._item(span, field, next(new_ids)) for span in spans]
-        relations = [each for each in record.get("relations") or [] if isinstance(each, dict)]
+        relations = objects_in(record.get("relations"))
         related = [relation.get(end) for relation in relations for end in ("from_id", "to_id")]
         items += [item for item in own.values() if isinstance(item, dict) and item.get("id") in related]
         return {**record, field: items}

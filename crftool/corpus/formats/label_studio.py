@@ -4,11 +4,11 @@ A result says which tag of the project's interface made it (`from_name`), and in
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 from crftool.corpus.formats.span_records import Tool
 from crftool.corpus.guesses.fields import Fields
-from crftool.corpus.spans import Document, Place, Record, Span, span_in
+from crftool.corpus.places import Place
+from crftool.corpus.spans import Document, Record, Span, objects_in, span_in
 from crftool.safe_text import quoted
 from crftool.settings import LABEL_STUDIO
 
@@ -22,31 +22,34 @@ class LabelStudio(Tool):
     format = LABEL_STUDIO
 
     def settle(self, records: Sequence[Record]) -> Fields:
-        reading, shape = self.file.reading, self.file.expected.shape
+        tags = self._tags(records)
+        return Fields(self.file.reading.word_column or self._text_field(records, tags), tags)
+
+    def _tags(self, records: Sequence[Record]) -> str:
+        given, shape = self.file.reading.label_column, self.file.expected.shape
         work = [
-            each for task in records for each in (*_annotations(task), *_objects(task.get("predictions")))
+            each for task in records for each in (*_annotations(task), *objects_in(task.get("predictions")))
         ]
         results = [result for each in work for result in _with_spans(each)]
         used = [f"{result.get('from_name', 'label')}:{result.get('to_name', 'text')}" for result in results]
         learned = [shape.label_name] if shape.label_name and shape.format == LABEL_STUDIO else []
-        wanted = [
-            tags for tags in (*used, *learned) if reading.label_column in (None, tags.partition(":")[0])
-        ]
-        if used and not wanted and not self.file.purpose.writes_back:
+        for tags in (*used, *learned):
+            if given in (None, tags.partition(":")[0]):
+                return tags
+        if not given:
+            return USUAL_TAGS
+        if used and not self.file.purpose.writes_back:
             names = ", ".join(sorted({tags.partition(":")[0] for tags in used}))
-            raise self.file.error(
-                f"no span has the from_name {quoted(reading.label_column or '')}; there are {names}"
-            )
-        tags = wanted[0] if wanted else f"{reading.label_column}:text" if reading.label_column else USUAL_TAGS
+            raise self.file.error(f"no span has the from_name {quoted(given)}; there are {names}")
+        return f"{given}:text"
 
-        texts = (
-            [name for name, value in _data(records[0]).items() if isinstance(value, str)] if records else []
-        )
-        likely = [
-            name for name in (shape.word_name, "text", tags.partition(":")[2]) if name and name in texts
-        ]
-        word = reading.word_column or [*likely, *(texts if len(texts) == 1 else []), "text"][0]
-        return Fields(word, tags)
+    def _text_field(self, records: Sequence[Record], tags: str) -> str:
+        data = _data(records[0]) if records else {}
+        texts = [name for name, value in data.items() if isinstance(value, str)]
+        for name in (self.file.expected.shape.word_name, "text", tags.partition(":")[2]):
+            if name and name in texts:
+                return name
+        return texts[0] if len(texts) == 1 else "text"
 
     def document(self, record: Record, place: Place) -> Document:
         text, annotations = self.text_in(_data(record), place), _annotations(record)
@@ -79,7 +82,7 @@ class LabelStudio(Tool):
         if probabilities := [span.probability for span in spans if span.probability is not None]:
             prediction["score"] = min(probabilities)  # by which the least certain tasks can come first
         task = {"data": record} if _data(record) is record else record
-        return {**task, "predictions": [*_objects(task.get("predictions")), prediction]}
+        return {**task, "predictions": [*objects_in(task.get("predictions")), prediction]}
 
 
 def _data(task: Record) -> Record:
@@ -89,14 +92,10 @@ def _data(task: Record) -> Record:
 
 
 def _annotations(task: Record) -> list[Record]:
-    return _objects(task.get("annotations", task.get("completions")))
+    return objects_in(task.get("annotations", task.get("completions")))
 
 
 def _with_spans(work: Record) -> list[Record]:
     """The results of an annotation or prediction, less its relations, choices and notes."""
-    results = [each for each in _objects(work.get("result")) if isinstance(each.get("value"), dict)]
+    results = [each for each in objects_in(work.get("result")) if isinstance(each.get("value"), dict)]
     return [each for each in results if isinstance(each["value"].get("labels"), list)]
-
-
-def _objects(value: Any) -> list[Record]:
-    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []

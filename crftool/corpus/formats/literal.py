@@ -10,6 +10,7 @@ from crftool.corpus.formats.tables import check_widths, whole_rows
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import OpenFile, Purpose
 from crftool.corpus.original import Table
+from crftool.corpus.places import Places
 from crftool.corpus.reading import BLANKS, LITERAL
 from crftool.corpus.sentences import Sentences, column_of_cells
 
@@ -36,7 +37,7 @@ def read(file: OpenFile) -> Iterator[Sentences]:
             LITERAL, width, label=width - 1 if file.purpose is Purpose.LEARN and width > 1 else None
         )
         original = Table(rows, cells.offsets[:0] if are_examples else cells.offsets[1:] - 1)
-        yield Sentences(columns, cells.offsets, layout, ((0, file.name),), cells.lines, original)
+        yield Sentences(columns, cells.offsets, layout, Places.in_file(file.name, cells.lines), original)
 
 
 def of_rows(rows: list[list[str]]) -> Sentences:

@@ -1,7 +1,8 @@
 """Prodigy's tasks: a text, its spans, and whether the annotator accepted them."""
 
 from crftool.corpus.formats.span_records import Tool
-from crftool.corpus.spans import Document, Place, Record, Span, span_in
+from crftool.corpus.places import Place
+from crftool.corpus.spans import Document, Record, Span, objects_in, span_in
 from crftool.settings import PRODIGY
 
 LEFT_OUT = {"reject": "rejected records", "ignore": "ignored records"}
@@ -20,11 +21,9 @@ class Prodigy(Tool):
 
     def with_suggestions(self, record: Record, spans: list[Span]) -> Record:
         own = self.own_items(record)
-        tokens = record.get("tokens")
-        placed = [token for token in tokens if isinstance(token, dict)] if isinstance(tokens, list) else []
-        firsts, lasts = (
-            {str(token.get(side)): k for k, token in enumerate(placed)} for side in ("start", "end")
-        )
+        tokens = objects_in(record.get("tokens"))
+        firsts = {str(token.get("start")): k for k, token in enumerate(tokens)}
+        lasts = {str(token.get("end")): k for k, token in enumerate(tokens)}
         items = []
         for span in spans:
             before = own.get(span[:3])

@@ -5,8 +5,6 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-import numpy as np
-
 from crftool.arrays import offsets_of
 from crftool.corpus.attributes import Attributes
 from crftool.corpus.column import Column
@@ -15,9 +13,10 @@ from crftool.corpus.formats import segmented
 from crftool.corpus.guesses.roles import with_roles
 from crftool.corpus.layout import GIVEN_LAYOUT
 from crftool.corpus.open_file import Expectation, OpenFile
+from crftool.corpus.places import Places
 from crftool.corpus.reading import Reading
-from crftool.corpus.sentences import PROGRAM, Row, Sentences, column_of_cells
-from crftool.corpus.strings import Strings, StringSet
+from crftool.corpus.sentences import Row, Sentences, column_of_cells
+from crftool.corpus.strings import Strings
 
 
 def of_rows(sentences: Sequence[Sequence[Row]], reading: Reading, expected: Expectation) -> Sentences:
@@ -55,15 +54,13 @@ def of_labelled_tokens(file: OpenFile, sentences: Sequence[Sequence[Any]]) -> Se
 def of_tokens(sentences: Sequence[Sequence[Token]]) -> Sentences:
     """With empty labels."""
     text, bounds, values, starts = spell(list(chain.from_iterable(sentences)))
-    names, tokens = StringSet(), len(starts) - 1
-    codes = names.add(Strings(text, bounds))
-    attributes = Attributes(Column(names.strings, codes), values.copy(), starts)
+    tokens = len(starts) - 1
+    attributes = Attributes(Column.of_strings(Strings(text, bounds)), values.copy(), starts)
     return Sentences(
         (attributes.firsts(), Column.of([""] * tokens)),
         offsets_of([len(sentence) for sentence in sentences if len(sentence)]),
         GIVEN_LAYOUT,
-        ((0, PROGRAM),),
-        np.arange(1, tokens + 1),
+        Places.in_program(tokens),
         attributes=attributes,
     )
 

@@ -8,9 +8,10 @@ from crftool.corpus.alignment import Aligned, Aligner
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import Expectation, OpenFile, Purpose
 from crftool.corpus.original import Original, Tagging
+from crftool.corpus.places import PROGRAM, Place
 from crftool.corpus.reading import Reading
-from crftool.corpus.sentences import PROGRAM, Sentences
-from crftool.corpus.spans import Document, Place, spans_of
+from crftool.corpus.sentences import Sentences
+from crftool.corpus.spans import Document, spans_of
 from crftool.corpus.strings import to_text
 from crftool.corpus.text import TextFile
 from crftool.corpus.tokeniser import Tokens

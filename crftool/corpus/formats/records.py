@@ -9,7 +9,8 @@ from typing import Any
 from crftool import limits
 from crftool.corpus.open_file import OpenFile
 from crftool.corpus.original import Original
-from crftool.corpus.spans import Place, Record
+from crftool.corpus.places import Place
+from crftool.corpus.spans import Record
 from crftool.corpus.strings import to_text
 from crftool.safe_text import json_text
 

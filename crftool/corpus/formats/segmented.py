@@ -8,10 +8,11 @@ import numpy as np
 
 from crftool import limits
 from crftool.corpus.chunks import Chunking, Chunks
+from crftool.corpus.label_set import LabelSet, labels_of_chunks
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import OpenFile
 from crftool.corpus.original import Original, Tagging
-from crftool.corpus.schemes import LabelSet, labels_of_chunks
+from crftool.corpus.places import Places
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.strings import to_bytes, to_text
 from crftool.corpus.tokeniser import Tokeniser, Tokens
@@ -55,10 +56,9 @@ def of_raw_lines(lines: Sequence[str], name: str, first_line: int) -> tuple[Sent
     """Any spaces that are there already end sequences, so they stay."""
     tokens, layout = SEGMENTER.split(lines), Layout(SEGMENTED, tokeniser=SEGMENTER)
     numbers = np.repeat(first_line + np.arange(len(lines)), np.diff(tokens.text_offsets))
-    original = _Lines(lines, tokens)
-    return Sentences(
-        (tokens.words,), tokens.sentence_offsets, layout, ((0, name),), numbers, original
-    ), tokens
+    places = Places.in_file(name, numbers)
+    sentences = Sentences((tokens.words,), tokens.sentence_offsets, layout, places, _Lines(lines, tokens))
+    return sentences, tokens
 
 
 def of_lines(file: OpenFile, lines: Sequence[str], first_line: int) -> Sentences:

@@ -12,8 +12,9 @@ from crftool.corpus.guesses.offsets import CODE_POINTS, positions
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import OpenFile
 from crftool.corpus.original import Tagging
+from crftool.corpus.places import Place
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.spans import Document, Place, Record, Span, span_in, spans_of
+from crftool.corpus.spans import Document, Record, Span, span_in, spans_of
 from crftool.corpus.tokeniser import Tokens
 from crftool.safe_text import quoted
 

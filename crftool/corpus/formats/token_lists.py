@@ -14,8 +14,9 @@ from crftool.corpus.guesses.fields import Fields, are_cells, fields_of_token_lis
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import OpenFile, Purpose
 from crftool.corpus.original import Tagging
+from crftool.corpus.places import Place, Places
 from crftool.corpus.sentences import Sentences, column_of_cells
-from crftool.corpus.spans import Place, Record
+from crftool.corpus.spans import Record
 from crftool.safe_text import quoted
 from crftool.settings import TOKENS
 
@@ -44,11 +45,9 @@ def read(file: OpenFile, first: Batch, batches: Iterable[Batch]) -> Iterator[Sen
     for batch in batches:
         lengths = [len(_list(record, fields.word, place)) for record, place in batch.placed()]
         columns = tuple(_column(batch, lengths, name) for name in layout.names)
-        lines = np.repeat(np.array([place.line for place in batch.places], np.int64), lengths)
+        places = Places.of_records(file.name, batch.places, np.array(lengths, np.int64))
         offsets = offsets_of([length for length in lengths if length])
-        yield Sentences(
-            columns, offsets, layout, ((0, file.name),), lines, _Records(batch, fields, are_numbers)
-        )
+        yield Sentences(columns, offsets, layout, places, _Records(batch, fields, are_numbers))
 
 
 def _layout(file: OpenFile, fields: Fields, are_numbers: bool, place: Place) -> Layout:

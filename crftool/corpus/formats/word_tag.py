@@ -18,6 +18,7 @@ from crftool.corpus.guesses.file_format import mark_before_tags
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import OpenFile, Purpose
 from crftool.corpus.original import Original, Tagging
+from crftool.corpus.places import Places
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.strings import to_bytes, to_text
 from crftool.lazy import cached_property
@@ -76,7 +77,9 @@ def read(file: OpenFile) -> Iterator[Sentences]:
         cells = Column.of(cell for row in rows for cell in row)
         columns = tuple(cells.mapped(partial(notation.part, k)) for k in range(layout.width))
         offsets = offsets_of(lengths[lengths > 0])
-        sentences = Sentences(columns, offsets, layout, ((0, file.name),), lines, _Lines(text, notation))
+        sentences = Sentences(
+            columns, offsets, layout, Places.in_file(file.name, lines), _Lines(text, notation)
+        )
         if file.purpose is not Purpose.TAG and not (is_tagged := cells.where(notation.match)).all():
             token = int(is_tagged.argmin())
             raise sentences.error(

@@ -49,13 +49,14 @@ def check_is_table(file: OpenFile) -> None:
     numbered = [(number, line) for number, line in enumerate(lines, 1) if line.strip() and line[0] != "#"]
     if not numbered or file.reading.input_format:
         return
-    first = numbered[0][0]
+    first, first_line = numbered[0]
     if 2 * sum(bool(TEMPLATE_LINE.match(line)) for _, line in numbered) >= len(numbered):
         raise file.error(SWAPPED, first)
     if file.reading.separator:
         return
-    for mark in ",;" if file.text.suffix != ".csv" else "":
-        if mark in numbered[0][1] and all(map(is_heading, numbered[0][1].split(mark))):
+    for mark in ",;":
+        is_header = mark in first_line and all(map(is_heading, first_line.split(mark)))
+        if is_header and file.text.suffix != ".csv":
             raise file.error(f"this looks like the header of CSV; use --separator '{mark}'", first)
     if is_prose(file, [line for _, line in numbered]):
         way_out = "use --text" if file.purpose.writes_back else "it needs labels"
@@ -99,9 +100,10 @@ def _check_for_separator(sample: Sentences) -> None:
 
 def check_words(sample: Sentences, file: OpenFile) -> None:
     """Refuse a table with a whole text on each row."""
-    is_given = file.reading.separator or file.reading.word_column or file.expected.shape.are_examples
+    if file.reading.separator or file.reading.word_column or file.expected.shape.are_examples:
+        return
     layout = sample.layout
-    for k in () if is_given else (layout.word, layout.label):
+    for k in (layout.word, layout.label):
         if k is not None and holds_sentences(sample.columns[k]):
             way_out = (
                 "give the texts alone, with --text" if file.purpose.writes_back else "put a token on each row"

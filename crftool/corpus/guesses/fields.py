@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from crftool import settings
-from crftool.corpus.chunks import Chunking
+from crftool.corpus.chunks import in_every_spelling
 from crftool.corpus.guesses import headings
 from crftool.corpus.open_file import OpenFile, Purpose
-from crftool.corpus.spans import Place, Record, is_span
+from crftool.corpus.places import Place
+from crftool.corpus.spans import Record, is_span
 from crftool.safe_text import quoted
 
 TEXT_FIELDS, TOKEN_FIELDS = ("text", "data"), ("tokens", "words")
@@ -71,7 +72,7 @@ def _label_list(file: OpenFile, records: Sequence[Record], lists: list[str], pla
     if learned and learned in lists:
         return learned
     if known:
-        labels = Chunking(known.names).in_every_spelling() | {*known.names}
+        labels = in_every_spelling(known.names)
         labels |= set(map(str, range(len(file.reading.label_names or shape.label_names))))
         holding = [name for name in lists if _members_of(name, records) & labels]
         if file.purpose is Purpose.TAG:  # no other list may be written over

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from crftool import settings
 from crftool.corpus.cells import CELL
-from crftool.corpus.chunks import Chunking
+from crftool.corpus.chunks import Chunking, in_every_spelling
 from crftool.corpus.open_file import OpenFile, Purpose
 from crftool.corpus.strings import to_text
 from crftool.corpus.tokeniser import UNSPACED_RUN
@@ -101,10 +101,9 @@ def _are_tagged_words(file: OpenFile, rows: list[list[str]]) -> bool:
     if len(cells) < 2 * len(rows) or not (mark := mark_before_tags(cells)):
         return False
     tags = [cell.rpartition(mark)[2] for cell in cells]
-    if (
-        known and file.expected.shape.format != settings.WORD_TAG
-    ):  # the columns of its corpus may be like this
-        labels = Chunking(known.names).in_every_spelling() | {*known.names}
+    # The columns of a model's corpus may be like this, so its labels must bear the reading out.
+    if known and file.expected.shape.format != settings.WORD_TAG:
+        labels = in_every_spelling(known.names)
         return 2 * sum(tag in labels for tag in tags) > len(tags)
     is_even = len(rows) > 5 and len(set(map(len, rows))) == 1
     return not is_even or 2 * len(set(tags)) <= len(tags)

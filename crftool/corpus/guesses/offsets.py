@@ -65,11 +65,12 @@ def _fit(span: Span, text: str) -> int:
     if span.end > len(text) or not marked.strip():
         return -10
     if span.text is not None:
-        return 10 * (marked.split() == span.text.split())
+        return 10 if marked.split() == span.text.split() else 0
 
     def is_within_word(at: int) -> bool:
         pair = text[at - 1 : at + 1] if 0 < at < len(text) else ""
         return pair.isalnum() and not UNSPACED_RUN.search(pair)
 
-    edges = 3 * (not is_within_word(span.start)) + 3 * (not is_within_word(span.end))
-    return edges + marked[0].isalnum() + marked[-1].isalnum()
+    clean_edges = [at for at in (span.start, span.end) if not is_within_word(at)]
+    plain_ends = [character for character in (marked[0], marked[-1]) if character.isalnum()]
+    return 3 * len(clean_edges) + len(plain_ends)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from crftool.corpus.chunks import Chunking
+from crftool.corpus.chunks import in_every_spelling
 from crftool.corpus.guesses import headings, label_column
 from crftool.corpus.guesses.contents import is_blank, is_note, label_the_same_types
 from crftool.corpus.guesses.numbering import numbering_among, with_sentence_ends
@@ -27,7 +27,7 @@ def with_roles(sample: Sentences, reading: Reading, expected: Expectation) -> La
         labels = sample.columns[free.pop()].values.as_texts()
     else:
         labels = expected.labels.names if expected.labels else []
-    known = Chunking(labels).in_every_spelling() | set(labels)
+    known = in_every_spelling(labels)
     inputs_to_find = expected.inputs_needed if word is None else expected.inputs_needed - 1
     must_find_label = label is None and not expected.purpose.writes_back
 

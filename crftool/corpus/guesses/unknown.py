@@ -39,12 +39,8 @@ def _marker(sentences: Sentences, models_labels: Collection[str]) -> str | None:
     name = layout.name_of(layout.label or 0)
     chunking = Chunking(others, sentences.reading.outside)
     has_outside = chunking.outside in others
-    if (
-        models_labels
-        or has_outside
-        or layout.tokeniser
-        or (layout.format == CONLLU and name in ALWAYS_FILLED)
-    ):
+    is_always_filled = layout.format == CONLLU and name in ALWAYS_FILLED
+    if models_labels or has_outside or layout.tokeniser or is_always_filled:
         return BLANK
     is_blank = labels.where(BLANK.__eq__)
     if layout.format == CONLLU or np.array_equal(is_blank, sentences.words.where(BLANK.__eq__)):

@@ -73,9 +73,8 @@ def _cross(
     labels = chain.labels
     if factors is None:
         for j in range(labels):
-            out[j] = (
-                _cross_to(chain, edges, t, backwards, logs, j, terms) if chain.has_edges or not j else out[0]
-            )
+            is_like_first = j > 0 and not chain.has_edges
+            out[j] = out[0] if is_like_first else _cross_to(chain, edges, t, backwards, logs, j, terms)
         return
     top = _largest(logs, labels)
     _multiply_exponentials(labels, logs, top, tail(factors, labels * labels if backwards else 0), out)

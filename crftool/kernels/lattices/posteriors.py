@@ -31,7 +31,7 @@ def _normalise(labels: int, alpha: Doubles, beta: Doubles, out: Doubles) -> None
         out[j] /= total
 
 
-@light_kernel(lambda chain, scores, **_: len(scores.nodes) * (8 + 2 * chain.labels * chain.has_edges))
+@light_kernel(lambda chain, scores, **_: len(scores.nodes) * (8 + 2 * chain.labels if chain.has_edges else 8))
 def find_posteriors(
     chain: Chain, offsets: Offsets, scores: Tables, factors: Doubles | None, terms: Doubles, out: Posteriors
 ) -> None:

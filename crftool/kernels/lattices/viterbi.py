@@ -75,7 +75,7 @@ def _carry(chain: Chain, carried: float, nodes: Floats, out: Doubles) -> None:
         store(out, j, widen(load(nodes, j)) + carried)
 
 
-@light_kernel(lambda chain, nodes, **_: len(nodes) * (1 + chain.labels * chain.has_edges / 4))
+@light_kernel(lambda chain, nodes, **_: len(nodes) * (1 + chain.labels / 4 if chain.has_edges else 1))
 def best_paths(
     chain: Chain, offsets: Offsets, nodes: Floats, edges: Floats, best: Doubles, paths: Ids
 ) -> None:

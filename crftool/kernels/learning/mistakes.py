@@ -100,6 +100,13 @@ def _find_direction(problem: Problem, start: int, end: int, scratch: Scratch) ->
 
 
 @inlined
+def _margin(rule: Rule, errors: int) -> float:
+    if rule.margin == ONE:
+        return 1.0
+    return math.sqrt(errors) if rule.margin == ROOT_OF_ERRORS else float(errors)
+
+
+@inlined
 def _step(
     rule: Rule, violation: float, ledger: Ledger, sentence: int, direction: Direction, count: int
 ) -> float:
@@ -162,8 +169,7 @@ def correct(
             ledger.streaks[sentence] += 1
             continue
         ledger.streaks[sentence] = 0
-        margin = 1.0 if rule.margin == ONE else math.sqrt(errors) if rule.margin == ROOT_OF_ERRORS else errors
-        violation = margin + path_score(chain, guess, scores) - path_score(chain, gold, scores)
+        violation = _margin(rule, errors) + path_score(chain, guess, scores) - path_score(chain, gold, scores)
         wrong += errors
         loss += errors / len(gold) if rule.step == PERCEPTRON else violation
 

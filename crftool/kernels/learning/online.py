@@ -52,7 +52,7 @@ def edge_rows(chain: Chain, start: int, end: int) -> tuple[int, int]:
     """The rows of the edge bags that belong to the tokens [start, end)."""
     if chain.per_position:
         return start, end
-    return 0, 1 if chain.has_edges else 0
+    return (0, 1) if chain.has_edges else (0, 0)
 
 
 @inner

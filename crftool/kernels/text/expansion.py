@@ -39,21 +39,23 @@ def find_distinct(macros: Offsets, codes: Ids, skipped: Bytes, memo: Ids, keys: 
     Fills keys[token], and examples[key] with a token that has it; returns how many keys there are. `memo`
     has an ABSENT cell for each combination. If it is empty, every token gets a key of its own.
     """
+    has_memo = len(memo) > 0
     for t in range(len(keys)):
         set_item(keys, t, 0)
-    for m in range(0, len(macros) if len(memo) else 0, 3):
-        own_codes, radix = tail(codes, macros[m]), macros[m + 2]
-        for t in range(len(keys)):
-            set_item(keys, t, item(keys, t) + item(own_codes, t) * radix)
+    if has_memo:
+        for m in range(0, len(macros), 3):
+            own_codes, radix = tail(codes, macros[m]), macros[m + 2]
+            for t in range(len(keys)):
+                set_item(keys, t, item(keys, t) + item(own_codes, t) * radix)
     found = 0
     for t in range(len(keys)):
         if item(skipped, t):
             set_item(keys, t, ABSENT)
             continue
         # No branch on whether the key is new: it would mispredict.
-        known = item(memo, item(keys, t)) if len(memo) else ABSENT
+        known = item(memo, item(keys, t)) if has_memo else ABSENT
         key = found if known == ABSENT else known
-        if len(memo):
+        if has_memo:
             set_item(memo, item(keys, t), key)
         set_item(examples, found, t)
         set_item(keys, t, key)

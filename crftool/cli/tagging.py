@@ -1,0 +1,81 @@
+"""From files to a model's answers, for every command that writes those."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+from crftool.errors import CrftoolError
+from crftool.files import check_output, writing
+from crftool.machine import usable_cpus
+from crftool.settings import SAME
+
+if TYPE_CHECKING:
+    from crftool.corpus.reading import Reading
+    from crftool.corpus.sentences import Sentences
+    from crftool.tagging.output import Writer
+
+FEW_TOKENS = 1_000
+STANDARD = "-"  # in place of a file: standard input or output
+
+
+def open_output(path: str) -> AbstractContextManager[BinaryIO]:
+    return nullcontext(sys.stdout.buffer) if path == STANDARD else writing(path)
+
+
+def check_files(files: Sequence[str], output: str, model_path: str, others: Sequence[str] = ()) -> None:
+    """Before any is read. The output may replace none of them, nor any of the others."""
+    from crftool.corpus.reader import files_of
+    from crftool.formats.catalogue import is_model_file
+
+    for path in files:
+        if path != STANDARD:
+            Path(path).stat()
+            if is_model_file(path):
+                raise CrftoolError(f"{path}: is a model, not text; name it with -m")
+    if output == STANDARD:
+        _check_standard_output(files)
+    else:
+        check_output(output, [*files_of(files or [STANDARD]), *files_of(others), model_path])
+        if is_model_file(output):
+            raise CrftoolError(
+                f"{output}: is a model; name it with -m, and choose another file for the output"
+            )
+
+
+def _check_standard_output(files: Sequence[str]) -> None:
+    """Appended to its own input, the output would never end."""
+    with suppress(OSError):  # there is no such name on some systems
+        if Path("/dev/stdout").is_file():
+            check_output("/dev/stdout", [path for path in files if path != STANDARD])
+
+
+def tag_files(
+    writer: "Writer", files: Sequence[str], reading: "Reading", output: str, threads: int | None
+) -> None:
+    from crftool.corpus.open_file import Purpose
+    from crftool.corpus.reader import read_batches
+    from crftool.corpus.text import OutputEncoder
+    from crftool.tagging.fit import expectation_of
+    from crftool.threads import pipeline
+
+    request, encoder = writer.request, OutputEncoder(reading.encoding)
+    expected = expectation_of(writer.labeller.model, Purpose.COMPLETE if request.constrain else Purpose.TAG)
+
+    def render(batch: "Sentences") -> Iterable[bytes]:
+        if len(files) > 1 and request.format == SAME and batch.original and batch.original.stands_alone:
+            raise batch.error("no other file can share this one's output; tag them one at a time")
+        parts = writer.render(batch) if request.is_bulky else list(writer.render(batch))
+        return parts if writer.is_always_utf8(batch) else map(encoder.encode, parts)
+
+    with open_output(output) as stream:
+
+        def deliver(parts: Iterable[bytes]) -> None:
+            for part in parts:
+                stream.write(part)
+            stream.flush()
+
+        batches = read_batches(files or [STANDARD], reading, expected, encoder.echo)
+        threads = usable_cpus() if threads is None else threads
+        pipeline(batches, render, deliver, threads, is_small=lambda batch: batch.tokens < FEW_TOKENS)

@@ -1,0 +1,108 @@
+"""What a run puts in its checkpoint, and how the same run carries on from there."""
+
+import functools
+import hashlib
+import json
+import logging
+from collections.abc import Callable
+from dataclasses import asdict
+
+from crftool.arrays import Array, Floats, zeros
+from crftool.errors import CrftoolError
+from crftool.learners.interface import Pass
+from crftool.learners.journal import Journal
+from crftool.settings import Settings
+from crftool.training.checkpoint import Checkpoint
+from crftool.training.held_out import HeldOut
+from crftool.training.plan import Plan
+from crftool.training.relay import Leg, Relay
+from crftool.training.step import Step
+from crftool.training.task import AnyTask
+
+log = logging.getLogger(__name__)
+
+VERSION = 1  # of what learners keep, and of how weights are laid out
+FREE_TO_DIFFER = ("threads", "memory", "iterations", "patience", "tolerance")
+
+
+class Bookmark:
+    """One run's use of a checkpoint."""
+
+    def __init__(self, checkpoint: Checkpoint, plan: Plan, signature: Callable[[], str]) -> None:
+        """The signature is asked for only if there is a file to read or to write."""
+        self._checkpoint, self._plan = checkpoint, plan
+        self._signature = functools.cache(signature)
+        self._header = checkpoint.header()
+        self.last: Step | None = None  # the pass to carry on from
+        if self._header is None:
+            return
+        if self._header["signature"] != self._signature():
+            log.warning("%s is of other data or options; a long run will replace it", checkpoint.path)
+            return
+        self.last = Step(**self._header["last"])
+        if self.last.learner not in (plan.learner, plan.successor):
+            raise CrftoolError(
+                f"{checkpoint.path}: needs the learner {self.last.learner}, which this run would not use;"
+                " give it the memory that it had, or delete the file to start again"
+            )
+        log.info("Carrying on from pass %d, in %s.", self.last.number, checkpoint.path)
+
+    def save_if_due(self, leg: Leg, last: Step, finished: Pass, kept: tuple[Step, Floats]) -> None:
+        if not self._checkpoint.is_due:
+            return
+        finished.pause()
+        best, best_weights = kept
+        header = {
+            "signature": self._signature(),
+            "last": asdict(last),
+            "best": asdict(best),
+            "random": leg.job.random.bit_generator.state,
+        }
+        arrays = {"last": finished.weights}
+        arrays |= {f"journal/{name}": array for name, array in leg.job.journal.arrays.items()}
+        if best is not last:
+            arrays["best"] = best_weights
+        self._checkpoint.save(header, arrays, leg.store)
+
+    def resume(self, relay: Relay) -> tuple[Step, Floats]:
+        """Begin a leg as it was after the last pass, and return the best pass with its weights."""
+        checkpoint, header = self._checkpoint, self._header
+        assert header and self.last
+        journal = Journal(lambda name, array: checkpoint.restore(f"journal/{name}", array))
+        relay.begin(self.last.learner, self._weights("last"), journal)
+        relay.leg.job.random.bit_generator.state = header["random"]
+        if relay.leg.store:
+            checkpoint.restore_store(relay.leg.store)
+        best = Step(**header["best"])
+        return best, self._weights("last" if best == self.last else "best")
+
+    def _weights(self, name: str) -> Floats:
+        weights = zeros(self._plan.network.size)
+        self._checkpoint.restore(name, weights)
+        return weights
+
+
+def signature_of(task: AnyTask, settings: Settings, plan: Plan, held_out: HeldOut | None) -> str:
+    """What two runs must share for one to carry on from the other's checkpoint."""
+    template = task.features.template
+    options = {name: value for name, value in settings.given().items() if name not in FREE_TO_DIFFER}
+    facts = (
+        VERSION,
+        plan.network.size,
+        options,
+        task.fingerprint,
+        task.labels,
+        template.texts,
+        template.tables,
+    )
+    digest = hashlib.sha256(json.dumps([*facts, task.data.sizes.unknown], default=repr).encode())
+    arrays: list[Array] = [task.features.nodes.strings.content, task.features.edges.strings.content]
+    if plan.initial is not None:
+        arrays.append(plan.initial)
+    if template.vectors:
+        arrays += [template.vectors.words.strings.content, template.vectors.clusters]
+    if held_out:
+        arrays += [held_out.data.nodes.ids, held_out.gold.codes]
+    for array in arrays:
+        digest.update(array.ravel().data)
+    return digest.hexdigest()

@@ -1,0 +1,39 @@
+"""From what a user asks for to a run that is ready for its first pass."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from crftool.cluster.connection import connected
+from crftool.corpus.notes import announce
+from crftool.models.model import Model
+from crftool.settings import Settings
+from crftool.training.held_out import HeldOut
+from crftool.training.inputs import Inputs
+from crftool.training.loading import load_any_task
+from crftool.training.pairing import check_initial, for_cluster
+from crftool.training.pooling import PooledTraining
+from crftool.training.run import Training
+from crftool.training.task import AnyTask, in_memory
+
+
+@contextmanager
+def training_on(inputs: Inputs, settings: Settings, cluster: Any = None) -> Iterator[Training]:
+    """`cluster` is as `connected` takes it, and serves until the block ends."""
+    if cluster is not None:
+        settings = for_cluster(settings)
+    if inputs.initial:
+        check_initial(inputs.initial, settings)
+    with connected(cluster, settings.thread_count) as workers:
+        task, held_out = load_any_task(inputs, settings, workers)
+        training = training_for(task, settings, inputs.initial, held_out)
+        announce(task.notes)
+        yield training
+
+
+def training_for(
+    task: AnyTask, settings: Settings, initial: Model | None = None, held_out: HeldOut | None = None
+) -> Training:
+    if settings.type == "neural" and task.features.template.vectors:
+        return PooledTraining(in_memory(task, "--type neural with --vectors"), settings, held_out)
+    return Training(task, settings, initial, held_out)
