@@ -16,10 +16,10 @@ from crftool.arrays import zeros
 from crftool.cluster.connection import LOCAL, connected
 from crftool.cluster.likelihood import ClusterLikelihood
 from crftool.features.template_files import load_template
-from crftool.learners.interface import Loss
+from crftool.objective.loss import Loss
+from crftool.preparation.inputs import Inputs
+from crftool.preparation.loading import load_any_task, load_task
 from crftool.settings import Settings
-from crftool.training.inputs import Inputs
-from crftool.training.loading import load_any_task, load_task
 from crftool.training.plan import make_likelihood
 
 from runs import parser, print_heading, print_row, repeated

@@ -8,9 +8,9 @@ from statistics import median
 from crftool.arrays import zeros
 from crftool.corpus.whole import read_corpus
 from crftool.features.template_files import load_template
+from crftool.preparation.task import prepare
 from crftool.settings import Settings
 from crftool.training.plan import make_likelihood
-from crftool.training.task import prepare
 
 task = prepare(read_corpus(sys.argv[1:]), load_template("chunking"), Settings())
 losses = [make_likelihood(task, Settings(threads=threads)) for threads in (1, 2)]

@@ -14,15 +14,15 @@ from crftool.arrays import Ids
 from crftool.corpus.cells import CELL
 from crftool.corpus.formats import literal
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.strings import to_text
-from crftool.corpus.text import RAW
 from crftool.errors import CrftoolError
-from crftool.formats.catalogue import load_model
-from crftool.formats.crfpp_models import scaled
+from crftool.model_files.catalogue import load_model
+from crftool.model_files.crfpp_models import scaled
 from crftool.tagging.labeller import Labeller
 from crftool.tagging.output import Writer
 from crftool.tagging.request import Request
 from crftool.tagging.scored import ScoredSentence
+from crftool.text.decoding import RAW
+from crftool.text.strings import to_text
 
 VERSION = "0.59"  # of the CRF++ whose place this takes
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from crftool import limits
 from crftool.errors import OptionError
-from crftool.machine import usable_cpus
+from crftool.system.machine import usable_cpus
 
 TYPES = ("crf", "cnf", "neural", "wsabie")
 LEARNERS = ("auto", "dual", "lbfgs", "sgd", "mira", "pa", "arow", "perceptron", "warp")

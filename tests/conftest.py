@@ -10,11 +10,12 @@ from hypothesis import HealthCheck, settings
 
 import crftool
 from crftool.cli import crf_learn, crf_test, main, process
-from crftool.corpus import large, open_file, text
+from crftool.corpus import open_file, survey
 from crftool.features import stored
 from crftool.kernels.runtime.jit import Mode, running
 from crftool.learners import on_disk
-from crftool.training import loading, spooled
+from crftool.preparation import loading, spooled
+from crftool.text import decoding
 
 from support import CASES, TRAIN
 
@@ -120,10 +121,10 @@ def recogniser(tmp_path_factory):
 @pytest.fixture
 def tiny_parts(monkeypatch):
     """So that the sample makes many batches, parts, buckets, runs and blocks."""
-    monkeypatch.setattr(text, "BLOCK_BYTES", 3000)
-    monkeypatch.setattr(text, "SAMPLE_BYTES", 3000)
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", 3000)
+    monkeypatch.setattr(decoding, "SAMPLE_BYTES", 3000)
     monkeypatch.setattr(open_file, "SAMPLE_BYTES", 3000)
-    monkeypatch.setattr(large, "PART_TOKENS", 400)
+    monkeypatch.setattr(survey, "PART_TOKENS", 400)
     monkeypatch.setattr(spooled, "MERGING_BYTES", 2000)
     monkeypatch.setattr(spooled, "memory_within", lambda _: 20_000_000)
     monkeypatch.setattr(stored, "RUN_TOKENS", 30)

@@ -11,10 +11,10 @@ from crftool.corpus.reading import Reading
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.whole import read_corpus
 from crftool.features.template_files import load_template, parse_template
+from crftool.preparation.task import prepare
 from crftool.sample import sample_path
 from crftool.settings import Settings
 from crftool.training.run import Training
-from crftool.training.task import prepare
 
 ROOT = Path(__file__).parent.parent
 CASES = ROOT / "tests" / "cases"

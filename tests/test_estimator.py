@@ -196,7 +196,7 @@ def test_it_is_saved_without_pickle(fitted, tmp_path):
 
 
 def test_the_model_of_the_first_releases_estimator_opens():
-    crf = crftool.CRF.load(ROOT / "tests/formats/saved_models/estimator-v1.crf")
+    crf = crftool.CRF.load(ROOT / "tests/model_files/saved_models/estimator-v1.crf")
     assert crf.predict([[{"word": "to"}, {"word": "Oslo", "size": 2}]]) == [["O", "LOC"]]
     assert crf.state_features_["word:Oslo", "LOC"] > 0
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from crftool.arrays import Doubles, Flags, Ids, Offsets, ranges
-from crftool.corpus.chunks import Chunking
 from crftool.corpus.excerpts import in_context, words_of
 from crftool.corpus.guesses.unknown import known_labels
 from crftool.corpus.notes import announce
@@ -16,16 +15,17 @@ from crftool.corpus.spelling import as_in_file
 from crftool.errors import OptionError
 from crftool.kernels.lattices.gold import UNKNOWN
 from crftool.kernels.runtime.jit import lose_patience
+from crftool.labels.chunks import Chunking
 from crftool.models.model import Model
 from crftool.models.types import TYPES
+from crftool.preparation.inputs import Inputs
+from crftool.preparation.loading import load_corpus
+from crftool.preparation.task import Task, prepare
 from crftool.settings import Settings
 from crftool.tagging.chunks import joiner_of
 from crftool.tagging.decoder import Decoder
-from crftool.training.inputs import Inputs
-from crftool.training.loading import load_corpus
 from crftool.training.pairing import check_request
 from crftool.training.starting import training_for
-from crftool.training.task import Task, prepare
 
 CONTEXT = 6  # tokens on either side
 

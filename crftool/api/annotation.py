@@ -3,16 +3,15 @@
 from collections.abc import Iterable
 from typing import Any
 
-from crftool.annotation import suggestion
-from crftool.annotation import tasks as export
+from crftool.annotation import export, suggestion
 from crftool.annotation.review import Doubt, load_review
 from crftool.annotation.suggestion import Suggestion
 from crftool.api.sources import Corpus, reading_of, sources_of
 from crftool.api.tagger import Tagger, tagger_of
 from crftool.api.training import inputs_of
 from crftool.api.vectors import Vectors
-from crftool.files import PathLike, check_output, writing
 from crftool.settings import DOCCANO, REVIEW_FOLDS, SHOWN, Settings, whole_number
+from crftool.system.files import PathLike, check_output, writing
 
 
 def review(

@@ -8,8 +8,8 @@ from crftool.api.sources import Corpus, reading_of, sources_of
 from crftool.api.tagger import Tagger, tagger_of
 from crftool.errors import OptionError
 from crftool.evaluation import comparison
-from crftool.files import PathLike
 from crftool.settings import DISAGREEMENTS, whole_number
+from crftool.system.files import PathLike
 
 
 def compare(

@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from crftool.corpus.reading import Reading, Source
 from crftool.errors import OptionError
-from crftool.files import PathLike
+from crftool.system.files import PathLike
 
 Sentence = Sequence[Any]  # of rows, or of dicts of features
 Corpus = PathLike | Sequence[PathLike] | Sequence[Sentence] | Sequence[Mapping[str, Any]]

@@ -9,18 +9,18 @@ from crftool.corpus.notes import announce
 from crftool.corpus.open_file import Purpose
 from crftool.corpus.places import PROGRAM
 from crftool.corpus.spans import Span, spans_of
-from crftool.corpus.text import canonical_encoding
 from crftool.errors import InputError, OptionError
-from crftool.files import PathLike
-from crftool.formats.catalogue import load_model, model_bytes, model_of_bytes, save_model
+from crftool.model_files.catalogue import load_model, model_bytes, model_of_bytes, save_model
 from crftool.models.model import Model
 from crftool.settings import BY_CHARACTERS, PRUNE_BELOW
+from crftool.system.files import PathLike
 from crftool.tagging.chunks import Chunk, by_sentence, joiner_of
 from crftool.tagging.dicts import DictEncoder
 from crftool.tagging.fit import expectation_of
 from crftool.tagging.labeller import Labeller
 from crftool.tagging.predictor import GivenLabels, Predictor, ScoredPath
 from crftool.tagging.rows import RowEncoder
+from crftool.text.decoding import canonical_encoding
 
 if TYPE_CHECKING:
     from crftool.evaluation.scores import Scores

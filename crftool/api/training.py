@@ -14,12 +14,12 @@ from crftool.corpus.notes import announce
 from crftool.corpus.reading import Reading
 from crftool.features.template import Template
 from crftool.features.template_files import HAS_MACRO, load_template, parse_template
-from crftool.files import PathLike
+from crftool.preparation.inputs import Inputs
+from crftool.preparation.loading import load_task
 from crftool.settings import TUNING_FOLDS, Settings, whole_number
+from crftool.system.files import PathLike
 from crftool.training import tuning
 from crftool.training.checkpoint import Checkpoint
-from crftool.training.inputs import Inputs
-from crftool.training.loading import load_task
 from crftool.training.pairing import check_request
 from crftool.training.run import Training
 from crftool.training.starting import training_for, training_on

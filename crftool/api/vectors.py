@@ -1,11 +1,11 @@
 """`vectors` from Python."""
 
-from crftool.corpus.text import canonical_encoding
-from crftool.files import PathLike
-from crftool.formats.vectors import save
 from crftool.kernels.text.strings import ABSENT
+from crftool.model_files.vectors import save
+from crftool.preparation.vectors import read_vectors
 from crftool.settings import Settings, whole_number
-from crftool.training.vectors import read_vectors
+from crftool.system.files import PathLike
+from crftool.text.decoding import canonical_encoding
 from crftool.vectors.table import WordVectors
 
 

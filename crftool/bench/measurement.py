@@ -13,16 +13,16 @@ from crftool.features.dataset import occurrences
 from crftool.features.template import Template
 from crftool.kernels.lattices.scoring import Bags
 from crftool.kernels.runtime.jit import Mode, running
-from crftool.learners.likelihood import Likelihood
-from crftool.machine import peak_memory
 from crftool.models.model import Model
 from crftool.models.structure import WeightBlock
+from crftool.objective.likelihood import Likelihood
+from crftool.preparation.held_out import HeldOut
+from crftool.preparation.task import Task, prepare
 from crftool.settings import LATTICES, Settings
+from crftool.system.machine import peak_memory
 from crftool.tagging.labeller import Labeller
-from crftool.training.held_out import HeldOut
 from crftool.training.plan import costs_by_line, make_likelihood
 from crftool.training.run import Training
-from crftool.training.task import Task, prepare
 
 REPEATS = 5
 ENOUGH_SECONDS = 5.0  # after which three repeats will do

@@ -12,15 +12,15 @@ import click
 
 from crftool.cli import console, signals
 from crftool.errors import OutageError
-from crftool.files import is_stream, open_in_place
 from crftool.safe_text import json_text
 from crftool.settings import NATIVE, option_name
+from crftool.system.files import is_stream, open_in_place
 
 if TYPE_CHECKING:
     from crftool.models.model import Model
+    from crftool.preparation.task import AnyTask
     from crftool.training.run import Training
     from crftool.training.step import Step
-    from crftool.training.task import AnyTask
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +53,7 @@ def keeping_the_work(
 
     Likewise if a disk or a cluster fails.
     """
-    from crftool.formats.catalogue import save_model
+    from crftool.model_files.catalogue import save_model
 
     is_saved = False
     try:
@@ -71,7 +71,7 @@ def keeping_the_work(
 
 def train_and_save(training: "Training", path: str, log_path: str | None = None) -> "Model":
     """Showing each pass, and with a checkpoint beside the model until that is safe."""
-    from crftool.formats.catalogue import save_model
+    from crftool.model_files.catalogue import save_model
     from crftool.training.checkpoint import Checkpoint
 
     checkpoint = None if is_stream(path) else Checkpoint(f"{path}.checkpoint")

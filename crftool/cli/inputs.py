@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from crftool.cli import console, options
 
 if TYPE_CHECKING:
-    from crftool.training.inputs import Inputs
+    from crftool.preparation.inputs import Inputs
     from crftool.vectors.table import WordVectors
 
 SINGLE_FILES = ("template", "dev", "init", "vectors")  # options that name one each
@@ -20,7 +20,7 @@ def named_files(given: dict[str, Any]) -> list[str]:
 
 def inputs_of(given: dict[str, Any]) -> "Inputs":
     from crftool.features.template_files import load_template
-    from crftool.training.inputs import Inputs
+    from crftool.preparation.inputs import Inputs
 
     template, dev, init, vectors = (given.get(name) for name in SINGLE_FILES)
     reading = options.reading_of(given)
@@ -36,7 +36,7 @@ def inputs_of(given: dict[str, Any]) -> "Inputs":
 
 def open_vectors(path: str, **how: Any) -> "WordVectors":
     """With a bar while they are read."""
-    from crftool.training.vectors import read_vectors
+    from crftool.preparation.vectors import read_vectors
 
     with console.Progress("word", None) as progress:
         return read_vectors(path, show=progress.reach, **how)

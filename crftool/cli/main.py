@@ -5,7 +5,8 @@ from typing import NoReturn
 import click
 
 from crftool import __version__
-from crftool.cli import (
+from crftool.cli import sections
+from crftool.cli.commands import (
     bench,
     compile,
     convert,
@@ -14,7 +15,6 @@ from crftool.cli import (
     learn,
     review,
     sample,
-    sections,
     suggest,
     tag,
     template,

@@ -172,7 +172,7 @@ def settings_of(given: Mapping[str, Any]) -> settings.Settings:
 
 
 def open_model(path: str, encoding_name: str) -> "Model":
-    from crftool.formats.catalogue import load_model
+    from crftool.model_files.catalogue import load_model
 
     if not Path(path).exists():
         raise CrftoolError(f"{path}: no such model; train one with crftool learn, or name another")

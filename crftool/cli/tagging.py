@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from crftool.errors import CrftoolError
-from crftool.files import check_output, writing
-from crftool.machine import usable_cpus
 from crftool.settings import SAME
+from crftool.system.files import check_output, writing
+from crftool.system.machine import usable_cpus
 
 if TYPE_CHECKING:
     from crftool.corpus.reading import Reading
@@ -27,7 +27,7 @@ def open_output(path: str) -> AbstractContextManager[BinaryIO]:
 def check_files(files: Sequence[str], output: str, model_path: str, others: Sequence[str] = ()) -> None:
     """Before any is read. The output may replace none of them, nor any of the others."""
     from crftool.corpus.reader import files_of
-    from crftool.formats.catalogue import is_model_file
+    from crftool.model_files.catalogue import is_model_file
 
     for path in files:
         if path != STANDARD:
@@ -56,9 +56,9 @@ def tag_files(
 ) -> None:
     from crftool.corpus.open_file import Purpose
     from crftool.corpus.reader import read_batches
-    from crftool.corpus.text import OutputEncoder
+    from crftool.system.threads import pipeline
     from crftool.tagging.fit import expectation_of
-    from crftool.threads import pipeline
+    from crftool.text.decoding import OutputEncoder
 
     request, encoder = writer.request, OutputEncoder(reading.encoding)
     expected = expectation_of(writer.labeller.model, Purpose.COMPLETE if request.constrain else Purpose.TAG)

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from typing import Any
 
-from crftool.cluster.tasks import Cluster
+from crftool.cluster.calls import Cluster
 from crftool.errors import OptionError, OutageError
 
 LOCAL = "local"

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from crftool.cluster.tasks import Cluster, Remote
-from crftool.corpus import large
-from crftool.corpus.large import Survey, Surveyor
+from crftool.cluster.calls import Cluster, Remote
+from crftool.corpus import survey
 from crftool.corpus.sentences import Sentences
+from crftool.corpus.survey import Survey, Surveyor
 from crftool.errors import InputError
 from crftool.features import tally
 from crftool.features.dataset import Dataset, Sizes
@@ -39,7 +39,9 @@ class _Share:
 class ClusterCorpus:
     def __init__(self, cluster: Cluster, read: Read) -> None:
         self._cluster, count = cluster, max(cluster.workers, 1)
-        shares = [cluster.call(partial(_read_share, read, large.PART_TOKENS, k, count)) for k in range(count)]
+        shares = [
+            cluster.call(partial(_read_share, read, survey.PART_TOKENS, k, count)) for k in range(count)
+        ]
         self.survey = cluster.call(_survey, shares[0]).fetch()
         self._shares = shares[: self.survey.parts]  # the others are empty
 

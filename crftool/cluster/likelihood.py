@@ -9,13 +9,14 @@ from functools import partial
 from typing import Any
 
 from crftool.arrays import Floats, copy_of, zeros
+from crftool.cluster.calls import worker_threads
 from crftool.cluster.corpus import ClusterDataset
-from crftool.cluster.tasks import worker_threads
 from crftool.features.dataset import Dataset
-from crftool.learners.likelihood import NOISE_PER_TOKEN, Likelihood
 from crftool.models.linear import Linear
+from crftool.objective.likelihood import Likelihood
+from crftool.objective.loss import NOISE_PER_TOKEN
 from crftool.parts import in_a_tree
-from crftool.threads import Workers
+from crftool.system.threads import Workers
 
 
 class ClusterLikelihood:

@@ -9,19 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crftool.corpus.chunks import Chunks
-from crftool.corpus.column import Column
 from crftool.corpus.guesses.offsets import CODE_POINTS, OffsetUnits, in_code_points
-from crftool.corpus.label_set import LabelSet, labels_of_chunks
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import OpenFile, Purpose
 from crftool.corpus.places import Place, Places
 from crftool.corpus.reading import BLANK
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.spans import Document, Span
-from crftool.corpus.tokeniser import HALF_CHARACTER, Tokeniser, Tokens
+from crftool.labels.chunks import Chunks
+from crftool.labels.label_set import LabelSet, labels_of_chunks
 from crftool.safe_text import quoted
 from crftool.settings import BRAT, BY_WORDS
+from crftool.text.column import Column
+from crftool.text.tokeniser import HALF_CHARACTER, Tokeniser, Tokens
 
 # For a model that records no tokeniser: the habits of most tokenised corpora.
 USUAL_TOKENISER = Tokeniser(joiners="&-./", keeps_initials=True, keeps_units=True, whole_up_to=0)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from crftool.arrays import Floats, Offsets, offsets_of, ranges
-from crftool.corpus.column import Column
-from crftool.corpus.strings import Strings
+from crftool.text.column import Column
+from crftool.text.strings import Strings
 
 
 @dataclass(frozen=True, eq=False)

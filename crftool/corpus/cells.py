@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from crftool.arrays import Bytes, Offsets, offsets_of
-from crftool.corpus.column import Column
 from crftool.corpus.reading import BLANKS
-from crftool.corpus.strings import to_bytes, to_text, with_slack
 from crftool.errors import InputError
 from crftool.kernels.text.rows import split_at_blanks, split_at_separator
+from crftool.text.column import Column
+from crftool.text.strings import to_bytes, to_text, with_slack
 
 CELL = re.compile(r"[^ \t\r\n]+")
 

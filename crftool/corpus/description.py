@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from crftool import settings
-from crftool.corpus.chunks import Spelling
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import Remarks
 from crftool.corpus.reading import BLANKS, LITERAL
+from crftool.labels.chunks import Spelling
 
 TITLES = {
     settings.COLUMNS: "columns",

@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from crftool.corpus.strings import to_text
 from crftool.errors import InputError
 from crftool.kernels.text import marshalled
 from crftool.kernels.text.marshalled import HEAD, LARGEST_VALUE, UNUSUAL, Spelled
 from crftool.kernels.text.strings import SLACK
+from crftool.text.strings import to_text
 
 Token = Mapping[Any, Any] | Iterable[str]
 

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from crftool.arrays import Offsets, offsets_of
-from crftool.corpus.column import Column
 from crftool.corpus.layout import Layout
 from crftool.corpus.places import Place
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.tokeniser import Tokens
+from crftool.text.column import Column
+from crftool.text.tokeniser import Tokens
 
 
 def words_of(sentences: Sentences, start: int, end: int) -> list[str]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from crftool.arrays import offsets_of
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.strings import StringSet
+from crftool.text.strings import StringSet
 
 BASE, MIXER = 0x9E3779B97F4A7C15, 0x2545F4914F6CDD1D
 MODULUS = 1 << 64

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from crftool.corpus.chunks import Spelling
 from crftool.corpus.reading import BLANKS
-from crftool.corpus.tokeniser import Tokeniser
+from crftool.labels.chunks import Spelling
 from crftool.settings import COLUMNS, CRFSUITE
+from crftool.text.tokeniser import Tokeniser
 
 
 @dataclass(frozen=True)

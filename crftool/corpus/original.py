@@ -8,10 +8,10 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from crftool.arrays import Offsets, offsets_of
-from crftool.corpus.chunks import Chunks
-from crftool.corpus.column import Column
-from crftool.corpus.strings import Strings, to_bytes
-from crftool.corpus.tokeniser import Tokens
+from crftool.labels.chunks import Chunks
+from crftool.text.column import Column
+from crftool.text.strings import Strings, to_bytes
+from crftool.text.tokeniser import Tokens
 
 ADDED_COLUMN = "prediction"  # in a header
 

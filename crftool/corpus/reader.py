@@ -33,9 +33,9 @@ from crftool.corpus.places import PROGRAM, Place
 from crftool.corpus.reading import LITERAL, Reading, Source
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.spelling import with_spelling
-from crftool.corpus.text import STDIN, TextFile
-from crftool.corpus.twins import Echo
-from crftool.machine import free_memory
+from crftool.system.machine import free_memory
+from crftool.text.decoding import STDIN, TextFile
+from crftool.text.twins import Echo
 
 MEMORY_PER_BYTE = 12  # what the least of training runs needs for each byte of its corpus
 

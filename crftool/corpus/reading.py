@@ -5,9 +5,9 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from crftool import settings
-from crftool.corpus.text import RAW, canonical_encoding
 from crftool.errors import OptionError
 from crftool.safe_text import quoted
+from crftool.text.decoding import RAW, canonical_encoding
 
 Source = str | Sequence[Any]  # a path, or a program's sentences or records
 

@@ -7,14 +7,14 @@ import numpy as np
 
 from crftool.arrays import Offsets, offsets_of
 from crftool.corpus.attributes import Attributes
-from crftool.corpus.column import Column
 from crftool.corpus.layout import Layout
 from crftool.corpus.notes import Note
 from crftool.corpus.original import Original, Table
 from crftool.corpus.places import PROGRAM, Places
 from crftool.corpus.reading import Reading
-from crftool.corpus.tokeniser import HALF_CHARACTER
 from crftool.errors import InputError
+from crftool.text.column import Column
+from crftool.text.tokeniser import HALF_CHARACTER
 
 Row = str | Sequence[str]
 

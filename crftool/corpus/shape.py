@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 from crftool.corpus.layout import GIVEN_LAYOUT, Layout
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.tokeniser import Tokeniser
 from crftool.errors import InputError
 from crftool.settings import COLUMNS, CONLLU, CRFSUITE
+from crftool.text.tokeniser import Tokeniser
 
 Sources = dict[int, int]  # for each column that a template reads, its number in another file
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crftool.corpus.chunks import Chunks
 from crftool.corpus.places import Place
-from crftool.corpus.tokeniser import Tokens
+from crftool.labels.chunks import Chunks
+from crftool.text.tokeniser import Tokens
 
 Record = dict[str, Any]
 

@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from crftool.corpus.chunks import Chunking, Spelling
-from crftool.corpus.column import Column
 from crftool.corpus.guesses.contents import chunking_of
 from crftool.corpus.guesses.unknown import IGNORED
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import OpenFile, Purpose
 from crftool.corpus.sentences import Sentences
+from crftool.labels.chunks import Chunking, Spelling
 from crftool.safe_text import quoted
+from crftool.text.column import Column
 
 
 def with_spelling(sentences: Sentences, file: OpenFile, earlier: Layout | None) -> Sentences:

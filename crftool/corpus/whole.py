@@ -7,13 +7,13 @@ from crftool.corpus.guesses import diagnosis
 from crftool.corpus.guesses.prose import is_wordy
 from crftool.corpus.guesses.tokens import tokeniser_for, with_sentence_rule
 from crftool.corpus.guesses.unknown import known_labels
-from crftool.corpus.label_set import LabelSet
 from crftool.corpus.open_file import Expectation
 from crftool.corpus.reader import Reader
 from crftool.corpus.reading import BLANK, LITERAL, Reading, Source
-from crftool.corpus.schemes import detect_scheme
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.shape import RowShape
+from crftool.labels.label_set import LabelSet
+from crftool.labels.schemes import detect_scheme
 from crftool.settings import BY_CHARACTERS
 
 NO_EXPECTATION = Expectation()

@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 
 from crftool.corpus.dicts import Token
-from crftool.corpus.text import RAW
 from crftool.errors import ModelError
 from crftool.estimator.fitted import Fitted, ModelFile, Predictions
 from crftool.estimator.trainer import NAMES, trainer_for
-from crftool.files import PathLike
-from crftool.formats.catalogue import load_model, save_model
+from crftool.model_files.catalogue import load_model, save_model
 from crftool.pycrfsuite.dump import Weights
 from crftool.pycrfsuite.errors import BadValueError
 from crftool.pycrfsuite.log import TrainingLog
 from crftool.pycrfsuite.tagger import Tagger
+from crftool.system.files import PathLike
+from crftool.text.decoding import RAW
 
 try:
     from sklearn.base import BaseEstimator

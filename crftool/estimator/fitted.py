@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crftool.arrays import Array
-from crftool.corpus.text import RAW
-from crftool.formats.catalogue import model_bytes, model_of_bytes
 from crftool.lazy import cached_property
+from crftool.model_files.catalogue import model_bytes, model_of_bytes
 from crftool.models.model import Model
 from crftool.pycrfsuite.dump import ParsedDump
 from crftool.pycrfsuite.tagger import Tagger
 from crftool.settings import CRFSUITE
+from crftool.text.decoding import RAW
 
 
 class ModelFile(NamedTuple):

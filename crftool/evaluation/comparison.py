@@ -15,19 +15,19 @@ from typing import NamedTuple
 import numpy as np
 
 from crftool.arrays import Array, Doubles, Offsets, offsets_of
-from crftool.corpus.chunks import Chunks
 from crftool.corpus.excerpts import words_of
 from crftool.corpus.layout import Layout
 from crftool.corpus.notes import announce
 from crftool.corpus.reading import Reading, Source
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.text import can_be_read_again
 from crftool.errors import OptionError
 from crftool.evaluation.bootstrap import Estimate, estimate, resampled_sums
 from crftool.evaluation.files import evaluate_model
 from crftool.evaluation.scores import CHUNK
+from crftool.labels.chunks import Chunks
 from crftool.tagging.chunks import joiner_of
 from crftool.tagging.labeller import Labeller
+from crftool.text.decoding import can_be_read_again
 
 log = logging.getLogger(__name__)
 

@@ -8,19 +8,19 @@ from typing import NamedTuple
 import numpy as np
 
 from crftool.arrays import Array, Flags, Ids, Offsets, offsets_of
-from crftool.corpus.chunks import Chunking, Chunks
-from crftool.corpus.column import Column
 from crftool.corpus.excerpts import in_context
 from crftool.corpus.guesses.unknown import known_labels
 from crftool.corpus.places import Place
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.strings import StringSet
 from crftool.errors import OptionError
 from crftool.evaluation.scores import CHUNK, TOKEN, Counts, Scores
 from crftool.kernels.lattices.gold import UNKNOWN
+from crftool.labels.chunks import Chunking, Chunks
 from crftool.models.model import Model
 from crftool.tagging.fit import check_gold
 from crftool.tagging.labeller import Labeller
+from crftool.text.column import Column
+from crftool.text.strings import StringSet
 
 EXAMPLES = 3  # of each confusion
 CONTEXT = 2  # tokens on either side of an example

@@ -9,7 +9,6 @@ import numpy as np
 from crftool.arrays import Ids, Offsets
 from crftool.corpus.attributes import Attributes
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.strings import Strings, StringSet, to_bytes
 from crftool.features.dataset import NO_WINDOWS, UNIT_VALUES, Dataset, occurrences, shared_row
 from crftool.features.dicts import known_bags
 from crftool.features.direct import Cells, DirectExpansion
@@ -21,6 +20,7 @@ from crftool.kernels.text import expansion
 from crftool.kernels.text.marshalled import Spelled
 from crftool.kernels.text.strings import ABSENT
 from crftool.lazy import cached_property
+from crftool.text.strings import Strings, StringSet, to_bytes
 
 # For each kind of line, the line of that kind that first gave each attribute; -1 for an inherited one.
 Origins = dict[str, Ids]

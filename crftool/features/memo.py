@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from crftool.corpus.column import Column
-from crftool.corpus.strings import to_bytes, with_slack
 from crftool.features.macros import TextFunction
 from crftool.features.template import View
 from crftool.kernels.text.packed import LENGTH_BYTES, unpack
+from crftool.text.column import Column
+from crftool.text.strings import to_bytes, with_slack
 
 REMEMBERED_VALUES = 1 << 16  # past which it starts afresh, so that a stream's memory stays flat
 

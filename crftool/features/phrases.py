@@ -12,8 +12,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from crftool.arrays import Ids, Offsets
-from crftool.corpus.column import Column
-from crftool.corpus.tokeniser import UNSPACED
+from crftool.text.column import Column
+from crftool.text.tokeniser import UNSPACED
 
 OUTSIDE, NO_MATCH = "O", -1
 BEGINS, INSIDE, ENDS, SINGLE = range(4)

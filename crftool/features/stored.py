@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from crftool.arrays import Offsets, cut, offsets_of
-from crftool.disk.runs import Arrays, RunFile
 from crftool.features.dataset import UNIT_VALUES, Dataset, Sizes, shared_row
 from crftool.kernels.lattices.scoring import Bags, has_values
 from crftool.parts import Result, in_a_tree
+from crftool.system.runs import Arrays, RunFile
 
 RUN_TOKENS = 1024  # shorter runs mix better, and longer ones seek less
 STRETCH_BYTES = 8 << 20  # that are read at once, when all is read in order

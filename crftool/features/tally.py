@@ -13,10 +13,10 @@ import numpy as np
 
 from crftool.arrays import Array, Offsets, offsets_of
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.strings import Strings, StringSet
 from crftool.features.dataset import occurrences
 from crftool.features.feature_map import FeatureMap, Origins
 from crftool.features.template import EDGE, NODE
+from crftool.text.strings import Strings, StringSet
 
 KINDS = (NODE, EDGE)
 # A rank is a template line, a part and a number in that part, from the highest bits to the lowest.

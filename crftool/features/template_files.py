@@ -8,11 +8,11 @@ from importlib import resources
 from pathlib import Path
 
 from crftool import limits
-from crftool.corpus.strings import to_text
-from crftool.corpus.text import read_lines
 from crftool.errors import InputError
 from crftool.features.template import Template
 from crftool.safe_text import quoted
+from crftool.text.decoding import read_lines
+from crftool.text.strings import to_text
 
 log = logging.getLogger(__name__)
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from crftool.corpus.strings import Strings
 from crftool.features.template import EDGE, NODE
 from crftool.models.gated import gate_values, lines_by_gate, theta_starts
 from crftool.models.model import Model
 from crftool.tagging.decoder import Decoder
+from crftool.text.strings import Strings
 
 PART_FLOATS = 1 << 22
 

@@ -27,12 +27,12 @@ from crftool.kernels.lattices.chain import Chain, Tables
 from crftool.kernels.learning.dual import State, ascend, measure_overlaps
 from crftool.kernels.learning.online import make_scratch, scratch_bytes
 from crftool.kernels.learning.pieces import Pieces
+from crftool.learners.convergence import Convergence
 from crftool.learners.interface import Job, Pass, Passes, Stop
 from crftool.learners.pace import Pace
-from crftool.learners.penalty import Penalty
 from crftool.learners.pieces import continuing
-from crftool.learners.progress import Convergence
 from crftool.learners.store import Block, Extent, Keeps, Kept, Per, Store, random_order
+from crftool.objective.penalty import Penalty
 
 SHORTEST_WINDOW = 2
 PROXIMAL_WINDOW = 8  # more passes in it under a proximal term, with which the weights creep on

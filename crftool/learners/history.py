@@ -9,7 +9,7 @@ import numpy as np
 
 from crftool.arrays import Doubles, Floats, zeros
 from crftool.kernels.learning.lbfgs import combine, inner_products
-from crftool.learners.sweeps import Sweeper
+from crftool.objective.sweeps import Sweeper
 
 
 def history_length(size: int) -> int:

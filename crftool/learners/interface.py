@@ -5,28 +5,17 @@ A learner is a generator that takes a `Job` and, if it steps one sentence at a t
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
 from crftool.arrays import Floats
 from crftool.learners.journal import Journal
-from crftool.learners.penalty import Penalty
-from crftool.learners.sweeps import Sweeper
 from crftool.models.linear import Linear
+from crftool.objective.loss import Loss
+from crftool.objective.penalty import Penalty
+from crftool.objective.sweeps import Sweeper
 from crftool.settings import Settings
-from crftool.threads import Workers
-
-
-class Loss(Protocol):
-    """A smooth function of the weights that is never negative."""
-
-    noise: float  # changes of its value that are smaller than this are lost in rounding
-
-    def value(self, weights: Floats) -> float: ...
-
-    def add_gradient(self, weights: Floats, gradient: Floats) -> float:
-        """Add the gradient at `weights` to `gradient`, and return the value there."""
+from crftool.system.threads import Workers
 
 
 @dataclass(frozen=True, eq=False)

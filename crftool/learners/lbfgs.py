@@ -7,11 +7,12 @@ import numpy as np
 
 from crftool.arrays import Floats, zeros
 from crftool.kernels.learning import lbfgs as kernels
+from crftool.learners.convergence import Convergence
 from crftool.learners.history import History, history_length
-from crftool.learners.interface import Job, Loss, Pass, Passes, Stop
-from crftool.learners.penalty import Penalty
-from crftool.learners.progress import Convergence
-from crftool.learners.sweeps import Sweeper
+from crftool.learners.interface import Job, Pass, Passes, Stop
+from crftool.objective.loss import Loss
+from crftool.objective.penalty import Penalty
+from crftool.objective.sweeps import Sweeper
 
 SUFFICIENT_DECREASE = 1e-4
 LINE_SEARCH_TRIALS = 12

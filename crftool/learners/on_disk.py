@@ -11,16 +11,17 @@ from typing import IO
 import numpy as np
 
 from crftool.arrays import Floats, Offsets, cut, offsets_of
-from crftool.disk.runs import RunFile
-from crftool.disk.scratch import ScratchFile
 from crftool.features.dataset import Dataset
 from crftool.features.stored import StoredDataset
-from crftool.learners.likelihood import NOISE_PER_TOKEN, Likelihood
 from crftool.learners.pieces import piece_offsets
 from crftool.learners.store import Block, Extent, Keeps, Per, read_into
 from crftool.models.linear import Linear
+from crftool.objective.likelihood import Likelihood
+from crftool.objective.loss import NOISE_PER_TOKEN
 from crftool.parts import in_a_tree
-from crftool.threads import Workers
+from crftool.system.runs import RunFile
+from crftool.system.scratch import ScratchFile
+from crftool.system.threads import Workers
 
 BLOCK_BYTES = 16 << 20  # the same under any budget, so that the model is too
 BLOCKS_HELD = 3

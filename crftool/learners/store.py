@@ -16,12 +16,12 @@ from crftool.features.dataset import Dataset
 from crftool.kernels.lattices.chain import Chain
 from crftool.kernels.learning.online import Problem
 from crftool.lazy import cached_property
-from crftool.learners.interface import Loss
-from crftool.learners.likelihood import Likelihood
 from crftool.learners.pieces import piece_offsets
-from crftool.learners.shards import floats_per_token
 from crftool.models.linear import Linear
-from crftool.threads import Workers
+from crftool.objective.likelihood import Likelihood
+from crftool.objective.loss import Loss
+from crftool.objective.shards import floats_per_token
+from crftool.system.threads import Workers
 
 CALL_FLOATS = 1 << 20  # the work of one call to a kernel, which Ctrl-C must wait for
 READ_BYTES = 1 << 22

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from crftool.arrays import Floats, Offsets
-from crftool.corpus.label_set import LabelSet
 from crftool.corpus.shape import RowShape
 from crftool.errors import ModelError, OptionError
 from crftool.features.dataset import Dataset
 from crftool.features.feature_map import FeatureMap
 from crftool.features.template import NODE
 from crftool.kernels.text.strings import ABSENT
-from crftool.mapped_file import MappedFile
+from crftool.labels.label_set import LabelSet
 from crftool.models.table import WeightTable
 from crftool.models.window import WindowLayer
+from crftool.system.mapped_file import MappedFile
 
 
 @dataclass(frozen=True, eq=False)

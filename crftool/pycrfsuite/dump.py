@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from crftool.formats import crfsuite
-from crftool.formats.crfsuite import STATE, TRANSITION
+from crftool.model_files import crfsuite
+from crftool.model_files.crfsuite import STATE, TRANSITION
 
 Weights = dict[tuple[str, str], float]
 

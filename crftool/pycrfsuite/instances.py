@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from crftool.corpus.dicts import Token, spell
-from crftool.corpus.strings import StringSet, to_text
 from crftool.features.dataset import Dataset
 from crftool.features.dicts import DictCollector
 from crftool.pycrfsuite.errors import BadValueError
+from crftool.text.strings import StringSet, to_text
 
 
 class Instances:

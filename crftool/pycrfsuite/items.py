@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from crftool.corpus.dicts import Token, flat
-from crftool.corpus.strings import to_text
+from crftool.text.strings import to_text
 
 
 class ItemSequence:

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from crftool.corpus.label_set import LabelSet
-from crftool.learners.progress import default_tolerance
+from crftool.labels.label_set import LabelSet
+from crftool.learners.convergence import default_tolerance
+from crftool.preparation.task import task_of_given
 from crftool.pycrfsuite.instances import Instances
 from crftool.pycrfsuite.log import Iteration, held_out_scores
 from crftool.settings import Settings
 from crftool.tagging.decoder import Decoder
 from crftool.training.run import Training
-from crftool.training.task import task_of_given
 
 LOOSEST_TOLERANCE = 1e-4  # CRFsuite goes further than CRF++
 

@@ -9,21 +9,21 @@ from pathlib import Path
 import numpy as np
 
 from crftool.corpus.dicts import Token, spell
-from crftool.corpus.strings import to_bytes
-from crftool.corpus.text import RAW
 from crftool.errors import ModelError
 from crftool.features.dicts import DictCollector
-from crftool.files import PathLike, check_output, writing
-from crftool.formats import crfsuite
-from crftool.formats.catalogue import is_model_file, load_model, model_bytes, model_of_bytes
 from crftool.kernels.text.marshalled import Spelled
 from crftool.lazy import cached_property
+from crftool.model_files import crfsuite
+from crftool.model_files.catalogue import is_model_file, load_model, model_bytes, model_of_bytes
 from crftool.models.model import Model
 from crftool.pycrfsuite.dump import ParsedDump
 from crftool.pycrfsuite.errors import BadStateError, BadValueError
 from crftool.settings import CRFSUITE
+from crftool.system.files import PathLike, check_output, writing
 from crftool.tagging.dicts import DictPredictor
 from crftool.tagging.scored import ScoredSentence
+from crftool.text.decoding import RAW
+from crftool.text.strings import to_bytes
 
 CLOSED = "the tagger has no model; open one first"
 

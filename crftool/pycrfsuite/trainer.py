@@ -9,14 +9,14 @@ from typing import Any
 
 from crftool.corpus.dicts import Token
 from crftool.errors import OptionError
-from crftool.files import PathLike, is_gzip_name
-from crftool.formats.catalogue import check_model_output, model_bytes, save_model
+from crftool.model_files.catalogue import check_model_output, model_bytes, save_model
 from crftool.models.model import Model
 from crftool.pycrfsuite import parameters
 from crftool.pycrfsuite.instances import Instances
 from crftool.pycrfsuite.log import Iteration, TrainingLog, lines_of
 from crftool.pycrfsuite.parameters import Value
 from crftool.settings import CRFSUITE, Settings
+from crftool.system.files import PathLike, is_gzip_name
 
 log = logging.getLogger(__name__)
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from crftool.arrays import Array, Doubles, Offsets, offsets_of, ranges
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.strings import Strings, to_bytes
 from crftool.tagging.labeller import Labeller
 from crftool.tagging.request import Request
 from crftool.tagging.scored import Paths, ScoredSentences, ranking
+from crftool.text.strings import Strings, to_bytes
 
 PART_PIECES = 1 << 18
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from crftool.arrays import Ids
-from crftool.corpus.column import Column
-from crftool.corpus.label_set import LabelSet
 from crftool.errors import InputError
 from crftool.kernels.lattices.gold import UNKNOWN
+from crftool.labels.label_set import LabelSet
 from crftool.safe_text import quoted
+from crftool.text.column import Column
 
 ALIEN = -2
 

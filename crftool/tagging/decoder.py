@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from crftool.arrays import LANES, Floats, Ids, cut, padded
-from crftool.corpus.chunks import Chunks
 from crftool.errors import OptionError
 from crftool.features.dataset import Dataset
 from crftool.kernels.lattices.chain import Tables, edge_size, saved_chain
 from crftool.kernels.lattices.gold import UNKNOWN
 from crftool.kernels.lattices.scoring import Bags, gather
 from crftool.kernels.lattices.viterbi import ban_ends
+from crftool.labels.chunks import Chunks
 from crftool.lazy import cached_property
 from crftool.models.linear import Linear
 from crftool.models.model import Model

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from crftool.corpus.column import Column
 from crftool.corpus.open_file import Expectation, Purpose
 from crftool.corpus.reading import BLANK, NONE
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.strings import to_bytes
 from crftool.features.dataset import Dataset
 from crftool.models.model import Model
+from crftool.text.column import Column
+from crftool.text.strings import to_bytes
 
 
 def expectation_of(model: Model, purpose: Purpose) -> Expectation:

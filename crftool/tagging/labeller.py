@@ -5,17 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 
 from crftool.arrays import Ids
-from crftool.corpus.chunks import Chunks
-from crftool.corpus.column import Column
 from crftool.corpus.original import Tagging
 from crftool.corpus.reading import BLANK
 from crftool.corpus.sentences import Sentences
 from crftool.features.dataset import Dataset
+from crftool.labels.chunks import Chunks
 from crftool.models.model import Model
 from crftool.tagging.constraints import Constraints
 from crftool.tagging.decoder import Decoder
 from crftool.tagging.fit import check_attributes, fitted
 from crftool.tagging.scored import ScoredSentence
+from crftool.text.column import Column
 
 
 class Labeller:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from crftool.corpus.column import Column
 from crftool.corpus.original import Table, Tagging
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.spelling import as_in_file
@@ -11,6 +10,7 @@ from crftool.tagging.columns import with_probabilities
 from crftool.tagging.labeller import Labeller
 from crftool.tagging.records import json_records
 from crftool.tagging.request import Request
+from crftool.text.column import Column
 
 
 class Writer:

@@ -5,7 +5,6 @@ from itertools import accumulate, chain
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from crftool.arrays import grouped, offsets_of
-from crftool.corpus.column import Column
 from crftool.corpus.places import PROGRAM
 from crftool.errors import InputError, OptionError
 from crftool.features.dataset import Dataset
@@ -14,6 +13,7 @@ from crftool.tagging.constraints import Constraints
 from crftool.tagging.decoder import Decoder
 from crftool.tagging.request import Request
 from crftool.tagging.shortcut import Shortcut
+from crftool.text.column import Column
 
 Sentence = Sequence[Any]
 GivenLabels = Sequence[str | None]  # for each token of a sentence, the label that it must have, if any

@@ -1,1 +1,1 @@
-"""Joining data, a type of model and a learner. Every way to train goes through here."""
+"""From a task to a model: choosing a learner, and running it. Every way to train goes through here."""

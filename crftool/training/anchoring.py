@@ -6,8 +6,8 @@ from functools import partial
 from crftool.arrays import Offsets
 from crftool.features.dataset import Dataset, occurrences
 from crftool.models.model import Model
+from crftool.preparation.task import AnyTask
 from crftool.settings import Settings
-from crftool.training.task import AnyTask
 
 
 def anchors(task: AnyTask, settings: Settings, initial: Model) -> bool:

@@ -17,10 +17,10 @@ from typing import IO, Any
 
 from crftool.arrays import Array
 from crftool.errors import CrftoolError
-from crftool.files import PathLike, check_output, head_of
-from crftool.formats.archive import first_member_is
 from crftool.learners.store import Store, read_into
-from crftool.machine import format_bytes
+from crftool.model_files.archive import first_member_is
+from crftool.system.files import PathLike, check_output, head_of
+from crftool.system.machine import format_bytes
 
 log = logging.getLogger(__name__)
 

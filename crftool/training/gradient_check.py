@@ -7,11 +7,11 @@ import numpy as np
 from crftool.arrays import Offsets, zeros
 from crftool.errors import OptionError
 from crftool.models.linear import Linear
+from crftool.preparation.inputs import Inputs
+from crftool.preparation.loading import load_corpus
+from crftool.preparation.task import prepare
 from crftool.settings import Settings
-from crftool.training.inputs import Inputs
-from crftool.training.loading import load_corpus
 from crftool.training.plan import make_likelihood
-from crftool.training.task import prepare
 
 SENTENCES, TOKENS = 5, 60
 PROBES = 25  # parameters of each group taken at random, and as many with the largest derivatives

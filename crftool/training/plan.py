@@ -10,20 +10,20 @@ from crftool.arrays import Floats, Offsets
 from crftool.errors import OptionError, OutageError, TooLargeError
 from crftool.features.template import EDGE, NODE, Line
 from crftool.learners.catalogue import LEARNERS
-from crftool.learners.interface import Loss
-from crftool.learners.likelihood import Likelihood
-from crftool.machine import format_bytes, memory_within
 from crftool.models.blueprint import Blueprint
 from crftool.models.linear import Linear
 from crftool.models.model import Model
 from crftool.models.table import Entries
 from crftool.models.types import TYPES
+from crftool.objective.likelihood import Likelihood
+from crftool.objective.loss import Loss
+from crftool.preparation.task import SUSPICIOUS_LABELS, AnyTask, Task, in_memory
 from crftool.safe_text import quoted
 from crftool.settings import Settings
-from crftool.threads import Workers
+from crftool.system.machine import format_bytes, memory_within
+from crftool.system.threads import Workers
 from crftool.training.pairing import candidate_learners, check_labels
 from crftool.training.sites import InMemory, Site, site_of
-from crftool.training.task import SUSPICIOUS_LABELS, AnyTask, Task, in_memory
 
 log = logging.getLogger(__name__)
 

@@ -19,12 +19,12 @@ from crftool.kernels.runtime.jit import Mode, running
 from crftool.learners.window import Lessons, Student
 from crftool.models.model import Model
 from crftool.models.window import WindowLayer
+from crftool.preparation.held_out import HeldOut
+from crftool.preparation.task import Task
 from crftool.settings import Settings
-from crftool.threads import Workers
-from crftool.training.held_out import HeldOut
+from crftool.system.threads import Workers
 from crftool.training.run import Training
 from crftool.training.step import INTERRUPTED, OUT_OF_PASSES, OUT_OF_PATIENCE, Step
-from crftool.training.task import Task
 
 STUDENTS = 2
 DEFAULT_UNITS = 192  # of them all

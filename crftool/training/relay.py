@@ -9,8 +9,8 @@ from crftool.arrays import Floats, copy_of, zeros
 from crftool.learners.catalogue import LEARNERS
 from crftool.learners.interface import Job, Pass, Passes
 from crftool.learners.journal import Journal
-from crftool.learners.penalty import Penalty
 from crftool.learners.store import Store
+from crftool.objective.penalty import Penalty
 from crftool.settings import Settings
 from crftool.training.plan import Plan
 from crftool.training.step import INTERRUPTED

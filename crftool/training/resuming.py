@@ -11,13 +11,13 @@ from crftool.arrays import Array, Floats, zeros
 from crftool.errors import CrftoolError
 from crftool.learners.interface import Pass
 from crftool.learners.journal import Journal
+from crftool.preparation.held_out import HeldOut
+from crftool.preparation.task import AnyTask
 from crftool.settings import Settings
 from crftool.training.checkpoint import Checkpoint
-from crftool.training.held_out import HeldOut
 from crftool.training.plan import Plan
 from crftool.training.relay import Leg, Relay
 from crftool.training.step import Step
-from crftool.training.task import AnyTask
 
 log = logging.getLogger(__name__)
 

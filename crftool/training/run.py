@@ -11,17 +11,17 @@ from crftool.arrays import Floats, zeros
 from crftool.errors import CrftoolError
 from crftool.kernels.runtime.jit import Mode, running
 from crftool.learners.catalogue import LEARNERS
-from crftool.learners.progress import default_tolerance
+from crftool.learners.convergence import default_tolerance
 from crftool.models.model import Model
+from crftool.preparation.held_out import HeldOut
+from crftool.preparation.task import AnyTask
 from crftool.settings import Settings
 from crftool.training.anchoring import anchors
 from crftool.training.checkpoint import Checkpoint
-from crftool.training.held_out import HeldOut
 from crftool.training.plan import make_plan
 from crftool.training.relay import Relay
 from crftool.training.resuming import Bookmark, signature_of
 from crftool.training.step import INTERRUPTED, OUT_OF_PASSES, OUT_OF_PATIENCE, Step
-from crftool.training.task import AnyTask
 
 UNRECORDED = ("threads", "memory", "classify", "shrinking")  # they are elsewhere, or change nothing
 

@@ -6,18 +6,18 @@ from typing import Protocol
 from crftool.arrays import Floats
 from crftool.cluster.corpus import ClusterDataset
 from crftool.cluster.likelihood import ClusterLikelihood
-from crftool.disk import scratch
 from crftool.features.dataset import Dataset, Numbered
 from crftool.features.stored import StoredDataset
 from crftool.lazy import cached_property
 from crftool.learners import on_disk
 from crftool.learners.catalogue import Learner
-from crftool.learners.interface import Loss
-from crftool.learners.likelihood import Likelihood
 from crftool.learners.on_disk import DiskCorpus, DiskLikelihood, DiskStore
 from crftool.learners.store import Extent, MemoryStore, Store
 from crftool.models.linear import Linear
-from crftool.threads import Workers
+from crftool.objective.likelihood import Likelihood
+from crftool.objective.loss import Loss
+from crftool.system import scratch
+from crftool.system.threads import Workers
 
 TRAVELLING_VECTORS = 4  # the weights and the gradient, each as a message and as its bytes
 

@@ -7,14 +7,14 @@ from typing import Any
 from crftool.cluster.connection import connected
 from crftool.corpus.notes import announce
 from crftool.models.model import Model
+from crftool.preparation.held_out import HeldOut
+from crftool.preparation.inputs import Inputs
+from crftool.preparation.loading import load_any_task
+from crftool.preparation.task import AnyTask, in_memory
 from crftool.settings import Settings
-from crftool.training.held_out import HeldOut
-from crftool.training.inputs import Inputs
-from crftool.training.loading import load_any_task
 from crftool.training.pairing import check_initial, for_cluster
 from crftool.training.pooling import PooledTraining
 from crftool.training.run import Training
-from crftool.training.task import AnyTask, in_memory
 
 
 @contextmanager

@@ -9,18 +9,18 @@ from typing import NamedTuple
 import numpy as np
 
 from crftool.arrays import Ids
-from crftool.cluster.tasks import Cluster
-from crftool.corpus.column import Column
+from crftool.cluster.calls import Cluster
 from crftool.errors import OptionError
 from crftool.evaluation.scores import merit
 from crftool.features.dataset import Dataset
 from crftool.kernels.lattices.gold import UNKNOWN
 from crftool.learners.catalogue import LEARNERS
+from crftool.preparation.held_out import HeldOut
+from crftool.preparation.task import Task
 from crftool.settings import Settings
-from crftool.training.held_out import HeldOut
+from crftool.text.column import Column
 from crftool.training.pairing import candidate_learners, check_request
 from crftool.training.starting import training_for
-from crftool.training.task import Task
 
 DEFAULT_L2 = (10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from crftool.arrays import Array, Floats, Offsets
-from crftool.threads import Workers
+from crftool.system.threads import Workers
 from crftool.vectors.reduction import unit_rows
 from crftool.vectors.table import CLUSTER_COUNTS
 

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 
 from crftool.arrays import Array, Floats, Ids
-from crftool.corpus.strings import Strings, StringSet, to_text, with_slack
 from crftool.safe_text import quoted
-from crftool.threads import Workers, pipeline
+from crftool.system.threads import Workers, pipeline
+from crftool.text.strings import Strings, StringSet, to_text, with_slack
 from crftool.vectors.clustering import cluster
 from crftool.vectors.reduction import Reduction
 from crftool.vectors.source import Batch, VectorFile

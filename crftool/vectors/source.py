@@ -18,11 +18,11 @@ import webencodings
 
 from crftool import limits
 from crftool.arrays import Floats
-from crftool.corpus.strings import to_bytes, to_text
 from crftool.errors import InputError
-from crftool.files import GZIP
 from crftool.kernels.text import decimals
 from crftool.safe_text import quoted
+from crftool.system.files import GZIP
+from crftool.text.strings import to_bytes, to_text
 
 BLOCK_BYTES = 4 << 20
 JUDGED_BYTES = 4096  # after the header, for signs that the file is binary

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from crftool.arrays import Array, Ids
-from crftool.corpus.column import Column
-from crftool.corpus.strings import StringSet
 from crftool.kernels.text.strings import ABSENT
+from crftool.text.column import Column
+from crftool.text.strings import StringSet
 
 CLUSTER_COUNTS = (64, 128, 256, 512, 1024, 2048)  # a clustering of its own for each
 POINT_SPREAD = 24  # the root mean square of the points' numbers, few of which then exceed a byte's range

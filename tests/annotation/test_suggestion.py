@@ -5,7 +5,7 @@ import pytest
 
 import crftool
 from crftool.annotation import suggestion
-from crftool.corpus import text
+from crftool.text import decoding
 
 from support import CASES, TEST, TRAIN, scores, sentences_of, write
 
@@ -48,7 +48,7 @@ def test_repeats_and_what_is_labelled_are_left_out(cli, recogniser):
 def test_a_pool_in_many_batches_gives_the_same_choices(cli, chunker, monkeypatch):
     write("pool", TEST.read_text() * 100 + TRAIN.read_text())
     whole = cli.ok("suggest", "-m", chunker, "-n", 3, "pool").out
-    monkeypatch.setattr(text, "BLOCK_BYTES", 3000)
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", 3000)
     assert cli.ok("suggest", "-m", chunker, "-n", 3, "pool").out == whole
 
 

@@ -8,7 +8,7 @@ from crftool.bench.measurement import measure
 from crftool.corpus.sentences import Sentences
 from crftool.features.template_files import load_template, parse_template
 from crftool.kernels.lattices import lattice
-from crftool.learners import collector, likelihood
+from crftool.objective import collector, likelihood
 from crftool.settings import Settings
 
 from support import SMALL, TEST, TRAIN, sentences_of, write

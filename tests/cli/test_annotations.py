@@ -7,9 +7,9 @@ import pytest
 
 import crftool
 from crftool import limits
-from crftool.corpus.chunks import Chunking
 from crftool.corpus.reading import Reading
 from crftool.corpus.whole import read_corpus
+from crftool.labels.chunks import Chunking
 
 from support import CASES, scores, start, write
 

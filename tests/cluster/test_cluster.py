@@ -15,7 +15,7 @@ from distributed import Client, LocalCluster
 import crftool
 from crftool.cluster import connection
 from crftool.cluster.likelihood import ClusterLikelihood
-from crftool.corpus import large, whole
+from crftool.corpus import survey, whole
 
 from support import MIXED, SMALL, TEST, TRAIN, last_record, write
 
@@ -39,7 +39,7 @@ def client():
 
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
-    monkeypatch.setattr(large, "PART_TOKENS", 400)
+    monkeypatch.setattr(survey, "PART_TOKENS", 400)
 
 
 def before_gradient(monkeypatch, number, action):

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crftool.corpus import text
 from crftool.corpus.open_file import Expectation, Purpose
 from crftool.corpus.reader import read_batches
 from crftool.corpus.reading import Reading
 from crftool.errors import CrftoolError
+from crftool.text import decoding
 
 AS_ROWS = {"input_format": "columns", "comments": "none"}
 
@@ -38,7 +38,7 @@ CORPORA = st.lists(st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=4), ma
 def test_rows_survive_any_spacing_line_ends_and_block_size(
     tmp_path, monkeypatch, corpus, random, block, separator
 ):
-    monkeypatch.setattr(text, "BLOCK_BYTES", block)
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", block)
     lines, numbers = [], []
     for sentence in corpus:
         for row in sentence:
@@ -91,7 +91,7 @@ def test_csv_quotes_are_resolved_and_cells_keep_their_inner_spaces(tmp_path):
 
 
 def test_an_error_in_a_later_block_has_its_own_line(tmp_path, monkeypatch):
-    monkeypatch.setattr(text, "BLOCK_BYTES", 16)
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", 16)
     for bad in (b"a\n", b"\xff b\n", b"\0 b\n"):
         with pytest.raises(CrftoolError, match=":41:"):
             read(tmp_path, b"a b\n\n" * 20 + bad, Reading())

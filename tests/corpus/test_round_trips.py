@@ -10,15 +10,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crftool.corpus import text as text_files
-from crftool.corpus.chunks import Chunking
-from crftool.corpus.column import Column
-from crftool.corpus.label_set import LabelSet
 from crftool.corpus.open_file import Expectation, Purpose
 from crftool.corpus.original import Tagging
 from crftool.corpus.reader import Reader
 from crftool.corpus.reading import Reading
 from crftool.errors import CrftoolError
+from crftool.labels.chunks import Chunking
+from crftool.labels.label_set import LabelSet
+from crftool.text import decoding
+from crftool.text.column import Column
 
 from support import CASES
 
@@ -151,7 +151,7 @@ def written(path, corpus, **options):
 @settings(max_examples=40)
 @given(st.lists(PHRASES, min_size=1, max_size=4), EXTRA, st.sampled_from([5, 64, 1 << 20]))
 def test_read_write_read(tmp_path, monkeypatch, name, sentences, extra, block):
-    monkeypatch.setattr(text_files, "BLOCK_BYTES", block)
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", block)
     (render, options), corpus, path = FORMATS[name], list(map(rows_of, sentences)), tmp_path / name
     other = [[(word, "B-X" if label == "B-Y" else label) for word, label in rows] for rows in corpus]
     path.write_text(given_text := render(corpus, extra), "utf-8")

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crftool.corpus.dicts import flat, spell
-from crftool.corpus.strings import Strings
+from crftool.text.strings import Strings
 
 NAMES = st.sampled_from(["a", "b", "a:b", "", "é", "long" * 20, "\ud83d"])
 NUMBERS = st.one_of(st.booleans(), st.integers(-(2**31), 2**31 - 1), st.floats(-1e9, 1e9))

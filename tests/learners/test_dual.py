@@ -7,7 +7,7 @@ import crftool
 from crftool.arrays import zeros
 from crftool.learners import dual, pace
 from crftool.learners.catalogue import LEARNERS
-from crftool.learners.penalty import Penalty
+from crftool.objective.penalty import Penalty
 
 from support import MIXED, SMALL, TEST, TRAIN, joined, objective_of, retrained, sentences_of, training_of
 

@@ -7,9 +7,9 @@ import pytest
 import crftool
 from crftool.arrays import zeros
 from crftool.learners import lbfgs
-from crftool.learners.penalty import Penalty
-from crftool.learners.sweeps import Sweeper
-from crftool.threads import Workers
+from crftool.objective.penalty import Penalty
+from crftool.objective.sweeps import Sweeper
+from crftool.system.threads import Workers
 
 from support import MIXED, SMALL, TRAIN, objective_of, sentences_of, training_of
 

@@ -8,10 +8,10 @@ from crftool.corpus.sentences import Sentences
 from crftool.features.windows import windows_of
 from crftool.learners import window
 from crftool.learners.window import Lessons, Student
+from crftool.preparation.task import prepare
 from crftool.settings import Settings
 from crftool.training.checkpoint import Checkpoint
 from crftool.training.starting import training_for
-from crftool.training.task import prepare
 
 from lexicon import KIND_OF, SEEN, UNSEEN, as_text
 from support import write

@@ -7,8 +7,9 @@ from sklearn.preprocessing import OneHotEncoder
 
 import crftool
 from crftool.kernels.learning import layers
-from crftool.learners import collector, warp
+from crftool.learners import warp
 from crftool.models import gated, hidden
+from crftool.objective import collector
 
 from support import MIXED, SMALL, TEST, TRAIN, scores, sentences_of, training_of, write
 

@@ -119,7 +119,8 @@ def test_a_full_disk_costs_only_the_checkpoint(cli, monkeypatch):
 
 HASTY = """
 from crftool.cli.main import main
-from crftool.training import checkpoint, loading
+from crftool.training import checkpoint
+from crftool.preparation import loading
 checkpoint.INTERVAL, loading.TEXT_BYTES = 0, 10**15
 main()
 """

@@ -13,16 +13,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import crftool
-from crftool.corpus import large
+from crftool.corpus import survey
 from crftool.corpus.reading import Reading
-from crftool.disk import scratch
 from crftool.features import tally
 from crftool.features.stored import StoredDataset
 from crftool.features.template_files import parse_template
 from crftool.learners import on_disk
+from crftool.preparation import loading, spooled
+from crftool.preparation.inputs import Inputs
 from crftool.settings import Settings
-from crftool.training import loading, plan, spooled
-from crftool.training.inputs import Inputs
+from crftool.system import scratch
+from crftool.training import plan
 from crftool.training.run import Training
 from crftool.training.sites import OnDisk
 
@@ -82,7 +83,7 @@ def test_no_cut_into_parts_changes_the_task(more, part_tokens, min_count):
     whole = load([corpus], template, **options)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(loading, "_tokens_that_fit", lambda *_: 0)
-        patch.setattr(large, "PART_TOKENS", part_tokens)
+        patch.setattr(survey, "PART_TOKENS", part_tokens)
         assert contents(load([corpus], template, **options)) == contents(whole)
 
 

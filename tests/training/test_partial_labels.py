@@ -6,8 +6,8 @@ import pytest
 import crftool
 from crftool.corpus.sentences import Sentences
 from crftool.kernels.lattices.gold import UNKNOWN
+from crftool.preparation.held_out import HeldOut
 from crftool.training import tuning
-from crftool.training.held_out import HeldOut
 
 from support import MIXED, SMALL, TEST, TRAIN, joined, retrained, sentences_of, training_of
 

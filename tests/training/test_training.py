@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 import crftool
 from crftool.learners import pace
-from crftool.threads import Workers
+from crftool.preparation.held_out import HeldOut
+from crftool.system.threads import Workers
 from crftool.training import plan, tuning
-from crftool.training.held_out import HeldOut
 
 from support import (
     MIXED,

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from crftool import limits
 from crftool.corpus.open_file import OpenFile
-from crftool.corpus.text import count_lines
+from crftool.text.decoding import count_lines
 
 # Given a block of lines and the first one's number: where its last sentence starts, if that is certain.
 Divider = Callable[[bytes, int], int | None]

@@ -13,11 +13,11 @@ from crftool.corpus.original import Original, Tagging
 from crftool.corpus.places import Place
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.spans import Document, Span, spans_of
-from crftool.corpus.strings import to_bytes
-from crftool.corpus.text import STDIN, read_lines, read_verbatim
-from crftool.corpus.tokeniser import Tokens
 from crftool.errors import InputError
 from crftool.settings import BRAT
+from crftool.text.decoding import STDIN, read_lines, read_verbatim
+from crftool.text.strings import to_bytes
+from crftool.text.tokeniser import Tokens
 
 TEXT_BOUND = re.compile(r"T\S*[ \t]+(\S+) (\d{1,12} \d{1,12}(?:;\d{1,12} \d{1,12})*)(?:\t(.*))?")
 NUMBERED_ID = re.compile(r"[T#](\d{1,12})\s")

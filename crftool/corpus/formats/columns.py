@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from crftool.corpus.cells import Cells, split_cells, split_line
-from crftool.corpus.chunks import OUTSIDE
 from crftool.corpus.formats import batches
 from crftool.corpus.formats.spreadsheet import Spreadsheet
 from crftool.corpus.formats.tables import check_widths, whole_rows
@@ -22,8 +21,9 @@ from crftool.corpus.original import ADDED_COLUMN, Aside, Original, Table
 from crftool.corpus.places import Places
 from crftool.corpus.reading import BLANKS
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.strings import to_text
+from crftool.labels.chunks import OUTSIDE
 from crftool.settings import CSV
+from crftool.text.strings import to_text
 
 # How many of a ragged row's last cells are read; otherwise one, the label.
 LAST_CELLS = {Purpose.TAG: 0, Purpose.COMPARE: 2}

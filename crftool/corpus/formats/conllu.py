@@ -7,8 +7,6 @@ from dataclasses import dataclass, replace
 
 from crftool.arrays import Offsets
 from crftool.corpus.cells import split_cells
-from crftool.corpus.chunks import OUTSIDE, Chunking
-from crftool.corpus.column import Column
 from crftool.corpus.formats import batches
 from crftool.corpus.formats.tables import check_widths
 from crftool.corpus.guesses.contents import chunking_of, holds_labels, is_blank
@@ -18,9 +16,11 @@ from crftool.corpus.open_file import OpenFile
 from crftool.corpus.original import Original, Tagging
 from crftool.corpus.places import Places
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.strings import to_bytes, to_text
+from crftool.labels.chunks import OUTSIDE, Chunking
 from crftool.safe_text import quoted
 from crftool.settings import CONLLU
+from crftool.text.column import Column
+from crftool.text.strings import to_bytes, to_text
 
 NAMES = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 FORM, UPOS, XPOS, FEATS, MISC = map(NAMES.index, ("FORM", "UPOS", "XPOS", "FEATS", "MISC"))

@@ -7,7 +7,6 @@ from typing import Any
 
 from crftool.arrays import offsets_of
 from crftool.corpus.attributes import Attributes
-from crftool.corpus.column import Column
 from crftool.corpus.dicts import Token, spell
 from crftool.corpus.formats import segmented
 from crftool.corpus.guesses.roles import with_roles
@@ -16,7 +15,8 @@ from crftool.corpus.open_file import Expectation, OpenFile
 from crftool.corpus.places import Places
 from crftool.corpus.reading import Reading
 from crftool.corpus.sentences import Row, Sentences, column_of_cells
-from crftool.corpus.strings import Strings
+from crftool.text.column import Column
+from crftool.text.strings import Strings
 
 
 def of_rows(sentences: Sequence[Sequence[Row]], reading: Reading, expected: Expectation) -> Sentences:

@@ -12,11 +12,11 @@ from crftool.corpus.places import PROGRAM, Place
 from crftool.corpus.reading import Reading
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.spans import Document, spans_of
-from crftool.corpus.strings import to_text
-from crftool.corpus.text import TextFile
-from crftool.corpus.tokeniser import Tokens
 from crftool.safe_text import json_lines
 from crftool.settings import TEXT
+from crftool.text.decoding import TextFile
+from crftool.text.strings import to_text
+from crftool.text.tokeniser import Tokens
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,8 +11,8 @@ from crftool.corpus.open_file import OpenFile
 from crftool.corpus.original import Original
 from crftool.corpus.places import Place
 from crftool.corpus.spans import Record
-from crftool.corpus.strings import to_text
 from crftool.safe_text import json_text
+from crftool.text.strings import to_text
 
 BETWEEN_RECORDS = re.compile(r"[\s,]*")
 TOO_DEEP = f"the JSON is nested more than {limits.NESTING} levels deep"

@@ -7,16 +7,16 @@ from itertools import pairwise
 import numpy as np
 
 from crftool import limits
-from crftool.corpus.chunks import Chunking, Chunks
-from crftool.corpus.label_set import LabelSet, labels_of_chunks
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import OpenFile
 from crftool.corpus.original import Original, Tagging
 from crftool.corpus.places import Places
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.strings import to_bytes, to_text
-from crftool.corpus.tokeniser import Tokeniser, Tokens
+from crftool.labels.chunks import Chunking, Chunks
+from crftool.labels.label_set import LabelSet, labels_of_chunks
 from crftool.settings import BY_CHARACTERS, SEGMENTED
+from crftool.text.strings import to_bytes, to_text
+from crftool.text.tokeniser import Tokeniser, Tokens
 
 BMES = LabelSet.plain("BEMS")
 SEGMENTER = Tokeniser(BY_CHARACTERS, whole_up_to=limits.SENTENCE_ROWS, is_segmenter=True)

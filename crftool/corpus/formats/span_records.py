@@ -15,8 +15,8 @@ from crftool.corpus.original import Tagging
 from crftool.corpus.places import Place
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.spans import Document, Record, Span, span_in, spans_of
-from crftool.corpus.tokeniser import Tokens
 from crftool.safe_text import quoted
+from crftool.text.tokeniser import Tokens
 
 
 class Tool(ABC):

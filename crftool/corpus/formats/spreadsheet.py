@@ -8,7 +8,7 @@ from crftool.arrays import Offsets
 from crftool.corpus.cells import split_line
 from crftool.corpus.layout import Layout
 from crftool.corpus.original import ADDED_COLUMN, Original, Tagging
-from crftool.corpus.strings import to_bytes, to_text
+from crftool.text.strings import to_bytes, to_text
 
 
 @dataclass(frozen=True, eq=False)

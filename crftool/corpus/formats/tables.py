@@ -1,11 +1,11 @@
 """What the formats with a token on each row share."""
 
 from crftool.corpus.cells import Cells, split_line
-from crftool.corpus.column import Column
 from crftool.corpus.guesses.diagnosis import width_advice
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import OpenFile
-from crftool.corpus.strings import to_text
+from crftool.text.column import Column
+from crftool.text.strings import to_text
 
 
 def check_widths(file: OpenFile, layout: Layout, cells: Cells, text: bytes, first_line: int) -> None:

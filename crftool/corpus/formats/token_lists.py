@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from crftool.arrays import offsets_of
-from crftool.corpus.column import Column
 from crftool.corpus.formats.records import Batch, JsonOriginal
 from crftool.corpus.guesses.fields import Fields, are_cells, fields_of_token_lists
 from crftool.corpus.layout import Layout
@@ -19,6 +18,7 @@ from crftool.corpus.sentences import Sentences, column_of_cells
 from crftool.corpus.spans import Record
 from crftool.safe_text import quoted
 from crftool.settings import TOKENS
+from crftool.text.column import Column
 
 
 @dataclass(frozen=True, eq=False)

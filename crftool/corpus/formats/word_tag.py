@@ -13,17 +13,17 @@ import numpy as np
 from crftool import limits
 from crftool.arrays import offsets_of
 from crftool.corpus.cells import CELL
-from crftool.corpus.column import Column
 from crftool.corpus.guesses.file_format import mark_before_tags
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import OpenFile, Purpose
 from crftool.corpus.original import Original, Tagging
 from crftool.corpus.places import Places
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.strings import to_bytes, to_text
 from crftool.lazy import cached_property
 from crftool.safe_text import quoted
 from crftool.settings import WORD_TAG
+from crftool.text.column import Column
+from crftool.text.strings import to_bytes, to_text
 
 USUAL_MARK = "/"
 

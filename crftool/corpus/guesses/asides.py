@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 from crftool.corpus.cells import split_line
 from crftool.corpus.layout import Layout
 from crftool.corpus.reading import NONE
-from crftool.corpus.strings import to_bytes, to_text
+from crftool.text.strings import to_bytes, to_text
 
 DOCUMENT_START = "-DOCSTART-"
 PROBABILITY_LINE = re.compile(r"# (\d+ )?[01]\.\d{6}")  # of tag -v or -n

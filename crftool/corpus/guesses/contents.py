@@ -3,9 +3,9 @@
 from collections.abc import Collection
 
 from crftool import limits
-from crftool.corpus.chunks import Chunking
-from crftool.corpus.column import Column
 from crftool.corpus.reading import BLANK
+from crftool.labels.chunks import Chunking
+from crftool.text.column import Column
 
 PLACEHOLDERS = ("", "_", "-", "-X-")
 FEW_VALUES = 50

@@ -10,8 +10,8 @@ from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import OpenFile
 from crftool.corpus.reading import BLANKS, LITERAL, Reading
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.strings import to_text
 from crftool.safe_text import quoted
+from crftool.text.strings import to_text
 
 TEMPLATE_LINE = re.compile(r"\s*[UuBb*].*%[A-Za-z]+\[[ @+-]*\d+ *,")
 QUOTED = re.compile(r'".+"')

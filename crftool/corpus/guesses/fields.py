@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from crftool import settings
-from crftool.corpus.chunks import in_every_spelling
 from crftool.corpus.guesses import headings
 from crftool.corpus.open_file import OpenFile, Purpose
 from crftool.corpus.places import Place
 from crftool.corpus.spans import Record, is_span
+from crftool.labels.chunks import in_every_spelling
 from crftool.safe_text import quoted
 
 TEXT_FIELDS, TOKEN_FIELDS = ("text", "data"), ("tokens", "words")

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from crftool import settings
 from crftool.corpus.cells import CELL
-from crftool.corpus.chunks import Chunking, in_every_spelling
 from crftool.corpus.open_file import OpenFile, Purpose
-from crftool.corpus.strings import to_text
-from crftool.corpus.tokeniser import UNSPACED_RUN
+from crftool.labels.chunks import Chunking, in_every_spelling
+from crftool.text.strings import to_text
+from crftool.text.tokeniser import UNSPACED_RUN
 
 JSON = "json"  # some format of records; guesses/fields.py tells which
 LINES_JUDGED = 200

@@ -11,8 +11,8 @@ import numpy as np
 
 from crftool.arrays import Offsets, offsets_of
 from crftool.corpus.spans import Span
-from crftool.corpus.tokeniser import UNSPACED_RUN
 from crftool.settings import OFFSETS
+from crftool.text.tokeniser import UNSPACED_RUN
 
 CODE_POINTS, UTF16 = OFFSETS[:2]
 COUNTED_OTHERWISE = re.compile("[\U00010000-\U0010ffff]|\r\n")

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Collection
 
 from crftool.corpus.cells import CELL
-from crftool.corpus.chunks import SPELLINGS
-from crftool.corpus.column import Column
 from crftool.corpus.open_file import OpenFile
-from crftool.corpus.tokeniser import UNSPACED_RUN, WIDE_STOPS
+from crftool.labels.chunks import SPELLINGS
 from crftool.settings import BY_CHARACTERS
+from crftool.text.column import Column
+from crftool.text.tokeniser import UNSPACED_RUN, WIDE_STOPS
 
 LONGEST_WORD = 20  # in characters of a script without spaces
 

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from crftool.corpus.chunks import in_every_spelling
 from crftool.corpus.guesses import headings, label_column
 from crftool.corpus.guesses.contents import is_blank, is_note, label_the_same_types
 from crftool.corpus.guesses.numbering import numbering_among, with_sentence_ends
@@ -10,6 +9,7 @@ from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import Expectation, Purpose
 from crftool.corpus.reading import NONE, Reading
 from crftool.corpus.sentences import Sentences
+from crftool.labels.chunks import in_every_spelling
 from crftool.safe_text import quoted
 from crftool.settings import option_name
 

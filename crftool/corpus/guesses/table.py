@@ -8,15 +8,15 @@ import numpy as np
 
 from crftool import limits
 from crftool.corpus.cells import Cells, split_cells, split_line
-from crftool.corpus.chunks import Chunking
 from crftool.corpus.guesses.asides import find_asides
 from crftool.corpus.guesses.headings import is_heading
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import OpenFile, Purpose
 from crftool.corpus.reading import BLANKS
-from crftool.corpus.strings import to_text
 from crftool.errors import InputError
+from crftool.labels.chunks import Chunking
 from crftool.settings import CSV
+from crftool.text.strings import to_text
 
 SEPARATOR_LINE = re.compile(rb"sep=.\n")  # by which Excel is told the separator
 RAGGED_SHARE = 0.05  # of rows; fewer with another width are slips

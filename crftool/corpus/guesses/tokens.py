@@ -7,10 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from crftool.arrays import Flags
-from crftool.corpus.chunks import Chunking
-from crftool.corpus.column import Column
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.tokeniser import (
+from crftool.labels.chunks import Chunking
+from crftool.settings import BY_CHARACTERS, BY_SPACES, BY_WORDS
+from crftool.text.column import Column
+from crftool.text.tokeniser import (
     INITIALS,
     LONG_TEXT,
     Tokeniser,
@@ -19,7 +20,6 @@ from crftool.corpus.tokeniser import (
     straightened,
     unspaced_lengths,
 )
-from crftool.settings import BY_CHARACTERS, BY_SPACES, BY_WORDS
 
 SAMPLE_TOKENS = 300_000
 INNER_MARK = re.compile("(?<=[am0])[^am0](?=a)|(?<=[am])[^am0](?=0)|(?<=0)[^am0,:.](?=0)")

@@ -4,12 +4,12 @@ from collections.abc import Collection
 
 import numpy as np
 
-from crftool.corpus.chunks import Chunking
-from crftool.corpus.column import Column
 from crftool.corpus.reading import BLANK, LITERAL, NONE
 from crftool.corpus.sentences import Sentences
 from crftool.kernels.lattices.gold import UNKNOWN
+from crftool.labels.chunks import Chunking
 from crftool.settings import CONLLU
+from crftool.text.column import Column
 
 IGNORED = "-100"  # Hugging Face's number for a token without a label
 ALWAYS_FILLED = ("UPOS", "XPOS", "DEPREL")  # CoNLL-U's columns in which every token has a value

@@ -1,0 +1,132 @@
+"""crftool bench"""
+
+from collections.abc import Callable, Iterator
+from importlib.util import find_spec
+from typing import Any
+
+import click
+
+from crftool.cli import console, options, sections
+from crftool.errors import CrftoolError
+from crftool.sample import sample_path
+from crftool.system.files import check_output, replacing
+from crftool.system.machine import format_bytes
+
+PUBLISHED_CUT_OFF = 3
+
+
+@click.command("bench", cls=sections.Command)
+@options.template
+@click.option(
+    "-c", "--corpus", "corpora", multiple=True, metavar="FILE", help="[default: the bundled sample]"
+)
+@click.option("--test", metavar="FILE", help="Also train both twins, and score them on this file.")
+@click.option(
+    "--type", type=click.Choice(["crf", "cnf"]), default="crf", help="cnf adds one epoch of SGD, with -f 3."
+)
+@options.min_count
+@options.sparse
+@options.threads
+@click.option("--per-template", is_flag=True, help="List each line's attributes and weights.")
+@click.option("--plot", metavar="FILE.png", help="Draw the result; needs matplotlib.")
+@options.as_json
+@options.reading
+@options.quiet
+def command(
+    template: str | None,
+    corpora: tuple[str, ...],
+    test: str | None,
+    per_template: bool,
+    plot: str | None,
+    as_json: bool,
+    **rest: Any,
+) -> None:
+    """Measure what a template costs as all unigram lines and as all bigram lines.
+
+    The template is chunking unless -t names another.
+
+    \b
+    Example:
+      crftool bench -t chunking -c train.txt --test test.txt -f 3
+    """
+    from crftool.bench.comparison import compare
+    from crftool.corpus.notes import announce
+    from crftool.corpus.open_file import Expectation, Purpose
+    from crftool.corpus.whole import expectation_from, read_corpus
+    from crftool.features.placing import placed
+    from crftool.features.template_files import load_template
+    from crftool.preparation.inputs import Inputs
+    from crftool.preparation.loading import load_corpus
+
+    reading = options.reading_of(rest)
+    if rest["type"] == "cnf" and rest["min_count"] is None:
+        rest["min_count"] = PUBLISHED_CUT_OFF
+    settings = options.settings_of(rest)
+    if plot:
+        if not find_spec("matplotlib"):
+            raise CrftoolError("--plot needs matplotlib; install it, or crftool's plot extra")
+        if not plot.lower().endswith(".png"):
+            raise CrftoolError(f"{plot}: the plot is a PNG; give a name that ends in .png")
+        check_output(plot, [path for path in (template, *corpora, test) if path])
+    parsed = load_template(template or "chunking", reading.encoding)
+    corpus = load_corpus(Inputs(corpora or [str(sample_path("train"))], reading, parsed), settings)
+    parsed, held_out = placed(parsed, corpus), None
+    if test:
+        expected = expectation_from(corpus, Expectation(Purpose.SCORE, columns_read=parsed.columns_read))
+        held_out = read_corpus([test], reading, expected)
+    report = compare(corpus, held_out, parsed, settings)
+    announce(corpus.notes)
+    if as_json:
+        console.write_json(report)
+    else:
+        console.write_lines(_lines(report, per_template))
+    if plot:
+        from crftool.bench.plot import draw
+
+        with replacing(plot) as file:
+            draw(report, file)
+
+
+def _lines(report: dict[str, Any], per_template: bool) -> Iterator[str]:
+    twins, ratios = [report["unigram"], report["bigram"]], report["ratios"]
+    rows = [["", "unigram", "bigram", "ratio"]]
+
+    def row(title: str, show: Callable[[Any], str], *path: str) -> None:
+        values = twins
+        for key in path:
+            values = [value.get(key) for value in values if value]
+        if values and None not in values:
+            has_ratio = values[0] and path[-1] not in ("accuracy", "f1", "error", "spread")
+            rows.append([title, *map(show, values), f"{values[1] / values[0]:.2f}" if has_ratio else ""])
+
+    count, milliseconds, seconds = "{:,.0f}".format, lambda x: f"{1000 * x:,.1f} ms", "{:.2f} s".format
+    for name in ("attributes", "weights", "gate_parameters"):
+        row(name.replace("_", " "), count, name)
+    row("peak memory", format_bytes, "peak_bytes")
+    for lattice in ("scaled", "logsumexp"):
+        row(f"gradient pass, {lattice} lattice", milliseconds, lattice, "seconds")
+        row("  slowest less fastest", milliseconds, lattice, "spread")
+        for part in ("scoring", "lattice", "gradient"):
+            row(f"  {part}", milliseconds, lattice, part)
+        for name in ("additions", "exponentials", "logsumexp_terms"):
+            row(f"  {name.replace('_', ' ')}", count, lattice, name)
+    row("first SGD epoch", seconds, "epoch", "seconds")
+    row("  tokens wrong, %", console.percent, "epoch", "error")
+    row("tagging, tokens a second", count, "tokens_per_second")
+    row("training", seconds, "test", "seconds")
+    row("  passes", count, "test", "passes")
+    row("  accuracy", console.percent, "test", "accuracy")
+    row("  F1", console.percent, "test", "f1")
+
+    yield ", ".join(f"{report[name]:,} {name}" for name in ("sentences", "tokens", "labels", "threads"))
+    yield from ("", *console.table(rows, "<>"), "")
+    if per_template:
+        for twin in twins:
+            lines = [[x["line"], count(x["attributes"]), count(x["weights"])] for x in twin["lines"]]
+            yield from (*console.table([["line", "attributes", "weights"], *lines], "<>"), "")
+    yield (
+        f"Bigram lines take {ratios['weights']:.1f} times the weights"
+        f" and {ratios['peak_bytes']:.1f} times the memory;"
+        f" a pass takes {ratios['scaled']:.1f} times as long on the scaled lattice,"
+        f" and {ratios['logsumexp']:.1f} times on the logsumexp one."
+    )

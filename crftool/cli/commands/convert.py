@@ -1,0 +1,77 @@
+"""crftool convert"""
+
+import logging
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from crftool.cli import options
+from crftool.errors import ModelError
+from crftool.settings import MODEL_FORMATS, PRUNE_BELOW
+
+if TYPE_CHECKING:
+    from crftool.models.model import Model
+
+log = logging.getLogger(__name__)
+
+NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+
+
+class _Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """--prune takes the next word only if that is a number, and not the name of a file."""
+        words = [
+            f"--prune={PRUNE_BELOW}" if word == "--prune" and not NUMBER.fullmatch(following) else word
+            for word, following in zip(args, [*args[1:], ""], strict=False)
+        ]
+        return super().parse_args(ctx, words)
+
+
+@click.command("convert", cls=_Command)
+@click.argument("source", metavar="IN")
+@click.argument("target", metavar="OUT")
+@click.option(
+    "--to",
+    "form",
+    type=click.Choice(MODEL_FORMATS),
+    help="[default: native, or crfsuite for a name that ends so]",
+)
+@click.option("--encoding", metavar="NAME", help="Of the text in another tool's model, read or written.")
+@click.option("--prune", type=float, metavar="[X]", help=f"Drop weights smaller than X.  [X: {PRUNE_BELOW}]")
+def command(source: str, target: str, form: str | None, encoding: str | None, prune: float | None) -> None:
+    """Save a model in another format, or smaller.
+
+    An export that would change the model's predictions is refused.
+
+    \b
+    Example:
+      crftool convert chunker.crf chunker.crfpp --to crfpp
+      crftool convert chunker.crf small.crf --prune
+    """
+    from crftool.model_files.catalogue import check_model_output, save_model
+    from crftool.text.decoding import canonical_encoding
+
+    encoding = canonical_encoding(encoding) if encoding else None
+    check_model_output(target, [source])
+    model = options.open_model(source, encoding or "utf-8")
+    result = model if prune is None else model.pruned(prune)
+    try:
+        save_model(result, target, form, encoding)
+    except ModelError as error:
+        raise ModelError(f"{source}: {error}") from None
+    if prune is not None:
+        log.info("Pruned at %g: %s.", prune, _savings(model, result, Path(source), Path(target)))
+
+
+def _savings(model: "Model", pruned: "Model", source: Path, target: Path) -> str:
+    def weights(of: "Model") -> int:
+        return of.weight_count - sum(int((table.weights == 0).sum()) for table in (of.nodes, of.edges))
+
+    text = f"{weights(pruned):,} of {weights(model):,} weights"
+    text += f" and {pruned.attribute_count:,} of {model.attribute_count:,} attributes remain"
+    if source.is_file() and target.is_file():
+        before, after = source.stat().st_size, target.stat().st_size
+        text += f"; the file has {after:,} bytes for {before:,}, which is {after / before:.0%}"
+    return text

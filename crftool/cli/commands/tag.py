@@ -1,0 +1,105 @@
+"""crftool tag"""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from crftool.cli import options, sections
+from crftool.cli.tagging import STANDARD, check_files, tag_files
+from crftool.errors import CrftoolError, OptionError
+from crftool.settings import BRAT, OUTPUT_FORMATS, SAME
+from crftool.system.files import new_folder
+
+if TYPE_CHECKING:
+    from crftool.corpus.reading import Reading
+    from crftool.tagging.output import Writer
+
+
+@click.command("tag", cls=sections.Command)
+@click.argument("files", nargs=-1)
+@options.model
+@options.output
+@click.option(
+    "-v",
+    "--verbose",
+    type=click.IntRange(0),
+    default=0,
+    metavar="1|2",
+    help="Add probabilities: 1, of the result; 2, of every label.",
+)
+@click.option("-n", "--nbest", type=int, default=0, metavar="N", help="Print the N best paths.")
+@click.option("--top", type=click.IntRange(1), metavar="K", help="Print each token's K best labels.")
+@click.option("--posterior", is_flag=True, help="Pick each token's most probable label.")
+@click.option("--constrain", is_flag=True, help="Keep the labels or spans that are given; fill in each _.")
+@click.option("--text", is_flag=True, help="Take a raw text on each line, and print its spans as JSON.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(OUTPUT_FORMATS),
+    default=SAME,
+    help="Of the output.  [default: the same as the input's]",
+)
+@options.reading
+@options.threads
+@options.quiet
+def command(
+    files: tuple[str, ...],
+    model_path: str,
+    output: str,
+    verbose: int,
+    nbest: int,
+    top: int | None,
+    posterior: bool,
+    constrain: bool,
+    form: str,
+    text: bool,
+    threads: int | None,
+    **rest: Any,
+) -> None:
+    """Label FILES, or standard input, and write them back in their own format.
+
+    The model may be from crftool, CRF++, Wapiti or CRFsuite.
+
+    \b
+    Example:
+      crftool tag -m chunker.crf -v 1 test.txt
+      echo 'Marie Curie was born in Warsaw.' | crftool tag -m ner.crf --text
+    """
+    from crftool.tagging.labeller import Labeller
+    from crftool.tagging.output import Writer
+    from crftool.tagging.request import Request
+
+    reading = options.reading_of(rest, is_text=text)
+    request = Request(verbose, nbest, top, posterior, constrain, form)
+    is_folder = any(Path(path).is_dir() for path in files)
+    if not is_folder:
+        check_files(files, output, model_path)
+    writer = Writer(Labeller(options.open_model(model_path, reading.encoding)), request)
+    if is_folder:
+        _tag_folder(writer, files, reading, output)
+    else:
+        tag_files(writer, files, reading, output, threads)
+
+
+def _tag_folder(writer: "Writer", folders: Sequence[str], reading: "Reading", output: str) -> None:
+    """Each text gets a copy, and a file of annotations beside that, in a new folder that brat can open."""
+    from crftool.corpus.formats import brat
+
+    if len(folders) > 1 or output == STANDARD:
+        raise OptionError(
+            "a folder of brat's files is tagged by itself, into a new folder; name that with -o"
+        )
+    source, target = Path(folders[0]), Path(output)
+    if target.resolve().is_relative_to(source.resolve()):
+        raise CrftoolError(f"{output}: this run also uses that folder; choose another for the output")
+    with new_folder(target) as unfinished:
+        for text in brat.texts_in(folders[0]):
+            copy = unfinished / text.relative_to(source)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(text, copy)
+            _, annotations = brat.pair_of(str(copy))
+            tag_files(writer, [str(text)], replace(reading, input_format=BRAT), str(annotations), threads=1)

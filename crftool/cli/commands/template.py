@@ -1,0 +1,47 @@
+"""crftool template"""
+
+import sys
+from typing import Any
+
+import click
+
+from crftool.cli import console, options, sections
+from crftool.cli.inputs import inputs_of
+from crftool.errors import OptionError
+
+
+@click.command("template", cls=sections.Command)
+@click.argument("name", required=False)
+@click.option(
+    "-c", "--corpus", "corpora", multiple=True, metavar="FILE", help="Print the one that learn builds for it."
+)
+@click.option("--classify", is_flag=True, help="For rows that are examples of their own.")
+@options.reading
+def command(name: str | None, **rest: Any) -> None:
+    """List the bundled templates, or print one to edit.
+
+    \b
+    Example:
+      crftool template ner > my.template
+      crftool template -c train.txt > my.template
+    """
+    from crftool.corpus.notes import announce
+    from crftool.features.automatic import automatic_lines
+    from crftool.features.template_files import bundled_names, bundled_text
+    from crftool.preparation.loading import load_corpus
+
+    if name and rest["corpora"]:
+        raise OptionError("give a bundled template's name or a corpus, not both")
+    if name:
+        sys.stdout.write(bundled_text(name))
+    elif rest["corpora"]:
+        settings = options.settings_of(rest)
+        corpus = load_corpus(inputs_of(rest), settings)
+        if corpus.attributes:
+            raise corpus.error("this lists its attributes, so it needs no template")
+        in_context = not settings.classify
+        console.write_lines(automatic_lines(corpus, in_context, in_context))
+        announce(corpus.notes)
+    else:
+        rows = [(each, bundled_text(each).partition("\n")[0].lstrip("# ")) for each in bundled_names()]
+        console.write_lines(console.table(rows, "<"))

@@ -1,1 +1,0 @@
-"""Temporary files, for what does not fit in memory."""

@@ -1,0 +1,1 @@
+"""What labels mean: chunks, their schemes, and the states that a model scores."""

@@ -1,0 +1,58 @@
+"""Named arrays in an uncompressed ZIP file, placed so that they can be used where they lie."""
+
+import struct
+import zipfile
+from collections.abc import Mapping
+from typing import BinaryIO
+
+import numpy as np
+
+from crftool.arrays import CACHE_LINE, Array
+from crftool.model_files.checks import DamageError, damage_if, require
+from crftool.system.mapped_file import MappedFile
+
+LOCAL_HEADER = struct.Struct("<26xHH")  # it ends in the lengths of the name and of the extra fields
+EXTRA_FIELD = struct.Struct("<HH")  # its kind and its length
+PADDING_FIELD = 0xD935
+ZIP64_FIELD_BYTES = 20
+ZIP64_FROM = 1 << 30
+
+
+def first_member_is(head: bytes, name: str) -> bool:
+    return head.startswith(b"PK\3\4") and head[LOCAL_HEADER.size :].startswith(name.encode())
+
+
+def write_archive(arrays: Mapping[str, Array], file: BinaryIO) -> None:
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, array in arrays.items():
+            member, is_zip64 = zipfile.ZipInfo(name), array.nbytes >= ZIP64_FROM
+            # With a fixed date and system, equal models are equal files.
+            member.create_system, member.external_attr = 3, 0o644 << 16
+            header = LOCAL_HEADER.size + len(name) + EXTRA_FIELD.size + (ZIP64_FIELD_BYTES if is_zip64 else 0)
+            padding = -(file.tell() + header) % CACHE_LINE
+            member.extra = EXTRA_FIELD.pack(PADDING_FIELD, padding) + bytes(padding)
+            with archive.open(member, "w", force_zip64=is_zip64) as stream:
+                stream.write(array.ravel().view(np.uint8).data)
+
+
+class Archive:
+    def __init__(self, file: BinaryIO) -> None:
+        self.file = MappedFile(file)
+        with damage_if(zipfile.BadZipFile, NotImplementedError, ValueError):
+            self._members = {member.filename: member for member in zipfile.ZipFile(file).infolist()}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._members
+
+    def array(self, name: str, dtype: str) -> Array:
+        require(name in self, f"{name} is missing")
+        member, whole = self._members[name], self.file.bytes
+        require(member.compress_type == zipfile.ZIP_STORED, f"{name} is compressed")
+        require(0 <= member.header_offset <= len(whole) - LOCAL_HEADER.size, f"{name} is outside the file")
+        require(member.file_size % np.dtype(dtype).itemsize == 0, f"{name} ends within a number")
+        after_header = member.header_offset + LOCAL_HEADER.size
+        start = after_header + sum(LOCAL_HEADER.unpack_from(whole.data, member.header_offset))
+        content = self.file.part(start, member.file_size, member.CRC)
+        if content is None:
+            raise DamageError(f"{name} fails its CRC")
+        return np.require(content.view(dtype), requirements="A")

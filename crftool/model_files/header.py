@@ -1,0 +1,92 @@
+"""The JSON header of our own model file. See docs/model-format.md."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from crftool import limits
+from crftool.corpus.shape import RowShape
+from crftool.errors import ModelError
+from crftool.labels.label_set import LabelSet
+from crftool.labels.schemes import SCHEMES
+from crftool.model_files import typed_json
+from crftool.model_files.archive import Archive
+from crftool.model_files.checks import (
+    damage_if,
+    require,
+)
+from crftool.models.model import Model
+from crftool.models.types import TYPES
+from crftool.settings import CONLLU, TOKENISERS
+
+VERSION = 2
+HEADER = "crftool.json"
+
+
+@dataclass(frozen=True)
+class TemplateText:
+    lines: tuple[str, ...]
+    dialect: str
+    tables: Mapping[str, Mapping[str, str]]
+
+
+@dataclass(frozen=True)
+class Header:
+    version: int
+    type: str
+    labels: LabelSet
+    template: TemplateText
+    encoding: str
+    node_width: int
+    rows: RowShape
+    training: Mapping[str, Any]
+
+
+def header_text(model: Model) -> str:
+    template = model.features.template
+    header = Header(
+        version=VERSION,
+        type=model.type,
+        labels=model.labels,
+        template=TemplateText(tuple(template.texts), template.dialect, template.tables),
+        encoding=model.features.encoding,
+        node_width=model.nodes.placement.width,
+        rows=model.shape,
+        training=model.training,
+    )
+    return json.dumps(header, allow_nan=False, default=asdict)
+
+
+def read_header(archive: Archive) -> Header:
+    given = typed_json.parse(archive.array(HEADER, "u1").tobytes())
+    version = given.get("version") if isinstance(given, dict) else None
+    if isinstance(version, int) and version > VERSION:
+        raise ModelError(f"has format version {version}, from a newer crftool; upgrade to read it")
+    if version == 1 and isinstance(rows := given.get("rows"), dict) and rows.pop("is_conllu", False):
+        rows["format"] = CONLLU
+    header = typed_json.typed(given, Header)
+    require(header.version > 0, "its version is unknown")
+    require(header.type in TYPES, "its type is unknown")
+    labels, width = len(header.labels), header.node_width
+    require(0 < width <= max(limits.UNITS, labels), "its rows have no width")
+    require(width == labels or not TYPES[header.type].is_linear, "its rows do not fit its labels")
+    with damage_if(LookupError, ValueError):
+        "".encode(header.encoding)
+    _check_labels(header.labels)
+    _check_rows(header.rows)
+    return header
+
+
+def _check_labels(labels: LabelSet) -> None:
+    named = {labels.outside, *(label for pair in labels.allowed for label in pair)} - {None}
+    agree = len(labels.states) == len(labels.outputs) and named <= set(labels.outputs)
+    require(agree and labels.scheme in (None, *SCHEMES), "its labels disagree")
+
+
+def _check_rows(rows: RowShape) -> None:
+    for number in (rows.columns, rows.label_column, *(rows.inputs or ()), *rows.numbering):
+        require(number is None or 0 <= number <= limits.COLUMNS, "a column's number is not one")
+    require(rows.label is None or rows.label < (rows.columns or limits.COLUMNS), "its label is in no column")
+    if tokeniser := rows.tokeniser:
+        require(tokeniser.unit in TOKENISERS and all(tokeniser.kept), "its tokeniser is unknown")

@@ -1,0 +1,166 @@
+"""Our own model file: an archive of one JSON header and flat arrays. See docs/model-format.md."""
+
+import math
+from dataclasses import replace
+from typing import BinaryIO
+
+import numpy as np
+
+from crftool.arrays import LANES, Array, Floats, offsets_of
+from crftool.corpus.shape import GIVEN_SHAPE
+from crftool.features.feature_map import FeatureMap
+from crftool.features.template import EDGE, GIVEN, NODE, OWN, WAPITI, Template
+from crftool.features.windows import WORDS
+from crftool.kernels.lattices.scoring import Placement
+from crftool.kernels.text.strings import ABSENT, SLACK
+from crftool.model_files import vectors
+from crftool.model_files.archive import Archive, first_member_is, write_archive
+from crftool.model_files.checks import (
+    LARGEST_FACTOR,
+    are_offsets,
+    attribute_set,
+    check_label_count,
+    check_weights,
+    require,
+)
+from crftool.model_files.header import HEADER, Header, TemplateText, header_text, read_header
+from crftool.model_files.string_sets import checked_strings, read_string_set, string_set_arrays
+from crftool.models.model import Model
+from crftool.models.table import WeightTable, dense_placement
+from crftool.models.types import TYPES
+from crftool.models.window import WindowLayer, rows_for
+from crftool.settings import CRFSUITE
+from crftool.text.strings import StringSet
+
+FOLDERS = {NODE: "nodes", EDGE: "edges"}
+WINDOW_ROWS = "window/rows"
+
+
+def recognise(head: bytes) -> bool:
+    return first_member_is(head, HEADER)
+
+
+def write(model: Model, file: BinaryIO) -> None:
+    template = model.features.template
+    arrays: dict[str, Array] = {HEADER: np.frombuffer(header_text(model).encode(), np.uint8)}
+    for kind, folder in FOLDERS.items():
+        attributes, table = model.features.attributes(kind), model.table(kind)
+        arrays |= string_set_arrays(attributes, folder)
+        arrays[f"{folder}/weights"] = table.storage
+        if table.is_sparse:
+            arrays[f"{folder}/starts"] = table.placement.starts
+            arrays[f"{folder}/cells"] = table.placement.cells
+    if template.vectors:
+        arrays |= vectors.arrays_of(template.vectors)
+    if model.window:
+        arrays |= _window_arrays(model.window)
+    write_archive(arrays | {f"layers/{name}": layer for name, layer in model.layers.items()}, file)
+
+
+def read(file: BinaryIO, encoding: str) -> Model:
+    """The encoding is not needed: this format records its own."""
+    archive = Archive(file)
+    header = read_header(archive)
+    labels, template, width = header.labels, _template(header.template, archive), header.node_width
+    read_table = _table_of_version_1 if header.version == 1 else _table
+    node_attributes, nodes = read_table(archive, FOLDERS[NODE], width)
+    edge_attributes, edges = read_table(archive, FOLDERS[EDGE], len(labels) ** 2)
+    check_label_count(len(labels), has_edges=bool(edges.count or labels.scheme))
+    shape = header.rows
+    if header.version == 1 and nodes.count and not template.of_kind(NODE):  # it is an estimator's
+        template, shape = Template.of_given(), GIVEN_SHAPE
+    require(template.takes_attributes == (shape.format == CRFSUITE), "its template does not fit its rows")
+    if template.takes_attributes:
+        require(template.texts == [EDGE] and edges.count <= 1, "its template does not fit its attributes")
+    window = _window(archive, header, template, nodes) if WINDOW_ROWS in archive else None
+    shapes = {} if window else TYPES[header.type].layer_shapes(template, len(labels), width)
+    return Model(
+        header.type,
+        FeatureMap(template, node_attributes, edge_attributes, header.encoding),
+        labels,
+        nodes,
+        edges,
+        {name: _layer(archive, name, shape) for name, shape in shapes.items()},
+        shape,
+        header.training,
+        None if header.version == 1 else archive.file,
+        window,
+    )
+
+
+def _template(given: TemplateText, archive: Archive) -> Template:
+    require(given.lines, "its template has no lines")
+    require(given.dialect in (OWN, WAPITI, GIVEN), "its template's dialect is unknown")
+    template = Template.of(list(enumerate(given.lines, 1)), "the model's template", given.dialect)
+    require(given.tables.keys() >= set(template.table_names), "a word table is missing")
+    known = None if template.vector_column is None else vectors.vectors_in(archive)
+    return replace(template, tables=given.tables, vectors=known)
+
+
+def _layer(archive: Archive, name: str, shape: tuple[int, ...]) -> Floats:
+    layer = archive.array(f"layers/{name}", "<f4")
+    require(len(layer) == math.prod(shape), f"its layer {name} has another size")
+    check_weights(layer)
+    return layer.reshape(shape).copy()
+
+
+def _window_arrays(layer: WindowLayer) -> dict[str, Array]:
+    matrices = {"layers/window": layer.window, "layers/unit_bias": layer.bias, "layers/output": layer.output}
+    return {WINDOW_ROWS: layer.rows, "window/weights": layer.attributes.storage, **matrices}
+
+
+def _window(archive: Archive, header: Header, template: Template, nodes: WeightTable) -> WindowLayer:
+    labels, units = len(header.labels), len(archive.array("layers/unit_bias", "<f4"))
+    inputs = WORDS * template.vectors.dimensions if template.vectors else 0
+    fits = header.type == "neural" and header.node_width == labels and inputs and units
+    require(fits, "its hidden layer does not fit it")
+    rows = archive.array(WINDOW_ROWS, "<i4")
+    has_row = rows != ABSENT
+    require(
+        len(rows) == nodes.count and (rows == rows_for(has_row)).all(), "its hidden rows are out of order"
+    )
+    layer = WindowLayer(
+        rows,
+        _weights(int(has_row.sum()), dense_placement(units), archive.array("window/weights", "<f4")),
+        _layer(archive, "window", (inputs, units)),
+        _layer(archive, "unit_bias", (units,)),
+        _layer(archive, "output", (units, labels)),
+    )
+    for weights in (layer.attributes.storage, layer.window, layer.bias, layer.output):
+        check_weights(weights, LARGEST_FACTOR)
+    return layer
+
+
+def _table(archive: Archive, folder: str, width: int) -> tuple[StringSet, WeightTable]:
+    """Everything stays where it lies in the file."""
+    attributes = read_string_set(archive, folder)
+    placement = dense_placement(width)
+    if f"{folder}/cells" in archive:
+        starts, cells = archive.array(f"{folder}/starts", "<i8"), archive.array(f"{folder}/cells", "<i4")
+        placement = Placement(width, starts, cells)
+    return attributes, _weights(len(attributes), placement, archive.array(f"{folder}/weights", "<f4"))
+
+
+def _table_of_version_1(archive: Archive, folder: str, width: int) -> tuple[StringSet, WeightTable]:
+    """It has lengths in place of bounds, no room to spare after its arrays, and no index."""
+    text = np.pad(archive.array(f"{folder}/text", "u1"), (0, SLACK))
+    strings = checked_strings(text, offsets_of(archive.array(f"{folder}/lengths", "<u4")))
+    placement = dense_placement(width)
+    if f"{folder}/cells" in archive:
+        counts, cells = archive.array(f"{folder}/counts", "<u4"), archive.array(f"{folder}/cells", "<i4")
+        placement = Placement(width, offsets_of(counts), cells.copy())
+    storage = np.pad(archive.array(f"{folder}/weights", "<f4"), (0, LANES))
+    return attribute_set(strings), _weights(len(strings), placement, storage)
+
+
+def _weights(count: int, placement: Placement, storage: Floats) -> WeightTable:
+    (width, starts, cells), size = placement, len(storage) - LANES
+    table = WeightTable(count, placement, storage)
+    if table.is_sparse:
+        add_up = len(starts) == count + 1 and are_offsets(starts, size) and len(cells) == size
+        require(add_up, "its weights' counts do not add up")
+        require(cells.min(initial=0) >= 0 and cells.max(initial=0) < width, "a weight belongs to no label")
+    else:
+        require(size == count * width, "its weights do not fit its attributes")
+    check_weights(storage)
+    return table

@@ -1,0 +1,1 @@
+"""What learners minimise: the loss and the penalty."""

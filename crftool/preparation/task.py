@@ -1,0 +1,196 @@
+"""A labelled corpus made ready for learning: its labels, attributes and data set."""
+
+import logging
+from dataclasses import dataclass, replace
+from typing import Generic, TypeVar, cast
+
+from crftool import limits
+from crftool.corpus.fingerprint import Fingerprint, first_fingerprint
+from crftool.corpus.guesses.diagnosis import check_labels_are_not_words
+from crftool.corpus.guesses.unknown import known_labels
+from crftool.corpus.notes import Note
+from crftool.corpus.sentences import Sentences
+from crftool.corpus.shape import GIVEN_SHAPE, RowShape
+from crftool.corpus.whole import shape_of
+from crftool.errors import InputError, OptionError, TooLargeError
+from crftool.features.automatic import automatic_template
+from crftool.features.clusters import coverage, with_vectors
+from crftool.features.dataset import Dataset, Numbered
+from crftool.features.feature_map import FeatureMap, Origins
+from crftool.features.placing import placed
+from crftool.features.template import EDGE, NODE, Template
+from crftool.labels.chunks import Chunking
+from crftool.labels.label_set import LabelSet
+from crftool.models.model import Model
+from crftool.models.types import TYPES
+from crftool.parts import OnePart, Parts
+from crftool.preparation.states import Coded, StateCoding, bans, settle_labels, unknowns
+from crftool.safe_text import quoted
+from crftool.settings import Settings
+from crftool.system.machine import format_bytes, memory_within
+from crftool.text.column import Column
+from crftool.text.strings import StringSet
+from crftool.vectors.table import WordVectors
+
+log = logging.getLogger(__name__)
+
+SUSPICIOUS_LABELS = 1_000
+# An attribute's number, the codes that it is built from, and its share of the strings.
+BYTES_PER_EXPANSION = 12
+
+
+Data = TypeVar("Data", bound=Numbered, covariant=True)
+Given = TypeVar("Given", bound=Numbered)
+
+
+@dataclass(frozen=True, eq=False)
+class TaskOf(Generic[Data]):
+    features: FeatureMap
+    labels: LabelSet
+    data: Data
+    origins: Origins
+    shape: RowShape
+    fingerprint: int  # of the corpus, by which a later run knows that it has the same one
+    notes: tuple[Note, ...] = ()  # what was guessed on the way
+    first_fingerprint: int | None = None  # see corpus/fingerprint.py
+
+
+Task = TaskOf[Dataset]  # in memory
+AnyTask = TaskOf[Numbered]
+
+
+def prepare(
+    corpus: Sentences,
+    template: Template | None,
+    settings: Settings,
+    initial: Model | None = None,
+    vectors: WordVectors | None = None,
+) -> Task:
+    """Without a template, the initial model's is used, or else one is built from the corpus's columns."""
+    outline = Outline(corpus, template, settings, initial, vectors)
+    corpus, codes = outline.corpus, outline.column.codes
+    _check_size(corpus, outline.features.template, settings)
+    coding = outline.coding(OnePart((codes, corpus.offsets)))
+    features, data, origins = outline.features.extended(corpus, settings.min_count)
+    outline.check_attributes(features)
+    data, fingerprint = coding.applied(data, codes), Fingerprint().add(corpus).value
+    task = outline.task(features, coding, data, origins, fingerprint)
+    return replace(task, first_fingerprint=first_fingerprint(corpus) if initial else None)
+
+
+def task_of_given(attributes: StringSet, labels: LabelSet, data: Dataset) -> Task:
+    """From a program's own attributes and labels, about which nothing is guessed."""
+    features = FeatureMap.of_given(attributes)
+    return TaskOf(features, labels, data, features.given_origins, GIVEN_SHAPE, fingerprint=0)
+
+
+class Outline:
+    """What is settled before any attribute is counted. For this, a digest can stand for a large corpus."""
+
+    def __init__(
+        self,
+        corpus: Sentences,
+        template: Template | None,
+        settings: Settings,
+        initial: Model | None,
+        vectors: WordVectors | None,
+    ) -> None:
+        self._settings, self._initial = settings, initial
+        self._classify = settings.classify or bool(initial and initial.shape.are_examples)
+        self.corpus = corpus.as_examples() if self._classify else corpus
+        self.column = known_labels(self.corpus, initial.labels.names if initial else ())
+        _check_labels(self.corpus, self.column, settings, initial)
+        self.features = self._inherited(initial, template) if initial else self._new(template, vectors)
+        _check_label_count(self.corpus, self.features.template)
+
+    def coding(self, coded: Parts[Coded]) -> StateCoding:
+        names, outside = self.column.values.as_texts(), self.corpus.reading.outside
+        # CRFsuite has no bans, and a model of its data should be fit to export to it.
+        may_ban = not self._classify and (not self.corpus.attributes or self._settings.scheme == "iobes")
+        return settle_labels(names, coded, self._settings, self._initial, may_ban, outside)
+
+    def check_attributes(self, features: FeatureMap) -> None:
+        if not len(features.nodes) + len(features.edges):
+            raise InputError(
+                "no attribute is left to learn from; lower -f, or add U lines", features.template.source
+            )
+
+    def task(
+        self, features: FeatureMap, coding: StateCoding, data: Given, origins: Origins, fingerprint: int
+    ) -> TaskOf[Given]:
+        corpus, initial, labels = self.corpus, self._initial, coding.labels
+        last_read = set(corpus.columns[features.template.columns_needed - 1].values.as_texts())
+        shape = replace(
+            initial.shape if initial and initial.shape.inputs else shape_of(corpus),
+            are_examples=self._classify,
+            label_names=corpus.layout.label_names or (initial.shape.label_names if initial else ()),
+            labels_in_features=tuple(name for name in labels.names if name in last_read),
+        )
+        notes = corpus.notes + coverage(features.template, corpus) + unknowns(data.sizes) + bans(labels)
+        return TaskOf(features, labels, data, origins, shape, fingerprint, notes)
+
+    def _inherited(self, initial: Model, template: Template | None) -> FeatureMap:
+        given = template and (placed(template, self.corpus) if template.is_portable else template)
+        if given and given.texts != initial.features.template.texts:
+            raise OptionError("--init brings its own template, and this one differs; leave out -t")
+        return initial.features
+
+    def _new(self, template: Template | None, vectors: WordVectors | None) -> FeatureMap:
+        corpus, kind, in_context = self.corpus, self._settings.type, not self._classify
+        if corpus.attributes:
+            if template or vectors or kind not in ("crf", "neural") or self._classify:
+                cause = "this lists its attributes, so it takes no template, vectors or --classify"
+                raise corpus.error(f"{cause}, and only --type crf or neural; or see --input-format")
+            return FeatureMap.of_given(StringSet())
+        is_chain = TYPES[kind].has_transitions and in_context
+        template = placed(template or automatic_template(corpus, is_chain, in_context), corpus)
+        if vectors and kind != "neural":
+            vectors = vectors.without_points()
+        template = with_vectors(template, vectors, corpus.layout.word, in_context)
+        return FeatureMap(template if is_chain else _without_edges(template))
+
+
+def in_memory(task: AnyTask, needer: str) -> Task:
+    if not isinstance(task.data, Dataset):
+        raise TooLargeError(f"{needer} needs the whole corpus in this machine's memory; use a part of it")
+    return cast(Task, task)
+
+
+def _without_edges(template: Template) -> Template:
+    lines = [line for line in template.lines if line.kind == NODE]
+    if not lines:
+        raise InputError("this model has no transitions, so it needs U lines; add some", template.source)
+    if len(lines) < len(template.lines):
+        log.warning("%s: B lines are left out, as this model has no transitions", template.source)
+    return replace(template, lines=tuple(lines))
+
+
+def _check_labels(corpus: Sentences, column: Column, settings: Settings, initial: Model | None) -> None:
+    corpus.check_filled()
+    labels = column.values
+    if not len(labels):
+        raise corpus.error("every label is unknown; fill some in")
+    names = labels.as_texts()
+    if corpus.reading.partial and not initial and Chunking(names).outside not in names:
+        cause = "no token is known to be outside the spans, so all would be labelled"
+        raise corpus.error(f"{cause}; add a fully annotated file with -c, or mark some spans O")
+    if len(labels) == 1 and not initial:
+        raise corpus.error(f"every token has the label {quoted(labels[0])}; training needs at least two")
+    if TYPES[settings.type].has_transitions and not corpus.attributes:
+        check_labels_are_not_words(corpus)
+
+
+def _check_label_count(corpus: Sentences, template: Template) -> None:
+    labels, most = len(corpus.labels.values), limits.CHAIN_LABELS if template.of_kind(EDGE) else limits.LABELS
+    if labels > most:
+        cause = f"there are {labels:,} different labels, and this template allows {most:,}"
+        raise corpus.error(f"{cause}; leave out its B lines, or use --type wsabie")
+
+
+def _check_size(corpus: Sentences, template: Template, settings: Settings) -> None:
+    needed, free = corpus.tokens * len(template.lines) * BYTES_PER_EXPANSION, memory_within(settings.memory)
+    if needed > free:
+        raise TooLargeError(
+            f"expanding the template needs about {format_bytes(needed)},"
+            f" and {format_bytes(free)} is free; use fewer template lines or less data"
+        )

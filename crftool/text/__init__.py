@@ -1,0 +1,1 @@
+"""Bytes to text, text to tokens, and lists of strings in flat arrays."""

@@ -1,0 +1,182 @@
+"""Files to text: opening, decoding and line ends."""
+
+import codecs
+import gzip
+import io
+import sys
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import webencodings
+
+from crftool import limits
+from crftool.errors import CrftoolError, InputError, OptionError, TooLargeError
+from crftool.safe_text import quoted
+from crftool.system.files import is_gzip_name, is_stream
+from crftool.system.machine import format_bytes
+from crftool.text.strings import to_bytes, to_text
+from crftool.text.twins import Echo
+
+STDIN = "-"
+RAW = "raw"  # not an encoding: bytes pass through, as in CRF++
+BLOCK_BYTES = 1 << 20
+SAMPLE_BYTES = 1 << 17  # from which a file's layout is guessed
+HOLDS_NUL = (
+    "holds a NUL byte, so it is not text; for UTF-32, or UTF-16 without a byte-order mark, use --encoding"
+)
+
+
+def canonical_encoding(name: str) -> str:
+    name = "cp932" if name.lower().replace("_", "-") == "windows-31j" else name  # its registered name
+    try:
+        "".encode(name)
+    except (LookupError, ValueError):
+        raise OptionError(f"unknown encoding {name!r}; try utf-8, latin-1, euc-jp or gbk") from None
+    return codecs.lookup(name).name
+
+
+class OutputEncoder:
+    """From UTF-8, for the parts of one output in turn. Show it the input's bytes, by `echo.note`."""
+
+    def __init__(self, encoding: str) -> None:
+        self._encoding = "utf-8" if encoding == RAW else encoding
+        self._encoder, self.echo = codecs.getincrementalencoder(self._encoding)(), Echo(self._encoding)
+
+    def encode(self, text: bytes) -> bytes:
+        if self._encoding == "utf-8":
+            return text
+        try:
+            return self.echo.encode(to_text(text), self._encoder.encode)
+        except UnicodeEncodeError as error:
+            shown = quoted(error.object[error.start : error.end])
+            raise CrftoolError(
+                f"a label holds {shown}, which {self._encoding} cannot write; use UTF-8"
+            ) from None
+
+
+def display_name(path: str) -> str:
+    return "<stdin>" if path == STDIN else path
+
+
+def can_be_read_again(path: str) -> bool:
+    """Unlike standard input, or a pipe."""
+    return path != STDIN and (Path(path).is_dir() or not is_stream(path))
+
+
+class TextFile:
+    """A file's text as it arrives: in UTF-8, with a newline for every kind of line end."""
+
+    def __init__(
+        self, path: str, encoding: str, most_bytes: int | None = None, echo: Echo | None = None
+    ) -> None:
+        self.path, self.name = path, display_name(path)
+        self._arriving = _decoded(path, encoding, most_bytes, echo)
+        self._peeked = b""
+
+    @property
+    def suffix(self) -> str:
+        return Path(self.path.lower().removesuffix(".gz")).suffix
+
+    def peek(self, is_enough: Callable[[bytes], object]) -> bytes:
+        """The start of the text: what has arrived once it is enough, or SAMPLE_BYTES or more, or all."""
+        while len(self._peeked) < SAMPLE_BYTES and not is_enough(self._peeked):
+            if not (chunk := next(self._arriving, b"")):
+                break
+            self._peeked += chunk
+        return self._peeked
+
+    def chunks(self) -> Iterator[bytes]:
+        """All the text, cut between any two characters."""
+        if self._peeked:
+            yield self._peeked
+        yield from self._arriving
+
+    def blocks(self, longest_line: int = limits.LINE_BYTES) -> Iterator[tuple[int, bytes]]:
+        """All the text, as (the first line's number, whole lines)."""
+        line, unfinished = 1, b""
+        for chunk in self.chunks():
+            text = unfinished + chunk
+            if len(text) > longest_line and text.find(b"\n", 0, longest_line + 1) < 0:
+                raise InputError(f"the line is longer than {longest_line:,} bytes; split it", self.name, line)
+            end = text.rfind(b"\n") + 1
+            unfinished = text[end:]
+            if end:
+                yield line, text[:end]
+                line += count_lines(text)
+        if unfinished:
+            yield line, unfinished + b"\n"
+
+
+def count_lines(text: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))  # far faster than bytes.count
+
+
+def read_lines(path: str, encoding: str, limit: int, too_long: str) -> list[str]:
+    """All lines of a small file."""
+    text = bytearray()
+    for line, block in TextFile(path, encoding).blocks():
+        text += block
+        if len(text) > limit:
+            raise InputError(too_long, display_name(path), line)
+    return to_text(bytes(text)).split("\n")[:-1]
+
+
+def read_verbatim(path: str, encoding: str, limit: int, too_long: str) -> str:
+    """A small file with its line ends as they are, for offsets that count them."""
+    text = bytearray()
+    for chunk in _decoded(path, encoding, keep_line_ends=True):
+        text += chunk
+        if len(text) > limit:
+            raise InputError(too_long, display_name(path))
+    return to_text(bytes(text))
+
+
+def _decoded(
+    path: str,
+    encoding: str,
+    most_bytes: int | None = None,
+    echo: Echo | None = None,
+    keep_line_ends: bool = False,
+) -> Iterator[bytes]:
+    name = display_name(path)
+    codec = codecs.lookup("utf-8" if encoding == RAW else encoding)
+    errors = "surrogateescape" if encoding == RAW else "strict"
+    decoder = webencodings.IncrementalDecoder(webencodings.Encoding(codec.name, codec), errors)
+    if codec.name.startswith("utf-32"):  # whose byte-order mark starts like that of UTF-16
+        decoder = codec.incrementaldecoder()
+    line_ends = io.IncrementalNewlineDecoder(None, translate=not keep_line_ends)
+    line, size, at_end = 1, 0, False
+    with _open(path) as stream:
+        while not at_end:
+            try:
+                raw = stream.read1(BLOCK_BYTES)
+                at_end = not raw
+                if echo:
+                    echo.note(raw)
+                text = to_bytes(line_ends.decode(decoder.decode(raw, at_end), at_end))
+            except UnicodeError as error:
+                before = getattr(error, "object", b"")[: getattr(error, "start", 0)]
+                cause = f"not valid {codec.name}; name the file's encoding with --encoding, such as latin-1"
+                raise InputError(cause, name, line + max(before.count(b"\n"), before.count(b"\r"))) from None
+            except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+                raise InputError(f"the gzip data is damaged or cut short ({error})", name, line) from None
+            if (at := text.find(b"\0")) >= 0:
+                raise InputError(HOLDS_NUL, name, line + text.count(b"\n", 0, at))
+            line, size = line + count_lines(text), size + len(text)
+            if most_bytes is not None and size > most_bytes:
+                most = f"{format_bytes(most_bytes)} of text, the most that can be trained on here"
+                raise TooLargeError(f"{name}: holds more than {most}; use a part of it")
+            if text:
+                yield text
+
+
+def _open(path: str) -> AbstractContextManager[Any]:
+    if path == STDIN:
+        return nullcontext(sys.stdin.buffer)
+    if is_gzip_name(path):  # buffered, so that a read gives a full block
+        return io.BufferedReader(gzip.GzipFile(path), BLOCK_BYTES)
+    return Path(path).open("rb")

@@ -1,0 +1,219 @@
+"""Cutting raw text into tokens and sentences, as a model's corpus was cut.
+
+Text is first cut at white space, and around each character of a script that is written without spaces. Only
+the distinct pieces that result are then looked at one by one.
+"""
+
+import itertools
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from crftool.arrays import Array, Flags, Offsets, offsets_of, ranges
+from crftool.lazy import cached_property
+from crftool.settings import BY_CHARACTERS, BY_SPACES, BY_WORDS
+from crftool.text.column import Column, number_distinct
+
+LONG_TEXT = 200  # tokens
+
+BLANK = r"\s\x00-\x1f\u200b\ufeff"
+# Thai, Lao, Myanmar, Khmer, kana and Han
+UNSPACED = (
+    r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u2fdf\u3005-\u3007\u3040-\u30ff\u3400-\u4dbf"
+    r"\u4e00-\u9fff\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff"
+)
+UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
+HALF_CHARACTER = re.compile("[\ud800-\udfff]")  # what is left of an emoji that a program cut in two
+INITIALS = re.compile(r"(?:[^\W\d_]\.)+")
+LINE_BREAK = re.compile(r"[\n\u2029]")
+PARAGRAPH_BREAK = re.compile(r"\n[ \t\r]*\n|\u2029")
+STOPS, WIDE_STOPS = ".!?\u2026\u0964\u061f\u06d4", "\u3002\uff01\uff1f"
+CLOSERS = "\"')]\u00bb\u2019\u201d\u300d\u300f\uff09"
+
+
+class _Outlines(dict[int, str]):
+    """A table for str.translate: a for a letter, 0 for a digit, m for what attaches to the one before."""
+
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        category = unicodedata.category(character)
+        if category[0] == "M" or category == "Cf" or "\U0001f3fb" <= character <= "\U0001f3ff":
+            self[code] = "m"
+        else:
+            self[code] = {"L": "a", "N": "0"}.get(category[0], straightened(character))
+        return self[code]
+
+
+_OUTLINES = _Outlines()
+
+
+def outline(text: str) -> str:
+    return text.translate(_OUTLINES)
+
+
+def straightened(text: str) -> str:
+    return text.replace("\u2019", "'")
+
+
+class Tokens(NamedTuple):
+    """The tokens of several texts."""
+
+    words: Column
+    starts: Offsets  # [N] in code points, each within its own text
+    ends: Offsets  # [N]
+    text_offsets: Offsets  # [texts + 1] each text's first token
+    opens_sentence: Flags  # [N]
+
+    @property
+    def sentence_offsets(self) -> Offsets:
+        return np.append(np.flatnonzero(self.opens_sentence), len(self.starts))
+
+
+@dataclass(frozen=True)
+class Tokeniser:
+    """The defaults cut finely, so that nearly any span that a person marks is made of whole tokens."""
+
+    unit: str = BY_WORDS
+    joiners: str = "."  # marks that stay inside a word
+    leaders: str = ""  # marks that stay at the start of one, such as @
+    kept: tuple[str, ...] = ()  # tokens such as Mr., n't or l'; or, by characters, the spaces that are tokens
+    keeps_initials: bool = False  # J. and U.S. are tokens
+    keeps_units: bool = False  # so is 10kg
+    longest_word: int | None = None  # in unspaced scripts, if the corpus has them cut into words already
+    whole_up_to: int = LONG_TEXT  # tokens; a text, or else a line, that has no more is one sequence
+    is_segmenter: bool = False  # the model finds words, so a space always ends a sequence
+
+    def split(self, texts: Sequence[str]) -> Tokens:
+        whole = HALF_CHARACTER.sub("\ufffd", "\n".join(texts))
+        words, starts, ends = self._find_tokens(whole)
+        bases = offsets_of([len(text) + 1 for text in texts])
+        text_offsets = np.searchsorted(starts, bases)
+        lengths = np.diff(text_offsets)
+
+        is_spaced = starts > np.append(0, ends[:-1])
+        may_open = starts_after_stops(words, is_spaced) | _tokens_after(PARAGRAPH_BREAK, whole, starts)
+        opens = is_spaced.copy() if self.is_segmenter else np.zeros(len(starts), bool)
+        opens[text_offsets[:-1][lengths > 0]] = True
+        # What is too long is cut between its lines first, and then within them.
+        for breaks in (may_open & _tokens_after(LINE_BREAK, whole, starts), may_open):
+            pieces = np.diff(np.flatnonzero(opens), append=len(starts))
+            opens |= breaks & np.repeat(pieces > self.whole_up_to, pieces)
+        base = np.repeat(bases[:-1], lengths)
+        return Tokens(words, starts - base, ends - base, text_offsets, opens)
+
+    def _find_tokens(self, text: str) -> tuple[Column, Offsets, Offsets]:
+        gaps_and_pieces = self._piece.split(text)
+        bounds = offsets_of(np.fromiter(map(len, gaps_and_pieces), np.int64))
+        piece_starts = bounds[1:-1:2]
+        pieces, codes = number_distinct(gaps_and_pieces[1::2])
+
+        # Each distinct piece's tokens lie end to end in `parts`; `picks` chooses them for every piece.
+        cut = [self._cut(piece) for piece in pieces]
+        parts, counts = list(itertools.chain.from_iterable(cut)), np.array(list(map(len, cut)), np.int64)
+        first_parts, lengths = offsets_of(counts)[:-1], np.array(list(map(len, parts)), np.int64)
+        part_starts = offsets_of(lengths)[:-1]
+        within_piece = part_starts - np.repeat(part_starts[first_parts], counts)
+        picks = ranges(first_parts[codes], counts[codes])
+        starts = np.repeat(piece_starts, counts[codes]) + within_piece[picks]
+        return Column.of(parts).take(picks), starts, starts + lengths[picks]
+
+    @cached_property
+    def _piece(self) -> re.Pattern[str]:
+        if self.unit == BY_CHARACTERS:
+            return re.compile(f"({'|'.join([f'[^{BLANK}]', *map(re.escape, self.kept)])})")
+        if self.unit == BY_SPACES or self.longest_word:
+            return re.compile(f"([^{BLANK}]+)")
+        return re.compile(f"([^{BLANK}{UNSPACED}]+|[{UNSPACED}])")
+
+    @cached_property
+    def _token(self) -> re.Pattern[str]:
+        """Matches in the outline of a piece."""
+        letters = "[a0][a0m]*"
+        inner_marks = ["(?<=0)[,:.](?=0)", *map(re.escape, self.joiners)]
+        if "/" in self.joiners:
+            inner_marks.append("://")
+        leader = f"(?:(?<![a0m])[{re.escape(self.leaders)}])?" if self.leaders else ""
+        word = f"{leader}{letters}(?:(?:{'|'.join(inner_marks)}){letters})*"
+        number_before_unit = [] if self.keeps_units else ["0+(?:[,.]0+)*(?=a)"]
+        return re.compile(
+            "|".join([*number_before_unit, word, r"\.{2,}", "-{2,}", r"([=*_~])\1{2,}", "(?s:.)m*"])
+        )
+
+    @cached_property
+    def _kept(self) -> frozenset[str]:
+        return frozenset(self.kept)
+
+    def _cut(self, piece: str) -> list[str]:
+        if self.unit != BY_WORDS or piece.isalpha():
+            return [piece]
+        tokens: list[str] = []
+        for match in self._token.finditer(outline(piece)):
+            token = piece[match.start() : match.end()]
+            if tokens and self._is_kept(tokens[-1] + token):
+                tokens[-1] += token
+            else:
+                tokens += self._without_clitics(token)
+        return tokens
+
+    def _is_kept(self, token: str) -> bool:
+        is_initials = token.isupper() and INITIALS.fullmatch(token)
+        return straightened(token) in self._kept or bool(self.keeps_initials and is_initials)
+
+    def _without_clitics(self, word: str) -> list[str]:
+        apostrophe = straightened(word).find("'")
+        if 0 < apostrophe < len(word) - 1:
+            for at in (apostrophe - 1, apostrophe):  # do n't, John 's
+                if at and self._is_kept(word[at:]):
+                    return [word[:at], word[at:]]
+            if self._is_kept(word[: apostrophe + 1]):  # l' eau
+                return [word[: apostrophe + 1], word[apostrophe + 1 :]]
+        return [word]
+
+    def lacks_spaces(self, words: Column) -> bool:
+        """Whether these are whole phrases of an unspaced script, where the model knows only words."""
+        if self.longest_word is None:
+            return False
+        lengths = unspaced_lengths(words)
+        return bool(2 * lengths[lengths > self.longest_word].sum() > lengths.sum())
+
+
+def _tokens_after(gap: re.Pattern[str], text: str, starts: Offsets) -> Flags:
+    """[N] those that are the first after a match."""
+    follows = np.zeros(len(starts) + 1, bool)
+    follows[np.searchsorted(starts, [match.end() for match in gap.finditer(text)])] = True
+    return follows[:-1]
+
+
+def unspaced_lengths(words: Column) -> Array:
+    """[N] how many characters of unspaced scripts each token has."""
+    lengths = [len(word) - len(UNSPACED_RUN.sub("", word)) for word in words.values.as_texts()]
+    return np.array(lengths, np.int64)[words.codes]
+
+
+def starts_after_stops(words: Column, is_spaced: Flags) -> Flags:
+    """[N] the tokens that follow the end of a sentence. `is_spaced` marks those with a space before them."""
+    values = [value or " " for value in words.values.as_texts()]  # a table may have empty cells
+    is_stop = np.array([not value.strip(STOPS + WIDE_STOPS) for value in values], bool)[words.codes]
+    opens = np.zeros(len(is_stop), bool)
+    for stop in np.flatnonzero(is_stop[:-1]).tolist():
+        mark, after = values[words.codes[stop]], stop + 1
+        while after < len(opens) and not is_spaced[after] and values[words.codes[after]] in CLOSERS:
+            after += 1
+        if after == len(opens) or is_stop[after]:
+            continue
+        if mark[-1] in WIDE_STOPS:
+            opens[after] = True
+            continue
+        before, initial = values[words.codes[stop - 1]], values[words.codes[after]][0]
+        is_abbreviation = mark == "." and not is_spaced[stop] and _may_be_abbreviation(before)
+        goes_on = initial.islower() or initial.isdigit() or initial in ",;:)"
+        opens[after] = is_spaced[after] and not is_abbreviation and not goes_on
+    return opens
+
+
+def _may_be_abbreviation(word: str) -> bool:
+    return "." in word or (len(word) <= 3 and word[0].isupper()) or len(word) == 1
