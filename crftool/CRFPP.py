@@ -42,7 +42,8 @@ class Model:
             if "-m" not in given:
                 raise CrftoolError("name a model with -m")
             self.nbest, self.vlevel = int(given.get("-n", 0)), int(given.get("-v", 0))
-            self.unscaled, self.cost_factor = load_model(given["-m"], RAW), float(given.get("-c", 1))
+            self.unscaled = load_model(given["-m"], RAW)
+            self.cost_factor = float(given.get("-c", 1))
             self.labeller = Labeller(scaled(self.unscaled, self.cost_factor))
             self.labeller.decoder.need_probabilities("CRFPP.Tagger")
         except (getopt.GetoptError, ValueError, OSError, CrftoolError) as error:
@@ -82,7 +83,8 @@ class Tagger:
         return True
 
     def add(self, line: str | bytes) -> bool:
-        cells, needed = CELL.findall(line if isinstance(line, str) else to_text(line)), max(self.xsize(), 1)
+        cells = CELL.findall(line if isinstance(line, str) else to_text(line))
+        needed = max(self.xsize(), 1)
         if len(cells) < needed:
             self._failure = f"expected at least {needed} columns, found {len(cells)}"
             return False
@@ -100,7 +102,8 @@ class Tagger:
         except CrftoolError as error:
             self._failure = str(error)
             return False
-        self._result, self._paths = (sentence, sentence.best_path), sentence.best_paths(limits.BEST_PATHS)
+        self._result = (sentence, sentence.best_path)
+        self._paths = sentence.best_paths(limits.BEST_PATHS)
         return True
 
     def _parse_text(self, text: str) -> str | None:
@@ -208,7 +211,8 @@ class Tagger:
 
     def set_cost_factor(self, factor: float) -> None:
         if factor > 0:
-            self._labeller, self._cost_factor = Labeller(scaled(self._model.unscaled, factor)), factor
+            self._labeller = Labeller(scaled(self._model.unscaled, factor))
+            self._cost_factor = factor
 
     def vlevel(self) -> int:
         return self._vlevel

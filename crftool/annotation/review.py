@@ -63,7 +63,8 @@ class Review:
             raise corpus.error("review needs two sentences or more; add blank lines, or use --classify")
         self._corpus, self.task, self._settings = corpus, task, settings
         self.folds = min(folds, len(task.data))
-        labels, given = task.labels, known_labels(corpus, task.labels.names)
+        labels = task.labels
+        given = known_labels(corpus, task.labels.names)
         numbers = np.array([labels.numbers[name] for name in given.values.as_texts()], np.int32)
         self._given: Ids = np.where(given.codes == UNKNOWN, UNKNOWN, numbers[given.codes])
         self._proposed = np.zeros(corpus.tokens, np.int32)
@@ -115,14 +116,16 @@ class Review:
 
     def _stretches(self, is_disputed: Flags) -> Offsets:
         """Where each starts, and the last ends: between any two tokens that no chunk joins."""
-        offsets, may_start = self.task.data.offsets, np.ones(len(is_disputed) + 1, bool)
+        offsets = self.task.data.offsets
+        may_start = np.ones(len(is_disputed) + 1, bool)
         for path in (np.where(is_disputed, self._given, self._proposed), self._proposed):
             opens, _ = self._chunking.boundaries(path, offsets)
             may_start[:-1] &= opens | ~self._chunking.inside[path]
         return np.flatnonzero(may_start)
 
     def _doubt(self, start: int, end: int, belief: float) -> Doubt:
-        corpus, joiner = self._corpus, joiner_of(self.task.shape, self._corpus.words)
+        corpus = self._corpus
+        joiner = joiner_of(self.task.shape, self._corpus.words)
         names = as_in_file(self.task.labels.names, replace(corpus.layout, label_names=()))
         return Doubt(
             *corpus.places[start],

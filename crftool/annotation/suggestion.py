@@ -85,14 +85,16 @@ def _shortlist(
         shards = labeller.decoder.shards(data)
         doubts = np.concatenate([1 - shard.marginals.max(axis=1) for _, shard in shards]).clip(0)
         worths = np.add.reduceat(doubts, batch.offsets[:-1]) / (np.diff(batch.offsets) + OVERHEAD)
-        keys, joiner = _keys(batch), joiner_of(labeller.model.shape, batch.words)
+        keys = _keys(batch)
+        joiner = joiner_of(labeller.model.shape, batch.words)
         for sentence in np.argsort(-worths, kind="stable").tolist():
             if len(heap) == size and worths[sentence] <= heap[0].worth:
                 break
             if keys[sentence] not in seen:
                 seen.add(keys[sentence])
                 own = doubts[batch.offsets[sentence] : batch.offsets[sentence + 1]].copy()
-                excerpt, encoded = excerpt_of(batch, sentence, joiner), data.subset(np.array([sentence]))
+                excerpt = excerpt_of(batch, sentence, joiner)
+                encoded = data.subset(np.array([sentence]))
                 if len(heap) == size:
                     heapq.heappop(heap)
                 heapq.heappush(heap, _Candidate(worths[sentence], -len(seen), excerpt, encoded, own))

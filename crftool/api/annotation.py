@@ -55,6 +55,7 @@ def suggest(
     """
     reading = reading_of("suggest", options)
     tagger = tagger_of(model, reading.encoding)
-    sources, done = sources_of(pool), sources_of(skip) if skip else []
+    sources = sources_of(pool)
+    done = sources_of(skip) if skip else []
     chosen = suggestion.suggest(tagger._labeller, sources, reading, whole_number("n", n, least=1), done)
     return Suggestions(chosen, tagger, [source for source in sources + done if isinstance(source, str)])

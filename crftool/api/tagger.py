@@ -36,7 +36,8 @@ class Tagger:
     """
 
     def __init__(self, model: Model) -> None:
-        self._model, self._labeller = model, Labeller(model)
+        self._model = model
+        self._labeller = Labeller(model)
         self._rows = DictEncoder(model) if model.features.template.takes_attributes else RowEncoder(model)
         self._predictor = Predictor(self._labeller.decoder, self._rows)
 
@@ -110,7 +111,8 @@ class Tagger:
         _, chunks = self._predictor.decoder.chunks(
             *self._predictor.problem(sentences, constrain), posterior=False
         )
-        words, offsets = self._rows.sentences(sentences).words, offsets_of(list(map(len, sentences)))
+        words = self._rows.sentences(sentences).words
+        offsets = offsets_of(list(map(len, sentences)))
         found = by_sentence(chunks, offsets, words.texts(), joiner_of(self._model.shape, words))
         return [list(map(Chunk._make, own)) for own in found]
 
@@ -141,7 +143,8 @@ class Tagger:
     def segment_batch(self, texts: Iterable[str]) -> list[list[str]]:
         from crftool.corpus.formats import segmented
 
-        texts, tokeniser = _checked_texts(texts), self._model.shape.tokeniser
+        texts = _checked_texts(texts)
+        tokeniser = self._model.shape.tokeniser
         if not self._model.labels.chunking.marks_chunks or (tokeniser and tokeniser.unit != BY_CHARACTERS):
             raise OptionError("this model does not join characters into words; train one on segmented lines")
         sentences, tokens = segmented.of_raw_lines(texts, PROGRAM, 1)

@@ -35,7 +35,8 @@ def load_vectors(
 ) -> Vectors:
     """Open a file from word2vec, fastText, GloVe or `Vectors.save`. Options are as in `crftool vectors`."""
     words = None if words is None else whole_number("words", words, least=1)
-    encoding, threads = canonical_encoding(encoding), Settings(threads=threads).threads
+    encoding = canonical_encoding(encoding)
+    threads = Settings(threads=threads).threads
     return Vectors(read_vectors(path, most_words=words, encoding=encoding, is_binary=binary, threads=threads))
 
 

@@ -106,7 +106,8 @@ def _count_operations(loss: Likelihood) -> dict[str, int]:
     """For one gradient pass, leaving out padding. Additions are of weights to scores, and back."""
     data, structure = loss.data, loss.network.structure
     chain, labels = structure.chain, structure.chain.labels
-    steps, pairs = data.tokens - len(data), int((chain.cells >= 0).sum())
+    steps = data.tokens - len(data)
+    pairs = int((chain.cells >= 0).sum())
     if chain.per_position:
         matrices = steps
         edge_additions = _additions(data.edges, structure.edges)

@@ -32,7 +32,8 @@ def _say(line: str) -> None:
 
 def run(command: click.Command, arguments: Sequence[str]) -> int:
     """Returns the exit status."""
-    logger, handler = logging.getLogger("crftool"), _Messages()
+    logger = logging.getLogger("crftool")
+    handler = _Messages()
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
     try:
@@ -49,16 +50,19 @@ def run(command: click.Command, arguments: Sequence[str]) -> int:
         return BROKEN_PIPE
     except click.UsageError as error:
         path = error.ctx.command_path if error.ctx else command.name
-        message, status = f"{error.format_message()} See {path} --help.", error.exit_code
+        message = f"{error.format_message()} See {path} --help."
+        status = error.exit_code
     except CrftoolError as error:
-        message, status = str(error), 1
+        message = str(error)
+        status = 1
     except OSError as error:
         cause = (
             "standard input or output is closed"
             if error.errno == errno.EBADF
             else error.strerror or str(error)
         )
-        message, status = f"{error.filename}: {cause}" if error.filename else cause, 1
+        message = f"{error.filename}: {cause}" if error.filename else cause
+        status = 1
     except MemoryError:
         message, status = "out of memory; use shorter sentences, a smaller model or less data", 1
     finally:

@@ -60,7 +60,8 @@ def tag_files(
     from crftool.tagging.fit import expectation_of
     from crftool.text.decoding import OutputEncoder
 
-    request, encoder = writer.request, OutputEncoder(reading.encoding)
+    request = writer.request
+    encoder = OutputEncoder(reading.encoding)
     expected = expectation_of(writer.labeller.model, Purpose.COMPLETE if request.constrain else Purpose.TAG)
 
     def render(batch: "Sentences") -> Iterable[bytes]:

@@ -38,7 +38,8 @@ class _Share:
 
 class ClusterCorpus:
     def __init__(self, cluster: Cluster, read: Read) -> None:
-        self._cluster, count = cluster, max(cluster.workers, 1)
+        self._cluster = cluster
+        count = max(cluster.workers, 1)
         shares = [
             cluster.call(partial(_read_share, read, survey.PART_TOKENS, k, count)) for k in range(count)
         ]
@@ -53,7 +54,8 @@ class ClusterCorpus:
 
     def frequent(self, blank: FeatureMap, min_count: int) -> list[Tally]:
         """Each worker merges a bucket of each kind, and only what is frequent comes back."""
-        call, buckets = self._cluster.call, len(self._shares)
+        call = self._cluster.call
+        buckets = len(self._shares)
         counted = self._each(
             partial(_count_share, buckets, self.survey.fingerprint), self._cluster.send(blank)
         )

@@ -27,12 +27,14 @@ class ClusterLikelihood:
         self._shares = [self._cluster.call(_ShareLoss, share, sent) for share in data.shares]
 
     def value(self, weights: Floats) -> float:
-        call, sent = self._cluster.call, self._cluster.send(weights)
+        call = self._cluster.call
+        sent = self._cluster.send(weights)
         values = (call(_ShareLoss.value, share, sent) for share in self._shares)
         return in_a_tree(values, partial(call, operator.add)).fetch()
 
     def add_gradient(self, weights: Floats, gradient: Floats) -> float:
-        call, sent = self._cluster.call, self._cluster.send(weights)
+        call = self._cluster.call
+        sent = self._cluster.send(weights)
         gradients = (call(_ShareLoss.gradient, share, sent) for share in self._shares)
         value, total = in_a_tree(gradients, partial(call, _add)).fetch()
         gradient += total

@@ -49,7 +49,8 @@ class Aligner:
     """Serves the batches of one file."""
 
     def __init__(self, file: OpenFile, layout: Layout, usual_unit: str = CODE_POINTS) -> None:
-        self.file, self.tokeniser = file, _tokeniser(file)
+        self.file = file
+        self.tokeniser = _tokeniser(file)
         self.has_labels = file.purpose is not Purpose.TAG
         self.layout = replace(layout, tokeniser=self.tokeniser)
         if self.has_labels:
@@ -97,7 +98,8 @@ class Aligner:
         return places
 
     def _labels(self, chunks: list[_Chunk], tokens: int) -> Column:
-        file, like = self.file, self.file.expected.labels or LabelSet.plain([])
+        file = self.file
+        like = self.file.expected.labels or LabelSet.plain([])
         firsts = np.array([chunk.first for chunk in chunks], np.int64)
         lasts = np.array([chunk.last for chunk in chunks], np.int64)
         is_partial = file.purpose is Purpose.COMPLETE or file.is_partial
@@ -138,7 +140,8 @@ class Aligner:
     def _without_overlaps(self, document: Document, spans: dict[int, Span]) -> dict[int, Span]:
         rule = self.file.reading.overlaps
         sign = 1 if rule == "shortest" else -1
-        owners, kept = np.full(len(document.text), -1), {}
+        owners = np.full(len(document.text), -1)
+        kept = {}
         for number, span in sorted(spans.items(), key=lambda each: sign * (each[1].end - each[1].start)):
             rival = int(owners[span.start : span.end].max(initial=-1))
             if rival < 0:
@@ -158,7 +161,8 @@ class Aligner:
         starts, ends = tokens.starts[base:end].tolist(), tokens.ends[base:end].tolist()
         chunks: list[_Chunk] = []
         for number, span in spans.items():
-            first, last = bisect_right(ends, span.start), bisect_left(starts, span.end) - 1
+            first = bisect_right(ends, span.start)
+            last = bisect_left(starts, span.end) - 1
             first = max(first, chunks[-1].last + 1 - base) if chunks else first
             where = self._within_file(document.place_of(number))
             if first > last:
@@ -177,7 +181,8 @@ class Aligner:
                 breaks[:] = False
             elif breaks.any():
                 self.file.remarks.trouble(CUT_SHORT, f"{where}, {_shown(span, document.text)}")
-                last, is_exact = first + int(breaks.argmax()), False
+                last = first + int(breaks.argmax())
+                is_exact = False
             chunks.append(_Chunk(first, last, span.label, is_exact))
         return chunks
 

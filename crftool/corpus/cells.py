@@ -69,13 +69,15 @@ def split_cells(
         lines = dict(enumerate(text.split(b"\n")[:-1], first_line))
         for number in skipped:
             del lines[number]
-        text, numbers = b"\n".join([*lines.values(), b""]), np.fromiter(lines, np.int64)
+        text = b"\n".join([*lines.values(), b""])
+        numbers = np.fromiter(lines, np.int64)
     if separator not in (BLANKS, "\t") and b'"' in text:
         unquoted = []
         for k, line in enumerate(to_text(text).split("\n")[:-1]):
             number = first_line + k if numbers is None else int(numbers[k])
             unquoted.append("\0".join(split_line(line, separator, (name, number))) + "\n")
-        text, separator = to_bytes("".join(unquoted)), "\0"  # which no cell can hold
+        text = to_bytes("".join(unquoted))
+        separator = "\0"  # which no cell can hold
 
     data = with_slack(text)
     starts, ends, counts = np.empty((3, len(text) + 2), np.int64)

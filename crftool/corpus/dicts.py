@@ -35,7 +35,8 @@ def _spell_usual(tokens: list[Any]) -> Spelled | None:
         source = np.frombuffer(marshal.dumps(tokens, marshalled.VERSION) + PADDING, np.uint8)
     except ValueError:
         return None
-    room, most = len(source), len(source) // HEAD
+    room = len(source)
+    most = len(source) // HEAD
     bounds, values = np.empty(most + 1, np.int64), np.empty(most, np.float32)
     starts, keys = np.empty(len(tokens) + 1, np.int64), np.empty(USUAL_DEPTH, np.int64)
     while room != UNUSUAL:
@@ -78,7 +79,8 @@ def _attributes(container: Iterable[Any], prefix: bytes) -> Iterator[tuple[bytes
 
 def _members(container: Iterable[Any], prefix: bytes) -> list[tuple[bytes, float]]:
     """Strings name attributes, and numbers in order are a vector."""
-    is_set, members = isinstance(container, set | frozenset), list(container)
+    is_set = isinstance(container, set | frozenset)
+    members = list(container)
     if all(isinstance(member, str | bytes) for member in members):
         names = [prefix + _bytes(member) for member in members]
         return [(name, 1.0) for name in (sorted(names) if is_set else names)]

@@ -59,5 +59,7 @@ def excerpt_of(sentences: Sentences, sentence: int, joiner: str) -> Excerpt:
     else:
         words = words_of(sentences, start, end)
         bounds = offsets_of([len(word) + len(joiner) for word in words])
-        text, starts, ends = joiner.join(words), bounds[:-1], bounds[1:] - len(joiner)
+        text = joiner.join(words)
+        starts = bounds[:-1]
+        ends = bounds[1:] - len(joiner)
     return Excerpt(sentences.places[start], sentences.layout, rows, text, starts, ends)

@@ -73,7 +73,9 @@ class Table(Original):
         picks[self.sentence_ends, -1] += len(closing)
         cells = Strings.chain(parts).take(picks.ravel(), b"\t" * (len(columns) - 1) + b"\n")
 
-        text, pieces, done = cells.content.tobytes(), [], 0
+        text = cells.content.tobytes()
+        pieces = []
+        done = 0
         for row, aside in self.asides:
             start = cells.bounds[row * len(columns)]
             pieces += [text[done:start], to_bytes(aside + "\n")]

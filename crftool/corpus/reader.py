@@ -72,10 +72,8 @@ class Reader:
     ) -> None:
         most_bytes = min(limits.CORPUS_BYTES, free_memory() // MEMORY_PER_BYTE) if in_memory else None
         text = TextFile(source if isinstance(source, str) else PROGRAM, reading.encoding, most_bytes, echo)
-        self.source, self.file = (
-            source,
-            OpenFile(text, reading, expected, is_partial=source in reading.partial),
-        )
+        self.source = source
+        self.file = OpenFile(text, reading, expected, is_partial=source in reading.partial)
         self.layout: Layout | None = None
 
     def __iter__(self) -> Iterator[Sentences]:

@@ -73,13 +73,15 @@ class RowShape:
         sources = self._sources(sentences, read)
         if all(ours == theirs for ours, theirs in sources.items()):
             return sentences
-        width, unread = max(*sources, self.word) + 1, sentences.words
+        width = max(*sources, self.word) + 1
+        unread = sentences.words
         columns = tuple(sentences.columns[sources[k]] if k in sources else unread for k in range(width))
         return replace(sentences, columns=columns, layout=Layout(width=width, word=self.word))
 
     def conformed(self, sentences: Sentences, read: Collection[int], exactly: bool) -> Sentences:
         """Likewise with their labels; and, if `exactly`, with as many columns as training had."""
-        arranged, layout = self.arranged(sentences, read), sentences.layout
+        arranged = self.arranged(sentences, read)
+        layout = sentences.layout
         width = self.columns or max(read, default=0) + 2
         label = width - 1 if self.label is None else self.label
         is_in_place = arranged is sentences
@@ -139,14 +141,16 @@ class RowShape:
         return sources
 
     def _by_order(self, sentences: Sentences, read: Collection[int], inputs: Sequence[int]) -> Sources:
-        needed, theirs = self.inputs_needed(read), sentences.layout.inputs
+        needed = self.inputs_needed(read)
+        theirs = sentences.layout.inputs
         if len(theirs) < needed:
             besides = "" if sentences.layout.label is None else " besides the labels"
             raise _too_few(sentences, needed, f"{len(theirs)}{besides}")
         return {column: theirs[inputs.index(column)] for column in read}
 
     def _in_place(self, sentences: Sentences, read: Collection[int]) -> Sources:
-        needed, found = max(read) + 1, len(sentences.columns)
+        needed = max(read) + 1
+        found = len(sentences.columns)
         if found < needed:
             raise _too_few(sentences, needed, str(found))
         if self.label_column is not None and self.label_column < needed and found < (self.columns or 0):

@@ -66,7 +66,8 @@ def span_in(item: Any, place: Place) -> Span:
     if isinstance(item, list | tuple) and len(item) >= 3:
         start, end, label = item[:3]
     elif isinstance(item, dict):
-        start, end = item.get("start", item.get("start_offset")), item.get("end", item.get("end_offset"))
+        start = item.get("start", item.get("start_offset"))
+        end = item.get("end", item.get("end_offset"))
         label, text = item.get("label", item.get("labels")), item.get("text")
     if isinstance(label, list) and len(label) == 1:
         label = label[0]

@@ -32,7 +32,8 @@ class Surveyor:
         self._stretches, self._part_tokens = stretches, part_tokens
         self._notes: list[Note] = []
         self._digest: list[Sentences] = []
-        self._labels, self._fingerprint = StringSet(), Fingerprint()
+        self._labels = StringSet()
+        self._fingerprint = Fingerprint()
         self._tokens = self._parts = self._largest_part = 0
 
     def parts(self) -> Iterator[Sentences]:

@@ -35,7 +35,8 @@ def read_stretches(
     for source in sources:
         for stretch in _stretches_of(source, reading, expected, most_tokens):
             if leads_others:
-                reading, expected = reading.without_columns(), expectation_from(stretch, expected)
+                reading = reading.without_columns()
+                expected = expectation_from(stretch, expected)
                 leads_others = False
             if expected.labels:
                 read = expected.columns_read or frozenset()

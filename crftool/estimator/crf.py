@@ -183,9 +183,11 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         return self._available() is not None
 
     def _available(self) -> Fitted | None:
-        path, was_fitted_here = self.model_filename, self.training_log_ is not None
+        path = self.model_filename
+        was_fitted_here = self.training_log_ is not None
         if path is not None and not was_fitted_here and path != self._file and _holds_anything(path):
-            self._fitted, self._file = Fitted(load_model(path, RAW)), path
+            self._fitted = Fitted(load_model(path, RAW))
+            self._file = path
         return self._fitted
 
     def _needed(self) -> Fitted:

@@ -23,7 +23,8 @@ class ModelFile(NamedTuple):
 
 class Fitted:
     def __init__(self, model: Model) -> None:
-        self.model, self.tagger = model, Tagger()
+        self.model = model
+        self.tagger = Tagger()
         self.predictor = self.tagger.use(model)
         self._temporary: str | None = None
 

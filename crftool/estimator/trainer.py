@@ -36,7 +36,8 @@ class BriefTrainer(Trainer):
 
 
 def trainer_for(options: Mapping[str, Any]) -> tuple[BaseTrainer, Settings]:
-    algorithm, kind = algorithm_named(options["algorithm"] or "lbfgs"), options["trainer_cls"] or BriefTrainer
+    algorithm = algorithm_named(options["algorithm"] or "lbfgs")
+    kind = options["trainer_cls"] or BriefTrainer
     if not (isinstance(kind, type) and issubclass(kind, BaseTrainer)):
         raise OptionError("trainer_cls must be a subclass of crftool.pycrfsuite.Trainer")
     given = {name: options[own] for name, own in NAMES.items() if options[own] is not None}
@@ -47,7 +48,8 @@ def trainer_for(options: Mapping[str, Any]) -> tuple[BaseTrainer, Settings]:
         log.warning("%s does not apply to algorithm=%r, and is left out.", NAMES[name], algorithm)
 
     trainer = kind(algorithm=algorithm, params=given, verbose=options["verbose"])
-    settings, jobs = trainer.settings(), options["n_jobs"]
+    settings = trainer.settings()
+    jobs = options["n_jobs"]
     threads = jobs if jobs and jobs > 0 else None
     return trainer, replace(
         settings, l1=l1 or settings.l1, threads=threads, seed=_seed(options["random_state"])

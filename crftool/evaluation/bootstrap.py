@@ -20,7 +20,8 @@ class Estimate(NamedTuple):
 
 def resampled_sums(counts: Doubles) -> Doubles:
     """From [items, ...] to [1 + RESAMPLES, ...]: the sum of the items as they are, and then of each draw."""
-    random, items = np.random.default_rng(0), len(counts)
+    random = np.random.default_rng(0)
+    items = len(counts)
     flat = counts.reshape(items, -1)
     sums = [np.bincount(random.integers(items, size=items), minlength=items) @ flat for _ in range(RESAMPLES)]
     return np.reshape([flat.sum(axis=0), *sums], (-1, *counts.shape[1:]))

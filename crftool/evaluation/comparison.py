@@ -115,7 +115,8 @@ class _Result:
             batches.append(replace(batch, columns=(batch.words,), layout=Layout(), original=None))
 
         evaluation, self.notes = evaluate_model(labeller, sources, reading, unit, on_batch=keep_words)
-        self.scores, self._outcomes = evaluation.scores(), list(evaluation.outcomes())
+        self.scores = evaluation.scores()
+        self._outcomes = list(evaluation.outcomes())
         self.text = Sentences.chain(batches)
         self._joiner = joiner_of(labeller.model.shape, self.text.words)
         lengths = np.array([len("".join(word.split())) for word in self.text.words.values.as_texts()])

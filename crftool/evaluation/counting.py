@@ -66,7 +66,9 @@ class Evaluation:
     ) -> None:
         if unit not in (None, CHUNK, TOKEN):
             raise OptionError(f"by must be {CHUNK!r} or {TOKEN!r}")
-        self._unit, self._outside, self._known = unit, outside, list(known)
+        self._unit = unit
+        self._outside = outside
+        self._known = list(known)
         self._labels = StringSet()
         self._batches: list[_Batch] = []
         self._pairs: Counter[tuple[str, str]] = Counter()  # (gold, predicted)
@@ -83,8 +85,10 @@ class Evaluation:
     def add(self, gold: Column, predicted: Column, offsets: Offsets, rows: Sentences | None = None) -> None:
         """Tokens whose gold code is UNKNOWN are left out. Examples of confusions are taken from `rows`."""
         is_known = gold.codes != UNKNOWN
-        known, before = np.flatnonzero(is_known), offsets_of(is_known)
-        first, unknown = self.tokens + self._unknown, np.flatnonzero(~is_known)
+        known = np.flatnonzero(is_known)
+        before = offsets_of(is_known)
+        first = self.tokens + self._unknown
+        unknown = np.flatnonzero(~is_known)
         self._sentences += len(offsets) - 1
         self._unknown += len(unknown)
         if not len(known):
@@ -110,7 +114,8 @@ class Evaluation:
         if sentences.layout.label is None:
             cause = f"expected a gold and then a predicted column, found {len(sentences.columns)} columns"
             raise sentences.error(cause)
-        gold, predicted = sentences.labels, sentences.columns[-1]
+        gold = sentences.labels
+        predicted = sentences.columns[-1]
         has_common_label = {*gold.values.as_bytes()} & {*predicted.values.as_bytes()}
         is_guessed = sentences.reading.label_column is None
         if is_guessed and not self._pairs and sentences.tokens > 20 and not has_common_label:
@@ -124,7 +129,8 @@ class Evaluation:
 
     def add_tagging(self, labeller: Labeller, sentences: Sentences, top: int | None = None) -> None:
         """Tag labelled sentences, and count the result."""
-        labels, predicted = labeller.model.labels, labeller.best_labels(sentences)
+        labels = labeller.model.labels
+        predicted = labeller.best_labels(sentences)
         if not self._pairs:
             check_gold(labeller.model, sentences)
         sentences.check_filled()
@@ -189,7 +195,8 @@ class Evaluation:
 
     def outcomes(self) -> Iterator[Outcome]:
         """What the scores add up, batch by batch."""
-        chunking, labels = self._chunking(), self._labels.strings.as_texts()
+        chunking = self._chunking()
+        labels = self._labels.strings.as_texts()
         for batch in self._batches:
             if self._unit_for(chunking) == CHUNK:
                 truths, guesses, is_right = _matched_chunks(batch, chunking)
@@ -201,7 +208,8 @@ class Evaluation:
 
     def strays(self) -> dict[str, Place]:
         """The first place of each rare gold label that has no role, among labels that do."""
-        chunking, counts = self._chunking(), self._count_tokens()[0]
+        chunking = self._chunking()
+        counts = self._count_tokens()[0]
         kinds = {parts.kind for parts in chunking.parts.values()}
         places: dict[str, Place] = {}
         for (label, _), (example, *_) in self._examples.items():

@@ -33,7 +33,8 @@ def automatic_lines(corpus: Sentences, is_chain: bool, in_context: bool) -> list
             sections[f"Tags in column {k}, alone and with the word"] = _tags(k, columns[0])
         else:
             sections[f"Column {k}"] = [_read("x", k, row) for row in (-1, 0, 1)]
-    lines, number = ["# Each label's own frequency", "Ubias"], 0
+    lines = ["# Each label's own frequency", "Ubias"]
+    number = 0
     for title, bodies in sections.items():
         lines += ["", f"# {title}", *(f"U{number + i:02}:{body}" for i, body in enumerate(bodies))]
         number += len(bodies)

@@ -104,7 +104,8 @@ class Dataset:
 
     def known_states(self) -> Bags:
         """For each token, the states that its label allows; none if it is unknown."""
-        is_state, is_choice = self.gold >= 0, self.gold < UNKNOWN
+        is_state = self.gold >= 0
+        is_choice = self.gold < UNKNOWN
         allowed = self.choices[choice_row(self.gold[is_choice])]
         counts = is_state.astype(np.int64)
         counts[is_choice] = allowed.sum(axis=1)

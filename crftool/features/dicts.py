@@ -49,9 +49,7 @@ def known_bags(starts: Offsets, ids: Ids, values: Floats) -> Bags:
     """Less the attributes that are ABSENT."""
     absent = np.flatnonzero(ids == ABSENT)
     if len(absent):
-        starts, ids, values = (
-            starts - absent.searchsorted(starts),
-            np.delete(ids, absent),
-            np.delete(values, absent),
-        )
+        starts = starts - absent.searchsorted(starts)
+        ids = np.delete(ids, absent)
+        values = np.delete(values, absent)
     return Bags(starts, ids, UNIT_VALUES if (values == 1).all() else values)

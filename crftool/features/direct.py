@@ -26,13 +26,16 @@ class DirectExpansion:
     """Of the lines of one kind. The pieces are the template's own, then each memo's token by token."""
 
     def __init__(self, extractor: Extractor, kind: str) -> None:
-        self._extractor, self._kind, self._lines = extractor, kind, extractor.template.of_kind(kind)
+        self._extractor = extractor
+        self._kind = kind
+        self._lines = extractor.template.of_kind(kind)
         constants = extractor.literals.as_texts()
         self._paddings: dict[View, int] = {}
         for view, padding in extractor.paddings.items():
             self._paddings[view] = len(constants)
             constants += padding.as_texts()
-        self._constants, self._constant_count = packed(constants), len(constants)
+        self._constants = packed(constants)
+        self._constant_count = len(constants)
 
         self._places: dict[View, tuple[int, int, int]] = {}  # FIRST, PER_TOKEN and STEP
         groups = [memo.views for memo in extractor.memos.values()] + [[view] for view in extractor.phrases]
@@ -55,7 +58,8 @@ class DirectExpansion:
 
     def spell(self, cells: Cells, offsets: Offsets) -> tuple[Bytes, Offsets]:
         """Each token's string for each line, and their bounds."""
-        tokens, text = offsets.item(-1), with_slack(self._pieces(cells, offsets))
+        tokens = offsets.item(-1)
+        text = with_slack(self._pieces(cells, offsets))
         places = np.empty(2 * (self._constant_count + tokens * len(self._places)), np.int64)
         bounds = np.empty(tokens * len(self._lines) + 1, np.int64)
         out = np.empty(USUAL_BYTES * len(bounds), np.uint8)

@@ -104,7 +104,8 @@ class Expansion:
         self.extractor, self.sentences, tokens = extractor, sentences, sentences.tokens
         columns = extractor.columns(sentences)
         self.ranges: dict[View, tuple[int, int]] = {}  # each view's first piece, and how many it has
-        parts, used = [extractor.literals], len(extractor.literals)
+        parts = [extractor.literals]
+        used = len(extractor.literals)
         for view, column in columns.items():
             parts += [column.values, extractor.paddings[view]]
             self.ranges[view] = used, len(parts[-2]) + len(parts[-1])
@@ -124,8 +125,10 @@ class Expansion:
     def expand(self, lines: Sequence[Line], attributes: StringSet, add: bool) -> tuple[Ids, list[int]]:
         """Attribute numbers [N * lines], negative where there is none; and the set's size after each line."""
         tokens = self.sentences.tokens
-        numbers, (keys, examples) = np.empty(tokens * len(lines), np.int32), np.empty((2, tokens), np.int32)
-        skipped, sizes = np.zeros(tokens, np.uint8), []
+        numbers = np.empty(tokens * len(lines), np.int32)
+        keys, examples = np.empty((2, tokens), np.int32)
+        skipped = np.zeros(tokens, np.uint8)
+        sizes = []
         skipped[self.sentences.offsets[:-1]] = any(line.kind == EDGE for line in lines)
         for k, line in enumerate(lines):
             macros, combinations = self._recipe(line)
@@ -151,8 +154,10 @@ class Expansion:
     def _look_up(self, line: Line, macros: Offsets, tokens: Ids, attributes: StringSet, add: bool) -> Ids:
         longest = self.longest_piece * (2 * len(line.macros) + 1) + 1
         at_once = max(1, min(len(tokens), SPELLING_BYTES // longest))
-        text, bounds = np.empty(at_once * longest + SLACK, np.uint8), np.zeros(at_once + 1, np.int64)
-        pieces, literal = self.pieces, self.extractor.first_literal(line)
+        text = np.empty(at_once * longest + SLACK, np.uint8)
+        bounds = np.zeros(at_once + 1, np.int64)
+        pieces = self.pieces
+        literal = self.extractor.first_literal(line)
         found = np.empty(len(tokens), np.int32)
         for first in range(0, len(tokens), at_once):
             some = tokens[first : first + at_once]

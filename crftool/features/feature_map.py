@@ -104,7 +104,8 @@ class FeatureMap:
         pieces = Expansion(self._extractor, sentences)
         sets, numbers, origins = {}, {}, {}
         for kind in (NODE, EDGE):
-            lines, inherited = self.template.of_kind(kind), len(self.attributes(kind))
+            lines = self.template.of_kind(kind)
+            inherited = len(self.attributes(kind))
             sets[kind] = StringSet(self.attributes(kind).strings)
             numbers[kind], sizes = pieces.expand(lines, sets[kind], add=True)
             origins[kind] = np.repeat(
@@ -123,7 +124,8 @@ class FeatureMap:
     def _extended_by_given(
         self, offsets: Offsets, given: Attributes, min_count: int
     ) -> tuple["FeatureMap", Dataset, Origins]:
-        nodes, names = StringSet(self.nodes.strings), given.names.values
+        nodes = StringSet(self.nodes.strings)
+        names = given.names.values
         nodes.add(names.take(np.flatnonzero(given.names.counts() >= min_count)))
         larger = FeatureMap.of_given(nodes)
         return larger, larger._of_given(offsets, given, nodes.numbers(names)), larger.given_origins

@@ -31,7 +31,8 @@ class _Membership(dict[int, str]):
         self.atom, self.ascii_only = atom, ascii_only
 
     def __missing__(self, code: int) -> str:
-        character, letter = chr(code), self.atom[-1]
+        character = chr(code)
+        letter = self.atom[-1]
         if len(self.atom) == 2 and letter.lower() in CLASSES:
             belongs = CLASSES[letter.lower()](character) and (code < 128 or not self.ascii_only)
             matches = belongs == letter.islower()
@@ -59,7 +60,8 @@ class Pattern:
     def search(self, text: str) -> str | None:
         """The text of the first match."""
         # viable[k]: the positions from which steps k onwards can match.
-        viable, accepted = [1 if self.to_end else (2 << len(text)) - 1], []
+        viable = [1 if self.to_end else (2 << len(text)) - 1]
+        accepted = []
         for table, repeat in reversed(self.steps):
             accepts = int(text.translate(table) + "0", 2)
             once = viable[-1] << 1 & accepts
@@ -92,7 +94,9 @@ class Pattern:
         """
         counts = [[0] * (len(text) + 1)]
         for table, repeat in reversed(self.steps):
-            accepts, later, own = text.translate(table) + "0", counts[-1], [0] * (len(text) + 1)
+            accepts = text.translate(table) + "0"
+            later = counts[-1]
+            own = [0] * (len(text) + 1)
             for at in range(len(text), -1, -1):
                 taking = (own if repeat == "*" else later)[at + 1] if accepts[at] == "1" else 0
                 own[at] = min(taking + (later[at] if repeat == "?" else 1), len(text) + 1)

@@ -67,12 +67,14 @@ class PhraseList:
         lengths, values = np.zeros((2, len(column.codes)), np.int32)
         sentence_ends = np.repeat(offsets[1:], np.diff(offsets))
         firsts = np.flatnonzero(column.where(str.strip))
-        runs, run_of = [[word] for word in words], column.codes[firsts].astype(np.int64)
+        runs = [[word] for word in words]
+        run_of = column.codes[firsts].astype(np.int64)
         for length in itertools.count(1):
             keys = [_squeezed("".join(run)) for run in runs]
             found = np.array(list(map(self._value_of, keys, runs)), np.int32)[run_of]
             is_match = found != NO_MATCH
-            lengths[firsts[is_match]], values[firsts[is_match]] = length, found[is_match]
+            lengths[firsts[is_match]] = length
+            values[firsts[is_match]] = found[is_match]
             may_grow = list(map(self._starts_an_entry, keys, runs))
             goes_on = np.array(may_grow, bool)[run_of] & (firsts + length < sentence_ends[firsts])
             if not goes_on.any():

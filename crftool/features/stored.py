@@ -40,7 +40,8 @@ class StoredDataset:
         self._run_sentences: list[Offsets] = []
         self._file = RunFile.of_parts(PURPOSE, DTYPES, map(self._take_in, parts))
         self.sizes = in_a_tree(self._sizes, Sizes.plus)
-        self.run_sentences, self.run_bytes = np.concatenate(self._run_sentences), self._file.run_bytes
+        self.run_sentences = np.concatenate(self._run_sentences)
+        self.run_bytes = self._file.run_bytes
         self.stretches = [np.arange(*bounds) for bounds in cut(offsets_of(self.run_bytes), STRETCH_BYTES)]
 
     def read(self, runs: Offsets) -> Dataset:
@@ -65,8 +66,11 @@ class StoredDataset:
         self._sizes.append(part.sizes)
         self._run_sentences.append(np.diff(sentences))
 
-        tokens, nowhere = part.offsets[sentences], np.zeros_like(sentences)
-        nodes, edges, entries = part.nodes, part.edges, part.nodes.starts[tokens]
+        tokens = part.offsets[sentences]
+        nowhere = np.zeros_like(sentences)
+        nodes = part.nodes
+        edges = part.edges
+        entries = part.nodes.starts[tokens]
         columns = {  # where each run starts in the array, and the array
             "lengths": (sentences, np.diff(part.offsets)),
             "gold": (tokens, part.gold),

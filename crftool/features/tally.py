@@ -78,10 +78,13 @@ def merged(tallies: Iterable[Tally], min_count: int = 1) -> Tally:
 
 def extended(features: FeatureMap, buckets: Sequence[Tally]) -> tuple[FeatureMap, Origins]:
     """As FeatureMap.extended, from all the merged buckets."""
-    sets, origins, half = {}, {}, len(buckets) // 2
+    sets = {}
+    origins = {}
+    half = len(buckets) // 2
     for kind, own in zip(KINDS, (buckets[:half], buckets[half:]), strict=True):
         inherited = features.attributes(kind)
-        strings, ranks = Strings.chain([x.strings for x in own]), np.concatenate([x.ranks for x in own])
+        strings = Strings.chain([x.strings for x in own])
+        ranks = np.concatenate([x.ranks for x in own])
         new = np.argsort(ranks)
         new = new[inherited.numbers(strings)[new] < 0]
         sets[kind] = StringSet(Strings.chain([inherited.strings, strings.take(new)]))

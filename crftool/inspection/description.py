@@ -50,7 +50,8 @@ def _transitions(model: Model) -> list[dict[str, Any]]:
     rows = features.edges.numbers(Strings.of(constant))
     if not len(rows := rows[rows >= 0]):
         return []
-    weights, states = model.edges.rows(rows).sum(axis=0), model.labels.states
+    weights = model.edges.rows(rows).sum(axis=0)
+    states = model.labels.states
     order = np.argsort(-weights, kind="stable")
     return [
         {
@@ -64,7 +65,9 @@ def _transitions(model: Model) -> list[dict[str, Any]]:
 
 def _strongest(model: Model, top: int) -> dict[str, list[dict[str, Any]]]:
     """For each state, the attributes that by themselves raise its score most."""
-    decoder, table, labels = Decoder(model), model.nodes, len(model.labels)
+    decoder = Decoder(model)
+    table = model.nodes
+    labels = len(model.labels)
     nothing = decoder.scores_of_sums(np.zeros((1, table.placement.width), np.float32))
     best, owners = np.zeros((labels, 0), np.float32), np.zeros((labels, 0), np.int64)
     step = max(PART_FLOATS // max(labels, table.placement.width), 1)

@@ -33,7 +33,8 @@ def explain(labeller: Labeller, sentences: Sentences, top: int) -> Iterator[list
     if not sentences.tokens:
         return
     decoder, labels = labeller.decoder, labeller.model.labels
-    data, words = labeller.encode(sentences), sentences.words.texts()
+    data = labeller.encode(sentences)
+    words = sentences.words.texts()
     for start, sentence in zip(sentences.offsets.tolist(), decoder.sentences(data), strict=False):
         path = sentence.best_path.tolist()
         merits = sentence.state_marginals if decoder.type.has_probabilities else sentence.nodes
@@ -49,7 +50,8 @@ def explain(labeller: Labeller, sentences: Sentences, top: int) -> Iterator[list
 
 
 def _node_effects(decoder: Decoder, data: Dataset, token: int, state: int, rival: int) -> list[Effect]:
-    model, ids = decoder.model, _attributes_at(data.nodes, token)
+    model = decoder.model
+    ids = _attributes_at(data.nodes, token)
     rows = model.nodes.rows(ids)
     total = rows.sum(axis=0)
     scores = decoder.scores_of_sums(np.vstack([total, total - rows]))  # with all, and then without each

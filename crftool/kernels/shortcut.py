@@ -38,7 +38,8 @@ class Room(NamedTuple):
 @inlined
 def _look_up(index: Index, spelled: Spelled, bags: Bags) -> None:
     """Unknown attributes are left out."""
-    count, kept = len(spelled.bounds) - 1, variable(0)
+    count = len(spelled.bounds) - 1
+    kept = variable(0)
     one, adds = variable(1), variable(False)
     find_spans(index, spelled.text, spelled.bounds, spelled.bounds[1:], one, adds, kept, bags.ids[:count])
     for token in range(len(spelled.starts) - 1):

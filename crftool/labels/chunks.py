@@ -84,11 +84,13 @@ class Chunking:
 
         roles, kinds = zip(*map(role_and_kind, labels), ("O", ""), strict=True)
         numbers = {kind: number for number, kind in enumerate(kinds)}
-        self.roles, self.kinds = np.array(roles), kinds
+        self.roles = np.array(roles)
+        self.kinds = kinds
         self.kind_numbers = np.array([numbers[kind] for kind in kinds], np.int32)
         self.inside: Flags = self.roles != "O"
         self.is_marked: Flags = np.array([label in self.parts for label in labels] + [False])
-        self._may_go_on, self._may_follow = np.isin(self.roles, ["B", "I"]), np.isin(self.roles, ["I", "E"])
+        self._may_go_on = np.isin(self.roles, ["B", "I"])
+        self._may_follow = np.isin(self.roles, ["I", "E"])
 
     def has_role(self, roles: str) -> Flags:
         """The labels that spell out one of these roles."""
@@ -106,7 +108,8 @@ class Chunking:
 
     def boundaries(self, path: Ids, offsets: Offsets) -> tuple[Flags, Flags]:
         """[N] which tokens open a chunk, and which close one."""
-        kinds, joined = self.kind_numbers[path], np.zeros(len(path) + 1, bool)
+        kinds = self.kind_numbers[path]
+        joined = np.zeros(len(path) + 1, bool)
         joined[1:-1] = (kinds[:-1] == kinds[1:]) & self._may_go_on[path[:-1]] & self._may_follow[path[1:]]
         joined[offsets] = False
         return self.inside[path] & ~joined[:-1], self.inside[path] & ~joined[1:]

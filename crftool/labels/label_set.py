@@ -99,7 +99,8 @@ def labels_of_chunks(chunks: Chunks, tokens: int, like: LabelSet, between: str |
     scheme = like.scheme or ("iobes" if {"B", "E"} <= letters.keys() else "iob2")
     labels = [between or chunking.outside] * tokens
     spans = list(zip(chunks.firsts.tolist(), chunks.lasts.tolist(), chunks.kinds, strict=True))
-    starts, ends = {(first, kind) for first, _, kind in spans}, {(last, kind) for _, last, kind in spans}
+    starts = {(first, kind) for first, _, kind in spans}
+    ends = {(last, kind) for _, last, kind in spans}
     for first, last, kind in spans:
         roles = ["I"] * (last + 1 - first)
         if scheme in ("iob2", "iobes") or (scheme == "iob1" and (first - 1, kind) in ends):

@@ -102,13 +102,15 @@ def iobes_states(
     """
     chunking = Chunking(labels, outside)
     opens, closes = chunking.boundaries(gold, offsets)
-    seen, is_known = gold * len(PLACES) + opens * 2 + closes, gold >= 0
+    seen = gold * len(PLACES) + opens * 2 + closes
+    is_known = gold >= 0
     possible = [
         number * len(PLACES) + PLACES.index(place)
         for number in np.unique(gold[is_known]).tolist()
         for place in PLACES_OF_ROLE[scheme].get(chunking.roles[number], "")
     ]
-    combinations, pairs = np.union1d(seen[is_known], np.array(possible, np.int64)), []
+    combinations = np.union1d(seen[is_known], np.array(possible, np.int64))
+    pairs = []
     for combination in combinations.tolist():
         number, place = divmod(combination, len(PLACES))
         state = Spelling().join(PLACES[place], chunking.kinds[number])

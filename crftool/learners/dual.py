@@ -98,9 +98,13 @@ def _proximal_share(job: Job) -> float:
 class _Ascent:
     def __init__(self, job: Job, store: Store) -> None:
         chain, longest = store.extent.chain, store.extent.longest_piece + 1
-        self._job, self._store, self._stiffness = job, store, _stiffness(job.penalty)
-        self._settled, self._spare = job.weights, zeros(len(job.weights))
-        self._scratch, self._marginals = make_scratch(chain, longest), zeros(longest * chain.stride)
+        self._job = job
+        self._store = store
+        self._stiffness = _stiffness(job.penalty)
+        self._settled = job.weights
+        self._spare = zeros(len(job.weights))
+        self._scratch = make_scratch(chain, longest)
+        self._marginals = zeros(longest * chain.stride)
         self._sums = job.journal.keep("sums", zeros(len(job.weights)))
         self._gap = job.journal.number("gap", np.float64)
         self.passes = job.journal.number("passes")
@@ -110,7 +114,8 @@ class _Ascent:
         anchor, random = self._job.penalty.anchor, self._job.random
         self._gap.fill(0)
         for block in self._store.blocks(random):
-            pieces, state = _pieces_of(block), self._state_of(block)
+            pieces = _pieces_of(block)
+            state = self._state_of(block)
             for some in block.in_calls(random_order(_visits(state.gaps, random), random), pieces.offsets):
                 ascend(block.problem, block.tempered, pieces, some, damping, anchor, state, self._scratch)
                 yield
@@ -133,7 +138,8 @@ class _Ascent:
                 problem.nodes, tempered.nodes, offsets, zeros(structure.nodes.count), node_overlaps
             )
         if not problem.chain.per_position:  # one row, which all share
-            offsets, edge_overlaps = np.arange(2), zeros(1)
+            offsets = np.arange(2)
+            edge_overlaps = zeros(1)
         if not (self.passes and problem.chain.per_position):
             measure_overlaps(
                 problem.edges, tempered.edges, offsets, zeros(structure.edges.count), edge_overlaps

@@ -67,7 +67,8 @@ def bytes_needed(size: int, extent: Extent) -> int:
 def learn(rule_of: Callable[[Settings], Rule], job: Job, store: Store) -> Passes:
     journal, settings = job.journal, job.settings
     shrinking = settings.shrinking  # as in CRF++: in file order, not averaged, skipping easy sentences
-    rule, weights = rule_of(settings), journal.keep("weights", job.weights)
+    rule = rule_of(settings)
+    weights = journal.keep("weights", job.weights)
     lag = journal.keep("lag", zeros(len(weights) if rule.is_averaged else 0))
     first_variance = 1.0 if settings.variance is None else settings.variance
     variances = np.full(len(weights) if rule.step == mistakes.AROW else 0, first_variance, np.float32)
@@ -77,7 +78,8 @@ def learn(rule_of: Callable[[Settings], Rule], job: Job, store: Store) -> Passes
     # As in CRFsuite, a mean goes on moving after the last mistake, until the loss is under the tolerance.
     outlasts_mistakes = rule.is_averaged and settings.tolerance is not None
     while outlasts_mistakes or quiet_passes < QUIET_PASSES:
-        totals, is_first = np.zeros(3), visits == 0
+        totals = np.zeros(3)
+        is_first = visits == 0
         for block in store.blocks(job.random):
             ledger = Ledger(lag, variances, block.kept["allowances"], block.kept["streaks"])
             scratch = _scratch_for(block.problem, sums)
@@ -103,7 +105,9 @@ def learn(rule_of: Callable[[Settings], Rule], job: Job, store: Store) -> Passes
 
 
 def _scratch_for(problem: Problem, sums: Floats) -> Scratch:
-    chain, offsets, longest = problem.chain, problem.offsets, int(np.diff(problem.offsets).max())
+    chain = problem.chain
+    offsets = problem.offsets
+    longest = int(np.diff(problem.offsets).max())
     edges = (
         np.diff(problem.edges.starts[offsets]).max()
         if chain.per_position

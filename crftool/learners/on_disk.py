@@ -93,7 +93,9 @@ class DiskLikelihood:
 class DiskStore:
     def __init__(self, corpus: DiskCorpus, magnitudes: Floats | None, keeps: Keeps) -> None:
         self.extent, self.keeps = corpus.extent, keeps
-        self._corpus, self._magnitudes, self._run_bytes = corpus, magnitudes, corpus.run_bytes(keeps)
+        self._corpus = corpus
+        self._magnitudes = magnitudes
+        self._run_bytes = corpus.run_bytes(keeps)
         lengths = np.zeros((len(self._run_bytes), len(keeps)), np.int64)
         for k, kept in enumerate(keeps.values()):
             lengths[:, k] = corpus.rows[kept.per] * kept.width
@@ -110,7 +112,8 @@ class DiskStore:
     def blocks(self, random: np.random.Generator) -> Iterator[Block]:
         groups = self._dealt(random)
         with ThreadPoolExecutor(1) as porter:
-            coming, leaving = porter.submit(self._read, groups[0]), None
+            coming = porter.submit(self._read, groups[0])
+            leaving = None
             for number, runs in enumerate(groups, 1):
                 block = coming.result()
                 if number < len(groups):

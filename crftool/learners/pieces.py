@@ -12,7 +12,8 @@ LONGEST_LINKED, LONGEST_UNLINKED = 32, 8
 
 def piece_offsets(chain: Chain, data: Dataset) -> Offsets:
     """[K + 1] the sentences' offsets, and cuts that share out a long sentence about evenly."""
-    starts, lengths = data.offsets[:-1], np.diff(data.offsets)
+    starts = data.offsets[:-1]
+    lengths = np.diff(data.offsets)
     parts = -(-lengths // (LONGEST_LINKED if chain.has_edges else LONGEST_UNLINKED))
     sentence = np.repeat(np.arange(len(parts)), parts - 1)
     cuts = starts[sentence] + ranges(np.ones_like(parts), parts - 1) * lengths[sentence] // parts[sentence]

@@ -55,8 +55,10 @@ class _Stepper:
 def learn(job: Job, store: Store) -> Passes:
     penalty, sweep, journal = job.penalty, job.sweep, job.journal
     scratch = make_scratch(store.extent.chain, store.extent.longest)
-    weights, mean = journal.keep("weights", job.weights), journal.keep("mean", zeros(len(job.weights)))
-    owed, paid = journal.number("owed", np.float64), journal.keep("paid", zeros(len(weights)))  # of L1
+    weights = journal.keep("weights", job.weights)
+    mean = journal.keep("mean", zeros(len(job.weights)))
+    owed = journal.number("owed", np.float64)  # of L1
+    paid = journal.keep("paid", zeros(len(weights)))
     turns, passes = journal.number("turns"), journal.number("passes", np.float64)
     first_rate = journal.number("rate", np.float64)
     if not turns:
@@ -82,7 +84,8 @@ def learn(job: Job, store: Store) -> Passes:
 def _rounds(job: Job, store: Store, scratch: Scratch) -> Iterator[tuple[_Stepper, Offsets, float]]:
     """Those of one pass: the sentences of each, and its portion of the pass."""
     for block in store.blocks(job.random):
-        stepper, portion = _Stepper(job, block, scratch), block.sentences / store.extent.sentences
+        stepper = _Stepper(job, block, scratch)
+        portion = block.sentences / store.extent.sentences
         rounds = min(math.ceil(ROUNDS * portion), block.sentences)
         for order in np.array_split(random_order(np.ones(block.sentences, int), job.random), rounds):
             yield stepper, order, portion / rounds
@@ -94,7 +97,8 @@ def _pick_rate(job: Job, block: Block, scratch: Scratch) -> float:
     sample = job.random.permutation(block.sentences)[:sample_size]
     held = sample[: max(len(sample) // 4, 1)]
     stepped = sample[len(held) :] if len(sample) > 1 else sample
-    stepper, judge = _Stepper(job, block, scratch), block.loss_on(held, job.workers)
+    stepper = _Stepper(job, block, scratch)
+    judge = block.loss_on(held, job.workers)
     trial = zeros(len(job.weights))
 
     def loss_after(rate: float) -> float:

@@ -110,7 +110,8 @@ class Block:
     ) -> None:
         structure = network.structure
         self.kept = kept  # the learner's rows for these sentences
-        self.sentences, self.tokens = len(data), data.tokens
+        self.sentences = len(data)
+        self.tokens = data.tokens
         self.problem = Problem(
             chain=structure.chain,
             offsets=data.offsets,
@@ -164,7 +165,8 @@ class MemoryStore:
     """The whole corpus is one block."""
 
     def __init__(self, network: Linear, data: Dataset, magnitudes: Floats | None, keeps: Keeps) -> None:
-        self.extent, self.keeps = Extent.of(network.structure.chain, data), keeps
+        self.extent = Extent.of(network.structure.chain, data)
+        self.keeps = keeps
         kept = {name: _blank(each, self.extent.count(each.per)) for name, each in keeps.items()}
         self._block = Block(network, data, magnitudes, kept)
 

@@ -22,7 +22,9 @@ def bytes_needed(size: int, extent: Extent) -> int:
 
 
 def learn(job: Job, store: Store) -> Passes:
-    extent, random, weights = store.extent, job.random, job.journal.keep("weights", job.weights)
+    extent = store.extent
+    random = job.random
+    weights = job.journal.keep("weights", job.weights)
     labels, dimensions = extent.chain.labels, job.network.structure.nodes.placement.width
     space = Space(
         attributes=weights,
@@ -33,7 +35,8 @@ def learn(job: Job, store: Store) -> Passes:
         apart=zeros(dimensions),
     )
     first_rate = RATE / max(extent.entries / extent.tokens, 1)
-    mean, passes = job.journal.keep("mean", zeros(len(weights))), job.journal.number("passes")
+    mean = job.journal.keep("mean", zeros(len(weights)))
+    passes = job.journal.number("passes")
     while True:
         rate = first_rate / (1 + int(passes) / 2)
         loss = 0.0

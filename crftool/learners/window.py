@@ -94,7 +94,8 @@ class Student:
 
     def __init__(self, lessons: Lessons, units: int, random: np.random.Generator) -> None:
         self._lessons, self._random = lessons, random
-        inputs, labels = WORDS * lessons.points.shape[1], lessons.chain.labels
+        inputs = WORDS * lessons.points.shape[1]
+        labels = lessons.chain.labels
         self.layer = layer = WindowLayer(
             rows=lessons.rows,
             attributes=WeightTable.blank(len(lessons.row_rates), dense_placement(padded(units))),
@@ -118,7 +119,8 @@ class Student:
         lessons = self._lessons
         order = self._random.permutation(len(lessons.pieces) - 1)
         lengths = np.diff(lessons.pieces)[order]
-        offsets, tokens = offsets_of(lengths), ranges(lessons.pieces[order], lengths)
+        offsets = offsets_of(lengths)
+        tokens = ranges(lessons.pieces[order], lengths)
         entries = offsets_of(np.diff(lessons.bags.starts)[tokens])
         size = int(np.clip(lessons.data.tokens // LEAST_BATCHES, LEAST_BATCH_TOKENS, BATCH_TOKENS))
         for first, last in cut(offsets, size):
@@ -128,9 +130,11 @@ class Student:
             )
 
     def _batch(self, tokens: Offsets, offsets: Offsets, entries: int) -> Batch:
-        lessons, count = self._lessons, len(tokens)
+        lessons = self._lessons
+        count = len(tokens)
         of_inputs, of_attributes, of_units = self._dropouts
-        inputs, scale = self._inputs[:count], np.float32(1 / POINT_SPREAD)
+        inputs = self._inputs[:count]
+        scale = np.float32(1 / POINT_SPREAD)
         take_inputs(
             lessons.points, scale, lessons.data.windows, tokens, of_inputs.factors(*inputs.shape), inputs
         )
@@ -183,7 +187,9 @@ class Student:
 class _Adam:
     def __init__(self, weights: Floats) -> None:
         self._weights = weights.ravel()
-        self._slopes, self._squares, self._steps = zeros(weights.size), zeros(weights.size), 0
+        self._slopes = zeros(weights.size)
+        self._squares = zeros(weights.size)
+        self._steps = 0
 
     def step(self, gradient: Floats, rate: float) -> None:
         self._steps += 1
@@ -195,7 +201,9 @@ class _Dropout:
     """Drawing afresh would take longer than the step itself, so it lends a random stretch of old draws."""
 
     def __init__(self, share: float, random: np.random.Generator) -> None:
-        self._share, self._random, self._factors = share, random, zeros(0)
+        self._share = share
+        self._random = random
+        self._factors = zeros(0)
 
     def factors(self, *shape: int) -> Floats:
         size = math.prod(shape)

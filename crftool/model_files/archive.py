@@ -25,7 +25,8 @@ def first_member_is(head: bytes, name: str) -> bool:
 def write_archive(arrays: Mapping[str, Array], file: BinaryIO) -> None:
     with zipfile.ZipFile(file, "w") as archive:
         for name, array in arrays.items():
-            member, is_zip64 = zipfile.ZipInfo(name), array.nbytes >= ZIP64_FROM
+            member = zipfile.ZipInfo(name)
+            is_zip64 = array.nbytes >= ZIP64_FROM
             # With a fixed date and system, equal models are equal files.
             member.create_system, member.external_attr = 3, 0o644 << 16
             header = LOCAL_HEADER.size + len(name) + EXTRA_FIELD.size + (ZIP64_FIELD_BYTES if is_zip64 else 0)
@@ -46,7 +47,8 @@ class Archive:
 
     def array(self, name: str, dtype: str) -> Array:
         require(name in self, f"{name} is missing")
-        member, whole = self._members[name], self.file.bytes
+        member = self._members[name]
+        whole = self.file.bytes
         require(member.compress_type == zipfile.ZIP_STORED, f"{name} is compressed")
         require(0 <= member.header_offset <= len(whole) - LOCAL_HEADER.size, f"{name} is outside the file")
         require(member.file_size % np.dtype(dtype).itemsize == 0, f"{name} ends within a number")

@@ -86,7 +86,8 @@ def _unpacked(file: io.BufferedReader) -> BinaryIO:
     is_packed = file.peek(2).startswith(GZIP)
     if file.seekable() and not is_packed:
         return file
-    source, whole = gzip.GzipFile(fileobj=file) if is_packed else file, io.BytesIO()
+    source = gzip.GzipFile(fileobj=file) if is_packed else file
+    whole = io.BytesIO()
     limit = min(limits.PACKED_MODEL_BYTES, free_memory() // 4)
     while part := source.read(1 << 22):
         whole.write(part)

@@ -75,7 +75,8 @@ def usual_forms(keys: Strings, encoding: str) -> Strings:
     """Each key as our encoder would write its text, unless the model has that too. See text/twins.py."""
     if not twins_of(attribute_encoding(encoding)):
         return keys
-    taken, renamed = set(keys.as_bytes()), []
+    taken = set(keys.as_bytes())
+    renamed = []
     for key in keys.as_bytes():
         usual = every_form(key, encoding)[0]
         renamed.append(key if usual in taken else usual)

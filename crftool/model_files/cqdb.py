@@ -15,7 +15,8 @@ FIRST_RECORD = HEADER.size + 8 * HASH_TABLES
 RECORD_HEAD = 8  # its number, and the length of its string with the NUL
 
 # Jenkins's lookup3 hash, which is in the public domain, rotates by these amounts.
-MIXING, FINISHING = (4, 6, 8, 16, 19, 4), (14, 11, 25, 16, 4, 14, 24)
+MIXING = (4, 6, 8, 16, 19, 4)
+FINISHING = (14, 11, 25, 16, 4, 14, 24)
 
 
 def read(data: Bytes, count: int) -> Strings:
@@ -37,7 +38,8 @@ def read(data: Bytes, count: int) -> Strings:
 
 def write(strings: Strings) -> bytes:
     """They are distinct, and hold no NUL."""
-    count, lengths = len(strings), strings.lengths + 1
+    count = len(strings)
+    lengths = strings.lengths + 1
     places = offsets_of(RECORD_HEAD + lengths)
     records = np.zeros(places[-1], np.uint8)
     heads = np.stack([np.arange(count), lengths], axis=1).astype("<u4")
@@ -60,8 +62,11 @@ def write(strings: Strings) -> bytes:
 def _buckets_of(hashes: Offsets, sizes: Offsets) -> Offsets:
     """Each string's, with the hash tables end to end. In each round, all that wait try their next bucket."""
     table = hashes % HASH_TABLES
-    first, size, tried = offsets_of(sizes)[table], sizes[table], hashes >> 8
-    buckets, is_taken = np.full(len(hashes), -1), np.zeros(sizes.sum(), bool)
+    first = offsets_of(sizes)[table]
+    size = sizes[table]
+    tried = hashes >> 8
+    buckets = np.full(len(hashes), -1)
+    is_taken = np.zeros(sizes.sum(), bool)
     while len(waiting := np.flatnonzero(buckets < 0)):
         wanted, askers = np.unique(first[waiting] + tried[waiting] % size[waiting], return_index=True)
         is_free = ~is_taken[wanted]

@@ -58,7 +58,8 @@ def read_binary(file: BinaryIO) -> Contents:
 
     def take(count: int, dtype: str = "u1") -> Array:
         nonlocal used
-        start, used = used, used + count * np.dtype(dtype).itemsize
+        start = used
+        used = used + count * np.dtype(dtype).itemsize
         require(used <= len(whole), "it ends too soon")
         return np.require(np.frombuffer(whole, dtype, count, start), requirements="A")
 
@@ -89,7 +90,8 @@ def write_binary(contents: Contents, file: BinaryIO) -> None:
 
 def _trie_of(keys: Strings, values: Offsets) -> Ids:
     room = len(keys.content) // 2 + 4 * len(keys) + 4 * trie.ALPHABET
-    pending, children = np.empty(4 * len(keys) + 4, np.int64), np.empty(2 * trie.ALPHABET + 2, np.int64)
+    pending = np.empty(4 * len(keys) + 4, np.int64)
+    children = np.empty(2 * trie.ALPHABET + 2, np.int64)
     while True:
         cells = np.zeros(2 * room, np.int32)
         needed = trie.build(keys.data, keys.bounds, values, cells, np.zeros(room, bool), pending, children)

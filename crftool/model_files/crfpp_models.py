@@ -50,7 +50,8 @@ def write_text(model: Model, file: BinaryIO, encoding: str | None) -> None:
 
 
 def to_model(contents: Contents, encoding: str) -> Model:
-    labels, offsets = len(contents.labels), contents.offsets
+    labels = len(contents.labels)
+    offsets = contents.offsets
     texts = [checks.foreign_text(text, encoding) for text in contents.templates]
     template = Template.of(list(enumerate(texts, 1)), "the model's template")
     checks.require(not template_obstacle(template), "its template is not one that CRF++ accepts")
@@ -58,7 +59,8 @@ def to_model(contents: Contents, encoding: str) -> Model:
     checks.check_label_count(labels, bool(is_edge.any()))
     checks.check_weights(contents.weights)
 
-    sizes, room = np.where(is_edge, labels * labels, labels), len(contents.weights)
+    sizes = np.where(is_edge, labels * labels, labels)
+    room = len(contents.weights)
     fits = sizes.sum() <= room and ((offsets >= 0) & (offsets <= room - sizes)).all()
     checks.require(fits, "its attributes have more weights than the file")
     return Model(
@@ -86,7 +88,8 @@ def _attributes(contents: Contents, encoding: str) -> tuple[Flags, StringSet, St
 
 def _attributes_in_place(contents: Contents, encoding: str) -> tuple[Flags, StringSet, StringSet] | None:
     """Likewise without spelling a key, if none needs decoding and the room for its weights tells its kind."""
-    trie, labels = contents.stored_keys, len(contents.labels)
+    trie = contents.stored_keys
+    labels = len(contents.labels)
     if not isinstance(trie, Trie) or not (trie.is_ascii or encoding == RAW):
         return None
     sizes = np.diff(contents.offsets, append=len(contents.weights))
@@ -98,7 +101,8 @@ def _attributes_in_place(contents: Contents, encoding: str) -> tuple[Flags, Stri
 
 def _rows_at(weights: Floats, offsets: Offsets, width: int) -> WeightTable:
     table = WeightTable.blank(len(offsets), dense_placement(width))
-    rows, step = table.weights.reshape(len(offsets), width), max(COPY_FLOATS // width, 1)
+    rows = table.weights.reshape(len(offsets), width)
+    step = max(COPY_FLOATS // width, 1)
     for start in range(0, len(offsets), step):
         rows[start : start + step] = sliding_window_view(weights, width)[offsets[start : start + step]]
     return table
@@ -134,7 +138,8 @@ def to_contents(model: Model, encoding: str | None) -> Contents:
     """The encoding is that of the text that CRF++ will be given; by default, the model's own."""
     if obstacle := _obstacle(model):
         raise ModelError(f"an export would change its predictions: {obstacle}")
-    features, labels = model.features, len(model.labels)
+    features = model.features
+    labels = len(model.labels)
     size = model.nodes.count * labels + model.edges.count * labels**2
     if size >= 1 << 31 or 8 * size > free_memory():
         raise ModelError(f"CRF++ stores every weight, zeros too, which would take {format_bytes(4 * size)}")
@@ -155,7 +160,8 @@ def to_contents(model: Model, encoding: str | None) -> Contents:
         if target != features.encoding:
             keys = [key.decode(features.encoding).encode(target) for key in keys]
         encode = to_bytes if target == "utf-8" else lambda text: text.encode(target)
-        names, templates = [encode(name) for name in model.labels.outputs], [encode(line) for line in lines]
+        names = [encode(name) for name in model.labels.outputs]
+        templates = [encode(line) for line in lines]
     except UnicodeError:
         raise ModelError(f"some of its text cannot be written in {target}; leave out --encoding") from None
     if len(set(keys)) < len(keys) or any(

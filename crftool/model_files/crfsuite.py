@@ -62,7 +62,8 @@ def header_of(data: bytes) -> Header:
 
 
 def read(data: bytes) -> Contents:
-    header, view = header_of(data), np.frombuffer(data, np.uint8)
+    header = header_of(data)
+    view = np.frombuffer(data, np.uint8)
     require((header.magic, header.type, header.version) == (MAGIC, TYPE, VERSION), "its version is unknown")
     require(header.size == len(data), f"it has {len(data):,} bytes, and should have {header.size:,}")
     require(header.off_features + CHUNK.size <= len(data), "its weights lie outside it")
@@ -81,7 +82,9 @@ def read(data: bytes) -> Contents:
 
 def write(contents: Contents) -> bytes:
     """The features are in order of kind, and then of source."""
-    labels, attributes, features = len(contents.labels), len(contents.attributes), contents.features
+    labels = len(contents.labels)
+    attributes = len(contents.attributes)
+    features = contents.features
     if 24 * len(features) + 36 * attributes + len(contents.attributes.content) > 0.99 * LARGEST_FILE:
         raise ModelError("a CRFsuite model holds at most 2 GiB; prune it, or use crftool's own format")
     data = bytearray(HEADER.size)

@@ -26,7 +26,8 @@ def write(model: Model, file: BinaryIO, encoding: str | None) -> None:
 
 
 def to_model(contents: Contents, encoding: str) -> Model:
-    labels, attributes = len(contents.labels), contents.attributes
+    labels = len(contents.labels)
+    attributes = contents.attributes
     checks.check_label_count(labels, has_edges=True)
     names = [checks.foreign_text(name, encoding) for name in contents.labels.as_bytes()]
     checks.require(len(set(names)) == labels, "a label is listed twice")
@@ -54,7 +55,9 @@ def to_contents(model: Model, encoding: str | None) -> Contents:
     """The encoding is that of the attributes that CRFsuite will be given; by default, UTF-8."""
     if obstacle := obstacle_to_export(model):
         raise ModelError(f"an export would change its predictions: {obstacle}")
-    nodes, edges, labels = model.nodes.entries(), model.edges.entries(), len(model.labels)
+    nodes = model.nodes.entries()
+    edges = model.edges.entries()
+    labels = len(model.labels)
     used, sources = np.unique(nodes.attributes, return_inverse=True)
     features = np.concatenate(
         [
@@ -62,7 +65,8 @@ def to_contents(model: Model, encoding: str | None) -> Contents:
             _features(TRANSITION, edges.cells // labels, edges.cells % labels, edges.weights),
         ]
     )
-    names, attributes = Strings.of(model.labels.outputs), model.features.nodes.strings.take(used)
+    names = Strings.of(model.labels.outputs)
+    attributes = model.features.nodes.strings.take(used)
     return Contents(_encoded(names, encoding), _encoded(attributes, encoding), features)
 
 
@@ -80,12 +84,10 @@ def obstacle_to_export(model: Model) -> str | None:
 
 def _features(kind: int, sources: Array, labels: Array, weights: Array) -> Array:
     features = np.empty(len(weights), FEATURE)
-    features["kind"], features["source"], features["label"], features["weight"] = (
-        kind,
-        sources,
-        labels,
-        weights,
-    )
+    features["kind"] = kind
+    features["source"] = sources
+    features["label"] = labels
+    features["weight"] = weights
     return features
 
 

@@ -68,7 +68,8 @@ def read_header(archive: Archive) -> Header:
     header = typed_json.typed(given, Header)
     require(header.version > 0, "its version is unknown")
     require(header.type in TYPES, "its type is unknown")
-    labels, width = len(header.labels), header.node_width
+    labels = len(header.labels)
+    width = header.node_width
     require(0 < width <= max(limits.UNITS, labels), "its rows have no width")
     require(width == labels or not TYPES[header.type].is_linear, "its rows do not fit its labels")
     with damage_if(LookupError, ValueError):

@@ -44,7 +44,8 @@ def write(model: Model, file: BinaryIO) -> None:
     template = model.features.template
     arrays: dict[str, Array] = {HEADER: np.frombuffer(header_text(model).encode(), np.uint8)}
     for kind, folder in FOLDERS.items():
-        attributes, table = model.features.attributes(kind), model.table(kind)
+        attributes = model.features.attributes(kind)
+        table = model.table(kind)
         arrays |= string_set_arrays(attributes, folder)
         arrays[f"{folder}/weights"] = table.storage
         if table.is_sparse:
@@ -61,14 +62,17 @@ def read(file: BinaryIO, encoding: str) -> Model:
     """The encoding is not needed: this format records its own."""
     archive = Archive(file)
     header = read_header(archive)
-    labels, template, width = header.labels, _template(header.template, archive), header.node_width
+    labels = header.labels
+    template = _template(header.template, archive)
+    width = header.node_width
     read_table = _table_of_version_1 if header.version == 1 else _table
     node_attributes, nodes = read_table(archive, FOLDERS[NODE], width)
     edge_attributes, edges = read_table(archive, FOLDERS[EDGE], len(labels) ** 2)
     check_label_count(len(labels), has_edges=bool(edges.count or labels.scheme))
     shape = header.rows
     if header.version == 1 and nodes.count and not template.of_kind(NODE):  # it is an estimator's
-        template, shape = Template.of_given(), GIVEN_SHAPE
+        template = Template.of_given()
+        shape = GIVEN_SHAPE
     require(template.takes_attributes == (shape.format == CRFSUITE), "its template does not fit its rows")
     if template.takes_attributes:
         require(template.texts == [EDGE] and edges.count <= 1, "its template does not fit its attributes")
@@ -136,7 +140,8 @@ def _table(archive: Archive, folder: str, width: int) -> tuple[StringSet, Weight
     attributes = read_string_set(archive, folder)
     placement = dense_placement(width)
     if f"{folder}/cells" in archive:
-        starts, cells = archive.array(f"{folder}/starts", "<i8"), archive.array(f"{folder}/cells", "<i4")
+        starts = archive.array(f"{folder}/starts", "<i8")
+        cells = archive.array(f"{folder}/cells", "<i4")
         placement = Placement(width, starts, cells)
     return attributes, _weights(len(attributes), placement, archive.array(f"{folder}/weights", "<f4"))
 
@@ -147,14 +152,16 @@ def _table_of_version_1(archive: Archive, folder: str, width: int) -> tuple[Stri
     strings = checked_strings(text, offsets_of(archive.array(f"{folder}/lengths", "<u4")))
     placement = dense_placement(width)
     if f"{folder}/cells" in archive:
-        counts, cells = archive.array(f"{folder}/counts", "<u4"), archive.array(f"{folder}/cells", "<i4")
+        counts = archive.array(f"{folder}/counts", "<u4")
+        cells = archive.array(f"{folder}/cells", "<i4")
         placement = Placement(width, offsets_of(counts), cells.copy())
     storage = np.pad(archive.array(f"{folder}/weights", "<f4"), (0, LANES))
     return attribute_set(strings), _weights(len(strings), placement, storage)
 
 
 def _weights(count: int, placement: Placement, storage: Floats) -> WeightTable:
-    (width, starts, cells), size = placement, len(storage) - LANES
+    width, starts, cells = placement
+    size = len(storage) - LANES
     table = WeightTable(count, placement, storage)
     if table.is_sparse:
         add_up = len(starts) == count + 1 and are_offsets(starts, size) and len(cells) == size

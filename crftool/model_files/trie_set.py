@@ -39,7 +39,9 @@ class Trie:
         return (-1 - bases[ends].astype(np.int64)) << 32 | first + ends
 
     def keys(self, picks: Offsets) -> Strings:
-        count, ends, room = len(self.cells) // 2, self.ends[picks], 4
+        count = len(self.cells) // 2
+        ends = self.ends[picks]
+        room = 4
         bounds = np.zeros(len(ends) + 1, np.int64)
         while True:
             text: Bytes = np.empty(room * count + SLACK, np.uint8)

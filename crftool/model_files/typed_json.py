@@ -22,7 +22,9 @@ def typed(given: Any, kind: type[Value]) -> Value:
 
 
 def _typed(given: Any, kind: Any, name: str) -> Any:
-    container, members, misfit = get_origin(kind), get_args(kind), f"{name} is of the wrong type"
+    container = get_origin(kind)
+    members = get_args(kind)
+    misfit = f"{name} is of the wrong type"
     if kind is Any:
         return given
     if container is UnionType:
@@ -54,7 +56,8 @@ def _typed_mapping(given: dict[str, Any], kind: Any, name: str) -> dict[str, Any
 
 
 def _typed_fields(given: dict[str, Any], kind: Any, name: str) -> Any:
-    hints, fields = get_type_hints(kind), dataclasses.fields(kind)
+    hints = get_type_hints(kind)
+    fields = dataclasses.fields(kind)
     needed = {each.name for each in fields if each.default is each.default_factory is dataclasses.MISSING}
     require(needed <= given.keys() <= {each.name for each in fields}, f"{name} has other keys than it should")
     return kind(**{key: _typed(value, hints[key], key) for key, value in given.items()})

@@ -25,8 +25,10 @@ def arrays_of(vectors: WordVectors) -> dict[str, Array]:
 
 
 def vectors_in(archive: Archive) -> WordVectors:
-    words, rows = read_string_set(archive, FOLDER), archive.array(f"{FOLDER}/rows", "<i4")
-    clusters, points = archive.array(f"{FOLDER}/clusters", "<u2"), archive.array(f"{FOLDER}/points", "i1")
+    words = read_string_set(archive, FOLDER)
+    rows = archive.array(f"{FOLDER}/rows", "<i4")
+    clusters = archive.array(f"{FOLDER}/clusters", "<u2")
+    points = archive.array(f"{FOLDER}/points", "i1")
     count, rest = divmod(len(clusters), len(CLUSTER_COUNTS))
     require(count and not rest and not len(points) % count, "its vectors' sizes disagree")
     require(len(rows) == len(words) > 0 and rows.min() >= 0 and rows.max() < count, "a word has no vector")

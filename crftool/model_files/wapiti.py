@@ -84,7 +84,8 @@ def read(file: BinaryIO, encoding: str) -> Model:
 
     # Each attribute has L weights if it starts with u, L * L if with b, and both if with *.
     require(keys.lengths.all(), "an attribute is empty")
-    initials, labels = keys.data[keys.bounds[:-1]], len(names)
+    initials = keys.data[keys.bounds[:-1]]
+    labels = len(names)
     is_node, is_edge = np.isin(initials, list(b"u*")), np.isin(initials, list(b"b*"))
     checks.check_label_count(labels, bool(is_edge.any()))
     starts = offsets_of(is_node * labels + is_edge * labels**2)

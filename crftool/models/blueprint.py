@@ -41,7 +41,8 @@ class Blueprint:
 
     def build(self, data: Numbered) -> Structure:
         """Only data that is in one part can have a `min_total`, or negative values."""
-        node_keys, edge_keys = data.fold(self._node_keys, _union), data.fold(self._edge_keys, _union)
+        node_keys = data.fold(self._node_keys, _union)
+        edge_keys = data.fold(self._edge_keys, _union)
         chain = make_chain(self.labels, self._pairs(edge_keys), self.per_position, self.exact)
         node_places = np.arange(self.node_width, dtype=np.int32)
         nodes = _block(self.node_attributes, padded(self.node_width), node_places, node_keys)

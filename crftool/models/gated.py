@@ -93,7 +93,8 @@ class Gated(Linear):
         return self._gradient
 
     def pull_back(self, weights: Floats, gradient: Floats) -> None:
-        values, starts = self._gate_values(weights), self.gates.starts
+        values = self._gate_values(weights)
+        starts = self.gates.starts
         for run, gate in self._runs:
             value = values[gate]
             slope = through_gate(weights[run], value, self._gradient[run], gradient[run])

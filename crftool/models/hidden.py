@@ -39,7 +39,8 @@ class HiddenLayer(Linear):
         return scores.ravel()
 
     def initial_weights(self, random: np.random.Generator) -> Floats:
-        weights, block = zeros(self.size), self.structure.nodes
+        weights = zeros(self.size)
+        block = self.structure.nodes
         units = len(block.places)
         rows = weights[: block.size].reshape(block.count, block.placement.width)
         spread = min(1.0, 10 / (block.count + 1) ** 0.5)

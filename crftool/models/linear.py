@@ -105,7 +105,8 @@ class Linear:
 
     def place(self, nodes: Entries, edges: Entries) -> Floats:
         """Weights that are zero but for those of a trained model."""
-        structure, weights = self.structure, zeros(self.size)
+        structure = self.structure
+        weights = zeros(self.size)
         node_weights, edge_weights, _ = structure.split(weights)
         node_weights[structure.nodes.positions(nodes.attributes, nodes.cells)] = nodes.weights
         edge_weights[structure.edges.positions(edges.attributes, edges.cells)] = edges.weights

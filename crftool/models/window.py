@@ -59,7 +59,8 @@ class WindowLayer:
 
     def _units(self, inputs: Floats, bags: Bags) -> Floats:
         """[tokens, K]"""
-        tokens, table = len(inputs), self.attributes
+        tokens = len(inputs)
+        table = self.attributes
         sums = np.empty((tokens, padded(len(self.bias))), np.float32)
         gather(bags, 0, tokens, table.placement, table.storage, sums.ravel())
         units: Floats = inputs @ self.window

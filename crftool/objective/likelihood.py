@@ -104,7 +104,8 @@ class Likelihood:
             scores = self._score(weights, layers, shard, scratch)
             scored = perf_counter_ns()
 
-            residuals, loss_only = scratch.residuals, collector is None
+            residuals = scratch.residuals
+            loss_only = collector is None
             if collector:
                 place = collector.place_of(shard)
                 residuals = place if network.is_linear else Tables(residuals.nodes, place.edges)

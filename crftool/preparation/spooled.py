@@ -31,7 +31,8 @@ Item = TypeVar("Item")
 
 class SpooledCorpus:
     def __init__(self, stretches: Iterable[Sentences], settings: Settings) -> None:
-        self._settings, self._parts = settings, Spool[Sentences]("the corpus")
+        self._settings = settings
+        self._parts = Spool[Sentences]("the corpus")
         surveyor = Surveyor(stretches, survey.PART_TOKENS)
         for part in surveyor.parts():
             self._parts.append(part)
@@ -43,7 +44,8 @@ class SpooledCorpus:
         return in_a_tree(map(function, self._parts.items()), merge)
 
     def frequent(self, blank: FeatureMap, min_count: int) -> list[tally.Tally]:
-        lines, room = len(blank.template.lines), self._room(len(blank.template.lines))
+        lines = len(blank.template.lines)
+        room = self._room(len(blank.template.lines))
         check_space(stored.most_bytes(self.survey.tokens, lines), stored.PURPOSE)  # before the long work
         buckets = math.ceil(self.survey.tokens * lines * MERGING_BYTES / (room / 2))
         shelves = Spool[tally.Tally]("counting the attributes")
@@ -69,7 +71,8 @@ class SpooledCorpus:
         return StoredDataset(self._mapped(encode, self._parts.items(), lines))
 
     def _room(self, lines: int) -> int:
-        room, needed = memory_within(self._settings.memory), self._part_bytes(lines)
+        room = memory_within(self._settings.memory)
+        needed = self._part_bytes(lines)
         if room < needed:
             raise TooLargeError(
                 f"expanding the template needs about {format_bytes(needed)}, and {format_bytes(room)} is"

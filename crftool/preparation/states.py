@@ -54,7 +54,8 @@ class StateCoding:
 
     def applied(self, data: Dataset, codes: Ids) -> Dataset:
         """Next to an unknown label, a token's place in its chunk is open: any state of its label will do."""
-        labels, gold = self.labels, self.gold((codes, data.offsets))
+        labels = self.labels
+        gold = self.gold((codes, data.offsets))
         is_unknown = gold == UNKNOWN
         if not (labels.is_enriched and is_unknown.any()):
             return replace(data, gold=gold)
@@ -76,17 +77,20 @@ def settle_labels(
 ) -> StateCoding:
     """The corpus's codes number the names. States are sorted by their labels' bytes."""
     old = initial.labels if initial else LabelSet.plain([])
-    all_names, outside = list(dict.fromkeys([*names, *old.names])), outside or old.outside
+    all_names = list(dict.fromkeys([*names, *old.names]))
+    outside = outside or old.outside
     if outside is not None and outside not in all_names:
         raise OptionError(f"--outside names {quoted(outside)}, which is not a label of the corpus")
-    scheme, allowed = None, set[Pair]()
+    scheme = None
+    allowed = set[Pair]()
     wants_scheme = may_ban and (settings.scheme != "none" or old.is_enriched)
     if wants_scheme and schemes.may_have_one(all_names, outside):
         pairs = corpus.fold(partial(_count_pairs, len(all_names)), operator.add)
         among = [old.scheme] if old.scheme else schemes.SCHEMES
         scheme, allowed = schemes.nearest_scheme(all_names, pairs, outside, among)
 
-    marking, found = _Marking(names, outside, None), {(name, name) for name in names}
+    marking = _Marking(names, outside, None)
+    found = {(name, name) for name in names}
     if (settings.scheme == "iobes" or old.is_enriched) and scheme != "iobes":
         if scheme is None:
             raise OptionError(

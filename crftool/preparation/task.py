@@ -73,7 +73,8 @@ def prepare(
     coding = outline.coding(OnePart((codes, corpus.offsets)))
     features, data, origins = outline.features.extended(corpus, settings.min_count)
     outline.check_attributes(features)
-    data, fingerprint = coding.applied(data, codes), Fingerprint().add(corpus).value
+    data = coding.applied(data, codes)
+    fingerprint = Fingerprint().add(corpus).value
     task = outline.task(features, coding, data, origins, fingerprint)
     return replace(task, first_fingerprint=first_fingerprint(corpus) if initial else None)
 
@@ -104,7 +105,8 @@ class Outline:
         _check_label_count(self.corpus, self.features.template)
 
     def coding(self, coded: Parts[Coded]) -> StateCoding:
-        names, outside = self.column.values.as_texts(), self.corpus.reading.outside
+        names = self.column.values.as_texts()
+        outside = self.corpus.reading.outside
         # CRFsuite has no bans, and a model of its data should be fit to export to it.
         may_ban = not self._classify and (not self.corpus.attributes or self._settings.scheme == "iobes")
         return settle_labels(names, coded, self._settings, self._initial, may_ban, outside)
@@ -181,14 +183,16 @@ def _check_labels(corpus: Sentences, column: Column, settings: Settings, initial
 
 
 def _check_label_count(corpus: Sentences, template: Template) -> None:
-    labels, most = len(corpus.labels.values), limits.CHAIN_LABELS if template.of_kind(EDGE) else limits.LABELS
+    labels = len(corpus.labels.values)
+    most = limits.CHAIN_LABELS if template.of_kind(EDGE) else limits.LABELS
     if labels > most:
         cause = f"there are {labels:,} different labels, and this template allows {most:,}"
         raise corpus.error(f"{cause}; leave out its B lines, or use --type wsabie")
 
 
 def _check_size(corpus: Sentences, template: Template, settings: Settings) -> None:
-    needed, free = corpus.tokens * len(template.lines) * BYTES_PER_EXPANSION, memory_within(settings.memory)
+    needed = corpus.tokens * len(template.lines) * BYTES_PER_EXPANSION
+    free = memory_within(settings.memory)
     if needed > free:
         raise TooLargeError(
             f"expanding the template needs about {format_bytes(needed)},"

@@ -21,7 +21,8 @@ class ParsedDump:
 
     @classmethod
     def of(cls, file: bytes) -> "ParsedDump":
-        contents, fields = crfsuite.read(file), crfsuite.header_of(file)._asdict()
+        contents = crfsuite.read(file)
+        fields = crfsuite.header_of(file)._asdict()
         labels, attributes = contents.labels.as_texts(), contents.attributes.as_texts()
 
         def weights(kind: int, sources: list[str]) -> Weights:

@@ -16,7 +16,8 @@ class Instances:
     """Each is numbered at once, so its dicts may change or go. Labels are in order of arrival."""
 
     def __init__(self) -> None:
-        self.attributes, self.labels = StringSet(), dict[str, int]()
+        self.attributes = StringSet()
+        self.labels = dict[str, int]()
         self._collector = DictCollector(self.attributes, add=True)
         self._gold: list[int] = []
         self._groups: list[int] = []

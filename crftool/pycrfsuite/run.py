@@ -44,5 +44,6 @@ class Run:
     def _scores(self) -> Iteration:
         if self._held_out is None:
             return {"scores": {}}
-        model, data = self.training.model(prune=False), self._held_out
+        model = self.training.model(prune=False)
+        data = self._held_out
         return held_out_scores(model.labels.names, data.gold, Decoder(model).best_labels(data), data.offsets)

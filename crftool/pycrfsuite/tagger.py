@@ -32,7 +32,9 @@ class _Sequence:
     """The one that was last given. What follows from it is computed when it is asked for."""
 
     def __init__(self, predictor: DictPredictor, spelled: Spelled) -> None:
-        self._predictor, self._spelled, self.length = predictor, spelled, len(spelled.starts) - 1
+        self._predictor = predictor
+        self._spelled = spelled
+        self.length = len(spelled.starts) - 1
 
     def labels(self) -> list[str]:
         if not self.length:
@@ -81,7 +83,9 @@ class Tagger:
         """Open a model that is in memory already. python-crfsuite has no such method."""
         if not model.features.template.takes_attributes:
             raise BadValueError("this model makes its attributes by a template; open it with crftool.load")
-        self._predictor, self._file, self._sequence = DictPredictor(model), None, None
+        self._predictor = DictPredictor(model)
+        self._file = None
+        self._sequence = None
         return self._predictor
 
     def close(self) -> None:
@@ -101,7 +105,8 @@ class Tagger:
         return sequence.labels()
 
     def probability(self, yseq: Sequence[str]) -> float:
-        sequence, path = self._current(), np.array([self._number_of(label) for label in yseq], np.int32)
+        sequence = self._current()
+        path = np.array([self._number_of(label) for label in yseq], np.int32)
         if len(path) != sequence.length:
             raise BadValueError(f"the sequence has {sequence.length} items, but there are {len(path)} labels")
         if self._opened().model.labels.is_enriched:

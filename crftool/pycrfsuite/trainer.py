@@ -33,7 +33,9 @@ class BaseTrainer:
     def __new__(cls, *_: Any, **__: Any) -> Any:
         """There, a subclass need not call __init__."""
         trainer = super().__new__(cls)
-        trainer._algorithm, trainer._given, trainer._instances = "lbfgs", {}, Instances()
+        trainer._algorithm = "lbfgs"
+        trainer._given = {}
+        trainer._instances = Instances()
         return trainer
 
     def __init__(
@@ -48,7 +50,8 @@ class BaseTrainer:
         """This also resets the parameters."""
         if type != "crf1d":
             raise OptionError(f"the only type of model is crf1d, not {type!r}")
-        self._algorithm, self._given = parameters.algorithm_named(algorithm), {}
+        self._algorithm = parameters.algorithm_named(algorithm)
+        self._given = {}
 
     def params(self) -> list[str]:
         return list(parameters.ALGORITHMS[self._algorithm])
@@ -108,7 +111,8 @@ class BaseTrainer:
         record.training_seconds = time.perf_counter() - began
         self._tell("on_optimization_end", [f"Stopped, as {run.training.reason}."])
 
-        began, model = time.perf_counter(), run.training.model()
+        began = time.perf_counter()
+        model = run.training.model()
         if path is not None:
             _save(model, path)
         record.storing_seconds = time.perf_counter() - began

@@ -29,7 +29,8 @@ class MappedFile:
         elif os.fstat(file.fileno()).st_size < SMALL_BYTES or os.name != "posix":  # Windows would lock it
             self.bytes = np.fromfile(file, np.uint8)
         else:
-            self._descriptor, self._name = os.dup(file.fileno()), file.name
+            self._descriptor = os.dup(file.fileno())
+            self._name = file.name
             weakref.finalize(self, os.close, self._descriptor)
             self._modified = os.fstat(self._descriptor).st_mtime_ns
             # Nothing writes to these pages, but kernels would be compiled anew for read-only arrays.

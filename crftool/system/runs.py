@@ -32,7 +32,8 @@ class RunFile:
         cls, purpose: str, dtypes: Mapping[str, type], parts: Iterable[tuple[Offsets, Arrays]]
     ) -> "RunFile":
         """Each part is some runs' lengths, and their content."""
-        file, all_lengths = ScratchFile(purpose), []
+        file = ScratchFile(purpose)
+        all_lengths = []
         for lengths, arrays in parts:
             cls.blank(file, dtypes, lengths).write(np.arange(len(lengths)), arrays)
             all_lengths.append(lengths)

@@ -38,7 +38,9 @@ class ScratchFile:
         with _as_outage():
             file = tempfile.TemporaryFile(buffering=0, dir=folder())  # noqa: SIM115
         weakref.finalize(self, file.close)
-        self._descriptor, self._purpose, self._size = file.fileno(), purpose, 0
+        self._descriptor = file.fileno()
+        self._purpose = purpose
+        self._size = 0
 
     def extend(self, size: int) -> int:
         """By that many zeros. Returns where they start."""
@@ -61,7 +63,9 @@ class ScratchFile:
             while (done := call(self._descriptor, buffers, position)) < left:
                 if not done:
                     raise OSError(errno.EIO, "it was cut short")
-                position, left, buffers = position + done, left - done, _after(buffers, done)
+                position = position + done
+                left = left - done
+                buffers = _after(buffers, done)
 
 
 def _after(buffers: list[memoryview], size: int) -> list[memoryview]:

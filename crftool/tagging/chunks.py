@@ -34,7 +34,8 @@ def by_sentence(
     chunks: Chunks, offsets: Offsets, words: Sequence[str], joiner: str
 ) -> list[list[tuple[int, int, str, str, float | None]]]:
     """The fields of each Chunk."""
-    bounds, ends = np.searchsorted(chunks.firsts, offsets), chunks.lasts + 1
+    bounds = np.searchsorted(chunks.firsts, offsets)
+    ends = chunks.lasts + 1
     bases = np.repeat(offsets[:-1], np.diff(bounds))
     texts = [
         joiner.join(words[first:end])

@@ -36,7 +36,8 @@ def _rows(shard: ScoredSentences, request: Request, heads: Strings, labels: Stri
     else:
         paths = shard.as_paths(shard.posterior_path() if request.posterior else shard.best_path)
     kinds = [_headings(paths, is_ranked=request.paths > 0), heads, labels, *_constant_pieces()]
-    pieces, firsts = Strings.chain(kinds), offsets_of(list(map(len, kinds)))
+    pieces = Strings.chain(kinds)
+    firsts = offsets_of(list(map(len, kinds)))
 
     headings, endings = np.zeros((2, len(paths.tokens)), np.int64)
     headings[paths.offsets[:-1]] = np.arange(1, len(paths.offsets))
@@ -59,10 +60,8 @@ def _rows(shard: ScoredSentences, request: Request, heads: Strings, labels: Stri
 
 def _headings(paths: Paths, is_ranked: bool) -> Strings:
     """An empty one, for the rows within a path, and then each path's."""
-    ranks, probabilities = (
-        ranges(np.zeros_like(paths.counts), paths.counts).tolist(),
-        paths.probabilities.tolist(),
-    )
+    ranks = ranges(np.zeros_like(paths.counts), paths.counts).tolist()
+    probabilities = paths.probabilities.tolist()
     form = "# {0} {1:.6f}\n" if is_ranked else "# {1:.6f}\n"
     return Strings.of(["", *map(form.format, ranks, probabilities)])
 

@@ -26,9 +26,11 @@ class Decoder:
     """Holds nothing that changes, so threads can share it. Bans and constraints are scores of -inf."""
 
     def __init__(self, model: Model) -> None:
-        self.model, self.type = model, Linear if model.window else TYPES[model.type]
+        self.model = model
+        self.type = Linear if model.window else TYPES[model.type]
         self.layers = self.type.pad_layers(model.layers)
-        banned, has_edge_weights = model.labels.banned, model.edges.count > 0
+        banned = model.labels.banned
+        has_edge_weights = model.edges.count > 0
         self.chain = chain = saved_chain(
             len(model.labels),
             has_edges=has_edge_weights or banned is not None,

@@ -20,7 +20,8 @@ from crftool.text.column import Column
 
 class Labeller:
     def __init__(self, model: Model) -> None:
-        self.model, self.decoder = model, Decoder(model)
+        self.model = model
+        self.decoder = Decoder(model)
 
     def encode(self, sentences: Sentences) -> Dataset:
         self.model.check_file()
@@ -30,7 +31,8 @@ class Labeller:
 
     def problem(self, sentences: Sentences, constrain: bool) -> tuple[Dataset, Constraints | None]:
         """What the decoder takes. To constrain is to keep the labels that the sentences have."""
-        data, blank = self.encode(sentences), sentences.reading.unknown or BLANK
+        data = self.encode(sentences)
+        blank = sentences.reading.unknown or BLANK
         if not constrain:
             return data, None
         return data, Constraints.of(sentences.labels, self.model.labels, blank, sentences.error)
@@ -55,7 +57,8 @@ class Labeller:
         """Each token's label and, if asked, the chunks."""
         labels, chunks = self.model.labels, None
         if not sentences.tokens:
-            states, chunks = np.zeros(0, np.int32), Chunks(np.zeros(0, np.int64), np.zeros(0, np.int64), [])
+            states = np.zeros(0, np.int32)
+            chunks = Chunks(np.zeros(0, np.int64), np.zeros(0, np.int64), [])
         elif with_chunks:
             states, chunks = self.decoder.chunks(*self.problem(sentences, constrain), posterior)
         else:

@@ -25,7 +25,8 @@ class Writer:
 
     def render(self, sentences: Sentences) -> Iterator[bytes]:
         """The answer for a batch, in parts."""
-        request, original = self.request, sentences.original or sentences.as_table()
+        request = self.request
+        original = sentences.original or sentences.as_table()
         if request.format == JSONL:
             yield from json_records(self.labeller, sentences, request)
             return

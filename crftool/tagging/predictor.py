@@ -92,7 +92,8 @@ class Predictor:
         self, sentences: Iterable[Sentence], count: int, constrain: Iterable[GivenLabels] | None = None
     ) -> list[list[ScoredPath]]:
         self.decoder.need_probabilities("nbest")
-        sentences, count = list(sentences), Request(paths=count).paths
+        sentences = list(sentences)
+        count = Request(paths=count).paths
         if self.model.shape.are_examples and any(len(sentence) > 1 for sentence in sentences):
             raise OptionError(
                 "this model classifies each row by itself; ask for the best labels of one row at a time"

@@ -17,7 +17,8 @@ from crftool.tagging.scored import Paths, ScoredSentences, ranking
 def json_records(labeller: Labeller, sentences: Sentences, request: Request) -> Iterator[bytes]:
     if not sentences.tokens:
         return
-    model, words = labeller.model, sentences.words.texts()
+    model = labeller.model
+    words = sentences.words.texts()
     has_chunks = model.labels.chunking.marks_chunks and not model.shape.are_examples
     joiner = joiner_of(model.shape, sentences.words) if has_chunks else None
     data, given = labeller.problem(sentences, request.constrain)
@@ -32,7 +33,8 @@ def _fields(
     shard: ScoredSentences, request: Request, words: list[str], joiner: str | None
 ) -> dict[str, list[Any]]:
     """Each has a value for each sentence. The joiner is None if there are no chunks."""
-    states, offsets = shard.posterior_path() if request.posterior else shard.best_path, shard.offsets.tolist()
+    states = shard.posterior_path() if request.posterior else shard.best_path
+    offsets = shard.offsets.tolist()
     confidences = shard.marginals[np.arange(shard.tokens), shard.labels.name_of_state[states]]
     fields = {
         "tokens": grouped(words, offsets),

@@ -51,7 +51,8 @@ class RowEncoder:
         return None
 
     def _encode_checked(self, sentences: Sequence[Sequence[Row]]) -> Dataset:
-        model, rows = self._model, self.sentences(sentences)
+        model = self._model
+        rows = self.sentences(sentences)
         arranged = fitted(model, rows)
         if model.shape.word == 0 or len(rows.columns) == 1:  # or else what the rows hold decides their roles
             read = model.features.template.columns_read

@@ -75,7 +75,8 @@ class ScoredSentences:
 
     @cached_property
     def _posteriors(self) -> Posteriors:
-        chain, (alpha, beta) = self.chain, np.empty((2, len(self.scores.nodes)))
+        chain = self.chain
+        alpha, beta = np.empty((2, len(self.scores.nodes)))
         found = Posteriors(alpha, beta, np.empty(len(self.offsets) - 1), np.empty(self.tokens * chain.labels))
         factors = exponentials(chain, self.scores.edges)
         find_posteriors(chain, self.offsets, self.scores, factors, np.empty(2 * chain.stride), found)
@@ -104,7 +105,8 @@ class ScoredSentences:
 
     def posterior_path(self) -> Ids:
         """Each token's most probable label or, where bans forbid that, the most labels right on average."""
-        chain, labels = self.chain._replace(per_position=False, step=0), self.chain.labels
+        chain = self.chain._replace(per_position=False, step=0)
+        labels = self.chain.labels
         gains = np.zeros((self.tokens, chain.stride), np.float32)
         gains[:, :labels] = np.where(
             np.isneginf(self.nodes), -np.inf, self.marginals[:, self.labels.name_of_state]
@@ -118,7 +120,8 @@ class ScoredSentences:
         """Each sentence's `count` best, or as many as it has."""
         best, first_paths = self._viterbi
         detours = Detours(np.empty(count), np.empty(count, np.int64), np.empty(count, np.int64))
-        states, counts = np.empty(count * self.tokens, np.int32), np.empty(len(self.offsets) - 1, np.int64)
+        states = np.empty(count * self.tokens, np.int32)
+        counts = np.empty(len(self.offsets) - 1, np.int64)
         rank_paths(self.chain, self.offsets, best, self.scores.edges, first_paths, detours, states, counts)
         return self._paths(states[: counts @ np.diff(self.offsets)], counts)
 
@@ -128,7 +131,8 @@ class ScoredSentences:
 
     def _paths(self, states: Ids, counts: Offsets) -> Paths:
         lengths = np.repeat(np.diff(self.offsets), counts)
-        offsets, tokens = offsets_of(lengths), ranges(np.repeat(self.offsets[:-1], counts), lengths)
+        offsets = offsets_of(lengths)
+        tokens = ranges(np.repeat(self.offsets[:-1], counts), lengths)
         steps = self.edges[tokens, np.roll(states, 1), states].astype(np.float64)
         steps[offsets[:-1]] = 0
         scores = np.add.reduceat(steps + self.nodes[tokens, states], offsets[:-1])
@@ -140,8 +144,10 @@ class ScoredSentences:
         chunking = self.labels.chunking
         chunks = chunking.chunks(states, self.offsets)
         of_state = np.where(chunking.inside, chunking.kind_numbers, -1).astype(np.int32)
-        kinds, found = Kinds(of_state, chunking.joins[:-1, :-1].flatten()), np.empty(len(chunks.firsts))
-        lattice, scratch = (self.chain, self.offsets, self.scores), np.empty(3 * self.chain.stride)
+        kinds = Kinds(of_state, chunking.joins[:-1, :-1].flatten())
+        found = np.empty(len(chunks.firsts))
+        lattice = (self.chain, self.offsets, self.scores)
+        scratch = np.empty(3 * self.chain.stride)
         chunk_probabilities(
             *lattice, self._posteriors, kinds, chunks.firsts, chunks.lasts, states, scratch, found
         )
@@ -172,7 +178,8 @@ class ScoredSentence(ScoredSentences):
 
 def ranking(scores: Array, count: int) -> Ids:
     """Each row's best columns; of equal ones, the first."""
-    scores, rows = scores.copy(), np.arange(len(scores))
+    scores = scores.copy()
+    rows = np.arange(len(scores))
     ranked = np.empty((len(scores), min(count, scores.shape[1])), np.int32)
     for rank in range(ranked.shape[1]):
         ranked[:, rank] = scores.argmax(axis=1)

@@ -44,7 +44,8 @@ class OutputEncoder:
 
     def __init__(self, encoding: str) -> None:
         self._encoding = "utf-8" if encoding == RAW else encoding
-        self._encoder, self.echo = codecs.getincrementalencoder(self._encoding)(), Echo(self._encoding)
+        self._encoder = codecs.getincrementalencoder(self._encoding)()
+        self.echo = Echo(self._encoding)
 
     def encode(self, text: bytes) -> bytes:
         if self._encoding == "utf-8":
@@ -73,7 +74,8 @@ class TextFile:
     def __init__(
         self, path: str, encoding: str, most_bytes: int | None = None, echo: Echo | None = None
     ) -> None:
-        self.path, self.name = path, display_name(path)
+        self.path = path
+        self.name = display_name(path)
         self._arriving = _decoded(path, encoding, most_bytes, echo)
         self._peeked = b""
 

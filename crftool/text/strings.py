@@ -117,7 +117,8 @@ class StringSet:
 
     def find(self, text: Bytes, starts: Offsets, ends: Offsets, add: bool, step: int = 1) -> Ids:
         """The number of text[starts[i]:ends[i]] for every step-th i. A new string is added, or else -1."""
-        numbers, done = np.empty(-(-len(starts) // step), np.int32), 0
+        numbers = np.empty(-(-len(starts) // step), np.int32)
+        done = 0
         while (done := find_spans(self.index, text, starts, ends, step, add, done, numbers)) < len(numbers):
             self._grow()
         return numbers
@@ -148,7 +149,8 @@ class StringSet:
     def _rebuild(self, strings: Strings, spare: int) -> None:
         capacity = len(strings) + spare
         data = np.empty(len(strings.content) + 16 * spare + SLACK, np.uint8)
-        bounds, slots = np.zeros(capacity + 1, np.int64), np.zeros(capacity * 3 // 2 + 1, np.int64)
+        bounds = np.zeros(capacity + 1, np.int64)
+        slots = np.zeros(capacity * 3 // 2 + 1, np.int64)
         self.index = Index(data, bounds, slots, np.zeros(1, np.int64))
         if len(strings):
             self.add(strings)

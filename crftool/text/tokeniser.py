@@ -113,8 +113,10 @@ class Tokeniser:
 
         # Each distinct piece's tokens lie end to end in `parts`; `picks` chooses them for every piece.
         cut = [self._cut(piece) for piece in pieces]
-        parts, counts = list(itertools.chain.from_iterable(cut)), np.array(list(map(len, cut)), np.int64)
-        first_parts, lengths = offsets_of(counts)[:-1], np.array(list(map(len, parts)), np.int64)
+        parts = list(itertools.chain.from_iterable(cut))
+        counts = np.array(list(map(len, cut)), np.int64)
+        first_parts = offsets_of(counts)[:-1]
+        lengths = np.array(list(map(len, parts)), np.int64)
         part_starts = offsets_of(lengths)[:-1]
         within_piece = part_starts - np.repeat(part_starts[first_parts], counts)
         picks = ranges(first_parts[codes], counts[codes])
@@ -200,7 +202,8 @@ def starts_after_stops(words: Column, is_spaced: Flags) -> Flags:
     is_stop = np.array([not value.strip(STOPS + WIDE_STOPS) for value in values], bool)[words.codes]
     opens = np.zeros(len(is_stop), bool)
     for stop in np.flatnonzero(is_stop[:-1]).tolist():
-        mark, after = values[words.codes[stop]], stop + 1
+        mark = values[words.codes[stop]]
+        after = stop + 1
         while after < len(opens) and not is_spaced[after] and values[words.codes[after]] in CLOSERS:
             after += 1
         if after == len(opens) or is_stop[after]:

@@ -48,7 +48,8 @@ class Echo:
     """Notes the form of each twin that is read, so that text written back has the same ones in turn."""
 
     def __init__(self, encoding: str) -> None:
-        self._encoding, self._twins = encoding, twins_of(encoding)
+        self._encoding = encoding
+        self._twins = twins_of(encoding)
         self._decoder = codecs.getincrementaldecoder(encoding)("ignore")
         self._forms: defaultdict[str, deque[bytes]] = defaultdict(deque)
         self._last = {character: forms[0] for character, forms in self._twins.items()}
@@ -57,7 +58,8 @@ class Echo:
         if not self._twins:
             return
         for start in range(0, len(raw), PIECE_BYTES):
-            piece, state = raw[start : start + PIECE_BYTES], self._decoder.getstate()
+            piece = raw[start : start + PIECE_BYTES]
+            state = self._decoder.getstate()
             if _any_twin(self._encoding).search(self._decoder.decode(piece)):
                 self._decoder.setstate(state)
                 self._note_each_character(piece)

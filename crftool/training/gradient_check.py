@@ -26,19 +26,22 @@ def gradient_errors(inputs: Inputs, settings: Settings) -> dict[str, float]:
     corpus = load_corpus(replace(inputs, initial=None), settings)
     task = prepare(corpus.head(SENTENCES, TOKENS), inputs.template, replace(settings, min_count=1))
     loss = make_likelihood(task, settings)
-    random, groups = np.random.default_rng(settings.seed), _groups(loss.network)
+    random = np.random.default_rng(settings.seed)
+    groups = _groups(loss.network)
     weights, gradient = zeros(loss.network.size), zeros(loss.network.size)
     for places in groups.values():
         weights[places] = random.normal(0, 0.3, len(places))
     loss.add_gradient(weights, gradient)
 
     def error_at(place: int) -> float:
-        middle, losses = weights[place], []
+        middle = weights[place]
+        losses = []
         for step in (STEP, -STEP):
             weights[place] = middle + step
             losses.append(loss.value(weights))
         weights[place] = middle
-        analytic, numeric = float(gradient[place]), (losses[0] - losses[1]) / (2 * STEP)
+        analytic = float(gradient[place])
+        numeric = (losses[0] - losses[1]) / (2 * STEP)
         return abs(analytic - numeric) / max(abs(analytic), abs(numeric), FLOOR)
 
     worst = {}

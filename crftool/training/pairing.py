@@ -16,7 +16,8 @@ AUTOMATIC = ("dual", "lbfgs", "warp")
 
 def candidate_learners(settings: Settings) -> list[str]:
     """The learners that may serve these settings, the fastest first. Refuses settings that none can."""
-    kind, given = TYPES[settings.type], settings.given()
+    kind = TYPES[settings.type]
+    given = settings.given()
     if given.get("l1") == 0:
         del given["l1"]
     for option in given:

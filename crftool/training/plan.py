@@ -60,7 +60,8 @@ class Plan:
 def make_network(
     task: AnyTask, settings: Settings, initial_entries: tuple[Entries, Entries] | None = None
 ) -> Linear:
-    kind, labels = TYPES[settings.type], len(task.labels)
+    kind = TYPES[settings.type]
+    labels = len(task.labels)
     if settings.sparsity.min_total:
         in_memory(task, "a cut-off on the totals of values")
     blueprint = Blueprint(
@@ -85,7 +86,8 @@ def make_likelihood(task: Task, settings: Settings) -> Likelihood:
 def make_plan(task: AnyTask, settings: Settings, initial: Model | None, has_held_out: bool = False) -> Plan:
     check_labels(settings, task.data.sizes)
     initial_entries = _renumbered(initial, task) if initial else None
-    network, workers = make_network(task, settings, initial_entries), Workers(settings.thread_count)
+    network = make_network(task, settings, initial_entries)
+    workers = Workers(settings.thread_count)
     if not network.weight_count:
         raise OptionError("no feature gets a weight; give the tokens some, or lower min_freq")
     home = site_of(task.data, network, workers)
@@ -98,14 +100,16 @@ def make_plan(task: AnyTask, settings: Settings, initial: Model | None, has_held
         vectors += HELD_OUT_VECTORS
     budget = _Budget(room_for(settings), 4 * network.size * vectors, _saving_bytes(task, network))
 
-    candidates, sites = _fastest_first(candidate_learners(settings), home, budget), [home]
+    candidates = _fastest_first(candidate_learners(settings), home, budget)
+    sites = [home]
     if isinstance(home, InMemory) and not budget.allows(candidates[0], home):
         sites += home.on_disk_if_smaller(LEARNERS[candidates[0]], budget.left_by_vectors)
     if not (choice := _choose(candidates, sites, budget)):
         raise TooLargeError(_refusal(task, settings, network, sites, budget))
 
     learner, site = choice
-    peak_bytes, successor = budget.need(learner, site), LEARNERS[learner].successor
+    peak_bytes = budget.need(learner, site)
+    successor = LEARNERS[learner].successor
     if successor and budget.allows(successor, site):
         peak_bytes = max(peak_bytes, budget.need(successor, site))
     else:
@@ -175,7 +179,8 @@ def costs_by_line(task: AnyTask, network: Linear) -> list[tuple[Line, int, int]]
     """Each template line, with the attributes that it was the first to give, and their weights."""
     costs = []
     for kind, block in ((NODE, network.structure.nodes), (EDGE, network.structure.edges)):
-        lines, owners = task.features.template.of_kind(kind), task.origins[kind] + 1
+        lines = task.features.template.of_kind(kind)
+        owners = task.origins[kind] + 1
         attributes = np.bincount(owners, minlength=len(lines) + 1)[1:]
         weights = np.bincount(owners, block.weight_counts(), len(lines) + 1)[1:]
         costs += [(line, int(a), int(w)) for line, a, w in zip(lines, attributes, weights, strict=True)]

@@ -90,7 +90,8 @@ def _passes(task: Task, linear: Model, settings: Settings) -> Iterator[tuple[flo
     units = math.ceil((DEFAULT_UNITS if settings.hidden is None else settings.hidden) / STUDENTS)
     passes = DEFAULT_PASSES if settings.iterations is None else settings.iterations
     students = [Student(lessons, units, np.random.default_rng([settings.seed, k])) for k in range(STUDENTS)]
-    workers, share = Workers(settings.thread_count), _linear_share(linear)
+    workers = Workers(settings.thread_count)
+    share = _linear_share(linear)
     for done in range(passes):
         courses = [student.one_pass(1 - done / passes, 1 - (done + 1) / passes) for student in students]
         loss = 0.0

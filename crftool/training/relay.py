@@ -55,7 +55,9 @@ class Relay:
             self.begin(plan.learner, zeros(plan.network.size))
 
     def begin(self, name: str, weights: Floats, journal: Journal | None = None) -> None:
-        plan, settings, learner = self._plan, self._settings, LEARNERS[name]
+        plan = self._plan
+        settings = self._settings
+        learner = LEARNERS[name]
         job = Job(
             loss=plan.loss,
             penalty=Penalty(*settings.penalties, anchor=plan.initial if self._is_anchored else None),

@@ -78,7 +78,8 @@ class OnDisk:
         self.extent, self.magnitudes = self._corpus.extent, magnitudes
 
     def bytes_needed(self, learner: Learner) -> int:
-        corpus, keeps = self._corpus, learner.keeps(self.extent.chain)
+        corpus = self._corpus
+        keeps = learner.keeps(self.extent.chain)
         own = learner.bytes_needed(corpus.network.size, corpus.block_extent(keeps))
         blocks = 0 if learner.needs_gradient else DiskStore.bytes_needed(corpus, keeps)
         return own + blocks + self.loss.bytes_needed(learner.needs_gradient)

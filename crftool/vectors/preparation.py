@@ -62,7 +62,8 @@ def _even_batches(batches: Iterable[Batch], size: int, most_words: int | None) -
         while len(words) >= size:
             vectors = np.concatenate(parts)
             yield Batch(words[:size], vectors[:size])
-            words, parts = words[size:], [vectors[size:]]
+            words = words[size:]
+            parts = [vectors[size:]]
         if not room:
             break
     if words:

@@ -56,7 +56,8 @@ class VectorFile:
             if head.startswith(start):
                 raise InputError(f"is {what}", name)
         if head.startswith(UTF16_MARKS):
-            self._blocks, self._encoding = self._from_utf16(itertools.chain([head], self._blocks)), "utf-8"
+            self._blocks = self._from_utf16(itertools.chain([head], self._blocks))
+            self._encoding = "utf-8"
             head = next(self._blocks, b"")
         head = head.removeprefix(codecs.BOM_UTF8)
 
@@ -129,7 +130,8 @@ class VectorFile:
         most_lines = end // (2 * self.dimensions) + 1
         places = np.empty((most_lines, 2), np.int64)
         vectors = np.empty((most_lines, self.dimensions), np.float32)
-        array, start = np.frombuffer(text, np.uint8)[:end], 0
+        array = np.frombuffer(text, np.uint8)[:end]
+        start = 0
         words: list[bytes] = []
         while start < end:
             free = vectors[len(words) :]

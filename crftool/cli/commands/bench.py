@@ -70,7 +70,8 @@ def command(
         check_output(plot, [path for path in (template, *corpora, test) if path])
     parsed = load_template(template or "chunking", reading.encoding)
     corpus = load_corpus(Inputs(corpora or [str(sample_path("train"))], reading, parsed), settings)
-    parsed, held_out = placed(parsed, corpus), None
+    parsed = placed(parsed, corpus)
+    held_out = None
     if test:
         expected = expectation_from(corpus, Expectation(Purpose.SCORE, columns_read=parsed.columns_read))
         held_out = read_corpus([test], reading, expected)
@@ -87,8 +88,13 @@ def command(
             draw(report, file)
 
 
+def _milliseconds(seconds: float) -> str:
+    return f"{1000 * seconds:,.1f} ms"
+
+
 def _lines(report: dict[str, Any], per_template: bool) -> Iterator[str]:
-    twins, ratios = [report["unigram"], report["bigram"]], report["ratios"]
+    twins = [report["unigram"], report["bigram"]]
+    ratios = report["ratios"]
     rows = [["", "unigram", "bigram", "ratio"]]
 
     def row(title: str, show: Callable[[Any], str], *path: str) -> None:
@@ -99,15 +105,15 @@ def _lines(report: dict[str, Any], per_template: bool) -> Iterator[str]:
             has_ratio = values[0] and path[-1] not in ("accuracy", "f1", "error", "spread")
             rows.append([title, *map(show, values), f"{values[1] / values[0]:.2f}" if has_ratio else ""])
 
-    count, milliseconds, seconds = "{:,.0f}".format, lambda x: f"{1000 * x:,.1f} ms", "{:.2f} s".format
+    count, seconds = "{:,.0f}".format, "{:.2f} s".format
     for name in ("attributes", "weights", "gate_parameters"):
         row(name.replace("_", " "), count, name)
     row("peak memory", format_bytes, "peak_bytes")
     for lattice in ("scaled", "logsumexp"):
-        row(f"gradient pass, {lattice} lattice", milliseconds, lattice, "seconds")
-        row("  slowest less fastest", milliseconds, lattice, "spread")
+        row(f"gradient pass, {lattice} lattice", _milliseconds, lattice, "seconds")
+        row("  slowest less fastest", _milliseconds, lattice, "spread")
         for part in ("scoring", "lattice", "gradient"):
-            row(f"  {part}", milliseconds, lattice, part)
+            row(f"  {part}", _milliseconds, lattice, part)
         for name in ("additions", "exponentials", "logsumexp_terms"):
             row(f"  {name.replace('_', ' ')}", count, lattice, name)
     row("first SGD epoch", seconds, "epoch", "seconds")

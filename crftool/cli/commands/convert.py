@@ -72,6 +72,7 @@ def _savings(model: "Model", pruned: "Model", source: Path, target: Path) -> str
     text = f"{weights(pruned):,} of {weights(model):,} weights"
     text += f" and {pruned.attribute_count:,} of {model.attribute_count:,} attributes remain"
     if source.is_file() and target.is_file():
-        before, after = source.stat().st_size, target.stat().st_size
+        before = source.stat().st_size
+        after = target.stat().st_size
         text += f"; the file has {after:,} bytes for {before:,}, which is {after / before:.0%}"
     return text

@@ -59,7 +59,9 @@ def command(
     from crftool.training.pairing import check_request
     from crftool.training.starting import training_on
 
-    settings, files, init = options.settings_of(rest), named_files(rest), rest["init"]
+    settings = options.settings_of(rest)
+    files = named_files(rest)
+    init = rest["init"]
     check_request(settings, bool(init), bool(rest["dev"]), check_gradient)
     inputs = inputs_of(rest)
     if check_gradient:

@@ -63,7 +63,8 @@ def command(
     content = exported(suggestions, form, model.shape, reading.offsets)
     with open_output(output) as stream:
         stream.write(OutputEncoder(reading.encoding).encode(content) if form == COLUMNS else content)
-    tokens, wrong = sum(len(each.labels) for each in suggestions), sum(each.doubt for each in suggestions)
+    tokens = sum(len(each.labels) for each in suggestions)
+    wrong = sum(each.doubt for each in suggestions)
     sizes = (
         f"{len(suggestions):,}; tokens: {tokens:,}; guesses that the model expects to be wrong: {wrong:,.0f}"
     )

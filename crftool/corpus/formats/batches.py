@@ -28,7 +28,8 @@ def whole_sentences(file: OpenFile, divide: Divider) -> Iterator[tuple[int, byte
         end = divide(block, line)
         if end is not None:
             yield first_line, b"".join([*waiting, block[:end]])
-            first_line, block = line + count_lines(block[:end]), block[end:]
+            first_line = line + count_lines(block[:end])
+            block = block[end:]
             waiting, size = [], 0
         waiting.append(block)
         size += len(block)

@@ -58,7 +58,8 @@ class _Annotations(Original):
 
     def write(self, tagging: Tagging) -> bytes:
         assert tagging.chunks
-        lines, own = list(self.lines), {span[:3] for span in self.document.spans}
+        lines = list(self.lines)
+        own = {span[:3] for span in self.document.spans}
         number = max((int(match[1]) for line in lines if (match := NUMBERED_ID.match(line))), default=0)
         for span in spans_of(tagging.chunks, self.tokens, [self.document.text])[0]:
             if span[:3] not in own:
@@ -78,7 +79,9 @@ def read(file: OpenFile) -> Iterator[Sentences]:
     if file.text.path == STDIN:
         raise file.error("brat's annotations are read from a folder or a pair of files; name one")
     texts = texts_in(file.text.path) if path.is_dir() else [pair_of(file.text.path)[0]]
-    aligner, waiting, size = Aligner(file, Layout(BRAT)), [], 0
+    aligner = Aligner(file, Layout(BRAT))
+    waiting = []
+    size = 0
     for text_path in texts:
         document, lines = _read_pair(file, text_path)
         if file.purpose.writes_back:
@@ -93,14 +96,15 @@ def read(file: OpenFile) -> Iterator[Sentences]:
 
 
 def _read_pair(file: OpenFile, text_path: Path) -> tuple[Document, list[str]]:
-    encoding, path = file.reading.encoding, text_path.with_suffix(".ann")
-    text, place = (
-        read_verbatim(str(text_path), encoding, limits.RECORD_BYTES, TOO_LONG),
-        Place(str(text_path), 1),
-    )
+    encoding = file.reading.encoding
+    path = text_path.with_suffix(".ann")
+    text = read_verbatim(str(text_path), encoding, limits.RECORD_BYTES, TOO_LONG)
+    place = Place(str(text_path), 1)
     if not path.exists():
         return Document(place, text, (), "texts without an .ann file"), []
-    lines, spans, places = read_lines(str(path), encoding, limits.RECORD_BYTES, TOO_LONG), [], []
+    lines = read_lines(str(path), encoding, limits.RECORD_BYTES, TOO_LONG)
+    spans = []
+    places = []
     for number, line in enumerate(lines, 1):
         if not line.startswith("T"):  # a relation, event, attribute or note
             continue

@@ -96,7 +96,9 @@ class _Parser:
 
     def _cells(self, text: bytes, first_line: int) -> tuple[Cells, dict[int, str]]:
         """The rows; and the lines that are no rows, by their numbers."""
-        layout, reading, place = self.layout, self.file.reading, (self.file.name, first_line)
+        layout = self.layout
+        reading = self.file.reading
+        place = (self.file.name, first_line)
         asides = find_asides(
             text, first_line, reading.comments, lambda x: cannot_be_row(x, layout, self.labels)
         )
@@ -119,12 +121,11 @@ class _Parser:
         layout = self.layout
         if layout.format == CSV:
             return Spreadsheet(text, first_line, cells.lines, layout)
-        kept, lines = [], text.split(b"\n")[:-1] if asides else []
+        kept = []
+        lines = text.split(b"\n")[:-1] if asides else []
         for line, aside in asides.items():
-            row, following = (
-                int(np.searchsorted(cells.lines, line)),
-                lines[line - first_line + 1 : line - first_line + 2],
-            )
+            row = int(np.searchsorted(cells.lines, line))
+            following = lines[line - first_line + 1 : line - first_line + 2]
             has_blank_after = bool(following) and not following[0].strip() and row in cells.offsets
             kept.append(Aside(row, self._written(line, aside) + ("\n" if has_blank_after else "")))
 

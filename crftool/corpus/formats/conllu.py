@@ -44,7 +44,8 @@ class _Field:
         return f"{NAMES[self.column]}:{self.key}" if self.key else NAMES[self.column]
 
     def labels(self, sentences: Sentences) -> Column:
-        column, key = sentences.columns[self.column], self.key
+        column = sentences.columns[self.column]
+        key = self.key
         return column.mapped(lambda cell: _pairs(cell).get(key, self.absent)) if key else column
 
     def filled(self, cell: str, label: str) -> str:
@@ -69,7 +70,8 @@ class _Treebank(Original):
     field: _Field
 
     def write(self, tagging: Tagging) -> bytes:
-        lines, column = to_text(self.text).split("\n"), self.field.column
+        lines = to_text(self.text).split("\n")
+        column = self.field.column
         for row, label in zip(self.rows.tolist(), tagging.labels.texts(), strict=True):
             cells = lines[row].split("\t")
             cells[column] = self.field.filled(cells[column], label)
@@ -108,7 +110,9 @@ def _pairs(cell: str) -> dict[str, str]:
 
 def _field(file: OpenFile, sample: Sentences) -> _Field:
     """The one that the user names, or that the model learned, or that has its labels; or else UPOS."""
-    shape, known, keyed = file.expected.shape, file.expected.labels, _keyed_fields(sample)
+    shape = file.expected.shape
+    known = file.expected.labels
+    keyed = _keyed_fields(sample)
     if file.reading.label_column:
         return _named_field(file.reading.label_column, sample, keyed)
     if shape.format == CONLLU:

@@ -87,7 +87,8 @@ def _parsed(file: OpenFile, first_line: int, text: bytes) -> Sentences:
 
 
 def _names_and_values(file: OpenFile, fields: Column, line_of: Callable[[int], int]) -> tuple[Column, Floats]:
-    names, values = fields.values.as_bytes(), np.ones(len(fields.values), np.float32)
+    names = fields.values.as_bytes()
+    values = np.ones(len(fields.values), np.float32)
     for k, field in enumerate(names):
         if b":" in field or b"\\" in field:
             parts = FIELD.match(field)
@@ -97,7 +98,8 @@ def _names_and_values(file: OpenFile, fields: Column, line_of: Callable[[int], i
                 cause = f"{quoted(to_text(field))} has no usable number after its colon"
                 line = line_of(int(np.argmax(fields.codes == k)))
                 raise file.error(f"{cause}; write a colon that is part of a name as \\:", line)
-            names[k], values[k] = to_bytes(ESCAPE.sub(r"\1", to_text(parts[1]))), value
+            names[k] = to_bytes(ESCAPE.sub(r"\1", to_text(parts[1])))
+            values[k] = value
     return Column.of_strings(Strings.of_bytes(names)).take(fields.codes), values[fields.codes]
 
 

@@ -16,13 +16,15 @@ class Doccano(Tool):
     _example: Any = None  # the file's first span, whose shape others take
 
     def document(self, record: Record, place: Place) -> Document:
-        text, items = self.text_in(record, place), self.items_in(record, place)
+        text = self.text_in(record, place)
+        items = self.items_in(record, place)
         if items and self._example is None:
             self._example = items[0]
         return Document(place, text, [span_in(item, place) for item in items], self.lacks_spans(record))
 
     def with_suggestions(self, record: Record, spans: list[Span]) -> Record:
-        field, own = self.fields.label, self.own_items(record)
+        field = self.fields.label
+        own = self.own_items(record)
         ids = [item.get("id") for item in own.values() if isinstance(item, dict)]
         new_ids = itertools.count(max((x for x in ids if isinstance(x, int)), default=0) + 1)
         items = [own.pop(span[:3], None) or self._item(span, field, next(new_ids)) for span in spans]

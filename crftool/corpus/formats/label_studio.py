@@ -52,7 +52,8 @@ class LabelStudio(Tool):
         return texts[0] if len(texts) == 1 else "text"
 
     def document(self, record: Record, place: Place) -> Document:
-        text, annotations = self.text_in(_data(record), place), _annotations(record)
+        text = self.text_in(_data(record), place)
+        annotations = _annotations(record)
         finished = [each for each in annotations if not (each.get("was_cancelled") or each.get("skipped"))]
         if not finished:
             return Document(

@@ -31,7 +31,8 @@ def read(file: OpenFile) -> Iterator[Sentences]:
         required = required or Layout(LITERAL, cells.usual_width)
         check_widths(file, required, cells, text, first_line)
 
-        rows, width = whole_rows(cells, text, first_line, BLANKS), int(cells.widths.min())
+        rows = whole_rows(cells, text, first_line, BLANKS)
+        width = int(cells.widths.min())
         columns = rows if cells.is_even else tuple(map(cells.ragged_column, range(width)))
         layout = Layout(
             LITERAL, width, label=width - 1 if file.purpose is Purpose.LEARN and width > 1 else None

@@ -12,7 +12,8 @@ class Prodigy(Tool):
     format = PRODIGY
 
     def document(self, record: Record, place: Place) -> Document:
-        text, items = self.text_in(record, place), self.items_in(record, place)
+        text = self.text_in(record, place)
+        items = self.items_in(record, place)
         left_out_as = LEFT_OUT.get(str(record["answer"])) if "answer" in record else self.lacks_spans(record)
         # An answer may also be given to each span. A rejected one says what is not there, and no more.
         if any(isinstance(item, dict) and str(item.get("answer")) in LEFT_OUT for item in items):

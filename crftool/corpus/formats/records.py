@@ -52,7 +52,8 @@ class JsonOriginal(Original):
 
 def read_records(file: OpenFile) -> Iterator[Batch]:
     """Each record is passed on as soon as it has arrived."""
-    scanner, is_first = _Scanner(file), True
+    scanner = _Scanner(file)
+    is_first = True
     for chunk in file.text.chunks():
         records, places = scanner.feed(to_text(chunk))
         if records:
@@ -65,7 +66,8 @@ def read_records(file: OpenFile) -> Iterator[Batch]:
 
 class _Scanner:
     def __init__(self, file: OpenFile) -> None:
-        self._file, self._decoder = file, json.JSONDecoder()
+        self._file = file
+        self._decoder = json.JSONDecoder()
         self._text, self._line, self._count = "", 1, 0  # what is not parsed yet, its line, records before it
         self._retry_at = 0  # the length at which an unfinished record is worth parsing again
         self.is_array = self._is_open = False
@@ -76,7 +78,8 @@ class _Scanner:
         text = self._text
         while at_end or len(text) >= self._retry_at or more.endswith("\n"):
             start = BETWEEN_RECORDS.match(text, done).end()  # type: ignore[union-attr]
-            self._line, done = self._line + text.count("\n", done, start), start
+            self._line = self._line + text.count("\n", done, start)
+            done = start
             if start == len(text):
                 break
             if text[start] == ("]" if self._is_open else "["):
@@ -111,7 +114,8 @@ class _Scanner:
                 is_one_line = not self.is_array and not text.startswith("{\n", start)
                 cause = f"not valid JSON ({error.msg.removesuffix(' at')}); correct it or delete the record"
                 raise place._replace(line=place.line if is_one_line else line).error(cause) from None
-            record, end = None, len(text)
+            record = None
+            end = len(text)
         except ValueError:
             raise place.error("not valid JSON (a number is too long)") from None
         if end - start > limits.RECORD_BYTES:

@@ -24,10 +24,12 @@ SEGMENTER = Tokeniser(BY_CHARACTERS, whole_up_to=limits.SENTENCE_ROWS, is_segmen
 
 def words_of(texts: Sequence[str], tokens: Tokens, tagging: Tagging) -> list[list[str]]:
     """Each text, cut where the labels start a word. A token that is in no chunk is a word too."""
-    chunking, path = Chunking(tagging.labels.values.as_texts()), tagging.labels.codes
+    chunking = Chunking(tagging.labels.values.as_texts())
+    path = tagging.labels.codes
     opens, _ = chunking.boundaries(path, tokens.sentence_offsets)
     firsts = np.flatnonzero(opens | ~chunking.inside[path])
-    starts, bounds = tokens.starts[firsts].tolist(), np.searchsorted(firsts, tokens.text_offsets).tolist()
+    starts = tokens.starts[firsts].tolist()
+    bounds = np.searchsorted(firsts, tokens.text_offsets).tolist()
     words = []
     for text, (first, end) in zip(texts, pairwise(bounds), strict=True):
         cuts = [0, *starts[first + 1 : end], len(text)]
@@ -54,7 +56,8 @@ def read(file: OpenFile) -> Iterator[Sentences]:
 
 def of_raw_lines(lines: Sequence[str], name: str, first_line: int) -> tuple[Sentences, Tokens]:
     """Any spaces that are there already end sequences, so they stay."""
-    tokens, layout = SEGMENTER.split(lines), Layout(SEGMENTED, tokeniser=SEGMENTER)
+    tokens = SEGMENTER.split(lines)
+    layout = Layout(SEGMENTED, tokeniser=SEGMENTER)
     numbers = np.repeat(first_line + np.arange(len(lines)), np.diff(tokens.text_offsets))
     places = Places.in_file(name, numbers)
     sentences = Sentences((tokens.words,), tokens.sentence_offsets, layout, places, _Lines(lines, tokens))

@@ -25,10 +25,8 @@ class Spreadsheet(Original):
         return self.layout.header_line is not None
 
     def write(self, tagging: Tagging) -> bytes:
-        lines, separator = (
-            dict(enumerate(to_text(self.text).split("\n"), self.first_line)),
-            self.layout.separator,
-        )
+        lines = dict(enumerate(to_text(self.text).split("\n"), self.first_line))
+        separator = self.layout.separator
         added = dict(zip(self.rows.tolist(), tagging.labels.mapped(self._quoted).texts(), strict=True))
         if self.layout.header_line is not None and lines.get(self.layout.header_line):
             added[self.layout.header_line] = ADDED_COLUMN

@@ -30,7 +30,8 @@ def find_asides(
 
     numbered, number, counted = {}, first_line, 0
     for start in sorted(found):
-        number, counted = number + text.count(b"\n", counted, start), start
+        number = number + text.count(b"\n", counted, start)
+        counted = start
         numbered[number] = to_text(found[start])
     return numbered
 

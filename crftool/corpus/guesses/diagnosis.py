@@ -117,7 +117,8 @@ def check_first_row(corpus: Sentences, reading: Reading) -> None:
     if reading.header is not None or corpus.layout.header_line or corpus.layout.label is None:
         return
     is_unique = [column.counts()[column.codes[0]] == 1 for column in corpus.columns]
-    label_is_unique, chunking = is_unique[corpus.layout.label], chunking_of(corpus.labels)
+    label_is_unique = is_unique[corpus.layout.label]
+    chunking = chunking_of(corpus.labels)
     if not label_is_unique or (chunking and corpus.labels[0] in (*chunking.parts, chunking.outside)):
         return
     few_are_rare = corpus.tokens >= 10 and (corpus.labels.counts() == 1).sum() <= max(corpus.tokens // 20, 1)
@@ -135,7 +136,8 @@ def check_labels_are_not_words(corpus: Sentences) -> None:
     is_certain = corpus.reading.label_column is not None or layout.format == LITERAL
     if is_certain or layout.names or layout.tokeniser:
         return
-    counts, words = labels.counts(), max(len(corpus.columns[k].values) for k in layout.inputs)
+    counts = labels.counts()
+    words = max(len(corpus.columns[k].values) for k in layout.inputs)
     seldom_recur = len(counts) >= 30 and len(counts) > 2 * words and (counts == 1).mean() > 0.4
     if seldom_recur or len(counts) > max(MANY_LABELS, words):
         raise corpus.error(

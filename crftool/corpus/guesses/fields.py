@@ -14,7 +14,8 @@ from crftool.corpus.spans import Record, is_span
 from crftool.labels.chunks import in_every_spelling
 from crftool.safe_text import quoted
 
-TEXT_FIELDS, TOKEN_FIELDS = ("text", "data"), ("tokens", "words")
+TEXT_FIELDS = ("text", "data")
+TOKEN_FIELDS = ("tokens", "words")
 SPAN_FIELDS = {settings.PRODIGY: ("spans",), settings.DOCCANO: ("label", "labels", "entities")}
 NEW_LABEL_FIELDS = ("labels", "predictions")  # for labels that have no place yet
 
@@ -41,7 +42,8 @@ def format_of_records(file: OpenFile, records: Sequence[Record]) -> str | None:
 
 def fields_of_spans(file: OpenFile, records: Sequence[Record], tool: str) -> Fields:
     word = _word_field(file, records, TEXT_FIELDS, _is_text) or file.reading.word_column or TEXT_FIELDS[0]
-    shape, usual = file.expected.shape, SPAN_FIELDS[tool]
+    shape = file.expected.shape
+    usual = SPAN_FIELDS[tool]
     learned = [shape.label_name] if shape.label_name and shape.format == tool else []
     filled = _fields_where(records, [*learned, *usual, *_names_in(records)], _are_spans)
     present = _fields_where(records, [*learned, *usual], _is_list)

@@ -85,11 +85,13 @@ def _list_attributes(rows: list[list[str]]) -> bool:
     def are_attributes(cells: list[str]) -> bool:
         return 2 * sum(ATTRIBUTE.search(cell) is not None for cell in cells) > len(cells)
 
-    firsts, lasts = [row[0] for row in rows], [row[-1] for row in rows if not row[-1].startswith("__")]
+    firsts = [row[0] for row in rows]
+    lasts = [row[-1] for row in rows if not row[-1].startswith("__")]
     if min(map(len, rows)) < 2 or max(map(len, rows)) < 3 or are_attributes(firsts):
         return False
     others = [cell for row in rows for cell in row[1:]]
-    starts_with_chunks, is_ragged = Chunking(firsts).marks_chunks, len(set(map(len, rows))) > 1
+    starts_with_chunks = Chunking(firsts).marks_chunks
+    is_ragged = len(set(map(len, rows))) > 1
     if starts_with_chunks and len(rows) > 2 and len({row[1] for row in rows}) == 1:  # such as bias
         return True
     may_start_with_label = starts_with_chunks or is_ragged or 2 * len(set(firsts)) <= len(rows)
@@ -97,7 +99,8 @@ def _list_attributes(rows: list[list[str]]) -> bool:
 
 
 def _are_tagged_words(file: OpenFile, rows: list[list[str]]) -> bool:
-    cells, known = [cell for row in rows for cell in row], file.expected.labels
+    cells = [cell for row in rows for cell in row]
+    known = file.expected.labels
     if len(cells) < 2 * len(rows) or not (mark := mark_before_tags(cells)):
         return False
     tags = [cell.rpartition(mark)[2] for cell in cells]

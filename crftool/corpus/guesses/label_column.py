@@ -14,7 +14,8 @@ from crftool.text.column import Column
 
 def to_learn(sample: Sentences, free: list[int], read: Collection[int]) -> int:
     """The last, unless the labels are plainly elsewhere. A column that the template reads is no rival."""
-    columns, headed = sample.columns, headings.headed(sample.layout, headings.LABEL, free)
+    columns = sample.columns
+    headed = headings.headed(sample.layout, headings.LABEL, free)
     if len(headed) > 1:
         raise _two_readings(sample, headed[0], headed[1], "are both named as labels")
     if headed:
@@ -23,7 +24,8 @@ def to_learn(sample: Sentences, free: list[int], read: Collection[int]) -> int:
     if chunked == free[:1] and len(columns[free[-1]].values) > 2 * len(columns[free[0]].values):
         return free[0]
 
-    label, notes = free[-1], [k for k in free if chunked and k > chunked[-1]]
+    label = free[-1]
+    notes = [k for k in free if chunked and k > chunked[-1]]
     # One column that is mostly - may well be the labels. Notes come in pairs, or in numbered files.
     are_surely_notes = len(notes) > 1 or bool(sample.layout.numbering) or is_blank(columns[label])
     if notes and are_surely_notes and all(is_note(columns[k]) for k in notes):

@@ -73,6 +73,7 @@ def _may_be_like_training(file: OpenFile, rows: list[list[str]]) -> bool:
 
 
 def _end_in_tags(rows: list[list[str]]) -> bool:
-    tokens, lasts = {row[0] for row in rows}, {row[-1] for row in rows}
+    tokens = {row[0] for row in rows}
+    lasts = {row[-1] for row in rows}
     is_table = len(rows) >= 8 and _evenness(rows) >= 0.8
     return is_table and 2 * len(lasts) <= len(tokens) and any(last[-1].isalnum() for last in lasts)

@@ -67,7 +67,8 @@ def column_number(sample: Sentences, option: str, given: str | None) -> int | No
 
 def _model_reads_numbering(sample: Sentences, numbering: list[int], expected: Expectation) -> bool:
     """A model from another tool or an earlier release does not say whether its column 0 is the word."""
-    shape, read = expected.shape, expected.columns_read or frozenset()
+    shape = expected.shape
+    read = expected.columns_read or frozenset()
     is_in_doubt = expected.labels is not None and shape.inputs is None and 0 in read and len(read) > 1
     if not (is_in_doubt and 0 in numbering):
         return False

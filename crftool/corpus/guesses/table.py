@@ -80,7 +80,8 @@ def _evenness(cells: Cells) -> float:
 
 
 def _with_header(file: OpenFile, layout: Layout, cells: Cells, asides: dict[int, str]) -> Layout:
-    reading, line = file.reading, int(cells.lines[0])
+    reading = file.reading
+    line = int(cells.lines[0])
     if reading.header is False:
         return layout
     if line - 1 in asides:  # a header may start with #, the name of a column of numbers
@@ -111,7 +112,8 @@ def _headed(layout: Layout, line: int, names: tuple[str, ...]) -> Layout:
 
 
 def _cannot_be_data(file: OpenFile, layout: Layout, cells: Cells, names: tuple[str, ...]) -> bool:
-    last, known = cells.ragged_column(-1), file.expected.labels
+    last = cells.ragged_column(-1)
+    known = file.expected.labels
     fits = len(names) == layout.width or (len(names) > layout.width and layout.separator != BLANKS)
     ends_in_a_label = last.counts()[last.codes[0]] > 1 or (known is not None and names[-1] in known.numbers)
     if not fits or ends_in_a_label:
@@ -131,7 +133,8 @@ def _cannot_be_data(file: OpenFile, layout: Layout, cells: Cells, names: tuple[s
 
 def _with_raggedness(file: OpenFile, layout: Layout, cells: Cells) -> Layout:
     """Rows may differ in width where they regularly do, and where no column that is read is affected."""
-    read, narrowest = file.expected.columns_read, int(cells.widths.min())
+    read = file.expected.columns_read
+    narrowest = int(cells.widths.min())
     needed = max(narrowest - 1, 1) if read is None else max(read, default=0) + 1
     is_regular = np.sum(cells.widths != layout.width) >= max(3, RAGGED_SHARE * len(cells.widths))
     has_unread_column = read is not None and narrowest >= needed + 2
@@ -143,6 +146,7 @@ def _with_raggedness(file: OpenFile, layout: Layout, cells: Cells) -> Layout:
 
 def _end_in_tags(cells: Cells) -> bool:
     """Whether the odd rows end as the usual ones do, in one of few values. Lines of prose do not."""
-    last, is_usual = cells.ragged_column(-1), cells.widths == cells.usual_width
+    last = cells.ragged_column(-1)
+    is_usual = cells.widths == cells.usual_width
     are_tags = 2 * len(last.values) <= len(last.codes) and last.share(lambda cell: cell.strip(".!?")) > 0.5
     return are_tags and bool(np.isin(last.codes[~is_usual], last.codes[is_usual]).mean() >= 0.75)

@@ -83,7 +83,8 @@ def with_sentence_rule(tokeniser: Tokeniser, corpus: Sentences) -> Tokeniser:
     Its sequences may often hold several, as citations do. Or it came as texts, whose spans regularly run on
     past a stop; then a text of their usual length stays whole, as they did.
     """
-    lengths, sample = np.diff(corpus.offsets), corpus.head(len(corpus), SAMPLE_TOKENS // 10)
+    lengths = np.diff(corpus.offsets)
+    sample = corpus.head(len(corpus), SAMPLE_TOKENS // 10)
     opens = starts_after_stops(sample.words, np.ones(sample.tokens, bool))
     opens[sample.offsets[:-1]] = False
     if np.logical_or.reduceat(opens, sample.offsets[:-1]).mean() >= 0.2:
@@ -95,6 +96,7 @@ def with_sentence_rule(tokeniser: Tokeniser, corpus: Sentences) -> Tokeniser:
 
 def _continue_chunks(sentences: Sentences, tokens: Flags) -> int:
     """How many of the marked tokens do."""
-    chunking, codes = Chunking(sentences.labels.values.as_texts()), sentences.labels.codes
+    chunking = Chunking(sentences.labels.values.as_texts())
+    codes = sentences.labels.codes
     are_firsts, _ = chunking.boundaries(codes, sentences.offsets)
     return int(np.sum(tokens & chunking.is_marked[codes] & ~are_firsts))

@@ -17,7 +17,8 @@ ALWAYS_FILLED = ("UPOS", "XPOS", "DEPREL")  # CoNLL-U's columns in which every t
 
 def known_labels(sentences: Sentences, models_labels: Collection[str] = ()) -> Column:
     """The labels, with the code UNKNOWN where there is none."""
-    labels, marker = sentences.labels, _marker(sentences, models_labels)
+    labels = sentences.labels
+    marker = _marker(sentences, models_labels)
     names = labels.values.as_texts()
     if marker not in names:
         return labels

@@ -69,9 +69,12 @@ def chunk_probabilities(
 ) -> None:
     """Of the chunks [C], in order, on the paths `states` [N]. `scratch` has room for three rows of P."""
     labels, stride, sentence = chain.labels, chain.stride, 0
-    inside, previous, terms = scratch, tail(scratch, stride), tail(scratch, 2 * stride)
+    inside = scratch
+    previous = tail(scratch, stride)
+    terms = tail(scratch, 2 * stride)
     for chunk in range(len(firsts)):
-        first, after = item(firsts, chunk), item(lasts, chunk) + 1
+        first = item(firsts, chunk)
+        after = item(lasts, chunk) + 1
         kind = item(kinds.of_state, item(states, first))
         while item(offsets, sentence + 1) <= first:
             sentence += 1

@@ -53,7 +53,8 @@ def _multiply_exponentials(labels: int, logs: Doubles, top: float, factors: Doub
     for j in range(labels):
         out[j] = 0.0
     for i in range(labels):
-        share, row = np.exp(logs[i] - top), factors[i * labels : (i + 1) * labels]
+        share = np.exp(logs[i] - top)
+        row = factors[i * labels : (i + 1) * labels]
         for j in range(labels):
             out[j] += share * row[j]
 

@@ -119,7 +119,8 @@ def _backward(chain: Chain, length: int, marginals: Tables, work: Workspace) -> 
     fill(marginals.edges, edge_size(chain, length), 0.0)
     trusted = True
     for t in range(length - 1, -1, -1):
-        row, gain = t * stride, splat(0)
+        row = t * stride
+        gain = splat(0)
         for j in range(0, stride, LANES):
             scaled_beta = load(beta, j) * item(work.scales, t)
             gain += scaled_beta

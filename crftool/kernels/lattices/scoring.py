@@ -77,7 +77,8 @@ def _is_row(placement: Placement, attribute: int) -> bool:
 def put_rows_first(bags: Bags, placement: Placement, out: Bags) -> None:
     """Copy the bags, with the attributes that have whole rows at the head of each, which is faster to sum."""
     for token in range(len(bags.starts) - 1):
-        head, rear = item(bags.starts, token), item(bags.starts, token + 1) - 1
+        head = item(bags.starts, token)
+        rear = item(bags.starts, token + 1) - 1
         for entry in entries(bags, token):
             is_row = _is_row(placement, item(bags.ids, entry))
             place = head if is_row else rear

@@ -33,12 +33,14 @@ def backward_over_tiles(
     work: Workspace,
 ) -> float:
     """Set work.row to beta[t - 1], add alpha[t - 1] * ahead[t] to `pairs`; return the background's part."""
-    partial, total = work.turned, splat(0)
+    partial = work.turned
+    total = splat(0)
     for group in range(chain.stride // LANES):
         next_labels = load(ahead, group * LANES)
         total += next_labels
         for k in range(item(chain.tile_starts, group), item(chain.tile_starts, group + 1)):
-            i, tile = item(chain.tile_rows, k), k * LANES
+            i = item(chain.tile_rows, k)
+            tile = k * LANES
             store(partial, i * LANES, load(partial, i * LANES) + load(tiles, tile) * next_labels)
             store(pairs, tile, load(pairs, tile) + next_labels * item(alpha, i))
     unlisted = background * lane_sum(total)

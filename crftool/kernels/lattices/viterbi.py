@@ -60,7 +60,8 @@ def trace_back(chain: Chain, best: Doubles, edges: Floats, last: int, path: Ids)
 @inlined
 def _extend(chain: Chain, before: Doubles, matrix: Floats, nodes: Floats, out: Doubles) -> None:
     """out[j] = nodes[j] + max_i(before[i] + matrix[i, j])"""
-    step, strips = _row_step(chain), chain.stride - chain.stride % STRIP
+    step = _row_step(chain)
+    strips = chain.stride - chain.stride % STRIP
     for j in range(0, strips, STRIP):
         strip = _best_columns(before, chain.labels, matrix, step, j, splat_strip(0))
         store(out, j, strip + widen(load_like(nodes, j, strip)))
@@ -106,7 +107,8 @@ def ban_ends(labels: int, offsets: Offsets, bans: Floats, nodes: Floats) -> None
     """Add to each sentence's first and last scores the last row and column of bans [L + 1, L + 1]."""
     stride = stride_of(labels)
     for sentence in range(len(offsets) - 1):
-        first, last = item(offsets, sentence), item(offsets, sentence + 1) - 1
+        first = item(offsets, sentence)
+        last = item(offsets, sentence + 1) - 1
         for j in range(labels):
             add_to_item(nodes, first * stride + j, item(bans, labels * (labels + 1) + j))
             add_to_item(nodes, last * stride + j, item(bans, j * (labels + 1) + labels))

@@ -135,7 +135,8 @@ def _prefetch_coming(problem: Problem, pieces: Pieces, order: Offsets, visit: in
     _prefetch_span(problem.nodes.starts, tokens.start, tokens.stop)
     _prefetch_span(problem.gold, tokens.start, tokens.stop)
     _prefetch_span(state.node_overlaps, tokens.start, tokens.stop)
-    tokens, starts = _tokens_of(pieces, order, visit + 2), problem.nodes.starts
+    tokens = _tokens_of(pieces, order, visit + 2)
+    starts = problem.nodes.starts
     _prefetch_span(problem.nodes.ids, item(starts, tokens.start), item(starts, tokens.stop))
 
 
@@ -154,7 +155,8 @@ def _find_residuals(
     chain, stride = problem.chain, problem.chain.stride
     scores, residuals, work = scratch
     joints = 1 if pieces.continues[k] else 0
-    first, end = pieces.offsets[k] - joints, pieces.offsets[k + 1]
+    first = pieces.offsets[k] - joints
+    end = pieces.offsets[k + 1]
     length = end - first
 
     _score(tempered, first, end, coming, state, scores)

@@ -60,7 +60,8 @@ def _add_slopes(
         for entry in entries(bags, t):
             attribute = item(bags.ids, entry)
             start, end = run_of(placement, attribute)
-            whole, listed = splat(0), np.float32(0)
+            whole = splat(0)
+            listed = np.float32(0)
             if end - start == placement.width:
                 for j in range(0, placement.width, LANES):
                     whole += load(weights, start + j) * load(residuals, row + j)
@@ -81,7 +82,8 @@ def step_gates(
     _add_slopes(
         problem.nodes, (start, end), problem.node_placement, weights, residuals.nodes, gates.of_nodes, slopes
     )
-    rows, edge_weights = edge_rows(problem.chain, start, end), tail(weights, problem.node_size)
+    rows = edge_rows(problem.chain, start, end)
+    edge_weights = tail(weights, problem.node_size)
     _add_slopes(
         problem.edges, rows, problem.edge_placement, edge_weights, residuals.edges, gates.of_edges, slopes
     )

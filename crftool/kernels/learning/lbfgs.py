@@ -108,7 +108,8 @@ def combine(
 
     `factors` is a_0, b_0, a_1, b_1, ..., c. The two outputs may be a pair of the history itself.
     """
-    size, last = len(slope), len(factors) - 1
+    size = len(slope)
+    last = len(factors) - 1
     for i in range(begin, end, LANES):
         steps = splat(0)
         changes = load(slope, i) * item(factors, last)

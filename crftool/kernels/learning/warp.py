@@ -36,7 +36,8 @@ def _dot(x: Floats, rows: Floats, row: int) -> np.float32:
 @inlined
 def _step(rows: Floats, row: int, direction: Floats, amount: float, radius: float) -> None:
     """Move one embedding, then pull it back into the ball of that radius."""
-    own, squares = tail(rows, row * len(direction)), splat(0)
+    own = tail(rows, row * len(direction))
+    squares = splat(0)
     for j in range(0, len(direction), LANES):
         moved = load(own, j) + load(direction, j) * amount
         store(own, j, moved)

@@ -76,7 +76,8 @@ def save(kernel: str, types: str, code: MachineCode) -> None:
 
 
 def _path(kernel: str, types: str) -> Path | None:
-    found, variant = folder(), _digest(repr((types, processor())).encode())
+    found = folder()
+    variant = _digest(repr((types, processor())).encode())
     return found / f"{kernel}-{variant}.code" if found else None
 
 

@@ -62,7 +62,8 @@ class _Process:
         self.llvm.acquire()
 
 
-_thread, _process = _Thread(), _Process()
+_thread = _Thread()
+_process = _Process()
 _marked: dict[Callable[..., Any], dict[str, Any]] = {}  # each decorated function's options for numba
 
 

@@ -44,7 +44,8 @@ def find_distinct(macros: Offsets, codes: Ids, skipped: Bytes, memo: Ids, keys: 
         set_item(keys, t, 0)
     if has_memo:
         for m in range(0, len(macros), 3):
-            own_codes, radix = tail(codes, macros[m]), macros[m + 2]
+            own_codes = tail(codes, macros[m])
+            radix = macros[m + 2]
             for t in range(len(keys)):
                 set_item(keys, t, item(keys, t) + item(own_codes, t) * radix)
     found = 0
@@ -80,7 +81,8 @@ def spell(
         size = copy_bytes(pieces, item(bounds, literal), item(bounds, literal + 1), out, size)
         after = literal
         for m in range(0, len(macros), 3):
-            value, after = item(macros, m + 1) + item(codes, item(macros, m) + item(tokens, i)), after + 1
+            value = item(macros, m + 1) + item(codes, item(macros, m) + item(tokens, i))
+            after = after + 1
             size = copy_bytes(pieces, item(bounds, value), item(bounds, value + 1), out, size)
             size = copy_bytes(pieces, item(bounds, after), item(bounds, after + 1), out, size)
         set_item(ends, i, size)

@@ -17,6 +17,7 @@ from crftool.kernels.text.strings import SLACK, copy_bytes
 VERSION = 2
 DICT, END, LIST, TUPLE, TEXT, BYTES, TRUE, FALSE, INTEGER, FLOAT = b"{0[(usTFig"
 HEAD = 5  # bytes of a letter and a length, and so the fewest that give an attribute
+FLOAT_BYTES = 9  # with its letter
 COLON = ord(":")
 UNUSUAL = -1
 LARGEST_VALUE = 1e15  # its square must fit in float32
@@ -89,23 +90,29 @@ def spell_tokens(source: Bytes, keys: Offsets, out: Spelled) -> int:
             if kind == DICT and depth + 1 < len(keys):
                 at, depth = at + 1, depth + 1
             elif kind in (LIST, TUPLE):
-                members, at = _integer(source, at), at + HEAD
+                members = _integer(source, at)
+                at = at + HEAD
                 for _ in range(members):
                     if item(source, at) != TEXT:
                         return UNUSUAL
                     set_item(keys, depth, at)
-                    at, count = _after_string(source, at), _add(source, keys, depth + 1, 1.0, out, count)
+                    at = _after_string(source, at)
+                    count = _add(source, keys, depth + 1, 1.0, out, count)
             elif depth == 0:
                 return UNUSUAL
             elif kind == TEXT:
                 set_item(keys, depth, at)
-                at, count = _after_string(source, at), _add(source, keys, depth + 1, 1.0, out, count)
+                at = _after_string(source, at)
+                count = _add(source, keys, depth + 1, 1.0, out, count)
             elif kind in (TRUE, FALSE):
-                at, count = at + 1, _add(source, keys, depth, 1.0 if kind == TRUE else 0.0, out, count)
+                at = at + 1
+                count = _add(source, keys, depth, 1.0 if kind == TRUE else 0.0, out, count)
             elif kind == INTEGER:
-                at, count = at + HEAD, _add(source, keys, depth, float(_integer(source, at)), out, count)
+                count = _add(source, keys, depth, float(_integer(source, at)), out, count)
+                at += HEAD
             elif kind == FLOAT and abs(_float(source, at)) < LARGEST_VALUE:
-                at, count = at + 9, _add(source, keys, depth, _float(source, at), out, count)
+                count = _add(source, keys, depth, _float(source, at), out, count)
+                at += FLOAT_BYTES
             else:
                 return UNUSUAL
 

@@ -47,9 +47,12 @@ def spell_lines(
 
     `places` is scratch, with two numbers for each piece.
     """
-    starts, ends = places[: len(places) // 2], tail(places, len(places) // 2)
+    starts = places[: len(places) // 2]
+    ends = tail(places, len(places) // 2)
     unpack(text, starts, ends)
-    tokens, size, written = item(offsets, len(offsets) - 1), variable(0), 0
+    tokens = item(offsets, len(offsets) - 1)
+    size = variable(0)
+    written = 0
     set_item(bounds, 0, 0)
     for sentence in range(len(offsets) - 1):
         start, end = item(offsets, sentence), item(offsets, sentence + 1)

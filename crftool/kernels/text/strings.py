@@ -103,7 +103,9 @@ def find_spans(
             for i in group:
                 prefetch(index.data, item(index.bounds, _likely_number(index, variable(item(numbers, i)))))
         for i in group:
-            start, end, hashed = item(starts, i * step), item(ends, i * step), variable(item(numbers, i))
+            start = item(starts, i * step)
+            end = item(ends, i * step)
+            hashed = variable(item(numbers, i))
             number, slot = _probe(index, text, start, end - start, hashed)
             if add and number == ABSENT:
                 number = item(index.size, 0)
@@ -120,9 +122,11 @@ def find_spans(
 @light_kernel(lambda picks, out, **_: 2 * len(picks) + len(out) / 8)
 def concatenate(data: Bytes, bounds: Offsets, picks: Ids, endings: Bytes, out: Bytes) -> None:
     """Write the picked strings one after another, each followed by the next of `endings`, in rotation."""
-    at, turn = variable(0), 0
+    at = variable(0)
+    turn = 0
     for pick in picks:
         at = copy_bytes(data, item(bounds, pick), item(bounds, pick + 1), out, at)
         if len(endings):
             set_item(out, at, item(endings, turn))
-            at, turn = at + 1, turn + 1 if turn + 1 < len(endings) else 0
+            at = at + 1
+            turn = turn + 1 if turn + 1 < len(endings) else 0

@@ -20,13 +20,16 @@ def read_keys(cells: Ids, ends: Offsets, owners: Ids, text: Bytes, bounds: Offse
 
     Trusts nothing in `cells`; a cycle runs out of room. Returns 0, BROKEN or NO_ROOM.
     """
-    count, root, size = len(owners), cells[0], 0
+    count = len(owners)
+    root = cells[0]
+    size = 0
     for cell in range(1, count):
         base = item(cells, 2 * cell)
         if item(cells, 2 * cell + 1) and 0 <= base < count:
             set_item(owners, base, cell)
     for key in range(len(ends)):
-        base, start = ends[key], size
+        base = ends[key]
+        start = size
         while base != root:
             cell = item(owners, base) if 0 <= base < count else -1
             if cell < 0:
@@ -79,12 +82,18 @@ def build(
     `taken` marks the bases in use. `pending` is a stack of (cell, first key, last key, depth), and
     `children` holds (code, first key) for the node in hand.
     """
-    pending[0], pending[1], pending[2], pending[3] = 0, 0, len(values), 0
+    pending[0] = 0
+    pending[1] = 0
+    pending[2] = len(values)
+    pending[3] = 0
     top, last_cell, last_base = 4, 0, 1
     cells[0] = 1
     while top and len(values):
         top -= 4
-        cell, first, last, depth = pending[top], pending[top + 1], pending[top + 2], pending[top + 3]
+        cell = pending[top]
+        first = pending[top + 1]
+        last = pending[top + 2]
+        depth = pending[top + 3]
         used = 0
         for key in range(first, last):
             code = text[bounds[key] + depth] + 1 if bounds[key] + depth < bounds[key + 1] else 0
@@ -93,7 +102,8 @@ def build(
                 used += 2
         children[used + 1] = last
 
-        base, fits = max(last_cell - LOOK_BACK - children[0], 0), False
+        base = max(last_cell - LOOK_BACK - children[0], 0)
+        fits = False
         while not fits:
             base += 1
             if base + ALPHABET >= len(taken):
@@ -107,8 +117,10 @@ def build(
             child = base + children[k]
             cells[2 * child + 1] = base
             if children[k]:
-                pending[top], pending[top + 1] = child, children[k + 1]
-                pending[top + 2], pending[top + 3] = children[k + 3], depth + 1
+                pending[top] = child
+                pending[top + 1] = children[k + 1]
+                pending[top + 2] = children[k + 3]
+                pending[top + 3] = depth + 1
                 top += 4
             else:
                 cells[2 * child] = -values[children[k + 1]] - 1
