@@ -1,4 +1,4 @@
-"""Limits on input, far above real use. docs/limits.md explains them."""
+"""Limits on input, far above real use. docs/deployment.md explains them."""
 
 LINE_BYTES = 1 << 20
 SENTENCE_BYTES = 64 << 20

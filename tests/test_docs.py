@@ -13,7 +13,7 @@ from crftool.models.types import TYPES
 
 from support import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
@@ -48,7 +48,7 @@ def test_the_readmes_first_example_finds_the_spans_that_it_shows(cli):
     assert shown == printed
 
 
-@pytest.mark.parametrize(("page", "made"), [("python.md", "chunker.crf"), ("crfsuite.md", "more.crfsuite")])
+@pytest.mark.parametrize(("page", "made"), [("python.md", "chunker.crf"), ("migrating.md", "more.crfsuite")])
 def test_the_python_examples_work(cli, page, made):
     exec(blocks(page, "python"), {})
     assert Path(made).exists()
@@ -56,8 +56,8 @@ def test_the_python_examples_work(cli, page, made):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for name, anchor in re.findall(r"\]\(([\w./-]+)(?:#([\w-]+))?\)", page.read_text("utf-8")):
-        target = page.parent / name
+    for name, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text("utf-8")):
+        target = page.parent / name if name else page
         assert target.exists()
         assert not anchor or re.search(rf"(?mi)^#+ {anchor.replace('-', '[ -]')}$", target.read_text("utf-8"))
 
