@@ -20,7 +20,7 @@ from crftool.objective.loss import Loss
 from crftool.preparation.inputs import Inputs
 from crftool.preparation.loading import load_any_task, load_task
 from crftool.settings import Settings
-from crftool.training.plan import make_likelihood
+from crftool.training.network import make_likelihood
 
 from runs import parser, print_heading, print_row, repeated
 

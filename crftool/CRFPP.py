@@ -68,7 +68,9 @@ class Tagger:
         self.clear()
 
     def set_model(self, model: Model) -> bool:
-        self._model, self._labeller, self._cost_factor = model, model.labeller, model.cost_factor
+        self._model = model
+        self._labeller = model.labeller
+        self._cost_factor = model.cost_factor
         self._nbest, self._vlevel = model.nbest, model.vlevel
         return True
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from crftool.errors import CrftoolError
 
 if TYPE_CHECKING:
-    from crftool.annotation.review import Doubt
+    from crftool.annotation.review import Dispute
     from crftool.annotation.suggestion import Suggestion
     from crftool.api.annotation import Suggestions, review, suggest
     from crftool.api.comparing import compare
@@ -27,7 +27,7 @@ __all__ = [
     "Chunk",
     "Comparison",
     "CrftoolError",
-    "Doubt",
+    "Dispute",
     "Effect",
     "Explanation",
     "ScoredPath",
@@ -58,7 +58,7 @@ _HOMES = {
     "tune": "api.training",
     "Vectors": "api.vectors",
     "load_vectors": "api.vectors",
-    "Doubt": "annotation.review",
+    "Dispute": "annotation.review",
     "review": "api.annotation",
     "Suggestion": "annotation.suggestion",
     "Suggestions": "api.annotation",

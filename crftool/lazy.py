@@ -10,7 +10,8 @@ class cached_property(Generic[Value]):
     """As in Python 3.12. Before that, functools' holds a lock, which hangs a child forked at that moment."""
 
     def __init__(self, compute: Callable[[Any], Value]) -> None:
-        self._compute, self.__doc__ = compute, compute.__doc__
+        self._compute = compute
+        self.__doc__ = compute.__doc__
 
     def __get__(self, instance: Any, owner: type | None = None) -> Value:
         if instance is None:

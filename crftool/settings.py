@@ -8,7 +8,7 @@ from typing import Any
 
 from crftool import limits
 from crftool.errors import OptionError
-from crftool.system.machine import usable_cpus
+from crftool.system import machine
 
 TYPES = ("crf", "cnf", "neural", "wsabie")
 LEARNERS = ("auto", "dual", "lbfgs", "sgd", "mira", "pa", "arow", "perceptron", "warp")
@@ -16,7 +16,7 @@ LATTICES = ("scaled", "logsumexp")
 SCHEMES = ("iobes", "none")
 PRUNE_BELOW = 0.0085  # the size of the weights that pruning drops, by default
 TUNING_FOLDS, REVIEW_FOLDS = 5, 10
-SHOWN = 50  # how many doubts or suggestions are given, by default
+SHOWN = 50  # how many disputes or suggestions are given, by default
 DISAGREEMENTS = 5  # and how many sentences on which models differ
 
 # Of files. These names are here, and not in corpus/, so that --help need not import numpy.
@@ -33,6 +33,7 @@ OUTPUT_FORMATS = (SAME, COLUMNS, JSONL)  # of tag
 NATIVE, CRFPP, CRFPP_TEXT = "native", "crfpp", "crfpp-text"
 MODEL_FORMATS = (NATIVE, CRFPP, CRFPP_TEXT, CRFSUITE)  # in which models are saved
 TOKENISERS = BY_WORDS, BY_SPACES, BY_CHARACTERS = "words", "spaces", "characters"
+SENTENCE_RULES = CUT, WHOLE = "cut", "whole"
 OFFSETS = ("code-points", "utf-16", "code-points-lf", "utf-16-lf")
 OVERLAPS = ("longest", "shortest")
 
@@ -123,7 +124,7 @@ class Settings:
 
     @property
     def thread_count(self) -> int:
-        return usable_cpus() if self.threads is None else self.threads
+        return machine.thread_count(self.threads)
 
     @property
     def sparsity(self) -> Sparsity:

@@ -26,7 +26,7 @@ from pathlib import Path
 import crftool
 from crftool import pycrfsuite
 from crftool.cli import main, process
-from crftool.inspection import describe
+from crftool.inspection.description import describe
 from crftool.kernels.runtime.jit import Mode, running
 from crftool.model_files.catalogue import load_model
 

@@ -3,23 +3,15 @@
 from collections.abc import Sequence
 
 from crftool.annotation.suggestion import Suggestion
-from crftool.corpus.formats.doccano import Doccano
-from crftool.corpus.formats.label_studio import LabelStudio
-from crftool.corpus.formats.prodigy import Prodigy
-from crftool.corpus.formats.records import Batch
-from crftool.corpus.formats.span_records import Tool, in_unit
-from crftool.corpus.open_file import Expectation, OpenFile, Purpose
-from crftool.corpus.places import PROGRAM
-from crftool.corpus.reading import BLANK, Reading
+from crftool.corpus.formats import new_records
+from crftool.corpus.formats.new_records import NewRecord
+from crftool.corpus.reading import BLANK
 from crftool.corpus.shape import RowShape
-from crftool.corpus.spans import Record
 from crftool.errors import OptionError
 from crftool.labels.label_set import LabelSet
-from crftool.settings import COLUMNS, DOCCANO, LABEL_STUDIO, PRODIGY, SUGGESTION_FORMATS
-from crftool.text.decoding import TextFile
+from crftool.settings import COLUMNS, SUGGESTION_FORMATS
 from crftool.text.strings import to_bytes
 
-TOOLS: dict[str, type[Tool]] = {DOCCANO: Doccano, PRODIGY: Prodigy, LABEL_STUDIO: LabelStudio}
 AS_SPACES = str.maketrans("\t\r\n", "   ")  # which a token from JSON may hold
 
 
@@ -33,30 +25,22 @@ def check_form(form: str, labels: LabelSet) -> None:
 
 
 def exported(suggestions: Sequence[Suggestion], form: str, shape: RowShape, unit: str | None = None) -> bytes:
-    """In UTF-8. Fields are named as in the model's own corpus, if that came from the same tool."""
+    """In UTF-8."""
     if form == COLUMNS:
         return to_bytes("".join(map(_as_columns, suggestions)))
-    file = OpenFile(TextFile(PROGRAM, "utf-8"), Reading(), Expectation(Purpose.TAG, shape=shape))
-    word = shape.word_name if shape.format == form and shape.word_name else "text"
-    tool = TOOLS[form](file, [{word: ""}])
+    return new_records.written(map(_as_record, suggestions), form, shape, unit)
 
-    def record(each: Suggestion) -> Record:
-        origin = {"file": each.file, "line": each.line, "doubt": round(each.doubt, 3)}
-        if each.record is not None:
-            origin["record"] = each.record
-        spans = in_unit(each.spans, each.text, unit or tool.usual_unit)
-        return tool.with_suggestions({word: each.text, "meta": origin}, spans)
 
-    batch = Batch((), (), is_array=form == LABEL_STUDIO, is_first=True, is_last=True)
-    return batch.written(list(map(record, suggestions)))
+def _as_record(suggestion: Suggestion) -> NewRecord:
+    meta = {"file": suggestion.file, "line": suggestion.line, "doubt": round(suggestion.doubt, 3)}
+    if suggestion.record is not None:
+        meta["record"] = suggestion.record
+    return NewRecord(suggestion.text, suggestion.spans, meta)
 
 
 def _as_columns(suggestion: Suggestion) -> str:
-    rows = zip(suggestion.rows, suggestion.labels, strict=True)
-    return (
-        "".join(
-            "\t".join([*(cell.translate(AS_SPACES) or BLANK for cell in row), label]) + "\n"
-            for row, label in rows
-        )
-        + "\n"
-    )
+    lines = []
+    for row, label in zip(suggestion.rows, suggestion.labels, strict=True):
+        cells = [cell.translate(AS_SPACES) or BLANK for cell in row]
+        lines.append("\t".join([*cells, label]) + "\n")
+    return "".join(lines) + "\n"

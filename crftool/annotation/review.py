@@ -30,7 +30,7 @@ from crftool.training.starting import training_for
 CONTEXT = 6  # tokens on either side
 
 
-class Doubt(NamedTuple):
+class Dispute(NamedTuple):
     """A stretch of tokens whose labels a model disputes. It holds whole chunks, given and proposed."""
 
     file: str
@@ -56,12 +56,14 @@ def load_review(inputs: Inputs, settings: Settings, folds: int) -> "Review":
 
 
 class Review:
-    """Iterate over it to judge each fold, and then ask for the doubts. The task must be the corpus's."""
+    """Iterate over it to judge each fold, and then ask for the disputes. The task must be the corpus's."""
 
     def __init__(self, corpus: Sentences, task: Task, settings: Settings, folds: int) -> None:
         if len(task.data) < 2:
             raise corpus.error("review needs two sentences or more; add blank lines, or use --classify")
-        self._corpus, self.task, self._settings = corpus, task, settings
+        self._corpus = corpus
+        self.task = task
+        self._settings = settings
         self.folds = min(folds, len(task.data))
         labels = task.labels
         given = known_labels(corpus, task.labels.names)
@@ -101,7 +103,7 @@ class Review:
         belief: Doubles = (marginals * counted).sum(axis=1)
         return belief
 
-    def doubts(self, count: int) -> list[Doubt]:
+    def disputes(self, count: int) -> list[Dispute]:
         """The likeliest errors first.
 
         A stretch is judged by the most believable of its disputed labels. By the least,
@@ -112,7 +114,7 @@ class Review:
         beliefs = np.maximum.reduceat(np.where(is_disputed, self._belief, -np.inf), bounds[:-1])
         found = np.flatnonzero(beliefs >= 0)
         likeliest = found[np.argsort(beliefs[found], kind="stable")[:count]]
-        return [self._doubt(int(bounds[k]), int(bounds[k + 1]), float(beliefs[k])) for k in likeliest]
+        return [self._dispute(int(bounds[k]), int(bounds[k + 1]), float(beliefs[k])) for k in likeliest]
 
     def _stretches(self, is_disputed: Flags) -> Offsets:
         """Where each starts, and the last ends: between any two tokens that no chunk joins."""
@@ -123,11 +125,11 @@ class Review:
             may_start[:-1] &= opens | ~self._chunking.inside[path]
         return np.flatnonzero(may_start)
 
-    def _doubt(self, start: int, end: int, belief: float) -> Doubt:
+    def _dispute(self, start: int, end: int, belief: float) -> Dispute:
         corpus = self._corpus
         joiner = joiner_of(self.task.shape, self._corpus.words)
         names = as_in_file(self.task.labels.names, replace(corpus.layout, label_names=()))
-        return Doubt(
+        return Dispute(
             *corpus.places[start],
             text=joiner.join(words_of(corpus, start, end)),
             context=in_context(corpus, start, end, CONTEXT, joiner),

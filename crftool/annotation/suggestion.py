@@ -8,6 +8,7 @@ may settle it; so each choice is unlike those before.
 import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -59,7 +60,8 @@ def suggest(
     if labeller.model.features.template.takes_attributes:
         raise OptionError("suggest shows people words, and this model knows only attributes; use a template")
     expected = expectation_of(labeller.model, Purpose.TAG)
-    labelled = read_batches(done, Reading(reading.encoding, tokeniser=reading.tokeniser), expected)
+    same_cuts = Reading(reading.encoding, tokeniser=reading.tokeniser, sentences=reading.sentences)
+    labelled = read_batches(done, same_cuts, replace(expected, skips_untouched=True))
     excluded = {key for batch in labelled for key in _keys(batch)}
     candidates = _shortlist(labeller, read_batches(pool, reading, expected), CANDIDATES * count, excluded)
     return [_with_guesses(labeller, chosen) for chosen in _varied(candidates, count)]

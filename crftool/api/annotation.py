@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from typing import Any
 
 from crftool.annotation import export, suggestion
-from crftool.annotation.review import Doubt, load_review
+from crftool.annotation.review import Dispute, load_review
 from crftool.annotation.suggestion import Suggestion
-from crftool.api.sources import Corpus, reading_of, sources_of
+from crftool.api.sources import Corpus, only_reading, sources_of
 from crftool.api.tagger import Tagger, tagger_of
-from crftool.api.training import inputs_of
+from crftool.api.training import program_inputs, reading_and_settings
 from crftool.api.vectors import Vectors
-from crftool.settings import DOCCANO, REVIEW_FOLDS, SHOWN, Settings, whole_number
+from crftool.settings import DOCCANO, REVIEW_FOLDS, SHOWN, whole_number
 from crftool.system.files import PathLike, check_output, writing
 
 
@@ -23,20 +23,23 @@ def review(
     partial: Corpus | None = None,
     vectors: Vectors | PathLike | None = None,
     **options: Any,
-) -> list[Doubt]:
+) -> list[Dispute]:
     """The labels that are most likely wrong, the likeliest first. Other arguments are as for `train`."""
     top, folds = whole_number("top", top, least=1), whole_number("folds", folds, least=2)
-    inputs = inputs_of(corpus, template, options, partial=partial, vectors=vectors)
-    under_review = load_review(inputs, Settings(**options), folds)
+    reading, settings = reading_and_settings(options)
+    inputs = program_inputs(corpus, template, reading, settings, partial=partial, vectors=vectors)
+    under_review = load_review(inputs, settings, folds)
     for _ in under_review:
         pass
-    return under_review.doubts(top)
+    return under_review.disputes(top)
 
 
 class Suggestions(list[Suggestion]):
     def __init__(self, suggestions: Iterable[Suggestion], tagger: Tagger, files: list[str]) -> None:
         super().__init__(suggestions)
-        self._labels, self._shape, self._files = tagger._model.labels, tagger._model.shape, files
+        self._labels = tagger._model.labels
+        self._shape = tagger._model.shape
+        self._files = files
 
     def save(self, path: PathLike, format: str = DOCCANO) -> None:
         """The format is "doccano", "prodigy", "label-studio" or "columns"."""
@@ -51,9 +54,9 @@ def suggest(
 ) -> Suggestions:
     """The n sentences of the pool that are most worth labelling, less those of the corpus `skip`.
 
-    Options say how to read the pool, such as input_format="text". Give a program's texts as {"text": ...}.
+    Options say how to read the pool, such as text=True. Give a program's texts as {"text": ...}.
     """
-    reading = reading_of("suggest", options)
+    reading = only_reading("suggest", options)
     tagger = tagger_of(model, reading.encoding)
     sources = sources_of(pool)
     done = sources_of(skip) if skip else []

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from crftool.api.sources import Corpus, reading_of, sources_of
+from crftool.api.sources import Corpus, only_reading, sources_of
 from crftool.api.tagger import Tagger, tagger_of
 from crftool.errors import OptionError
 from crftool.evaluation import comparison
@@ -21,7 +21,7 @@ def compare(
     **options: Any,
 ) -> comparison.Comparison:
     """Score the models on a labelled corpus, and each later one against the first. Options are `eval`'s."""
-    reading = reading_of("compare", options)
+    reading = only_reading("compare", options)
     if isinstance(models, str | os.PathLike | Tagger) or len(models) < 2:
         raise OptionError("compare takes a list of two models or more")
     shown = whole_number("disagreements", disagreements, least=0)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
 from crftool.corpus.reading import Reading, Source
-from crftool.errors import OptionError
+from crftool.errors import InputError, OptionError
 from crftool.system.files import PathLike
 
 Sentence = Sequence[Any]  # of rows, or of dicts of features
@@ -15,11 +15,15 @@ Corpus = PathLike | Sequence[PathLike] | Sequence[Sentence] | Sequence[Mapping[s
 def sources_of(corpus: Corpus) -> list[Source]:
     items = [corpus] if isinstance(corpus, str | os.PathLike) else list(corpus)
     if items and all(isinstance(item, str | os.PathLike) for item in items):
-        return [os.fspath(cast(PathLike, item)) for item in items]
+        paths = [os.fspath(cast(PathLike, item)) for item in items]
+        if len(paths) > 1 and any(" " in path for path in paths) and not any(map(os.path.exists, paths)):
+            way_out = 'give each text as {"text": ...}, or as a list of its words'
+            raise InputError(f"a list of strings names files, and none of these exists; {way_out}")
+        return list(paths)
     return [items]
 
 
-def reading_of(function: str, options: dict[str, Any]) -> Reading:
+def only_reading(function: str, options: dict[str, Any]) -> Reading:
     """For a function that has no other options."""
     reading = Reading.take(options)
     if options:

@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from crftool.api.sources import Corpus, Sentence, reading_of, sources_of
+import numpy as np
+
+from crftool.api.sources import Corpus, Sentence, only_reading, sources_of
 from crftool.arrays import offsets_of
 from crftool.corpus.notes import announce
 from crftool.corpus.open_file import Purpose
@@ -147,7 +149,7 @@ class Tagger:
         tokeniser = self._model.shape.tokeniser
         if not self._model.labels.chunking.marks_chunks or (tokeniser and tokeniser.unit != BY_CHARACTERS):
             raise OptionError("this model does not join characters into words; train one on segmented lines")
-        sentences, tokens = segmented.of_raw_lines(texts, PROGRAM, 1)
+        sentences, tokens = segmented.of_raw_lines(texts, PROGRAM, 1 + np.arange(len(texts)))
         return segmented.words_of(texts, tokens, self._labeller.tagging(sentences))
 
     def evaluate(self, corpus: Corpus, by: str | None = None, **options: Any) -> "Scores":
@@ -155,7 +157,7 @@ class Tagger:
         from crftool.evaluation.files import evaluate_model
 
         evaluation, notes = evaluate_model(
-            self._labeller, sources_of(corpus), reading_of("evaluate", options), by
+            self._labeller, sources_of(corpus), only_reading("evaluate", options), by
         )
         announce(notes)
         return evaluation.scores()

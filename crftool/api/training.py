@@ -1,7 +1,7 @@
 """`learn` and `tune` from Python."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import Any, NamedTuple
@@ -9,21 +9,17 @@ from typing import Any, NamedTuple
 from crftool.api.sources import Corpus, sources_of
 from crftool.api.tagger import Tagger, tagger_of
 from crftool.api.vectors import Vectors, table_of
-from crftool.cluster.connection import connected
-from crftool.corpus.notes import announce
 from crftool.corpus.reading import Reading
 from crftool.features.template import Template
 from crftool.features.template_files import HAS_MACRO, load_template, parse_template
 from crftool.preparation.inputs import Inputs
-from crftool.preparation.loading import load_task
 from crftool.settings import TUNING_FOLDS, Settings, whole_number
 from crftool.system.files import PathLike
-from crftool.training import tuning
 from crftool.training.checkpoint import Checkpoint
 from crftool.training.pairing import check_request
 from crftool.training.run import Training
-from crftool.training.starting import training_for, training_on
-from crftool.training.tuning import Trial
+from crftool.training.starting import training_on
+from crftool.training.tuning import Search, Trial, grid
 
 
 class Tuning(NamedTuple):
@@ -52,9 +48,9 @@ def train(
     A long run saves itself in the file `checkpoint`, from which the same call carries on after a crash.
     `cluster` is a distributed.Client, a Dask scheduler's address, or "local".
     """
-    inputs = inputs_of(corpus, template, options, dev=dev, init=init, partial=partial, vectors=vectors)
-    settings = Settings(**options)
+    reading, settings = reading_and_settings(options)
     check_request(settings, has_initial=init is not None, has_held_out=dev is not None)
+    inputs = program_inputs(corpus, template, reading, settings, dev, init, partial, vectors)
     progress = None if checkpoint is None else Checkpoint(checkpoint)
     with training_on(inputs, settings, cluster) as training:
         if progress:
@@ -80,30 +76,31 @@ def tune(
 ) -> Tuning:
     """Try each pair of penalties, as `crftool tune` does. Other arguments are as for `train`."""
     folds = whole_number("folds", folds, least=2)
-    inputs = inputs_of(corpus, template, options, dev=dev, partial=partial, vectors=vectors)
-    settings = Settings(**options)
-    candidates = tuning.grid(settings, _listed(l1), _listed(l2))
-    task, held_out = load_task(inputs, settings)
-    announce(task.notes)
-    with connected(cluster, settings.thread_count) as workers:
-        trials = tuning.summarise(list(tuning.try_all(task, held_out, candidates, folds, workers)))
-    best = tuning.best_of(trials)
-    training = training_for(task, tuning.with_penalties(settings, best.l1, best.l2))
-    return Tuning(_trained(training), best, trials)
+    reading, settings = reading_and_settings(options)
+    candidates = grid(settings, _listed(l1), _listed(l2))
+    inputs = program_inputs(corpus, template, reading, settings, dev=dev, partial=partial, vectors=vectors)
+    search = Search(inputs, candidates, folds, cluster)
+    for _ in search:
+        pass
+    return Tuning(_trained(search.best_training()), search.best(), search.summary())
 
 
-def inputs_of(
+def reading_and_settings(options: Mapping[str, Any]) -> tuple[Reading, Settings]:
+    rest = dict(options)
+    reading = Reading.take(rest)
+    return reading, Settings(**rest)
+
+
+def program_inputs(
     corpus: Corpus,
     template: PathLike | None,
-    options: dict[str, Any],
-    *,
+    reading: Reading,
+    settings: Settings,
     dev: Corpus | None = None,
     init: Tagger | PathLike | None = None,
     partial: Corpus | None = None,
     vectors: Vectors | PathLike | None = None,
 ) -> Inputs:
-    """Removes the options that say how to read files."""
-    reading = Reading.take(options)
     if partial is not None:
         reading = replace(reading, partial=tuple(sources_of(partial)))
     initial = None
@@ -116,7 +113,7 @@ def inputs_of(
         template=None if template is None else _template_of(template, reading.encoding),
         held_out=None if dev is None else sources_of(dev),
         initial=initial,
-        vectors=None if vectors is None else lambda: table_of(vectors, options.get("threads")),
+        vectors=None if vectors is None else lambda: table_of(vectors, settings.threads),
     )
 
 

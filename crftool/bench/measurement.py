@@ -21,7 +21,7 @@ from crftool.preparation.task import Task, prepare
 from crftool.settings import LATTICES, Settings
 from crftool.system.machine import peak_memory
 from crftool.tagging.labeller import Labeller
-from crftool.training.plan import costs_by_line, make_likelihood
+from crftool.training.network import costs_by_line, make_likelihood
 from crftool.training.run import Training
 
 REPEATS = 5

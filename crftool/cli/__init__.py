@@ -1,4 +1,4 @@
-"""The command line: the only code that prints, exits or handles signals.
+"""The command line: the only code that exits, or handles the signals of its own process.
 
 Commands import the rest of crftool when they run, so that --help never waits for numba.
 """

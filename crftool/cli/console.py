@@ -57,7 +57,9 @@ class Progress:
     """A bar on a terminal, and a line for each step elsewhere."""
 
     def __init__(self, unit: str, total: int | None, done: int = 0) -> None:
-        self.unit, self.done, self.bar = unit, done, None
+        self.unit = unit
+        self.done = done
+        self.bar = None
         if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
             from tqdm import tqdm
 

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, NoReturn
 import click
 
 from crftool import __version__
-from crftool.cli.following import keeping_the_work
 from crftool.cli.process import run_and_exit
+from crftool.cli.saving import keeping_the_work
 from crftool.errors import InputError, OptionError
 from crftool.settings import CRFPP, Settings
 from crftool.system.files import replacing

@@ -1,91 +1,22 @@
 """Showing a training run as it goes, for every command that trains."""
 
-import functools
 import logging
-import shlex
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import asdict, fields
+from contextlib import suppress
+from dataclasses import asdict
 from typing import TYPE_CHECKING, BinaryIO
 
-import click
-
-from crftool.cli import console, signals
-from crftool.errors import OutageError
+from crftool.cli import console
 from crftool.safe_text import json_text
-from crftool.settings import NATIVE, option_name
-from crftool.system.files import is_stream, open_in_place
+from crftool.system.files import open_in_place
 
 if TYPE_CHECKING:
-    from crftool.models.model import Model
-    from crftool.preparation.task import AnyTask
     from crftool.training.run import Training
     from crftool.training.step import Step
 
 log = logging.getLogger(__name__)
 
 
-def announce_template(task: "AnyTask") -> None:
-    """Say that the template is automatic, and give the command that prints it."""
-    from crftool.corpus.reading import Reading
-    from crftool.features.clusters import LINE_NAME
-
-    if task.features.template.takes_attributes:
-        return
-    given = click.get_current_context().params
-    words = ["crftool", "template", *(word for path in given["corpora"] for word in ("-c", path))]
-    for name in (*(each.name for each in fields(Reading)), "conllu", "classify"):
-        if isinstance(given[name], str):
-            words += [option_name(name), given[name]]
-        elif given[name] is True:
-            words.append(option_name(name))
-    if given["header"] is False:
-        words.append("--no-header")
-    lines = sum(not line.name.startswith(LINE_NAME) for line in task.features.template.lines)
-    log.info("Built a template of %d lines. To see and edit it: %s > my.template", lines, shlex.join(words))
-
-
-@contextmanager
-def keeping_the_work(
-    training: "Training", path: str, save: Callable[[], None], form: str = NATIVE
-) -> Iterator[None]:
-    """Call `save` at the end, whatever signal comes meanwhile. After an earlier one, save the last pass.
-
-    Likewise if a disk or a cluster fails.
-    """
-    from crftool.model_files.catalogue import save_model
-
-    is_saved = False
-    try:
-        yield
-        with signals.put_off():
-            save()
-            is_saved = True
-    except (KeyboardInterrupt, OutageError):
-        if training.kept and not is_saved:
-            with signals.put_off():
-                save_model(training.model(), f"{path}.interrupted", form)
-                log.warning("interrupted; saved pass %d as %s.interrupted", training.kept.number, path)
-        raise
-
-
-def train_and_save(training: "Training", path: str, log_path: str | None = None) -> "Model":
-    """Showing each pass, and with a checkpoint beside the model until that is safe."""
-    from crftool.model_files.catalogue import save_model
-    from crftool.training.checkpoint import Checkpoint
-
-    checkpoint = None if is_stream(path) else Checkpoint(f"{path}.checkpoint")
-    if checkpoint:
-        training.use_checkpoint(checkpoint)
-    trained = functools.cache(training.model)
-    with keeping_the_work(training, path, lambda: save_model(trained(), path)):
-        _follow(training, log_path)
-    if checkpoint:
-        checkpoint.discard()
-    return trained()
-
-
-def _follow(training: "Training", log_path: str | None) -> None:
+def follow(training: "Training", log_path: str | None) -> None:
     sizes = training.sizes
     log.info(
         "%s", ", ".join(f"{count:,} {name[:-1] if count == 1 else name}" for name, count in sizes.items())

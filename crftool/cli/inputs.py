@@ -1,13 +1,22 @@
 """The files that a command which trains is given."""
 
 import functools
+import logging
+import shlex
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
+import click
+
 from crftool.cli import console, options
+from crftool.settings import option_name
 
 if TYPE_CHECKING:
     from crftool.preparation.inputs import Inputs
+    from crftool.preparation.task import AnyTask
     from crftool.vectors.table import WordVectors
+
+log = logging.getLogger(__name__)
 
 SINGLE_FILES = ("template", "dev", "init", "vectors")  # options that name one each
 
@@ -40,3 +49,23 @@ def open_vectors(path: str, **how: Any) -> "WordVectors":
 
     with console.Progress("word", None) as progress:
         return read_vectors(path, show=progress.reach, **how)
+
+
+def announce_template(task: "AnyTask") -> None:
+    """Say that the template is automatic, and give the command that prints it."""
+    from crftool.corpus.reading import Reading
+    from crftool.features.clusters import LINE_NAME
+
+    if task.features.template.takes_attributes:
+        return
+    given = click.get_current_context().params
+    words = ["crftool", "template", *(word for path in given["corpora"] for word in ("-c", path))]
+    for name in (*(each.name for each in fields(Reading)), "conllu", "classify"):
+        if isinstance(given[name], str):
+            words += [option_name(name), given[name]]
+        elif given[name] is True:
+            words.append(option_name(name))
+    if given["header"] is False:
+        words.append("--no-header")
+    lines = sum(not line.name.startswith(LINE_NAME) for line in task.features.template.lines)
+    log.info("Built a template of %d lines. To see and edit it: %s > my.template", lines, shlex.join(words))

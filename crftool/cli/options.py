@@ -9,7 +9,7 @@ import click
 
 from crftool import limits, settings
 from crftool.cli import console
-from crftool.errors import CrftoolError, OptionError
+from crftool.errors import CrftoolError
 
 if TYPE_CHECKING:
     from crftool.corpus.reading import Reading
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 DEFAULT_MODEL = "model.crf"
+STANDARD = "-"  # in place of a file: standard input or output
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -79,7 +80,13 @@ quiet = click.option(
     callback=lambda _, __, is_given: console.be_quiet() if is_given else None,
     help="Show only warnings and errors.",
 )
-output = click.option("-o", "--output", default="-", metavar="FILE", help="[default: standard output]")
+output = click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    callback=lambda _, __, path: path or STANDARD,
+    help="[default: standard output]",
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 min_count = click.option("-f", "--min-count", type=int, metavar="N", help="Drop attributes seen fewer times.")
 sparse = click.option("--sparse", is_flag=True, help="Keep weights only for what occurs in training.")
@@ -110,6 +117,11 @@ reading = together(
         "--unknown", metavar="LABEL|none", help="What stands for a label that nobody gave, such as _."
     ),
     click.option("--tokeniser", type=click.Choice(settings.TOKENISERS), help="How raw text is cut."),
+    click.option(
+        "--sentences",
+        type=click.Choice(settings.SENTENCE_RULES),
+        help="Whether a raw text is cut into sentences.",
+    ),
     click.option(
         "--offsets", type=click.Choice(settings.OFFSETS), metavar="UNIT", help=", ".join(settings.OFFSETS)
     ),
@@ -154,15 +166,11 @@ training = together(
 )
 
 
-def reading_of(given: Mapping[str, Any], is_text: bool = False) -> "Reading":
+def reading_of(given: Mapping[str, Any]) -> "Reading":
     """From a command's options."""
     from crftool.corpus.reading import Reading
 
-    if not is_text:
-        return Reading.take(dict(given))
-    if given["input_format"] not in (None, settings.TEXT) or given["conllu"]:
-        raise OptionError("--text is a format of its own; leave out the other")
-    return Reading.take({**given, "input_format": settings.TEXT})
+    return Reading.take(dict(given))
 
 
 def settings_of(given: Mapping[str, Any]) -> settings.Settings:

@@ -6,10 +6,11 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
+from crftool.cli.options import STANDARD
 from crftool.errors import CrftoolError
 from crftool.settings import SAME
 from crftool.system.files import check_output, writing
-from crftool.system.machine import usable_cpus
+from crftool.system.machine import thread_count
 
 if TYPE_CHECKING:
     from crftool.corpus.reading import Reading
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     from crftool.tagging.output import Writer
 
 FEW_TOKENS = 1_000
-STANDARD = "-"  # in place of a file: standard input or output
 
 
 def open_output(path: str) -> AbstractContextManager[BinaryIO]:
@@ -78,5 +78,6 @@ def tag_files(
             stream.flush()
 
         batches = read_batches(files or [STANDARD], reading, expected, encoder.echo)
-        threads = usable_cpus() if threads is None else threads
-        pipeline(batches, render, deliver, threads, is_small=lambda batch: batch.tokens < FEW_TOKENS)
+        pipeline(
+            batches, render, deliver, thread_count(threads), is_small=lambda batch: batch.tokens < FEW_TOKENS
+        )

@@ -21,10 +21,10 @@ from crftool.labels.label_set import LabelSet, labels_of_chunks
 from crftool.safe_text import quoted
 from crftool.settings import BRAT, BY_WORDS
 from crftool.text.column import Column
-from crftool.text.tokeniser import HALF_CHARACTER, Tokeniser, Tokens
+from crftool.text.tokeniser import ALWAYS_CUT, HALF_CHARACTER, Tokeniser, Tokens
 
 # For a model that records no tokeniser: the habits of most tokenised corpora.
-USUAL_TOKENISER = Tokeniser(joiners="&-./", keeps_initials=True, keeps_units=True, whole_up_to=0)
+USUAL_TOKENISER = Tokeniser(joiners="&-./", keeps_initials=True, keeps_units=True, whole_up_to=ALWAYS_CUT)
 LINE_END = re.compile(r"\r\n?|\n")
 WIDENED = "spans that start or end within a token, and were widened (see --tokeniser)"
 DROPPED = "spans that have no token of their own, and were left out"
@@ -51,6 +51,8 @@ class Aligner:
     def __init__(self, file: OpenFile, layout: Layout, usual_unit: str = CODE_POINTS) -> None:
         self.file = file
         self.tokeniser = _tokeniser(file)
+        if file.reading.sentences:
+            self.tokeniser = self.tokeniser.with_sentences(file.reading.sentences)
         self.has_labels = file.purpose is not Purpose.TAG
         self.layout = replace(layout, tokeniser=self.tokeniser)
         if self.has_labels:
@@ -62,6 +64,8 @@ class Aligner:
         if not self.file.purpose.writes_back:
             self.file.remarks.counts.update(each.left_out_as for each in documents if each.left_out_as)
             documents = [each for each in documents if not each.left_out_as]
+        if self.file.expected.skips_untouched:
+            documents = [each for each in documents if not each.is_untouched]
         tokens = self.tokeniser.split([document.text for document in documents])
         if self.tokeniser.lacks_spaces(tokens.words):
             cause = (

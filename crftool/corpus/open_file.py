@@ -38,6 +38,7 @@ class Expectation:
     labels: LabelSet | None = None
     shape: RowShape = field(default_factory=RowShape)
     columns_read: frozenset[int] | None = None  # None if the template will be made to fit the file
+    skips_untouched: bool = False  # a project's tasks that nobody has labelled, or been offered
 
     @property
     def inputs_needed(self) -> int:

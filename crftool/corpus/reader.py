@@ -20,9 +20,7 @@ from crftool.corpus.formats import (
     token_lists,
     word_tag,
 )
-from crftool.corpus.formats.doccano import Doccano
-from crftool.corpus.formats.label_studio import LabelStudio
-from crftool.corpus.formats.prodigy import Prodigy
+from crftool.corpus.formats.new_records import TOOLS
 from crftool.corpus.formats.records import Batch, read_records
 from crftool.corpus.guesses.fields import format_of_records
 from crftool.corpus.guesses.file_format import JSON, format_of, is_brat
@@ -53,9 +51,7 @@ LINE_FORMATS: dict[str, Callable[[OpenFile], Iterator[Sentences]]] = {
 # These get the first batch, from which to settle the fields, and then all of them.
 RECORD_FORMATS: dict[str, Callable[[OpenFile, Batch, Iterable[Batch]], Iterator[Sentences]]] = {
     settings.TOKENS: token_lists.read,
-    settings.DOCCANO: Doccano.read,
-    settings.PRODIGY: Prodigy.read,
-    settings.LABEL_STUDIO: LabelStudio.read,
+    **{name: tool.read for name, tool in TOOLS.items()},
 }
 
 

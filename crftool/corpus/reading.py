@@ -17,9 +17,11 @@ NONE = "none"  # as the value of an option: the file has no such thing
 LITERAL = "literal"  # the format of the drop-in commands: CRF++'s columns, about which nothing is guessed
 
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": BLANKS}
+SHORT_FORMS = (settings.CONLLU, settings.TEXT)  # formats that have an option of their own
 CHOICES = {
     "input_format": settings.FORMATS,
     "tokeniser": settings.TOKENISERS,
+    "sentences": settings.SENTENCE_RULES,
     "offsets": settings.OFFSETS,
     "overlaps": settings.OVERLAPS,
 }
@@ -43,6 +45,7 @@ class Reading:
     unknown: str | None = None  # what stands in place of a label that nobody gave
     partial: tuple[Source, ...] = ()  # of spans that say nothing of the text between their spans
     tokeniser: str | None = None
+    sentences: str | None = None
     offsets: str | None = None
     overlaps: str | None = None
 
@@ -50,10 +53,11 @@ class Reading:
     def take(cls, options: dict[str, Any]) -> "Reading":
         """From a user's words, which are checked, and removed from among the other options."""
         given = {each.name: options.pop(each.name, None) for each in fields(cls)}
-        if options.pop("conllu", False):
-            if given["input_format"] not in (None, settings.CONLLU):
-                raise OptionError("--conllu and --input-format name different formats; give one")
-            given["input_format"] = settings.CONLLU
+        for name in SHORT_FORMS:
+            if options.pop(name, False):
+                if given["input_format"] not in (None, name):
+                    raise OptionError(f"--{name} is a format of its own; leave out the other")
+                given["input_format"] = name
         given = {name: value for name, value in given.items() if value is not None}
         for name, choices in CHOICES.items():
             if name in given and given[name] not in choices:

@@ -130,7 +130,8 @@ class RowShape:
         return self._by_order(sentences, read, self.inputs)
 
     def _by_name(self, sentences: Sentences, read: Collection[int], inputs: Sequence[int]) -> Sources:
-        layout, sources = sentences.layout, {}
+        layout = sentences.layout
+        sources = {}
         for column in read:
             source = layout.word if column == self.word else layout.column_named(self._name_of(column) or "")
             if source is None and len(layout.inputs) == len(inputs):  # the same columns, under other names

@@ -30,6 +30,7 @@ class Document:
     spans: Sequence[Span] = ()
     left_out_as: str | None = None  # why it must not be learned from
     span_places: Sequence[Place] = ()  # if each span has a line of its own
+    is_untouched: bool = False  # see Expectation
 
     def place_of(self, span: int) -> Place:
         return self.span_places[span] if self.span_places else self.place
@@ -37,14 +38,15 @@ class Document:
 
 def spans_of(chunks: Chunks, tokens: Tokens, texts: Sequence[str]) -> list[list[Span]]:
     """A model's chunks, for each of the texts that the tokens came from."""
+    firsts, afters = tokens.past_marks(np.stack([chunks.firsts, chunks.lasts + 1]))
     owners = (np.searchsorted(tokens.text_offsets, chunks.firsts, side="right") - 1).tolist()
-    starts, ends = tokens.starts[chunks.firsts].tolist(), tokens.ends[chunks.lasts].tolist()
+    starts = tokens.starts[np.minimum(firsts, afters - 1)].tolist()
+    ends = tokens.ends[afters - 1].tolist()
     probabilities = [None] * len(owners) if chunks.probabilities is None else chunks.probabilities.tolist()
     spans: list[list[Span]] = [[] for _ in texts]
-    for owner, start, end, kind, probability in zip(
-        owners, starts, ends, chunks.kinds, probabilities, strict=True
-    ):
-        spans[owner].append(Span(start, end, kind, texts[owner][start:end], probability))
+    for k in np.flatnonzero(firsts < afters).tolist():  # the others were only marks
+        text = texts[owners[k]][starts[k] : ends[k]]
+        spans[owners[k]].append(Span(starts[k], ends[k], chunks.kinds[k], text, probabilities[k]))
     return spans
 
 

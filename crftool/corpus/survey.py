@@ -45,12 +45,13 @@ class Surveyor:
                     "CRFsuite's data must fit in this machine's memory; use a part, or a template"
                 )
             self._notes += stretch.notes
-            places = (self._tokens + stretch.offsets) // self._part_tokens
+            part_of = (self._tokens + stretch.offsets) // self._part_tokens
             self._tokens += stretch.tokens
             first = 0
-            for last in (np.flatnonzero(np.diff(places)) + 1).tolist():
+            for last in (np.flatnonzero(np.diff(part_of)) + 1).tolist():
                 yield self._noted(Sentences.chain([*waiting, _sentences(stretch, first, last)]))
-                waiting, first = [], last
+                waiting = []
+                first = last
             if first < len(stretch):
                 waiting.append(_sentences(stretch, first, len(stretch)))
         if waiting:

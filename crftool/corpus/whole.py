@@ -50,7 +50,8 @@ def joined(stretches: Sequence[Sentences]) -> Sentences:
 
 def until_past(most_tokens: int | None, stretches: Iterable[Sentences]) -> list[Sentences]:
     """All, or the first that have more tokens than that."""
-    taken, tokens = [], 0
+    taken = []
+    tokens = 0
     for stretch in stretches:
         taken.append(stretch)
         tokens += stretch.tokens
@@ -100,7 +101,7 @@ def expectation_from(first: Sentences, expected: Expectation) -> Expectation:
     )
 
 
-def shape_of(corpus: Sentences) -> RowShape:
+def shape_of(corpus: Sentences, min_count: int = 1) -> RowShape:
     """All that a model should remember of a corpus, to read other files and raw text in the same way."""
     if corpus.attributes:
         return RowShape.of(corpus.layout)
@@ -110,7 +111,7 @@ def shape_of(corpus: Sentences) -> RowShape:
         are_bare_roles = set(labels.as_texts()) - {BLANK} in ({"B", "I"}, {*"BMES"}, {*"BIES"}, {*"BES"})
         tokeniser = replace(tokeniser, is_segmenter=tokeniser.is_segmenter or are_bare_roles)
     if not tokeniser.is_segmenter:
-        tokeniser = with_sentence_rule(tokeniser, corpus)
+        tokeniser = with_sentence_rule(tokeniser, corpus, min_count)
     first_rows = range(min(corpus.tokens, diagnosis.ROWS_JUDGED))
     rows = [[corpus.columns[k][row] for k in layout.inputs] for row in first_rows]
     resembles_prose = len(layout.inputs) > 1 and any(

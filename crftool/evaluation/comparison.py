@@ -1,11 +1,12 @@
 """Comparing models on one labelled file, with intervals.
 
-Each model reads the file as it would alone, so two may cut a raw text differently. Places are therefore
+Each model reads the file as it would alone, so two may cut a raw text differently. Positions are therefore
 counted in characters other than spaces, and what is resampled is the *passage*: the text between two
 sentence ends on which all models agree. As a rule that is one sentence.
 """
 
 import functools
+import itertools
 import logging
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
@@ -32,8 +33,8 @@ from crftool.text.decoding import can_be_read_again
 log = logging.getLogger(__name__)
 
 FEW_PASSAGES = 30
-TALLIES = 5
-TOKENS, RIGHT_TOKENS, GOLD, FOUND, CORRECT = range(TALLIES)
+KINDS_OF_COUNT = 5
+TOKENS, RIGHT_TOKENS, GOLD, FOUND, CORRECT = range(KINDS_OF_COUNT)
 
 
 class Marked(NamedTuple):
@@ -77,12 +78,14 @@ def compare(
     if len(bounds) - 1 < FEW_PASSAGES:
         log.warning("there are only %d sentences, so the intervals may be too narrow", len(bounds) - 1)
 
-    tallies = np.stack([result.tallies(bounds) for result in results], axis=1)  # [passages, models, TALLIES]
+    counts = np.stack(
+        [result.counts(bounds) for result in results], axis=1
+    )  # [passages, models, KINDS_OF_COUNT]
     has_f1 = all(result.scores.overall for result in results)
-    samples = _scores(resampled_sums(tallies), has_f1)
+    samples = _scores(resampled_sums(counts), has_f1)
     models = range(len(results))
     differing = _differing_passages(results, bounds)
-    errors = _errors(tallies, results[0].scores.unit)
+    errors = _errors(counts, results[0].scores.unit)
     starkest = sorted(differing, key=lambda passage: -np.ptp(errors[passage]))[:shown]
     return Comparison(
         unit=results[0].scores.unit,
@@ -95,7 +98,7 @@ def compare(
 
 
 class _Mark(NamedTuple):
-    start: int  # a place
+    start: int  # a position
     end: int
     label: str
 
@@ -120,18 +123,19 @@ class _Result:
         self.text = Sentences.chain(batches)
         self._joiner = joiner_of(labeller.model.shape, self.text.words)
         lengths = np.array([len("".join(word.split())) for word in self.text.words.values.as_texts()])
-        self.places = offsets_of(lengths[self.text.words.codes])  # [N + 1] each token's
+        self.positions = offsets_of(lengths[self.text.words.codes])  # [N + 1] each token's
         self.gold = [mark for each in self._outcomes for mark in self._marks(each.tokens, each.gold)]
         self.found = [mark for each in self._outcomes for mark in self._marks(each.tokens, each.found)]
 
     def _marks(self, tokens: Offsets, chunks: Chunks) -> Iterator[_Mark]:
-        starts, ends = self.places[tokens[chunks.firsts]], self.places[tokens[chunks.lasts] + 1]
+        starts = self.positions[tokens[chunks.firsts]]
+        ends = self.positions[tokens[chunks.lasts] + 1]
         return map(_Mark, starts.tolist(), ends.tolist(), chunks.kinds)
 
-    def tallies(self, bounds: Offsets) -> Doubles:
-        """[passages, TALLIES]"""
-        passage_of = _passage_at(bounds, self.places[:-1])
-        tallies = np.zeros((len(bounds) - 1, TALLIES))
+    def counts(self, bounds: Offsets) -> Doubles:
+        """[passages, KINDS_OF_COUNT]"""
+        passage_of = _passage_at(bounds, self.positions[:-1])
+        counts = np.zeros((len(bounds) - 1, KINDS_OF_COUNT))
         for tokens, is_token_right, gold, found, is_found_right in self._outcomes:
             counted = {
                 TOKENS: tokens,
@@ -141,33 +145,35 @@ class _Result:
                 CORRECT: tokens[found.firsts[is_found_right]],
             }
             for column, own in counted.items():
-                tallies[:, column] += np.bincount(passage_of[own], minlength=len(tallies))
-        return tallies
+                counts[:, column] += np.bincount(passage_of[own], minlength=len(counts))
+        return counts
 
-    def token_at(self, place: int) -> int:
-        return int(np.searchsorted(self.places, place))
+    def token_at(self, position: int) -> int:
+        return int(np.searchsorted(self.positions, position))
 
     def text_between(self, start: int, end: int) -> str:
         return self._joiner.join(words_of(self.text, self.token_at(start), self.token_at(end)))
 
 
 def _passages(results: list[_Result]) -> Offsets:
-    """The places where each starts, and the last ends."""
+    """The positions where each starts, and the last ends."""
     first = results[0]
     for other in results[1:]:
-        if other.label_columns != first.label_columns or other.places[-1] != first.places[-1]:
+        if other.label_columns != first.label_columns or other.positions[-1] != first.positions[-1]:
             cause = "the models read different columns of this file"
             raise first.text.error(f"{cause}; name one for all with --label-column or --word-column")
         if other.scores.unit != first.scores.unit:
             raise OptionError("one model would be scored by chunk and another by token; choose with --by")
-    bounds: Offsets = functools.reduce(np.intersect1d, (each.places[each.text.offsets] for each in results))
+    bounds: Offsets = functools.reduce(
+        np.intersect1d, (each.positions[each.text.offsets] for each in results)
+    )
     if len(bounds) < 3:
         raise first.text.error("an interval needs many sentences, and there is one; add blank lines")
     return bounds
 
 
-def _passage_at(bounds: Offsets, places: Array) -> Offsets:
-    return np.searchsorted(bounds[:-1], places, side="right") - 1
+def _passage_at(bounds: Offsets, positions: Array) -> Offsets:
+    return np.searchsorted(bounds[:-1], positions, side="right") - 1
 
 
 def _scores(sums: Doubles, has_f1: bool) -> dict[str, Doubles]:
@@ -177,9 +183,9 @@ def _scores(sums: Doubles, has_f1: bool) -> dict[str, Doubles]:
     return {name: part / np.maximum(whole, 1) for name, (part, whole) in fractions.items()}
 
 
-def _errors(tallies: Doubles, unit: str) -> Offsets:
+def _errors(counts: Doubles, unit: str) -> Offsets:
     """[passages, models]"""
-    tokens, right, gold, found, correct = np.moveaxis(tallies.astype(np.int64), -1, 0)
+    tokens, right, gold, found, correct = np.moveaxis(counts.astype(np.int64), -1, 0)
     errors: Offsets = gold + found - 2 * correct if unit == CHUNK else tokens - right
     return errors
 
@@ -197,13 +203,10 @@ def _disagreement(results: list[_Result], start: int, end: int, errors: Offsets)
     first = results[0]
     versions = [(first, within(first.gold)), *((result, within(result.found)) for result in results)]
     common = set.intersection(*(set(marks) for _, marks in versions))
-    gold, *predicted = (
-        [
-            Marked(result.text_between(mark.start, mark.end), mark.label)
-            for mark in marks
-            if mark not in common
-        ]
-        for result, marks in versions
-    )
+
+    def uncommon(result: _Result, marks: list[_Mark]) -> list[Marked]:
+        return [Marked(result.text_between(x.start, x.end), x.label) for x in marks if x not in common]
+
+    gold, *predicted = itertools.starmap(uncommon, versions)
     place = first.text.places[first.token_at(start)]
     return Disagreement(*place, first.text_between(start, end), gold, predicted, errors.tolist())

@@ -38,6 +38,7 @@ class Outcome(NamedTuple):
 
 
 class Example(NamedTuple):
+    token: int  # of all that were added
     place: Place
     text: str  # the token in its context
 
@@ -79,7 +80,8 @@ class Evaluation:
 
     @classmethod
     def of(cls, model: Model, unit: str | None = None, outside: str | None = None) -> "Evaluation":
-        unit = unit or (TOKEN if model.shape.are_examples else None)
+        if unit is None and model.shape.are_examples:
+            unit = TOKEN
         return cls(unit, outside or model.labels.outside, model.labels.names)
 
     def add(self, gold: Column, predicted: Column, offsets: Offsets, rows: Sentences | None = None) -> None:
@@ -102,7 +104,9 @@ class Evaluation:
             self._pairs[pair] += len(tokens)
             if rows:
                 shown = self._examples.setdefault(pair, [])
-                shown += [_example(rows, token) for token in known[tokens[: EXAMPLES - len(shown)]].tolist()]
+                for token in known[tokens[: EXAMPLES - len(shown)]].tolist():
+                    text = in_context(rows, token, token + 1, CONTEXT)
+                    shown.append(Example(first + token, rows.places[token], text))
         small = np.min_scalar_type(len(labels))
         # Each run of known tokens stands as a sentence, so that no chunk reaches across a gap.
         runs = np.unique(before[np.concatenate([offsets, unknown])])
@@ -211,11 +215,12 @@ class Evaluation:
         chunking = self._chunking()
         counts = self._count_tokens()[0]
         kinds = {parts.kind for parts in chunking.parts.values()}
+        firsts = sorted((examples[0], gold) for (gold, _), examples in self._examples.items())
         places: dict[str, Place] = {}
-        for (label, _), (example, *_) in self._examples.items():
+        for example, label in firsts:
             is_plain = chunking.marks_chunks and label not in (*chunking.parts, chunking.outside)
             if is_plain and (label in kinds or counts[label] <= STRAY_COUNT) and label not in self._known:
-                places[label] = min(example.place, places.get(label, example.place))
+                places.setdefault(label, example.place)
         return places
 
     def confusions(self) -> list[Confusion]:
@@ -244,7 +249,3 @@ def _as_chunks(path: Array, labels: list[str], chunking: Chunking) -> Chunks:
     """One for each token that is not outside."""
     tokens = np.flatnonzero(chunking.inside[path])
     return Chunks(tokens, tokens, [labels[label] for label in path[tokens].tolist()])
-
-
-def _example(rows: Sentences, token: int) -> Example:
-    return Example(rows.places[token], in_context(rows, token, token + 1, CONTEXT))

@@ -1,6 +1,6 @@
 """Scoring labelled files, by a model or by the predictions that they hold."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from crftool.corpus.notes import Note
 from crftool.corpus.open_file import Expectation, Purpose
@@ -25,12 +25,15 @@ def evaluate_model(
 ) -> Evaluated:
     evaluation = Evaluation.of(labeller.model, unit, reading.outside)
     expected = expectation_of(labeller.model, Purpose.SCORE)
-    readers = [Reader(source, reading, expected) for source in sources]
-    for reader in readers:
+    notes: list[Note] = []
+    for source in sources:
+        reader = Reader(source, reading, expected)
         for batch in filter(len, reader):
             evaluation.add_tagging(labeller, batch, top)
             on_batch(batch)
-    return _with_notes(evaluation, readers)
+        notes += reader.notes()
+    _check_scored(evaluation, reader)
+    return evaluation, [*notes, *_strays(evaluation)]
 
 
 def evaluate_tagged(path: str, reading: Reading, unit: str | None) -> Evaluated:
@@ -39,14 +42,16 @@ def evaluate_tagged(path: str, reading: Reading, unit: str | None) -> Evaluated:
     reader = Reader(path, reading, Expectation(Purpose.COMPARE))
     for batch in filter(len, reader):
         evaluation.add_tagged(batch)
-    return _with_notes(evaluation, [reader])
+    _check_scored(evaluation, reader)
+    return evaluation, [*reader.notes(), *_strays(evaluation)]
 
 
-def _with_notes(evaluation: Evaluation, readers: Sequence[Reader]) -> Evaluated:
+def _check_scored(evaluation: Evaluation, last: Reader) -> None:
     if not evaluation.tokens:
-        raise readers[-1].file.error("holds no rows or labelled records to score")
-    notes = [note for reader in readers for note in reader.notes()]
+        raise last.file.error("holds no rows or labelled records to score")
+
+
+def _strays(evaluation: Evaluation) -> Iterator[Note]:
     for label, place in evaluation.strays().items():
         cause = f"the label {quoted(label)} has no role such as B or I, so each run of it counts as a chunk"
-        notes.append(Note(f"{place}: {cause}", is_warning=True))
-    return evaluation, notes
+        yield Note(f"{place}: {cause}", is_warning=True)

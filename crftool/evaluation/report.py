@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from crftool.evaluation.counting import Confusion, Evaluation
+from crftool.evaluation.counting import Confusion, Evaluation, Example
 from crftool.evaluation.scores import Counts, Scores
 
 
@@ -40,5 +40,10 @@ def _of_confusion(confusion: Confusion) -> dict[str, Any]:
         "gold": confusion.gold,
         "predicted": confusion.predicted,
         "count": confusion.tokens,
-        "examples": [{"line": example.place.line, "text": example.text} for example in confusion.examples],
+        "examples": list(map(_of_example, confusion.examples)),
     }
+
+
+def _of_example(example: Example) -> dict[str, Any]:
+    _, line, record = example.place
+    return {"line": line, "text": example.text} | ({} if record is None else {"record": record})

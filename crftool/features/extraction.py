@@ -101,7 +101,9 @@ class Expansion:
     """The pieces that one batch of sentences gives a template, from which lines are then expanded."""
 
     def __init__(self, extractor: Extractor, sentences: Sentences) -> None:
-        self.extractor, self.sentences, tokens = extractor, sentences, sentences.tokens
+        self.extractor = extractor
+        self.sentences = sentences
+        tokens = sentences.tokens
         columns = extractor.columns(sentences)
         self.ranges: dict[View, tuple[int, int]] = {}  # each view's first piece, and how many it has
         parts = [extractor.literals]
@@ -143,7 +145,8 @@ class Expansion:
         """The line's macros as the kernels take them, and the size of its memo."""
         combinations = math.prod(self.ranges[macro.view][1] for macro in line.macros)
         has_memo = combinations <= MEMO_PER_TOKEN * self.sentences.tokens
-        recipe, radix = [], 1
+        recipe = []
+        radix = 1
         for macro in line.macros:
             first_piece, pieces = self.ranges[macro.view]
             recipe += [self.first_code[macro.view, macro.row, macro.absolute], first_piece, radix]

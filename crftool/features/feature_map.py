@@ -62,6 +62,10 @@ class FeatureMap:
     def shared_edges(self) -> bool:
         return not any(line.macros for line in self.template.of_kind(EDGE))
 
+    @property
+    def attribute_count(self) -> int:
+        return len(self.nodes) + len(self.edges)
+
     def attributes(self, kind: str) -> StringSet:
         return self.nodes if kind == NODE else self.edges
 
@@ -102,7 +106,9 @@ class FeatureMap:
         if sentences.attributes:
             return self._extended_by_given(sentences.offsets, sentences.attributes, min_count)
         pieces = Expansion(self._extractor, sentences)
-        sets, numbers, origins = {}, {}, {}
+        sets = {}
+        numbers = {}
+        origins = {}
         for kind in (NODE, EDGE):
             lines = self.template.of_kind(kind)
             inherited = len(self.attributes(kind))
@@ -150,7 +156,9 @@ class FeatureMap:
         """numbers(kind) is [N * lines of that kind], and cells(column) is [N]."""
         tokens = offsets.item(-1)
         edges = self.constant_edges if self.shared_edges else _features(numbers(EDGE), tokens)
-        vectors, column, windows = self.template.vectors, self.template.vector_column, NO_WINDOWS
+        vectors = self.template.vectors
+        column = self.template.vector_column
+        windows = NO_WINDOWS
         if vectors and vectors.dimensions and column is not None:
             windows = windows_of(vectors.rows_of(cells(column)), offsets)
         return Dataset(offsets, _features(numbers(NODE), tokens), edges, self.shared_edges, windows=windows)

@@ -15,7 +15,8 @@ from crftool.arrays import Ids, Offsets
 from crftool.text.column import Column
 from crftool.text.tokeniser import UNSPACED
 
-OUTSIDE, NO_MATCH = "O", -1
+OUTSIDE = "O"
+NO_MATCH = -1
 BEGINS, INSIDE, ENDS, SINGLE = range(4)
 PLACES = "BIES"
 NEEDLESS_SPACE = re.compile(rf"(?<![^\W{UNSPACED}]) | (?![^\W{UNSPACED}])")  # one that parts no two words

@@ -142,7 +142,9 @@ class Template:
 
 
 def _parse(text: str, source: str, number: int) -> tuple[tuple[str, ...], tuple[Macro, ...]]:
-    literals, macros, done = [], [], 0
+    literals = []
+    macros = []
+    done = 0
     while (start := text.find("%", done)) >= 0:
         literals.append(text[done:start])
         try:

@@ -97,7 +97,8 @@ def _proximal_share(job: Job) -> float:
 
 class _Ascent:
     def __init__(self, job: Job, store: Store) -> None:
-        chain, longest = store.extent.chain, store.extent.longest_piece + 1
+        chain = store.extent.chain
+        longest = store.extent.longest_piece + 1
         self._job = job
         self._store = store
         self._stiffness = _stiffness(job.penalty)

@@ -71,7 +71,10 @@ class _Search:
     def __init__(
         self, loss: Loss, penalty: Penalty, weights: Floats, history: History, sweep: Sweeper
     ) -> None:
-        self._loss, self._penalty, self._history, self._sweep = loss, penalty, history, sweep
+        self._loss = loss
+        self._penalty = penalty
+        self._history = history
+        self._sweep = sweep
         self._under_l1 = penalty.l1 > 0
         self.x = penalty.offset_of(weights)
         self._trial, self._gradient = zeros(len(weights)), zeros(len(weights))

@@ -34,7 +34,10 @@ class DiskCorpus:
 
     def __init__(self, network: Linear, data: StoredDataset) -> None:
         self.network, self.data = network, data
-        chain, extents, tokens, pieces = network.structure.chain, [], [], []
+        chain = network.structure.chain
+        extents = []
+        tokens = []
+        pieces = []
         for runs in data.stretches:
             part = data.read(runs)
             bounds = part.offsets[offsets_of(data.run_sentences[runs])]
@@ -92,7 +95,8 @@ class DiskLikelihood:
 
 class DiskStore:
     def __init__(self, corpus: DiskCorpus, magnitudes: Floats | None, keeps: Keeps) -> None:
-        self.extent, self.keeps = corpus.extent, keeps
+        self.extent = corpus.extent
+        self.keeps = keeps
         self._corpus = corpus
         self._magnitudes = magnitudes
         self._run_bytes = corpus.run_bytes(keeps)

@@ -113,7 +113,8 @@ def _pick_rate(job: Job, block: Block, scratch: Scratch) -> float:
             loss = loss_after(rate * factor)
             if not loss < best:
                 break
-            best, rate = loss, rate * factor
+            best = loss
+            rate = rate * factor
         if rate != guess:
             break
     return min(rate, 1 / max(job.penalty.l2, 1e-9))

@@ -28,7 +28,8 @@ def write_archive(arrays: Mapping[str, Array], file: BinaryIO) -> None:
             member = zipfile.ZipInfo(name)
             is_zip64 = array.nbytes >= ZIP64_FROM
             # With a fixed date and system, equal models are equal files.
-            member.create_system, member.external_attr = 3, 0o644 << 16
+            member.create_system = 3
+            member.external_attr = 0o644 << 16
             header = LOCAL_HEADER.size + len(name) + EXTRA_FIELD.size + (ZIP64_FIELD_BYTES if is_zip64 else 0)
             padding = -(file.tell() + header) % CACHE_LINE
             member.extra = EXTRA_FIELD.pack(PADDING_FIELD, padding) + bytes(padding)

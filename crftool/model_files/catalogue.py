@@ -1,4 +1,4 @@
-"""Opening and saving models. To add a format, write its file and a row of READERS or WRITERS."""
+"""Opening and saving models. To add a format, name it below and in settings.MODEL_FORMATS."""
 
 import gzip
 import io
@@ -144,5 +144,6 @@ def _format_for(model: Model, path: PathLike) -> str:
 
 
 def model_bytes(model: Model, form: str = NATIVE, encoding: str | None = None) -> bytes:
-    WRITERS[form](model.in_hash_order(), file := io.BytesIO(), encoding)
+    file = io.BytesIO()
+    WRITERS[form](model.in_hash_order(), file, encoding)
     return file.getvalue()

@@ -75,7 +75,7 @@ def read_header(archive: Archive) -> Header:
     with damage_if(LookupError, ValueError):
         "".encode(header.encoding)
     _check_labels(header.labels)
-    _check_rows(header.rows)
+    _check_shape(header.rows)
     return header
 
 
@@ -85,9 +85,11 @@ def _check_labels(labels: LabelSet) -> None:
     require(agree and labels.scheme in (None, *SCHEMES), "its labels disagree")
 
 
-def _check_rows(rows: RowShape) -> None:
-    for number in (rows.columns, rows.label_column, *(rows.inputs or ()), *rows.numbering):
+def _check_shape(shape: RowShape) -> None:
+    for number in (shape.columns, shape.label_column, *(shape.inputs or ()), *shape.numbering):
         require(number is None or 0 <= number <= limits.COLUMNS, "a column's number is not one")
-    require(rows.label is None or rows.label < (rows.columns or limits.COLUMNS), "its label is in no column")
-    if tokeniser := rows.tokeniser:
+    require(
+        shape.label is None or shape.label < (shape.columns or limits.COLUMNS), "its label is in no column"
+    )
+    if tokeniser := shape.tokeniser:
         require(tokeniser.unit in TOKENISERS and all(tokeniser.kept), "its tokeniser is unknown")

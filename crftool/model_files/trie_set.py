@@ -22,7 +22,8 @@ class Trie:
     """As in kernels/text/trie.py. Its keys are numbered in the order of their values."""
 
     def __init__(self, cells: Ids) -> None:
-        self.cells, self.is_ascii = cells, True
+        self.cells = cells
+        self.is_ascii = True
         entries = np.concatenate([self._scan(first) for first in range(0, len(cells) // 2, SCAN_CELLS)])
         entries.sort()
         self.ends: Offsets = entries & 0xFFFFFFFF  # the cell of each key's

@@ -31,7 +31,8 @@ def recognise(head: bytes) -> bool:
 
 class _Cursor:
     def __init__(self, text: bytes) -> None:
-        self.text, self.at = text, 0
+        self.text = text
+        self.at = 0
 
     def expect(self, pattern: re.Pattern[bytes]) -> re.Match[bytes]:
         match = pattern.match(self.text, self.at)

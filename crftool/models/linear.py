@@ -64,7 +64,8 @@ class Linear:
 
     def layers(self, weights: Floats) -> Layers:
         """Views of the layers' parameters, padded to whole vectors in every direction."""
-        views, start = {}, self.structure.size
+        views = {}
+        start = self.structure.size
         for name, shape in self.shapes.items():
             views[name] = weights[start : start + _padded_size(shape)].reshape([padded(n) for n in shape])
             start += _padded_size(shape)

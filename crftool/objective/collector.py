@@ -24,7 +24,8 @@ class Collector:
     """Holds one slab's residuals, and the postings of every slab."""
 
     def __init__(self, structure: Structure, data: Dataset, slabs: list[Slab], workers: Workers) -> None:
-        self._structure, self._threads = structure, workers.count
+        self._structure = structure
+        self._threads = workers.count
         self._residuals = Tables(*map(zeros, _residual_floats(structure, slabs)))
 
         def postings(slab: Slab) -> tuple[Postings, Postings]:

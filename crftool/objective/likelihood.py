@@ -53,7 +53,9 @@ class _Visit(NamedTuple):
 
 class Likelihood:
     def __init__(self, network: Linear, data: Dataset, workers: Workers) -> None:
-        self.network, self.data, self.workers = network, data, workers
+        self.network = network
+        self.data = data
+        self.workers = workers
         self.noise = NOISE_PER_TOKEN * data.tokens
         self.nanoseconds = Counter[str]()  # that threads have spent in each part of a gradient
         self._slabs = make_slabs(data.offsets, network.structure)

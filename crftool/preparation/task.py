@@ -30,6 +30,7 @@ from crftool.settings import Settings
 from crftool.system.machine import format_bytes, memory_within
 from crftool.text.column import Column
 from crftool.text.strings import StringSet
+from crftool.text.tokeniser import ALWAYS_CUT
 from crftool.vectors.table import WordVectors
 
 log = logging.getLogger(__name__)
@@ -112,7 +113,7 @@ class Outline:
         return settle_labels(names, coded, self._settings, self._initial, may_ban, outside)
 
     def check_attributes(self, features: FeatureMap) -> None:
-        if not len(features.nodes) + len(features.edges):
+        if not features.attribute_count:
             raise InputError(
                 "no attribute is left to learn from; lower -f, or add U lines", features.template.source
             )
@@ -120,15 +121,19 @@ class Outline:
     def task(
         self, features: FeatureMap, coding: StateCoding, data: Given, origins: Origins, fingerprint: int
     ) -> TaskOf[Given]:
-        corpus, initial, labels = self.corpus, self._initial, coding.labels
+        corpus = self.corpus
+        initial = self._initial
+        labels = coding.labels
         last_read = set(corpus.columns[features.template.columns_needed - 1].values.as_texts())
         shape = replace(
-            initial.shape if initial and initial.shape.inputs else shape_of(corpus),
+            initial.shape if initial and initial.shape.inputs else shape_of(corpus, self._settings.min_count),
             are_examples=self._classify,
             label_names=corpus.layout.label_names or (initial.shape.label_names if initial else ()),
             labels_in_features=tuple(name for name in labels.names if name in last_read),
         )
         notes = corpus.notes + coverage(features.template, corpus) + unknowns(data.sizes) + bans(labels)
+        if not initial and not corpus.reading.sentences:
+            notes += _sentence_rule(shape, features.template)
         return TaskOf(features, labels, data, origins, shape, fingerprint, notes)
 
     def _inherited(self, initial: Model, template: Template | None) -> FeatureMap:
@@ -138,7 +143,9 @@ class Outline:
         return initial.features
 
     def _new(self, template: Template | None, vectors: WordVectors | None) -> FeatureMap:
-        corpus, kind, in_context = self.corpus, self._settings.type, not self._classify
+        corpus = self.corpus
+        kind = self._settings.type
+        in_context = not self._classify
         if corpus.attributes:
             if template or vectors or kind not in ("crf", "neural") or self._classify:
                 cause = "this lists its attributes, so it takes no template, vectors or --classify"
@@ -150,6 +157,17 @@ class Outline:
             vectors = vectors.without_points()
         template = with_vectors(template, vectors, corpus.layout.word, in_context)
         return FeatureMap(template if is_chain else _without_edges(template))
+
+
+def _sentence_rule(shape: RowShape, template: Template) -> tuple[Note, ...]:
+    """If the model can tag raw text, and will not simply cut that into sentences."""
+    tokeniser = shape.tokeniser
+    if not tokeniser or tokeniser.is_segmenter or tokeniser.whole_up_to == ALWAYS_CUT:
+        return ()
+    if not template.columns_read <= {shape.word}:
+        return ()
+    rule = f"texts of up to {tokeniser.whole_up_to:,} tokens will stay whole (see --sentences)"
+    return (Note(f"Many sequences hold several sentences, so {rule}."),)
 
 
 def in_memory(task: AnyTask, needer: str) -> Task:

@@ -6,7 +6,7 @@ from pathlib import Path
 from crftool.errors import OptionError
 from crftool.model_files import vectors as prepared
 from crftool.system.files import HEAD_BYTES, PathLike
-from crftool.system.machine import usable_cpus
+from crftool.system.machine import thread_count
 from crftool.vectors.preparation import ShowProgress, prepare_vectors
 from crftool.vectors.source import VectorFile
 from crftool.vectors.table import WordVectors
@@ -25,7 +25,7 @@ def read_vectors(
     with Path(path).open("rb") as file:
         if not prepared.recognise(file.peek(HEAD_BYTES)):
             source = VectorFile(file, name, encoding, is_binary)
-            return prepare_vectors(source, most_words, usable_cpus() if threads is None else threads, show)
+            return prepare_vectors(source, most_words, thread_count(threads), show)
         if most_words is not None:
             raise OptionError(f"{name}: is prepared already; --words needs the file that it came from")
         return prepared.read(file, name)

@@ -28,6 +28,10 @@ def usable_cpus() -> int:
     return min(counts)
 
 
+def thread_count(asked: int | None) -> int:
+    return usable_cpus() if asked is None else asked
+
+
 def free_memory() -> int:
     """Bytes that can still be allocated."""
     import psutil  # tagging never asks, and should not pay for the import

@@ -45,7 +45,8 @@ class ScratchFile:
     def extend(self, size: int) -> int:
         """By that many zeros. Returns where they start."""
         check_space(size, self._purpose)
-        start, self._size = self._size, self._size + size
+        start = self._size
+        self._size = self._size + size
         with _as_outage():
             os.ftruncate(self._descriptor, self._size)
         return start

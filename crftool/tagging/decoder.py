@@ -64,7 +64,11 @@ class Decoder:
         if not self.type.has_probabilities:
             states = self.best_states(data, given)
             return states, self.model.labels.chunking.chunks(states, data.offsets)
-        paths, firsts, lasts, kinds, probabilities = [], [], [], [], []
+        paths = []
+        firsts = []
+        lasts = []
+        kinds = []
+        probabilities = []
         for start, shard in self.shards(data, given):
             paths.append(shard.posterior_path() if posterior else shard.best_path)
             own = shard.chunks(paths[-1])
@@ -93,7 +97,8 @@ class Decoder:
         self, data: Dataset, given: Constraints | None = None, paths: int = 0
     ) -> Iterator[tuple[int, ScoredSentences]]:
         """Runs of sentences whose scores, and so many paths, stay in cache; each after its first token."""
-        labels, size = self.model.labels, SHARD_FLOATS // (self._floats_per_token + paths)
+        labels = self.model.labels
+        size = SHARD_FLOATS // (self._floats_per_token + paths)
         for first, last in cut(data.offsets, size) if data.tokens > size else [(0, len(data))]:
             start, end = data.offsets.item(first), data.offsets.item(last)
             offsets = data.offsets[first : last + 1] - start
@@ -133,7 +138,9 @@ class Decoder:
         return self._edge_scores(self.model.features.constant_edges, 0, 1)
 
     def _edge_scores(self, bags: Bags, start: int, end: int) -> Floats:
-        chain, labels, table = self.chain, self.chain.labels, self.model.edges
+        chain = self.chain
+        labels = self.chain.labels
+        table = self.model.edges
         edges = np.zeros(edge_size(chain, end - start) + LANES, np.float32)
         if table.count:
             gather(bags, start, end, table.placement, table.storage, edges)

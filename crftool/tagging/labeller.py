@@ -55,7 +55,8 @@ class Labeller:
         posterior: bool = False,
     ) -> Tagging:
         """Each token's label and, if asked, the chunks."""
-        labels, chunks = self.model.labels, None
+        labels = self.model.labels
+        chunks = None
         if not sentences.tokens:
             states = np.zeros(0, np.int32)
             chunks = Chunks(np.zeros(0, np.int64), np.zeros(0, np.int64), [])

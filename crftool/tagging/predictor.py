@@ -38,7 +38,9 @@ class Predictor:
     """Most methods answer a list of sentences, any of which may be empty. Threads can share it."""
 
     def __init__(self, decoder: Decoder, encoder: Encoder) -> None:
-        self.model, self.decoder, self._encoder = decoder.model, decoder, encoder
+        self.model = decoder.model
+        self.decoder = decoder
+        self._encoder = encoder
         self._shortcut = Shortcut(decoder) if Shortcut.suits(self.model) else None
 
     def tag(self, sentence: Sentence) -> list[str]:

@@ -1,4 +1,4 @@
-"""The options that say what to tag with, and what to print."""
+"""The options that say which labels to choose, and what to print."""
 
 from dataclasses import dataclass
 
@@ -21,7 +21,8 @@ class Request:
     def __post_init__(self) -> None:
         if not 0 <= self.paths <= limits.BEST_PATHS:
             raise OptionError(f"-n must be from 0 to {limits.BEST_PATHS:,}, not {self.paths}")
-        if [self.paths > 0, self.top is not None, self.posterior].count(True) > 1:
+        choosers = [option for option in (self.paths, self.top, self.posterior) if option]
+        if len(choosers) > 1:
             raise OptionError("-n, --top and --posterior each choose the labels; give one of them")
 
     @property

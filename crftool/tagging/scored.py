@@ -31,7 +31,10 @@ class ScoredSentences:
     """Consecutive sentences, whose tokens are numbered from 0. Paths are of states."""
 
     def __init__(self, labels: LabelSet, chain: Chain, offsets: Offsets, scores: Tables) -> None:
-        self.labels, self.chain, self.offsets, self.scores = labels, chain, offsets, scores
+        self.labels = labels
+        self.chain = chain
+        self.offsets = offsets
+        self.scores = scores
         self.tokens: int = offsets.item(-1)
 
     def __iter__(self) -> Iterator["ScoredSentence"]:

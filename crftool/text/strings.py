@@ -133,7 +133,8 @@ class StringSet:
     def hash_order(self) -> Offsets:
         """The strings' numbers, sorted by hash and then by bytes, which shows nothing of how they arrived."""
         entries = np.sort(self.index.slots[self.index.slots != 0])
-        hashes, strings = entries >> 32, self.strings
+        hashes = entries >> 32
+        strings = self.strings
         order: Offsets = (entries & NUMBER_BITS) - 1
         for shared in set(hashes[1:][hashes[1:] == hashes[:-1]].tolist()):
             run = slice(*np.searchsorted(hashes, [shared, shared + 1]))

@@ -7,18 +7,19 @@ the distinct pieces that result are then looked at one by one.
 import itertools
 import re
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from crftool import limits
 from crftool.arrays import Array, Flags, Offsets, offsets_of, ranges
 from crftool.lazy import cached_property
-from crftool.settings import BY_CHARACTERS, BY_SPACES, BY_WORDS
+from crftool.settings import BY_CHARACTERS, BY_SPACES, BY_WORDS, CUT
 from crftool.text.column import Column, number_distinct
 
-LONG_TEXT = 200  # tokens
+ALWAYS_CUT, LONG_TEXT = 0, 200  # as the most tokens of a text that stays whole
 
 BLANK = r"\s\x00-\x1f\u200b\ufeff"
 # Thai, Lao, Myanmar, Khmer, kana and Han
@@ -32,6 +33,7 @@ INITIALS = re.compile(r"(?:[^\W\d_]\.)+")
 LINE_BREAK = re.compile(r"[\n\u2029]")
 PARAGRAPH_BREAK = re.compile(r"\n[ \t\r]*\n|\u2029")
 STOPS, WIDE_STOPS = ".!?\u2026\u0964\u061f\u06d4", "\u3002\uff01\uff1f"
+JOINER = "\u200d"  # makes one emoji of two
 CLOSERS = "\"')]\u00bb\u2019\u201d\u300d\u300f\uff09"
 
 
@@ -68,6 +70,18 @@ class Tokens(NamedTuple):
     text_offsets: Offsets  # [texts + 1] each text's first token
     opens_sentence: Flags  # [N]
 
+    def past_marks(self, cuts: Offsets) -> Offsets:
+        """Those cuts, each before a token, moved on so that none parts an accent or an emoji."""
+        is_mark = self.words.where(lambda word: outline(word[:1]) == "m")
+        joins_next = self.words.where(lambda word: word.endswith(JOINER))
+        touches_last = self.starts[1:] == self.ends[:-1]
+        may_cut = np.ones(len(self.starts) + 1, bool)
+        may_cut[1:-1] = ~(touches_last & (is_mark[1:] | joins_next[:-1]))
+        may_cut[self.text_offsets] = True
+        allowed = np.flatnonzero(may_cut)
+        moved: Offsets = allowed[np.searchsorted(allowed, cuts)]
+        return moved
+
     @property
     def sentence_offsets(self) -> Offsets:
         return np.append(np.flatnonzero(self.opens_sentence), len(self.starts))
@@ -85,7 +99,12 @@ class Tokeniser:
     keeps_units: bool = False  # so is 10kg
     longest_word: int | None = None  # in unspaced scripts, if the corpus has them cut into words already
     whole_up_to: int = LONG_TEXT  # tokens; a text, or else a line, that has no more is one sequence
+    runs_on: tuple[str, ...] = ()  # words after which a stop ends no sentence, since names run on past it
     is_segmenter: bool = False  # the model finds words, so a space always ends a sequence
+
+    def with_sentences(self, rule: str) -> "Tokeniser":
+        """As --sentences says."""
+        return replace(self, whole_up_to=ALWAYS_CUT if rule == CUT else limits.SENTENCE_ROWS)
 
     def split(self, texts: Sequence[str]) -> Tokens:
         whole = HALF_CHARACTER.sub("\ufffd", "\n".join(texts))
@@ -95,7 +114,8 @@ class Tokeniser:
         lengths = np.diff(text_offsets)
 
         is_spaced = starts > np.append(0, ends[:-1])
-        may_open = starts_after_stops(words, is_spaced) | _tokens_after(PARAGRAPH_BREAK, whole, starts)
+        may_open = starts_after_stops(words, is_spaced, frozenset(self.runs_on))
+        may_open |= _tokens_after(PARAGRAPH_BREAK, whole, starts)
         opens = is_spaced.copy() if self.is_segmenter else np.zeros(len(starts), bool)
         opens[text_offsets[:-1][lengths > 0]] = True
         # What is too long is cut between its lines first, and then within them.
@@ -196,7 +216,7 @@ def unspaced_lengths(words: Column) -> Array:
     return np.array(lengths, np.int64)[words.codes]
 
 
-def starts_after_stops(words: Column, is_spaced: Flags) -> Flags:
+def starts_after_stops(words: Column, is_spaced: Flags, runs_on: Collection[str] = ()) -> Flags:
     """[N] the tokens that follow the end of a sentence. `is_spaced` marks those with a space before them."""
     values = [value or " " for value in words.values.as_texts()]  # a table may have empty cells
     is_stop = np.array([not value.strip(STOPS + WIDE_STOPS) for value in values], bool)[words.codes]
@@ -211,12 +231,16 @@ def starts_after_stops(words: Column, is_spaced: Flags) -> Flags:
         if mark[-1] in WIDE_STOPS:
             opens[after] = True
             continue
-        before, initial = values[words.codes[stop - 1]], values[words.codes[after]][0]
-        is_abbreviation = mark == "." and not is_spaced[stop] and _may_be_abbreviation(before)
-        goes_on = initial.islower() or initial.isdigit() or initial in ",;:)"
-        opens[after] = is_spaced[after] and not is_abbreviation and not goes_on
+        before, following = values[words.codes[stop - 1]], values[words.codes[after]]
+        is_abbreviation = mark == "." and not is_spaced[stop] and _may_be_abbreviation(before, following)
+        goes_on = following[0].islower() or following[0].isdigit() or following[0] in ",;:)"
+        opens[after] = is_spaced[after] and not (is_abbreviation or goes_on or before in runs_on)
     return opens
 
 
-def _may_be_abbreviation(word: str) -> bool:
-    return "." in word or (len(word) <= 3 and word[0].isupper()) or len(word) == 1
+def _may_be_abbreviation(word: str, following: str) -> bool:
+    """As Dr or J is. An acronym such as USA is none, unless all is in capitals."""
+    if "." in word or len(word) == 1:
+        return True
+    is_acronym = word.isupper() and not (following.isupper() and len(following) > 1)
+    return len(word) <= 3 and word[0].isupper() and not is_acronym

@@ -11,7 +11,8 @@ from crftool.preparation.inputs import Inputs
 from crftool.preparation.loading import load_corpus
 from crftool.preparation.task import prepare
 from crftool.settings import Settings
-from crftool.training.plan import make_likelihood
+from crftool.training.network import make_likelihood
+from crftool.training.pairing import check_initial
 
 SENTENCES, TOKENS = 5, 60
 PROBES = 25  # parameters of each group taken at random, and as many with the largest derivatives
@@ -23,6 +24,8 @@ def gradient_errors(inputs: Inputs, settings: Settings) -> dict[str, float]:
     """The worst relative error in each group of parameters, at random weights on the first sentences."""
     if inputs.vectors:
         raise OptionError("--check-gradient does not read word vectors; leave out --vectors")
+    if inputs.initial:
+        check_initial(inputs.initial, settings)
     corpus = load_corpus(replace(inputs, initial=None), settings)
     task = prepare(corpus.head(SENTENCES, TOKENS), inputs.template, replace(settings, min_count=1))
     loss = make_likelihood(task, settings)

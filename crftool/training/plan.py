@@ -1,27 +1,21 @@
-"""Laying out the weights, and choosing a learner that fits in memory before any of it is taken."""
+"""Choosing a learner that fits in memory before any of it is taken."""
 
 import logging
 import sys
 from dataclasses import dataclass
 
-import numpy as np
-
-from crftool.arrays import Floats, Offsets
+from crftool.arrays import Floats
 from crftool.errors import OptionError, OutageError, TooLargeError
-from crftool.features.template import EDGE, NODE, Line
 from crftool.learners.catalogue import LEARNERS
-from crftool.models.blueprint import Blueprint
 from crftool.models.linear import Linear
 from crftool.models.model import Model
-from crftool.models.table import Entries
-from crftool.models.types import TYPES
-from crftool.objective.likelihood import Likelihood
 from crftool.objective.loss import Loss
-from crftool.preparation.task import SUSPICIOUS_LABELS, AnyTask, Task, in_memory
+from crftool.preparation.task import SUSPICIOUS_LABELS, AnyTask
 from crftool.safe_text import quoted
 from crftool.settings import Settings
 from crftool.system.machine import format_bytes, memory_within
 from crftool.system.threads import Workers
+from crftool.training.network import costs_by_line, make_network, renumbered
 from crftool.training.pairing import candidate_learners, check_labels
 from crftool.training.sites import InMemory, Site, site_of
 
@@ -57,35 +51,9 @@ class Plan:
         return self.site.loss
 
 
-def make_network(
-    task: AnyTask, settings: Settings, initial_entries: tuple[Entries, Entries] | None = None
-) -> Linear:
-    kind = TYPES[settings.type]
-    labels = len(task.labels)
-    if settings.sparsity.min_total:
-        in_memory(task, "a cut-off on the totals of values")
-    blueprint = Blueprint(
-        labels=labels,
-        node_attributes=len(task.features.nodes),
-        edge_attributes=len(task.features.edges),
-        node_width=kind.node_width(labels, settings),
-        sparsity=settings.sparsity,
-        per_position=not task.features.shared_edges,
-        exact=settings.lattice == "logsumexp",
-        may_tile=not any(LEARNERS[name].needs_best_paths for name in candidate_learners(settings)),
-        initial_nodes=initial_entries[0] if initial_entries else None,
-        initial_edges=initial_entries[1] if initial_entries else None,
-    )
-    return kind(blueprint.build(task.data), task.features.template, task.origins)
-
-
-def make_likelihood(task: Task, settings: Settings) -> Likelihood:
-    return InMemory(make_network(task, settings), task.data, Workers(settings.thread_count)).loss
-
-
 def make_plan(task: AnyTask, settings: Settings, initial: Model | None, has_held_out: bool = False) -> Plan:
     check_labels(settings, task.data.sizes)
-    initial_entries = _renumbered(initial, task) if initial else None
+    initial_entries = renumbered(initial, task) if initial else None
     network = make_network(task, settings, initial_entries)
     workers = Workers(settings.thread_count)
     if not network.weight_count:
@@ -175,18 +143,6 @@ def _choose(candidates: list[str], sites: list[Site], budget: _Budget) -> tuple[
     return None
 
 
-def costs_by_line(task: AnyTask, network: Linear) -> list[tuple[Line, int, int]]:
-    """Each template line, with the attributes that it was the first to give, and their weights."""
-    costs = []
-    for kind, block in ((NODE, network.structure.nodes), (EDGE, network.structure.edges)):
-        lines = task.features.template.of_kind(kind)
-        owners = task.origins[kind] + 1
-        attributes = np.bincount(owners, minlength=len(lines) + 1)[1:]
-        weights = np.bincount(owners, block.weight_counts(), len(lines) + 1)[1:]
-        costs += [(line, int(a), int(w)) for line, a, w in zip(lines, attributes, weights, strict=True)]
-    return sorted(costs, key=lambda cost: cost[0].number)
-
-
 def _refusal(task: AnyTask, settings: Settings, network: Linear, sites: list[Site], budget: _Budget) -> str:
     needed = HEADROOM + min(
         budget.need(name, site) for name in candidate_learners(settings) for site in sites
@@ -208,12 +164,3 @@ def _refusal(task: AnyTask, settings: Settings, network: Linear, sites: list[Sit
     if len(task.labels) > SUSPICIOUS_LABELS:
         parts.append(f"are the {len(task.labels):,} labels really labels?")
     return "; ".join(parts)
-
-
-def _renumbered(initial: Model, task: AnyTask) -> tuple[Entries, Entries]:
-    """The initial model's weights under the task's labels. Attributes keep their numbers."""
-    old = initial.labels
-    new: Offsets = np.array(task.labels.numbers_of(old.pairs))
-    nodes, edges = initial.nodes.entries(), initial.edges.entries()
-    pairs = new[edges.cells // len(old)] * len(task.labels) + new[edges.cells % len(old)]
-    return nodes._replace(cells=new[nodes.cells]), edges._replace(cells=pairs)

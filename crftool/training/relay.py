@@ -32,7 +32,9 @@ class Relay:
     """Begin a leg, and then go through the passes."""
 
     def __init__(self, plan: Plan, settings: Settings, tolerance: float, is_anchored: bool) -> None:
-        self._plan, self._settings, self._tolerance = plan, settings, tolerance
+        self._plan = plan
+        self._settings = settings
+        self._tolerance = tolerance
         self._is_anchored = is_anchored
         self._leg: Leg | None = None
         self.reason = INTERRUPTED

@@ -32,7 +32,9 @@ class Training:
     def __init__(
         self, task: AnyTask, settings: Settings, initial: Model | None = None, held_out: HeldOut | None = None
     ) -> None:
-        self.task, self.settings, self.held_out = task, settings, held_out
+        self.task = task
+        self.settings = settings
+        self.held_out = held_out
         self.plan = make_plan(task, settings, initial, held_out is not None)
         self.network = self.plan.network
         self.is_anchored = initial is not None and anchors(task, settings, initial)
@@ -52,7 +54,7 @@ class Training:
             "sentences": sizes.sentences,
             "tokens": sizes.tokens,
             "labels": len(task.labels),
-            "attributes": len(task.features.nodes) + len(task.features.edges),
+            "attributes": task.features.attribute_count,
             "weights": self.network.weight_count,
         }
 
@@ -73,13 +75,16 @@ class Training:
         return self._kept[1]
 
     def __iter__(self) -> Iterator[Step]:
-        self.reason, self._kept = INTERRUPTED, None
+        self.reason = INTERRUPTED
+        self._kept = None
         began = time.perf_counter()
         # The interpreter may round otherwise, and a model's bits must not depend on when it gave way.
         with running(Mode.COMPILED):
             relay = self._begin()
             with closing(relay.passes()) as passes:
                 for number, finished in enumerate(passes, self.passes_before + 1):
+                    if not math.isfinite(finished.objective):
+                        raise CrftoolError("training left the range of numbers; raise --l2")
                     seconds = time.perf_counter() - began
                     step = Step(number, relay.leg.learner, finished.objective, seconds, finished.error)
                     step = self._keep(step, finished.weights)
@@ -109,8 +114,6 @@ class Training:
 
     def _keep(self, step: Step, weights: Floats) -> Step:
         """If it is the best so far. Returns the step, with any held-out scores."""
-        if not math.isfinite(step.objective):
-            raise CrftoolError("training left the range of numbers; raise --l2")
         if self.held_out:
             step = step.with_scores(self.held_out.evaluate(self._assemble(weights, {})))
         if step.beats(self.kept):

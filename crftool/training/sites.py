@@ -75,7 +75,8 @@ class OnDisk:
     ) -> None:
         self._corpus = DiskCorpus(network, data)
         self.loss = DiskLikelihood(self._corpus, workers)
-        self.extent, self.magnitudes = self._corpus.extent, magnitudes
+        self.extent = self._corpus.extent
+        self.magnitudes = magnitudes
 
     def bytes_needed(self, learner: Learner) -> int:
         corpus = self._corpus

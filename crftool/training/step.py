@@ -12,7 +12,7 @@ OUT_OF_PATIENCE = "the held-out score has not improved for {} passes"
 
 @dataclass(frozen=True)
 class Step:
-    """Its fields are the keys of --log."""
+    """--log has the same keys, but `passes` for the number."""
 
     number: int
     learner: str

@@ -1,25 +1,30 @@
 """Choosing the penalties, by cross-validation or on held-out data, with the features expanded once."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from crftool.arrays import Ids
 from crftool.cluster.calls import Cluster
+from crftool.cluster.connection import connected
+from crftool.corpus.notes import announce
 from crftool.errors import OptionError
 from crftool.evaluation.scores import merit
 from crftool.features.dataset import Dataset
 from crftool.kernels.lattices.gold import UNKNOWN
 from crftool.learners.catalogue import LEARNERS
 from crftool.preparation.held_out import HeldOut
+from crftool.preparation.inputs import Inputs
+from crftool.preparation.loading import load_task
 from crftool.preparation.task import Task
 from crftool.settings import Settings
 from crftool.text.column import Column
 from crftool.training.pairing import candidate_learners, check_request
+from crftool.training.run import Training
 from crftool.training.starting import training_for
 
 DEFAULT_L2 = (10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01)
@@ -35,7 +40,39 @@ class Trial(NamedTuple):
     deviation: float = 0.0  # over folds: of F1, or else of the accuracy
 
 
-def with_penalties(settings: Settings, l1: float, l2: float) -> Settings:
+class Search:
+    """Iterate over it to make each trial, and then ask for the results. `cluster` is as for `connected`."""
+
+    def __init__(self, inputs: Inputs, candidates: Sequence[Settings], folds: int, cluster: Any) -> None:
+        self._candidates = candidates
+        self._folds = folds
+        self._cluster = cluster
+        self._trials: list[Trial] = []
+        self.task, self._held_out = load_task(inputs, candidates[0])
+        self.trial_count = len(candidates) if self._held_out else len(candidates) * folds
+        announce(self.task.notes)
+
+    def __iter__(self) -> Generator[Trial, None, None]:
+        with connected(self._cluster, self._candidates[0].thread_count) as workers:
+            for trial in try_all(self.task, self._held_out, self._candidates, self._folds, workers):
+                self._trials.append(trial)
+                yield trial
+
+    def summary(self) -> list[Trial]:
+        """For each pair of penalties, the mean over folds."""
+        return [_mean(each.penalties, self._trials) for each in self._candidates]
+
+    def best(self) -> Trial:
+        """Of equals, the first, which has the strongest penalty."""
+        return max(self.summary(), key=lambda trial: merit(trial.f1, trial.accuracy))
+
+    def best_training(self) -> Training:
+        """On the whole corpus."""
+        best = self.best()
+        return training_for(self.task, _with_penalties(self._candidates[0], best.l1, best.l2))
+
+
+def _with_penalties(settings: Settings, l1: float, l2: float) -> Settings:
     return replace(settings, l1=l1 if l1 else None, l2=l2)
 
 
@@ -43,12 +80,14 @@ def grid(settings: Settings, l1s: Sequence[float], l2s: Sequence[float]) -> list
     """From the strongest penalties to the weakest. Refuses any pair that no learner can serve."""
     if "l2" not in LEARNERS[candidate_learners(settings)[0]].options:
         raise OptionError("this learner has no penalty to tune; use crftool learn, with --dev")
+    if settings.patience:
+        raise OptionError("each trial runs to its end, so tune takes no patience; leave it out")
     if not l1s:
         l1s = [0.0]
     if not l2s:
         l2s = [0.0] if any(l1s) else DEFAULT_L2
     pairs = sorted(set(itertools.product(l1s, l2s)), reverse=True)
-    candidates = [with_penalties(settings, l1, l2) for l1, l2 in pairs]
+    candidates = [_with_penalties(settings, l1, l2) for l1, l2 in pairs]
     for candidate in candidates:
         check_request(candidate)
     return candidates
@@ -60,9 +99,8 @@ def cross_validation(task: Task, folds: int, seed: int) -> Iterator[tuple[Task, 
     if count < folds:
         raise OptionError(f"{folds} folds need at least {folds} sentences, and there are {count}; use --dev")
     stretches = min(count, 10 * folds)
-    fold_of = (
-        np.random.default_rng(seed).permutation(stretches)[np.arange(count) * stretches // count] % folds
-    )
+    stretch_of = np.arange(count) * stretches // count
+    fold_of = np.random.default_rng(seed).permutation(stretches)[stretch_of] % folds
     for fold in range(folds):
         held = task.data.subset(np.flatnonzero(fold_of == fold))
         gold = Column.of_numbers(task.labels.names, _users_labels(held, task.labels.name_of_state))
@@ -105,19 +143,9 @@ def _trial(settings: Settings, split: tuple[Task, HeldOut]) -> Trial:
     return Trial(*settings.penalties, scores.f1, scores.accuracy)
 
 
-def summarise(trials: Sequence[Trial]) -> list[Trial]:
-    """For each pair of penalties, the mean over folds."""
-    summary = []
-    for l1, l2 in dict.fromkeys((trial.l1, trial.l2) for trial in trials):
-        own = [trial for trial in trials if (trial.l1, trial.l2) == (l1, l2)]
-        f1s = [trial.f1 for trial in own if trial.f1 is not None]
-        accuracies = [trial.accuracy for trial in own]
-        f1 = float(np.mean(f1s)) if f1s else None
-        deviation = float(np.std(f1s if f1s else accuracies))
-        summary.append(Trial(l1, l2, f1, float(np.mean(accuracies)), deviation))
-    return summary
-
-
-def best_of(trials: Sequence[Trial]) -> Trial:
-    """Of equals, the first, which has the strongest penalty."""
-    return max(trials, key=lambda trial: merit(trial.f1, trial.accuracy))
+def _mean(penalties: tuple[float, float], trials: Sequence[Trial]) -> Trial:
+    own = [trial for trial in trials if (trial.l1, trial.l2) == penalties]
+    f1s = [trial.f1 for trial in own if trial.f1 is not None]
+    accuracies = [trial.accuracy for trial in own]
+    f1 = float(np.mean(f1s)) if f1s else None
+    return Trial(*penalties, f1, float(np.mean(accuracies)), float(np.std(f1s if f1s else accuracies)))

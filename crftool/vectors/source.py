@@ -160,9 +160,11 @@ class VectorFile:
 
     def _binary_batches(self) -> Iterator[Batch]:
         """Some writers end each vector with a newline. Each counts as a line all the same."""
-        size, rest = 4 * self.dimensions, b""
+        size = 4 * self.dimensions
+        rest = b""
         for block in self._blocks:
-            data, start = rest + block, 0
+            data = rest + block
+            start = 0
             words, numbers = [], []
             while 0 <= (space := data.find(b" ", start)) < len(data) - size:
                 words.append(data[start:space].lstrip(b"\n"))

@@ -98,3 +98,23 @@ def test_what_cannot_be_done_is_refused(cli, recogniser):
     assert "no types" in cli.refused("suggest", "--text", "pool")
     cli.ok("learn", "-c", CLEAN, "--type", "wsabie")
     assert "no probabilities" in cli.refused("suggest", "done")
+
+
+def test_a_project_can_be_both_the_pool_and_what_is_skipped(cli, recogniser):
+    tasks = [
+        {"data": {"text": "Ann left."}, "annotations": [{"result": []}]},
+        {"data": {"text": "Bo left."}, "annotations": [{"result": [], "was_cancelled": True}]},
+        {"data": {"text": "Cy left."}, "predictions": [{"result": []}]},
+        {"data": {"text": "Di left."}, "annotations": []},
+    ]
+    project = write("project.json", json.dumps(tasks))
+    assert [(x.text, x.record) for x in crftool.suggest(recogniser, project, skip=project)] == [
+        ("Di left.", 4)
+    ]
+
+
+def test_a_program_asks_for_raw_text_as_the_command_does(cli, recogniser):
+    lines = ["Ada sailed to Oslo.", "Ferries leave Bergen."]
+    assert len(crftool.suggest(recogniser, write("pool", "\n".join(lines)), text=True)) == 2
+    with pytest.raises(crftool.CrftoolError, match="a list of strings names files"):
+        crftool.suggest(recogniser, lines)

@@ -299,3 +299,14 @@ def test_a_record_that_lacks_its_list_of_labels_is_named(cli, recogniser):
         {"tokens": ["Oslo"], "tags": ["B-LOC"]}, {"tokens": ["Oslo"]}, {"tokens": ["a"], "tags": 1}
     )
     assert "records:" in cli.refused("eval", "-m", recogniser, write("records", records))
+
+
+def test_an_empty_array_comes_back_empty(cli, recogniser):
+    assert json.loads(cli.ok("tag", "-m", recogniser, write("none.json", "[]\n")).out) == []
+
+
+def test_an_empty_name_for_the_output_is_no_folder(cli, recogniser):
+    Path("texts").mkdir()
+    write("texts/a.txt", "Oslo\n")
+    assert "name that with -o" in cli.refused("tag", "-m", recogniser, "texts", "-o", "")
+    assert cli.ok("tag", "-m", recogniser, "texts/a.txt", "-o", "").text.startswith("Oslo\t")

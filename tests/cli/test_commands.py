@@ -1,3 +1,4 @@
+import dataclasses
 import gzip
 import json
 import math
@@ -8,7 +9,10 @@ import click
 import pytest
 
 from crftool.cli import main
+from crftool.cli import options as shared_options
 from crftool.cli.main import crftool
+from crftool.corpus.reading import Reading
+from crftool.settings import Settings
 
 from support import MIXED, SMALL, TEST, TRAIN, last_record, scores, write
 
@@ -290,3 +294,13 @@ def test_help_lists_each_option_once_and_under_a_heading_for_its_purpose(cli):
     assert own.count("\n  -") < 6 and rest.index("--l2") < rest.index("Reading files") < rest.index(
         "--header"
     )
+
+
+def test_every_shared_option_is_a_field_of_the_same_name():
+    """One that was not would do nothing."""
+    for shared, kind, others in (
+        (shared_options.training, Settings, set()),
+        (shared_options.reading, Reading, {"conllu"}),
+    ):
+        names = {option.name for option in click.command()(shared(lambda: None)).params}
+        assert names - {field.name for field in dataclasses.fields(kind)} == others

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from pathlib import Path
 
 import pytest
 
@@ -154,5 +155,58 @@ def test_texts_are_not_cut_at_stops_that_the_corpuss_spans_run_past(crossing):
     across = {"text": "They saw Panic! Disco today.", "label": [[9, 21, "BAND"]]}
     tagger = crftool.train([plain] * 30 + [across] * crossing, l2=0.1)
     assert ("Panic! Disco" in [span.text for span in tagger.spans(across["text"])]) == bool(crossing)
-    assert tagger.evaluate([{"text": "Stop. Go.", "label": []}]).sentences == (1 if crossing else 2)
     assert tagger.evaluate([{"text": " ".join([plain["text"]] * 3), "label": []}]).sentences == 3
+
+
+def texts_with(name):
+    return [{"text": f"We met {name} today.", "label": [[7, 7 + len(name), "ORG"]]}]
+
+
+def sentences_in(cli, text, *options):
+    return cli.ok("tag", "--text", "--format", "jsonl", *options, stdin=text.encode()).out.count(b"\n")
+
+
+def test_every_other_stop_still_ends_a_sentence(cli):
+    corpus = texts_with("Acme. Bros") * 3 + texts_with("Madrid") * 20 + texts_with("Barcelona") * 20
+    crftool.train(corpus, l2=0.1).save("model.crf")
+    tagger = crftool.load("model.crf")
+    assert [span.text for span in tagger.spans("We met Acme. Bros today.")] == ["Acme. Bros"]
+    assert sentences_in(cli, "We met Madrid. Barcelona met the UN. Dr. Acme. Bros left.") == 3
+    crftool.train(corpus, min_count=4).save("model.crf")
+    assert b"Acme" not in Path("model.crf").read_bytes()
+
+
+def test_keeping_texts_whole_is_said_and_can_be_overruled(cli):
+    text = "Smith wrote. Springer printed."
+    write("citations", (json.dumps({"text": text, "label": [[0, 5, "WHO"]]}) + "\n") * 5)
+    assert "200 tokens will stay whole (see --sentences)" in cli.ok("learn", "-c", "citations").err
+    assert (sentences_in(cli, text), sentences_in(cli, text, "--sentences", "cut")) == (1, 2)
+    assert "stay whole" not in cli.ok("learn", "-c", "citations", "--sentences", "cut").err
+    assert (sentences_in(cli, text), sentences_in(cli, text, "--sentences", "whole")) == (2, 1)
+
+
+def test_no_word_or_span_parts_an_accent_or_an_emoji():
+    segmenter = crftool.train(
+        [list("我去北京"), ["北京"]] * 3 + [list("abcde")] * 5, input_format="segmented"
+    )
+    words = ["e\u0301", "👨\u200d👩\u200d👧", "👍🏽", "a"]
+    assert segmenter.segment_batch(["".join(words), "\u0301", ""]) == [words, ["\u0301"], []]
+    assert [span.text for span in segmenter.spans("".join(words))] == words
+
+
+@pytest.mark.parametrize("name", ["treebank.conllu", "treebank"])
+def test_a_segmenter_learns_from_the_words_of_a_treebank(cli, name):
+    blocks = [
+        "# text\n" + "".join(f"{k}\t{word}\t_\tX\t_\t_\t0\troot\t_\t_\n" for k, word in enumerate(words, 1))
+        for words in map(str.split, SEGMENTED.read_text("utf-8").splitlines())
+    ]
+    write(name, "\n".join(blocks) + "\n")
+    cli.ok("learn", "-c", SEGMENTED, "-m", "lines.crf")
+    cli.ok("learn", "-c", name, "--input-format", "segmented")
+    assert Path("model.crf").read_bytes() == Path("lines.crf").read_bytes()
+    assert scores(cli, name) == scores(cli, SEGMENTED)
+
+
+def test_a_segmenter_does_not_tag_a_treebank(cli):
+    cli.ok("learn", "-c", SEGMENTED)
+    assert "in words already" in cli.refused("tag", write("a.conllu", "1\t北京\t_\tX\t_\t_\t0\troot\t_\t_\n"))

@@ -88,3 +88,14 @@ def test_every_label_but_the_outside_one_counts(cli, gold, predicted, f1):
 
 def test_a_hyphen_does_not_make_a_role(cli):
     assert list(scored(cli, "E-mail Phone O", "E-mail O O")["types"]) == ["E-mail", "O", "Phone"]
+
+
+def test_the_first_stray_label_is_named_whatever_its_file_is_called(cli, recogniser, caplog):
+    crftool.load(recogniser).evaluate([write(name, "Oslo B-LOC\nto O\nRome LOC\n") for name in "za"])
+    assert "z:3: the label 'LOC'" in caplog.text
+
+
+def test_an_example_from_a_json_array_has_its_record(cli, recogniser):
+    records = [{"text": "Ferries leave Bergen.", "label": [[14, 20, kind]]} for kind in ("LOC", "PER")]
+    (confusion,) = scores(cli, "-m", recogniser, write("a.json", json.dumps(records)))["confusions"]
+    assert confusion["examples"] == [{"line": 1, "text": "Ferries leave [Bergen] .", "record": 2}]

@@ -122,7 +122,7 @@ def test_pruning_drops_exactly_the_small_weights_and_says_so(cli, chunker, size,
     threshold = float(size[0]) if size else PRUNE_BELOW
     assert weights("small.crf") == {key: w for key, w in weights(chunker).items() if abs(w) >= threshold}
     before, after = chunker.stat().st_size, Path("small.crf").stat().st_size
-    assert f"{after:,} bytes for {before:,}" in said
+    assert f"from {before:,} bytes to {after:,}" in said
     assert after < share * before + 100
     assert scores(cli, "-m", "small.crf", TEST)["f1"] > scores(cli, "-m", chunker, TEST)["f1"] - 0.02
 

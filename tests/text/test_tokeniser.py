@@ -8,8 +8,8 @@ from crftool.text.tokeniser import Tokeniser
 
 
 def learned(*sentences):
-    corpus = Sentences.of([sentence.split(" ") for sentence in sentences])
-    return with_sentence_rule(tokeniser_for(corpus.words), corpus)
+    corpus = Sentences.of([[(word, "O") for word in sentence.split(" ")] for sentence in sentences])
+    return with_sentence_rule(tokeniser_for(corpus.words), corpus, min_count=1)
 
 
 def cut(tokeniser, text):

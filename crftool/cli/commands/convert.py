@@ -74,5 +74,5 @@ def _savings(model: "Model", pruned: "Model", source: Path, target: Path) -> str
     if source.is_file() and target.is_file():
         before = source.stat().st_size
         after = target.stat().st_size
-        text += f"; the file has {after:,} bytes for {before:,}, which is {after / before:.0%}"
+        text += f"; the file went from {before:,} bytes to {after:,} ({after / before:.0%})"
     return text

@@ -6,14 +6,15 @@ from typing import Any
 import click
 
 from crftool.cli import console, options, sections
-from crftool.cli.commands.comparing import print_comparison
+from crftool.cli.comparing import print_comparison
 from crftool.cli.console import percent
 from crftool.errors import OptionError
+from crftool.evaluation.scores import CHUNK, TOKEN
 from crftool.settings import DISAGREEMENTS
 
 
 @click.command("eval", cls=sections.Command)
-@click.argument("file", default="-")
+@click.argument("file", default=options.STANDARD)
 @click.option(
     "-m",
     "--model",
@@ -41,9 +42,7 @@ from crftool.settings import DISAGREEMENTS
     metavar="N",
     help="How many sentences to show on which models differ.",
 )
-@click.option(
-    "--by", "unit", type=click.Choice(["chunk", "token"]), help="[default: chunk, if labels mark any]"
-)
+@click.option("--by", "unit", type=click.Choice([CHUNK, TOKEN]), help="[default: chunk, if labels mark any]")
 @options.as_json
 @options.reading
 @options.quiet
@@ -97,7 +96,7 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
         shares = [percent(counts[key]) for key in ("precision", "recall", "f1")]
         return [name, *shares, *(str(counts[key]) for key in ("gold", "found", "correct"))]
 
-    by_chunk = report["unit"] == "chunk"
+    by_chunk = report["unit"] == CHUNK
     rows = [["chunk" if by_chunk else "label", "precision", "recall", "F1", "gold", "found", "correct"]]
     if any(report["types"]):  # a segmenter's chunks have none
         rows += [row(name or "-", counts) for name, counts in report["types"].items()]

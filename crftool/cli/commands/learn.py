@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from crftool.cli import console, options, sections
-from crftool.cli.following import announce_template, train_and_save
-from crftool.cli.inputs import inputs_of, named_files
+from crftool.cli.inputs import announce_template, inputs_of, named_files
+from crftool.cli.saving import train_and_save
 from crftool.errors import CrftoolError
 from crftool.system.files import check_output, head_of
 

@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from crftool.cli import console, options, sections
-from crftool.cli.following import announce_template
-from crftool.cli.inputs import inputs_of
+from crftool.cli.inputs import announce_template, inputs_of
 from crftool.settings import REVIEW_FOLDS, SHOWN
 
 if TYPE_CHECKING:
-    from crftool.annotation.review import Doubt
+    from crftool.annotation.review import Dispute
 
 
 @click.command("review", cls=sections.Command)
@@ -44,18 +43,18 @@ def command(top: int, folds: int, as_json: bool, **rest: Any) -> None:
         for sentences in review:
             progress.step(f"judged {sentences:,} of {len(review.task.data):,} sentences")
 
-    doubts = review.doubts(top)
+    disputes = review.disputes(top)
     if as_json:
-        for doubt in doubts:
-            console.write_json(doubt._asdict(), indent=None)
+        for dispute in disputes:
+            console.write_json(dispute._asdict(), indent=None)
     else:
-        console.write_lines(_lines(doubts) if doubts else ["The models dispute no label."])
+        console.write_lines(_lines(disputes) if disputes else ["The models dispute no label."])
 
 
-def _lines(doubts: list["Doubt"]) -> Iterator[str]:
+def _lines(disputes: list["Dispute"]) -> Iterator[str]:
     from crftool.corpus.places import Place
 
-    for doubt in doubts:
-        yield f"{Place(doubt.file, doubt.line, doubt.record)}: {doubt.context}"
-        given, proposed = " ".join(doubt.given), " ".join(doubt.proposed)
-        yield f"    given {given}, proposed {proposed} ({doubt.probability:.3%})"
+    for dispute in disputes:
+        yield f"{Place(dispute.file, dispute.line, dispute.record)}: {dispute.context}"
+        given, proposed = " ".join(dispute.given), " ".join(dispute.proposed)
+        yield f"    given {given}, proposed {proposed} ({dispute.probability:.3%})"

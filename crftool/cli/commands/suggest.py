@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from crftool.cli import options, sections
-from crftool.cli.tagging import STANDARD, check_files, open_output
+from crftool.cli.tagging import check_files, open_output
 from crftool.settings import COLUMNS, DOCCANO, SHOWN, SUGGESTION_FORMATS
 
 log = logging.getLogger(__name__)
@@ -39,7 +39,6 @@ def command(
     count: int,
     output: str,
     skip: tuple[str, ...],
-    text: bool,
     form: str,
     **rest: Any,
 ) -> None:
@@ -54,11 +53,11 @@ def command(
     from crftool.tagging.labeller import Labeller
     from crftool.text.decoding import OutputEncoder
 
-    reading = options.reading_of(rest, is_text=text)
+    reading = options.reading_of(rest)
     check_files(pool, output, model_path, skip)
     model = options.open_model(model_path, reading.encoding)
     check_form(form, model.labels)
-    suggestions = suggest(Labeller(model), pool or [STANDARD], reading, count, skip)
+    suggestions = suggest(Labeller(model), pool or [options.STANDARD], reading, count, skip)
 
     content = exported(suggestions, form, model.shape, reading.offsets)
     with open_output(output) as stream:

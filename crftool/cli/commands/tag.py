@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from crftool.cli import options, sections
-from crftool.cli.tagging import STANDARD, check_files, tag_files
+from crftool.cli.tagging import check_files, tag_files
 from crftool.errors import CrftoolError, OptionError
 from crftool.settings import BRAT, OUTPUT_FORMATS, SAME
 from crftool.system.files import new_folder
@@ -56,7 +56,6 @@ def command(
     posterior: bool,
     constrain: bool,
     form: str,
-    text: bool,
     threads: int | None,
     **rest: Any,
 ) -> None:
@@ -73,7 +72,7 @@ def command(
     from crftool.tagging.output import Writer
     from crftool.tagging.request import Request
 
-    reading = options.reading_of(rest, is_text=text)
+    reading = options.reading_of(rest)
     request = Request(verbose, nbest, top, posterior, constrain, form)
     is_folder = any(Path(path).is_dir() for path in files)
     if not is_folder:
@@ -89,7 +88,7 @@ def _tag_folder(writer: "Writer", folders: Sequence[str], reading: "Reading", ou
     """Each text gets a copy, and a file of annotations beside that, in a new folder that brat can open."""
     from crftool.corpus.formats import brat
 
-    if len(folders) > 1 or output == STANDARD:
+    if len(folders) > 1 or output == options.STANDARD:
         raise OptionError(
             "a folder of brat's files is tagged by itself, into a new folder; name that with -o"
         )

@@ -1,14 +1,15 @@
 """crftool tune"""
 
 import logging
+from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from crftool.cli import console, options, sections
 from crftool.cli.console import percent
-from crftool.cli.following import announce_template, train_and_save
-from crftool.cli.inputs import inputs_of, named_files
+from crftool.cli.inputs import announce_template, inputs_of, named_files
+from crftool.cli.saving import train_and_save
 from crftool.settings import TUNING_FOLDS
 
 if TYPE_CHECKING:
@@ -55,39 +56,26 @@ def command(
     Example:
       crftool tune -t chunking -c train.txt --l2 0.1,0.3,1,3
     """
-    from crftool.cluster.connection import connected
-    from crftool.corpus.notes import announce
     from crftool.model_files.catalogue import check_model_output
-    from crftool.preparation.loading import load_task
-    from crftool.training import tuning
-    from crftool.training.starting import training_for
+    from crftool.training.tuning import Search, grid
 
-    settings = options.settings_of(rest)
-    candidates = tuning.grid(settings, l1s, l2s)
+    candidates = grid(options.settings_of(rest), l1s, l2s)
     check_model_output(model_path, named_files(rest))
-    inputs = inputs_of(rest)
-    task, held_out = load_task(inputs, settings)
-    announce(task.notes)
-    if not inputs.template:
-        announce_template(task)
-
-    trials = []
-    with (
-        connected(cluster, settings.thread_count) as workers,
-        console.Progress("trial", len(candidates) * (1 if held_out else folds)) as progress,
-    ):
-        for trial in tuning.try_all(task, held_out, candidates, folds, workers):
-            trials.append(trial)
+    search = Search(inputs_of(rest), candidates, folds, cluster)
+    if not rest["template"]:
+        announce_template(search.task)
+    with console.Progress("trial", search.trial_count) as progress, closing(iter(search)) as trials:
+        for trial in trials:
             progress.step(f"l1 {trial.l1:g}, l2 {trial.l2:g}, {console.scores(trial.f1, trial.accuracy)}")
-    summary = tuning.summarise(trials)
-    best = tuning.best_of(summary)
-    train_and_save(training_for(task, tuning.with_penalties(settings, best.l1, best.l2)), model_path)
+    train_and_save(search.best_training(), model_path)
     log.info("Saved %s.", model_path)
 
+    summary = search.summary()
+    best = search.best()
     if as_json:
         console.write_json({"best": _record(best), "trials": list(map(_record, summary))})
     else:
-        console.write_lines(_table(summary, best, has_folds=not held_out))
+        console.write_lines(_table(summary, best, has_folds=not rest["dev"]))
 
 
 def _record(trial: "Trial") -> dict[str, float | None]:
@@ -106,11 +94,10 @@ def _table(summary: list["Trial"], best: "Trial", has_folds: bool) -> list[str]:
     rows = []
     for trial in summary:
         row = {"l1": f"{trial.l1:g}", "l2": f"{trial.l2:g}"}
+        deviation = {"deviation": percent(trial.deviation)} if has_folds else {}
         if trial.f1 is None:
-            row["accuracy"] = percent(trial.accuracy)
+            row |= {"accuracy": percent(trial.accuracy), **deviation}
         else:
-            row["F1"] = percent(trial.f1)
-        if has_folds:
-            row["deviation"] = percent(trial.deviation)
-        rows.append(row | {"accuracy": percent(trial.accuracy), "": "best" if trial is best else ""})
+            row |= {"F1": percent(trial.f1), **deviation, "accuracy": percent(trial.accuracy)}
+        rows.append(row | {"": "best" if trial == best else ""})
     return console.table([list(rows[0]), *(list(row.values()) for row in rows)], ">")

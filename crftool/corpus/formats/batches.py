@@ -30,7 +30,8 @@ def whole_sentences(file: OpenFile, divide: Divider) -> Iterator[tuple[int, byte
             yield first_line, b"".join([*waiting, block[:end]])
             first_line = line + count_lines(block[:end])
             block = block[end:]
-            waiting, size = [], 0
+            waiting = []
+            size = 0
         waiting.append(block)
         size += len(block)
         if size > limits.SENTENCE_BYTES or line - first_line > limits.SENTENCE_ROWS:

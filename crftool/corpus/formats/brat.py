@@ -92,7 +92,8 @@ def read(file: OpenFile) -> Iterator[Sentences]:
         size += len(document.text)
         if size > BATCH_CHARACTERS or text_path == texts[-1]:
             yield aligner.align(waiting).sentences
-            waiting, size = [], 0
+            waiting = []
+            size = 0
 
 
 def _read_pair(file: OpenFile, text_path: Path) -> tuple[Document, list[str]]:

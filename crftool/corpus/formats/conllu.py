@@ -95,6 +95,12 @@ def read(file: OpenFile) -> Iterator[Sentences]:
         yield replace(sentences, columns=tuple(columns), layout=layout, original=original)
 
 
+def read_rows(file: OpenFile) -> Iterator[Sentences]:
+    """With the columns as they are, and none chosen as the label."""
+    for first_line, text in batches.whole_sentences(file, batches.after_last_blank_line("\t")):
+        yield _parse(file, text, first_line)
+
+
 def _parse(file: OpenFile, text: bytes, first_line: int) -> Sentences:
     skipped = [number for number, line in enumerate(text.split(b"\n"), first_line) if NOT_A_TOKEN.match(line)]
     cells = split_cells(text, (file.name, first_line), "\t", len(NAMES), skipped)

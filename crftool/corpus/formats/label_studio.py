@@ -55,10 +55,11 @@ class LabelStudio(Tool):
         text = self.text_in(_data(record), place)
         annotations = _annotations(record)
         finished = [each for each in annotations if not (each.get("was_cancelled") or each.get("skipped"))]
+        if not annotations:
+            is_untouched = not record.get("predictions")
+            return Document(place, text, (), "tasks that are not annotated", is_untouched=is_untouched)
         if not finished:
-            return Document(
-                place, text, (), "cancelled tasks" if annotations else "tasks that are not annotated"
-            )
+            return Document(place, text, (), "cancelled tasks")
         if len(finished) > 1 and not self.file.purpose.writes_back:
             self.file.remarks.counts[FURTHER_ANNOTATIONS] += len(finished) - 1
         chosen = next((each for each in finished if each.get("ground_truth")), finished[-1])

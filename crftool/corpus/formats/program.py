@@ -5,6 +5,8 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
+import numpy as np
+
 from crftool.arrays import offsets_of
 from crftool.corpus.attributes import Attributes
 from crftool.corpus.dicts import Token, spell
@@ -69,4 +71,4 @@ def of_words(file: OpenFile, sentences: Sequence[Any]) -> Sentences:
     """Lists of words, for a segmenter."""
     if not all(isinstance(word, str) for words in sentences for word in words) or str in map(type, sentences):
         raise file.error("a segmented sentence must be a list of words")
-    return segmented.of_lines(file, [" ".join(words) for words in sentences], 1)
+    return segmented.of_lines(file, [" ".join(words) for words in sentences], 1 + np.arange(len(sentences)))

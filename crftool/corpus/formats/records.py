@@ -74,7 +74,9 @@ class _Scanner:
 
     def feed(self, more: str, at_end: bool = False) -> tuple[list[Record], list[Place]]:
         self._text += more
-        records, places, done = [], [], 0
+        records = []
+        places = []
+        done = 0
         text = self._text
         while at_end or len(text) >= self._retry_at or more.endswith("\n"):
             start = BETWEEN_RECORDS.match(text, done).end()  # type: ignore[union-attr]
@@ -83,7 +85,9 @@ class _Scanner:
             if start == len(text):
                 break
             if text[start] == ("]" if self._is_open else "["):
-                self.is_array, self._is_open, done = True, not self._is_open, done + 1
+                self.is_array = True
+                self._is_open = not self._is_open
+                done = done + 1
                 continue
             place = Place(self._file.name, self._line, self._count + 1 if self.is_array else None)
             if (parsed := self._parse(start, place, at_end)) is None:

@@ -7,6 +7,9 @@ from itertools import pairwise
 import numpy as np
 
 from crftool import limits
+from crftool.arrays import Offsets, grouped
+from crftool.corpus.formats import conllu
+from crftool.corpus.guesses.file_format import is_conllu
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import OpenFile
 from crftool.corpus.original import Original, Tagging
@@ -27,13 +30,14 @@ def words_of(texts: Sequence[str], tokens: Tokens, tagging: Tagging) -> list[lis
     chunking = Chunking(tagging.labels.values.as_texts())
     path = tagging.labels.codes
     opens, _ = chunking.boundaries(path, tokens.sentence_offsets)
-    firsts = np.flatnonzero(opens | ~chunking.inside[path])
+    cuts = tokens.past_marks(np.flatnonzero(opens | ~chunking.inside[path]))
+    firsts = np.unique(cuts[cuts < len(path)])
     starts = tokens.starts[firsts].tolist()
     bounds = np.searchsorted(firsts, tokens.text_offsets).tolist()
     words = []
     for text, (first, end) in zip(texts, pairwise(bounds), strict=True):
-        cuts = [0, *starts[first + 1 : end], len(text)]
-        words.append([word for start, stop in pairwise(cuts) if (word := text[start:stop].strip())])
+        edges = [0, *starts[first + 1 : end], len(text)]
+        words.append([word for start, stop in pairwise(edges) if (word := text[start:stop].strip())])
     return words
 
 
@@ -49,24 +53,36 @@ class _Lines(Original):
 
 
 def read(file: OpenFile) -> Iterator[Sentences]:
+    if is_conllu(file):
+        yield from _of_treebank(file)
+        return
     for first_line, block in file.text.blocks(limits.RECORD_BYTES):
         text = to_text(block).replace(file.reading.separator or " ", " ")
-        yield of_lines(file, text.split("\n")[:-1], first_line)
+        lines = text.split("\n")[:-1]
+        yield of_lines(file, lines, first_line + np.arange(len(lines)))
 
 
-def of_raw_lines(lines: Sequence[str], name: str, first_line: int) -> tuple[Sentences, Tokens]:
+def _of_treebank(file: OpenFile) -> Iterator[Sentences]:
+    """Its words are the answer, and its other columns are left aside."""
+    if file.purpose.writes_back:
+        raise file.error("a segmenter cuts raw lines, and CoNLL-U is in words already; give it the text")
+    for batch in filter(len, conllu.read_rows(file)):
+        sentences = grouped(batch.columns[conllu.FORM].texts(), batch.offsets.tolist())
+        yield of_lines(file, list(map(" ".join, sentences)), batch.places.lines[batch.offsets[:-1]])
+
+
+def of_raw_lines(lines: Sequence[str], name: str, numbers: Offsets) -> tuple[Sentences, Tokens]:
     """Any spaces that are there already end sequences, so they stay."""
     tokens = SEGMENTER.split(lines)
     layout = Layout(SEGMENTED, tokeniser=SEGMENTER)
-    numbers = np.repeat(first_line + np.arange(len(lines)), np.diff(tokens.text_offsets))
-    places = Places.in_file(name, numbers)
+    places = Places.in_file(name, np.repeat(numbers, np.diff(tokens.text_offsets)))
     sentences = Sentences((tokens.words,), tokens.sentence_offsets, layout, places, _Lines(lines, tokens))
     return sentences, tokens
 
 
-def of_lines(file: OpenFile, lines: Sequence[str], first_line: int) -> Sentences:
+def of_lines(file: OpenFile, lines: Sequence[str], numbers: Offsets) -> Sentences:
     """In lines to learn from or to score, the spaces are the answer, and become labels."""
-    sentences, tokens = of_raw_lines(lines, file.name, first_line)
+    sentences, tokens = of_raw_lines(lines, file.name, numbers)
     if file.purpose.writes_back:
         return sentences
     bounds = tokens.sentence_offsets

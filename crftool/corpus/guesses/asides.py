@@ -28,7 +28,9 @@ def find_asides(
     elif prefix != NONE:
         found.update(_lines_starting(text, prefix))
 
-    numbered, number, counted = {}, first_line, 0
+    numbered = {}
+    number = first_line
+    counted = 0
     for start in sorted(found):
         number = number + text.count(b"\n", counted, start)
         counted = start

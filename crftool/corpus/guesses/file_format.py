@@ -27,24 +27,35 @@ def is_brat(path: str) -> bool:
     return is_paired or path.endswith(".ann") or Path(path).is_dir()
 
 
+def is_conllu(file: OpenFile) -> bool:
+    """Lines to tag are answered one by one, so only their file's name can tell."""
+    if file.text.suffix == ".conllu":
+        return True
+    lines = [] if file.purpose.writes_back else _first_lines(file.sample)
+    return bool(lines) and all(map(CONLLU_ROW.fullmatch, lines))
+
+
 def format_of(file: OpenFile) -> str:
     if file.expected.shape.format == settings.CRFSUITE:
         return settings.CRFSUITE
     if is_brat(file.text.path):
         return settings.BRAT
+    tokeniser = file.expected.shape.tokeniser
+    is_for_segmenter = tokeniser is not None and tokeniser.is_segmenter
     if file.text.suffix == ".conllu":
-        return settings.CONLLU
+        has_words_to_find = is_for_segmenter and file.expected.shape.format != settings.CONLLU
+        return settings.SEGMENTED if has_words_to_find else settings.CONLLU
     if file.reading.separator or file.reading.header or file.text.suffix == ".csv":
         return settings.COLUMNS
 
+    if file.text.suffix == ".json" and b"".join(file.sample.split()) == b"[]":
+        return JSON
     # Records and lines to segment are answered one by one, so those formats are told from the first.
     opening = file.text.peek(lambda start: b"\n" in start.lstrip())
-    if opening.lstrip().startswith((b"{", b"[")) and (
-        JSON_START.match(opening) or JSON_START.match(file.sample)
-    ):
+    may_be_json = opening.lstrip().startswith((b"{", b"["))
+    if may_be_json and (JSON_START.match(opening) or JSON_START.match(file.sample)):
         return JSON
-    tokeniser = file.expected.shape.tokeniser
-    if tokeniser and tokeniser.is_segmenter:
+    if is_for_segmenter:
         return settings.COLUMNS if _are_rows_of_characters(file, opening) else settings.SEGMENTED
 
     lines = _first_lines(file.sample)

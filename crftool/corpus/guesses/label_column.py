@@ -40,7 +40,9 @@ def of_model(
     sample: Sentences, free: list[int], spare: int, known: Collection[str], expected: Expectation
 ) -> int | None:
     """The one that holds a model's labels, or is left blank for them. The model needs all but `spare`."""
-    layout, shape, columns = sample.layout, expected.shape, sample.columns
+    layout = sample.layout
+    shape = expected.shape
+    columns = sample.columns
     if named := [k for k in free if layout.names and layout.name_of(k) == shape.label_name]:
         return named[0]
     if spare < 1:

@@ -6,12 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from crftool.arrays import Flags
+from crftool import limits
 from crftool.corpus.sentences import Sentences
 from crftool.labels.chunks import Chunking
 from crftool.settings import BY_CHARACTERS, BY_SPACES, BY_WORDS
 from crftool.text.column import Column
 from crftool.text.tokeniser import (
+    ALWAYS_CUT,
     INITIALS,
     LONG_TEXT,
     Tokeniser,
@@ -22,6 +23,7 @@ from crftool.text.tokeniser import (
 )
 
 SAMPLE_TOKENS = 300_000
+OFTEN_SEVERAL = 0.2  # the share of sequences with more than one sentence, from which texts stay whole
 INNER_MARK = re.compile("(?<=[am0])[^am0](?=a)|(?<=[am])[^am0](?=0)|(?<=0)[^am0,:.](?=0)")
 # Outlines of abbreviations, clitics and doubled marks.
 KEPT = re.compile(r"a[a.]{0,5}\.|a?'a{1,2}|a{1,6}'|([^am0])\1")
@@ -77,26 +79,36 @@ def _longest_unspaced_word(words: Column) -> int | None:
     return int(np.ceil(np.quantile(lengths[lengths > 0], 0.99)))
 
 
-def with_sentence_rule(tokeniser: Tokeniser, corpus: Sentences) -> Tokeniser:
-    """Cut every text into sentences, unless the corpus shows that a stop need not end a sequence.
+def with_sentence_rule(tokeniser: Tokeniser, corpus: Sentences, min_count: int) -> Tokeniser:
+    """Cut every text into sentences, unless the corpus's sequences often hold several, as citations do."""
+    if corpus.reading.sentences:
+        tokeniser = tokeniser.with_sentences(corpus.reading.sentences)
+    else:
+        tokeniser = replace(tokeniser, whole_up_to=_longest_whole_text(corpus))
+    return replace(tokeniser, runs_on=_words_that_run_on(corpus, min_count))
 
-    Its sequences may often hold several, as citations do. Or it came as texts, whose spans regularly run on
-    past a stop; then a text of their usual length stays whole, as they did.
-    """
-    lengths = np.diff(corpus.offsets)
+
+def _longest_whole_text(corpus: Sentences) -> int:
     sample = corpus.head(len(corpus), SAMPLE_TOKENS // 10)
     opens = starts_after_stops(sample.words, np.ones(sample.tokens, bool))
     opens[sample.offsets[:-1]] = False
-    if np.logical_or.reduceat(opens, sample.offsets[:-1]).mean() >= 0.2:
-        return replace(tokeniser, whole_up_to=max(LONG_TEXT, int(lengths[: len(sample)].max())))
-    if corpus.layout.tokeniser and _continue_chunks(sample, opens) >= max(2, len(sample) / 200):
-        return replace(tokeniser, whole_up_to=int(np.quantile(lengths, 0.9, method="higher")))
-    return replace(tokeniser, whole_up_to=0)
+    if np.logical_or.reduceat(opens, sample.offsets[:-1]).mean() < OFTEN_SEVERAL:
+        return ALWAYS_CUT
+    return max(LONG_TEXT, int(np.diff(corpus.offsets)[: len(sample)].max()))
 
 
-def _continue_chunks(sentences: Sentences, tokens: Flags) -> int:
-    """How many of the marked tokens do."""
-    chunking = Chunking(sentences.labels.values.as_texts())
-    codes = sentences.labels.codes
-    are_firsts, _ = chunking.boundaries(codes, sentences.offsets)
-    return int(np.sum(tokens & chunking.is_marked[codes] & ~are_firsts))
+def _words_that_run_on(corpus: Sentences, min_count: int) -> tuple[str, ...]:
+    """Those after which a stop is more often within a chunk than not. Like attributes, rare ones may go."""
+    words, labels = corpus.words, corpus.labels
+    stops = 1 + np.flatnonzero(words.where((".", "!").__contains__)[1:-1])
+    if not len(stops) or len(labels.values) > limits.CHAIN_LABELS:
+        return ()
+    chunking = Chunking(labels.values.as_texts())
+    opens, closes = chunking.boundaries(labels.codes, corpus.offsets)
+    is_within = (chunking.is_marked[labels.codes] & ~opens & ~closes)[stops]
+    within, elsewhere = (
+        np.bincount(words.codes[stops[chosen] - 1], minlength=len(words.values))
+        for chosen in (is_within, ~is_within)
+    )
+    running_on = np.flatnonzero((within > elsewhere) & (within >= min_count))
+    return tuple(sorted(words.values.take(running_on).as_texts()))

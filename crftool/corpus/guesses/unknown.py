@@ -27,7 +27,9 @@ def known_labels(sentences: Sentences, models_labels: Collection[str] = ()) -> C
 
 
 def _marker(sentences: Sentences, models_labels: Collection[str]) -> str | None:
-    given, layout, labels = sentences.reading.unknown, sentences.layout, sentences.labels
+    given = sentences.reading.unknown
+    layout = sentences.layout
+    labels = sentences.labels
     if given is not None:
         return None if given == NONE else given
     if layout.label_names:

@@ -68,7 +68,9 @@ def chunk_probabilities(
     out: Doubles,
 ) -> None:
     """Of the chunks [C], in order, on the paths `states` [N]. `scratch` has room for three rows of P."""
-    labels, stride, sentence = chain.labels, chain.stride, 0
+    labels = chain.labels
+    stride = chain.stride
+    sentence = 0
     inside = scratch
     previous = tail(scratch, stride)
     terms = tail(scratch, 2 * stride)

@@ -78,7 +78,8 @@ def rank_paths(
         start = item(offsets, sentence)
         length = item(offsets, sentence + 1) - start
         own_best, own_edges = tail(best, start * chain.stride), tail(edges, start * chain.step)
-        detours.losses[0], detours.turns[0] = 0.0, length * chain.labels
+        detours.losses[0] = 0.0
+        detours.turns[0] = length * chain.labels
         rank, size = variable(0), variable(1)
         while rank < size:
             path = paths[used + rank * length : used + (rank + 1) * length]

@@ -21,7 +21,8 @@ class Posteriors(NamedTuple):
 @inner
 def _normalise(labels: int, alpha: Doubles, beta: Doubles, out: Doubles) -> None:
     """out = softmax(alpha + beta), which sums to 1 even where log Z has lost its last digits."""
-    top, total = -np.inf, 0.0
+    top = -np.inf
+    total = 0.0
     for j in range(labels):
         top = max(top, item(alpha, j) + item(beta, j))
     for j in range(labels):

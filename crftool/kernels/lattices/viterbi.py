@@ -37,7 +37,8 @@ def _first_best(scores: Doubles, labels: int) -> int:
 @inlined
 def _first_best_into(before: Doubles, labels: int, column: Floats, step: int) -> int:
     """The first i with the highest before[i] + column[i * step]."""
-    best, winner = -np.inf, 0
+    best = -np.inf
+    winner = 0
     for i in range(labels):
         score = item(before, i) + item(column, i * step)
         winner = i if score > best else winner

@@ -186,7 +186,9 @@ def ascend(
     scratch: Scratch,
 ) -> None:
     """Move each piece's kept residuals towards the model's by Newton's step, and the sums with them."""
-    chain, stride, width = problem.chain, problem.chain.stride, problem.chain.width
+    chain = problem.chain
+    stride = problem.chain.stride
+    width = problem.chain.width
     for visit, k in enumerate(order):
         start, end = pieces.offsets[k], pieces.offsets[k + 1]
         length = end - start

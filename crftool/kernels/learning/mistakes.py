@@ -82,7 +82,9 @@ def _collect(bags: Bags, row: int, placement: Placement, base: int, direction: D
 @inner
 def _find_direction(problem: Problem, start: int, end: int, scratch: Scratch) -> int:
     """Returns how many weights it has."""
-    chain, change, direction = problem.chain, scratch.change, scratch.direction
+    chain = problem.chain
+    change = scratch.change
+    direction = scratch.direction
     gold, guess = problem.gold[start:end], scratch.path[: end - start]
     fill(change.nodes, len(gold) * chain.stride, 0.0)
     fill(change.edges, edge_size(chain, len(gold)), 0.0)

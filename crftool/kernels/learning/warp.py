@@ -65,7 +65,8 @@ def _separate(bags: Bags, t: int, gold: int, rival: int, amount: float, space: S
 def rank_steps(problem: Problem, order: Offsets, rate: float, seed: int, space: Space) -> float:
     """For each token, draw rivals until one is within the margin, and step. Returns the summed loss."""
     rivals = problem.chain.labels - 1
-    random, loss = seed | 1, 0.0
+    random = seed | 1
+    loss = 0.0
     for t in order:
         gather(problem.nodes, t, t + 1, problem.node_placement, space.attributes, space.token)
         gold = variable(item(problem.gold, t))

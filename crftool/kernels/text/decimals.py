@@ -51,7 +51,8 @@ def _number(text: Bytes, at: int) -> tuple[float, int]:
     """Its value, and where it ends or FAILED."""
     sign, start = _sign(text, at)
     value, at = _digits(text, start, 0.0)
-    digits, power = at - start, 0.0
+    digits = at - start
+    power = 0.0
     if item(text, at) == POINT:
         start = at + 1
         value, at = _digits(text, start, value)
@@ -99,5 +100,6 @@ def read_lines(text: Bytes, start: int, count: int, words: Offsets, numbers: Flo
             break
         set_item(words, 2 * lines, start)
         set_item(words, 2 * lines + 1, end)
-        lines, start = lines + 1, following
+        lines = lines + 1
+        start = following
     return lines, start

@@ -111,7 +111,8 @@ def build(
             fits = not taken[base]
             for k in range(0, used, 2):
                 fits = fits and not cells[2 * (base + children[k]) + 1]
-        cells[2 * cell], taken[base] = base, True
+        cells[2 * cell] = base
+        taken[base] = True
         last_cell, last_base = max(last_cell, base + children[used - 2]), max(last_base, base)
         for k in range(used - 2, -1, -2):
             child = base + children[k]
