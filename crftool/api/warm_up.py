@@ -49,8 +49,10 @@ def _learn_in_other_ways() -> None:
 
 
 def _learn_with_vectors(folder: Path) -> None:
-    (folder / "vectors").write_text("the 0 1\na 1 0\n")
-    train(sample_path("train"), PLAIN, vectors=folder / "vectors", type="neural", iterations=1)
+    corpus = sample_path("train")
+    words = sorted(set(corpus.read_text("utf-8").split()))
+    (folder / "vectors").write_text("".join(f"{word} 1 {len(word)}\n" for word in words), "utf-8")
+    train(corpus, PLAIN, vectors=folder / "vectors", type="neural", iterations=1)
 
 
 def _use(tagger: Tagger) -> None:

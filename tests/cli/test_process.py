@@ -71,6 +71,13 @@ def test_after_compile_no_tagging_or_default_learning_compiles(cli, tmp_path):
     assert sorted(compiled[0].parent.iterdir()) == compiled
 
 
+def test_compile_says_nothing_of_the_samples_that_it_works_on():
+    process = start("compile", "--all", "-q")
+    folder, said = process.communicate()
+    assert Path(folder.decode().strip()).is_dir()
+    assert said == b""
+
+
 def test_tag_answers_a_sentence_without_waiting_for_more(chunker):
     with start("tag", "-m", chunker) as process:
         for ending in (b"\n\n", b"\r\n\r\n"):
