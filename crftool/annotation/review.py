@@ -16,7 +16,6 @@ from crftool.errors import OptionError
 from crftool.kernels.lattices.gold import UNKNOWN
 from crftool.kernels.runtime.jit import lose_patience
 from crftool.labels.chunks import Chunking
-from crftool.models.model import Model
 from crftool.models.types import TYPES
 from crftool.preparation.inputs import Inputs
 from crftool.preparation.loading import load_corpus
@@ -24,6 +23,7 @@ from crftool.preparation.task import Task, prepare
 from crftool.settings import Settings
 from crftool.tagging.chunks import joiner_of
 from crftool.tagging.decoder import Decoder
+from crftool.tagging.scored import ScoredSentences
 from crftool.training.pairing import check_request
 from crftool.training.starting import training_for
 
@@ -40,7 +40,7 @@ class Dispute(NamedTuple):
     context: str
     given: list[str]
     proposed: list[str]
-    probability: float  # that the given labels are wrong, as the model sees it
+    probability: float  # that the given labels are wrong, as the models see it
 
 
 def load_review(inputs: Inputs, settings: Settings, folds: int) -> "Review":
@@ -56,7 +56,7 @@ def load_review(inputs: Inputs, settings: Settings, folds: int) -> "Review":
 
 
 class Review:
-    """Iterate over it to judge each fold, and then ask for the disputes. The task must be the corpus's."""
+    """Iterate over it to train the models, and then ask for the disputes. The task must be the corpus's."""
 
     def __init__(self, corpus: Sentences, task: Task, settings: Settings, folds: int) -> None:
         if len(task.data) < 2:
@@ -64,7 +64,7 @@ class Review:
         self._corpus = corpus
         self.task = task
         self._settings = settings
-        self.folds = min(folds, len(task.data))
+        self._folds = min(folds, len(task.data))
         labels = task.labels
         given = known_labels(corpus, task.labels.names)
         numbers = np.array([labels.numbers[name] for name in given.values.as_texts()], np.int32)
@@ -73,29 +73,41 @@ class Review:
         self._belief = np.zeros(corpus.tokens)  # in the given label
         self._chunking = Chunking(labels.names, labels.outside)
 
-    def __iter__(self) -> Iterator[int]:
-        """Yields how many sentences have been judged.
+    @property
+    def model_count(self) -> int:
+        return self._folds + 1
 
-        They are dealt into folds in turn, so that the rest of a document can witness against one of them.
+    def __iter__(self) -> Iterator[int]:
+        """Yields how many sentences have been judged, after the model of each fold and then one of them all.
+
+        Sentences are dealt into folds in turn, so that the rest of a document can witness against one.
+        The last model tells a wrong label from a rare one, which it can learn, as nothing contradicts it.
         """
-        data = self.task.data
-        fold_of = np.arange(len(data)) % self.folds
-        for fold in range(self.folds):
-            others = replace(self.task, data=data.subset(np.flatnonzero(fold_of != fold)))
-            model = training_for(others, self._settings).finish(prune=False)
-            self._judge(model, np.flatnonzero(fold_of == fold))
+        fold_of = np.arange(len(self.task.data)) % self._folds
+        for fold in range(self._folds):
+            for tokens, shard in self._tagged(learned=fold_of != fold, tagged=fold_of == fold):
+                self._proposed[tokens] = self.task.labels.name_of_state[shard.best_path]
+                self._belief[tokens] = self._belief_in(tokens, shard.marginals)
             yield int(np.sum(fold_of <= fold))
 
-    def _judge(self, model: Model, sentences: Offsets) -> None:
+        everything = np.ones(len(fold_of), bool)
+        for tokens, shard in self._tagged(learned=everything, tagged=everything):
+            self._belief[tokens] = np.sqrt(self._belief[tokens] * self._belief_in(tokens, shard.marginals))
+        yield len(fold_of)
+
+    def _tagged(self, learned: Flags, tagged: Flags) -> Iterator[tuple[Offsets, ScoredSentences]]:
+        """The flags choose sentences. Each shard comes with the places of its tokens in the corpus."""
         data = self.task.data
+        lesson = replace(self.task, data=data.subset(np.flatnonzero(learned)))
+        model = training_for(lesson, self._settings).finish(prune=False)
+        sentences = np.flatnonzero(tagged)
         tokens = ranges(data.offsets[sentences], np.diff(data.offsets)[sentences])
         for start, shard in Decoder(model).shards(data.subset(sentences)):
-            own = tokens[start : start + shard.tokens]
-            self._proposed[own] = model.labels.name_of_state[shard.best_path]
-            self._belief[own] = self._belief_in(self._given[own], self._proposed[own], shard.marginals)
+            yield tokens[start : start + shard.tokens], shard
 
-    def _belief_in(self, given: Ids, proposed: Ids, marginals: Doubles) -> Doubles:
+    def _belief_in(self, tokens: Offsets, marginals: Doubles) -> Doubles:
         """Where the type of chunk is in dispute, any label of the given type counts for it."""
+        given, proposed = self._given[tokens], self._proposed[tokens]
         kinds = np.where(self._chunking.inside, self._chunking.kind_numbers, -1)[:-1]
         is_of_kind = kinds[given][:, None] == kinds
         is_given = given[:, None] == np.arange(len(kinds))

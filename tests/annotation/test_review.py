@@ -96,3 +96,11 @@ def test_what_cannot_be_reviewed_is_refused(cli):
     assert "no probabilities" in cli.refused("review", "-c", TRAIN, "--type", "wsabie")
     with pytest.raises(crftool.CrftoolError, match="folds must"):
         crftool.review(TRAIN, folds=1)
+
+
+def test_a_label_that_others_contradict_comes_before_one_that_is_only_rare():
+    usual = [[("met", "O"), (word, "O")] for word in "abcdefgh" * 10]
+    usual += [[("saw", "O"), ("Anna", "B-PER")]] * 12
+    rare, wrong = [("met", "O"), ("zork", "B-PER")], [("saw", "O"), ("Anna", "O")]
+    doubts = crftool.review([*usual, rare, wrong])
+    assert [doubt.text for doubt in doubts] == ["Anna", "zork"]

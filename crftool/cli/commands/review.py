@@ -39,7 +39,7 @@ def command(top: int, folds: int, as_json: bool, **rest: Any) -> None:
     review = load_review(inputs, options.settings_of(rest), folds)
     if not inputs.template:
         announce_template(review.task)
-    with console.Progress("fold", review.folds) as progress:
+    with console.Progress("model", review.model_count) as progress:
         for sentences in review:
             progress.step(f"judged {sentences:,} of {len(review.task.data):,} sentences")
 
