@@ -26,12 +26,14 @@ def json_text(value: Any, indent: int | None = None) -> str:
 
 def json_lines(records: Iterable[Any]) -> bytes:
     """A line for each, without spaces, in UTF-8. Many times faster than `json_text`."""
-    import orjson  # few commands need it, and it is slow to import
+    import msgspec  # few commands need it, and it is slow to import
+
+    encode = msgspec.json.Encoder().encode
 
     def line(record: Any) -> bytes:
         try:
-            return orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE)
-        except orjson.JSONEncodeError:  # a lone surrogate
+            return encode(record) + b"\n"
+        except UnicodeEncodeError:  # a lone surrogate
             return json_text(record).encode() + b"\n"
 
     lines = b"".join(map(line, records))

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import sklearn_crfsuite
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_val_score
@@ -18,6 +17,8 @@ from crftool import pycrfsuite
 from crftool.sklearn_crfsuite import metrics, scorers
 
 from support import ROOT, TRAIN, sentences_of
+
+sklearn_crfsuite = pytest.importorskip("sklearn_crfsuite")
 
 SENTENCES = sentences_of(TRAIN.read_text())[:120]
 X = [

@@ -6,7 +6,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-import pycrfsuite as real
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,6 +14,8 @@ import crftool
 from crftool import pycrfsuite as ours
 
 from support import TEST, TRAIN, features_of, joined, sentences_of
+
+real = pytest.importorskip("pycrfsuite")
 
 LEARNED, UNSEEN = (sentences_of(path.read_text()) for path in (TRAIN, TEST))
 

@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 
-import pycrfsuite
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,6 +12,8 @@ from crftool.corpus.reading import Reading
 from crftool.corpus.whole import read_corpus
 
 from support import SMALL, TEST, TRAIN, features_of, joined, scores, sentences_of, write
+
+pycrfsuite = pytest.importorskip("pycrfsuite")
 
 LEARNED, UNSEEN = (sentences_of(path.read_text()) for path in (TRAIN, TEST))
 
