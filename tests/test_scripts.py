@@ -21,5 +21,6 @@ def test_the_fuzzer_runs(tmp_path, kind):
 
 
 def test_every_benchmark_can_be_imported():
+    pytest.importorskip("sklearn_crfsuite")
     names = sorted(path.stem for path in (ROOT / "benchmarks").glob("*.py"))
     assert python("-c", f"import {', '.join(names)}; print('all')", folder=ROOT / "benchmarks") == "all\n"

@@ -6,6 +6,7 @@ taken from the cache, or else compiled on another thread. Only a call that is lo
 """
 
 import atexit
+import concurrent.futures.thread  # noqa: F401  its hooks must not be added, by the compiler, while a fork waits
 import functools
 import logging
 import os
