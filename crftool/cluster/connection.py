@@ -78,13 +78,15 @@ def _remote(address: str) -> Any:
 
 
 def _check_workers(client: Any) -> None:
+    import asyncio
+
     import dask
     from dask.utils import parse_timedelta
 
     patience = parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))
     try:
         client.wait_for_workers(1, timeout=patience)
-    except TimeoutError:
+    except asyncio.TimeoutError:  # in Python 3.10, not the built-in one
         raise OutageError(
             f"{client.scheduler.address}: has no workers; start some with dask worker"
         ) from None

@@ -51,6 +51,12 @@ def test_rows_survive_any_spacing_line_ends_and_block_size(
     assert read(tmp_path, content.encode(), Reading(separator=separator, **AS_ROWS)) == (corpus, numbers)
 
 
+def test_a_word_that_is_its_own_tag_is_no_header_under_a_title(tmp_path):
+    content = b"It PRP\ncosts VBZ\n# #\n5 CD\n\n" + b"It PRP\nworks VBZ\n\n" * 4
+    sentences, _ = read(tmp_path, content, Reading())
+    assert sentences[0][2] == ("#", "#")
+
+
 PIECES = [
     b"a",
     b"1",

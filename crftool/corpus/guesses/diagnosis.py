@@ -82,7 +82,8 @@ def check_sample(sample: Sentences, reading: Reading) -> None:
 def _check_for_title(sample: Sentences) -> None:
     last = sample.columns[-1]
     for row in range(1, 5):
-        are_headings = len(sample.columns) > 1 and all(is_heading(column[row]) for column in sample.columns)
+        cells = [column[row] for column in sample.columns]
+        are_headings = len(set(cells)) > 1 and all(map(is_heading, cells))  # "#" is also its own POS tag
         if are_headings and last.counts()[last.codes[row]] == 1:
             raise sample.error(
                 "this row looks like the header; delete the title above it, or use --no-header", row
