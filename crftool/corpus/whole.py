@@ -4,17 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from crftool.corpus.guesses import diagnosis
-from crftool.corpus.guesses.prose import is_wordy
-from crftool.corpus.guesses.tokens import tokeniser_for, with_sentence_rule
+from crftool.corpus.guesses.row_shape import shape_of
 from crftool.corpus.guesses.unknown import known_labels
 from crftool.corpus.open_file import Expectation
 from crftool.corpus.reader import Reader
-from crftool.corpus.reading import BLANK, LITERAL, Reading, Source
+from crftool.corpus.reading import LITERAL, Reading, Source
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.shape import RowShape
 from crftool.labels.label_set import LabelSet
 from crftool.labels.schemes import detect_scheme
-from crftool.settings import BY_CHARACTERS
 
 NO_EXPECTATION = Expectation()
 AS_GUESSED = Reading()
@@ -99,22 +96,3 @@ def expectation_from(first: Sentences, expected: Expectation) -> Expectation:
         replace(shape_of(first), are_examples=expected.shape.are_examples),
         frozenset(first.layout.useful_inputs) if expected.columns_read is None else expected.columns_read,
     )
-
-
-def shape_of(corpus: Sentences, min_count: int = 1) -> RowShape:
-    """All that a model should remember of a corpus, to read other files and raw text in the same way."""
-    if corpus.attributes:
-        return RowShape.of(corpus.layout)
-    layout, labels = corpus.layout, corpus.labels.values
-    tokeniser = layout.tokeniser or tokeniser_for(corpus.words, corpus.reading.tokeniser)
-    if tokeniser.unit == BY_CHARACTERS and len(layout.useful_inputs) == 1 and len(labels) <= 5:
-        are_bare_roles = set(labels.as_texts()) - {BLANK} in ({"B", "I"}, {*"BMES"}, {*"BIES"}, {*"BES"})
-        tokeniser = replace(tokeniser, is_segmenter=tokeniser.is_segmenter or are_bare_roles)
-    if not tokeniser.is_segmenter:
-        tokeniser = with_sentence_rule(tokeniser, corpus, min_count)
-    first_rows = range(min(corpus.tokens, diagnosis.ROWS_JUDGED))
-    rows = [[corpus.columns[k][row] for k in layout.inputs] for row in first_rows]
-    resembles_prose = len(layout.inputs) > 1 and any(
-        is_wordy([cell or BLANK for cell in row]) for row in rows
-    )
-    return replace(RowShape.of(layout), tokeniser=tokeniser, resembles_prose=resembles_prose)

@@ -7,11 +7,11 @@ from typing import Generic, TypeVar, cast
 from crftool import limits
 from crftool.corpus.fingerprint import Fingerprint, first_fingerprint
 from crftool.corpus.guesses.diagnosis import check_labels_are_not_words
+from crftool.corpus.guesses.row_shape import shape_of
 from crftool.corpus.guesses.unknown import known_labels
 from crftool.corpus.notes import Note
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.shape import GIVEN_SHAPE, RowShape
-from crftool.corpus.whole import shape_of
 from crftool.errors import InputError, OptionError, TooLargeError
 from crftool.features.automatic import automatic_template
 from crftool.features.clusters import coverage, with_vectors
