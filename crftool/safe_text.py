@@ -24,6 +24,12 @@ def json_text(value: Any, indent: int | None = None) -> str:
     return _escaped(json.dumps(value, ensure_ascii=False, indent=indent))
 
 
+def json_excerpt(value: Any, longest: int = 80) -> str:
+    """Return the start of a value as JSON, for a message."""
+    text = _escaped(json.dumps(value, ensure_ascii=False, default=repr))
+    return text if len(text) <= longest else text[:longest] + "..."
+
+
 def json_lines(records: Iterable[Any]) -> bytes:
     """A line for each, without spaces, in UTF-8. Many times faster than `json_text`."""
     import msgspec  # few commands need it, and it is slow to import

@@ -34,7 +34,8 @@ NATIVE, CRFPP, CRFPP_TEXT = "native", "crfpp", "crfpp-text"
 MODEL_FORMATS = (NATIVE, CRFPP, CRFPP_TEXT, CRFSUITE)  # in which models are saved
 TOKENISERS = BY_WORDS, BY_SPACES, BY_CHARACTERS = "words", "spaces", "characters"
 SENTENCE_RULES = CUT, WHOLE = "cut", "whole"
-OFFSETS = ("code-points", "utf-16", "code-points-lf", "utf-16-lf")
+OFFSETS = ("code-points", "utf-16", "code-points-lf", "utf-16-lf", "graphemes")
+UNLABELLED = AS_OUTSIDE, SKIP = "outside", "skip"
 OVERLAPS = ("longest", "shortest")
 
 _CHOICES = {"type": TYPES, "learner": LEARNERS, "lattice": LATTICES, "scheme": SCHEMES}

@@ -1,11 +1,9 @@
 """Suggestions as files that annotation tools import, and that `learn` reads once they are corrected."""
 
-from collections.abc import Sequence
-
-from crftool.annotation.suggestion import Suggestion
+from crftool.annotation.suggestion import Selection, Suggestion
 from crftool.corpus.formats import new_records
-from crftool.corpus.formats.new_records import NewRecord
-from crftool.corpus.reading import BLANK
+from crftool.corpus.formats.new_records import NewRecord, Project
+from crftool.corpus.reading import BLANK, Reading
 from crftool.corpus.shape import RowShape
 from crftool.errors import OptionError
 from crftool.labels.label_set import LabelSet
@@ -24,18 +22,20 @@ def check_form(form: str, labels: LabelSet) -> None:
         )
 
 
-def exported(suggestions: Sequence[Suggestion], form: str, shape: RowShape, unit: str | None = None) -> bytes:
-    """In UTF-8."""
+def exported(selection: Selection, form: str, reading: Reading, shape: RowShape) -> bytes:
+    """Return the file, in UTF-8. The reading is the pool's, and the shape is the model's."""
     if form == COLUMNS:
-        return to_bytes("".join(map(_as_columns, suggestions)))
-    return new_records.written(map(_as_record, suggestions), form, shape, unit)
+        return to_bytes("".join(map(_as_columns, selection.suggestions)))
+    project = Project.of(form, reading, selection.layout, shape)
+    return new_records.written(map(_as_record, selection.suggestions), project)
 
 
 def _as_record(suggestion: Suggestion) -> NewRecord:
-    meta = {"file": suggestion.file, "line": suggestion.line, "doubt": round(suggestion.doubt, 3)}
-    if suggestion.record is not None:
-        meta["record"] = suggestion.record
-    return NewRecord(suggestion.text, suggestion.spans, meta)
+    """Make a record. The sentence's place goes in `meta`, since the tools give each record a new id."""
+    place = {name: getattr(suggestion, name) for name in ("file", "line", "record", "id", "start")}
+    meta = {name: value for name, value in place.items() if value is not None}
+    meta["doubt"] = round(suggestion.doubt, 3)
+    return NewRecord(suggestion.text, suggestion.spans, meta, dict(suggestion.data))
 
 
 def _as_columns(suggestion: Suggestion) -> str:

@@ -7,14 +7,15 @@ may settle it; so each choice is unlike those before.
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from crftool.arrays import Doubles, grouped
 from crftool.corpus.excerpts import Excerpt, excerpt_of
+from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import Purpose
 from crftool.corpus.reader import read_batches
 from crftool.corpus.reading import Reading, Source
@@ -22,6 +23,8 @@ from crftool.corpus.sentences import Sentences
 from crftool.corpus.spans import Span, spans_of
 from crftool.errors import OptionError
 from crftool.features.dataset import Dataset
+from crftool.features.feature_map import FEW_TOKENS
+from crftool.system.threads import pipeline
 from crftool.tagging.chunks import joiner_of
 from crftool.tagging.fit import expectation_of
 from crftool.tagging.labeller import Labeller
@@ -42,6 +45,22 @@ class Suggestion(NamedTuple):
     rows: list[tuple[str, ...]]  # each token's cells, less any label
     labels: list[str]
     doubt: float  # how many of the labels the model expects to be wrong
+    id: Any = None  # of its record in the pool
+    start: int | None = None  # where it starts in the pool's text, in code points
+    data: Mapping[str, Any] = {}  # that record's other fields
+
+
+class Pool(NamedTuple):
+    """The sentences to choose from."""
+
+    sources: Sequence[Source]
+    reading: Reading
+    done: Sequence[Source] = ()  # labelled files, whose sentences are not chosen again
+
+
+class Selection(NamedTuple):
+    suggestions: list[Suggestion]  # the best first
+    layout: Layout  # of the file that the best one is from
 
 
 class _Candidate(NamedTuple):
@@ -52,19 +71,28 @@ class _Candidate(NamedTuple):
     doubts: Doubles  # [T]
 
 
-def suggest(
-    labeller: Labeller, pool: Sequence[Source], reading: Reading, count: int, done: Sequence[Source] = ()
-) -> list[Suggestion]:
-    """The best first. None repeats another, or a sentence that is done. `reading` describes the pool."""
+def suggest(labeller: Labeller, pool: Pool, count: int, threads: int) -> Selection:
+    """Choose up to `count` sentences. None repeats another, or a sentence that is done."""
     labeller.decoder.need_probabilities("suggest")
     if labeller.model.features.template.takes_attributes:
         raise OptionError("suggest shows people words, and this model knows only attributes; use a template")
     expected = expectation_of(labeller.model, Purpose.TAG)
-    same_cuts = Reading(reading.encoding, tokeniser=reading.tokeniser, sentences=reading.sentences)
-    labelled = read_batches(done, same_cuts, replace(expected, skips_untouched=True))
-    excluded = {key for batch in labelled for key in _keys(batch)}
-    candidates = _shortlist(labeller, read_batches(pool, reading, expected), CANDIDATES * count, excluded)
-    return [_with_guesses(labeller, chosen) for chosen in _varied(candidates, count)]
+    reading = pool.reading
+    same_cuts = Reading(
+        reading.encoding,
+        tokeniser=reading.tokeniser,
+        sentences=reading.sentences,
+        unlabelled=reading.unlabelled,
+    )
+    labelled = read_batches(pool.done, same_cuts, replace(expected, skips_untouched=True))
+    shortlist = _Shortlist(labeller, CANDIDATES * count, {key for batch in labelled for key in _keys(batch)})
+    batches = filter(len, read_batches(pool.sources, reading, expected))
+    pipeline(
+        batches, shortlist.score, shortlist.add, threads, is_small=lambda batch: batch.tokens < FEW_TOKENS
+    )
+    chosen = _varied(shortlist.best_first(), count)
+    layout = chosen[0].excerpt.layout if chosen else Layout()
+    return Selection([_with_guesses(labeller, candidate) for candidate in chosen], layout)
 
 
 def _keys(sentences: Sentences) -> list[str]:
@@ -77,30 +105,49 @@ def _keys(sentences: Sentences) -> list[str]:
     ]
 
 
-def _shortlist(
-    labeller: Labeller, pool: Iterable[Sentences], size: int, excluded: set[str]
-) -> list[_Candidate]:
-    heap: list[_Candidate] = []  # the least worthy first
-    seen = set(excluded)
-    for batch in filter(len, pool):
-        data = labeller.encode(batch)
-        shards = labeller.decoder.shards(data)
+class _ScoredBatch(NamedTuple):
+    sentences: Sentences
+    data: Dataset
+    doubts: Doubles  # [N]
+
+
+class _Shortlist:
+    """The sentences that are worth most by themselves, of all that have streamed by."""
+
+    def __init__(self, labeller: Labeller, size: int, excluded: set[str]) -> None:
+        self._labeller = labeller
+        self._size = size
+        self._seen = excluded
+        self._heap: list[_Candidate] = []  # the least worthy first
+
+    def score(self, sentences: Sentences) -> _ScoredBatch:
+        """Find each token's doubt. Several threads may do so at once."""
+        data = self._labeller.encode(sentences)
+        shards = self._labeller.decoder.shards(data)
         doubts = np.concatenate([1 - shard.marginals.max(axis=1) for _, shard in shards]).clip(0)
+        return _ScoredBatch(sentences, data, doubts)
+
+    def add(self, scored: _ScoredBatch) -> None:
+        batch, data, doubts = scored
+        heap, seen = self._heap, self._seen
         worths = np.add.reduceat(doubts, batch.offsets[:-1]) / (np.diff(batch.offsets) + OVERHEAD)
         keys = _keys(batch)
-        joiner = joiner_of(labeller.model.shape, batch.words)
+        joiner = joiner_of(self._labeller.model.shape, batch.words)
         for sentence in np.argsort(-worths, kind="stable").tolist():
-            if len(heap) == size and worths[sentence] <= heap[0].worth:
+            if len(heap) == self._size and worths[sentence] <= heap[0].worth:
                 break
-            if keys[sentence] not in seen:
-                seen.add(keys[sentence])
-                own = doubts[batch.offsets[sentence] : batch.offsets[sentence + 1]].copy()
-                excerpt = excerpt_of(batch, sentence, joiner)
-                encoded = data.subset(np.array([sentence]))
-                if len(heap) == size:
-                    heapq.heappop(heap)
-                heapq.heappush(heap, _Candidate(worths[sentence], -len(seen), excerpt, encoded, own))
-    return sorted(heap, reverse=True)
+            if keys[sentence] in seen:
+                continue
+            seen.add(keys[sentence])
+            own = doubts[batch.offsets[sentence] : batch.offsets[sentence + 1]].copy()
+            excerpt = excerpt_of(batch, sentence, joiner)
+            encoded = data.subset(np.array([sentence]))
+            if len(heap) == self._size:
+                heapq.heappop(heap)
+            heapq.heappush(heap, _Candidate(worths[sentence], -len(seen), excerpt, encoded, own))
+
+    def best_first(self) -> list[_Candidate]:
+        return sorted(self._heap, reverse=True)
 
 
 def _varied(candidates: list[_Candidate], count: int) -> list[_Candidate]:
@@ -134,4 +181,7 @@ def _with_guesses(labeller: Labeller, candidate: _Candidate) -> Suggestion:
         rows=[tuple(row[k] for k in inputs) for row in excerpt.rows],
         labels=[model.labels.outputs[state] for state in states.tolist()],
         doubt=float(candidate.doubts.sum()),
+        id=excerpt.origin.id if excerpt.origin else None,
+        start=excerpt.start,
+        data=excerpt.origin.data if excerpt.origin else {},
     )

@@ -1,16 +1,15 @@
 """`review` and `suggest` from Python."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from crftool.annotation import export, suggestion
 from crftool.annotation.review import Dispute, load_review
-from crftool.annotation.suggestion import Suggestion
+from crftool.annotation.suggestion import Pool, Selection, Suggestion
 from crftool.api.sources import Corpus, only_reading, sources_of
 from crftool.api.tagger import Tagger, tagger_of
 from crftool.api.training import program_inputs, reading_and_settings
 from crftool.api.vectors import Vectors
-from crftool.settings import DOCCANO, REVIEW_FOLDS, SHOWN, whole_number
+from crftool.settings import DOCCANO, REVIEW_FOLDS, SHOWN, Settings, whole_number
 from crftool.system.files import PathLike, check_output, writing
 
 
@@ -35,22 +34,32 @@ def review(
 
 
 class Suggestions(list[Suggestion]):
-    def __init__(self, suggestions: Iterable[Suggestion], tagger: Tagger, files: list[str]) -> None:
-        super().__init__(suggestions)
+    """The sentences that `suggest` chose, the best first."""
+
+    def __init__(self, selection: Selection, tagger: Tagger, pool: Pool) -> None:
+        super().__init__(selection.suggestions)
         self._labels = tagger._model.labels
         self._shape = tagger._model.shape
-        self._files = files
+        self._layout = selection.layout
+        self._reading = pool.reading
+        self._files = [source for source in (*pool.sources, *pool.done) if isinstance(source, str)]
 
     def save(self, path: PathLike, format: str = DOCCANO) -> None:
         """The format is "doccano", "prodigy", "label-studio" or "columns"."""
         export.check_form(format, self._labels)
         check_output(path, self._files)
         with writing(path) as file:
-            file.write(export.exported(self, format, self._shape))
+            file.write(export.exported(Selection(self, self._layout), format, self._reading, self._shape))
 
 
 def suggest(
-    model: Tagger | PathLike, pool: Corpus, n: int = SHOWN, *, skip: Corpus | None = None, **options: Any
+    model: Tagger | PathLike,
+    pool: Corpus,
+    n: int = SHOWN,
+    *,
+    skip: Corpus | None = None,
+    threads: int | None = None,
+    **options: Any,
 ) -> Suggestions:
     """The n sentences of the pool that are most worth labelling, less those of the corpus `skip`.
 
@@ -58,7 +67,7 @@ def suggest(
     """
     reading = only_reading("suggest", options)
     tagger = tagger_of(model, reading.encoding)
-    sources = sources_of(pool)
-    done = sources_of(skip) if skip else []
-    chosen = suggestion.suggest(tagger._labeller, sources, reading, whole_number("n", n, least=1), done)
-    return Suggestions(chosen, tagger, [source for source in sources + done if isinstance(source, str)])
+    count = whole_number("n", n, least=1)
+    described = Pool(sources_of(pool), reading, sources_of(skip) if skip else [])
+    selection = suggestion.suggest(tagger._labeller, described, count, Settings(threads=threads).thread_count)
+    return Suggestions(selection, tagger, described)

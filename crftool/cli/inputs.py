@@ -53,6 +53,7 @@ def open_vectors(path: str, **how: Any) -> "WordVectors":
 
 def announce_template(task: "AnyTask") -> None:
     """Say that the template is automatic, and give the command that prints it."""
+    from crftool.corpus.description import named_columns
     from crftool.corpus.reading import Reading
     from crftool.features.clusters import LINE_NAME
 
@@ -68,4 +69,6 @@ def announce_template(task: "AnyTask") -> None:
     if given["header"] is False:
         words.append("--no-header")
     lines = sum(not line.name.startswith(LINE_NAME) for line in task.features.template.lines)
-    log.info("Built a template of %d lines. To see and edit it: %s > my.template", lines, shlex.join(words))
+    columns = named_columns(sorted(task.features.template.columns_read), task.shape.names)
+    command = f"{shlex.join(words)} > my.template"
+    log.info("Built a template of %d lines, which reads %s. To see and edit it: %s", lines, columns, command)

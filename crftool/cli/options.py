@@ -128,6 +128,14 @@ reading = together(
     click.option(
         "--overlaps", type=click.Choice(settings.OVERLAPS), help="Which of overlapping spans stays."
     ),
+    click.option(
+        "--unlabelled",
+        type=click.Choice(settings.UNLABELLED),
+        help="Text without spans holds no entity; or records without spans are left out.",
+    ),
+    click.option("--annotator", metavar="ID", help="Read only this annotator's work."),
+    click.option("--skip-bad-spans", is_flag=True, help="Leave out spans that do not match their text."),
+    click.option("--trust-predictions", is_flag=True, help="Take a model's uncorrected spans as gold."),
 )
 
 # Each of these is the field of Settings with the same name.

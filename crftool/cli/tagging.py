@@ -68,7 +68,7 @@ def tag_files(
         if len(files) > 1 and request.format == SAME and batch.original and batch.original.stands_alone:
             raise batch.error("no other file can share this one's output; tag them one at a time")
         parts = writer.render(batch) if request.is_bulky else list(writer.render(batch))
-        return parts if writer.is_always_utf8(batch) else map(encoder.encode, parts)
+        return writer.encoded(batch, parts, encoder)
 
     with open_output(output) as stream:
 

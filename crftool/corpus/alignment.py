@@ -9,13 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crftool.corpus.guesses.offsets import CODE_POINTS, OffsetUnits, in_code_points
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import OpenFile, Purpose
 from crftool.corpus.places import Place, Places
-from crftool.corpus.reading import BLANK
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.spans import Document, Span
+from crftool.errors import InputError
 from crftool.labels.chunks import Chunks
 from crftool.labels.label_set import LabelSet, labels_of_chunks
 from crftool.safe_text import quoted
@@ -42,13 +41,12 @@ class _Chunk(NamedTuple):
 class Aligned:
     sentences: Sentences
     tokens: Tokens
-    units: list[str]  # of each document's offsets
 
 
 class Aligner:
-    """Serves the batches of one file."""
+    """Cuts the texts of one file into tokens, and turns their spans into labels."""
 
-    def __init__(self, file: OpenFile, layout: Layout, usual_unit: str = CODE_POINTS) -> None:
+    def __init__(self, file: OpenFile, layout: Layout) -> None:
         self.file = file
         self.tokeniser = _tokeniser(file)
         if file.reading.sentences:
@@ -57,31 +55,24 @@ class Aligner:
         self.layout = replace(layout, tokeniser=self.tokeniser)
         if self.has_labels:
             self.layout = replace(self.layout, width=2, label=1)
-        self._units = OffsetUnits(file.reading.offsets, usual_unit)
 
     def align(self, documents: Sequence[Document]) -> Aligned:
-        """Documents that must not be learned from are dropped, unless they will be written back."""
-        if not self.file.purpose.writes_back:
-            self.file.remarks.counts.update(each.left_out_as for each in documents if each.left_out_as)
-            documents = [each for each in documents if not each.left_out_as]
-        if self.file.expected.skips_untouched:
-            documents = [each for each in documents if not each.is_untouched]
+        """Align a batch of documents, whose spans must fit their texts and count code points."""
         tokens = self.tokeniser.split([document.text for document in documents])
         if self.tokeniser.lacks_spaces(tokens.words):
             cause = (
                 "the model was trained on words, and this text has no spaces between them; segment it first"
             )
             raise documents[0].place.error(cause)
-        units = [self._unit_of(document) for document in documents]
         firsts = tokens.text_offsets.tolist()
 
         chunks: list[_Chunk] = []
-        for document, unit, first, end in zip(documents, units, firsts, firsts[1:], strict=False):
-            if self.has_labels and document.spans and not document.left_out_as:
-                chunks += self._chunks(document, self._checked_spans(document, unit), tokens, first, end)
+        for document, first, end in zip(documents, firsts, firsts[1:], strict=False):
+            if self.has_labels and document.spans:
+                chunks += self._chunks(document, self._flat_spans(document), tokens, first, end)
         columns = [tokens.words]
         if self.has_labels:
-            columns.append(self._labels(chunks, firsts[-1]))
+            columns.append(self._labels(chunks, documents, tokens))
         sentences = Sentences(
             tuple(columns),
             tokens.sentence_offsets,
@@ -89,7 +80,7 @@ class Aligner:
             self._places(documents, tokens),
             inexact=np.array([chunk.first for chunk in chunks if not chunk.is_exact], np.int64),
         )
-        return Aligned(sentences, tokens, units)
+        return Aligned(sentences, tokens)
 
     def _places(self, documents: Sequence[Document], tokens: Tokens) -> Places:
         """Only brat has texts that go on over several lines of their file."""
@@ -101,45 +92,27 @@ class Aligner:
                 places.lines[first:end] += np.searchsorted(line_ends, tokens.starts[first:end])
         return places
 
-    def _labels(self, chunks: list[_Chunk], tokens: int) -> Column:
+    def _labels(self, chunks: list[_Chunk], documents: Sequence[Document], tokens: Tokens) -> Column:
+        """Return each token's label. Between the spans of a partly annotated text, that is the blank."""
         file = self.file
-        like = self.file.expected.labels or LabelSet.plain([])
+        like = file.expected.labels or LabelSet.plain([])
         firsts = np.array([chunk.first for chunk in chunks], np.int64)
         lasts = np.array([chunk.last for chunk in chunks], np.int64)
-        is_partial = file.purpose is Purpose.COMPLETE or file.is_partial
-        between = (file.reading.unknown or BLANK) if is_partial else None
-        return labels_of_chunks(
-            Chunks(firsts, lasts, [chunk.kind for chunk in chunks]), tokens, like, between
-        )
+        all_are_partial = file.purpose is Purpose.COMPLETE or file.is_partial
+        between: list[str] = []
+        for document, length in zip(documents, np.diff(tokens.text_offsets).tolist(), strict=True):
+            is_partial = all_are_partial or document.is_partial
+            between += [file.reading.blank if is_partial else like.chunking.outside] * length
+        return labels_of_chunks(Chunks(firsts, lasts, [chunk.kind for chunk in chunks]), between, like)
 
-    def _unit_of(self, document: Document) -> str:
-        unit, *others = self._units.plausible(document.text, document.spans)
-        if others and self.has_labels:
-            raise document.place.error(
-                "the text has emoji or CRLF, which tools count differently, and its spans fit either way;"
-                f" use --offsets {unit} or --offsets {others[0]}"
-            )
-        if unit != CODE_POINTS and document.spans:
-            self.file.remarks.choose(f"offsets in {unit} (see --offsets)")
-        return unit
-
-    def _checked_spans(self, document: Document, unit: str) -> dict[int, Span]:
-        """By their numbers in the document: in code points, in order, and without overlaps."""
-        text = document.text
-        spans = document.spans if unit == CODE_POINTS else in_code_points(document.spans, text, unit)
+    def _flat_spans(self, document: Document) -> dict[int, Span]:
+        """Return the spans by their numbers in the document: in order, each once, and without overlaps."""
         distinct: dict[tuple[int, int, str], int] = {}
-        for number, (span, given) in enumerate(zip(spans, document.spans, strict=True)):
-            named = f"the span from {given.start} to {given.end}"
-            if not 0 <= span.start <= span.end <= len(text):
-                cause = f"{named} is not within the text, which has {len(text):,} characters; correct it"
-                raise document.place_of(number).error(cause)
-            if span.text is not None and _squeezed(span.text) != _squeezed(text[span.start : span.end]):
-                found = f"{named} is {quoted(text[span.start : span.end])}, and should be {quoted(span.text)}"
-                raise document.place_of(number).error(f"{found}; was the text changed after it was labelled?")
+        for number, span in enumerate(document.spans):
             if any(mark in span.label for mark in "\t\r\n\0") or HALF_CHARACTER.search(span.label):
                 raise document.place_of(number).error(f"the label {quoted(span.label)} is not plain text")
-            distinct.setdefault((span.start, span.end, span.label), number)
-        return self._without_overlaps(document, {number: spans[number] for number in distinct.values()})
+            distinct.setdefault(span[:3], number)
+        return self._without_overlaps(document, {k: document.spans[k] for k in distinct.values()})
 
     def _without_overlaps(self, document: Document, spans: dict[int, Span]) -> dict[int, Span]:
         rule = self.file.reading.overlaps
@@ -153,9 +126,7 @@ class Aligner:
             elif rule:
                 self.file.remarks.counts[f"overlapping spans (the {rule} stays)"] += 1
             else:
-                pair = " and ".join(_shown(each, document.text) for each in (spans[rival], span))
-                way_on = "a token takes one label, so use --overlaps longest or --overlaps shortest"
-                raise document.place_of(number).error(f"the spans {pair} overlap; {way_on}")
+                raise _overlap(document, rival, number)
         return dict(sorted(kept.items(), key=lambda each: each[1].start))
 
     def _chunks(
@@ -208,8 +179,14 @@ def _tokeniser(file: OpenFile) -> Tokeniser:
     return replace(USUAL_TOKENISER, unit=unit or BY_WORDS)
 
 
-def _squeezed(text: str) -> str:
-    return "".join(text.replace("\\n", "\n").split())  # Label Studio repeats a line break as \n
+def _overlap(document: Document, first: int, second: int) -> InputError:
+    pair = " and ".join(_shown(document.spans[k], document.text) for k in (first, second))
+    one, other = (document.annotators[k] if document.annotators else None for k in (first, second))
+    if one != other:
+        cause = f"are by two annotators; choose with --annotator {one} or --annotator {other}"
+    else:
+        cause = "overlap; a token takes one label, so use --overlaps longest or --overlaps shortest"
+    return document.place_of(second).error(f"the spans {pair} {cause}")
 
 
 def _shown(span: Span, text: str) -> str:

@@ -3,11 +3,11 @@
 import csv
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from crftool.arrays import Bytes, Offsets, offsets_of
+from crftool.arrays import Bytes, Offsets, offsets_of, ranges
 from crftool.corpus.reading import BLANKS
 from crftool.errors import InputError
 from crftool.kernels.text.rows import split_at_blanks, split_at_separator
@@ -15,6 +15,7 @@ from crftool.text.column import Column
 from crftool.text.strings import to_bytes, to_text, with_slack
 
 CELL = re.compile(r"[^ \t\r\n]+")
+QUOTED_CELL = re.compile(r'"[^",]*(?:""|,)(?:[^"]|"")*"')
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +51,22 @@ class Cells:
         bounds = offsets_of(self.widths)
         cells = (bounds[1:] if k < 0 else bounds[:-1]) + k
         return Column.of_spans(self.data, self.starts[cells], self.ends[cells])
+
+    def with_last_joined(self, width: int) -> "Cells":
+        """Return the rows with all their cells from the `width`-th on as one, blanks and all."""
+        bounds = offsets_of(self.widths)
+        widths = np.minimum(self.widths, width)
+        kept = ranges(bounds[:-1], widths)
+        ends = self.ends[kept]
+        ends[offsets_of(widths)[1:] - 1] = self.ends[bounds[1:] - 1]
+        return replace(self, starts=self.starts[kept], ends=ends, widths=widths)
+
+
+def unquoted(column: Column) -> Column:
+    """Return the column with the quotes removed that Excel puts around a cell with a quote or a comma."""
+    if not (column.values.content == ord('"')).any():
+        return column
+    return column.mapped(lambda cell: cell[1:-1].replace('""', '"') if QUOTED_CELL.fullmatch(cell) else cell)
 
 
 def split_cells(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from crftool import settings
-from crftool.corpus.layout import Layout
+from crftool.corpus.layout import END_OF_SENTENCE, Layout
 from crftool.corpus.open_file import Remarks
 from crftool.corpus.reading import BLANKS, LITERAL
 from crftool.labels.chunks import Spelling
@@ -61,8 +61,12 @@ def _facts(layout: Layout) -> Iterator[str]:
         yield f"words in {_named(layout, [layout.word])}"
         if layout.label is not None:
             yield f"labels in {'the last column' if layout.is_ragged else _named(layout, [layout.label])}"
-    if layout.unused and layout.format != settings.CONLLU:
-        yield f"no automatic features from {_named(layout, layout.unused)}"
+    if layout.end_marks is not None:
+        yield f"sentences by {END_OF_SENTENCE} in {_named(layout, [layout.end_marks])}"
+    if layout.leaks:
+        yield f"no automatic features from {_named(layout, layout.leaks)}, which would give the label away"
+    if (unused := [k for k in layout.unused if k not in layout.leaks]) and layout.format != settings.CONLLU:
+        yield f"no automatic features from {_named(layout, unused)}"
     if layout.tokeniser:
         yield f"tokenised by {layout.tokeniser.unit}"
     if layout.spelling and layout.spelling != Spelling():
@@ -72,5 +76,10 @@ def _facts(layout: Layout) -> Iterator[str]:
 def _named(layout: Layout, columns: Sequence[int]) -> str:
     if layout.format not in TABLES:
         return " and ".join(str(layout.name_of(k)) for k in columns)
-    names = [f"{k} ({layout.name_of(k)})" if layout.name_of(k) else str(k) for k in columns]
-    return f"{'columns' if len(names) > 1 else 'column'} {' and '.join(names)}"
+    return named_columns(columns, layout.names)
+
+
+def named_columns(columns: Sequence[int], names: Sequence[str]) -> str:
+    """Return a phrase such as "columns 0 (word) and 2"."""
+    *others, last = [f"{k} ({names[k]})" if k < len(names) and names[k] else str(k) for k in columns]
+    return f"columns {', '.join(others)} and {last}" if others else f"column {last}"

@@ -6,6 +6,7 @@ import numpy as np
 
 from crftool.arrays import Offsets, offsets_of
 from crftool.corpus.layout import Layout
+from crftool.corpus.original import Origin
 from crftool.corpus.places import Place
 from crftool.corpus.sentences import Sentences
 from crftool.text.column import Column
@@ -34,6 +35,8 @@ class Excerpt(NamedTuple):
     text: str
     starts: Offsets  # [T] of its tokens in the text
     ends: Offsets
+    start: int | None  # of the text within the file's, in code points, if the file has texts
+    origin: Origin | None
 
     @property
     def words(self) -> list[str]:
@@ -56,10 +59,13 @@ def excerpt_of(sentences: Sentences, sentence: int, joiner: str) -> Excerpt:
         base = tokens.starts[start]
         starts, ends = tokens.starts[start:end] - base, tokens.ends[start:end] - base
         text = whole[base : base + ends[-1]]
+        offset = int(base)
     else:
         words = words_of(sentences, start, end)
         bounds = offsets_of([len(word) + len(joiner) for word in words])
         text = joiner.join(words)
         starts = bounds[:-1]
         ends = bounds[1:] - len(joiner)
-    return Excerpt(sentences.places[start], sentences.layout, rows, text, starts, ends)
+        offset = None
+    origin = sentences.original.origin(start) if sentences.original else None
+    return Excerpt(sentences.places[start], sentences.layout, rows, text, starts, ends, offset, origin)

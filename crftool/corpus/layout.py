@@ -7,6 +7,8 @@ from crftool.labels.chunks import Spelling
 from crftool.settings import COLUMNS, CRFSUITE
 from crftool.text.tokeniser import Tokeniser
 
+END_OF_SENTENCE = "EndOfSentence"
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -25,11 +27,15 @@ class Layout:
     numbering: tuple[int, ...] = ()  # columns that count or name tokens, sentences and documents
     sentence_ids: tuple[int, ...] = ()  # of those, the ones whose change ends a sentence
     token_counter: int | None = None  # and the one that does so by starting again
+    end_marks: int | None = None  # the column in which EndOfSentence marks a sentence's last token
     unused: tuple[int, ...] = ()  # notes, placeholders and other labels, which new text will not have
+    leaks: tuple[int, ...] = ()  # of those, the ones that give the label away
+    may_quote: bool = False  # A cell that holds a quote or a comma may be in quotes, as Excel saves it.
 
     spelling: Spelling | None = None  # of the labels, if they mark chunks
     label_names: tuple[str, ...] = ()  # for which the labels 0, 1, ... stand
     tokeniser: Tokeniser | None = None  # that cut the text, if the file did not come in tokens
+    offsets: str | None = None  # what the offsets of its spans count, if that made a difference
 
     @property
     def inputs(self) -> tuple[int, ...]:

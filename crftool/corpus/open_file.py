@@ -87,6 +87,11 @@ class OpenFile:
     def purpose(self) -> Purpose:
         return self.expected.purpose
 
+    @property
+    def is_written_back(self) -> bool:
+        """Whether every record must be answered, in its place and as soon as it arrives."""
+        return self.purpose.writes_back and not self.expected.skips_untouched
+
     @cached_property
     def sample(self) -> bytes:
         """The first lines. Whoever sends a sentence to be tagged may be waiting, so that one is enough."""

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from crftool.arrays import Offsets, offsets_of
 from crftool.labels.chunks import Chunks
 from crftool.text.column import Column
 from crftool.text.strings import Strings, to_bytes
+from crftool.text.style import TextStyle
 from crftool.text.tokeniser import Tokens
 
 ADDED_COLUMN = "prediction"  # in a header
@@ -23,7 +24,16 @@ class Tagging(NamedTuple):
     chunks: Chunks | None = None
 
 
+class Origin(NamedTuple):
+    """What a JSON record has besides its text and labels, which an excerpt of it should keep."""
+
+    id: Any
+    data: dict[str, Any]
+
+
 class Original(ABC):
+    """A batch as its file has it."""
+
     takes_chunks: ClassVar[bool] = False
     is_columns: ClassVar[bool] = False
     is_always_utf8: ClassVar[bool] = False
@@ -35,6 +45,14 @@ class Original(ABC):
 
     def source(self) -> tuple[Sequence[str], Tokens] | None:
         """The texts that were cut into the batch's tokens, if the file has any."""
+        return None
+
+    def origin(self, token: int) -> Origin | None:
+        """Return what else the record that holds this token has, if the file has records."""
+        return None
+
+    def saved_style(self) -> TextStyle | None:
+        """Return the byte-order mark and line ends to write it with, if a spreadsheet program saved it."""
         return None
 
     @abstractmethod
@@ -58,6 +76,14 @@ class Table(Original):
     columns: Sequence[Column]
     sentence_ends: Offsets  # the rows that have a blank line after them
     asides: Sequence[Aside] = ()
+    style: TextStyle | None = None
+
+    @property
+    def stands_alone(self) -> bool:
+        return self.style is not None and bool(self.style.byte_order_mark)
+
+    def saved_style(self) -> TextStyle | None:
+        return self.style
 
     def write(self, tagging: Tagging) -> bytes:
         return self.with_columns([tagging.labels])

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from crftool import limits, settings
+from crftool.corpus.backlog import Backlog
 from crftool.corpus.description import describe, is_obvious
 from crftool.corpus.formats import (
     brat,
@@ -22,8 +23,9 @@ from crftool.corpus.formats import (
 )
 from crftool.corpus.formats.new_records import TOOLS
 from crftool.corpus.formats.records import Batch, read_records
-from crftool.corpus.guesses.fields import format_of_records
+from crftool.corpus.guesses.fields import format_of_records, shows_its_labels, text_advice
 from crftool.corpus.guesses.file_format import JSON, format_of, is_brat
+from crftool.corpus.guesses.foreign import check_json_is_ours
 from crftool.corpus.layout import Layout
 from crftool.corpus.notes import Note, announce
 from crftool.corpus.open_file import Expectation, OpenFile, Purpose
@@ -31,6 +33,7 @@ from crftool.corpus.places import PROGRAM, Place
 from crftool.corpus.reading import LITERAL, Reading, Source
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.spelling import with_spelling
+from crftool.safe_text import quoted
 from crftool.system.machine import free_memory
 from crftool.text.decoding import STDIN, TextFile
 from crftool.text.twins import Echo
@@ -48,7 +51,7 @@ LINE_FORMATS: dict[str, Callable[[OpenFile], Iterator[Sentences]]] = {
     settings.TEXT: raw_text.read,
     settings.BRAT: brat.read,
 }
-# These get the first batch, from which to settle the fields, and then all of them.
+# These get a batch from which to settle the fields, and then all of them.
 RECORD_FORMATS: dict[str, Callable[[OpenFile, Batch, Iterable[Batch]], Iterator[Sentences]]] = {
     settings.TOKENS: token_lists.read,
     **{name: tool.read for name, tool in TOOLS.items()},
@@ -69,7 +72,9 @@ class Reader:
         most_bytes = min(limits.CORPUS_BYTES, free_memory() // MEMORY_PER_BYTE) if in_memory else None
         text = TextFile(source if isinstance(source, str) else PROGRAM, reading.encoding, most_bytes, echo)
         self.source = source
-        self.file = OpenFile(text, reading, expected, is_partial=source in reading.partial)
+        self.file = OpenFile(
+            text, expected.shape.completed(reading), expected, is_partial=source in reading.partial
+        )
         self.layout: Layout | None = None
 
     def __iter__(self) -> Iterator[Sentences]:
@@ -106,12 +111,24 @@ class Reader:
             yield program.of_rows(items, file.reading, file.expected)
 
     def _of_records(self, name: str, batches: Iterator[Batch]) -> Iterator[Sentences]:
-        if (first := next(batches, None)) is None:
+        file = self.file
+        seen = Backlog[Batch]()
+        telling = None  # the batch from which the format and the fields are settled
+        for batch in batches:
+            if telling is None and batch.records and name not in RECORD_FORMATS:
+                check_json_is_ours(file, batch.records[0], batch.places[0])
+            seen.append(batch)
+            if file.is_written_back or shows_its_labels(file, batch.records):
+                telling = batch
+                break
+            telling = telling or batch
+        if telling is None:
             return
-        found = name if name in RECORD_FORMATS else format_of_records(self.file, first.records)
+        found = name if name in RECORD_FORMATS else format_of_records(file, telling.records)
         if found is None:
-            raise first.places[0].error("this JSON has no field text or tokens; name it with --word-column")
-        yield from RECORD_FORMATS[found](self.file, first, itertools.chain([first], batches))
+            wanted = quoted(file.reading.word_column) if file.reading.word_column else "text or tokens"
+            raise telling.places[0].error(f"this JSON has no field {wanted}; {text_advice(telling.records)}")
+        yield from RECORD_FORMATS[found](file, telling, itertools.chain(seen, batches))
 
     def notes(self) -> tuple[Note, ...]:
         """How the file was read, and what did not fit."""

@@ -13,6 +13,7 @@ Source = str | Sequence[Any]  # a path, or a program's sentences or records
 
 BLANKS = " "  # as a separator: any run of spaces and tabs
 BLANK = "_"  # as a label: there is none yet
+RARE_BLANK = "<unknown>"  # the same, where the user says that _ is a label
 NONE = "none"  # as the value of an option: the file has no such thing
 LITERAL = "literal"  # the format of the drop-in commands: CRF++'s columns, about which nothing is guessed
 
@@ -24,6 +25,7 @@ CHOICES = {
     "sentences": settings.SENTENCE_RULES,
     "offsets": settings.OFFSETS,
     "overlaps": settings.OVERLAPS,
+    "unlabelled": settings.UNLABELLED,
 }
 
 
@@ -48,6 +50,15 @@ class Reading:
     sentences: str | None = None
     offsets: str | None = None
     overlaps: str | None = None
+    unlabelled: str | None = None  # what text without spans means
+    annotator: str | None = None
+    skip_bad_spans: bool = False
+    trust_predictions: bool = False
+
+    @property
+    def blank(self) -> str:
+        """The label that marks a token as unlabelled, in a file or between the spans of a partial one."""
+        return RARE_BLANK if self.unknown == NONE else self.unknown or BLANK
 
     @classmethod
     def take(cls, options: dict[str, Any]) -> "Reading":
@@ -62,7 +73,7 @@ class Reading:
         for name, choices in CHOICES.items():
             if name in given and given[name] not in choices:
                 raise OptionError(f"{settings.option_name(name)} must be one of {', '.join(choices)}")
-        for name in given.keys() & {"word_column", "label_column", "sentence_column"}:
+        for name in given.keys() & {"word_column", "label_column", "sentence_column", "annotator"}:
             given[name] = str(given[name])
         given["encoding"] = canonical_encoding(given.get("encoding", "utf-8"))
         if "separator" in given:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from crftool.corpus.layout import GIVEN_LAYOUT, Layout
+from crftool.corpus.reading import LITERAL, Reading
 from crftool.corpus.sentences import Sentences
 from crftool.errors import InputError
 from crftool.settings import COLUMNS, CONLLU, CRFSUITE
@@ -28,6 +29,11 @@ class RowShape:
     are_examples: bool = False  # each row stood by itself
     labels_in_features: tuple[str, ...] | None = None  # labels that were also values of the last column read
     resembles_prose: bool | None = None  # the rows had words after the word, such as lemmas
+    offsets: str | None = None
+    # These are the options of the same names, which hold for other files too.
+    comments: str | None = None
+    overlaps: str | None = None
+    unknown: str | None = None
 
     @classmethod
     def of(cls, layout: Layout) -> "RowShape":
@@ -42,6 +48,18 @@ class RowShape:
             is_ragged=layout.is_ragged,
             label_names=layout.label_names,
             tokeniser=layout.tokeniser,
+            offsets=layout.offsets,
+        )
+
+    def completed(self, reading: Reading) -> Reading:
+        """Return the user's options, with the model's own in place of those that are not given."""
+        if reading.input_format == LITERAL:
+            return reading
+        return replace(
+            reading,
+            comments=reading.comments or self.comments,
+            overlaps=reading.overlaps or self.overlaps,
+            unknown=self.unknown if reading.unknown is None else reading.unknown,
         )
 
     @property

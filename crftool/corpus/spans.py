@@ -1,16 +1,23 @@
 """Texts with labelled ranges of characters, as annotation tools keep them."""
 
+import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import Enum, auto
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from crftool.corpus.places import Place
 from crftool.labels.chunks import Chunks
+from crftool.safe_text import json_excerpt
 from crftool.text.tokeniser import Tokens
 
 Record = dict[str, Any]
+
+SPAN_EXAMPLES = (
+    'a span with whole numbers and one label, as in [0, 4, "LOC"] or {"start": 0, "end": 4, "label": "LOC"}'
+)
 
 
 class Span(NamedTuple):
@@ -23,17 +30,44 @@ class Span(NamedTuple):
     probability: float | None = None
 
 
+class Status(Enum):
+    """What a record's own fields say about who has worked on it."""
+
+    UNSTATED = auto()
+    UNTOUCHED = auto()  # Nobody has labelled it, or been offered labels for it.
+    PREDICTED = auto()  # Its spans are as a model wrote them.
+    ANNOTATED = auto()  # A person has submitted or changed it.
+
+
 @dataclass(frozen=True)
 class Document:
+    """One text with its spans: a JSON record, or a pair of brat's files."""
+
     place: Place
     text: str
     spans: Sequence[Span] = ()
     left_out_as: str | None = None  # why it must not be learned from
     span_places: Sequence[Place] = ()  # if each span has a line of its own
-    is_untouched: bool = False  # see Expectation
+    annotators: Sequence[str] = ()  # of each span, if the tool names them
+    status: Status = Status.UNSTATED
+    is_partial: bool = False  # Its spans say nothing of the text between them.
 
     def place_of(self, span: int) -> Place:
         return self.span_places[span] if self.span_places else self.place
+
+    def with_spans(self, numbers: Sequence[int]) -> "Document":
+        """Return the document with only those of its spans."""
+        return replace(
+            self,
+            spans=[self.spans[k] for k in numbers],
+            span_places=self.span_places and [self.span_places[k] for k in numbers],
+            annotators=self.annotators and [self.annotators[k] for k in numbers],
+        )
+
+
+def checksum_of(spans: Sequence[Span]) -> str:
+    """Return a short digest of some spans, by which to tell later whether anybody has changed them."""
+    return f"{zlib.crc32(ascii(sorted(span[:3] for span in spans)).encode()):08x}"
 
 
 def spans_of(chunks: Chunks, tokens: Tokens, texts: Sequence[str]) -> list[list[Span]]:
@@ -75,5 +109,5 @@ def span_in(item: Any, place: Place) -> Span:
         label = label[0]
     label = str(label).strip() if type(label) in (str, int) else None
     if type(start) is not int or type(end) is not int or not label:
-        raise place.error("a span needs whole numbers for its start and end, and one label")
+        raise place.error(f"expected {SPAN_EXAMPLES}, and found {json_excerpt(item)}")
     return Span(start, end, label, text if isinstance(text, str) else None)

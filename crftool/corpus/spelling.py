@@ -1,13 +1,15 @@
 """Between a file's way of writing labels and a model's: as numbers or names, and as B-LOC or LOC_B."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from crftool.corpus.guesses.contents import chunking_of
 from crftool.corpus.guesses.unknown import IGNORED
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import OpenFile, Purpose
+from crftool.corpus.reading import LITERAL
 from crftool.corpus.sentences import Sentences
-from crftool.labels.chunks import Chunking, Spelling
+from crftool.labels.chunks import DASHES, OUTSIDE, Chunking, Spelling
 from crftool.safe_text import quoted
 from crftool.text.column import Column
 
@@ -22,6 +24,10 @@ def with_spelling(sentences: Sentences, file: OpenFile, earlier: Layout | None) 
         _check_numbers(sentences, names)
     labels = _named(sentences.labels, names)
     spelling = (earlier or layout).spelling or _spelling_of(labels)
+    if spelling and layout.format != LITERAL:
+        labels = _with_one_dash(labels, spelling)
+        if not file.purpose.writes_back:
+            _check_for_misspelt_outside(sentences.with_labels(labels), known.names if known else ())
     if known and known.chunking.marks_chunks:
         labels = _respelled(labels, spelling, known.chunking.spelling)
     sentences = sentences.with_labels(labels)
@@ -41,6 +47,37 @@ def as_in_file(labels: list[str], layout: Layout) -> list[str]:
     return [numbers.get(label, label) for label in labels]
 
 
+def _with_one_dash(labels: Column, spelling: Spelling) -> Column:
+    """Respell labels whose dash a word processor has changed, so that they agree with the others."""
+    if spelling.mark not in DASHES:
+        return labels
+    look_alikes = [spelling._replace(mark=dash) for dash in DASHES if dash != spelling.mark]
+
+    def respelled(label: str) -> str:
+        for other in look_alikes:
+            if not spelling.split(label) and (parts := other.split(label)):
+                return spelling.join(*parts)
+        return label
+
+    is_plain = spelling.mark == "-" and labels.values.content.max(initial=0) < 0x80
+    return labels if is_plain else labels.mapped(respelled)
+
+
+def _check_for_misspelt_outside(sentences: Sentences, models_labels: Collection[str]) -> None:
+    """Ask about 0 or o beside O, which would otherwise be learned or scored as a type of chunk."""
+    reading, labels = sentences.reading, sentences.labels
+    present = set(labels.values.as_texts())
+    if reading.outside or OUTSIDE not in (*present, *models_labels):
+        return
+    for stray in sorted(present & {"0", "o"} - {*models_labels, reading.blank}):
+        if OUTSIDE in present:
+            way_out = f"correct it or, if it is a label of its own, use --outside {OUTSIDE}"
+        else:
+            way_out = f"write {OUTSIDE} in its place, as the model does"
+        cause = f"the label {quoted(stray)} looks like a slip for the letter {OUTSIDE}"
+        raise sentences.error(f"{cause}; {way_out}", int(labels.where(stray.__eq__).argmax()))
+
+
 def _label_names(sentences: Sentences, file: OpenFile, layout: Layout) -> tuple[str, ...]:
     names = file.reading.label_names or file.expected.shape.label_names
     return layout.label_names or (names if names and sentences.labels.share(_is_number) > 0.5 else ())
@@ -51,7 +88,7 @@ def _is_number(label: str) -> bool:
 
 
 def _check_numbers(sentences: Sentences, names: tuple[str, ...]) -> None:
-    allowed = {*map(str, range(len(names))), IGNORED, sentences.reading.unknown}
+    allowed = {*map(str, range(len(names))), *IGNORED, sentences.reading.blank}
     is_nameless = sentences.labels.where(lambda label: _is_number(label) and label not in allowed)
     if is_nameless.any():
         token = int(is_nameless.argmax())

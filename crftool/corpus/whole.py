@@ -12,7 +12,9 @@ from crftool.corpus.reading import LITERAL, Reading, Source
 from crftool.corpus.sentences import Sentences
 from crftool.labels.label_set import LabelSet
 from crftool.labels.schemes import detect_scheme
+from crftool.settings import COLUMNS, CSV
 
+ROW_FORMATS = (COLUMNS, CSV)
 NO_EXPECTATION = Expectation()
 AS_GUESSED = Reading()
 
@@ -64,24 +66,24 @@ def _stretches_of(
     batches = (replace(batch, original=None) for batch in reader if batch.tokens)
     stretch = _checked_start(until_past(most_tokens, batches), reader, reading)
     for batch in batches:
-        yield replace(stretch, reading=reading)
+        yield stretch
         stretch = batch
-    yield replace(stretch, reading=reading, notes=reader.notes())
+    yield replace(stretch, notes=reader.notes())
 
 
 def _checked_start(batches: list[Sentences], reader: Reader, reading: Reading) -> Sentences:
     if not batches:
         left_out = "".join(f" ({kind}: {count:,})" for kind, count in reader.file.remarks.counts.items())
-        raise reader.file.error(
-            f"holds no rows or labelled records{left_out}; see --input-format and --label-column"
-        )
+        raise reader.file.error(f"holds no rows or labelled records{left_out}")
     corpus = joined(batches)
     if corpus.layout.width < 2:
         raise corpus.error(
             "found one column; a row needs a token and its label, separated by spaces or --separator"
         )
     if reading.input_format != LITERAL and isinstance(reader.source, str) and not corpus.attributes:
-        diagnosis.check_first_row(corpus, reading)
+        diagnosis.check_first_row(corpus, reader.file.reading)
+        if corpus.layout.format in ROW_FORMATS and not reader.file.expected.shape.are_examples:
+            diagnosis.check_sentence_lengths(corpus)
     return corpus
 
 

@@ -16,6 +16,7 @@ from crftool.lazy import cached_property
 # BILOU, BMES and BMEWO are IOBES in other letters.
 ROLES = {"B": "B", "I": "I", "M": "I", "E": "E", "L": "E", "S": "S", "U": "S", "W": "S"}
 OUTSIDE = "O"
+DASHES = "-\u2010\u2011\u2013\u2212"  # the hyphen, and what word processors and PDFs put in its place
 OTHER_NAMES_FOR_OUTSIDE = ("o", "other", "out", "outside", "none", "0")
 
 
@@ -25,19 +26,22 @@ class LabelParts(NamedTuple):
 
 
 class Spelling(NamedTuple):
-    """How a role and a kind are put together: B-LOC, B_LOC, LOC-B or LOC_B."""
+    """How a role and a kind are put together: B-LOC, B_LOC, LOC-B, LOC_B or b-LOC."""
 
     mark: str = "-"
     role_first: bool = True
+    is_lower_case: bool = False  # of the role
 
     def split(self, label: str) -> LabelParts | None:
         if self.role_first:
             letter, _, kind = label.partition(self.mark)
         else:
             kind, _, letter = label.rpartition(self.mark)
-        return LabelParts(letter, kind) if letter in ROLES else None
+        has_role = letter.upper() in ROLES and letter.isascii() and letter.islower() == self.is_lower_case
+        return LabelParts(letter.upper(), kind) if has_role else None
 
     def join(self, letter: str, kind: str) -> str:
+        letter = letter.lower() if self.is_lower_case else letter
         if not kind:
             return letter
         return letter + self.mark + kind if self.role_first else kind + self.mark + letter
@@ -47,7 +51,12 @@ class Spelling(NamedTuple):
         return target.join(*parts) if parts else label
 
 
-SPELLINGS = tuple(Spelling(mark, role_first) for role_first in (True, False) for mark in "-_")
+# Where two fit a set of labels equally well, the earlier is taken.
+SPELLINGS = (
+    *(Spelling(mark, role_first) for role_first in (True, False) for mark in "-_"),
+    *(Spelling(mark, is_lower_case=True) for mark in "-_"),
+    *(Spelling(dash) for dash in DASHES[1:]),
+)
 
 
 class Chunks(NamedTuple):

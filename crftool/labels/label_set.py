@@ -89,15 +89,15 @@ class LabelSet:
         return of_states
 
 
-def labels_of_chunks(chunks: Chunks, tokens: int, like: LabelSet, between: str | None = None) -> Column:
-    """Labels that mark these chunks, in the scheme, letters and spelling of a model's own.
+def labels_of_chunks(chunks: Chunks, between: Sequence[str], like: LabelSet) -> Column:
+    """Return labels that mark these chunks, in the scheme, letters and spelling of a model's own.
 
-    Other tokens get `between`, or else the outside label.
+    `between` has, for each token, the label that it gets if it is in no chunk.
     """
     chunking = like.chunking
     letters = {ROLES[parts.letter]: parts.letter for parts in sorted(chunking.parts.values())}
     scheme = like.scheme or ("iobes" if {"B", "E"} <= letters.keys() else "iob2")
-    labels = [between or chunking.outside] * tokens
+    labels = list(between)
     spans = list(zip(chunks.firsts.tolist(), chunks.lasts.tolist(), chunks.kinds, strict=True))
     starts = {(first, kind) for first, _, kind in spans}
     ends = {(last, kind) for _, last, kind in spans}

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from crftool.corpus.guesses.unknown import unknown_markers
 from crftool.corpus.open_file import Expectation, Purpose
-from crftool.corpus.reading import BLANK, NONE
+from crftool.corpus.reading import NONE
 from crftool.corpus.sentences import Sentences
 from crftool.features.dataset import Dataset
 from crftool.models.model import Model
@@ -58,8 +59,8 @@ def _holds_stray_labels(model: Model, column: Column) -> bool:
 
 def check_gold(model: Model, sentences: Sentences) -> None:
     """Of the first batch of a file to score. A column that the user named is taken on trust."""
-    blank = sentences.reading.unknown or BLANK
-    share = label_share(model, sentences.labels) + sentences.labels.share(blank.__eq__)
+    blanks = {sentences.reading.blank, *unknown_markers(sentences, model.labels.names)}
+    share = label_share(model, sentences.labels) + sentences.labels.share(blanks.__contains__)
     is_guessed = sentences.reading.label_column is None and not sentences.layout.tokeniser
     if is_guessed and (share == 0 or (share < 0.05 and sentences.tokens > 100)):
         cause = f"column {sentences.layout.label} does not hold the model's labels"

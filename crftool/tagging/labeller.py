@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from crftool.arrays import Ids
+from crftool.corpus.guesses.unknown import unknown_markers
 from crftool.corpus.original import Tagging
-from crftool.corpus.reading import BLANK
 from crftool.corpus.sentences import Sentences
 from crftool.features.dataset import Dataset
 from crftool.labels.chunks import Chunks
@@ -32,10 +32,12 @@ class Labeller:
     def problem(self, sentences: Sentences, constrain: bool) -> tuple[Dataset, Constraints | None]:
         """What the decoder takes. To constrain is to keep the labels that the sentences have."""
         data = self.encode(sentences)
-        blank = sentences.reading.unknown or BLANK
         if not constrain:
             return data, None
-        return data, Constraints.of(sentences.labels, self.model.labels, blank, sentences.error)
+        labels, blank = self.model.labels, sentences.reading.blank
+        markers = unknown_markers(sentences, labels.names)
+        given = sentences.labels.mapped(lambda label: blank if label in markers else label)
+        return data, Constraints.of(given, labels, blank, sentences.error)
 
     def best_labels(self, sentences: Sentences) -> Ids:
         """[N] numbers of the user's labels."""

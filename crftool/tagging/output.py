@@ -1,6 +1,6 @@
 """Tagged sentences as text: in their own format, as crf_test's columns, or as JSON Lines."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from crftool.corpus.original import Table, Tagging
 from crftool.corpus.sentences import Sentences
@@ -11,6 +11,7 @@ from crftool.tagging.labeller import Labeller
 from crftool.tagging.records import json_records
 from crftool.tagging.request import Request
 from crftool.text.column import Column
+from crftool.text.decoding import OutputEncoder
 
 
 class Writer:
@@ -19,9 +20,15 @@ class Writer:
             labeller.decoder.need_probabilities(option)
         self.labeller, self.request = labeller, request
 
-    def is_always_utf8(self, sentences: Sentences) -> bool:
-        is_json = self.request.format == SAME and sentences.original and sentences.original.is_always_utf8
-        return bool(is_json) or self.request.format == JSONL
+    def encoded(
+        self, sentences: Sentences, parts: Iterable[bytes], encoder: OutputEncoder
+    ) -> Iterable[bytes]:
+        """Return a batch's answer as its file is saved. JSON is always in UTF-8."""
+        original = sentences.original if self.request.format == SAME else None
+        if self.request.format == JSONL or (original and original.is_always_utf8):
+            return parts
+        style = original and original.saved_style()
+        return style.applied(parts, encoder.encode) if style else map(encoder.encode, parts)
 
     def render(self, sentences: Sentences) -> Iterator[bytes]:
         """The answer for a batch, in parts."""

@@ -16,9 +16,11 @@ import webencodings
 from crftool import limits
 from crftool.errors import CrftoolError, InputError, OptionError, TooLargeError
 from crftool.safe_text import quoted
-from crftool.system.files import is_gzip_name, is_stream
+from crftool.system.files import HEAD_BYTES, is_gzip_name, is_stream
 from crftool.system.machine import format_bytes
+from crftool.text.binary_formats import binary_format
 from crftool.text.strings import to_bytes, to_text
+from crftool.text.style import LineEnds, TextStyle, byte_order_mark
 from crftool.text.twins import Echo
 
 STDIN = "-"
@@ -76,8 +78,19 @@ class TextFile:
     ) -> None:
         self.path = path
         self.name = display_name(path)
-        self._arriving = _decoded(path, encoding, most_bytes, echo)
+        self._head = b""  # the file's first bytes, undecoded
+        self._line_ends = LineEnds()
+        self._most_bytes = most_bytes
+        self._encoding = encoding
+        self._echo = echo
+        self._arriving = self._decoded(self._line_ends.translate)
         self._peeked = b""
+
+    @property
+    def style(self) -> TextStyle:
+        """How the text is saved, as far as it has been read."""
+        mark = b"" if self._encoding.startswith("utf-32") else byte_order_mark(self._head)
+        return TextStyle(mark, self._line_ends.first or "\n")
 
     @property
     def suffix(self) -> str:
@@ -112,6 +125,55 @@ class TextFile:
         if unfinished:
             yield line, unfinished + b"\n"
 
+    def verbatim(self, limit: int, too_long: str) -> str:
+        """Return a small file's text with its byte-order mark and line ends, for offsets that count them."""
+        text = bytearray()
+        for chunk in self._decoded(lambda chunk, _: chunk):
+            text += chunk
+            if len(text) > limit:
+                raise InputError(too_long, self.name)
+        return ("\ufeff" if self.style.byte_order_mark else "") + to_text(bytes(text))
+
+    def _decoded(self, translate: Callable[[str, bool], str]) -> Iterator[bytes]:
+        """Yield the text in UTF-8. `translate` gets each chunk, and whether it is the last."""
+        codec = codecs.lookup("utf-8" if self._encoding == RAW else self._encoding)
+        errors = "surrogateescape" if self._encoding == RAW else "strict"
+        decoder = webencodings.IncrementalDecoder(webencodings.Encoding(codec.name, codec), errors)
+        if codec.name.startswith("utf-32"):  # whose byte-order mark starts like that of UTF-16
+            decoder = codec.incrementaldecoder()
+        line, size, at_end = 1, 0, False
+        with _open(self.path) as stream:
+            while not at_end:
+                try:
+                    raw = stream.read1(BLOCK_BYTES)
+                    at_end = not raw
+                    self._head = (self._head + raw[:HEAD_BYTES])[:HEAD_BYTES]
+                    if self._echo:
+                        self._echo.note(raw)
+                    text = to_bytes(translate(decoder.decode(raw, at_end), at_end))
+                except UnicodeError as error:
+                    before = getattr(error, "object", b"")[: getattr(error, "start", 0)]
+                    cause = f"not valid {codec.name}; name its encoding with --encoding, such as latin-1"
+                    raise self._not_text(
+                        cause, line + max(before.count(b"\n"), before.count(b"\r"))
+                    ) from None
+                except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+                    cause = f"the gzip data is damaged or cut short ({error})"
+                    raise InputError(cause, self.name, line) from None
+                if (at := text.find(b"\0")) >= 0:
+                    raise self._not_text(HOLDS_NUL, line + text.count(b"\n", 0, at))
+                line, size = line + count_lines(text), size + len(text)
+                if self._most_bytes is not None and size > self._most_bytes:
+                    most = f"{format_bytes(self._most_bytes)} of text, the most that can be trained on here"
+                    raise TooLargeError(f"{self.name}: holds more than {most}; use a part of it")
+                if text:
+                    yield text
+
+    def _not_text(self, cause: str, line: int) -> InputError:
+        if named := binary_format(self._head, self.suffix):
+            return InputError(named, self.name)
+        return InputError(cause, self.name, line)
+
 
 def count_lines(text: bytes) -> int:
     return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))  # far faster than bytes.count
@@ -125,55 +187,6 @@ def read_lines(path: str, encoding: str, limit: int, too_long: str) -> list[str]
         if len(text) > limit:
             raise InputError(too_long, display_name(path), line)
     return to_text(bytes(text)).split("\n")[:-1]
-
-
-def read_verbatim(path: str, encoding: str, limit: int, too_long: str) -> str:
-    """A small file with its line ends as they are, for offsets that count them."""
-    text = bytearray()
-    for chunk in _decoded(path, encoding, keep_line_ends=True):
-        text += chunk
-        if len(text) > limit:
-            raise InputError(too_long, display_name(path))
-    return to_text(bytes(text))
-
-
-def _decoded(
-    path: str,
-    encoding: str,
-    most_bytes: int | None = None,
-    echo: Echo | None = None,
-    keep_line_ends: bool = False,
-) -> Iterator[bytes]:
-    name = display_name(path)
-    codec = codecs.lookup("utf-8" if encoding == RAW else encoding)
-    errors = "surrogateescape" if encoding == RAW else "strict"
-    decoder = webencodings.IncrementalDecoder(webencodings.Encoding(codec.name, codec), errors)
-    if codec.name.startswith("utf-32"):  # whose byte-order mark starts like that of UTF-16
-        decoder = codec.incrementaldecoder()
-    line_ends = io.IncrementalNewlineDecoder(None, translate=not keep_line_ends)
-    line, size, at_end = 1, 0, False
-    with _open(path) as stream:
-        while not at_end:
-            try:
-                raw = stream.read1(BLOCK_BYTES)
-                at_end = not raw
-                if echo:
-                    echo.note(raw)
-                text = to_bytes(line_ends.decode(decoder.decode(raw, at_end), at_end))
-            except UnicodeError as error:
-                before = getattr(error, "object", b"")[: getattr(error, "start", 0)]
-                cause = f"not valid {codec.name}; name the file's encoding with --encoding, such as latin-1"
-                raise InputError(cause, name, line + max(before.count(b"\n"), before.count(b"\r"))) from None
-            except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-                raise InputError(f"the gzip data is damaged or cut short ({error})", name, line) from None
-            if (at := text.find(b"\0")) >= 0:
-                raise InputError(HOLDS_NUL, name, line + text.count(b"\n", 0, at))
-            line, size = line + count_lines(text), size + len(text)
-            if most_bytes is not None and size > most_bytes:
-                most = f"{format_bytes(most_bytes)} of text, the most that can be trained on here"
-                raise TooLargeError(f"{name}: holds more than {most}; use a part of it")
-            if text:
-                yield text
 
 
 def _open(path: str) -> AbstractContextManager[Any]:

@@ -61,7 +61,7 @@ def test_the_tasks_hold_the_models_guesses_and_are_read_back(cli, recogniser, fo
     if form == "label-studio":  # as if each were accepted
         tasks = json.loads(Path("tasks").read_text())
         write("tasks", json.dumps([{"data": x["data"], "annotations": x["predictions"]} for x in tasks]))
-    report = scores(cli, "-m", recogniser, "tasks")
+    report = scores(cli, "-m", recogniser, "tasks", "--trust-predictions")
     assert report["gold"] == report["correct"] == len(crftool.load(recogniser).spans(NEW)) + 2 > 2
 
 

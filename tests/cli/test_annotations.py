@@ -7,27 +7,12 @@ import pytest
 
 import crftool
 from crftool import limits
-from crftool.corpus.reading import Reading
-from crftool.corpus.whole import read_corpus
-from crftool.labels.chunks import Chunking
 
+from corpora import entities, lines_of
 from support import CASES, scores, start, write
 
 OTHER = CASES / "other"
 TEXT = "Marie Curie was born in Warsaw."
-
-
-def lines_of(*records):
-    return "".join(json.dumps(record) + "\n" for record in records)
-
-
-def entities(source, **options):
-    corpus = read_corpus([source if isinstance(source, list) else str(source)], Reading(**options))
-    firsts, lasts, kinds, _ = Chunking(corpus.labels.values.as_texts()).chunks(
-        corpus.labels.codes, corpus.offsets
-    )
-    words = corpus.words.texts()
-    return [f"{' '.join(words[a : b + 1])}/{kind}" for a, b, kind in zip(firsts, lasts, kinds, strict=True)]
 
 
 def test_awkward_spans_are_exact_and_an_overlap_has_a_way_on(cli):
@@ -118,7 +103,7 @@ def test_prodigys_rejected_records_are_counted_left_out_and_written_back(cli, re
         -5,
         ["Marie Curie", "Warsaw"],
     )
-    assert third == {"text": "", "answer": "ignore", "spans": []}
+    assert third == {"text": "", "spans": []}
 
 
 def test_doccanos_entities_keep_their_ids_and_relations(cli, recogniser):
@@ -135,7 +120,7 @@ def test_doccanos_entities_keep_their_ids_and_relations(cli, recogniser):
     assert entities([record]) == ["Marie Curie/PER", "born/EVENT"]
     written = json.loads(cli.ok("tag", "-m", recogniser, stdin=lines_of(record).encode()).out)
     found = {"id": 10, "label": "LOC", "start_offset": 24, "end_offset": 30}
-    assert written == record | {"entities": [own[0], found, own[1]]}
+    assert written == record | {"entities": [*own, found]}
 
 
 def test_label_studio_gets_predictions_beside_its_annotations(cli, recogniser):
@@ -291,7 +276,7 @@ def test_hugging_faces_other_lists_and_ignored_tokens(cli, recogniser):
 
 
 def test_json_of_another_shape_is_named_as_such(cli):
-    assert "expected a JSON object" in cli.refused("learn", "-c", write("f", '[["Oslo", {"entities": []}]]'))
+    assert "spaCy's pairs" in cli.refused("learn", "-c", write("f", '[["Oslo", {"entities": []}]]'))
 
 
 def test_a_record_that_lacks_its_list_of_labels_is_named(cli, recogniser):

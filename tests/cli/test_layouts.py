@@ -70,7 +70,8 @@ def test_what_tag_writes_is_in_the_files_own_format_and_spelling(cli, recogniser
     if file.name in ("word-slash-tag.txt", "tokens.jsonl", "doccano.jsonl"):
         assert written == given
     elif file.suffix.startswith(".json"):
-        assert counts(cli, "-m", recogniser, write("tagged" + file.suffix, written)) == ALL_FOUND
+        tagged = write("tagged" + file.suffix, written)
+        assert counts(cli, "-m", recogniser, tagged, "--trust-predictions") == ALL_FOUND
     else:
         assert counts(cli, "--tagged", write("tagged" + file.suffix, written)) == ALL_FOUND
         lines = list(zip(given.strip().splitlines(), written.strip().splitlines(), strict=True))
@@ -142,7 +143,7 @@ def test_two_columns_of_the_same_types_are_both_named(cli):
 
 
 def test_a_column_of_other_types_stays_a_feature(cli):
-    rows = ([f"{word} {'O' if label == 'O' else 'B-NP'} {label}\n" for word, label in x] for x in SENTENCES)
+    rows = ([f"{word} {'B-NP' if len(word) > 3 else 'O'} {label}\n" for word, label in x] for x in SENTENCES)
     assert "%x[0,1]" in cli.ok("template", "-c", write("c", "\n".join(map("".join, rows)))).text
 
 
@@ -241,7 +242,7 @@ def test_columns_can_be_named_by_their_header(cli):
 
 
 def test_many_real_labels_can_be_insisted_on(cli):
-    write("syllables", "".join(f"s{k % 40} c{k}\n\n" for k in range(1100)))
+    write("syllables", "".join(f"s{k % 40} c{k}\n" + "\n" * (k % 2) for k in range(1100)))
     arguments = ["learn", "-c", "syllables", "-t", write("t", "U:%x[0,0]\n"), "--iter", "1"]
     assert "--label-column 1" in cli.refused(*arguments)
     assert "1,100 labels" in cli.ok(*arguments, "--label-column", "1").err
@@ -389,7 +390,7 @@ def test_further_marks_in_tagged_words(cli, line, row):
 @pytest.mark.parametrize(
     "rows",
     [
-        "Oslo B-LOC cap\nto O -\nin O -\n",
+        "Oslo B-NP LOC\nto O O\nin O O\n",
         "B NN\nI VB\nB DT\n",
         "毎日 名詞 固有 名 地名\n" * 4 + "の 助詞 連体 助 無\n",
         "โรงพยาบาล N\n",

@@ -186,7 +186,7 @@ def test_brat(tmp_path, sentences, gap):
     (tmp_path / "a.txt").write_bytes(gap.join(spans_of(rows)[0] for rows in corpus).encode())
     (tmp_path / "a.ann").write_text("A1\tChecked T9\n")
     (tmp_path / "a.ann").write_text(written(tmp_path / "a.txt", corpus), "utf-8")
-    assert labelled(read(tmp_path / "a.txt")) == corpus
+    assert labelled(read(tmp_path / "a.txt", trust_predictions=True)) == corpus
     assert written(tmp_path / "a.txt", corpus) == (tmp_path / "a.ann").read_text("utf-8")
     assert (tmp_path / "a.ann").read_text("utf-8").startswith("A1\tChecked T9\n")
 
@@ -194,6 +194,7 @@ def test_brat(tmp_path, sentences, gap):
 @given(st.lists(st.lists(st.text("中文a1。🙂", min_size=1, max_size=4), max_size=5), min_size=1, max_size=4))
 def test_segmented(tmp_path, lines):
     path, reading = tmp_path / "words", Reading(input_format="segmented")
+    lines = [["中", "文"], *lines]  # A file without any space is refused as not segmented.
     path.write_text("".join("\u3000 ".join(words) + "\n" for words in lines), "utf-8")
     gold = [batch.labels for batch in Reader(str(path), reading, Expectation())]
     path.write_text("".join("".join(words) + "\n" for words in lines), "utf-8")

@@ -39,7 +39,7 @@ def chunk_labels(random, scheme="iob2", kinds=("PER", "LOC"), longest=8):
     firsts, is_chunk = np.cumsum(sizes) - sizes, random.random(len(sizes)) < 0.5
     chosen = random.choice(kinds, is_chunk.sum()).tolist()
     chunks = Chunks(firsts[is_chunk], (firsts + sizes - 1)[is_chunk], chosen)
-    return labels_of_chunks(chunks, sizes.sum(), LabelSet(("O",), ("O",), scheme)).texts()
+    return labels_of_chunks(chunks, ["O"] * sizes.sum(), LabelSet(("O",), ("O",), scheme)).texts()
 
 
 def word(random):
@@ -307,7 +307,7 @@ def test_offsets_that_repeat_their_text_are_never_read_shifted(read, pieces, uni
     line = json.dumps({"text": text, "spans": spans})
     right = read(line, offsets=unit)
     assert sum(label == "B-X" for rows in right for _, label in rows) == len(spans)
-    assert read(line) == right or "use --offsets" in read(line)
+    assert read(line) == right  # The quoted texts leave no doubt, so there is no question either.
 
 
 def test_labels_where_a_feature_should_be_can_be_insisted_on(cli, chunker):

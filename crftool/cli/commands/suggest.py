@@ -8,6 +8,7 @@ import click
 from crftool.cli import options, sections
 from crftool.cli.tagging import check_files, open_output
 from crftool.settings import COLUMNS, DOCCANO, SHOWN, SUGGESTION_FORMATS
+from crftool.system.machine import thread_count
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +33,7 @@ log = logging.getLogger(__name__)
     help="Of the output.",
 )
 @options.reading
+@options.threads
 @options.quiet
 def command(
     pool: tuple[str, ...],
@@ -40,6 +42,7 @@ def command(
     output: str,
     skip: tuple[str, ...],
     form: str,
+    threads: int | None,
     **rest: Any,
 ) -> None:
     """Pick the sentences of POOL that are most worth labelling, and write them with the model's guesses.
@@ -49,7 +52,7 @@ def command(
       crftool suggest -m ner.crf -n 50 --text news.txt --skip train.jsonl -o next.jsonl
     """
     from crftool.annotation.export import check_form, exported
-    from crftool.annotation.suggestion import suggest
+    from crftool.annotation.suggestion import Pool, suggest
     from crftool.tagging.labeller import Labeller
     from crftool.text.decoding import OutputEncoder
 
@@ -57,9 +60,10 @@ def command(
     check_files(pool, output, model_path, skip)
     model = options.open_model(model_path, reading.encoding)
     check_form(form, model.labels)
-    suggestions = suggest(Labeller(model), pool or [options.STANDARD], reading, count, skip)
-
-    content = exported(suggestions, form, model.shape, reading.offsets)
+    candidates = Pool(pool or [options.STANDARD], reading, skip)
+    selection = suggest(Labeller(model), candidates, count, thread_count(threads))
+    suggestions = selection.suggestions
+    content = exported(selection, form, reading, model.shape)
     with open_output(output) as stream:
         stream.write(OutputEncoder(reading.encoding).encode(content) if form == COLUMNS else content)
     tokens = sum(len(each.labels) for each in suggestions)

@@ -86,7 +86,7 @@ def command(
 
 def _tag_folder(writer: "Writer", folders: Sequence[str], reading: "Reading", output: str) -> None:
     """Each text gets a copy, and a file of annotations beside that, in a new folder that brat can open."""
-    from crftool.corpus.formats import brat
+    from crftool.corpus.formats import brat, brat_configuration
 
     if len(folders) > 1 or output == options.STANDARD:
         raise OptionError(
@@ -102,3 +102,4 @@ def _tag_folder(writer: "Writer", folders: Sequence[str], reading: "Reading", ou
             shutil.copyfile(text, copy)
             _, annotations = brat.pair_of(str(copy))
             tag_files(writer, [str(text)], replace(reading, input_format=BRAT), str(annotations), threads=1)
+        brat_configuration.configure(source, unfinished)

@@ -6,23 +6,24 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from crftool import limits
-from crftool.corpus.alignment import Aligner
+from crftool.corpus.documents import DocumentReader
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import OpenFile
 from crftool.corpus.original import Original, Tagging
 from crftool.corpus.places import Place
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.spans import Document, Span, spans_of
+from crftool.corpus.spans import Document, Span, Status, spans_of
 from crftool.errors import InputError
 from crftool.settings import BRAT
-from crftool.text.decoding import STDIN, read_lines, read_verbatim
+from crftool.text.decoding import STDIN, TextFile, read_lines
 from crftool.text.strings import to_bytes
 from crftool.text.tokeniser import Tokens
 
 TEXT_BOUND = re.compile(r"T\S*[ \t]+(\S+) (\d{1,12} \d{1,12}(?:;\d{1,12} \d{1,12})*)(?:\t(.*))?")
 NUMBERED_ID = re.compile(r"[T#](\d{1,12})\s")
-LINE_OF_SPAN = re.compile(r"\S(?:[^\r\n]*\S)?")
-BATCH_CHARACTERS = 1 << 20
+# brat breaks lines wherever str.splitlines does, and no piece of a span may cross a break.
+LINE_OF_SPAN = re.compile(r"\S(?:[^\n\r\v\f\x1c-\x1e\x85\u2028\u2029]*\S)?")
+MODEL_NOTE = "model-labelled"
 TOO_LONG = f"a document may hold at most {limits.RECORD_BYTES >> 20} MiB; split it"
 
 
@@ -31,6 +32,11 @@ def texts_in(folder: str) -> list[Path]:
     if not texts:
         raise InputError("is a folder, and has none of brat's .txt files; give the name of a file", folder)
     return texts
+
+
+def type_name(label: str) -> str:
+    """Return a label as brat can have it: without spaces or signs, and not empty."""
+    return re.sub(r"[^\w-]", "_", label) or "Chunk"
 
 
 def pair_of(path: str) -> tuple[Path, Path]:
@@ -66,10 +72,10 @@ class _Annotations(Original):
                 number += 1
                 pieces = list(LINE_OF_SPAN.finditer(self.document.text, span.start, span.end))
                 extents = ";".join(f"{piece.start()} {piece.end()}" for piece in pieces)
-                label = "_".join(span.label.split()) or "Chunk"
+                label = type_name(span.label)
                 lines.append(f"T{number}\t{label} {extents}\t{' '.join(piece[0] for piece in pieces)}")
                 odds = "" if span.probability is None else f", probability {span.probability:.3f}"
-                lines.append(f"#{number}\tAnnotatorNotes T{number}\tmodel-labelled{odds}")
+                lines.append(f"#{number}\tAnnotatorNotes T{number}\t{MODEL_NOTE}{odds}")
         return to_bytes("".join(line + "\n" for line in lines))
 
 
@@ -79,30 +85,23 @@ def read(file: OpenFile) -> Iterator[Sentences]:
     if file.text.path == STDIN:
         raise file.error("brat's annotations are read from a folder or a pair of files; name one")
     texts = texts_in(file.text.path) if path.is_dir() else [pair_of(file.text.path)[0]]
-    aligner = Aligner(file, Layout(BRAT))
-    waiting = []
-    size = 0
-    for text_path in texts:
-        document, lines = _read_pair(file, text_path)
-        if file.purpose.writes_back:
-            aligned = aligner.align([document])
-            yield replace(aligned.sentences, original=_Annotations(lines, document, aligned.tokens))
-            continue
-        waiting.append(document)
-        size += len(document.text)
-        if size > BATCH_CHARACTERS or text_path == texts[-1]:
-            yield aligner.align(waiting).sentences
-            waiting = []
-            size = 0
+    reader = DocumentReader(file, Layout(BRAT))
+    pairs = (_read_pair(file, text_path) for text_path in texts)
+    if not file.is_written_back:
+        yield from reader.read_whole(document for document, _ in pairs)
+        return
+    for document, lines in pairs:
+        aligned = reader.read_batch([document])
+        yield replace(aligned.sentences, original=_Annotations(lines, document, aligned.tokens))
 
 
 def _read_pair(file: OpenFile, text_path: Path) -> tuple[Document, list[str]]:
     encoding = file.reading.encoding
     path = text_path.with_suffix(".ann")
-    text = read_verbatim(str(text_path), encoding, limits.RECORD_BYTES, TOO_LONG)
+    text = TextFile(str(text_path), encoding).verbatim(limits.RECORD_BYTES, TOO_LONG)
     place = Place(str(text_path), 1)
     if not path.exists():
-        return Document(place, text, (), "texts without an .ann file"), []
+        return Document(place, text, (), "texts without an .ann file", status=Status.UNTOUCHED), []
     lines = read_lines(str(path), encoding, limits.RECORD_BYTES, TOO_LONG)
     spans = []
     places = []
@@ -120,4 +119,6 @@ def _read_pair(file: OpenFile, text_path: Path) -> tuple[Document, list[str]]:
             file.remarks.choose("each part of a discontinuous span is a span")
         spans += own
         places += [Place(str(path), number)] * len(own)
-    return Document(place, text, spans, span_places=places), lines
+    notes = sum(line.startswith("#") and f"\t{MODEL_NOTE}" in line for line in lines)
+    status = Status.PREDICTED if 0 < notes == sum(line.startswith("T") for line in lines) else Status.UNSTATED
+    return Document(place, text, spans, span_places=places, status=status), lines

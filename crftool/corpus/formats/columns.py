@@ -1,27 +1,29 @@
 """Tables with a token on each row: CoNLL's columns, and what spreadsheets save."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from crftool.corpus.cells import Cells, split_cells, split_line
+from crftool.corpus.cells import Cells, split_cells, split_line, unquoted
 from crftool.corpus.formats import batches
 from crftool.corpus.formats.spreadsheet import Spreadsheet
 from crftool.corpus.formats.tables import check_widths, whole_rows
 from crftool.corpus.guesses import diagnosis
-from crftool.corpus.guesses.asides import DOCUMENT_START, cannot_be_row, find_asides
+from crftool.corpus.guesses.asides import DOCUMENT_START, cannot_be_row, find_asides, repeated_headers
 from crftool.corpus.guesses.contents import chunking_of
 from crftool.corpus.guesses.numbering import sentence_starts
 from crftool.corpus.guesses.roles import with_roles
-from crftool.corpus.guesses.table import table_of
-from crftool.corpus.layout import Layout
+from crftool.corpus.guesses.spaced_labels import with_spaced_labels
+from crftool.corpus.guesses.table import header_of, table_of
+from crftool.corpus.layout import END_OF_SENTENCE, Layout
 from crftool.corpus.open_file import OpenFile, Purpose
 from crftool.corpus.original import ADDED_COLUMN, Aside, Original, Table
 from crftool.corpus.places import Places
 from crftool.corpus.reading import BLANKS
 from crftool.corpus.sentences import Sentences
 from crftool.labels.chunks import OUTSIDE
+from crftool.lazy import cached_property
 from crftool.settings import CSV
 from crftool.text.strings import to_text
 
@@ -68,12 +70,26 @@ class _Parser:
     def parse(self, text: bytes, first_line: int) -> Sentences:
         cells, asides = self._cells(text, first_line)
         for line in asides.keys() - self.layout.lines_above:
-            kind = "document marks" if asides[line].startswith(DOCUMENT_START) else "comments"
-            self.file.remarks.counts[kind] += 1
-        sentences = self.sentences(cells)
+            self.file.remarks.counts[self._kind_of(asides[line])] += 1
+        sentences = self.sentences(cells, self._header_lines(asides))
         if not self.file.purpose.writes_back:
             return sentences
         return replace(sentences, original=self._original(sentences, cells, asides, text, first_line))
+
+    @cached_property
+    def _header(self) -> str | None:
+        return header_of(self.file, self.layout) if self.layout.header_line else None
+
+    def _is_header(self, line: str) -> bool:
+        return line.removeprefix("\ufeff") == self._header
+
+    def _header_lines(self, asides: dict[int, str]) -> list[int]:
+        return [number for number, line in asides.items() if self._is_header(line)]
+
+    def _kind_of(self, aside: str) -> str:
+        if self._is_header(aside):
+            return "repeated headers"
+        return "document marks" if aside.startswith(DOCUMENT_START) else "comments"
 
     def last_sentence_start(self, block: bytes, first_line: int) -> int | None:
         """Where numbering ends the sentences. The block may start within one."""
@@ -83,15 +99,23 @@ class _Parser:
         lines_before = int(sentences.places.lines[sentences.offsets[-2]]) - first_line
         return len(block) - len(block.split(b"\n", lines_before)[-1])
 
-    def sentences(self, cells: Cells) -> Sentences:
+    def sentences(self, cells: Cells, header_lines: Sequence[int] = ()) -> Sentences:
+        """Divide the rows into sentences. A header starts a new one, as it started a new file."""
         layout, offsets = self.layout, cells.offsets
         if layout.is_ragged:
             from_end = LAST_CELLS.get(self.file.purpose, 1)
             columns = tuple(map(cells.ragged_column, [*range(layout.width - from_end), *range(-from_end, 0)]))
         else:
             columns = cells.columns(layout.width)
+        if layout.may_quote:
+            columns = tuple(map(unquoted, columns))
         if not layout.ends_at_blank_lines:
             offsets = np.union1d(offsets[[0, -1]], np.flatnonzero(sentence_starts(columns, layout)))
+        if layout.end_marks is not None:
+            is_last = columns[layout.end_marks].where(lambda cell: END_OF_SENTENCE in cell)
+            offsets = np.union1d(offsets, np.flatnonzero(is_last) + 1)
+        if header_lines:
+            offsets = np.union1d(offsets, np.searchsorted(cells.lines, header_lines))
         return Sentences(columns, offsets, layout, Places.in_file(self.file.name, cells.lines))
 
     def _cells(self, text: bytes, first_line: int) -> tuple[Cells, dict[int, str]]:
@@ -105,7 +129,11 @@ class _Parser:
         for line in layout.lines_above:
             if 0 <= line - first_line < text.count(b"\n"):
                 asides[line] = to_text(text.split(b"\n", line)[line - first_line])
+        if self._header:
+            asides |= repeated_headers(text, first_line, self._header)
         cells = split_cells(text, place, layout.separator, layout.width, asides)
+        if layout.separator == BLANKS and not layout.is_ragged:
+            cells = with_spaced_labels(cells, layout.width)
 
         # The sample could not tell tabs from blanks if none of its tokens had a space.
         may_be_tabbed = layout.separator == BLANKS and layout.width > 1 and not layout.is_ragged
@@ -119,29 +147,33 @@ class _Parser:
         self, sentences: Sentences, cells: Cells, asides: dict[int, str], text: bytes, first_line: int
     ) -> Original:
         layout = self.layout
+        style = self.file.text.style
+        if first_line > 1:
+            style = replace(style, is_at_start=False)
         if layout.format == CSV:
-            return Spreadsheet(text, first_line, cells.lines, layout)
+            return Spreadsheet(text, first_line, cells.lines, self._header_lines(asides), layout, style)
         kept = []
         lines = text.split(b"\n")[:-1] if asides else []
         for line, aside in asides.items():
             row = int(np.searchsorted(cells.lines, line))
             following = lines[line - first_line + 1 : line - first_line + 2]
             has_blank_after = bool(following) and not following[0].strip() and row in cells.offsets
-            kept.append(Aside(row, self._written(line, aside) + ("\n" if has_blank_after else "")))
+            kept.append(Aside(row, self._written(aside) + ("\n" if has_blank_after else "")))
 
         before_blank_lines = cells.offsets[1:] - 1
         if self.file.expected.shape.are_examples:
             before_blank_lines = before_blank_lines[:0]
         elif not layout.ends_at_blank_lines and not text.endswith(b"\n\n"):
             before_blank_lines = before_blank_lines[:-1]
-        rows = (
-            whole_rows(cells, text, first_line, layout.separator) if layout.is_ragged else sentences.columns
-        )
-        return Table(rows, before_blank_lines, kept)
+        rows = sentences.columns
+        if layout.is_ragged or (layout.may_quote and b'"' in text):  # Then the columns lack something.
+            rows = whole_rows(cells, text, first_line, layout.separator)
+        is_from_spreadsheet = "\t" in (self._header or "")
+        return Table(rows, before_blank_lines, kept, style if is_from_spreadsheet else None)
 
-    def _written(self, line: int, aside: str) -> str:
+    def _written(self, aside: str) -> str:
         cells = split_line(aside, self.layout.separator)
-        if line == self.layout.header_line:
+        if self._is_header(aside):
             return "\t".join([*self.layout.names, ADDED_COLUMN])
         if aside.startswith(DOCUMENT_START) and len(cells) == self.layout.width:
             return "\t".join([*cells, OUTSIDE])  # conlleval takes it for a row, and needs even ones

@@ -5,7 +5,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from crftool.arrays import Offsets
+import numpy as np
+
+from crftool.arrays import Offsets, grouped
 from crftool.corpus.cells import split_cells
 from crftool.corpus.formats import batches
 from crftool.corpus.formats.tables import check_widths
@@ -30,6 +32,10 @@ UNSETTLED = Layout(CONLLU, len(NAMES), "\t", NAMES, unused=tuple(range(1, len(NA
 
 # A comment, a multi-word range such as 3-4, or an empty node such as 8.1.
 NOT_A_TOKEN = re.compile(rb" *(?:#|\d+[-.]\d+\t)")
+MULTI_WORD = re.compile(r" *(?P<first>\d{1,9})-(?P<last>\d{1,9})\t(?P<form>[^\t]*)")
+# A vertical bar ends a value, so it is escaped as Universal Dependencies does it in SpacesAfter.
+ESCAPED = str.maketrans({"\\": "\\\\", "|": "\\p"})
+ESCAPE = re.compile(r"\\([p\\])")
 
 
 @dataclass(frozen=True)
@@ -53,7 +59,11 @@ class _Field:
             return label
         pairs = [] if cell == EMPTY else cell.split("|")
         at = next((k for k, pair in enumerate(pairs) if pair.partition("=")[0] == self.key), None)
-        own = [] if label == EMPTY or (at is None and label == self.absent) else [f"{self.key}={label}"]
+        own = (
+            []
+            if label == EMPTY or (at is None and label == self.absent)
+            else [f"{self.key}={label.translate(ESCAPED)}"]
+        )
         pairs = pairs + own if at is None else pairs[:at] + own + pairs[at + 1 :]
         return "|".join(sorted(pairs, key=str.lower) if self.column == FEATS else pairs) or EMPTY
 
@@ -95,10 +105,19 @@ def read(file: OpenFile) -> Iterator[Sentences]:
         yield replace(sentences, columns=tuple(columns), layout=layout, original=original)
 
 
-def read_rows(file: OpenFile) -> Iterator[Sentences]:
-    """With the columns as they are, and none chosen as the label."""
+def surface_words(file: OpenFile) -> Iterator[tuple[Offsets, list[list[str]]]]:
+    """Yield each batch's sentences, with their lines. A multi-word token stands in place of its words."""
     for first_line, text in batches.whole_sentences(file, batches.after_last_blank_line("\t")):
-        yield _parse(file, text, first_line)
+        rows = _parse(file, text, first_line)
+        forms, lines = rows.columns[FORM].texts(), rows.places.lines
+        for number, line in enumerate(to_text(text).split("\n"), first_line):
+            if match := MULTI_WORD.match(line):
+                first = int(np.searchsorted(lines, number))
+                parts = range(first, min(first + int(match["last"]) - int(match["first"]) + 1, len(forms)))
+                for row in parts:
+                    forms[row] = match["form"] if row == first else ""
+        if len(rows):
+            yield lines[rows.offsets[:-1]], grouped(forms, rows.offsets.tolist())
 
 
 def _parse(file: OpenFile, text: bytes, first_line: int) -> Sentences:
@@ -111,7 +130,12 @@ def _parse(file: OpenFile, text: bytes, first_line: int) -> Sentences:
 
 
 def _pairs(cell: str) -> dict[str, str]:
-    return {key: value for key, _, value in (pair.partition("=") for pair in cell.split("|")) if value}
+    pairs = (pair.partition("=") for pair in cell.split("|"))
+    return {key: ESCAPE.sub(_unescaped, value) for key, _, value in pairs if value}
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    return "|" if escape[1] == "p" else "\\"
 
 
 def _field(file: OpenFile, sample: Sentences) -> _Field:

@@ -1,17 +1,23 @@
-"""doccano's exports: spans as triples in `label`, or as objects in `entities` beside their relations."""
+"""doccano's exports: spans as triples in `label`, or as objects in `entities` beside their relations.
+
+Label Studio's JSON-MIN has the same shape, and is read here too.
+"""
 
 import itertools
+from dataclasses import replace
 from typing import Any
 
-from crftool.corpus.formats.span_records import Tool
-from crftool.corpus.guesses.offsets import UTF16
+from crftool.corpus.formats.span_records import OTHER_ANNOTATORS, Tool
+from crftool.corpus.guesses.fields import Fields
+from crftool.corpus.offsets import UTF16
 from crftool.corpus.places import Place
-from crftool.corpus.spans import Document, Record, Span, objects_in, span_in
+from crftool.corpus.spans import Document, Record, Span, Status, objects_in, span_in
 from crftool.settings import DOCCANO
 
 
 class Doccano(Tool):
     format = DOCCANO
+    usual_fields = Fields("text", "label")
     usual_unit = UTF16
     _example: Any = None  # the file's first span, whose shape others take
 
@@ -20,24 +26,58 @@ class Doccano(Tool):
         items = self.items_in(record, place)
         if items and self._example is None:
             self._example = items[0]
-        return Document(place, text, [span_in(item, place) for item in items], self.lacks_spans(record))
+        spans = [span_in(item, place) for item in items]
+        if record.get("annotation_id") is not None:  # JSON-MIN, which omits the field if there is no span
+            left_out_as = None if self.is_wanted(record.get("annotator")) else OTHER_ANNOTATORS
+            return Document(place, text, spans, left_out_as, status=Status.ANNOTATED)
+        document = Document(
+            place, text, spans, self.lacks_spans(record), status=self.status_of(record, spans)
+        )
+        annotators = [str(item["user"]) for item in objects_in(items) if "user" in item]
+        return self._of_wanted(replace(document, annotators=annotators)) if annotators else document
+
+    def _of_wanted(self, document: Document) -> Document:
+        """Return the document with the spans of the annotator that the user chose, if any."""
+        if len(document.annotators) < len(document.spans):
+            return replace(document, annotators=())
+        wanted = [k for k, annotator in enumerate(document.annotators) if self.is_wanted(annotator)]
+        return document.with_spans(wanted) if wanted else replace(document, left_out_as=OTHER_ANNOTATORS)
 
     def with_suggestions(self, record: Record, spans: list[Span]) -> Record:
+        """Replace the spans, except for those that a relation refers to.
+
+        doccano's import drops one of two spans that overlap, and then fails on its relations. So a model's
+        span gives way to a related one.
+        """
         field = self.fields.label
         own = self.own_items(record)
-        ids = [item.get("id") for item in own.values() if isinstance(item, dict)]
-        new_ids = itertools.count(max((x for x in ids if isinstance(x, int)), default=0) + 1)
-        items = [own.pop(span[:3], None) or self._item(span, field, next(new_ids)) for span in spans]
         relations = objects_in(record.get("relations"))
-        related = [relation.get(end) for relation in relations for end in ("from_id", "to_id")]
-        items += [item for item in own.values() if isinstance(item, dict) and item.get("id") in related]
-        return {**record, field: items}
+        ends = [relation.get(end) for relation in relations for end in ("from_id", "to_id")]
+        related = {
+            key: item for key, item in own.items() if isinstance(item, dict) and item.get("id") in ends
+        }
+        ids = [item.get("id") for item in objects_in(list(own.values()))]
+        new_ids = itertools.count(max((x for x in ids if isinstance(x, int)), default=0) + 1)
+
+        items = dict(related)
+        for span in spans:
+            if not any(span.start < end and start < span.end for start, end, _ in related):
+                items[span[:3]] = own.get(span[:3]) or self._item(span, field, next(new_ids))
+        written = {**record, field: [items[key] for key in sorted(items)]}
+        if field == "entities" and not _is_other_programs(self._example):
+            written.setdefault("relations", [])  # The import needs both fields.
+        return written
 
     def _item(self, span: Span, field: str, new_id: int) -> Any:
         example = self._example
-        if isinstance(example, dict) and "start" in example:  # Label Studio's JSON-MIN, and other programs
+        if _is_other_programs(example):
             label = {"labels": [span.label]} if "labels" in example else {"label": span.label}
             return {"start": span.start, "end": span.end, "text": span.text, **label}
         if isinstance(example, dict) or (example is None and field == "entities"):
             return {"id": new_id, "label": span.label, "start_offset": span.start, "end_offset": span.end}
         return [span.start, span.end, span.label]
+
+
+def _is_other_programs(item: Any) -> bool:
+    """Whether a span is written as in Label Studio's JSON-MIN, and not in either of doccano's ways."""
+    return isinstance(item, dict) and "start" in item

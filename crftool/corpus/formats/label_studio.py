@@ -1,72 +1,96 @@
 """Label Studio's tasks: data, people's annotations of it, and models' predictions.
 
-A result says which tag of the project's interface made it (`from_name`), and in which text (`to_name`).
+A result says which control of the project's interface made it (`from_name`), and in which text (`to_name`).
+One control is read, and is named here as FROM_NAME:TO_NAME.
 """
 
+import re
+from collections import defaultdict
 from collections.abc import Sequence
 
-from crftool.corpus.formats.span_records import Tool
+from crftool.corpus.formats.records import Batch
+from crftool.corpus.formats.span_records import OTHER_ANNOTATORS, Tool
 from crftool.corpus.guesses.fields import Fields
+from crftool.corpus.open_file import OpenFile
 from crftool.corpus.places import Place
-from crftool.corpus.spans import Document, Record, Span, objects_in, span_in
+from crftool.corpus.spans import Document, Record, Span, Status, objects_in, span_in
 from crftool.safe_text import quoted
 from crftool.settings import LABEL_STUDIO
 
-USUAL_TAGS = "label:text"
 FURTHER_ANNOTATIONS = "further annotations of a task (the ground truth or the last stays)"
+ADDRESS = re.compile(r"(?:(?:https?|s3|gs|azure-blob|upload)://|/data/)\S+")
+# Results whose offsets count in something other than one plain text.
+NOT_PLAIN_TEXT = {"hypertextlabels": "HTML", "paragraphlabels": "a dialogue's paragraphs"}
 
 
 class LabelStudio(Tool):
-    """Its label field is FROM_NAME:TO_NAME."""
-
     format = LABEL_STUDIO
+    usual_fields = Fields("text", "label:text")
 
-    def settle(self, records: Sequence[Record]) -> Fields:
-        tags = self._tags(records)
-        return Fields(self.file.reading.word_column or self._text_field(records, tags), tags)
+    @classmethod
+    def settle(cls, file: OpenFile, first: Batch) -> Fields:
+        values: dict[str, list[Record]] = defaultdict(list)
+        for task in first.records:
+            for work in (*_annotations(task), *objects_in(task.get("predictions"))):
+                for result in _with_spans(work):
+                    values[_control_of(result)].append(result["value"])
+        control = _choose_control(file, values)
+        return Fields(file.reading.word_column or _text_field(file, first.records, control), control)
 
-    def _tags(self, records: Sequence[Record]) -> str:
-        given, shape = self.file.reading.label_column, self.file.expected.shape
-        work = [
-            each for task in records for each in (*_annotations(task), *objects_in(task.get("predictions")))
-        ]
-        results = [result for each in work for result in _with_spans(each)]
-        used = [f"{result.get('from_name', 'label')}:{result.get('to_name', 'text')}" for result in results]
-        learned = [shape.label_name] if shape.label_name and shape.format == LABEL_STUDIO else []
-        for tags in (*used, *learned):
-            if given in (None, tags.partition(":")[0]):
-                return tags
-        if not given:
-            return USUAL_TAGS
-        if used and not self.file.purpose.writes_back:
-            names = ", ".join(sorted({tags.partition(":")[0] for tags in used}))
-            raise self.file.error(f"no span has the from_name {quoted(given)}; there are {names}")
-        return f"{given}:text"
-
-    def _text_field(self, records: Sequence[Record], tags: str) -> str:
-        data = _data(records[0]) if records else {}
-        texts = [name for name, value in data.items() if isinstance(value, str)]
-        for name in (self.file.expected.shape.word_name, "text", tags.partition(":")[2]):
-            if name and name in texts:
-                return name
-        return texts[0] if len(texts) == 1 else "text"
+    def data_of(self, record: Record) -> Record:
+        return {name: value for name, value in _data(record).items() if name != self.fields.word}
 
     def document(self, record: Record, place: Place) -> Document:
-        text = self.text_in(_data(record), place)
         annotations = _annotations(record)
+        self._check_is_plain_text(annotations, place)
+        text = self.text_in(_data(record), place)
         finished = [each for each in annotations if not (each.get("was_cancelled") or each.get("skipped"))]
+        wanted = [each for each in finished if self.is_wanted(_annotator_of(each))]
+        spans = self._spans(wanted, place) if wanted else []
+        self._check_is_no_address(text, spans, place)
         if not annotations:
-            is_untouched = not record.get("predictions")
-            return Document(place, text, (), "tasks that are not annotated", is_untouched=is_untouched)
-        if not finished:
-            return Document(place, text, (), "cancelled tasks")
-        if len(finished) > 1 and not self.file.purpose.writes_back:
-            self.file.remarks.counts[FURTHER_ANNOTATIONS] += len(finished) - 1
-        chosen = next((each for each in finished if each.get("ground_truth")), finished[-1])
-        wanted = self.file.reading.label_column
-        values = [each["value"] for each in _with_spans(chosen) if wanted in (None, each.get("from_name"))]
-        spans = [span_in({**value, "labels": label}, place) for value in values for label in value["labels"]]
-        return Document(place, text, spans)
+            status = Status.PREDICTED if record.get("predictions") else Status.UNTOUCHED
+            return Document(place, text, (), "tasks that are not annotated", status=status)
+        left_out_as = None if wanted else OTHER_ANNOTATORS if finished else "cancelled tasks"
+        return Document(place, text, spans, left_out_as, status=Status.ANNOTATED)
+
+    def _spans(self, annotations: list[Record], place: Place) -> list[Span]:
+        """Return the control's spans in the ground truth, or else in the last annotation."""
+        chosen = next((each for each in annotations if each.get("ground_truth")), annotations[-1])
+        passed_over = [FURTHER_ANNOTATIONS] * (len(annotations) - 1)
+        spans = []
+        for result in _with_spans(chosen):
+            control, value = _control_of(result), result["value"]
+            if control == self.fields.label:
+                spans += [span_in({**value, "labels": label}, place) for label in value["labels"]]
+            else:
+                passed_over.append(f"spans of another control (for those, --label-column {control})")
+        if not self.file.purpose.writes_back:
+            self.file.remarks.counts.update(passed_over)
+        return spans
+
+    def _check_is_plain_text(self, annotations: list[Record], place: Place) -> None:
+        for result in (each for work in annotations for each in objects_in(work.get("result"))):
+            kind, value = str(result.get("type")), result.get("value")
+            has_path = kind == "labels" and isinstance(value, dict) and "startOffset" in value
+            is_other_control = self.file.reading.label_column and _control_of(result) != self.fields.label
+            if (kind in NOT_PLAIN_TEXT or has_path) and not is_other_control:
+                cause = f"the offsets of Label Studio's {kind} count in {NOT_PLAIN_TEXT.get(kind, 'HTML')}"
+                raise place.error(f"{cause}; crftool reads only the Labels of a Text tag")
+
+    def _check_is_no_address(self, text: str, spans: list[Span], place: Place) -> None:
+        """Refuse a task that only says where its text is, unless the user has named that field."""
+        if self.file.reading.word_column or not ADDRESS.fullmatch(text):
+            return
+        if spans:
+            is_text_elsewhere = not all(span.text == text[span.start : span.end] for span in spans)
+        else:  # A corpus of messages may have one that is only a link, but not one to an uploaded text.
+            is_text_elsewhere = not text.startswith("http") or ".txt" in text
+        if is_text_elsewhere:
+            raise place.error(
+                f"{quoted(self.fields.word)} holds the URL {quoted(text, 60)}, and the export lacks the"
+                " text that is there; put each text in the place of its URL"
+            )
 
     def with_suggestions(self, record: Record, spans: list[Span]) -> Record:
         from_name, _, to_name = self.fields.label.partition(":")
@@ -87,8 +111,48 @@ class LabelStudio(Tool):
         return {**task, "predictions": [*objects_in(task.get("predictions")), prediction]}
 
 
+def _choose_control(file: OpenFile, values: dict[str, list[Record]]) -> str:
+    """Return the control that the user names, or that suits the model, or that has the most spans."""
+    given, shape, labels = file.reading.label_column, file.expected.shape, file.expected.labels
+    learned = shape.label_name if shape.format == LABEL_STUDIO else None
+    controls = [*values, *filter(None, [learned])]
+    if given:
+        controls = [each for each in controls if given in (each, each.partition(":")[0])]
+    if given and not controls:
+        if values and not file.purpose.writes_back:
+            raise file.error(f"no span is of the control {quoted(given)}; there are {', '.join(values)}")
+        return given if ":" in given else f"{given}:text"
+
+    def merit(control: str) -> tuple[bool, bool, bool, int]:
+        own = values.get(control, [])
+        types = {str(label) for value in own for label in value["labels"]}
+        has_models_types = labels is not None and not types.isdisjoint(labels.chunking.kinds)
+        return control == learned and bool(own), has_models_types, control == learned, len(own)
+
+    return max(controls, key=merit, default=LabelStudio.usual_fields.label)
+
+
+def _text_field(file: OpenFile, tasks: Sequence[Record], control: str) -> str:
+    """Return the key of the data that the control's spans quote; or else the likeliest by its name."""
+    shape = file.expected.shape
+    texts = [name for task in tasks[:1] for name, value in _data(task).items() if isinstance(value, str)]
+    to_name = control.partition(":")[2]
+    names = [shape.word_name, to_name] if control == shape.label_name else [to_name, shape.word_name]
+    likely = [name for name in (*names, "text") if name and name in texts]
+    quotes = [
+        (_data(task), result["value"]["text"])
+        for task in tasks
+        for work in _annotations(task)
+        for result in _with_spans(work)
+        if _control_of(result) == control and isinstance(result["value"].get("text"), str)
+    ]
+    found = {name: sum(quote in str(data.get(name)) for data, quote in quotes) for name in (*likely, *texts)}
+    best = max(found, key=found.__getitem__, default="text")
+    return best if likely or found.get(best) or len(texts) == 1 else "text"
+
+
 def _data(task: Record) -> Record:
-    """A task that is still to be imported may be its data alone."""
+    """Return a task's data. One that is still to be imported may be its data alone."""
     data = task.get("data")
     return data if isinstance(data, dict) else task
 
@@ -97,7 +161,16 @@ def _annotations(task: Record) -> list[Record]:
     return objects_in(task.get("annotations", task.get("completions")))
 
 
+def _annotator_of(annotation: Record) -> object:
+    user = annotation.get("completed_by")
+    return user.get("id") if isinstance(user, dict) else user
+
+
+def _control_of(result: Record) -> str:
+    return f"{result.get('from_name', 'label')}:{result.get('to_name', 'text')}"
+
+
 def _with_spans(work: Record) -> list[Record]:
-    """The results of an annotation or prediction, less its relations, choices and notes."""
+    """Return the results of an annotation or prediction, less its relations, choices and notes."""
     results = [each for each in objects_in(work.get("result")) if isinstance(each.get("value"), dict)]
     return [each for each in results if isinstance(each["value"].get("labels"), list)]

@@ -7,12 +7,15 @@ from crftool.corpus.formats.doccano import Doccano
 from crftool.corpus.formats.label_studio import LabelStudio
 from crftool.corpus.formats.prodigy import Prodigy
 from crftool.corpus.formats.records import Batch
-from crftool.corpus.formats.span_records import Tool, in_unit
+from crftool.corpus.formats.span_records import CHECKSUM, Tool
+from crftool.corpus.guesses.fields import Fields
+from crftool.corpus.layout import Layout
+from crftool.corpus.offsets import in_unit
 from crftool.corpus.open_file import Expectation, OpenFile, Purpose
 from crftool.corpus.places import PROGRAM
 from crftool.corpus.reading import Reading
 from crftool.corpus.shape import RowShape
-from crftool.corpus.spans import Record, Span
+from crftool.corpus.spans import Record, Span, checksum_of
 from crftool.settings import LABEL_STUDIO
 from crftool.text.decoding import TextFile
 
@@ -23,18 +26,44 @@ class NewRecord(NamedTuple):
     text: str
     spans: list[Span]  # in code points
     meta: Record
+    data: Record  # the other fields of the record that the text is from
 
 
-def written(records: Iterable[NewRecord], form: str, shape: RowShape, unit: str | None) -> bytes:
-    """In UTF-8. Fields are named as in the model's own corpus, if that came from the same tool.
+class Project(NamedTuple):
+    """What a tool's project expects of the files that it imports."""
 
-    So they are written as the tool's records would be, had the model been given their bare texts to tag.
-    """
-    word = shape.word_name if shape.format == form and shape.word_name else "text"
-    file = OpenFile(TextFile(PROGRAM, "utf-8"), Reading(), Expectation(Purpose.TAG, shape=shape))
-    tool = TOOLS[form](file, [{word: ""}])
-    filled = [
-        tool.with_suggestions({word: text, "meta": meta}, in_unit(spans, text, unit or tool.usual_unit))
-        for text, spans, meta in records
-    ]
-    return Batch((), (), is_array=form == LABEL_STUDIO, is_first=True, is_last=True).written(filled)
+    format: str
+    fields: Fields
+    unit: str
+
+    @classmethod
+    def of(cls, form: str, reading: Reading, pool: Layout, shape: RowShape) -> "Project":
+        """Use the user's names; or else those of the pool, or of the model's corpus, if from this tool."""
+        tool = TOOLS[form]
+        word, label, _ = tool.usual_fields
+        if pool.format == form:
+            word, label = pool.names
+        elif shape.format == form:
+            word, label = shape.word_name or word, shape.label_name or label
+        if form == LABEL_STUDIO and pool.format in TOOLS and reading.word_column:
+            word = reading.word_column
+        if form == LABEL_STUDIO and ":" in (reading.label_column or ""):
+            label = str(reading.label_column)
+        learned_unit = shape.offsets if shape.format == form else None
+        return cls(form, Fields(word, label), reading.offsets or learned_unit or tool.usual_unit)
+
+
+def written(records: Iterable[NewRecord], project: Project) -> bytes:
+    """Return the file, in UTF-8. Each record is as `tag` would write it, had it been given the bare text."""
+    file = OpenFile(TextFile(PROGRAM, "utf-8"), Reading(), Expectation(Purpose.TAG))
+    tool = TOOLS[project.format](file, project.fields)
+    filled = []
+    for text, found, meta, data in records:
+        spans = in_unit(found, text, project.unit)
+        own_meta = data["meta"] if isinstance(data.get("meta"), dict) else {}
+        record = {project.fields.word: text, "meta": {**own_meta, **meta, CHECKSUM: checksum_of(spans)}}
+        # Label Studio's interface may show any of them. doccano's import fails on one that a record lacks.
+        if project.format == LABEL_STUDIO:
+            record = {**data, **record}
+        filled.append(tool.with_suggestions(record, spans))
+    return Batch((), (), is_array=project.format == LABEL_STUDIO, is_first=True, is_last=True).written(filled)

@@ -1,35 +1,99 @@
 """Prodigy's tasks: a text, its spans, and whether the annotator accepted them."""
 
-from crftool.corpus.formats.span_records import Tool
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from crftool.corpus.formats.records import Batch
+from crftool.corpus.formats.span_records import OTHER_ANNOTATORS, Tool
+from crftool.corpus.guesses.fields import Fields
 from crftool.corpus.places import Place
-from crftool.corpus.spans import Document, Record, Span, objects_in, span_in
+from crftool.corpus.spans import Document, Record, Span, Status, objects_in, span_in
 from crftool.settings import PRODIGY
 
 LEFT_OUT = {"reject": "rejected records", "ignore": "ignored records"}
+MERGED = "answers about single spans, merged by text and read as partly annotated (see --unlabelled)"
 
 
 class Prodigy(Tool):
     format = PRODIGY
+    usual_fields = Fields("text", "spans")
 
     def document(self, record: Record, place: Place) -> Document:
         text = self.text_in(record, place)
         items = self.items_in(record, place)
-        left_out_as = LEFT_OUT.get(str(record["answer"])) if "answer" in record else self.lacks_spans(record)
+        spans = [span_in(item, place) for item in items]
+        if "answer" not in record:
+            return Document(
+                place, text, spans, self.lacks_spans(record), status=self.status_of(record, spans)
+            )
+
+        left_out_as = LEFT_OUT.get(str(record["answer"]))
         # An answer may also be given to each span. A rejected one says what is not there, and no more.
-        if any(isinstance(item, dict) and str(item.get("answer")) in LEFT_OUT for item in items):
+        if any(str(item.get("answer")) in LEFT_OUT for item in objects_in(items)):
             left_out_as = left_out_as or "records with rejected spans"
-        return Document(place, text, [span_in(item, place) for item in items], left_out_as)
+        if not self.is_wanted(record.get("_annotator_id", record.get("_session_id"))):
+            left_out_as = OTHER_ANNOTATORS
+        is_partial = self._asks_about_spans_alone(record)
+        return Document(place, text, spans, left_out_as, status=Status.ANNOTATED, is_partial=is_partial)
+
+    def _asks_about_spans_alone(self, record: Record) -> bool:
+        """Whether the annotator said yes or no to a model's spans, as in ner.teach, and added none."""
+        items = objects_in(record.get(self.fields.label))
+        if "_view_id" in record:
+            return record["_view_id"] == "ner" and bool(items)
+        return bool(items) and all("score" in item for item in items) and "tokens" not in record
+
+    def documents(self, batches: Iterable[Batch]) -> Iterator[Document]:
+        """Yield the complete annotations, and then a document for each text that has accepted spans."""
+        merged: dict[str, Document] = {}  # The text stands for its `_input_hash`, which older files lack.
+        for document in super().documents(batches):
+            if document.left_out_as or not document.is_partial:
+                yield document
+                continue
+            self.file.remarks.choose(MERGED)
+            earlier = merged.get(document.text)
+            merged[document.text] = (
+                replace(earlier, spans=[*earlier.spans, *document.spans]) if earlier else document
+            )
+        yield from merged.values()
 
     def with_suggestions(self, record: Record, spans: list[Span]) -> Record:
+        """Replace the spans. Nobody has accepted the new ones, so the answers go."""
         own = self.own_items(record)
-        tokens = objects_in(record.get("tokens"))
-        firsts = {str(token.get("start")): k for k, token in enumerate(tokens)}
-        lasts = {str(token.get("end")): k for k, token in enumerate(tokens)}
         items = []
-        for span in spans:
+        for span, token_range in _on_tokens(
+            spans, objects_in(record.get("tokens")), record[self.fields.word]
+        ):
             before = own.get(span[:3])
-            item = {**(before if isinstance(before, dict) else {}), **span._asdict()}
-            if str(span.start) in firsts and str(span.end) in lasts:
-                item |= {"token_start": firsts[str(span.start)], "token_end": lasts[str(span.end)]}
-            items.append(item)
-        return {**record, self.fields.label: items}
+            kept = _without_answer(before) if isinstance(before, dict) else {}
+            items.append({**kept, **span._asdict(), **token_range})
+        return {**_without_answer(record), self.fields.label: items}
+
+
+def _without_answer(fields: Record) -> Record:
+    return {name: value for name, value in fields.items() if name != "answer"}
+
+
+def _on_tokens(spans: list[Span], tokens: list[Record], text: str) -> Iterator[tuple[Span, Record]]:
+    """Widen each span to the record's own tokens, as Prodigy requires, and give their numbers with it.
+
+    Where two spans share a token, the first gets it.
+    """
+    starts: list[Any] = [token.get("start") for token in tokens]
+    ends: list[Any] = [token.get("end") for token in tokens]
+    if set(map(type, starts + ends)) != {int}:
+        yield from ((span, {}) for span in spans)
+        return
+    last = -1
+    for span in spans:
+        first = max(bisect_right(ends, span.start), last + 1)
+        own_last = bisect_left(starts, span.end) - 1
+        if first > own_last:
+            continue
+        last = own_last
+        start, end = tokens[first]["start"], tokens[last]["end"]
+        if (start, end) != span[:2]:
+            span = span._replace(start=start, end=end, text=text[start:end])
+        yield span, {"token_start": first, "token_end": last}

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from crftool import limits
+from crftool.corpus.guesses.foreign import SPACY_PAIRS, refusal
 from crftool.corpus.open_file import OpenFile
 from crftool.corpus.original import Original
 from crftool.corpus.places import Place
@@ -14,7 +15,8 @@ from crftool.corpus.spans import Record
 from crftool.safe_text import json_text
 from crftool.text.strings import to_text
 
-BETWEEN_RECORDS = re.compile(r"[\s,]*")
+BETWEEN_RECORDS = re.compile(r"[\s,\ufeff]*")  # Joined files keep their byte-order marks.
+PAIR = re.compile(r'\[\s*"(?:\\.|[^"\\])*",\s*\{')
 TOO_DEEP = f"the JSON is nested more than {limits.NESTING} levels deep"
 
 
@@ -106,6 +108,8 @@ class _Scanner:
     def _parse(self, start: int, place: Place, at_end: bool) -> tuple[Record, int] | None:
         """The record that starts there, and its end; or None if the rest is still to come."""
         text = self._text
+        if PAIR.match(text, start):
+            raise place.error(refusal(SPACY_PAIRS))
         if text[start] != "{":
             raise place.error('expected a JSON object, such as {"text": ..., "label": [[0, 4, "LOC"]]}')
         try:

@@ -7,9 +7,10 @@ from itertools import pairwise
 import numpy as np
 
 from crftool import limits
-from crftool.arrays import Offsets, grouped
+from crftool.arrays import Offsets
 from crftool.corpus.formats import conllu
 from crftool.corpus.guesses.file_format import is_conllu
+from crftool.corpus.guesses.prose import LONGEST_WORD
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import OpenFile
 from crftool.corpus.original import Original, Tagging
@@ -21,6 +22,7 @@ from crftool.settings import BY_CHARACTERS, SEGMENTED
 from crftool.text.strings import to_bytes, to_text
 from crftool.text.tokeniser import Tokeniser, Tokens
 
+FEW_LINES = 0.1  # Raw text too has spaces in so many of its lines.
 BMES = LabelSet.plain("BEMS")
 SEGMENTER = Tokeniser(BY_CHARACTERS, whole_up_to=limits.SENTENCE_ROWS, is_segmenter=True)
 
@@ -59,16 +61,27 @@ def read(file: OpenFile) -> Iterator[Sentences]:
     for first_line, block in file.text.blocks(limits.RECORD_BYTES):
         text = to_text(block).replace(file.reading.separator or " ", " ")
         lines = text.split("\n")[:-1]
+        if first_line == 1 and not file.purpose.writes_back:
+            _check_is_segmented(file, lines)
         yield of_lines(file, lines, first_line + np.arange(len(lines)))
 
 
+def _check_is_segmented(file: OpenFile, lines: Sequence[str]) -> None:
+    """Refuse raw lines as an answer. They have no spaces, or have some only between whole phrases."""
+    sentences = list(filter(None, map(str.split, lines)))
+    lengths = [len(word) for words in sentences for word in words]
+    in_phrases = sum(length for length in lengths if length > LONGEST_WORD)
+    with_spaces = sum(len(words) > 1 for words in sentences)
+    if with_spaces < FEW_LINES * len(sentences) or 2 * in_phrases > sum(lengths):
+        raise file.error("these lines are not cut into words; put spaces between the right ones")
+
+
 def _of_treebank(file: OpenFile) -> Iterator[Sentences]:
-    """Its words are the answer, and its other columns are left aside."""
+    """Read CoNLL-U for its words as the text has them. Its other columns are left aside."""
     if file.purpose.writes_back:
         raise file.error("a segmenter cuts raw lines, and CoNLL-U is in words already; give it the text")
-    for batch in filter(len, conllu.read_rows(file)):
-        sentences = grouped(batch.columns[conllu.FORM].texts(), batch.offsets.tolist())
-        yield of_lines(file, list(map(" ".join, sentences)), batch.places.lines[batch.offsets[:-1]])
+    for numbers, sentences in conllu.surface_words(file):
+        yield of_lines(file, list(map(" ".join, sentences)), numbers)
 
 
 def of_raw_lines(lines: Sequence[str], name: str, numbers: Offsets) -> tuple[Sentences, Tokens]:
@@ -89,7 +102,10 @@ def of_lines(file: OpenFile, lines: Sequence[str], numbers: Offsets) -> Sentence
     words = Chunks(bounds[:-1], bounds[1:] - 1, [""] * (len(bounds) - 1))
     return replace(
         sentences,
-        columns=(tokens.words, labels_of_chunks(words, sentences.tokens, file.expected.labels or BMES)),
+        columns=(
+            tokens.words,
+            labels_of_chunks(words, [""] * sentences.tokens, file.expected.labels or BMES),
+        ),
         offsets=np.unique(tokens.text_offsets),
         layout=replace(sentences.layout, width=2, label=1),
     )

@@ -1,39 +1,52 @@
 """What the annotation tools' JSON formats share: each record is a text, with spans of its characters."""
 
 from abc import ABC, abstractmethod
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
-from crftool.corpus.alignment import Aligned, Aligner
+from crftool.corpus.documents import DocumentReader
 from crftool.corpus.formats.records import Batch, JsonOriginal
-from crftool.corpus.guesses.fields import Fields, fields_of_spans
-from crftool.corpus.guesses.offsets import CODE_POINTS, positions
+from crftool.corpus.guesses.fields import Fields, fields_of_spans, text_advice
 from crftool.corpus.layout import Layout
+from crftool.corpus.offsets import CODE_POINTS, in_unit
 from crftool.corpus.open_file import OpenFile
-from crftool.corpus.original import Tagging
+from crftool.corpus.original import Origin, Tagging
 from crftool.corpus.places import Place
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.spans import Document, Record, Span, span_in, spans_of
-from crftool.safe_text import quoted
+from crftool.corpus.spans import Document, Record, Span, Status, checksum_of, objects_in, span_in, spans_of
+from crftool.safe_text import json_excerpt, quoted
 from crftool.text.tokeniser import Tokens
+
+CHECKSUM = "checksum"  # in the `meta` of a suggestion: of the spans that it was written with
+NOT_DATA = ("id", "data", "answer", "tokens", "relations", "Comments", "annotator", "annotation_id")
+OTHER_ANNOTATORS = "records of other annotators"
 
 
 class Tool(ABC):
     """The records of one file of one annotation tool."""
 
     format: ClassVar[str]
+    usual_fields: ClassVar[Fields]
     usual_unit: ClassVar[str] = CODE_POINTS
 
-    def __init__(self, file: OpenFile, first_records: Sequence[Record]) -> None:
+    def __init__(self, file: OpenFile, fields: Fields) -> None:
         self.file = file
-        self.fields = self.settle(first_records)
+        self.fields = fields
 
-    def settle(self, records: Sequence[Record]) -> Fields:
-        return fields_of_spans(self.file, records, self.format)
+    @classmethod
+    def settle(cls, file: OpenFile, first: Batch) -> Fields:
+        """Find the fields of the texts and the spans."""
+        return fields_of_spans(file, first.records, cls.format)
 
     @abstractmethod
     def document(self, record: Record, place: Place) -> Document: ...
+
+    def documents(self, batches: Iterable[Batch]) -> Iterator[Document]:
+        """Yield a whole file's documents, to learn from or to score."""
+        for batch in batches:
+            yield from map(self.document, batch.records, batch.places)
 
     @abstractmethod
     def with_suggestions(self, record: Record, spans: list[Span]) -> Record:
@@ -41,18 +54,35 @@ class Tool(ABC):
 
     def text_in(self, record: Record, place: Place) -> str:
         if not isinstance(text := record.get(self.fields.word), str):
-            raise place.error(
-                f"found no text in {quoted(self.fields.word)}; name its field with --word-column"
-            )
+            raise place.error(f"found no text in {quoted(self.fields.word)}; {text_advice([record])}")
         return text
 
     def items_in(self, record: Record, place: Place) -> list[Any]:
-        """Its spans, as they are written."""
+        """Return the record's spans, as they are written."""
         items = record.get(self.fields.label) or []
         if not isinstance(items, list):
-            cause = f"expected a list of spans in {quoted(self.fields.label)}"
-            raise place.error(f"{cause}; name their field with --label-column")
+            raise place.error(
+                f"expected a list of spans in {quoted(self.fields.label)}, and found {json_excerpt(items)}"
+            )
         return items
+
+    def data_of(self, record: Record) -> Record:
+        """Return the fields that describe the record's text, as opposed to the work on it."""
+        left_out = (*NOT_DATA, *self.fields[:2])
+        return {name: value for name, value in record.items() if name not in left_out and name[:1] != "_"}
+
+    def status_of(self, record: Record, spans: Sequence[Span]) -> Status:
+        """Tell whether the spans are still a model's, by the marks that `suggest` and `tag` leave."""
+        meta = record.get("meta")
+        if isinstance(meta, dict) and CHECKSUM in meta and "doubt" in meta:
+            return Status.PREDICTED if meta[CHECKSUM] == checksum_of(spans) else Status.ANNOTATED
+        items = objects_in(record.get(self.fields.label))
+        is_predicted = items and all(item.get("probability") is not None for item in items)
+        return Status.PREDICTED if is_predicted else Status.UNSTATED
+
+    def is_wanted(self, annotator: Any) -> bool:
+        """Whether --annotator lets this one's work be read."""
+        return self.file.reading.annotator in (None, str(annotator))
 
     def own_items(self, record: Record) -> dict[tuple[int, int, str], Any]:
         """By extent and label, so that one which a model finds again keeps its id and other fields."""
@@ -64,14 +94,16 @@ class Tool(ABC):
 
     @classmethod
     def read(cls, file: OpenFile, first: Batch, batches: Iterable[Batch]) -> Iterator[Sentences]:
-        tool = cls(file, first.records)
-        aligner = Aligner(file, Layout(cls.format, names=tool.fields[:2]), cls.usual_unit)
+        tool = cls(file, cls.settle(file, first))
+        reader = DocumentReader(file, Layout(cls.format, names=tool.fields[:2]), cls.usual_unit)
+        if not file.is_written_back:
+            yield from reader.read_whole(tool.documents(batches))
+            return
         for batch in batches:
-            documents = [tool.document(record, place) for record, place in batch.placed()]
-            aligned = aligner.align(documents)
-            yield replace(
-                aligned.sentences, original=_Records(batch, tool, [each.text for each in documents], aligned)
-            )
+            documents = list(map(tool.document, batch.records, batch.places))
+            aligned = reader.read_batch(documents)
+            original = _Records(batch, tool, [each.text for each in documents], aligned.tokens, reader.unit)
+            yield replace(aligned.sentences, original=original)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,21 +112,21 @@ class _Records(JsonOriginal):
 
     tool: Tool
     texts: list[str]
-    aligned: Aligned
+    tokens: Tokens
+    unit: str
 
     def source(self) -> tuple[Sequence[str], Tokens]:
-        return self.texts, self.aligned.tokens
+        return self.texts, self.tokens
+
+    def origin(self, token: int) -> Origin:
+        record = self.batch.records[bisect_right(self.tokens.text_offsets, token) - 1]
+        return Origin(record.get("id"), self.tool.data_of(record))
 
     def write(self, tagging: Tagging) -> bytes:
         assert tagging.chunks
-        found = map(
-            in_unit, spans_of(tagging.chunks, self.aligned.tokens, self.texts), self.texts, self.aligned.units
-        )
-        return self.batch.written(list(map(self.tool.with_suggestions, self.batch.records, found)))
-
-
-def in_unit(spans: list[Span], text: str, unit: str) -> list[Span]:
-    if unit == CODE_POINTS:
-        return spans
-    at = positions(text, unit).tolist()
-    return [span._replace(start=at[span.start], end=at[span.end]) for span in spans]
+        found = spans_of(tagging.chunks, self.tokens, self.texts)
+        records = [
+            self.tool.with_suggestions(record, in_unit(spans, text, self.unit))
+            for record, text, spans in zip(self.batch.records, self.texts, found, strict=True)
+        ]
+        return self.batch.written(records)

@@ -1,5 +1,8 @@
 """What the formats with a token on each row share."""
 
+import numpy as np
+
+from crftool.arrays import Flags
 from crftool.corpus.cells import Cells, split_line
 from crftool.corpus.guesses.diagnosis import width_advice
 from crftool.corpus.layout import Layout
@@ -14,9 +17,24 @@ def check_widths(file: OpenFile, layout: Layout, cells: Cells, text: bytes, firs
         row = int(is_wrong.argmax())
         line = int(cells.lines[row])
         shown = to_text(text.split(b"\n")[line - first_line])
-        advice = width_advice(shown, layout, at_top=row == 0 and first_line == 1)
+        is_title = first_line == 1 and _are_title_lines(is_wrong, cells)
+        advice = width_advice(shown, layout, is_title, may_be_ragged=_ends_like_other_rows(cells, is_wrong))
         expected = f"at least {layout.width}" if layout.is_ragged else layout.width
         raise file.error(f"expected {expected} columns, found {cells.widths[row]}; {advice}", line)
+
+
+def _are_title_lines(is_wrong: Flags, cells: Cells) -> bool:
+    """Whether the odd rows all stand above the others, and end in no label of theirs."""
+    count = int(is_wrong.sum())
+    last = cells.ragged_column(-1).codes
+    is_on_top = count < len(is_wrong) and is_wrong[:count].all()
+    return bool(is_on_top and not np.isin(last[:count], last[count:]).any())
+
+
+def _ends_like_other_rows(cells: Cells, is_wrong: Flags) -> bool:
+    """Whether the odd rows have the others' labels last, so that they differ only in the middle."""
+    last = cells.ragged_column(-1).codes
+    return bool(np.isin(last[is_wrong], last[~is_wrong]).mean() > 0.5)
 
 
 def whole_rows(cells: Cells, text: bytes, first_line: int, separator: str) -> tuple[Column, ...]:

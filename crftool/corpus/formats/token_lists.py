@@ -1,22 +1,23 @@
 """JSON records with a list of tokens and a list of labels, as Hugging Face's datasets are saved."""
 
 import itertools
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from crftool.arrays import offsets_of
+from crftool.arrays import Offsets, offsets_of
 from crftool.corpus.formats.records import Batch, JsonOriginal
 from crftool.corpus.guesses.fields import Fields, are_cells, fields_of_token_lists
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import OpenFile, Purpose
-from crftool.corpus.original import Tagging
+from crftool.corpus.original import Origin, Tagging
 from crftool.corpus.places import Place, Places
 from crftool.corpus.sentences import Sentences, column_of_cells
 from crftool.corpus.spans import Record
-from crftool.safe_text import quoted
+from crftool.safe_text import json_excerpt, quoted
 from crftool.settings import TOKENS
 from crftool.text.column import Column
 
@@ -25,6 +26,10 @@ from crftool.text.column import Column
 class _Records(JsonOriginal):
     fields: Fields
     are_numbers: bool
+    firsts: Offsets  # each record's first token
+
+    def origin(self, token: int) -> Origin:
+        return Origin(self.batch.records[bisect_right(self.firsts, token) - 1].get("id"), {})
 
     def write(self, tagging: Tagging) -> bytes:
         labels = (int(x) if self.are_numbers and x.isdecimal() else x for x in tagging.labels.texts())
@@ -47,7 +52,9 @@ def read(file: OpenFile, first: Batch, batches: Iterable[Batch]) -> Iterator[Sen
         columns = tuple(_column(batch, lengths, name) for name in layout.names)
         places = Places.of_records(file.name, batch.places, np.array(lengths, np.int64))
         offsets = offsets_of([length for length in lengths if length])
-        yield Sentences(columns, offsets, layout, places, _Records(batch, fields, are_numbers))
+        yield Sentences(
+            columns, offsets, layout, places, _Records(batch, fields, are_numbers, offsets_of(lengths))
+        )
 
 
 def _layout(file: OpenFile, fields: Fields, are_numbers: bool, place: Place) -> Layout:
@@ -69,7 +76,7 @@ def _layout(file: OpenFile, fields: Fields, are_numbers: bool, place: Place) -> 
 def _list(record: Record, name: str, place: Place) -> list[Any]:
     if not are_cells(record.get(name)):
         raise place.error(
-            f"expected a list of strings in {quoted(name)}; see --word-column and --label-column"
+            f"expected a list of strings in {quoted(name)}, and found {json_excerpt(record.get(name))}"
         )
     return list(record[name])
 

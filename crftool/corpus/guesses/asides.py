@@ -1,6 +1,7 @@
 """Which lines of a table are not tokens: comments, and the marks between documents."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Callable, Collection, Iterator
 
 from crftool.corpus.cells import split_line
@@ -9,6 +10,8 @@ from crftool.corpus.reading import NONE
 from crftool.text.strings import to_bytes, to_text
 
 DOCUMENT_START = "-DOCSTART-"
+METADATA = re.compile(rb"# [\w:.-]+ = ")  # Such a comment may stand anywhere.
+PROSE_COMMENT = re.compile(r"#+ .*\t")  # A row would not have a space before its first tab.
 PROBABILITY_LINE = re.compile(r"# (\d+ )?[01]\.\d{6}")  # of tag -v or -n
 
 
@@ -22,7 +25,8 @@ def find_asides(
         for start, line in _lines_starting(text, "#"):
             previous = text[text.rfind(b"\n", 0, max(start - 1, 0)) + 1 : start]
             is_between_sentences = not previous.strip(b" \t,;\n") or start - 1 in ends
-            if is_between_sentences and is_comment(to_text(line)):
+            may_be_comment = is_between_sentences or METADATA.match(line)
+            if may_be_comment and is_comment(to_text(line)):
                 found[start] = line
                 ends.add(start + len(line))
     elif prefix != NONE:
@@ -36,6 +40,15 @@ def find_asides(
         counted = start
         numbered[number] = to_text(found[start])
     return numbered
+
+
+def repeated_headers(text: bytes, first_line: int, header: str) -> dict[int, str]:
+    """Return the lines that repeat the header, by number. Files that were joined have one each."""
+    wanted = to_bytes(header)
+    if wanted not in text:
+        return {}
+    lines = enumerate(text.split(b"\n"), first_line)
+    return {number: to_text(line) for number, line in lines if line.removeprefix(BOM_UTF8) == wanted}
 
 
 def _lines_starting(text: bytes, prefix: str) -> Iterator[tuple[int, bytes]]:
@@ -56,6 +69,8 @@ def cannot_be_row(line: str, layout: Layout, labels: Collection[str]) -> bool:
         return True
     cells = split_line(line, layout.separator)
     is_hashtag = bool(cells[0].split(" ")[0].strip("#"))
+    if PROSE_COMMENT.match(line) and not any(cell in labels for cell in cells[1:]):
+        return True
     if len(cells) == layout.width:
         label = cells[-1 if layout.label is None else layout.label].strip()
         return layout.width > 1 and not is_hashtag and label not in labels and _is_no_label(label, layout)

@@ -39,8 +39,11 @@ def is_blank(column: Column) -> bool:
 
 
 def is_note(column: Column) -> bool:
-    """Such as an annotator's name, which few tokens have."""
-    return is_blank(column) or column.share(("", "-").__contains__) >= 0.5
+    """Whether it is a remark that few tokens have, or a mark such as + for a space after the token."""
+    has_only_marks = len(column.values) <= len(PLACEHOLDERS) and not any(
+        map(str.isalnum, "".join(column.values.as_texts()))
+    )
+    return has_only_marks or is_blank(column) or column.share(("", "-").__contains__) >= 0.5
 
 
 def label_the_same_types(one: Column, other: Column) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 
+from crftool.corpus.guesses import headings
 from crftool.corpus.guesses.asides import PROBABILITY_LINE
 from crftool.corpus.guesses.contents import chunking_of
 from crftool.corpus.guesses.headings import is_heading
@@ -16,13 +17,15 @@ from crftool.text.strings import to_text
 TEMPLATE_LINE = re.compile(r"\s*[UuBb*].*%[A-Za-z]+\[[ @+-]*\d+ *,")
 QUOTED = re.compile(r'".+"')
 SWAPPED = "this looks like a template: are the template and the corpus swapped?"
+TOKEN_ON_EACH_ROW = "put a token and its label on each row, and a blank line after each sentence"
 ROWS_JUDGED = 100
+FEWEST_LONE_TOKENS = 20
 MANY_LABELS = 1_000
 
 
-def width_advice(line: str, layout: Layout, at_top: bool) -> str:
-    """The likeliest way out for a row with the wrong number of columns."""
-    if TEMPLATE_LINE.match(line) or (at_top and line.startswith("# Unigram")):
+def width_advice(line: str, layout: Layout, is_title: bool, may_be_ragged: bool) -> str:
+    """Return the likeliest way out for a row with the wrong number of columns."""
+    if TEMPLATE_LINE.match(line) or line.startswith("# Unigram"):
         return SWAPPED
     if PROBABILITY_LINE.fullmatch(line):
         return "this looks like the output of -v or -n; tag the file without them"
@@ -36,9 +39,9 @@ def width_advice(line: str, layout: Layout, at_top: bool) -> str:
                 return f"if columns are separated by '{mark}', use --separator '{mark}'"
     if layout.separator != BLANKS and layout.width == 1:
         return "does --separator suit this file?"
-    if at_top:
+    if is_title:
         return "if this line is a title, delete it"
-    if layout.format != LITERAL and layout.width > 3 and not layout.is_ragged:
+    if layout.format != LITERAL and layout.width > 3 and may_be_ragged and not layout.is_ragged:
         return "give every row the same columns or, if the template reads none that differ, use --ragged"
     return "give every row the same columns"
 
@@ -100,17 +103,30 @@ def _check_for_separator(sample: Sentences) -> None:
 
 
 def check_words(sample: Sentences, file: OpenFile) -> None:
-    """Refuse a table with a whole text on each row."""
-    if file.reading.separator or file.reading.word_column or file.expected.shape.are_examples:
+    """Refuse a table with a whole text on each row.
+
+    A token may be a line of a document, if the user names its column and the rows form sequences.
+    """
+    if file.expected.shape.are_examples:
         return
     layout = sample.layout
-    for k in (layout.word, layout.label):
+    suspects = [layout.label] if file.reading.word_column else [layout.word, layout.label]
+    has_named_words = headings.headed(layout, headings.WORD, [layout.word])
+    if len(sample) == 1 and not has_named_words and not file.purpose.writes_back:
+        suspects = [*layout.inputs, layout.label]
+    for k in suspects:
         if k is not None and holds_sentences(sample.columns[k]):
-            way_out = (
-                "give the texts alone, with --text" if file.purpose.writes_back else "put a token on each row"
-            )
-            cause = f"column {k} holds whole sentences; {way_out}"
-            raise sample.error(f"{cause} (or, if the words are right, use --word-column {layout.word})")
+            way_out = "give the texts alone, with --text" if file.purpose.writes_back else TOKEN_ON_EACH_ROW
+            raise sample.error(f"column {k} holds whole sentences; {way_out}")
+
+
+def check_sentence_lengths(corpus: Sentences) -> None:
+    """Refuse a file in which every sentence is one token, which would teach nothing about sequences."""
+    if len(corpus) == corpus.tokens >= FEWEST_LONE_TOKENS:
+        raise corpus.error(
+            "every sentence is one token long; remove the blank lines within sentences or, if each row is an"
+            " example of its own, use --classify"
+        )
 
 
 def check_first_row(corpus: Sentences, reading: Reading) -> None:

@@ -10,13 +10,15 @@ from crftool import settings
 from crftool.corpus.guesses import headings
 from crftool.corpus.open_file import OpenFile, Purpose
 from crftool.corpus.places import Place
-from crftool.corpus.spans import Record, is_span
+from crftool.corpus.spans import Record, is_span, objects_in
 from crftool.labels.chunks import in_every_spelling
-from crftool.safe_text import quoted
+from crftool.safe_text import json_excerpt, quoted
 
 TEXT_FIELDS = ("text", "data")
-TOKEN_FIELDS = ("tokens", "words")
+TOKEN_FIELDS = ("tokens", "words", "text")
 SPAN_FIELDS = {settings.PRODIGY: ("spans",), settings.DOCCANO: ("label", "labels", "entities")}
+MARKS_OF_WORK = ("answer", "annotation_id")  # Records with these may omit an empty list of spans.
+NAMES_SHOWN = 12
 NEW_LABEL_FIELDS = ("labels", "predictions")  # for labels that have no place yet
 
 
@@ -35,9 +37,31 @@ def format_of_records(file: OpenFile, records: Sequence[Record]) -> str | None:
         return settings.PRODIGY
     if not with_spans and _word_field(file, records, TOKEN_FIELDS, lambda x: bool(x) and are_cells(x)):
         return settings.TOKENS
-    if with_spans or _fields_where(records, SPAN_FIELDS[settings.DOCCANO], _is_list):
+    is_json_min = has_text and "annotation_id" in _names_in(records)
+    if with_spans or is_json_min or _fields_where(records, SPAN_FIELDS[settings.DOCCANO], _is_list):
         return settings.DOCCANO
     return settings.PRODIGY if has_text or not records else None
+
+
+def shows_its_labels(file: OpenFile, records: Sequence[Record]) -> bool:
+    """Whether these records show where the file keeps its labels. Its first ones may all be bare."""
+    tasks = (each.get("annotations", each.get("completions")) for each in records)
+    has_results = any(work.get("result") for annotations in tasks for work in objects_in(annotations))
+    has_spans = any(_are_spans(value) for record in records for value in record.values())
+    return has_results or has_spans or format_of_records(file, records) == settings.TOKENS
+
+
+def text_advice(records: Sequence[Record]) -> str:
+    """Say which fields some records have instead of a text, and name the option if one of them may be it."""
+    names = _names_in(records)
+    found = f"the fields are {', '.join(names[:NAMES_SHOWN]) or 'none'}"
+    texts = _fields_where(records, names, lambda value: isinstance(value, str) and " " in value)
+    lists = _fields_where(records, names, lambda value: bool(value) and are_cells(value))
+    has_other_structure = _fields_where(records, names, lambda x: bool(objects_in(x)) and not _are_spans(x))
+    candidates = lists if len(lists) > 1 else texts or lists
+    if not candidates or has_other_structure:
+        return found
+    return f"{found}; name the one with the words, as in --word-column {candidates[0]}"
 
 
 def fields_of_spans(file: OpenFile, records: Sequence[Record], tool: str) -> Fields:
@@ -47,6 +71,11 @@ def fields_of_spans(file: OpenFile, records: Sequence[Record], tool: str) -> Fie
     learned = [shape.label_name] if shape.label_name and shape.format == tool else []
     filled = _fields_where(records, [*learned, *usual, *_names_in(records)], _are_spans)
     present = _fields_where(records, [*learned, *usual], _is_list)
+    has_no_labels = not (filled or present or _fields_where(records, MARKS_OF_WORK, lambda x: x is not None))
+    if records and has_no_labels and not (file.purpose.writes_back or file.reading.label_column):
+        raise file.error(
+            f"expected a list of spans in each record, and found {json_excerpt(records[0], 150)}"
+        )
     return Fields(word, file.reading.label_column or [*filled, *present, *learned, *usual][0])
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from crftool import settings
 from crftool.corpus.cells import CELL
+from crftool.corpus.guesses.foreign import check_text_is_ours
 from crftool.corpus.open_file import OpenFile, Purpose
 from crftool.labels.chunks import Chunking, in_every_spelling
 from crftool.text.strings import to_text
@@ -14,6 +15,7 @@ from crftool.text.tokeniser import UNSPACED_RUN
 
 JSON = "json"  # some format of records; guesses/fields.py tells which
 LINES_JUDGED = 200
+BIAS = "bias"  # the attribute that every token of CRFsuite's data usually has
 
 JSON_START = re.compile(
     rb'\s*(?:(?:\[\s*)?\{\s*"(?:\\.|[^"\\\n])*"[ \t]*:|\[\s*\[\s*"(?:\\.|[^"\\\n])*",\s*\{)'
@@ -46,6 +48,7 @@ def format_of(file: OpenFile) -> str:
         has_words_to_find = is_for_segmenter and file.expected.shape.format != settings.CONLLU
         return settings.SEGMENTED if has_words_to_find else settings.CONLLU
     if file.reading.separator or file.reading.header or file.text.suffix == ".csv":
+        check_text_is_ours(file)
         return settings.COLUMNS
 
     if file.text.suffix == ".json" and b"".join(file.sample.split()) == b"[]":
@@ -55,6 +58,8 @@ def format_of(file: OpenFile) -> str:
     may_be_json = opening.lstrip().startswith((b"{", b"["))
     if may_be_json and (JSON_START.match(opening) or JSON_START.match(file.sample)):
         return JSON
+    if not (is_for_segmenter and file.purpose.writes_back):
+        check_text_is_ours(file)
     if is_for_segmenter:
         return settings.COLUMNS if _are_rows_of_characters(file, opening) else settings.SEGMENTED
 
@@ -100,7 +105,7 @@ def _list_attributes(rows: list[list[str]]) -> bool:
     lasts = [row[-1] for row in rows if not row[-1].startswith("__")]
     if min(map(len, rows)) < 2 or max(map(len, rows)) < 3 or are_attributes(firsts):
         return False
-    others = [cell for row in rows for cell in row[1:]]
+    others = [cell for row in rows for cell in row[1:] if cell != BIAS]
     starts_with_chunks = Chunking(firsts).marks_chunks
     is_ragged = len(set(map(len, rows))) > 1
     if starts_with_chunks and len(rows) > 2 and len({row[1] for row in rows}) == 1:  # such as bias

@@ -9,6 +9,7 @@ from crftool.corpus.guesses.contents import chunking_of, holds_labels, is_blank,
 from crftool.corpus.open_file import Expectation, Purpose
 from crftool.corpus.sentences import Sentences
 from crftool.errors import InputError
+from crftool.labels.chunks import OUTSIDE
 from crftool.text.column import Column
 
 
@@ -30,10 +31,26 @@ def to_learn(sample: Sentences, free: list[int], read: Collection[int]) -> int:
     are_surely_notes = len(notes) > 1 or bool(sample.layout.numbering) or is_blank(columns[label])
     if notes and are_surely_notes and all(is_note(columns[k]) for k in notes):
         label = chunked[-1]
+    if (
+        len(chunked) == 1
+        and chunked[0] not in (free[0], *read)
+        and _outranks(columns[chunked[0]], columns[label])
+    ):
+        label = chunked[0]
     for other in chunked:
         if other not in (label, free[0], *read) and label_the_same_types(columns[other], columns[label]):
             raise _two_readings(sample, other, label, "both hold labels of the same types")
     return label
+
+
+def _outranks(chunk_labels: Column, last: Column) -> bool:
+    """Whether the only column of chunk labels is a likelier label than the last column.
+
+    Bare roles may be a feature, such as a character's place in its word. PER and O are labels too.
+    """
+    chunking = chunking_of(chunk_labels)
+    has_types = chunking is not None and any(parts.kind for parts in chunking.parts.values())
+    return has_types and not last.where(OUTSIDE.__eq__).any()
 
 
 def of_model(

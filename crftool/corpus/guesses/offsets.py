@@ -1,76 +1,105 @@
-"""What an annotation tool's offsets count.
+"""Which unit a file's offsets count, judged by how well its spans fit their texts in each."""
 
-Tools that run in a browser count UTF-16 units, so that an emoji is two; and some take CRLF for one character.
-"""
-
-import re
+import itertools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
-import numpy as np
+from crftool.corpus.offsets import GRAPHEMES, in_code_points
+from crftool.corpus.places import Place
+from crftool.corpus.span_checks import fits, is_within_word
+from crftool.corpus.spans import Document, Span
+from crftool.errors import InputError
 
-from crftool.arrays import Offsets, offsets_of
-from crftool.corpus.spans import Span
-from crftool.settings import OFFSETS
-from crftool.text.tokeniser import UNSPACED_RUN
-
-CODE_POINTS, UTF16 = OFFSETS[:2]
-COUNTED_OTHERWISE = re.compile("[\U00010000-\U0010ffff]|\r\n")
-
-
-def positions(text: str, unit: str) -> Offsets:
-    """[len(text) + 1] each code point's offset in that unit."""
-    widths = np.ones(len(text), np.int64)
-    for match in COUNTED_OTHERWISE.finditer(text):
-        if match[0] == "\r\n":
-            widths[match.start()] = 0 if unit.endswith("-lf") else 1
-        elif unit.startswith(UTF16):
-            widths[match.start()] = 2
-    return offsets_of(widths)
+# People's slips make the odd record look better in a wrong unit, so the right one need only win by this much.
+CLEAR_MAJORITY = 4
 
 
-def in_code_points(spans: Sequence[Span], text: str, unit: str) -> list[Span]:
-    """An offset that is past the end, or in the middle of a character, ends up past the end."""
-    at = {offset: point for point, offset in reversed(list(enumerate(positions(text, unit).tolist())))}
-    past = len(text) + 1
-    return [span._replace(start=at.get(span.start, past), end=at.get(span.end, past)) for span in spans]
+class _Misfit(NamedTuple):
+    """How badly a record's spans fit in one unit. Less is better, and the first field outranks the second."""
+
+    impossible: int  # spans that lie outside the text, or differ from their quoted text
+    awkward: int  # edges that split a word, or take in a space
 
 
-class OffsetUnits:
-    """Tells each record's unit from its spans and, where they leave it open, from the records before."""
+class OffsetEvidence:
+    """What the records so far say about the unit. One unit holds for a whole file."""
 
-    def __init__(self, given: str | None, usual: str) -> None:
-        self._given, self._usual = given, usual
-        self._evidence = Counter[str]()
+    def __init__(self, candidates: Sequence[str]) -> None:
+        """Where the records leave it open, the earlier candidate is preferred."""
+        self._candidates = candidates
+        self._impossible = Counter[str]()
+        self._awkward = Counter[str]()
+        # The keys are pairs of units.
+        self._wins = Counter[tuple[str, str]]()  # how many records the first suits better than the second
+        self._first_win: dict[tuple[str, str], Place] = {}
+        self._rules_out: dict[tuple[str, str], Place] = {}  # a record that only the first can read
+        self._differ: dict[tuple[str, str], Place] = {}  # a record that they read differently
 
-    def plausible(self, text: str, spans: Sequence[Span]) -> list[str]:
-        """The units that suit the spans best, the likeliest first; several only if they disagree."""
-        if self._given:
-            return [self._given]
-        if not COUNTED_OTHERWISE.search(text):
-            return [CODE_POINTS]
-        readings = {unit: in_code_points(spans, text, unit) for unit in OFFSETS}
-        fits = {unit: sum(_fit(span, text) for span in reading) for unit, reading in readings.items()}
-        best = [unit for unit in OFFSETS if fits[unit] == max(fits.values())]
-        if all(readings[unit] == readings[best[0]] for unit in best):
-            self._evidence.update(best)
-        support = max(self._evidence[unit] for unit in best)
-        best = sorted((unit for unit in best if self._evidence[unit] == support), key=self._usual.__ne__)
-        return best[:1] + [unit for unit in best if readings[unit] != readings[best[0]]][:1]
+    def add(self, documents: Iterable[Document]) -> None:
+        for document in documents:
+            readings = {
+                unit: in_code_points(document.spans, document.text, unit) for unit in self._candidates
+            }
+            if any(spans != readings[self._candidates[0]] for spans in readings.values()):
+                self._weigh(document, readings)
+
+    def _weigh(self, document: Document, readings: dict[str, Sequence[Span]]) -> None:
+        misfits = {unit: _misfit(spans, document.text) for unit, spans in readings.items()}
+        for unit, misfit in misfits.items():
+            self._impossible[unit] += misfit.impossible
+            self._awkward[unit] += misfit.awkward
+        for pair in itertools.permutations(readings, 2):
+            first, second = pair
+            if readings[first] != readings[second]:
+                self._differ.setdefault(pair, document.place)
+            if misfits[first] < misfits[second]:
+                self._wins[pair] += 1
+                self._first_win.setdefault(pair, document.place)
+            if misfits[second].impossible and not misfits[first].impossible:
+                self._rules_out.setdefault(pair, document.place)
+
+    @property
+    def has_any(self) -> bool:
+        """Whether the unit makes a difference to any record."""
+        return bool(self._differ)
+
+    @property
+    def best(self) -> str:
+        return min(self._candidates, key=lambda unit: (self._impossible[unit], self._awkward[unit]))
+
+    def check_is_clear(self, known: str | None) -> None:
+        """Refuse records that conflict, or that fit two units equally. A tie goes to a `known` unit."""
+        best = self.best
+        for rival in self._candidates:
+            if (rival, best) in self._rules_out and (best, rival) in self._rules_out:
+                raise _conflict(best, rival, self._rules_out)
+        if self._impossible[best]:  # No unit fits, so the caller will name a span that is wrong.
+            return
+        for rival in self._candidates:
+            if (best, rival) not in self._differ:
+                continue
+            wins, losses = self._wins[best, rival], self._wins[rival, best]
+            if wins and wins <= CLEAR_MAJORITY * losses:
+                raise _conflict(best, rival, self._first_win)
+            # Grapheme mode is a rare setting, which would show in the spans of a file that has it.
+            if not wins and best != known and rival != GRAPHEMES:
+                raise self._differ[best, rival].error(
+                    "the text has emoji or CRLF, which tools count differently, and its spans fit either way;"
+                    f" use --offsets {best} or --offsets {rival}"
+                )
 
 
-def _fit(span: Span, text: str) -> int:
-    """How much this looks like what a person would mark."""
-    marked = text[span.start : span.end]
-    if span.end > len(text) or not marked.strip():
-        return -10
-    if span.text is not None:
-        return 10 if marked.split() == span.text.split() else 0
+def _conflict(best: str, rival: str, places: dict[tuple[str, str], Place]) -> InputError:
+    return places[rival, best].error(
+        f"these spans count {rival}, but those of {places[best, rival]} count {best}; put each kind in a file"
+        " of its own, or correct the wrong ones and name the unit with --offsets"
+    )
 
-    def is_within_word(at: int) -> bool:
-        pair = text[at - 1 : at + 1] if 0 < at < len(text) else ""
-        return pair.isalnum() and not UNSPACED_RUN.search(pair)
 
-    clean_edges = [at for at in (span.start, span.end) if not is_within_word(at)]
-    plain_ends = [character for character in (marked[0], marked[-1]) if character.isalnum()]
-    return 3 * len(clean_edges) + len(plain_ends)
+def _misfit(spans: Sequence[Span], text: str) -> _Misfit:
+    possible = [span for span in spans if fits(span, text)]
+    splits = sum(is_within_word(text, edge) for span in possible for edge in (span.start, span.end))
+    marked = [text[span.start : span.end] for span in possible]
+    spaces = sum(each[:1].isspace() + each[-1:].isspace() for each in marked)
+    return _Misfit(len(spans) - len(possible), splits + spaces)

@@ -47,9 +47,15 @@ def is_wordy(row: list[str], labels: Collection[str] = ()) -> bool:
 
 
 def holds_sentences(words: Column) -> bool:
-    """As a spreadsheet with a text on each row does."""
+    """Whether a column has a whole text, or all the labels of one, in each cell."""
     first = words.take(slice(100))
-    return _most([first[row].count(" ") >= 2 for row in range(len(first.codes))])
+    return _most([_is_sentence(first[row]) for row in range(len(first.codes))])
+
+
+def _is_sentence(cell: str) -> bool:
+    is_joined_by_bars = cell.count("|") >= 4 and "=" not in cell  # unlike Case=Nom|Number=Sing|...
+    is_unspaced = len("".join(UNSPACED_RUN.findall(cell))) > LONGEST_WORD
+    return cell.count(" ") >= 2 or is_joined_by_bars or is_unspaced
 
 
 def _most(flags: list[bool]) -> bool:

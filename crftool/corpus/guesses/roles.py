@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from crftool.corpus.guesses import headings, label_column
 from crftool.corpus.guesses.contents import is_blank, is_note, label_the_same_types
+from crftool.corpus.guesses.leaks import gives_label_away
 from crftool.corpus.guesses.numbering import numbering_among, with_sentence_ends
-from crftool.corpus.layout import Layout
+from crftool.corpus.layout import END_OF_SENTENCE, Layout
 from crftool.corpus.open_file import Expectation, Purpose
 from crftool.corpus.reading import NONE, Reading
 from crftool.corpus.sentences import Sentences
@@ -44,8 +45,9 @@ def with_roles(sample: Sentences, reading: Reading, expected: Expectation) -> La
     if word is None:
         word = _word(sample, [k for k in free if k != label], expected)
     layout = replace(sample.layout, word=word, label=label)
+    layout = replace(layout, end_marks=_end_marks(sample, layout))
     if expected.purpose is Purpose.LEARN:
-        layout = replace(layout, unused=tuple(k for k in layout.inputs[1:] if _is_unused(sample, layout, k)))
+        layout = _with_unused(sample, layout)
     if sentence is not None:
         return replace(layout, sentence_ids=(sentence,))
     return layout if reading.sentence_column == NONE else with_sentence_ends(layout, sample)
@@ -100,6 +102,23 @@ def _word(sample: Sentences, free: list[int], expected: Expectation) -> int:
     if was_given and shape.word in free and layout.width + 1 >= (shape.columns or 0):
         return shape.word
     return free[0] if free else 0
+
+
+def _end_marks(sample: Sentences, layout: Layout) -> int | None:
+    """Return the column that may say EndOfSentence, as MISC does in the HIPE corpora."""
+    last = layout.inputs[-1]
+    has_marks = (
+        last != layout.word and END_OF_SENTENCE.encode() in sample.columns[last].values.content.tobytes()
+    )
+    return last if has_marks else None
+
+
+def _with_unused(sample: Sentences, layout: Layout) -> Layout:
+    """Mark the columns that the automatic template must not read."""
+    others = layout.inputs[1:]
+    leaks = tuple(k for k in others if layout.label is not None and gives_label_away(sample, layout, k))
+    unused = tuple(k for k in others if k in (*leaks, layout.end_marks) or _is_unused(sample, layout, k))
+    return replace(layout, unused=unused, leaks=leaks)
 
 
 def _is_unused(sample: Sentences, layout: Layout, k: int) -> bool:

@@ -7,9 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from crftool import limits
+from crftool.arrays import offsets_of
 from crftool.corpus.cells import Cells, split_cells, split_line
-from crftool.corpus.guesses.asides import find_asides
+from crftool.corpus.guesses.asides import find_asides, repeated_headers
 from crftool.corpus.guesses.headings import is_heading
+from crftool.corpus.guesses.spaced_labels import with_spaced_labels
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import OpenFile, Purpose
 from crftool.corpus.reading import BLANKS
@@ -19,6 +21,7 @@ from crftool.settings import CSV
 from crftool.text.strings import to_text
 
 SEPARATOR_LINE = re.compile(rb"sep=.\n")  # by which Excel is told the separator
+LONE_QUOTE = re.compile(rb'(?<![^ \t\n])"(?![^ \t\n])')  # A file that quotes its cells has none.
 RAGGED_SHARE = 0.05  # of rows; fewer with another width are slips
 
 
@@ -33,23 +36,35 @@ def table_of(file: OpenFile) -> tuple[Layout, Cells]:
             file.sample, 1, file.reading.comments, lambda line: "=" in line or line.count(" ") > 4
         )
         separator, cells = _separator(file, {*asides, *above})
-    layout = Layout(separator=separator, lines_above=above)
+    may_quote = separator in (BLANKS, "\t") and not LONE_QUOTE.search(file.sample)
+    layout = Layout(separator=separator, lines_above=above, may_quote=may_quote)
     if not len(cells.widths):
         return layout, cells
+    if separator == BLANKS:
+        cells = with_spaced_labels(cells, int(cells.widths.min()))
     if cells.usual_width > limits.COLUMNS:
         cause = f"more than {limits.COLUMNS:,} columns; put one token on a line or, for raw text, use --text"
         raise file.error(cause, int(cells.lines[0]))
 
     layout = _with_header(file, replace(layout, width=cells.usual_width), cells, asides)
     if layout.header_line:
-        cells = split_cells(
-            file.sample, (file.name, 1), separator, layout.width, {*asides, *layout.lines_above}
-        )
+        skipped = {*asides, *layout.lines_above, *repeated_headers(file.sample, 1, header_of(file, layout))}
+        cells = split_cells(file.sample, (file.name, 1), separator, layout.width, skipped)
     else:
         layout = _with_raggedness(file, layout, cells)
     # Plain rows with a --separator are written back as crf_test writes them.
     is_plain = file.reading.separator and file.reading.input_format != CSV and not layout.header_line
     return (replace(layout, format=CSV) if layout.has_quoting and not is_plain else layout), cells
+
+
+def header_of(file: OpenFile, layout: Layout) -> str:
+    """Return the header's line, as it is written."""
+    assert layout.header_line
+    return _line(file, layout.header_line)
+
+
+def _line(file: OpenFile, number: int) -> str:
+    return to_text(file.sample.split(b"\n", number)[number - 1])
 
 
 def _separator(file: OpenFile, skipped: set[int]) -> tuple[str, Cells]:
@@ -97,8 +112,7 @@ def _with_header(file: OpenFile, layout: Layout, cells: Cells, asides: dict[int,
 
 
 def _names_on(line: int, file: OpenFile, layout: Layout) -> tuple[str, ...]:
-    text = to_text(file.sample.split(b"\n", line)[line - 1])
-    names = [name.strip(" \t") for name in split_line(text, layout.separator)]
+    names = [name.strip(" \t") for name in split_line(_line(file, line), layout.separator)]
     while len(names) > layout.width and not names[-1]:
         names.pop()
     return tuple(names)
@@ -115,7 +129,11 @@ def _cannot_be_data(file: OpenFile, layout: Layout, cells: Cells, names: tuple[s
     last = cells.ragged_column(-1)
     known = file.expected.labels
     fits = len(names) == layout.width or (len(names) > layout.width and layout.separator != BLANKS)
-    ends_in_a_label = last.counts()[last.codes[0]] > 1 or (known is not None and names[-1] in known.numbers)
+    copies = len(repeated_headers(file.sample, 1, _line(file, int(cells.lines[0]))))
+    recurs = last.counts()[last.codes[0]] > (
+        copies if any(map(is_heading, names)) or layout.has_quoting else 1
+    )
+    ends_in_a_label = recurs or (known is not None and names[-1] in known.numbers)
     if not fits or ends_in_a_label:
         return False
     usual_names = sum(map(is_heading, names))
@@ -137,11 +155,22 @@ def _with_raggedness(file: OpenFile, layout: Layout, cells: Cells) -> Layout:
     narrowest = int(cells.widths.min())
     needed = max(narrowest - 1, 1) if read is None else max(read, default=0) + 1
     is_regular = np.sum(cells.widths != layout.width) >= max(3, RAGGED_SHARE * len(cells.widths))
-    has_unread_column = read is not None and narrowest >= needed + 2
+    # Without a template, only tabs show that no token holds a space, which would shift the columns.
+    has_unread_column = (
+        narrowest >= needed + 2 if read is not None else narrowest > 2 and _has_only_tabs(cells)
+    )
     is_expected = file.reading.ragged or (file.expected.shape.is_ragged and not cells.is_even)
     if is_expected or (is_regular and has_unread_column and _end_in_tags(cells)):
         return replace(layout, is_ragged=True, width=needed if file.purpose is Purpose.TAG else needed + 1)
     return layout
+
+
+def _has_only_tabs(cells: Cells) -> bool:
+    """Whether a single tab parts each two cells of a row."""
+    bounds = offsets_of(cells.widths)
+    inner = np.delete(np.arange(bounds[-1]), bounds[1:] - 1)
+    ends = cells.ends[inner]
+    return bool(((cells.data[ends] == ord("\t")) & (cells.starts[inner + 1] == ends + 1)).all())
 
 
 def _end_in_tags(cells: Cells) -> bool:

@@ -1,54 +1,75 @@
-"""Whether _ in the label column is a label, or stands where nobody gave one."""
+"""Which values of the label column, such as _, stand where nobody gave a label."""
 
 from collections.abc import Collection
 
 import numpy as np
 
-from crftool.corpus.reading import BLANK, LITERAL, NONE
+from crftool.corpus.reading import BLANK, LITERAL
 from crftool.corpus.sentences import Sentences
 from crftool.kernels.lattices.gold import UNKNOWN
 from crftool.labels.chunks import Chunking
 from crftool.settings import CONLLU
 from crftool.text.column import Column
 
-IGNORED = "-100"  # Hugging Face's number for a token without a label
+IGNORED = frozenset({"-100", "-1"})  # Hugging Face's numbers for a token without a label
+DASH = "-"  # spaCy's mark for one
 ALWAYS_FILLED = ("UPOS", "XPOS", "DEPREL")  # CoNLL-U's columns in which every token has a value
 
 
 def known_labels(sentences: Sentences, models_labels: Collection[str] = ()) -> Column:
     """The labels, with the code UNKNOWN where there is none."""
     labels = sentences.labels
-    marker = _marker(sentences, models_labels)
+    markers = unknown_markers(sentences, models_labels)
     names = labels.values.as_texts()
-    if marker not in names:
+    if markers.isdisjoint(names):
         return labels
-    kept = [name for name in names if name != marker]
+    kept = [name for name in names if name not in markers]
     return Column.of_numbers(kept, labels.numbered({name: k for k, name in enumerate(kept)}, UNKNOWN))
 
 
-def _marker(sentences: Sentences, models_labels: Collection[str]) -> str | None:
-    given = sentences.reading.unknown
-    layout = sentences.layout
-    labels = sentences.labels
-    if given is not None:
-        return None if given == NONE else given
+def unknown_markers(sentences: Sentences, models_labels: Collection[str]) -> frozenset[str]:
+    """Return the values that mean that a token's label is unknown."""
+    reading, layout = sentences.reading, sentences.layout
+    if reading.unknown is not None:
+        return frozenset({reading.blank})
     if layout.label_names:
         return IGNORED
-    if sentences.reading.outside == BLANK:
-        return None
+    if layout.format == LITERAL:
+        return frozenset()
+    tests = {BLANK: _blank_is_unknown, DASH: _dash_is_unknown}
+    candidates = tests.keys() & set(sentences.labels.values.as_texts()) - {reading.outside, *models_labels}
+    return frozenset(mark for mark in sorted(candidates) if tests[mark](sentences, models_labels))
+
+
+def _dash_is_unknown(sentences: Sentences, models_labels: Collection[str]) -> bool:
+    """Among chunk labels it is, or else it is their outside label. Among tags, it is a dash's own."""
+    others = [
+        name for name in (*sentences.labels.values.as_texts(), *models_labels) if name not in (DASH, BLANK)
+    ]
+    chunking = Chunking(others, sentences.reading.outside)
+    if not chunking.marks_chunks or sentences.layout.tokeniser or sentences.attributes:
+        return False
+    if chunking.outside in others or models_labels:
+        return True
+    cause = f"{DASH} may be the label of tokens in no chunk, or may mean that the label is unknown"
+    first = int(sentences.labels.where(DASH.__eq__).argmax())
+    raise sentences.error(f"{cause}; use --outside {DASH} or --unknown {DASH}", first)
+
+
+def _blank_is_unknown(sentences: Sentences, models_labels: Collection[str]) -> bool:
+    layout = sentences.layout
+    labels = sentences.labels
     others = [name for name in labels.values.as_texts() if name != BLANK]
-    if len(others) == len(labels.values) or layout.format == LITERAL or BLANK in models_labels:
-        return None
     name = layout.name_of(layout.label or 0)
     chunking = Chunking(others, sentences.reading.outside)
     has_outside = chunking.outside in others
     is_always_filled = layout.format == CONLLU and name in ALWAYS_FILLED
     if models_labels or has_outside or layout.tokeniser or is_always_filled:
-        return BLANK
+        return True
     is_blank = labels.where(BLANK.__eq__)
     if layout.format == CONLLU or np.array_equal(is_blank, sentences.words.where(BLANK.__eq__)):
-        return None
+        return False
     if chunking.marks_chunks and not any(parts.kind for parts in chunking.parts.values()):  # segmentation
-        return BLANK
+        return True
     cause = f"{BLANK} may be a label, or may mean that the label is unknown"
     raise sentences.error(f"{cause}; use --unknown none or --unknown {BLANK}", int(is_blank.argmax()))

@@ -1,0 +1,75 @@
+"""Which columns give the label away, so that a model which read them would be right only on labelled text."""
+
+import re
+
+import numpy as np
+
+from crftool import limits
+from crftool.corpus.guesses import headings
+from crftool.corpus.guesses.contents import PLACEHOLDERS, holds_labels
+from crftool.corpus.layout import Layout
+from crftool.corpus.sentences import Sentences
+from crftool.labels.chunks import OUTSIDE, Chunking
+from crftool.text.column import Column
+
+# A column leaks if it leaves under this share of the errors that a guess without it would make.
+LEAK_ERRORS = 0.05
+FEWEST_ERRORS = 10  # that the guess must make, for their absence to be more than luck
+NO_VALUE = (*PLACEHOLDERS, OUTSIDE, "0")
+EMAIL_ADDRESS = re.compile(r"\S+@\S+\.\w+")
+
+
+def gives_label_away(sample: Sentences, layout: Layout, k: int) -> bool:
+    """Whether column k comes from the labelling rather than from the text."""
+    assert layout.label is not None
+    column, labels = sample.columns[k], sample.columns[layout.label]
+    return (
+        _is_named_for_labelling(layout, k)
+        or column.share(EMAIL_ADDRESS.fullmatch) > 0.5
+        or _repeats_labels(column, labels)
+        or _recodes_labels(column, labels)
+        or _is_filled_only_in_chunks(column, labels)
+    )
+
+
+def _is_named_for_labelling(layout: Layout, k: int) -> bool:
+    name = layout.name_of(k) or ""
+    stem, is_number = headings.NUMBER_SUFFIX.subn("", name)
+    numbers_labels = bool(is_number) and stem.lower() == (layout.name_of(layout.label or 0) or "").lower()
+    return numbers_labels or any(kind.fullmatch(name) for kind in (headings.PREDICTION, headings.ANNOTATOR))
+
+
+def _repeats_labels(column: Column, labels: Column) -> bool:
+    """Whether it mostly agrees with the labels, as a model's predictions or a second opinion do."""
+    if not holds_labels(column, set(labels.values.as_texts())):
+        return False
+    own, gold = Column.chain([column, labels]).codes.reshape(2, -1)
+    is_telling = gold != np.bincount(gold).argmax()  # Any column of O agrees with the commonest label.
+    return bool(2 * np.sum((own == gold) & is_telling) > is_telling.sum() >= FEWEST_ERRORS)
+
+
+def _recodes_labels(column: Column, labels: Column) -> bool:
+    """Whether each value stands for one label, as a label's number does. Lemmas have too many to tell."""
+    if len(column.values) > len(labels.values) + 1:
+        return False
+    pairs, counts = np.unique(
+        column.codes.astype(np.int64) * len(labels.values) + labels.codes, return_counts=True
+    )
+    right = np.zeros(len(column.values), np.int64)
+    np.maximum.at(right, pairs // len(labels.values), counts)
+    errors_without = len(labels.codes) - labels.counts().max()
+    errors = len(labels.codes) - right.sum()
+    return bool(errors_without >= FEWEST_ERRORS and errors <= LEAK_ERRORS * errors_without)
+
+
+def _is_filled_only_in_chunks(column: Column, labels: Column) -> bool:
+    """Whether it is empty outside the chunks, as entity links, finer types and annotators' names are."""
+    if len(labels.values) > limits.CHAIN_LABELS:
+        return False
+    outside = Chunking(labels.values.as_texts()).outside
+    is_outside = labels.where(outside.__eq__)
+    is_filled = column.where(lambda cell: cell not in NO_VALUE)
+    errors_without = is_filled.sum() * is_outside.mean()
+    # Few tokens may have such a value, and it costs little to leave out so rare a feature by mistake.
+    is_beyond_luck = errors_without >= FEWEST_ERRORS / 3
+    return bool(is_beyond_luck and np.sum(is_filled & is_outside) <= LEAK_ERRORS * errors_without)

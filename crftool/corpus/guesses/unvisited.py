@@ -1,0 +1,146 @@
+"""Which records have no spans because nobody looked at them.
+
+doccano and brat export a text that nobody visited just as they do one that holds no entity. The texts tell
+them apart. Some words, here called *names*, occur in the annotated records only within spans. An unvisited
+text has names about as often as an annotated one, and a text that really holds no entity seldom has any.
+"""
+
+import math
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import groupby
+
+from crftool.corpus.places import Place
+from crftool.corpus.spans import Document, Status
+from crftool.errors import InputError
+from crftool.text.tokeniser import UNSPACED
+
+# In scripts without spaces, each pair of neighbouring characters stands for a word.
+WORD = re.compile(f"(?=([{UNSPACED}]{{2}}))|([^\\W{UNSPACED}]+)")
+SAMPLE_CHARACTERS = 1 << 20  # of annotated text, from which the names are learned
+# On 150 samples of 16 fully annotated corpora, these cut-offs left out no record and asked no question.
+CERTAIN, LIKELY = math.log(1e6), math.log(1e3)  # the log odds from which to leave records out, and to ask
+TELLING_RATIO = 1.5  # how much more frequent names must be in unvisited text, to tell anything
+HARMLESS_SHARE = 0.2  # Fewer doubtful records than this, for each annotated one, are not worth a question.
+
+Word = tuple[str, str]
+
+
+@dataclass
+class _Run:
+    """Consecutive records without spans."""
+
+    numbers: range
+    place: Place
+    characters: int = 0
+    names: int = 0
+
+
+class _Names:
+    """The names of one half of some annotated records, and how often the other half has them."""
+
+    def __init__(self, annotated: list[Document]) -> None:
+        half = len(annotated) // 2
+        inside, outside = _words_of(annotated[:half])
+        self._names = set(inside) - set(outside)
+        inside, outside = _words_of(annotated[half:])
+        characters = sum(len(each.text) for each in annotated[half:]) + 1
+        # Rates are per character. Adding one keeps a small sample from ruling anything out.
+        self._rate_if_visited = (self._count(outside) + 1) / characters
+        self._rate_if_unvisited = self._rate_if_visited + self._count(inside) / characters
+
+    def _count(self, words: Iterable[Word]) -> int:
+        return sum(map(self._names.__contains__, words))
+
+    def count_in(self, text: str) -> int:
+        return self._count(WORD.findall(text))
+
+    def log_odds_of_unvisited(self, names: int, characters: int) -> float:
+        """Return the log-likelihood ratio for text with so many names, whose count is a Poisson variable."""
+        ratio = self._rate_if_unvisited / self._rate_if_visited
+        if ratio < TELLING_RATIO:
+            return 0.0
+        return names * math.log(ratio) - (self._rate_if_unvisited - self._rate_if_visited) * characters
+
+
+def _words_of(documents: list[Document]) -> tuple[list[Word], list[Word]]:
+    """Return the words within the spans, and those between them."""
+    inside, outside = [], []
+    for document in documents:
+        done = 0
+        for span in sorted(document.spans, key=lambda span: span.start):
+            outside += WORD.findall(document.text[done : span.start])
+            inside += WORD.findall(document.text[span.start : span.end])
+            done = max(done, span.end)
+        outside += WORD.findall(document.text[done:])
+    return inside, outside
+
+
+def may_be_unvisited(document: Document) -> bool:
+    return not document.spans and document.status is Status.UNSTATED
+
+
+def unvisited_records(documents: Iterable[Document]) -> set[int]:
+    """Return the numbers of the records that nobody visited, or ask. The documents are gone through twice."""
+    sample: list[Document] = []
+    total = empty = characters = 0
+    for document in documents:
+        total += 1
+        empty += may_be_unvisited(document)
+        if document.spans and not document.is_partial and characters < SAMPLE_CHARACTERS:
+            sample.append(document)
+            characters += len(document.text)
+    if not (empty and sample):
+        return set()
+
+    names = _Names(sample)
+    unvisited: set[int] = set()
+    others = []
+    for run in _runs(documents, names):
+        if names.log_odds_of_unvisited(run.names, run.characters) > CERTAIN:
+            unvisited.update(run.numbers)
+        else:
+            others.append(run)
+    _check_are_plausible(others, names, annotated=total - empty)
+    return unvisited
+
+
+def _runs(documents: Iterable[Document], names: _Names) -> Iterator[_Run]:
+    for is_empty, members in groupby(enumerate(documents), key=lambda each: may_be_unvisited(each[1])):
+        if not is_empty:
+            continue
+        run = None
+        for number, document in members:
+            run = run or _Run(range(number, number), document.place)
+            run.numbers = range(run.numbers.start, number + 1)
+            run.characters += len(document.text)
+            run.names += names.count_in(document.text)
+        assert run
+        yield run
+
+
+def _check_are_plausible(runs: list[_Run], names: _Names, annotated: int) -> None:
+    """Ask about records that would be learned as holding no entity, if there is reason to doubt them."""
+    empty = sum(len(run.numbers) for run in runs)
+    if empty < HARMLESS_SHARE * annotated:
+        return
+    count, characters = sum(run.names for run in runs), sum(run.characters for run in runs)
+    if names.log_odds_of_unvisited(count, characters) > LIKELY:
+        cause = f"{empty:,} records have no spans, and yet have words that the others mark"
+        raise _question(max(runs, key=lambda run: run.names).place, cause)
+
+    longest = max(runs, key=lambda run: len(run.numbers))
+    length = len(longest.numbers)
+    # A run can start after any annotated record, and goes on at the rate of empty records elsewhere.
+    rate_elsewhere = (empty - length + 1) / (empty - length + annotated + 2)
+    log_chance = math.log(annotated) + length * math.log(rate_elsewhere)
+    if length >= HARMLESS_SHARE * annotated and log_chance < -CERTAIN:
+        raise _question(longest.place, f"{length:,} records in a row have no spans, unlike those around them")
+
+
+def _question(place: Place, cause: str) -> InputError:
+    return place.error(
+        f"{cause}; if nobody has annotated them yet, use --unlabelled skip, and if they hold no entity,"
+        " --unlabelled outside"
+    )
