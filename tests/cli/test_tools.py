@@ -48,6 +48,13 @@ def test_brat_gets_no_span_across_a_line_break_and_knows_every_type(cli):
     )
 
 
+def test_brat_gets_no_span_that_overlaps_one_that_is_there(cli, recogniser):
+    write("a.txt", "Ferries leave Bergen for Stavanger.\n")
+    own = write("a.ann", "T1\tEVENT 8 20\tleave Bergen\n")
+    lines = cli.ok("tag", "-m", recogniser, own).text.splitlines()
+    assert [line for line in lines if line.startswith("T")][1:] == ["T2\tLOC 25 34\tStavanger"]
+
+
 def test_a_folder_without_a_configuration_gets_one(cli, recogniser):
     Path("texts").mkdir()
     write("texts/a.txt", "Ferries leave Bergen.\n")

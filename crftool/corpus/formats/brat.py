@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from crftool import limits
 from crftool.corpus.documents import DocumentReader
 from crftool.corpus.layout import Layout
@@ -47,7 +49,11 @@ def pair_of(path: str) -> tuple[Path, Path]:
 
 @dataclass(frozen=True, eq=False)
 class _Annotations(Original):
-    """Lines that are there stay, since relations and events refer to them. New ones are marked."""
+    """One .ann file, to which a model's spans are added, each with a note that says so.
+
+    Lines that are there stay, since relations and events refer to them. brat rejects spans that overlap
+    unless it is configured for them, so a model's span gives way to one that is there.
+    """
 
     takes_chunks = True
 
@@ -65,10 +71,12 @@ class _Annotations(Original):
     def write(self, tagging: Tagging) -> bytes:
         assert tagging.chunks
         lines = list(self.lines)
-        own = {span[:3] for span in self.document.spans}
+        is_taken = np.zeros(len(self.document.text), bool)
+        for own in self.document.spans:
+            is_taken[own.start : own.end] = True
         number = max((int(match[1]) for line in lines if (match := NUMBERED_ID.match(line))), default=0)
         for span in spans_of(tagging.chunks, self.tokens, [self.document.text])[0]:
-            if span[:3] not in own:
+            if not is_taken[span.start : span.end].any():
                 number += 1
                 pieces = list(LINE_OF_SPAN.finditer(self.document.text, span.start, span.end))
                 extents = ";".join(f"{piece.start()} {piece.end()}" for piece in pieces)
