@@ -7,7 +7,7 @@ import secrets
 import shutil
 import stat
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -69,8 +69,11 @@ def open_in_place(path: PathLike) -> BinaryIO:
 
 
 @contextmanager
-def replacing(path: PathLike) -> Iterator[BinaryIO]:
-    """Write to a temporary file, which takes the name only once it is safely on disk."""
+def replacing(path: PathLike, like: PathLike | None = None) -> Iterator[BinaryIO]:
+    """Write to a temporary file, which takes the name only once it is safely on disk.
+
+    It has the permissions of the file `like` if that exists, or else of the file that it replaces.
+    """
     if is_stream(path):
         with open_in_place(path) as stream:
             yield stream
@@ -78,9 +81,7 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
     target = _real(path)
     temporary = _temporary_beside(target)
     try:
-        with temporary.open("xb") as file:
-            if target.exists():
-                shutil.copymode(target, temporary)
+        with create(temporary, like, target) as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
@@ -93,14 +94,39 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
         temporary.unlink(missing_ok=True)
 
 
+@contextmanager
+def create(path: Path, *like: PathLike | None) -> Iterator[BinaryIO]:
+    """Open a new file, with the permissions of the first of the files `like` that exists, if any does."""
+    original = next((Path(each) for each in like if each and Path(each).is_file()), None)
+    # It starts private, since whoever opened it before its mode was narrowed could go on reading it.
+    mode = 0o600 if original else 0o666
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        if original:
+            _copy_permissions(original, path)
+        yield file
+
+
+def _copy_permissions(source: Path, target: Path) -> None:
+    """Copy a file's mode and group. If the group cannot be copied, the target's own group gains nothing."""
+    status = source.stat()
+    mode = stat.S_IMODE(status.st_mode)
+    if status.st_gid != target.stat().st_gid:
+        try:
+            os.chown(target, -1, status.st_gid)
+        except OSError:
+            as_for_others = (mode & stat.S_IRWXO) << 3
+            mode &= ~stat.S_IRWXG | as_for_others
+    target.chmod(mode)
+
+
 def is_gzip_name(path: PathLike) -> bool:
     return os.fspath(path).lower().endswith(".gz")
 
 
 @contextmanager
-def writing(path: PathLike) -> Iterator[BinaryIO]:
-    """Likewise, and compressed if the name ends in .gz."""
-    with replacing(path) as file:
+def writing(path: PathLike, like: PathLike | None = None) -> Iterator[BinaryIO]:
+    """Write a file as `replacing` does, and compress it if its name ends in .gz."""
+    with replacing(path, like) as file:
         if not is_gzip_name(path):
             yield file
             return
@@ -113,11 +139,16 @@ def new_folder(path: Path) -> Iterator[Path]:
     """Fill a temporary folder, which takes the name once it is complete. It replaces only an empty one."""
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise CrftoolError(f"{path}: exists and is not an empty folder; choose another name")
-    temporary = _temporary_beside(_real(path))
+    target = _real(path)
+    temporary = _temporary_beside(target)
     temporary.mkdir()
     try:
+        if target.exists():
+            _copy_permissions(target, temporary)
         yield temporary
-        temporary.replace(_real(path))
+        with suppress(FileNotFoundError):
+            target.rmdir()  # Windows renames nothing onto a folder.
+        temporary.rename(target)
     finally:
         shutil.rmtree(temporary, ignore_errors=True)
 

@@ -1,6 +1,6 @@
 """Long arrays in a scratch file, cut into *runs* that can be read and written in any order.
 
-Run r has a stretch of every array, and those lie side by side, so a run costs one call and one seek.
+Run r has a stretch of every array, and those lie side by side, so a run costs one seek.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence

@@ -4,20 +4,23 @@ import errno
 import os
 import shutil
 import tempfile
+import threading
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from crftool.errors import OutageError
 from crftool.system.machine import format_bytes
 
+ON_DISK = "/var/tmp"
 SPARE_BYTES = 100e6  # that are left for others
 WAY_OUT = "make room, or name another folder in TMPDIR"
 
 
 def folder() -> str:
-    """Not /tmp, which many systems keep in memory."""
-    return os.environ.get("TMPDIR") or "/var/tmp"
+    """Return the folder for temporary files. It is not /tmp, which many systems keep in memory."""
+    return os.environ.get("TMPDIR") or (ON_DISK if Path(ON_DISK).is_dir() else tempfile.gettempdir())
 
 
 def free_space() -> int:
@@ -32,49 +35,40 @@ def check_space(size: int, purpose: str) -> None:
 
 
 class ScratchFile:
-    """Any threads may use it at once. It closes only when none can, lest one write to a reused descriptor."""
+    """A temporary file that is read and written at given positions, by any number of threads."""
 
     def __init__(self, purpose: str) -> None:
         with _as_outage():
-            file = tempfile.TemporaryFile(buffering=0, dir=folder())  # noqa: SIM115
-        weakref.finalize(self, file.close)
-        self._descriptor = file.fileno()
+            self._file = tempfile.TemporaryFile(buffering=0, dir=folder())  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._lock = threading.Lock()  # It guards the file's position and size.
         self._purpose = purpose
         self._size = 0
 
     def extend(self, size: int) -> int:
-        """By that many zeros. Returns where they start."""
+        """Append that many zeros, and return where they start."""
         check_space(size, self._purpose)
-        start = self._size
-        self._size = self._size + size
-        with _as_outage():
-            os.ftruncate(self._descriptor, self._size)
+        with self._lock, _as_outage():
+            start = self._size
+            self._size = self._file.truncate(start + size)
         return start
 
     def read(self, position: int, buffers: list[memoryview]) -> None:
         """Fill one buffer of bytes after another."""
-        self._transfer(os.preadv, position, buffers)
+        self._transfer(self._file.readinto, position, buffers)
 
     def write(self, position: int, buffers: list[memoryview]) -> None:
-        self._transfer(os.pwritev, position, buffers)
+        self._transfer(self._file.write, position, buffers)
 
-    def _transfer(self, call: Callable[..., int], position: int, buffers: list[memoryview]) -> None:
-        left = sum(map(len, buffers))
-        with _as_outage():
-            while (done := call(self._descriptor, buffers, position)) < left:
-                if not done:
-                    raise OSError(errno.EIO, "it was cut short")
-                position = position + done
-                left = left - done
-                buffers = _after(buffers, done)
-
-
-def _after(buffers: list[memoryview], size: int) -> list[memoryview]:
-    rest = []
-    for buffer in buffers:
-        rest.append(buffer[size:])
-        size = max(size - len(buffer), 0)
-    return rest
+    def _transfer(self, call: Callable[[memoryview], int], position: int, buffers: list[memoryview]) -> None:
+        with self._lock, _as_outage():
+            self._file.seek(position)
+            for buffer in buffers:
+                rest = buffer
+                while rest:
+                    if not (done := call(rest)):
+                        raise OSError(errno.EIO, "it was cut short")
+                    rest = rest[done:]
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 import os
 import resource
 from collections import namedtuple
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -33,9 +34,9 @@ def test_runs_are_read_and_written_in_any_order(lengths, data):
 
 
 def test_a_transfer_that_comes_up_short_goes_on(monkeypatch):
-    real = os.pwritev
-    monkeypatch.setattr(os, "pwritev", lambda fd, buffers, at: real(fd, [b"".join(buffers)[:3]], at))
     file, back = ScratchFile("a test"), bytearray(10)
+    real = file._file.write
+    monkeypatch.setattr(file._file, "write", lambda buffer: real(buffer[:3]))
     file.write(file.extend(10), [memoryview(b"ab"), memoryview(b""), memoryview(b"cdefghij")])
     file.read(0, [memoryview(back)])
     assert back == b"abcdefghij"
@@ -44,12 +45,26 @@ def test_a_transfer_that_comes_up_short_goes_on(monkeypatch):
 def test_a_scratch_file_is_private_and_nameless_and_goes_with_its_last_user(tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     file = ScratchFile("a test")
-    descriptor = file._descriptor
+    descriptor = file._file.fileno()
     status = os.fstat(descriptor)
     assert (status.st_mode & 0o077, status.st_nlink, list(tmp_path.iterdir())) == (0, 0, [])
     del file
     with pytest.raises(OSError, match="Bad file"):
         os.fstat(descriptor)
+
+
+def test_threads_do_not_disturb_each_others_positions():
+    file = ScratchFile("a test")
+
+    def round_trip(number):
+        content, back = bytes([number % 256]) * 5000, bytearray(5000)
+        position = file.extend(len(content))
+        file.write(position, [memoryview(content[:100]), memoryview(content[100:])])
+        file.read(position, [memoryview(back)])
+        return back == content
+
+    with ThreadPoolExecutor(8) as pool:
+        assert all(pool.map(round_trip, range(2000)))
 
 
 def test_space_is_checked_before_it_is_taken(monkeypatch):
