@@ -38,7 +38,7 @@ def keeping_the_work(
     except (KeyboardInterrupt, OutageError):
         if training.kept and not is_saved:
             with signals.put_off():
-                save_model(training.model(), f"{path}.interrupted", form)
+                save_model(training.model(), f"{path}.interrupted", form, like=path)
                 log.warning("interrupted; saved pass %d as %s.interrupted", training.kept.number, path)
         raise
 
@@ -48,7 +48,7 @@ def train_and_save(training: "Training", path: str, log_path: str | None = None)
     from crftool.model_files.catalogue import save_model
     from crftool.training.checkpoint import Checkpoint
 
-    checkpoint = None if is_stream(path) else Checkpoint(f"{path}.checkpoint")
+    checkpoint = None if is_stream(path) else Checkpoint(f"{path}.checkpoint", model=path)
     if checkpoint:
         training.use_checkpoint(checkpoint)
     trained = functools.cache(training.model)

@@ -4,9 +4,10 @@ import gzip
 import io
 import logging
 import os
+import stat
 import zlib
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -54,8 +55,25 @@ WRITERS: dict[str, Callable[[Model, BinaryIO, str | None], None]] = {
 
 def load_model(path: PathLike, encoding: str = "utf-8") -> Model:
     """Open a model of any format, gzipped or not. The encoding is that of a foreign model's text."""
-    with Path(path).open("rb") as file:
+    with open_model_file(path) as file:
         return _read(file, encoding, path)
+
+
+@contextmanager
+def open_model_file(path: PathLike) -> Iterator[io.BufferedReader]:
+    """Open a model's file, and refuse what was read if the file was written meanwhile.
+
+    Other tools' formats have no checksum, so halves of two models could pass for one.
+    """
+    with Path(path).open("rb") as file:
+        before = os.fstat(file.fileno())
+        try:
+            yield file
+        finally:
+            after = os.fstat(file.fileno())
+            has_changed = (before.st_size, before.st_mtime_ns) != (after.st_size, after.st_mtime_ns)
+            if has_changed and stat.S_ISREG(after.st_mode):
+                raise ModelError(f"{path}: was written to while it was being opened; open it again") from None
 
 
 def model_of_bytes(data: bytes, encoding: str = "utf-8", source: str = "<bytes>") -> Model:
@@ -120,13 +138,19 @@ def check_model_output(path: PathLike, others: Iterable[PathLike] = ()) -> None:
         raise CrftoolError(f"{path}: exists and is not a model; choose another name, or delete it first")
 
 
-def save_model(model: Model, path: PathLike, form: str | None = None, encoding: str | None = None) -> None:
-    """Without a format, the name decides."""
+def save_model(
+    model: Model,
+    path: PathLike,
+    form: str | None = None,
+    encoding: str | None = None,
+    like: PathLike | None = None,
+) -> None:
+    """Save a model, with the permissions of the file `like` if given. Without a format, the name decides."""
     form = form or _format_for(model, path)
     if form not in WRITERS:
         raise OptionError(f"the format must be one of {', '.join(WRITERS)}")
     check_model_output(path)
-    with writing(path) as file:
+    with writing(path, like) as file:
         if is_stream(path) or is_gzip_name(path):  # a writer may seek
             file.write(model_bytes(model, form, encoding))
         else:

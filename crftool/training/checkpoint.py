@@ -19,7 +19,7 @@ from crftool.arrays import Array
 from crftool.errors import CrftoolError
 from crftool.learners.store import Store, read_into
 from crftool.model_files.archive import first_member_is
-from crftool.system.files import PathLike, check_output, head_of
+from crftool.system.files import PathLike, check_output, create, head_of
 from crftool.system.machine import format_bytes
 
 log = logging.getLogger(__name__)
@@ -30,8 +30,10 @@ MOST_OF_THE_TIME = 0.15  # that saving may take; past it, the interval grows
 
 
 class Checkpoint:
-    def __init__(self, path: PathLike) -> None:
+    def __init__(self, path: PathLike, model: PathLike | None = None) -> None:
+        """Its files get the permissions of the file `model`, if that exists."""
         self.path = Path(path)
+        self._model = model
         self._unfinished = Path(f"{path}.unfinished")  # a fixed name, so that kills cannot pile them up
         self._due = time.monotonic() + INTERVAL
         self._is_ours = False
@@ -51,7 +53,7 @@ class Checkpoint:
         try:
             self._unfinished.unlink(missing_ok=True)
             self._check_space(kept_bytes + sum(array.nbytes for array in arrays.values()))
-            with self._unfinished.open("xb") as file:
+            with create(self._unfinished, self._model, self.path) as file:
                 _write(header, arrays, store, file)
                 file.flush()
                 os.fsync(file.fileno())
