@@ -1,6 +1,7 @@
 """Reaching a cluster, and making sure that it can run this same code."""
 
 import logging
+import os
 import signal
 import warnings
 from collections.abc import Iterator
@@ -13,6 +14,8 @@ from crftool.errors import OptionError, OutageError
 
 LOCAL = "local"
 LOOPBACK = "127.0.0.1"
+PROBE = "crftool-probe"  # The name of the process that tries importing the user's script.
+UNGUARDED = 78  # Its exit status if the script then asks for a local cluster again.
 # How many leading numbers of each version must agree. The scheduler too unpacks the tasks.
 AGREEING = {"crftool": None, "distributed": None, "numpy": 1, "python": 2}
 
@@ -31,6 +34,7 @@ def connected(where: Any, local_workers: int) -> Iterator[Cluster | None]:
         if isinstance(where, Client):
             client = where
         elif where == LOCAL:
+            _check_main_guard()
             client = stack.enter_context(
                 Client(stack.enter_context(_local(local_workers)), set_as_default=False)
             )
@@ -41,6 +45,23 @@ def connected(where: Any, local_workers: int) -> Iterator[Cluster | None]:
             raise OptionError(f"a cluster is an address, {LOCAL!r} or a distributed.Client, not {where!r}")
         _check_workers(client)
         yield Cluster(client)
+
+
+def _check_main_guard() -> None:
+    """Refuse a script that would start a cluster again in every worker, each of which imports it."""
+    import multiprocessing
+
+    import dask
+
+    if multiprocessing.current_process().name == PROBE:
+        os._exit(UNGUARDED)  # The script must not catch this, and go on.
+    context: Any = multiprocessing.get_context(dask.config.get("distributed.worker.multiprocessing-method"))
+    probe = context.Process(name=PROBE)
+    probe.start()
+    probe.join()
+    if probe.exitcode == UNGUARDED:
+        cause = f"each worker of cluster={LOCAL!r} imports this script, and would train again"
+        raise OptionError(f'{cause}; put the script\'s work under if __name__ == "__main__":')
 
 
 def _local(workers: int) -> Any:

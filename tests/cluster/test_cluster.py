@@ -185,3 +185,13 @@ def test_local_workers_listen_on_loopback_only_and_end_with_the_run(cli, monkeyp
 def test_without_dask_the_extra_is_named(cli, monkeypatch):
     monkeypatch.setattr(connection, "find_spec", lambda _: None)
     assert "dask extra" in cli.refused("learn", "-c", TRAIN, "--cluster", "local")
+
+
+def test_a_script_without_a_main_guard_is_told_so_and_runs_with_one(cli):
+    call = f"print(crftool.train({str(TRAIN)!r}, {SMALL!r}, cluster='local', threads=1, iterations=1).labels)"
+    write("bare.py", f"import crftool\ntry: {call}\nexcept crftool.CrftoolError as error: print(error)\n")
+    bare = subprocess.run([sys.executable, "bare.py"], capture_output=True, text=True)
+    assert (bare.stdout.count("\n"), bare.stderr) == (1, "")
+    guard = bare.stdout.partition(" under ")[2]
+    write("guarded.py", f"import crftool\n{guard}    {call}\n")
+    assert "B-NP" in subprocess.check_output([sys.executable, "guarded.py"], text=True)
