@@ -75,6 +75,11 @@ _HOMES = {
 }
 
 
+def __dir__() -> list[str]:
+    """List the names that are imported on first use too. CRF is left out, as it needs scikit-learn."""
+    return sorted({*globals(), *__all__})
+
+
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'crftool' has no attribute {name!r}")

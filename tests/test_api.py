@@ -168,3 +168,7 @@ def test_one_sentence_gets_the_labels_that_a_batch_does(either_way, options):
     tagger = crftool.train(TRAIN, SMALL + "U9:%Suffix[0,0,2]", iterations=5, **options)
     sentences = [*SENTENCES[:8], [("x" * 500, "NN", "O")], joined(SENTENCES)]
     assert [tagger.tag(sentence) for sentence in sentences] == tagger.tag_batch(sentences)
+
+
+def test_dir_lists_the_names_that_are_imported_on_first_use():
+    assert {"train", "load", *crftool.__all__} <= set(dir(crftool))

@@ -264,7 +264,7 @@ def test_any_usual_value_of_a_parameter_fits_and_pickles(options):
     assert pickle.loads(pickle.dumps(crftool.CRF(**options).fit(X[:9], Y[:9]))).score(X[:9], Y[:9]) > 0.7
 
 
-@pytest.mark.parametrize("options", [{"c2": -1}, {"c": 0}, {"pa_type": 5}, {"max_iterations": 0}], ids=str)
+@pytest.mark.parametrize("options", [{"c2": -1}, {"c": 0}, {"pa_type": 5}, {"max_iterations": -1}], ids=str)
 def test_a_value_out_of_range_is_refused_in_the_users_words(options):
     [(name, value)] = options.items()
     with pytest.raises(ValueError, match=f"parameter {name.removeprefix('pa_')} .* not {value}"):

@@ -175,3 +175,33 @@ with pycrfsuite.Tagger().open({str(model)!r}) as tagger:
 assert not {{"sklearn", "numba", "crftool.learners"}} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize("algorithm", ["ap", "pa", "arow", "l2sgd"])
+@pytest.mark.parametrize("package", [ours, real])
+def test_no_iterations_give_an_untrained_model(cli, algorithm, package):
+    trainer, tagger = package.Trainer(algorithm, {"max_iterations": 0}, verbose=False), package.Tagger()
+    trainer.append([["a"], ["b"]], ["X", "Y"])
+    trainer.train("model")
+    tagger.open("model")
+    assert (trainer.logparser.iterations, tagger.info().state_features) == ([], {})
+    assert (tagger.labels(), tagger.tag([["a"], ["b"]])) == (["X", "Y"], ["X", "X"])
+
+
+def test_progress_and_a_failure_to_start_reach_their_methods(cli):
+    events = []
+
+    class Listener(ours.Trainer):
+        def on_featgen_progress(self, log, percent):
+            super().on_featgen_progress(log, percent)
+            events.append(percent)
+
+        def on_prepare_error(self, log):
+            super().on_prepare_error(log)
+            events.append("error")
+
+    trainer = Listener()
+    trainer.train("model")
+    trainer.append([["a"], ["b"]], ["X", "Y"])
+    trainer.train("model")
+    assert events == ["error", 0, 100]

@@ -31,7 +31,7 @@ _FEATURES = {
 _C2 = Parameter(1.0, "The coefficient of the L2 penalty.")
 _PASSES = "The most passes over the data."
 _ONLINE = {
-    "max_iterations": Parameter(100, _PASSES, least=1),
+    "max_iterations": Parameter(100, _PASSES),
     "epsilon": Parameter(0.0, "Stop when a pass's mean loss is below this.", most=1),
 }
 
@@ -124,9 +124,14 @@ def settings_of(algorithm: str, given: Mapping[str, Any]) -> Settings:
     return replace(
         _online_settings(algorithm, values),
         sparse=sparsity,
-        iterations=int(values["max_iterations"]),
+        iterations=max(int(values["max_iterations"]), 1),
         tolerance=float(values["epsilon"]),
     )
+
+
+def asks_for_no_pass(algorithm: str, given: Mapping[str, Any]) -> bool:
+    """Whether the model is to be left untrained. Only to L-BFGS does a limit of 0 mean no limit."""
+    return algorithm != "lbfgs" and given.get("max_iterations") == 0
 
 
 def _check_ranges(parameters: Mapping[str, Parameter], values: Mapping[str, Any]) -> None:

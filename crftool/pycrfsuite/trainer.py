@@ -95,24 +95,31 @@ class BaseTrainer:
         if path is not None:
             check_model_output(path)
         if not self._instances.has_any_besides(holdout):
+            self._tell("on_prepare_error", ["Training terminated with error: there are no sequences."])
             return None
         began = time.perf_counter()
-        self._tell("on_start", ["Feature generation", "type: CRF1d"])
+        self._tell("on_start", ["Feature generation"])
+        self._tell("on_featgen_progress", ["type: CRF1d"], 0)
         run = Run(self._instances, settings, holdout)
+        self._tell("on_featgen_progress", ["0....1....2....3....4....5....6....7....8....9....10"], 100)
         record.featgen_num_features = run.training.network.weight_count
         record.featgen_seconds = time.perf_counter() - began
         self._tell("on_featgen_end", [f"Number of features: {record.featgen_num_features}", ""])
         self._tell("on_prepared", [*(f"{name}: {value}" for name, value in self.get_params().items()), ""])
 
         began = time.perf_counter()
-        for iteration in run:
-            record.iterations.append(iteration)
-            self._tell("on_iteration", lines_of(iteration), iteration)
+        if parameters.asks_for_no_pass(self._algorithm, self._given):
+            log.warning("max_iterations is 0, so every weight of the model is 0.")
+            model = run.training.untrained_model()
+        else:
+            for iteration in run:
+                record.iterations.append(iteration)
+                self._tell("on_iteration", lines_of(iteration), iteration)
+            self._tell("on_optimization_end", [f"Stopped, as {run.training.reason}."])
+            model = run.training.model()
         record.training_seconds = time.perf_counter() - began
-        self._tell("on_optimization_end", [f"Stopped, as {run.training.reason}."])
 
         began = time.perf_counter()
-        model = run.training.model()
         if path is not None:
             _save(model, path)
         record.storing_seconds = time.perf_counter() - began
@@ -146,7 +153,10 @@ class Trainer(BaseTrainer):
     def on_start(self, log: str) -> None:
         print(log, end="")
 
-    on_featgen_end = on_prepared = on_optimization_end = on_end = on_start
+    on_featgen_end = on_prepared = on_prepare_error = on_optimization_end = on_end = on_start
+
+    def on_featgen_progress(self, log: str, percent: int) -> None:
+        print(log, end="")
 
     def on_iteration(self, log: str, info: Iteration) -> None:
         print(log, end="")
