@@ -18,6 +18,7 @@ from crftool.pycrfsuite.errors import BadValueError
 from crftool.pycrfsuite.log import TrainingLog
 from crftool.pycrfsuite.tagger import Tagger
 from crftool.system.files import PathLike
+from crftool.tagging.shapes import labelled, sentence_of
 from crftool.text.decoding import RAW
 
 try:
@@ -85,8 +86,9 @@ class CRF(BaseEstimator):  # type: ignore[misc]
             raise BadValueError("give both X_dev and y_dev, or neither")
         trainer, settings = trainer_for(vars(self))
         for group, sequences, labels in ((LEARNED, X, y), (HELD_OUT, X_dev, y_dev)):
-            for xseq, yseq in _paired(sequences, labels):
-                trainer.append(xseq, yseq, group)
+            if group == LEARNED or sequences is not None:
+                for xseq, yseq in labelled(sequences, labels):
+                    trainer.append(xseq, yseq, group)
         model = trainer.learn(settings, HELD_OUT, self.model_filename)
         if model is None:
             raise BadValueError("there are no tokens to learn from")
@@ -97,22 +99,20 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Sequences) -> list[list[str]]:
-        return Predictions(self._needed().predictor.labels(map(list, X)))
+        return Predictions(self._needed().predictor.labels(X))
 
     def predict_single(self, xseq: Sequence[Token]) -> list[str]:
-        return self._needed().predictor.tag(list(xseq))
+        return self._needed().predictor.tag(xseq)
 
     def predict_marginals(self, X: Sequences) -> list[list[dict[str, float]]]:
-        return Predictions(self._needed().predictor.marginals(map(list, X)))
+        return Predictions(self._needed().predictor.marginals(X))
 
     def predict_marginals_single(self, xseq: Sequence[Token]) -> list[dict[str, float]]:
-        return self.predict_marginals([xseq])[0]
+        return self.predict_marginals([sentence_of(xseq)])[0]
 
     def score(self, X: Sequences, y: Labels) -> float:
         """The share of tokens labelled right."""
-        pairs = _paired(self.predict(X), y)
-        if any(len(guess) != len(gold) for guess, gold in pairs):
-            raise BadValueError("every sequence must have the same number of tokens and labels")
+        pairs = labelled(self.predict(X), y)
         return float(np.mean([a == b for guess, gold in pairs for a, b in zip(guess, gold, strict=True)]))
 
     def save(self, path: PathLike, format: str | None = None) -> None:
@@ -195,13 +195,6 @@ class CRF(BaseEstimator):  # type: ignore[misc]
             return fitted
         missing = "" if self.model_filename is None else f", and {self.model_filename} holds no model"
         raise NotFittedError(f"this CRF has not been fitted{missing}; call fit first")
-
-
-def _paired(sequences: Iterable[Any] | None, labels: Labels | None) -> list[tuple[Any, Sequence[str]]]:
-    xs, ys = ([] if each is None else list(each) for each in (sequences, labels))
-    if len(xs) != len(ys):
-        raise BadValueError(f"X and y must have the same sequences, but have {len(xs):,} and {len(ys):,}")
-    return list(zip(xs, ys, strict=True))
 
 
 def _plain(value: Any) -> Any:

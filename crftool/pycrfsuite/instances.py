@@ -9,6 +9,7 @@ from crftool.corpus.dicts import Token, spell
 from crftool.features.dataset import Dataset
 from crftool.features.dicts import DictCollector
 from crftool.pycrfsuite.errors import BadValueError
+from crftool.tagging.shapes import label_sequence_of, sentence_of
 from crftool.text.strings import StringSet, to_text
 
 
@@ -23,8 +24,8 @@ class Instances:
         self._groups: list[int] = []
 
     def append(self, xseq: Iterable[Token], yseq: Iterable[str | bytes], group: int) -> None:
-        tokens = list(xseq)
-        labels = [to_text(label) if isinstance(label, bytes) else label for label in yseq]
+        tokens = list(sentence_of(xseq))
+        labels = [to_text(label) if isinstance(label, bytes) else label for label in label_sequence_of(yseq)]
         if len(tokens) != len(labels):
             counts = f"there are {len(tokens)} tokens and {len(labels)} labels"
             raise BadValueError(f"a sequence must have the same number of each, but {counts}")

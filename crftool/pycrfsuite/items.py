@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from crftool.corpus.dicts import Token, flat
+from crftool.tagging.shapes import sentence_of
 from crftool.text.strings import to_text
 
 
@@ -10,7 +11,7 @@ class ItemSequence:
     """Each item is a token as corpus/dicts.py describes it."""
 
     def __init__(self, pyseq: Iterable[Token]) -> None:
-        self._tokens = [flat(token) for token in pyseq]
+        self._tokens = [flat(token) for token in sentence_of(pyseq)]
 
     def items(self) -> list[dict[str, float]]:
         return [{to_text(name): value for name, value in token.items()} for token in self._tokens]

@@ -4,7 +4,6 @@ import os
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 
@@ -14,7 +13,13 @@ from crftool.features.dicts import DictCollector
 from crftool.kernels.text.marshalled import Spelled
 from crftool.lazy import cached_property
 from crftool.model_files import crfsuite
-from crftool.model_files.catalogue import is_model_file, load_model, model_bytes, model_of_bytes
+from crftool.model_files.catalogue import (
+    is_model_file,
+    load_model,
+    model_bytes,
+    model_of_bytes,
+    open_model_file,
+)
 from crftool.models.model import Model
 from crftool.pycrfsuite.dump import ParsedDump
 from crftool.pycrfsuite.errors import BadStateError, BadValueError
@@ -22,6 +27,7 @@ from crftool.settings import CRFSUITE
 from crftool.system.files import PathLike, check_output, writing
 from crftool.tagging.dicts import DictPredictor
 from crftool.tagging.scored import ScoredSentence
+from crftool.tagging.shapes import label_sequence_of, sentence_of
 from crftool.text.decoding import RAW
 from crftool.text.strings import to_bytes
 
@@ -43,7 +49,6 @@ class _Sequence:
 
     @cached_property
     def scored(self) -> ScoredSentence:
-        self._predictor.model.check_file()
         collector = DictCollector(self._predictor.model.features.nodes, add=False)
         collector.append(self._spelled)
         return next(self._predictor.decoder.sentences(collector.dataset()))
@@ -64,7 +69,7 @@ class Tagger:
     def open(self, name: PathLike | bytes) -> "closing[Tagger]":
         """Also opens crftool's own format, which processes share."""
         path = os.fsdecode(name)
-        with Path(path).open("rb") as file:
+        with open_model_file(path) as file:
             data = file.read() if crfsuite.recognise(file.peek()) else None
         return self._open(data, path)
 
@@ -96,17 +101,17 @@ class Tagger:
 
     def set(self, xseq: Iterable[Token]) -> None:
         """The sequence that `tag()`, `probability` and `marginal` are about."""
-        self._sequence = _Sequence(self._opened(), spell(list(xseq)))
+        self._sequence = _Sequence(self._opened(), spell(list(sentence_of(xseq))))
 
     def tag(self, xseq: Iterable[Token] | None = None) -> list[str]:
         if xseq is None:
             return self._current().labels()
-        sequence = self._sequence = _Sequence(self._opened(), spell(list(xseq)))
+        sequence = self._sequence = _Sequence(self._opened(), spell(list(sentence_of(xseq))))
         return sequence.labels()
 
     def probability(self, yseq: Sequence[str]) -> float:
         sequence = self._current()
-        path = np.array([self._number_of(label) for label in yseq], np.int32)
+        path = np.array([self._number_of(label) for label in label_sequence_of(yseq)], np.int32)
         if len(path) != sequence.length:
             raise BadValueError(f"the sequence has {sequence.length} items, but there are {len(path)} labels")
         if self._opened().model.labels.is_enriched:

@@ -12,6 +12,7 @@ from crftool.kernels.text.marshalled import Spelled
 from crftool.tagging.constraints import Constraints
 from crftool.tagging.decoder import Decoder
 from crftool.tagging.request import Request
+from crftool.tagging.shapes import sentence_of, sentences_of, sequences_of
 from crftool.tagging.shortcut import Shortcut
 from crftool.text.column import Column
 
@@ -45,6 +46,7 @@ class Predictor:
 
     def tag(self, sentence: Sentence) -> list[str]:
         """The labels of one sentence, with the least delay."""
+        sentence = sentence_of(sentence)
         is_short = self._shortcut and 0 < len(sentence) <= self._shortcut.most_tokens
         spelled = self._encoder.spell(sentence) if is_short else None
         return (spelled and self.by_shortcut(spelled)) or self.labels([sentence])[0]
@@ -94,7 +96,7 @@ class Predictor:
         self, sentences: Iterable[Sentence], count: int, constrain: Iterable[GivenLabels] | None = None
     ) -> list[list[ScoredPath]]:
         self.decoder.need_probabilities("nbest")
-        sentences = list(sentences)
+        sentences = sentences_of(sentences)
         count = Request(paths=count).paths
         if self.model.shape.are_examples and any(len(sentence) > 1 for sentence in sentences):
             raise OptionError(
@@ -116,15 +118,16 @@ class Predictor:
         self, sentences: list[Sentence], constrain: Iterable[GivenLabels] | None
     ) -> tuple[Dataset, Constraints | None]:
         """What the decoder takes. Some sentence must have tokens."""
-        self.model.check_file()
         data = self._encoder.encode(list(filter(len, sentences)))
-        return data, None if constrain is None else self._constraints(sentences, list(constrain))
+        return data, None if constrain is None else self._constraints(sentences, constrain)
 
-    def _constraints(self, sentences: list[Sentence], constrain: list[GivenLabels]) -> Constraints:
+    def _constraints(self, sentences: list[Sentence], constrain: Iterable[GivenLabels]) -> Constraints:
+        expected = "constrain must be a list with a label, or None, for each token"
+        constrain = sequences_of(constrain, expected)
         labels = ["" if label is None else label for label in chain.from_iterable(constrain)]
-        fits = list(map(len, constrain)) == list(map(len, sentences)) and str not in map(type, constrain)
+        fits = list(map(len, constrain)) == list(map(len, sentences))
         if not fits or not all(isinstance(label, str) for label in labels):
-            raise InputError("constrain must be a list with a label, or None, for each token")
+            raise InputError(expected)
 
         def error(cause: str, token: int) -> InputError:
             return InputError(cause, PROGRAM, token + 1)
@@ -137,6 +140,6 @@ class Predictor:
         constrain: Iterable[GivenLabels] | None,
         answer: Callable[[Dataset, Constraints | None], list[Answer]],
     ) -> list[list[Answer]]:
-        sentences = list(sentences)
+        sentences = sentences_of(sentences)
         offsets = [0, *accumulate(map(len, sentences))]
         return grouped(answer(*self.problem(sentences, constrain)) if offsets[-1] else [], offsets)

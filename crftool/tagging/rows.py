@@ -16,6 +16,7 @@ from crftool.features.feature_map import FEW_TOKENS
 from crftool.kernels.text.marshalled import Spelled
 from crftool.models.model import Model
 from crftool.tagging.fit import expectation_of, fitted
+from crftool.tagging.shapes import RowCheck
 
 SEQUENCES = {list, tuple}
 
@@ -28,9 +29,11 @@ class RowEncoder:
 
     def __init__(self, model: Model) -> None:
         self._model = model
+        self._row_check = RowCheck(model)
         self._sources: dict[int, dict[int, int]] = {}  # by width: where rows have each column that is read
 
     def sentences(self, sentences: Sequence[Sequence[Row]]) -> Sentences:
+        self._row_check.check(next(filter(len, sentences), ()))
         rows = program.to_tag(sentences, expectation_of(self._model, Purpose.TAG))
         return rows.as_examples() if self._model.shape.are_examples else rows
 
@@ -61,6 +64,7 @@ class RowEncoder:
 
     def _plain_cells(self, rows: Sequence[Any]) -> Cells | None:
         """None unless the rows are like earlier ones."""
+        self._row_check.check(rows)
         columns = _columns_of(rows)
         sources = self._sources.get(len(columns))
         if sources is None or self._may_be_stray_labels(columns, sources):

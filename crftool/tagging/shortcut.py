@@ -55,7 +55,6 @@ class Shortcut(threading.local):
         tokens = len(spelled.starts) - 1
         if tokens > self.most_tokens or len(spelled.bounds) > MOST_ATTRIBUTES:
             return None
-        self._model.check_file()
         self._find_path(spelled)
         outputs = self._model.labels.outputs
         return [outputs[state] for state in self._path[:tokens].tolist()]
