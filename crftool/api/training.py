@@ -103,10 +103,7 @@ def program_inputs(
 ) -> Inputs:
     if partial is not None:
         reading = replace(reading, partial=tuple(sources_of(partial)))
-    initial = None
-    if init is not None:
-        initial = tagger_of(init, reading.encoding)._model
-        initial.check_file()
+    initial = None if init is None else tagger_of(init, reading.encoding)._model
     return Inputs(
         corpus=sources_of(corpus),
         reading=reading,

@@ -6,8 +6,7 @@ import gc
 import logging
 import os
 import sys
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NoReturn
 
 import click
@@ -15,6 +14,7 @@ import click
 from crftool.cli import signals
 from crftool.errors import CrftoolError
 from crftool.safe_text import printable
+from crftool.system import snapshots
 
 BROKEN_PIPE = 141
 
@@ -81,6 +81,7 @@ def run_and_exit(command: click.Command) -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(OSError):
             stream.flush()
+    snapshots.release_all()
     # An orderly exit would wait for threads that are still in a kernel, and take numba apart piece by piece.
     os._exit(status)
 
@@ -100,27 +101,44 @@ def _fill_closed_streams() -> None:
 
 
 def _check_repeats(command: click.Command, arguments: list[str]) -> None:
-    """click would drop all but an option's last value. So does CRF++, whose commands therefore only warn."""
-    context = click.Context(
-        command, info_name=command.name, resilient_parsing=True, **command.context_settings
-    )
+    """Refuse an option that is given twice, since click would drop all but its last value.
+
+    CRF++ drops them too, so its commands only warn.
+    """
+    context = click.Context(command, info_name=command.name, **command.context_settings)
     chosen = (
         command.get_command(context, arguments[0]) if isinstance(command, click.Group) and arguments else None
     )
     if chosen:
-        context = click.Context(chosen, context, chosen.name, resilient_parsing=True)
-    _, _, given = context.command.make_parser(context).parse_args(arguments[1:] if chosen else arguments[:])
-    for option, count in Counter(given).items():
-        if count > 1 and isinstance(option, click.Option) and not option.multiple:
-            if option.is_flag and not {*option.secondary_opts} & {*arguments}:
-                continue
-            if chosen:
-                raise click.UsageError(
-                    f"{' / '.join(option.opts)} is given {count} times; give it once.", context
-                )
-            logging.getLogger(__name__).warning(
-                "%s is given %d times; the last counts", option.opts[0], count
+        context = click.Context(chosen, context, chosen.name)
+    for option, count in _repeats(context.command, arguments[1:] if chosen else arguments):
+        if chosen:
+            raise click.UsageError(
+                f"{' / '.join(option.opts)} is given {count} times; give it once.", context
             )
+        logging.getLogger(__name__).warning("%s is given %d times; the last counts", option.opts[0], count)
+
+
+def _repeats(command: click.Command, arguments: list[str]) -> Iterator[tuple[click.Option, int]]:
+    """Yield each option whose repetition loses a value, and how often it is given."""
+    options = [each for each in command.params if isinstance(each, click.Option)]
+    # The arguments are parsed by a twin of the command, whose options keep all their values.
+    twins: list[click.Parameter] = []
+    for k, option in enumerate(options):
+        if option.is_flag:
+            twins.append(click.Option([*option.opts, f"given{k}"], count=True))
+        else:
+            twins.append(click.Option([*option.opts, f"given{k}"], multiple=True))
+        if option.secondary_opts:
+            twins.append(click.Option([*option.secondary_opts, f"negated{k}"], count=True))
+    twin = click.Command(command.name, params=twins, add_help_option=False)
+    values = twin.make_context(command.name, list(arguments), resilient_parsing=True).params
+    for k, option in enumerate(options):
+        given, negated = values[f"given{k}"], values.get(f"negated{k}")
+        if option.is_flag and given and negated:
+            yield option, given + negated
+        elif not option.is_flag and not option.multiple and len(given or ()) > 1:
+            yield option, len(given)
 
 
 def _help_if_group(command: click.Command) -> list[str]:

@@ -2,14 +2,15 @@
 
 import struct
 import zipfile
+import zlib
 from collections.abc import Mapping
 from typing import BinaryIO
 
 import numpy as np
 
 from crftool.arrays import CACHE_LINE, Array
-from crftool.model_files.checks import DamageError, damage_if, require
-from crftool.system.mapped_file import MappedFile
+from crftool.model_files.checks import damage_if, require
+from crftool.system.mapped_file import bytes_of
 
 LOCAL_HEADER = struct.Struct("<26xHH")  # it ends in the lengths of the name and of the extra fields
 EXTRA_FIELD = struct.Struct("<HH")  # its kind and its length
@@ -39,9 +40,11 @@ def write_archive(arrays: Mapping[str, Array], file: BinaryIO) -> None:
 
 class Archive:
     def __init__(self, file: BinaryIO) -> None:
-        self.file = MappedFile(file)
         with damage_if(zipfile.BadZipFile, NotImplementedError, ValueError):
             self._members = {member.filename: member for member in zipfile.ZipFile(file).infolist()}
+        checksums = np.array([member.CRC for member in self._members.values()], np.uint32)
+        self._bytes = bytes_of(file, zlib.crc32(checksums.data))
+        self.file = None
 
     def __contains__(self, name: str) -> bool:
         return name in self._members
@@ -49,13 +52,13 @@ class Archive:
     def array(self, name: str, dtype: str) -> Array:
         require(name in self, f"{name} is missing")
         member = self._members[name]
-        whole = self.file.bytes
+        whole = self._bytes
         require(member.compress_type == zipfile.ZIP_STORED, f"{name} is compressed")
         require(0 <= member.header_offset <= len(whole) - LOCAL_HEADER.size, f"{name} is outside the file")
         require(member.file_size % np.dtype(dtype).itemsize == 0, f"{name} ends within a number")
         after_header = member.header_offset + LOCAL_HEADER.size
         start = after_header + sum(LOCAL_HEADER.unpack_from(whole.data, member.header_offset))
-        content = self.file.part(start, member.file_size, member.CRC)
-        if content is None:
-            raise DamageError(f"{name} fails its CRC")
+        content = whole[start : start + member.file_size]
+        is_intact = len(content) == member.file_size and zlib.crc32(content.data) == member.CRC
+        require(is_intact, f"{name} fails its CRC")
         return np.require(content.view(dtype), requirements="A")

@@ -23,6 +23,14 @@ from support import CASES, COMMAND, SMALL, TEST, TRAIN, start, write
 ENDLESS = ["learn", "-t", "chunking", "-c", TRAIN, "--learner", "sgd", "--iter", "1000000"]
 
 
+@pytest.fixture(autouse=True)
+def heeding_ctrl_c():
+    """A background job starts with SIGINT ignored, and so would the commands that run in this process."""
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, earlier)
+
+
 def wait_for(stream, beginning):
     assert any(line.startswith(beginning) for line in stream)
 
@@ -223,3 +231,22 @@ def test_an_output_that_cannot_work_gives_one_line(cli, chunker, ending, cause):
     assert (finished.returncode, finished.stderr.count(b"\n")) == (1, 1)
     assert cause in finished.stderr.decode()
     assert Path("in").read_bytes() == TEST.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("options", "count"),
+    [
+        (["--l2=1", "--l2", "2", "--l2=3"], 3),
+        (["-qf2", "--min-count", "3"], 2),
+        (["--header", "--header", "--no-header"], 3),
+    ],
+    ids=str,
+)
+def test_repeats_are_counted_in_any_spelling(cli, options, count):
+    assert f"given {count} times" in cli.refused("learn", "-c", TEST, *options)
+
+
+def test_a_value_that_looks_like_an_option_is_no_repeat(cli, chunker):
+    write("-m", TEST.read_bytes())
+    cli.ok("tag", "-m", chunker, "-o", "-o", "--", "-m")
+    assert Path("-o").is_file()
