@@ -8,7 +8,7 @@ from crftool.api.sources import Corpus, only_reading, sources_of
 from crftool.api.tagger import Tagger, tagger_of
 from crftool.errors import OptionError
 from crftool.evaluation import comparison
-from crftool.settings import DISAGREEMENTS, whole_number
+from crftool.settings import DISAGREEMENTS, Settings, whole_number
 from crftool.system.files import PathLike
 
 
@@ -18,6 +18,7 @@ def compare(
     *,
     by: str | None = None,
     disagreements: int = DISAGREEMENTS,
+    threads: int | None = None,
     **options: Any,
 ) -> comparison.Comparison:
     """Score the models on a labelled corpus, and each later one against the first. Options are `eval`'s."""
@@ -25,5 +26,6 @@ def compare(
     if isinstance(models, str | os.PathLike | Tagger) or len(models) < 2:
         raise OptionError("compare takes a list of two models or more")
     shown = whole_number("disagreements", disagreements, least=0)
-    taggers = [tagger_of(model, reading.encoding) for model in models]
-    return comparison.compare([each._labeller for each in taggers], sources_of(corpus), reading, by, shown)
+    threads = Settings(threads=threads).thread_count
+    labellers = [tagger_of(model, reading.encoding)._labeller for model in models]
+    return comparison.compare(labellers, sources_of(corpus), reading, by, shown, threads)

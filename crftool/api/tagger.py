@@ -11,10 +11,10 @@ from crftool.corpus.notes import announce
 from crftool.corpus.open_file import Purpose
 from crftool.corpus.places import PROGRAM
 from crftool.corpus.spans import Span, spans_of
-from crftool.errors import InputError, OptionError
+from crftool.errors import OptionError
 from crftool.model_files.catalogue import load_model, model_bytes, model_of_bytes, save_model
 from crftool.models.model import Model
-from crftool.settings import BY_CHARACTERS, PRUNE_BELOW
+from crftool.settings import BY_CHARACTERS, PRUNE_BELOW, Settings
 from crftool.system.files import PathLike
 from crftool.tagging.chunks import Chunk, by_sentence, joiner_of
 from crftool.tagging.dicts import DictEncoder
@@ -22,6 +22,7 @@ from crftool.tagging.fit import expectation_of
 from crftool.tagging.labeller import Labeller
 from crftool.tagging.predictor import GivenLabels, Predictor, ScoredPath
 from crftool.tagging.rows import RowEncoder
+from crftool.tagging.shapes import ShapeError, sentence_of, sentences_of
 from crftool.text.decoding import canonical_encoding
 
 if TYPE_CHECKING:
@@ -62,7 +63,7 @@ class Tagger:
         """The best path or, if `posterior`, each token's most probable label."""
         if constrain is None and not posterior:
             return self._predictor.tag(sentence)
-        return self._predictor.labels([sentence], _batch_of(constrain), posterior)[0]
+        return self._predictor.labels([sentence_of(sentence)], _batch_of(constrain), posterior)[0]
 
     def tag_batch(
         self,
@@ -77,7 +78,7 @@ class Tagger:
         self, sentence: Sentence, *, constrain: GivenLabels | None = None
     ) -> list[dict[str, float]]:
         """For each token, each label's probability."""
-        return self.marginals_batch([sentence], constrain=_batch_of(constrain))[0]
+        return self.marginals_batch([sentence_of(sentence)], constrain=_batch_of(constrain))[0]
 
     def marginals_batch(
         self, sentences: Iterable[Sentence], *, constrain: Iterable[GivenLabels] | None = None
@@ -86,7 +87,7 @@ class Tagger:
 
     def nbest(self, sentence: Sentence, n: int, *, constrain: GivenLabels | None = None) -> list[ScoredPath]:
         """The n best paths, or as many as there are, the best first."""
-        return self.nbest_batch([sentence], n, constrain=_batch_of(constrain))[0]
+        return self.nbest_batch([sentence_of(sentence)], n, constrain=_batch_of(constrain))[0]
 
     def nbest_batch(
         self, sentences: Iterable[Sentence], n: int, *, constrain: Iterable[GivenLabels] | None = None
@@ -95,19 +96,19 @@ class Tagger:
 
     def top(self, sentence: Sentence, k: int) -> list[list[str]]:
         """Each token's k best labels, the best first."""
-        return self.top_batch([sentence], k)[0]
+        return self.top_batch([sentence_of(sentence)], k)[0]
 
     def top_batch(self, sentences: Iterable[Sentence], k: int) -> list[list[list[str]]]:
         return self._predictor.top(sentences, k)
 
     def chunks(self, sentence: Sentence, *, constrain: GivenLabels | None = None) -> list[Chunk]:
         """Those of the best path, each with the probability that just those tokens form such a chunk."""
-        return self.chunks_batch([sentence], constrain=_batch_of(constrain))[0]
+        return self.chunks_batch([sentence_of(sentence)], constrain=_batch_of(constrain))[0]
 
     def chunks_batch(
         self, sentences: Iterable[Sentence], *, constrain: Iterable[GivenLabels] | None = None
     ) -> list[list[Chunk]]:
-        sentences = list(sentences)
+        sentences = sentences_of(sentences)
         if not any(map(len, sentences)):
             return [[] for _ in sentences]
         _, chunks = self._predictor.decoder.chunks(
@@ -122,6 +123,7 @@ class Tagger:
         """For each token, its label, the runner-up, and the attributes that set them apart most."""
         from crftool.inspection.explanation import explain
 
+        sentence = sentence_of(sentence)
         explained = explain(self._labeller, self._rows.sentences([sentence]), top) if len(sentence) else ()
         return [token for tokens in explained for token in tokens]
 
@@ -152,19 +154,26 @@ class Tagger:
         sentences, tokens = segmented.of_raw_lines(texts, PROGRAM, 1 + np.arange(len(texts)))
         return segmented.words_of(texts, tokens, self._labeller.tagging(sentences))
 
-    def evaluate(self, corpus: Corpus, by: str | None = None, **options: Any) -> "Scores":
+    def evaluate(
+        self, corpus: Corpus, by: str | None = None, *, threads: int | None = None, **options: Any
+    ) -> "Scores":
         """Score the model on a labelled corpus, given as for `train`. Options are those of `eval`."""
         from crftool.evaluation.files import evaluate_model
 
-        evaluation, notes = evaluate_model(
-            self._labeller, sources_of(corpus), only_reading("evaluate", options), by
-        )
+        reading = only_reading("evaluate", options)
+        threads = Settings(threads=threads).thread_count
+        evaluation, notes = evaluate_model(self._labeller, sources_of(corpus), reading, by, threads)
         announce(notes)
         return evaluation.scores()
 
-    def pruned(self, threshold: float = PRUNE_BELOW) -> "Tagger":
-        """A smaller model, without the weights that are under that size."""
-        return Tagger(self._model.pruned(threshold))
+    def pruned(self, threshold: float = PRUNE_BELOW, *, largest_value: float | None = None) -> "Tagger":
+        """A smaller model, without the weights that change no score by as much as the threshold.
+
+        `largest_value` bounds the features' values, for a model that does not record them.
+        """
+        from crftool.models.pruning import pruned
+
+        return Tagger(pruned(self._model, threshold, largest_value))
 
     def save(self, path: PathLike, format: str | None = None, encoding: str | None = None) -> None:
         """As `crftool convert` does: in "native", "crfpp", "crfpp-text" or "crfsuite" format."""
@@ -180,9 +189,9 @@ def _batch_of(constrain: GivenLabels | None) -> list[GivenLabels] | None:
 
 
 def _checked_texts(texts: Iterable[str]) -> list[str]:
-    checked = list(texts)
-    if isinstance(texts, str) or not all(isinstance(text, str) for text in checked):
-        raise InputError("a text must be one string, and a batch a list of them")
+    checked = list(texts) if isinstance(texts, Iterable) and not isinstance(texts, str) else None
+    if checked is None or not all(isinstance(text, str) for text in checked):
+        raise ShapeError("a text must be one string, and a batch a list of them")
     return checked
 
 

@@ -15,13 +15,19 @@ LONGEST_TEXT = 300  # characters of a sentence, in the report for people
 
 
 def print_comparison(
-    paths: Sequence[str], file: str, reading: "Reading", unit: str | None, shown: int, as_json: bool
+    paths: Sequence[str],
+    file: str,
+    reading: "Reading",
+    unit: str | None,
+    shown: int,
+    threads: int,
+    as_json: bool,
 ) -> None:
     from crftool.evaluation.comparison import compare
     from crftool.tagging.labeller import Labeller
 
     labellers = [Labeller(options.open_model(path, reading.encoding)) for path in paths]
-    comparison = compare(labellers, [file], reading, unit, shown)
+    comparison = compare(labellers, [file], reading, unit, shown, threads)
     if as_json:
         console.write_json({"models": list(paths), **_plain(vars(comparison))})
     else:

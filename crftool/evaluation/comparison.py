@@ -67,12 +67,17 @@ class Comparison:
 
 
 def compare(
-    labellers: Sequence[Labeller], sources: Sequence[Source], reading: Reading, unit: str | None, shown: int
+    labellers: Sequence[Labeller],
+    sources: Sequence[Source],
+    reading: Reading,
+    unit: str | None,
+    shown: int,
+    threads: int,
 ) -> Comparison:
     for source in sources:
         if isinstance(source, str) and not can_be_read_again(source):
             raise OptionError("each model reads the labelled text anew, so it must be in a file; name one")
-    results = [_Result(labeller, sources, reading, unit) for labeller in labellers]
+    results = [_Result(labeller, sources, reading, unit, threads) for labeller in labellers]
     bounds = _passages(results)
     announce(dict.fromkeys(note for result in results for note in result.notes))
     if len(bounds) - 1 < FEW_PASSAGES:
@@ -107,7 +112,7 @@ class _Result:
     """One model's reading of the file, and how it fared."""
 
     def __init__(
-        self, labeller: Labeller, sources: Sequence[Source], reading: Reading, unit: str | None
+        self, labeller: Labeller, sources: Sequence[Source], reading: Reading, unit: str | None, threads: int
     ) -> None:
         self.label_columns: set[str | int] = set()
         batches: list[Sentences] = []
@@ -117,7 +122,9 @@ class _Result:
             self.label_columns.add(batch.layout.name_of(batch.layout.label) or batch.layout.label)
             batches.append(replace(batch, columns=(batch.words,), layout=Layout(), original=None))
 
-        evaluation, self.notes = evaluate_model(labeller, sources, reading, unit, on_batch=keep_words)
+        evaluation, self.notes = evaluate_model(
+            labeller, sources, reading, unit, threads, on_batch=keep_words
+        )
         self.scores = evaluation.scores()
         self._outcomes = list(evaluation.outcomes())
         self.text = Sentences.chain(batches)

@@ -18,13 +18,20 @@ from crftool.kernels.lattices.gold import UNKNOWN
 from crftool.labels.chunks import Chunking, Chunks
 from crftool.models.model import Model
 from crftool.tagging.fit import check_gold
-from crftool.tagging.labeller import Labeller
 from crftool.text.column import Column
 from crftool.text.strings import StringSet
 
 EXAMPLES = 3  # of each confusion
 CONTEXT = 2  # tokens on either side of an example
 STRAY_COUNT = 2  # a label without a role that occurs no more often is probably a slip
+
+
+class Prediction(NamedTuple):
+    """Labelled sentences, with the numbers of the labels that a model gives them."""
+
+    sentences: Sentences
+    best: Ids  # [N]
+    ranked: Ids | None  # [N, K] each token's best labels, if they were asked for
 
 
 class Outcome(NamedTuple):
@@ -131,17 +138,15 @@ class Evaluation:
             known_labels(sentences, predicted.values.as_texts()), predicted, sentences.offsets, sentences
         )
 
-    def add_tagging(self, labeller: Labeller, sentences: Sentences, top: int | None = None) -> None:
-        """Tag labelled sentences, and count the result."""
-        labels = labeller.model.labels
-        predicted = labeller.best_labels(sentences)
+    def add_prediction(self, model: Model, prediction: Prediction) -> None:
+        sentences, best, ranked = prediction
+        labels = model.labels
         if not self._pairs:
-            check_gold(labeller.model, sentences)
+            check_gold(model, sentences)
         sentences.check_filled()
         gold = known_labels(sentences, labels.names)
-        self.add(gold, Column.of_numbers(labels.names, predicted), sentences.offsets, sentences)
-        if top is not None:
-            ranked = labeller.top_labels(sentences, top)
+        self.add(gold, Column.of_numbers(labels.names, best), sentences.offsets, sentences)
+        if ranked is not None:
             self.top = ranked.shape[1]
             self.top_hits += int((ranked == sentences.labels.numbered(labels.numbers)[:, None]).sum())
 

@@ -7,10 +7,13 @@ from crftool.corpus.open_file import Expectation, Purpose
 from crftool.corpus.reader import Reader
 from crftool.corpus.reading import Reading, Source
 from crftool.corpus.sentences import Sentences
-from crftool.evaluation.counting import Evaluation
+from crftool.evaluation.counting import Evaluation, Prediction
 from crftool.safe_text import quoted
+from crftool.system.threads import pipeline
 from crftool.tagging.fit import expectation_of
 from crftool.tagging.labeller import Labeller
+
+FEW_TOKENS = 1_000  # A smaller batch is not worth handing to another thread.
 
 Evaluated = tuple[Evaluation, list[Note]]  # and what there is to say of the files
 
@@ -20,17 +23,26 @@ def evaluate_model(
     sources: Sequence[Source],
     reading: Reading,
     unit: str | None,
+    threads: int,
     top: int | None = None,
     on_batch: Callable[[Sentences], None] = lambda _: None,
 ) -> Evaluated:
+    """Score a model. Batches are tagged on that many threads, and counted in order."""
     evaluation = Evaluation.of(labeller.model, unit, reading.outside)
     expected = expectation_of(labeller.model, Purpose.SCORE)
+
+    def predict(batch: Sentences) -> Prediction:
+        best = labeller.best_labels(batch)
+        return Prediction(batch, best, None if top is None else labeller.top_labels(batch, top))
+
+    def count(prediction: Prediction) -> None:
+        evaluation.add_prediction(labeller.model, prediction)
+        on_batch(prediction.sentences)
+
     notes: list[Note] = []
     for source in sources:
         reader = Reader(source, reading, expected)
-        for batch in filter(len, reader):
-            evaluation.add_tagging(labeller, batch, top)
-            on_batch(batch)
+        pipeline(filter(len, reader), predict, count, threads, lambda batch: batch.tokens < FEW_TOKENS)
         notes += reader.notes()
     _check_scored(evaluation, reader)
     return evaluation, [*notes, *_strays(evaluation)]

@@ -37,6 +37,11 @@ class JointEmbedding(Linear):
         multiply(sums, tokens, dimensions, dimensions, 1, layers["columns"].ravel(), stride, scores)
         return scores
 
+    @staticmethod
+    def gains(layers: Layers, node_width: int) -> Floats:
+        gains: Floats = np.abs(layers["labels"]).max(axis=0)
+        return gains
+
     def initial_weights(self, random: np.random.Generator) -> Floats:
         """Attributes start at the origin, so that one which training never corrects adds no noise."""
         weights = zeros(self.size)

@@ -13,6 +13,7 @@ from crftool.models.linear import Layers, Linear, Shapes
 from crftool.settings import Settings
 
 DEFAULT_UNITS = 32
+STEEPEST_SLOPE = 0.25  # of the logistic function
 
 
 class HiddenLayer(Linear):
@@ -37,6 +38,11 @@ class HiddenLayer(Linear):
         multiply(sums, tokens, units, units, 1, layers["output"].ravel(), stride, scores.ravel())
         scores += layers["label_bias"]
         return scores.ravel()
+
+    @staticmethod
+    def gains(layers: Layers, node_width: int) -> Floats:
+        gains: Floats = STEEPEST_SLOPE * np.abs(layers["output"]).max(axis=1)
+        return gains
 
     def initial_weights(self, random: np.random.Generator) -> Floats:
         weights = zeros(self.size)

@@ -53,6 +53,11 @@ class Linear:
         """Node scores [tokens, P] from the sums of attribute rows, which it may overwrite."""
         return sums
 
+    @staticmethod
+    def gains(layers: Layers, node_width: int) -> Floats:
+        """For each place in a node row, the most that a label's score changes when its sum changes by 1."""
+        return np.ones(node_width, np.float32)
+
     @property
     def size(self) -> int:
         return self.structure.size + sum(_padded_size(shape) for shape in self.shapes.values())

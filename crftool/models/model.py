@@ -8,15 +8,13 @@ import numpy as np
 
 from crftool.arrays import Floats, Offsets
 from crftool.corpus.shape import RowShape
-from crftool.errors import ModelError, OptionError
+from crftool.errors import ModelError
 from crftool.features.dataset import Dataset
 from crftool.features.feature_map import FeatureMap
 from crftool.features.template import NODE
-from crftool.kernels.text.strings import ABSENT
 from crftool.labels.label_set import LabelSet
 from crftool.models.table import WeightTable
 from crftool.models.window import WindowLayer
-from crftool.system.mapped_file import MappedFile
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,17 +27,13 @@ class Model:
     layers: Mapping[str, Floats] = field(default_factory=dict)  # what the type has besides
     shape: RowShape = field(default_factory=RowShape)
     training: Mapping[str, Any] = field(default_factory=dict)  # how it was made, for people to read
-    file: MappedFile | None = None  # in which the arrays lie
+    file: None = None
     window: WindowLayer | None = None  # of a neural model with word vectors, whose other weights are linear
-
-    def __getstate__(self) -> dict[str, Any]:
-        self.check_file()
-        return vars(self) | {"file": None}
+    # [A] The largest size of each given node attribute's values in training: at least 1, or 0 if unknown.
+    largest_values: Floats | None = None
 
     def check_file(self) -> None:
-        """Before the arrays are used."""
-        if self.file:
-            self.file.check_unchanged()
+        pass
 
     def table(self, kind: str) -> WeightTable:
         return self.nodes if kind == NODE else self.edges
@@ -61,33 +55,27 @@ class Model:
 
     def in_hash_order(self) -> "Model":
         """Fit to hand out. The order in which training met the attributes would spell the text."""
-        self.check_file()
         nodes, edges = self.features.nodes.hash_order(), self.features.edges.hash_order()
-        return self._with_tables((self.nodes.take(nodes), nodes), (self.edges.take(edges), edges))
+        return self.with_tables((self.nodes.take(nodes), nodes), (self.edges.take(edges), edges))
 
     def without_zeros(self) -> "Model":
         """The same model, less the weights that are zero and the attributes that have no other."""
-        return self._with_tables(*(table.only(table.weights != 0) for table in (self.nodes, self.edges)))
+        return self.with_tables(*(table.only(table.weights != 0) for table in (self.nodes, self.edges)))
 
-    def pruned(self, threshold: float) -> "Model":
-        """Likewise, less the weights that are smaller in size than the threshold."""
-        if not 0 < threshold < np.inf:
-            raise OptionError(f"the size under which weights are pruned must be above 0, not {threshold:g}")
-        self.check_file()
-        large_nodes, large_edges = (np.abs(table.weights) >= threshold for table in (self.nodes, self.edges))
-        if self.window:  # the attributes that it reads must stay
-            large_nodes[self.nodes.firsts()[self.window.rows != ABSENT]] = True
-        tables = self.nodes.only(large_nodes), self.edges.only(large_edges)
-        pruned = self._with_tables(*((table.densified_if_smaller(), kept) for table, kept in tables))
-        if not pruned.attribute_count:
-            raise OptionError(f"pruning at {threshold:g} would leave no weight; give a smaller size")
-        return replace(pruned, training={**self.training, "pruned": threshold})
+    def known_largest_values(self) -> Floats:
+        """Return `largest_values`, also for a model that records none. A template's values are all 1."""
+        if self.largest_values is not None:
+            return self.largest_values
+        return np.full(self.nodes.count, 0 if self.features.template.takes_attributes else 1, np.float32)
 
-    def _with_tables(self, nodes: tuple[WeightTable, Offsets], edges: tuple[WeightTable, Offsets]) -> "Model":
-        """Each table comes with the present numbers of its attributes."""
+    def with_tables(self, nodes: tuple[WeightTable, Offsets], edges: tuple[WeightTable, Offsets]) -> "Model":
+        """Return the model with other tables, each given with the present numbers of its attributes."""
         (node_table, node_numbers), (edge_table, edge_numbers) = nodes, edges
         features = self.features.restricted(node_numbers, edge_numbers)
         window = self.window.take(node_numbers) if self.window else None
         if (len(features.nodes), len(features.edges)) != (node_table.count, edge_table.count):
             raise ModelError("the model is damaged (an attribute is listed twice); copy or train it again")
-        return replace(self, features=features, nodes=node_table, edges=edge_table, window=window, file=None)
+        values = None if self.largest_values is None else self.largest_values[node_numbers]
+        return replace(
+            self, features=features, nodes=node_table, edges=edge_table, window=window, largest_values=values
+        )

@@ -1,28 +1,20 @@
 """What a run puts in its checkpoint, and how the same run carries on from there."""
 
 import functools
-import hashlib
-import json
 import logging
 from collections.abc import Callable
 from dataclasses import asdict
 
-from crftool.arrays import Array, Floats, zeros
+from crftool.arrays import Floats, zeros
 from crftool.errors import CrftoolError
 from crftool.learners.interface import Pass
 from crftool.learners.journal import Journal
-from crftool.preparation.held_out import HeldOut
-from crftool.preparation.task import AnyTask
-from crftool.settings import Settings
 from crftool.training.checkpoint import Checkpoint
 from crftool.training.plan import Plan
 from crftool.training.relay import Leg, Relay
 from crftool.training.step import Step
 
 log = logging.getLogger(__name__)
-
-VERSION = 1  # of what learners keep, and of how weights are laid out
-FREE_TO_DIFFER = ("threads", "memory", "iterations", "patience", "tolerance")
 
 
 class Bookmark:
@@ -80,29 +72,3 @@ class Bookmark:
         weights = zeros(self._plan.network.size)
         self._checkpoint.restore(name, weights)
         return weights
-
-
-def signature_of(task: AnyTask, settings: Settings, plan: Plan, held_out: HeldOut | None) -> str:
-    """What two runs must share for one to carry on from the other's checkpoint."""
-    template = task.features.template
-    options = {name: value for name, value in settings.given().items() if name not in FREE_TO_DIFFER}
-    facts = (
-        VERSION,
-        plan.network.size,
-        options,
-        task.fingerprint,
-        task.labels,
-        template.texts,
-        template.tables,
-    )
-    digest = hashlib.sha256(json.dumps([*facts, task.data.sizes.unknown], default=repr).encode())
-    arrays: list[Array] = [task.features.nodes.strings.content, task.features.edges.strings.content]
-    if plan.initial is not None:
-        arrays.append(plan.initial)
-    if template.vectors:
-        arrays += [template.vectors.words.strings.content, template.vectors.clusters]
-    if held_out:
-        arrays += [held_out.data.nodes.ids, held_out.gold.codes]
-    for array in arrays:
-        digest.update(array.ravel().data)
-    return digest.hexdigest()

@@ -18,9 +18,11 @@ from crftool.preparation.task import AnyTask
 from crftool.settings import Settings
 from crftool.training.anchoring import anchors
 from crftool.training.checkpoint import Checkpoint
+from crftool.training.largest_values import largest_values
 from crftool.training.plan import make_plan
 from crftool.training.relay import Relay
-from crftool.training.resuming import Bookmark, signature_of
+from crftool.training.resuming import Bookmark
+from crftool.training.signature import signature_of
 from crftool.training.step import INTERRUPTED, OUT_OF_PASSES, OUT_OF_PATIENCE, Step
 
 UNRECORDED = ("threads", "memory", "classify", "shrinking")  # they are elsewhere, or change nothing
@@ -38,13 +40,16 @@ class Training:
         self.plan = make_plan(task, settings, initial, held_out is not None)
         self.network = self.plan.network
         self.is_anchored = initial is not None and anchors(task, settings, initial)
+        self._largest_values = largest_values(task, initial.known_largest_values() if initial else None)
         self.reason = INTERRUPTED
         self._kept: tuple[Step, Floats] | None = None
         self._bookmark: Bookmark | None = None
 
     def use_checkpoint(self, checkpoint: Checkpoint) -> None:
         """Save there every few minutes; and carry on from there, if this same run has done so before."""
-        signature = partial(signature_of, self.task, self.settings, self.plan, self.held_out)
+        signature = partial(
+            signature_of, self.task, self.settings, self.plan, self.held_out, self.is_anchored
+        )
         self._bookmark = Bookmark(checkpoint, self.plan, signature)
 
     @property
@@ -158,7 +163,13 @@ class Training:
     def _assemble(self, weights: Floats, record: dict[str, Any]) -> Model:
         task = self.task
         return Model(
-            self.settings.type, task.features, task.labels, *self.network.export(weights), task.shape, record
+            self.settings.type,
+            task.features,
+            task.labels,
+            *self.network.export(weights),
+            task.shape,
+            record,
+            largest_values=self._largest_values,
         )
 
 

@@ -1,5 +1,6 @@
 import contextlib
 import itertools
+import os
 import subprocess
 import sys
 from collections import namedtuple
@@ -12,7 +13,7 @@ from crftool.learners import pace
 from crftool.training import checkpoint
 from crftool.training.run import Training
 
-from support import MIXED, SMALL, TEST, TRAIN, write
+from support import MIXED, SMALL, TEST, TRAIN, sentences_of, write
 
 
 class Crash(Exception):
@@ -25,7 +26,7 @@ def always_due(monkeypatch):
     monkeypatch.setattr(checkpoint, "MOST_OF_THE_TIME", float("inf"))
 
 
-def crash_in_pass(number, path, template=MIXED, **options):
+def crash_in_pass(number, path, template=MIXED, corpus=TRAIN, **options):
     real = Training._keep
 
     def keep(self, step, weights):
@@ -35,7 +36,7 @@ def crash_in_pass(number, path, template=MIXED, **options):
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(Crash):
         patch.setattr(Training, "_keep", keep)
-        crftool.train(TRAIN, template, checkpoint=path, **options)
+        crftool.train(corpus, template, checkpoint=path, **options)
 
 
 @pytest.mark.parametrize(
@@ -96,6 +97,70 @@ def test_another_runs_checkpoint_is_neither_used_nor_deleted(tmp_path, monkeypat
     assert crftool.train(**arguments, checkpoint=path).training == crftool.train(**arguments).training
     assert "other data or options" in caplog.text
     assert path.exists()
+
+
+def two_label_columns(path):
+    """The columns have the same labels, in the same order of first appearance, on other tokens."""
+    sentences = sentences_of(TEST.read_text())
+    swapped = {"B-NP": "I-NP", "I-NP": "B-NP"}
+    lines = [
+        "".join(
+            f"{word} {label} {swapped.get(label, label) if k > 30 else label}\n" for word, _, label in rows
+        )
+        for k, rows in enumerate(sentences)
+    ]
+    return write(path, "\n".join(lines))
+
+
+@pytest.mark.parametrize("where", ["memory", "disk"])
+def test_a_checkpoint_of_other_gold_labels_is_not_used(tmp_path, too_large, caplog, where):
+    path, corpus = tmp_path / "checkpoint", two_label_columns(tmp_path / "corpus")
+    options = {"template": "U0:%x[0,0]\nB\n", "iterations": 4, "scheme": "none"}
+    with too_large() if where == "disk" else contextlib.nullcontext():
+        crash_in_pass(3, path, corpus=corpus, label_column=1, **options)
+        resumed = crftool.train(corpus, label_column=2, checkpoint=path, **options)
+        assert resumed.training == crftool.train(corpus, label_column=2, **options).training
+    assert "other data or options" in caplog.text
+
+
+FIRST = [[({"x": 1.0}, "A"), ({"y": 2.0}, "B")], [({"y": 1.0}, "B")]]
+
+
+@pytest.mark.parametrize(
+    "dev",
+    [
+        [[({"x": 1.0}, "A"), ({"y": 3.0}, "B")], [({"y": 1.0}, "B")]],
+        [[({"x": 1.0}, "A")], [({"y": 2.0}, "B"), ({"y": 1.0}, "B")]],
+        [[({"x": 1.0}, "B"), ({"y": 2.0}, "A")], [({"y": 1.0}, "A")]],
+    ],
+    ids=["values", "sentences", "labels"],
+)
+def test_a_checkpoint_of_other_held_out_data_is_not_used(tmp_path, caplog, dev):
+    path, options = tmp_path / "checkpoint", {"corpus": FIRST * 9, "learner": "sgd", "iterations": 4}
+    crash_in_pass(3, path, None, dev=FIRST, **options)
+    crftool.train(dev=dev, checkpoint=path, **options)
+    assert "other data or options" in caplog.text
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o640])
+def test_the_files_beside_a_model_have_its_mode_from_the_start(cli, chunker, monkeypatch, mode):
+    Path(write("model.crf", chunker.read_bytes())).chmod(mode)
+    Path(write("model.crf.interrupted", chunker.read_bytes())).chmod(0o644)
+    modes, real = {}, Training._keep
+
+    def note_modes(_):
+        modes.update({path.suffix: path.stat().st_mode & 0o777 for path in Path().iterdir()})
+
+    def keep(self, step, weights):
+        if step.number == 3:
+            raise KeyboardInterrupt
+        return real(self, step, weights)
+
+    monkeypatch.setattr(os, "fsync", note_modes)
+    monkeypatch.setattr(Training, "_keep", keep)
+    cli("learn", "-t", "chunking", "-c", TEST)
+    note_modes(None)
+    assert modes == dict.fromkeys([".crf", ".unfinished", ".checkpoint", ".tmp", ".interrupted"], mode)
 
 
 def test_damage_and_strangers_are_refused(cli):

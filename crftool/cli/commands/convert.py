@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from crftool.cli import options
-from crftool.errors import ModelError
+from crftool.errors import ModelError, OptionError
 from crftool.settings import MODEL_FORMATS, PRUNE_BELOW
 
 if TYPE_CHECKING:
@@ -39,8 +39,23 @@ class _Command(click.Command):
     help="[default: native, or crfsuite for a name that ends so]",
 )
 @click.option("--encoding", metavar="NAME", help="Of the text in another tool's model, read or written.")
-@click.option("--prune", type=float, metavar="[X]", help=f"Drop weights smaller than X.  [X: {PRUNE_BELOW}]")
-def command(source: str, target: str, form: str | None, encoding: str | None, prune: float | None) -> None:
+@click.option(
+    "--prune", type=float, metavar="[X]", help=f"Drop weights that change no score by X.  [X: {PRUNE_BELOW}]"
+)
+@click.option(
+    "--largest-value",
+    type=float,
+    metavar="V",
+    help="Of any feature, to prune a model that does not record it.",
+)
+def command(
+    source: str,
+    target: str,
+    form: str | None,
+    encoding: str | None,
+    prune: float | None,
+    largest_value: float | None,
+) -> None:
     """Save a model in another format, or smaller.
 
     An export that would change the model's predictions is refused.
@@ -51,12 +66,15 @@ def command(source: str, target: str, form: str | None, encoding: str | None, pr
       crftool convert chunker.crf small.crf --prune
     """
     from crftool.model_files.catalogue import check_model_output, save_model
+    from crftool.models.pruning import pruned
     from crftool.text.decoding import canonical_encoding
 
+    if largest_value is not None and prune is None:
+        raise OptionError("--largest-value is for pruning; add --prune")
     encoding = canonical_encoding(encoding) if encoding else None
     check_model_output(target, [source])
     model = options.open_model(source, encoding or "utf-8")
-    result = model if prune is None else model.pruned(prune)
+    result = model if prune is None else pruned(model, prune, largest_value)
     try:
         save_model(result, target, form, encoding)
     except ModelError as error:

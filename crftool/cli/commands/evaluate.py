@@ -11,6 +11,7 @@ from crftool.cli.console import percent
 from crftool.errors import OptionError
 from crftool.evaluation.scores import CHUNK, TOKEN
 from crftool.settings import DISAGREEMENTS
+from crftool.system.machine import thread_count
 
 
 @click.command("eval", cls=sections.Command)
@@ -45,6 +46,7 @@ from crftool.settings import DISAGREEMENTS
 @click.option("--by", "unit", type=click.Choice([CHUNK, TOKEN]), help="[default: chunk, if labels mark any]")
 @options.as_json
 @options.reading
+@options.threads
 @options.quiet
 def command(
     file: str,
@@ -55,6 +57,7 @@ def command(
     disagreements: int,
     as_json: bool,
     unit: str | None,
+    threads: int | None,
     **rest: Any,
 ) -> None:
     """Tag a labelled FILE and score the result, as conlleval does.
@@ -74,7 +77,7 @@ def command(
     if len(model_paths) > 1:
         if tagged or top:
             raise OptionError("--tagged and --top score one result; leave them out to compare models")
-        print_comparison(model_paths, file, reading, unit, disagreements, as_json)
+        print_comparison(model_paths, file, reading, unit, disagreements, thread_count(threads), as_json)
         return
     if tagged:
         if top:
@@ -82,7 +85,7 @@ def command(
         evaluation, notes = evaluate_tagged(file, reading, unit)
     else:
         labeller = Labeller(options.open_model(model_paths[0], reading.encoding))
-        evaluation, notes = evaluate_model(labeller, [file], reading, unit, top)
+        evaluation, notes = evaluate_model(labeller, [file], reading, unit, thread_count(threads), top)
     announce(notes)
     report = report_of(evaluation, confusions)
     if as_json:
