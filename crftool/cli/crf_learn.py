@@ -166,7 +166,7 @@ def _save(model: "Model", path: str, as_text_too: bool) -> None:
     with replacing(path) as file:
         crfpp.write_binary(contents, file)
     if as_text_too:  # as in CRF++, even if an attribute holds a space
-        with replacing(f"{path}.txt") as file:
+        with replacing(f"{path}.txt", like=path) as file:
             crfpp.write_text(contents, file)
 
 

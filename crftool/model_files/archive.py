@@ -44,7 +44,6 @@ class Archive:
             self._members = {member.filename: member for member in zipfile.ZipFile(file).infolist()}
         checksums = np.array([member.CRC for member in self._members.values()], np.uint32)
         self._bytes = bytes_of(file, zlib.crc32(checksums.data))
-        self.file = None
 
     def __contains__(self, name: str) -> bool:
         return name in self._members

@@ -1,7 +1,6 @@
 """CRF++'s model files, binary and text. docs/model-format.md describes both."""
 
 import io
-import mmap
 import re
 import struct
 from dataclasses import dataclass
@@ -48,12 +47,8 @@ def is_text(head: bytes) -> bool:
 
 
 def read_binary(file: BinaryIO) -> Contents:
-    # Mapped, since the weights are about to be copied into another order anyway.
-    whole = (
-        file.getbuffer()
-        if isinstance(file, io.BytesIO)
-        else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
-    )
+    # It is read and not mapped, since a map would fault if the file were overwritten meanwhile.
+    whole = file.getbuffer() if isinstance(file, io.BytesIO) else np.fromfile(file, np.uint8).data
     used = 0
 
     def take(count: int, dtype: str = "u1") -> Array:
@@ -71,7 +66,7 @@ def read_binary(file: BinaryIO) -> Contents:
     require(trie_bytes and trie_bytes % 8 == 0, "its trie has no whole number of cells")
     cells, weights = take(trie_bytes // 4, "<i4"), take(count, "<f4")
     require(used == len(whole), "it goes on after its weights")
-    keys = Trie(cells.copy())  # it outlives the map, whose file may be overwritten
+    keys = Trie(cells.copy())  # A view would keep the whole file in memory.
     return Contents(labels, templates, columns, keys, keys.values, weights)
 
 

@@ -34,6 +34,7 @@ from crftool.text.strings import StringSet
 
 FOLDERS = {NODE: "nodes", EDGE: "edges"}
 WINDOW_ROWS = "window/rows"
+LARGEST_VALUES = "nodes/largest_values"
 
 
 def recognise(head: bytes) -> bool:
@@ -53,6 +54,8 @@ def write(model: Model, file: BinaryIO) -> None:
             arrays[f"{folder}/cells"] = table.placement.cells
     if template.vectors:
         arrays |= vectors.arrays_of(template.vectors)
+    if model.largest_values is not None:
+        arrays[LARGEST_VALUES] = model.largest_values
     if model.window:
         arrays |= _window_arrays(model.window)
     write_archive(arrays | {f"layers/{name}": layer for name, layer in model.layers.items()}, file)
@@ -87,8 +90,8 @@ def read(file: BinaryIO, encoding: str) -> Model:
         {name: _layer(archive, name, shape) for name, shape in shapes.items()},
         shape,
         header.training,
-        None if header.version == 1 else archive.file,
         window,
+        _largest_values(archive, nodes.count),
     )
 
 
@@ -106,6 +109,15 @@ def _layer(archive: Archive, name: str, shape: tuple[int, ...]) -> Floats:
     require(len(layer) == math.prod(shape), f"its layer {name} has another size")
     check_weights(layer)
     return layer.reshape(shape).copy()
+
+
+def _largest_values(archive: Archive, attributes: int) -> Floats | None:
+    if LARGEST_VALUES not in archive:
+        return None
+    values = archive.array(LARGEST_VALUES, "<f4")
+    are_sizes = ((values >= 0) & np.isfinite(values)).all()
+    require(len(values) == attributes and are_sizes, "its attributes' largest values do not fit them")
+    return values
 
 
 def _window_arrays(layer: WindowLayer) -> dict[str, Array]:

@@ -27,13 +27,9 @@ class Model:
     layers: Mapping[str, Floats] = field(default_factory=dict)  # what the type has besides
     shape: RowShape = field(default_factory=RowShape)
     training: Mapping[str, Any] = field(default_factory=dict)  # how it was made, for people to read
-    file: None = None
     window: WindowLayer | None = None  # of a neural model with word vectors, whose other weights are linear
     # [A] The largest size of each given node attribute's values in training: at least 1, or 0 if unknown.
     largest_values: Floats | None = None
-
-    def check_file(self) -> None:
-        pass
 
     def table(self, kind: str) -> WeightTable:
         return self.nodes if kind == NODE else self.edges

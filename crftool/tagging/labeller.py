@@ -24,7 +24,6 @@ class Labeller:
         self.decoder = Decoder(model)
 
     def encode(self, sentences: Sentences) -> Dataset:
-        self.model.check_file()
         data = self.model.features.encode(fitted(self.model, sentences))
         check_attributes(self.model, sentences, data)
         return data

@@ -178,7 +178,7 @@ def test_its_data_is_known_however_little_there_is(cli, data):
 
 def test_a_file_named_for_it_is_in_its_format_or_else_that_is_said(cli, peer, chunker):
     cli.ok("learn", "-c", "train", "-m", "learned.crfsuite")
-    said = cli.ok("convert", "theirs", "pruned.crfsuite", "--prune").err
+    said = cli.ok("convert", "theirs", "pruned.crfsuite", "--prune", "--largest-value", 10).err
     crftool.load("theirs").save("saved.crfsuite")
     crftool.CRF.load("theirs").save("estimator.crfsuite")
     for name in ("learned", "pruned", "saved", "estimator"):

@@ -1,5 +1,6 @@
 """What our own format promises: sharing, replacing, pruning, and keeping the text to itself."""
 
+import mmap
 import os
 import pickle
 import shutil
@@ -10,14 +11,13 @@ import numpy as np
 import pytest
 
 import crftool
-from crftool.errors import ModelError
 from crftool.model_files import crfpp, native
 from crftool.model_files.catalogue import load_model
 from crftool.settings import PRUNE_BELOW
 from crftool.system import mapped_file
 from crftool.text.strings import Strings, StringSet
 
-from support import MIXED, SMALL, TEST, scores, sentences_of
+from support import MIXED, SMALL, TEST, scores, sentences_of, write
 
 SENTENCES = sentences_of(TEST.read_text())
 
@@ -34,7 +34,7 @@ def test_attributes_index_and_weights_are_used_where_they_lie(mapped):
     model = load_model(mapped[1])
     index = model.features.nodes.index
     for array in (index.data, index.bounds, index.slots, model.nodes.storage):
-        assert np.shares_memory(array, model.file.bytes) and array.ctypes.data % 64 == 0
+        assert isinstance(array.base.base.obj, mmap.mmap) and array.ctypes.data % 64 == 0
     assert zipfile.ZipFile(mapped[1]).testzip() is None
 
 
@@ -51,19 +51,17 @@ def test_touching_replacing_or_deleting_a_model_disturbs_no_tagger(mapped):
         assert tagger.tag(SENTENCES[0]) == pickle.loads(pickle.dumps(tagger)).tag(SENTENCES[0]) == expected[0]
 
 
-@pytest.mark.parametrize("share", [0, 1])
-def test_writing_into_a_mapped_model_is_an_error_and_no_crash(mapped, share):
-    tagger, path = mapped
-    tagger.tag(SENTENCES[0])
-    path.write_bytes(b"\x7f" * (share * path.stat().st_size))
-    for use in (
-        tagger.tag,
-        tagger.marginals,
-        lambda _: tagger.tag_batch(SENTENCES * 9),
-        lambda _: tagger.save(os.devnull),
-    ):
-        with pytest.raises(ModelError, match="overwritten while in use"):
-            use(SENTENCES[0])
+def test_a_saved_model_knows_how_large_its_values_were(cli):
+    lines = [[({"bias": 1, "y": y}, "head" if y < 3000 else "foot")] for y in range(0, 7000, 50)]
+    crftool.train(lines).save("lines.crf")
+    cli.ok("convert", "lines.crf", "small.crf", "--prune")
+    assert crftool.load("small.crf").tag([{"bias": 1, "y": 500}, {"bias": 1, "y": 6000}]) == ["head", "foot"]
+
+
+def test_a_text_model_has_the_mode_of_the_binary_one(cli):
+    Path(write("model", "")).chmod(0o600)
+    cli.ok("crf_learn", "-t", "-m1", write("t", SMALL), TEST, "model")
+    assert Path("model.txt").stat().st_mode & 0o777 == 0o600
 
 
 def test_a_small_model_may_even_be_written_into(tmp_path):

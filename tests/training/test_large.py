@@ -214,14 +214,15 @@ def test_without_space_for_the_state_a_slower_learner_does(cli, too_large, monke
 def test_a_disk_that_fills_loses_neither_the_old_model_nor_the_passes(cli, too_large, monkeypatch):
     arguments = "learn", "-t", write("t", SMALL), "-c", TRAIN
     cli.ok(*arguments)
-    old, real, calls = Path("model.crf").read_bytes(), os.pwritev, itertools.count()
+    old, real, calls = Path("model.crf").read_bytes(), scratch.ScratchFile._transfer, itertools.count()
 
-    def filling(*given):
-        if next(calls) > 400:
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        return real(*given)
+    def full(_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    monkeypatch.setattr(os, "pwritev", filling)
+    def filling(file, call, *given):
+        return real(file, full if call.__name__ == "write" and next(calls) > 400 else call, *given)
+
+    monkeypatch.setattr(scratch.ScratchFile, "_transfer", filling)
     with too_large():
         result = cli(*arguments)
     assert result.status == 1
