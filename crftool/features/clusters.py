@@ -9,6 +9,7 @@ from crftool.corpus.sentences import Sentences
 from crftool.errors import InputError
 from crftool.features.template import Template
 from crftool.kernels.text.strings import ABSENT
+from crftool.text.normalisation import normalised_column
 from crftool.vectors.table import WordVectors
 
 # How many rows away each clustering is read. Far words tell little, so coarse clusters do for them.
@@ -29,7 +30,7 @@ def with_vectors(
     if template.vector_column is None:
         added = enumerate(cluster_lines(word_column, in_context), lines[-1].number + 1)
         lines += Template.of(list(added), template.source).lines
-    return replace(template, lines=lines, vectors=vectors)
+    return replace(template, lines=lines, vectors=vectors.normalised() if template.normalises else vectors)
 
 
 def cluster_lines(column: int, in_context: bool) -> list[str]:
@@ -45,6 +46,7 @@ def coverage(template: Template, corpus: Sentences) -> tuple[Note, ...]:
     if template.vectors is None or template.vector_column is None:
         return ()
     column = corpus.columns[template.vector_column]
+    column = normalised_column(column) if template.normalises else column
     share = float(np.mean(template.vectors.rows_of_column(column) != ABSENT))
     doubt = "are they of the same language, and cut into the same tokens?"
     if not share:

@@ -18,6 +18,7 @@ from crftool.features.template import EDGE, WAPITI, Line, Template, View
 from crftool.kernels.text import expansion
 from crftool.kernels.text.strings import ABSENT, SLACK
 from crftool.text.column import Column
+from crftool.text.normalisation import normalised, normalised_column
 from crftool.text.strings import Strings, StringSet, to_bytes, to_text
 
 SPELLING_BYTES = 2 << 20  # strings are built and looked up in lots that stay in cache
@@ -30,9 +31,10 @@ class Extractor:
 
     def __init__(self, template: Template, encoding: str) -> None:
         self.template, self.encoding = template, encoding
+        self.read: TextFunction = normalised if template.normalises else str
         self.functions = {view: self._function(view) for view in template.views}
         self.phrases = {
-            view: PhraseList(template.tables[view.argument], ignore_case=view.capital)
+            view: PhraseList(template.index_of(view), view.capital, self.read)
             for view in template.views
             if MACROS[view.name].build is None
         }
@@ -40,7 +42,7 @@ class Extractor:
         for view, function in self.functions.items():
             if view not in self.phrases:
                 by_column.setdefault(view.column, {})[view] = function or str
-        self.memos = {column: ColumnMemo(functions) for column, functions in by_column.items()}
+        self.memos = {column: ColumnMemo(functions, self.read) for column, functions in by_column.items()}
         macros = [macro for line in template.lines for macro in line.macros]
         self.reads = list(dict.fromkeys((macro.view, macro.row, macro.absolute) for macro in macros))
         reach = dict.fromkeys(self.functions, 0)
@@ -63,6 +65,8 @@ class Extractor:
         for number, memo in self.memos.items():
             if any(map(self.functions.get, memo.views)):
                 columns |= memo.apply(sentences.columns[number])
+            elif self.template.normalises:
+                columns |= dict.fromkeys(memo.views, normalised_column(sentences.columns[number]))
         for view, phrases in self.phrases.items():
             columns[view] = phrases.places(sentences.columns[view.column], sentences.offsets)
         return columns
@@ -78,9 +82,10 @@ class Extractor:
             return None
         on_bytes = self.template.dialect == WAPITI
         argument = to_bytes(self._encoded(view.argument)).decode("latin-1") if on_bytes else view.argument
-        macro = build(
-            Arguments(argument, view.capital, self.template.tables, self.template.vectors, on_bytes)
-        )
+        if MACROS[view.name].argument == "pattern":
+            argument = self.read(argument)
+        index = self.template.index_of(view) if MACROS[view.name].argument == "file" else None
+        macro = build(Arguments(argument, view.capital, index, self.template.vectors, on_bytes))
 
         def apply(cell: str) -> str:
             if on_bytes:

@@ -1,14 +1,15 @@
 """The one place where strings become attribute numbers, for learning and tagging alike."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
 
-from crftool.arrays import Ids, Offsets
+from crftool.arrays import Ids, Offsets, cut
 from crftool.corpus.attributes import Attributes
 from crftool.corpus.sentences import Sentences
+from crftool.corpus.survey import sentences_between
 from crftool.features.dataset import NO_WINDOWS, UNIT_VALUES, Dataset, occurrences, shared_row
 from crftool.features.dicts import known_bags
 from crftool.features.direct import Cells, DirectExpansion
@@ -26,6 +27,7 @@ from crftool.text.strings import Strings, StringSet, to_bytes
 Origins = dict[str, Ids]
 
 FEW_TOKENS = 1_000  # up to which `encode_few` is the faster
+MANY_TOKENS = 1 << 18  # about the most that are expanded at a time for tagging, to bound its memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +82,13 @@ class FeatureMap:
         if sentences.tokens <= FEW_TOKENS:
             cells = {column: sentences.columns[column].texts() for column in self.template.columns_read}
             return self.encode_few(cells, sentences.offsets)
+        if sentences.tokens <= MANY_TOKENS:
+            return self._encode_at_once(sentences)
+        extents = cut(sentences.offsets, MANY_TOKENS)
+        parts = [self._encode_at_once(sentences_between(sentences, *extent)) for extent in extents]
+        return replace(Dataset.chain(parts), windows=np.concatenate([part.windows for part in parts]))
+
+    def _encode_at_once(self, sentences: Sentences) -> Dataset:
         pieces = Expansion(self._extractor, sentences)
 
         def numbers(kind: str) -> Ids:
@@ -160,7 +169,7 @@ class FeatureMap:
         column = self.template.vector_column
         windows = NO_WINDOWS
         if vectors and vectors.dimensions and column is not None:
-            windows = windows_of(vectors.rows_of(cells(column)), offsets)
+            windows = windows_of(vectors.rows_of(map(self._extractor.read, cells(column))), offsets)
         return Dataset(offsets, _features(numbers(NODE), tokens), edges, self.shared_edges, windows=windows)
 
 

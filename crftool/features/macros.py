@@ -3,16 +3,17 @@
 import functools
 import re
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 from crftool.features.patterns import Pattern
 from crftool.kernels.text.strings import ABSENT
+from crftool.text.memo import CHARACTER_BYTES, Memo, translation_table
+from crftool.text.sorted_table import SortedTable
 from crftool.vectors.table import CLUSTER_COUNTS, WordVectors
 
 TextFunction = Callable[[str], str]
-WordTable = Mapping[str, str]
 
 TRUE, FALSE = "true", "false"
 NOT_LISTED = "_none"
@@ -26,7 +27,7 @@ class Arguments:
 
     text: str  # the argument after row and column, if the macro has one
     capital: bool  # the macro's name starts with a capital, which asks for lower case
-    tables: Mapping[str, WordTable]
+    index: SortedTable | None  # of the list or table that the argument names
     vectors: WordVectors | None
     on_bytes: bool  # Wapiti's rules: each character stands for a byte, and only ASCII has classes or case
 
@@ -37,7 +38,6 @@ class Arguments:
         return (lambda cell: self.lower(function(cell))) if self.capital else function
 
 
-@functools.cache
 def _shape_of(character: str) -> str:
     category = unicodedata.category(character)
     if category[0] == "L":
@@ -45,12 +45,14 @@ def _shape_of(character: str) -> str:
     return {"N": "0", "M": ""}.get(category[0], character)
 
 
+_SHAPES = translation_table(_shape_of)
+
+
 def shape(cell: str) -> str:
     """A for capitals, a for small letters, x for caseless ones, 0 for digits; runs count once."""
-    return REPEATS.sub(r"\1", "".join(map(_shape_of, cell)))
+    return REPEATS.sub(r"\1", cell.translate(_SHAPES))
 
 
-@functools.cache
 def _class_of(character: str) -> str:
     category = unicodedata.category(character)[0]
     if category == "L":
@@ -60,9 +62,12 @@ def _class_of(character: str) -> str:
     return {"N": "digit", "P": "punctuation", "S": "symbol", "Z": "space", "M": ""}.get(category, "other")
 
 
+_CLASSES = Memo(_class_of, CHARACTER_BYTES)
+
+
 def character_classes(cell: str) -> str:
     """The scripts or kinds of a cell's characters in order of appearance, such as han+hiragana."""
-    return "+".join(filter(None, dict.fromkeys(map(_class_of, cell))))
+    return "+".join(filter(None, dict.fromkeys(map(_CLASSES.__getitem__, cell))))
 
 
 def _test(given: Arguments) -> TextFunction:
@@ -81,11 +86,10 @@ def _affix(given: Arguments, at_end: bool) -> TextFunction:
 
 
 def _finder(given: Arguments) -> Callable[[str], str | None]:
-    table = given.tables[given.text]
-    if not given.capital:
-        return table.get
-    folded = {word.lower(): value for word, value in reversed(list(table.items()))}
-    return lambda cell: folded.get(cell.lower())
+    """Return a function that gives a cell's first value in the table, or None."""
+    index = given.index
+    assert index is not None
+    return lambda cell: next(iter(index.values(cell.lower() if given.capital else cell)), None)
 
 
 def _membership(given: Arguments) -> TextFunction:

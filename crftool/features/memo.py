@@ -1,6 +1,7 @@
 """Text macros applied once to each distinct value, however many batches or calls it turns up in."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 
 import numpy as np
 
@@ -8,9 +9,8 @@ from crftool.features.macros import TextFunction
 from crftool.features.template import View
 from crftool.kernels.text.packed import LENGTH_BYTES, unpack
 from crftool.text.column import Column
+from crftool.text.memo import WORD_BYTES, Memo
 from crftool.text.strings import to_bytes, with_slack
-
-REMEMBERED_VALUES = 1 << 16  # past which it starts afresh, so that a stream's memory stays flat
 
 
 def packed(texts: Iterable[str]) -> bytes:
@@ -18,17 +18,17 @@ def packed(texts: Iterable[str]) -> bytes:
     return b"".join([len(piece).to_bytes(LENGTH_BYTES, "little") + piece for piece in map(to_bytes, texts)])
 
 
-class ColumnMemo(dict[str, bytes]):
-    """For a cell, what some views make of it, packed. It needs no lock: a race only repeats some work."""
+def _results(functions: list[TextFunction], read: TextFunction, cell: str) -> bytes:
+    text = read(cell)
+    return packed([function(text) for function in functions])
 
-    def __init__(self, functions: Mapping[View, TextFunction]) -> None:
-        self.views, self._functions = list(functions), list(functions.values())
 
-    def __missing__(self, cell: str) -> bytes:
-        if len(self) >= REMEMBERED_VALUES:
-            self.clear()
-        results = self[cell] = packed([function(cell) for function in self._functions])
-        return results
+class ColumnMemo(Memo[str, bytes]):
+    """The packed results of some views of a column, for each cell. They all see the cell through `read`."""
+
+    def __init__(self, functions: Mapping[View, TextFunction], read: TextFunction) -> None:
+        self.views = list(functions)
+        super().__init__(partial(_results, list(functions.values()), read), WORD_BYTES)
 
     def apply(self, column: Column) -> dict[View, Column]:
         text = with_slack(b"".join(map(self.__getitem__, column.values.as_texts())))

@@ -10,6 +10,9 @@ import re
 import string
 import unicodedata
 from collections.abc import Callable
+from functools import partial
+
+from crftool.text.memo import translation_table
 
 CLASSES: dict[str, Callable[[str], bool]] = {
     "a": str.isalpha,
@@ -24,22 +27,15 @@ END_OF_STRING = "\0"  # in a match, it ends the whole attribute, as it does a st
 ATOM = re.compile(r"(?s)(\\.|[^\\*?])([*?]?)")
 
 
-class _Membership(dict[int, str]):
-    """A table for str.translate that turns each character into "1" if an atom matches it, else "0"."""
-
-    def __init__(self, atom: str, ascii_only: bool) -> None:
-        self.atom, self.ascii_only = atom, ascii_only
-
-    def __missing__(self, code: int) -> str:
-        character = chr(code)
-        letter = self.atom[-1]
-        if len(self.atom) == 2 and letter.lower() in CLASSES:
-            belongs = CLASSES[letter.lower()](character) and (code < 128 or not self.ascii_only)
-            matches = belongs == letter.islower()
-        else:
-            matches = self.atom == "." or character == letter
-        self[code] = "1" if matches else "0"
-        return self[code]
+def _membership(atom: str, ascii_only: bool, character: str) -> str:
+    """Return "1" if the atom matches the character, and "0" if not."""
+    letter = atom[-1]
+    if len(atom) == 2 and letter.lower() in CLASSES:
+        belongs = CLASSES[letter.lower()](character) and (character.isascii() or not ascii_only)
+        matches = belongs == letter.islower()
+    else:
+        matches = atom == "." or character == letter
+    return "1" if matches else "0"
 
 
 class Pattern:
@@ -50,11 +46,13 @@ class Pattern:
         body = source.removeprefix("^")
         atoms = ATOM.findall(body)
         if "".join(atom + repeat for atom, repeat in atoms) != body:
-            raise ValueError("a * or ? in the pattern has nothing to repeat; write \\* or \\? for the sign")
+            raise ValueError(
+                "a * or ? in the pattern has nothing to repeat; drop it, or write \\* or \\? for the sign"
+            )
         self.to_end = atoms[-1:] == [("$", "")]
         if self.to_end:
             atoms.pop()
-        tables = {atom: _Membership(atom, as_in_wapiti) for atom, _ in atoms}
+        tables = {atom: translation_table(partial(_membership, atom, as_in_wapiti)) for atom, _ in atoms}
         self.steps = [(tables[atom], repeat) for atom, repeat in atoms]
 
     def search(self, text: str) -> str | None:

@@ -6,13 +6,15 @@ St. Louis matches two tokens or three, and a dictionary's word matches its chara
 
 import itertools
 import re
-from bisect import bisect_right
-from collections.abc import Mapping
+from collections import defaultdict
 
 import numpy as np
 
 from crftool.arrays import Ids, Offsets
+from crftool.features.macros import TextFunction
+from crftool.features.tables import squeezed
 from crftool.text.column import Column
+from crftool.text.sorted_table import SortedTable
 from crftool.text.tokeniser import UNSPACED
 
 OUTSIDE = "O"
@@ -22,29 +24,36 @@ PLACES = "BIES"
 NEEDLESS_SPACE = re.compile(rf"(?<![^\W{UNSPACED}]) | (?![^\W{UNSPACED}])")  # one that parts no two words
 
 
-def _squeezed(text: str) -> str:
-    return "".join(text.split())
-
-
 def _spaced(text: str) -> str:
     return NEEDLESS_SPACE.sub("", " ".join(text.split()))
 
 
+def _match(index: SortedTable, run: tuple[str, ...]) -> tuple[str | None, bool]:
+    """Return the value of the first entry that a run of tokens matches, and whether a longer run may."""
+    text = "".join(run)
+    entries, starts_an_entry = index.search(squeezed(text))
+    # A space may be a token, but a run of them would never end.
+    may_grow = starts_an_entry and bool("".join(run[-2:]).strip())
+    if run[-1].strip():
+        are_characters = len(text) == len(run)
+        for entry in entries:
+            phrase, _, value = entry.partition("\t")
+            if are_characters or _spaced(phrase) == _spaced(" ".join(run)):
+                return value, may_grow
+    return None, may_grow
+
+
 class PhraseList:
-    def __init__(self, table: Mapping[str, str], ignore_case: bool) -> None:
-        self._fold = str.lower if ignore_case else str
-        self._values = list(dict.fromkeys(table.values()))
-        numbers = {value: number for number, value in enumerate(self._values)}
-        self._entries: dict[str, list[tuple[str, int]]] = {}
-        for phrase, value in table.items():
-            folded = self._fold(phrase)
-            self._entries.setdefault(_squeezed(folded), []).append((folded, numbers[value]))
-        self._sorted = sorted(self._entries)
+    """The %phrase macro over one list. It sees each token through `read`."""
+
+    def __init__(self, index: SortedTable, ignore_case: bool, read: TextFunction = str) -> None:
+        self._index = index
+        self._fold: TextFunction = (lambda cell: read(cell).lower()) if ignore_case else read
 
     def places(self, column: Column, offsets: Offsets) -> Column:
         """B, I, E, S or O; with the entry's value if it has one, as in B-LOC. Of equals, the first wins."""
-        lengths, values = self._longest_from_each_token(column, offsets)
-        outside = len(PLACES) * len(self._values)
+        lengths, values, value_names = self._longest_from_each_token(column, offsets)
+        outside = len(PLACES) * len(value_names)
         codes = np.full(len(lengths), outside, np.int32)
         for length in np.unique(lengths[lengths > 0]).tolist():
             firsts = np.flatnonzero(lengths == length)
@@ -52,31 +61,29 @@ class PhraseList:
             for step, place in enumerate(places):
                 codes[firsts + step] = values[firsts] * len(PLACES) + place
         used, numbers = np.unique(codes, return_inverse=True)
-        names = [OUTSIDE if code == outside else self._name(code) for code in used.tolist()]
+        names = [OUTSIDE if code == outside else _name(code, value_names) for code in used.tolist()]
         return Column.of_numbers(names, numbers.astype(np.int32))
 
-    def _name(self, code: int) -> str:
-        number, place = divmod(code, len(PLACES))
-        return f"{PLACES[place]}-{self._values[number]}" if self._values[number] else PLACES[place]
-
-    def _longest_from_each_token(self, column: Column, offsets: Offsets) -> tuple[Ids, Ids]:
-        """[N] its length in tokens, or 0, and its value.
+    def _longest_from_each_token(self, column: Column, offsets: Offsets) -> tuple[Ids, Ids, list[str]]:
+        """Return each longest match's length in tokens or 0 [N], its value's number [N], and the values.
 
         All runs grow by a token at a time while an entry starts with them. Equal runs are looked up once.
         """
         words = [self._fold(word) for word in column.values.as_texts()]
         lengths, values = np.zeros((2, len(column.codes)), np.int32)
         sentence_ends = np.repeat(offsets[1:], np.diff(offsets))
-        firsts = np.flatnonzero(column.where(str.strip))
-        runs = [[word] for word in words]
+        firsts = np.flatnonzero(np.array([bool(word.strip()) for word in words], bool)[column.codes])
+        numbers: defaultdict[str, int] = defaultdict(itertools.count().__next__)
+        runs: list[tuple[str, ...]] = [(word,) for word in words]
         run_of = column.codes[firsts].astype(np.int64)
         for length in itertools.count(1):
-            keys = [_squeezed("".join(run)) for run in runs]
-            found = np.array(list(map(self._value_of, keys, runs)), np.int32)[run_of]
+            matches = [_match(self._index, run) for run in runs]
+            numbered = [NO_MATCH if value is None else numbers[value] for value, _ in matches]
+            found = np.array(numbered, np.int32)[run_of]
             is_match = found != NO_MATCH
             lengths[firsts[is_match]] = length
             values[firsts[is_match]] = found[is_match]
-            may_grow = list(map(self._starts_an_entry, keys, runs))
+            may_grow = [may_grow for _, may_grow in matches]
             goes_on = np.array(may_grow, bool)[run_of] & (firsts + length < sentence_ends[firsts])
             if not goes_on.any():
                 break
@@ -84,20 +91,10 @@ class PhraseList:
             pairs, run_of = np.unique(
                 run_of[goes_on] * len(words) + column.codes[firsts + length], return_inverse=True
             )
-            runs = [[*runs[pair // len(words)], words[pair % len(words)]] for pair in pairs.tolist()]
-        return lengths, values
+            runs = [(*runs[pair // len(words)], words[pair % len(words)]) for pair in pairs.tolist()]
+        return lengths, values, list(numbers)
 
-    def _value_of(self, key: str, run: list[str]) -> int:
-        if key not in self._entries or not run[-1].strip():
-            return NO_MATCH
-        are_characters = len("".join(run)) == len(run)
-        for phrase, value in self._entries[key]:
-            if are_characters or _spaced(phrase) == _spaced(" ".join(run)):
-                return value
-        return NO_MATCH
 
-    def _starts_an_entry(self, key: str, run: list[str]) -> bool:
-        if not "".join(run[-2:]).strip():  # a space may be a token, but a run of them would never end
-            return False
-        after = bisect_right(self._sorted, key)
-        return after < len(self._sorted) and self._sorted[after].startswith(key)
+def _name(code: int, values: list[str]) -> str:
+    number, place = divmod(code, len(PLACES))
+    return f"{PLACES[place]}-{values[number]}" if values[number] else PLACES[place]

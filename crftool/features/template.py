@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 from crftool import limits
 from crftool.errors import InputError
-from crftool.features.macros import MACROS, WordTable
+from crftool.features.macros import MACROS
 from crftool.features.patterns import Pattern
+from crftool.features.tables import IndexKind, WordTable
 from crftool.lazy import cached_property
 from crftool.safe_text import quoted
+from crftool.text.sorted_table import SortedTable
 from crftool.vectors.table import CLUSTER_COUNTS, WordVectors
 
 OWN, WAPITI = "crftool", "wapiti"  # dialects; CRF++'s is a part of our own
@@ -42,6 +44,11 @@ class View(NamedTuple):
     @property
     def is_plain(self) -> bool:
         return self.name == "x" and not self.capital
+
+    @property
+    def index_kind(self) -> IndexKind:
+        """How the macro looks entries up, if it reads a list or table."""
+        return IndexKind(of_phrases=self.name == "phrase", ignores_case=self.capital)
 
 
 @dataclass(frozen=True)
@@ -76,6 +83,9 @@ class Template:
     source: str = "template"
     is_portable: bool = False  # its columns 0, 1, ... are the word and the next inputs, wherever those are
     vectors: WordVectors | None = None  # that %cluster reads
+    normalises: bool = False  # macros see each cell in its normal form; see text/normalisation.py
+    # The corpus's ways of writing those characters that it did not always have in normal form.
+    spellings: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, texts: Sequence[tuple[int, str]], source: str, dialect: str = OWN) -> "Template":
@@ -114,8 +124,19 @@ class Template:
         return list(dict.fromkeys(macro.view for line in self.lines for macro in line.macros))
 
     @property
+    def table_views(self) -> list[View]:
+        """The views that read a list or table."""
+        return [view for view in self.views if MACROS[view.name].argument == "file"]
+
+    @property
     def table_names(self) -> list[str]:
-        return sorted({view.argument for view in self.views if MACROS[view.name].argument == "file"})
+        return sorted({view.argument for view in self.table_views})
+
+    def index_kinds(self, table_name: str) -> list[IndexKind]:
+        return sorted({view.index_kind for view in self.table_views if view.argument == table_name})
+
+    def index_of(self, view: View) -> SortedTable:
+        return self.tables[view.argument][view.index_kind.name]
 
     @cached_property
     def vector_column(self) -> int | None:

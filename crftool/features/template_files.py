@@ -9,9 +9,13 @@ from pathlib import Path
 
 from crftool import limits
 from crftool.errors import InputError
+from crftool.features.macros import MACROS
+from crftool.features.regex_syntax import foreign_syntax
+from crftool.features.tables import Entries, indexed
 from crftool.features.template import Template
 from crftool.safe_text import quoted
 from crftool.text.decoding import read_lines
+from crftool.text.normalisation import normalised
 from crftool.text.strings import to_text
 
 log = logging.getLogger(__name__)
@@ -63,7 +67,7 @@ def load_as_crfpp(path: str) -> Template:
 def parse_template(
     lines: Sequence[str], source: str, folder: Path = Path(), encoding: str = "utf-8"
 ) -> Template:
-    """Word tables are looked for in `folder`."""
+    """Parse a template for a new model, which will normalise text. Word tables are sought in `folder`."""
     kept, skipped = [], []
     for number, line in enumerate(lines, 1):
         text = _without_comment(line.lstrip())
@@ -76,9 +80,22 @@ def parse_template(
         else:
             kept.append((number, text[0].upper() + text[1:]))
     template = _build(kept, skipped, source)
+    _check_patterns(template)
     looked_up = {view.argument for view in template.views if view.name == "lookup"}
-    tables = {name: _read_table(folder / name, encoding, name in looked_up) for name in template.table_names}
-    return replace(template, tables=tables)
+    tables = {
+        name: indexed(_read_table(folder / name, encoding, name in looked_up), template.index_kinds(name))
+        for name in template.table_names
+    }
+    return replace(template, tables=tables, normalises=True)
+
+
+def _check_patterns(template: Template) -> None:
+    for line in template.lines:
+        for macro in line.macros:
+            view = macro.view
+            is_pattern = MACROS[view.name].argument == "pattern"
+            if is_pattern and (fault := foreign_syntax(view.argument, gives_match=view.name == "m")):
+                raise InputError(f"position {macro.position}: {fault}", template.source, line.number)
 
 
 def _without_comment(text: str) -> str:
@@ -107,10 +124,11 @@ def _build(kept: list[tuple[int, str]], skipped: list[tuple[int, str]], source: 
     return template
 
 
-def _read_table(path: Path, encoding: str, has_values: bool) -> dict[str, str]:
-    """An entry on each line. Its value follows a tab if the file has any, or else a space."""
+def _read_table(path: Path, encoding: str, has_values: bool) -> Entries:
+    """Read an entry from each line, in normal form. A value follows a tab, or a space if none has one."""
     too_long = f"a word table may hold at most {limits.SIDE_FILE_BYTES >> 20} MiB"
-    lines = [line.strip(" \t") for line in read_lines(str(path), encoding, limits.SIDE_FILE_BYTES, too_long)]
+    lines = read_lines(str(path), encoding, limits.SIDE_FILE_BYTES, too_long)
+    lines = [normalised(line).strip(" \t") for line in lines]
     separator = " " if has_values and not any("\t" in line for line in lines) else "\t"
     table: dict[str, str] = {}
     for number, line in enumerate(lines, 1):

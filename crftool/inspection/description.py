@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from crftool.features.tables import entry_count
 from crftool.features.template import EDGE, NODE
 from crftool.models.gated import gate_values, lines_by_gate, theta_starts
 from crftool.models.model import Model
@@ -23,7 +24,8 @@ def describe(model: Model, top: int) -> dict[str, Any]:
         "attributes": model.attribute_count,
         "weights": model.weight_count,
         "template": [] if template.takes_attributes else template.texts,
-        "tables": {name: len(table) for name, table in template.tables.items()},
+        "normalises": template.normalises,
+        "tables": {name: entry_count(table) for name, table in template.tables.items()},
         "vectors": len(template.vectors.words) if template.vectors else None,
         "training": dict(model.training),
         "gates": gates(model),

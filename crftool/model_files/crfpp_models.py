@@ -1,6 +1,9 @@
 """Between our models and the contents of CRF++'s files."""
 
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import BinaryIO
 
 import numpy as np
@@ -20,7 +23,8 @@ from crftool.models.types import TYPES
 from crftool.safe_text import quoted
 from crftool.system.machine import format_bytes, free_memory
 from crftool.text.decoding import RAW
-from crftool.text.strings import Strings, StringSet, to_bytes
+from crftool.text.spellings import Respeller
+from crftool.text.strings import Strings, StringSet, to_bytes, to_text
 from crftool.text.twins import every_form, twins_of
 
 COPY_FLOATS = 1 << 16  # at a time, so that the intermediate copy stays in cache
@@ -156,6 +160,10 @@ def to_contents(model: Model, encoding: str | None) -> Contents:
     offsets = offsets_of(np.repeat([block.shape[1] for block in blocks], [len(block) for block in blocks]))
 
     target = encoding or features.encoding
+    weights = np.concatenate([block.ravel() for block in blocks])
+    if spellings := features.template.spellings:
+        forms_of = partial(_forms_in_corpus, Respeller(spellings), target)
+        keys, offsets, weights = _with_every_form(keys, offsets, weights, forms_of)
     try:
         if target != features.encoding:
             keys = [key.decode(features.encoding).encode(target) for key in keys]
@@ -168,9 +176,10 @@ def to_contents(model: Model, encoding: str | None) -> Contents:
         b"\0" in text or b"\n" in text for text in (*keys, *names, *templates)
     ):
         raise ModelError("an export would change its predictions: CRF++ could not tell its attributes apart")
-    weights = np.concatenate([block.ravel() for block in blocks])
     if twins_of(target):
-        keys, offsets, weights = _with_every_form(keys, offsets, weights, target)
+        keys, offsets, weights = _with_every_form(
+            keys, offsets, weights, partial(every_form, encoding=target)
+        )
     order = sorted(range(len(keys)), key=keys.__getitem__)
     return Contents(
         names, templates, columns, Strings.of_bytes([keys[k] for k in order]), offsets[order], weights
@@ -186,12 +195,25 @@ def _bans(banned: Flags, own_lines: int) -> tuple[list[str], list[bytes], list[F
     return lines, keys, [np.stack([weights[-1, :-1], weights[:-1, -1]]), weights[:-1, :-1].reshape(1, -1)]
 
 
+def _forms_in_corpus(respeller: Respeller, encoding: str, key: bytes) -> list[bytes]:
+    """Return an attribute's normal form and the corpus's ways of writing it, in UTF-8.
+
+    Those that the encoding lacks are left out, unless it lacks them all.
+    """
+    forms = []
+    for form in (to_text(key), *respeller.forms(to_text(key))):
+        with suppress(UnicodeError):
+            form.encode(encoding, "surrogateescape")
+            forms.append(to_bytes(form))
+    return forms or [key]
+
+
 def _with_every_form(
-    keys: list[bytes], offsets: Offsets, weights: Floats, encoding: str
+    keys: list[bytes], offsets: Offsets, weights: Floats, forms_of: Callable[[bytes], Iterable[bytes]]
 ) -> tuple[list[bytes], Offsets, Floats]:
     """CRF++ compares bytes, so each way of writing an attribute needs a copy of its weights."""
-    owners = {form: k for k, key in enumerate(keys) for form in every_form(key, encoding)}
-    owners |= {key: k for k, key in enumerate(keys)}
+    owners = {form: k for k, key in enumerate(keys) for form in forms_of(key)}
+    owners |= {key: k for k, key in enumerate(keys) if key in owners}
     picks = np.fromiter(owners.values(), np.int64)
     sizes = np.diff(offsets)[picks]
     return list(owners), offsets_of(sizes), weights[ranges(offsets[picks], sizes)]

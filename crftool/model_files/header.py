@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from crftool import limits
@@ -19,8 +19,9 @@ from crftool.model_files.checks import (
 from crftool.models.model import Model
 from crftool.models.types import TYPES
 from crftool.settings import CONLLU, TOKENISERS
+from crftool.text.tokeniser import NFC, NFD
 
-VERSION = 2
+VERSION = 3
 HEADER = "crftool.json"
 
 
@@ -28,7 +29,9 @@ HEADER = "crftool.json"
 class TemplateText:
     lines: tuple[str, ...]
     dialect: str
-    tables: Mapping[str, Mapping[str, str]]
+    normalises: bool = False
+    spellings: tuple[str, ...] = ()
+    tables: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # filled only before version 3
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,9 @@ def header_text(model: Model) -> str:
         version=VERSION,
         type=model.type,
         labels=model.labels,
-        template=TemplateText(tuple(template.texts), template.dialect, template.tables),
+        template=TemplateText(
+            tuple(template.texts), template.dialect, template.normalises, template.spellings
+        ),
         encoding=model.features.encoding,
         node_width=model.nodes.placement.width,
         rows=model.shape,
@@ -92,4 +97,5 @@ def _check_shape(shape: RowShape) -> None:
         shape.label is None or shape.label < (shape.columns or limits.COLUMNS), "its label is in no column"
     )
     if tokeniser := shape.tokeniser:
-        require(tokeniser.unit in TOKENISERS and all(tokeniser.kept), "its tokeniser is unknown")
+        is_known = tokeniser.unit in TOKENISERS and tokeniser.normal_form in (None, NFC, NFD)
+        require(is_known and all(tokeniser.kept), "its tokeniser is unknown")

@@ -9,6 +9,7 @@ import numpy as np
 from crftool.arrays import LANES, Array, Floats, offsets_of
 from crftool.corpus.shape import GIVEN_SHAPE
 from crftool.features.feature_map import FeatureMap
+from crftool.features.tables import indexed
 from crftool.features.template import EDGE, GIVEN, NODE, OWN, WAPITI, Template
 from crftool.features.windows import WORDS
 from crftool.kernels.lattices.scoring import Placement
@@ -23,13 +24,15 @@ from crftool.model_files.checks import (
     check_weights,
     require,
 )
-from crftool.model_files.header import HEADER, Header, TemplateText, header_text, read_header
+from crftool.model_files.header import HEADER, Header, header_text, read_header
 from crftool.model_files.string_sets import checked_strings, read_string_set, string_set_arrays
+from crftool.model_files.tables import table_arrays, tables_in
 from crftool.models.model import Model
 from crftool.models.table import WeightTable, dense_placement
 from crftool.models.types import TYPES
 from crftool.models.window import WindowLayer, rows_for
 from crftool.settings import CRFSUITE
+from crftool.text.normalisation import INVISIBLE
 from crftool.text.strings import StringSet
 
 FOLDERS = {NODE: "nodes", EDGE: "edges"}
@@ -51,6 +54,7 @@ def write(model: Model, file: BinaryIO) -> None:
         if table.is_sparse:
             arrays[f"{folder}/starts"] = table.placement.starts
             arrays[f"{folder}/cells"] = table.placement.cells
+    arrays |= table_arrays(template)
     if template.vectors:
         arrays |= vectors.arrays_of(template.vectors)
     if model.window:
@@ -63,7 +67,7 @@ def read(file: BinaryIO, encoding: str) -> Model:
     archive = Archive(file)
     header = read_header(archive)
     labels = header.labels
-    template = _template(header.template, archive)
+    template = _template(header, archive)
     width = header.node_width
     read_table = _table_of_version_1 if header.version == 1 else _table
     node_attributes, nodes = read_table(archive, FOLDERS[NODE], width)
@@ -92,13 +96,25 @@ def read(file: BinaryIO, encoding: str) -> Model:
     )
 
 
-def _template(given: TemplateText, archive: Archive) -> Template:
+def _template(header: Header, archive: Archive) -> Template:
+    given = header.template
     require(given.lines, "its template has no lines")
     require(given.dialect in (OWN, WAPITI, GIVEN), "its template's dialect is unknown")
     template = Template.of(list(enumerate(given.lines, 1)), "the model's template", given.dialect)
-    require(given.tables.keys() >= set(template.table_names), "a word table is missing")
+    if given.normalises:
+        patterns = "".join(view.argument for view in template.views if view.name in ("t", "m"))
+        require(set(patterns).isdisjoint(INVISIBLE), "a pattern holds an invisible mark")
+    if header.version >= 3:
+        tables = tables_in(archive, template)
+    else:
+        require(given.tables.keys() >= set(template.table_names), "a word table is missing")
+        tables = {
+            name: indexed(given.tables[name], template.index_kinds(name)) for name in template.table_names
+        }
     known = None if template.vector_column is None else vectors.vectors_in(archive)
-    return replace(template, tables=given.tables, vectors=known)
+    return replace(
+        template, tables=tables, vectors=known, normalises=given.normalises, spellings=given.spellings
+    )
 
 
 def _layer(archive: Archive, name: str, shape: tuple[int, ...]) -> Floats:

@@ -49,7 +49,9 @@ def _typed(given: Any, kind: Any, name: str) -> Any:
 
 def _typed_mapping(given: dict[str, Any], kind: Any, name: str) -> dict[str, Any]:
     _check_text("".join(given))
-    if kind is str and set(map(type, given.values())) <= {str}:  # a word table, which may be large
+    if kind is str and set(map(type, given.values())) <= {
+        str
+    }:  # an old model's word table, which may be large
         _check_text("".join(given.values()))
         return given
     return {key: _typed(value, kind, name) for key, value in given.items()}

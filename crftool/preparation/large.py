@@ -38,7 +38,7 @@ def prepare_large(
     initial: Model | None = None,
     vectors: WordVectors | None = None,
 ) -> AnyTask:
-    outline = Outline(corpus.survey.digest, template, settings, initial, vectors)
+    outline = Outline(corpus.survey.digest, template, settings, initial, vectors, corpus)
     numbers = {name: k for k, name in enumerate(outline.column.values.as_texts())}
     coding = outline.coding(_CodedParts(corpus, numbers))
     buckets = corpus.frequent(tally.blank_of(outline.features), settings.min_count)

@@ -1,7 +1,9 @@
 """A labelled corpus made ready for learning: its labels, attributes and data set."""
 
 import logging
+import operator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Generic, TypeVar, cast
 
 from crftool import limits
@@ -24,11 +26,13 @@ from crftool.labels.label_set import LabelSet
 from crftool.models.model import Model
 from crftool.models.types import TYPES
 from crftool.parts import OnePart, Parts
+from crftool.preparation.lists import check_lists
 from crftool.preparation.states import Coded, StateCoding, bans, settle_labels, unknowns
 from crftool.safe_text import quoted
 from crftool.settings import Settings
 from crftool.system.machine import format_bytes, memory_within
 from crftool.text.column import Column
+from crftool.text.spellings import spellings_in, varying
 from crftool.text.strings import StringSet
 from crftool.text.tokeniser import ALWAYS_CUT
 from crftool.vectors.table import WordVectors
@@ -66,9 +70,13 @@ def prepare(
     settings: Settings,
     initial: Model | None = None,
     vectors: WordVectors | None = None,
+    whole: Sentences | None = None,
 ) -> Task:
-    """Without a template, the initial model's is used, or else one is built from the corpus's columns."""
-    outline = Outline(corpus, template, settings, initial, vectors)
+    """Without a template, the initial model's is used, or else one is built from the corpus's columns.
+
+    If the corpus is only the start of `whole`, word lists are checked against all of that.
+    """
+    outline = Outline(corpus, template, settings, initial, vectors, OnePart(whole) if whole else None)
     corpus, codes = outline.corpus, outline.column.codes
     _check_size(corpus, outline.features.template, settings)
     coding = outline.coding(OnePart((codes, corpus.offsets)))
@@ -87,7 +95,10 @@ def task_of_given(attributes: StringSet, labels: LabelSet, data: Dataset) -> Tas
 
 
 class Outline:
-    """What is settled before any attribute is counted. For this, a digest can stand for a large corpus."""
+    """What is settled before any attribute is counted.
+
+    For a corpus that is too large to hold, `corpus` is its digest, and `parts` are all of it.
+    """
 
     def __init__(
         self,
@@ -96,14 +107,18 @@ class Outline:
         settings: Settings,
         initial: Model | None,
         vectors: WordVectors | None,
+        parts: Parts[Sentences] | None = None,
     ) -> None:
         self._settings, self._initial = settings, initial
         self._classify = settings.classify or bool(initial and initial.shape.are_examples)
         self.corpus = corpus.as_examples() if self._classify else corpus
+        self._parts = parts or OnePart(self.corpus)
         self.column = known_labels(self.corpus, initial.labels.names if initial else ())
         _check_labels(self.corpus, self.column, settings, initial)
-        self.features = self._inherited(initial, template) if initial else self._new(template, vectors)
-        _check_label_count(self.corpus, self.features.template)
+        features = self._inherited(initial, template) if initial else self._new(template, vectors)
+        _check_label_count(self.corpus, features.template)
+        self._notes = () if initial else check_lists(features.template, self.corpus, self._parts)
+        self.features = replace(features, template=_with_spellings(features.template, self._parts))
 
     def coding(self, coded: Parts[Coded]) -> StateCoding:
         names = self.column.values.as_texts()
@@ -124,17 +139,25 @@ class Outline:
         corpus = self.corpus
         initial = self._initial
         labels = coding.labels
-        last_read = set(corpus.columns[features.template.columns_needed - 1].values.as_texts())
+        last_read = features.template.columns_needed - 1
+        in_features = self._parts.fold(partial(_values_among, set(labels.names), last_read), operator.or_)
         shape = replace(
-            initial.shape if initial and initial.shape.inputs else shape_of(corpus, self._settings.min_count),
+            initial.shape if initial and initial.shape.inputs else self._shape(features.template),
             are_examples=self._classify,
             label_names=corpus.layout.label_names or (initial.shape.label_names if initial else ()),
-            labels_in_features=tuple(name for name in labels.names if name in last_read),
+            labels_in_features=tuple(name for name in labels.names if name in in_features),
         )
-        notes = corpus.notes + coverage(features.template, corpus) + unknowns(data.sizes) + bans(labels)
+        notes = corpus.notes + self._notes + coverage(features.template, corpus)
+        notes += unknowns(data.sizes) + bans(labels)
         if not initial and not corpus.reading.sentences:
             notes += _sentence_rule(shape, features.template)
         return TaskOf(features, labels, data, origins, shape, fingerprint, notes)
+
+    def _shape(self, template: Template) -> RowShape:
+        shape = shape_of(self.corpus, self._settings.min_count, self._parts)
+        if shape.tokeniser and not template.normalises:
+            return replace(shape, tokeniser=replace(shape.tokeniser, normal_form=None))
+        return shape
 
     def _inherited(self, initial: Model, template: Template | None) -> FeatureMap:
         given = template and (placed(template, self.corpus) if template.is_portable else template)
@@ -157,6 +180,22 @@ class Outline:
             vectors = vectors.without_points()
         template = with_vectors(template, vectors, corpus.layout.word, in_context)
         return FeatureMap(template if is_chain else _without_edges(template))
+
+
+def _values_among(wanted: set[str], column: int, part: Sentences) -> set[str]:
+    return wanted.intersection(part.columns[column].values.as_texts())
+
+
+def _with_spellings(template: Template, parts: Parts[Sentences]) -> Template:
+    """Record how the corpus writes its characters, which an export to CRF++ needs to know."""
+    if not template.normalises:
+        return template
+    spellings = parts.fold(partial(_spellings_of, template.columns_read), operator.or_)
+    return replace(template, spellings=varying(spellings.union(template.spellings)))
+
+
+def _spellings_of(columns: frozenset[int], part: Sentences) -> set[str]:
+    return {spelling for k in columns for spelling in spellings_in(part.columns[k].values)}
 
 
 def _sentence_rule(shape: RowShape, template: Template) -> tuple[Note, ...]:

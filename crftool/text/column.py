@@ -77,5 +77,12 @@ class Column:
         """Some of the tokens. The values stay, used or not."""
         return Column(self.values, self.codes[tokens])
 
+    def compacted(self) -> "Column":
+        """Return the column without the values that no token has."""
+        is_used = np.zeros(len(self.values), bool)
+        is_used[self.codes] = True
+        numbers = np.cumsum(is_used, dtype=np.int32) - 1
+        return Column(self.values.take(np.flatnonzero(is_used)), numbers[self.codes])
+
     def counts(self) -> Offsets:
         return np.bincount(self.codes, minlength=len(self.values))

@@ -15,11 +15,17 @@ import numpy as np
 
 from crftool import limits
 from crftool.arrays import Array, Flags, Offsets, offsets_of, ranges
+from crftool.errors import InputError
 from crftool.lazy import cached_property
+from crftool.safe_text import quoted
 from crftool.settings import BY_CHARACTERS, BY_SPACES, BY_WORDS, CUT
 from crftool.text.column import Column, number_distinct
+from crftool.text.memo import translation_table
+from crftool.text.normalisation import NormalText, is_normal, normalised
 
 ALWAYS_CUT, LONG_TEXT = 0, 200  # as the most tokens of a text that stays whole
+NFC, NFD = "NFC", "NFD"
+WINDOW = 1 << 18  # characters cut at a time, since each piece is a Python string meanwhile
 
 BLANK = r"\s\x00-\x1f\u200b\ufeff"
 # Thai, Lao, Myanmar, Khmer, kana and Han
@@ -33,24 +39,26 @@ INITIALS = re.compile(r"(?:[^\W\d_]\.)+")
 LINE_BREAK = re.compile(r"[\n\u2029]")
 PARAGRAPH_BREAK = re.compile(r"\n[ \t\r]*\n|\u2029")
 STOPS, WIDE_STOPS = ".!?\u2026\u0964\u061f\u06d4", "\u3002\uff01\uff1f"
+QUOTE_AFTER_WIDE_STOP = re.compile(f'[{WIDE_STOPS}]"')
 JOINER = "\u200d"  # makes one emoji of two
 CLOSERS = "\"')]\u00bb\u2019\u201d\u300d\u300f\uff09"
 
 
-class _Outlines(dict[int, str]):
-    """A table for str.translate: a for a letter, 0 for a digit, m for what attaches to the one before."""
+class LongSentenceError(InputError):
+    """A sentence of raw text has more tokens than the limit."""
 
-    def __missing__(self, code: int) -> str:
-        character = chr(code)
-        category = unicodedata.category(character)
-        if category[0] == "M" or category == "Cf" or "\U0001f3fb" <= character <= "\U0001f3ff":
-            self[code] = "m"
-        else:
-            self[code] = {"L": "a", "N": "0"}.get(category[0], straightened(character))
-        return self[code]
+    text_number = 0  # among the texts that were split together
 
 
-_OUTLINES = _Outlines()
+def _outline_of(character: str) -> str:
+    """Return a for a letter, 0 for a digit, m for what attaches to the one before, or else the character."""
+    category = unicodedata.category(character)
+    if category[0] == "M" or category == "Cf" or "\U0001f3fb" <= character <= "\U0001f3ff":
+        return "m"
+    return {"L": "a", "N": "0"}.get(category[0], straightened(character))
+
+
+_OUTLINES = translation_table(_outline_of)
 
 
 def outline(text: str) -> str:
@@ -70,13 +78,18 @@ class Tokens(NamedTuple):
     text_offsets: Offsets  # [texts + 1] each text's first token
     opens_sentence: Flags  # [N]
 
-    def past_marks(self, cuts: Offsets) -> Offsets:
-        """Those cuts, each before a token, moved on so that none parts an accent or an emoji."""
+    def are_attached(self) -> Flags:
+        """Return [N - 1] whether each token after the first is one accent or emoji with the token before."""
         is_mark = self.words.where(lambda word: outline(word[:1]) == "m")
         joins_next = self.words.where(lambda word: word.endswith(JOINER))
-        touches_last = self.starts[1:] == self.ends[:-1]
+        gaps = self.starts[1:] - self.ends[:-1]  # negative if both tokens come from one character
+        attached: Flags = (gaps < 0) | ((gaps == 0) & (is_mark[1:] | joins_next[:-1]))
+        return attached
+
+    def past_marks(self, cuts: Offsets) -> Offsets:
+        """Those cuts, each before a token, moved on so that none parts an accent or an emoji."""
         may_cut = np.ones(len(self.starts) + 1, bool)
-        may_cut[1:-1] = ~(touches_last & (is_mark[1:] | joins_next[:-1]))
+        may_cut[1:-1] = ~self.are_attached()
         may_cut[self.text_offsets] = True
         allowed = np.flatnonzero(may_cut)
         moved: Offsets = allowed[np.searchsorted(allowed, cuts)]
@@ -101,20 +114,37 @@ class Tokeniser:
     whole_up_to: int = LONG_TEXT  # tokens; a text, or else a line, that has no more is one sequence
     runs_on: tuple[str, ...] = ()  # words after which a stop ends no sentence, since names run on past it
     is_segmenter: bool = False  # the model finds words, so a space always ends a sequence
+    # Text is cut as if it were in normal form: NFD is that, with each accent or jamo apart. None is literal.
+    normal_form: str | None = None
 
     def with_sentences(self, rule: str) -> "Tokeniser":
         """As --sentences says."""
         return replace(self, whole_up_to=ALWAYS_CUT if rule == CUT else limits.SENTENCE_ROWS)
 
     def split(self, texts: Sequence[str]) -> Tokens:
+        """Cut texts into tokens and sentences. Words and offsets are those of the texts as given."""
         whole = HALF_CHARACTER.sub("\ufffd", "\n".join(texts))
-        words, starts, ends = self._find_tokens(whole)
         bases = offsets_of([len(text) + 1 for text in texts])
+        if self.normal_form is None or (self.normal_form == NFC and is_normal(whole)):
+            tokens = self._split(whole, bases)
+        else:
+            normal = NormalText.of(whole) if self.normal_form == NFC else NormalText.of(whole).decomposed()
+            tokens = _in_original(
+                self._split(normal.text, np.searchsorted(normal.starts, bases)), normal, whole
+            )
+        base = np.repeat(bases[:-1], np.diff(tokens.text_offsets))
+        return tokens._replace(starts=tokens.starts - base, ends=tokens.ends - base)
+
+    def _split(self, whole: str, bases: Offsets) -> Tokens:
+        """Cut the texts that start at `bases` in `whole`. The tokens' offsets are into `whole`."""
+        words, starts, ends = self._find_tokens(whole)
         text_offsets = np.searchsorted(starts, bases)
         lengths = np.diff(text_offsets)
 
         is_spaced = starts > np.append(0, ends[:-1])
         may_open = starts_after_stops(words, is_spaced, frozenset(self.runs_on))
+        if self.normal_form and QUOTE_AFTER_WIDE_STOP.search(whole):
+            _keep_opening_quotes(may_open, words, is_spaced, text_offsets)
         may_open |= _tokens_after(PARAGRAPH_BREAK, whole, starts)
         opens = is_spaced.copy() if self.is_segmenter else np.zeros(len(starts), bool)
         opens[text_offsets[:-1][lengths > 0]] = True
@@ -122,10 +152,27 @@ class Tokeniser:
         for breaks in (may_open & _tokens_after(LINE_BREAK, whole, starts), may_open):
             pieces = np.diff(np.flatnonzero(opens), append=len(starts))
             opens |= breaks & np.repeat(pieces > self.whole_up_to, pieces)
-        base = np.repeat(bases[:-1], lengths)
-        return Tokens(words, starts - base, ends - base, text_offsets, opens)
+        tokens = Tokens(words, starts, ends, text_offsets, opens)
+        if len(starts) > limits.SENTENCE_ROWS:
+            _check_sentence_lengths(tokens, whole)
+        return tokens
 
     def _find_tokens(self, text: str) -> tuple[Column, Offsets, Offsets]:
+        """Return the tokens, their starts and their ends. A long text goes a window at a time."""
+        if len(text) <= WINDOW:
+            return self._tokens_in_window(text)
+        windows = []
+        start = 0
+        while start < len(text):
+            last_piece = self._piece.search(text, start + WINDOW)
+            end = last_piece.end() if last_piece else len(text)
+            words, starts, ends = self._tokens_in_window(text[start:end])
+            windows.append((words, start + starts, start + ends))
+            start = end
+        all_words, all_starts, all_ends = zip(*windows, strict=True)
+        return Column.chain(all_words), np.concatenate(all_starts), np.concatenate(all_ends)
+
+    def _tokens_in_window(self, text: str) -> tuple[Column, Offsets, Offsets]:
         gaps_and_pieces = self._piece.split(text)
         bounds = offsets_of(np.fromiter(map(len, gaps_and_pieces), np.int64))
         piece_starts = bounds[1:-1:2]
@@ -201,6 +248,61 @@ class Tokeniser:
             return False
         lengths = unspaced_lengths(words)
         return bool(2 * lengths[lengths > self.longest_word].sum() > lengths.sum())
+
+
+def _in_original(tokens: Tokens, normal: NormalText, original: str) -> Tokens:
+    """Return tokens of a text's normal form with the offsets and the spelling that the original has."""
+    starts, ends = normal.starts[tokens.starts], normal.ends[tokens.ends - 1]
+    # An invisible mark must not come between an accent and its letter.
+    attached = 1 + np.flatnonzero(tokens.are_attached())
+    starts[attached] = np.minimum(starts[attached], ends[attached - 1])
+
+    # Only the tokens that have a changed character need a second look.
+    is_changed = _code_points(normal.text) != _code_points(original)[normal.starts]
+    changes = offsets_of(is_changed)
+    is_respelled = changes[tokens.ends] > changes[tokens.starts]
+    respelled = np.flatnonzero(is_respelled | (ends - starts != tokens.ends - tokens.starts))
+    words = tokens.words.take(respelled).texts()
+    written = map(original.__getitem__, map(slice, starts[respelled].tolist(), ends[respelled].tolist()))
+    # Where one character became several tokens, they keep their normal form.
+    spelled = Column.of(
+        own if normalised(own) == word else word for own, word in zip(written, words, strict=True)
+    )
+    picks = np.arange(len(starts))
+    picks[respelled] = len(starts) + np.arange(len(respelled))
+    return tokens._replace(
+        words=Column.chain([tokens.words, spelled]).take(picks).compacted(), starts=starts, ends=ends
+    )
+
+
+def _code_points(text: str) -> Array:
+    return np.frombuffer(text.encode("utf-32-le"), np.uint32)
+
+
+def _keep_opening_quotes(may_open: Flags, words: Column, is_spaced: Flags, text_offsets: Offsets) -> None:
+    """Move back each sentence's start that follows an opening quote, so that the quote begins it.
+
+    Without spaces, only counting tells a straight quote that opens from one that closes.
+    """
+    is_quote = words.where('"'.__eq__)
+    earlier = offsets_of(is_quote)
+    earlier_in_text = earlier[:-1] - np.repeat(earlier[text_offsets[:-1]], np.diff(text_offsets))
+    opens_quotation = is_quote & (earlier_in_text % 2 == 0)
+    quotes = np.flatnonzero(opens_quotation[:-1] & may_open[1:] & ~is_spaced[1:])
+    may_open[quotes], may_open[quotes + 1] = True, False
+
+
+def _check_sentence_lengths(tokens: Tokens, text: str) -> None:
+    offsets = tokens.sentence_offsets
+    is_too_long = np.diff(offsets) > limits.SENTENCE_ROWS
+    if is_too_long.any():
+        first = offsets[is_too_long.argmax()]
+        sentence = f"the sentence {quoted(text[tokens.starts[first] :], 10)}"
+        error = LongSentenceError(
+            f"{sentence} has more than {limits.SENTENCE_ROWS:,} tokens; split the text into shorter ones"
+        )
+        error.text_number = int(np.searchsorted(tokens.text_offsets, first, side="right")) - 1
+        raise error
 
 
 def _tokens_after(gap: re.Pattern[str], text: str, starts: Offsets) -> Flags:

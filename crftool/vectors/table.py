@@ -1,19 +1,22 @@
 """Word vectors as a model keeps them: clustered, and cut down to a few bytes for each word."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from crftool.arrays import Array, Ids
 from crftool.kernels.text.strings import ABSENT
+from crftool.lazy import cached_property
 from crftool.text.column import Column
+from crftool.text.memo import WORD_BYTES, Memo
+from crftool.text.normalisation import are_normal, normalised
 from crftool.text.strings import StringSet
 
 CLUSTER_COUNTS = (64, 128, 256, 512, 1024, 2048)  # a clustering of its own for each
 POINT_SPREAD = 24  # the root mean square of the points' numbers, few of which then exceed a byte's range
-REMEMBERED_WORDS = 1 << 16  # past which it starts afresh, so that a stream's memory stays flat
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +27,6 @@ class WordVectors:
     rows: Ids  # each word's
     clusters: Array  # [R, len(CLUSTER_COUNTS)] uint16
     points: Array  # [R, D] int8, along the principal axes. A model that reads only clusters has D = 0.
-    _remembered: dict[str, int] = field(default_factory=dict, init=False, repr=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return WordVectors, (self.words, self.rows, self.clusters, self.points)
@@ -36,24 +38,32 @@ class WordVectors:
     def without_points(self) -> "WordVectors":
         return replace(self, points=np.zeros((len(self.points), 0), np.int8))
 
+    def normalised(self) -> "WordVectors":
+        """Return the vectors with their words in normal form. Of two that become equal, the first counts."""
+        if are_normal(self.words.strings):
+            return self
+        words = Column.of(map(normalised, self.words.strings.as_texts()))
+        _, firsts = np.unique(words.codes, return_index=True)
+        return replace(self, words=StringSet(words.values), rows=self.rows[firsts])
+
     def row_of(self, word: str) -> int:
-        """As it is written, or else in lower case, or else with a capital; or ABSENT."""
-        row = self._remembered.get(word)
-        if row is None:
-            if len(self._remembered) >= REMEMBERED_WORDS:
-                self._remembered.clear()
-            row = self._remembered[word] = self._find(word)
-        return row
+        """Return the row of the word as it is written, or in lower case, or with a capital; or ABSENT."""
+        return self._known_rows[word]
 
     def rows_of(self, words: Iterable[str]) -> Ids:
-        return np.fromiter(map(self.row_of, words), np.int32)
+        return np.fromiter(map(self._known_rows.__getitem__, words), np.int32)
 
     def rows_of_column(self, column: Column) -> Ids:
         return self.rows_of(column.values.as_texts())[column.codes]
 
-    def _find(self, word: str) -> int:
-        for spelling in dict.fromkeys((word, word.lower(), word.capitalize())):
-            number = self.words.number(spelling)
-            if number != ABSENT:
-                return int(self.rows[number])
-        return ABSENT
+    @cached_property
+    def _known_rows(self) -> Memo[str, int]:
+        return Memo(partial(_find_row, self.words, self.rows), WORD_BYTES)
+
+
+def _find_row(words: StringSet, rows: Ids, word: str) -> int:
+    for spelling in dict.fromkeys((word, word.lower(), word.capitalize())):
+        number = words.number(spelling)
+        if number != ABSENT:
+            return int(rows[number])
+    return ABSENT

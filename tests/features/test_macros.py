@@ -13,6 +13,7 @@ from crftool.features.feature_map import FeatureMap
 from crftool.features.patterns import Pattern
 from crftool.features.phrases import PhraseList
 from crftool.features.placing import placed
+from crftool.features.tables import IndexKind, indexed
 from crftool.features.template import WAPITI, Template
 from crftool.features.template_files import bundled_names, load_template, parse_template
 
@@ -139,11 +140,11 @@ def test_a_table_entry_without_a_value_is_refused(tmp_path):
         parse_template(['U:%lookup[0,0,"table"]'], "template", tmp_path)
 
 
-@pytest.mark.parametrize("remembered", [3, 1000])
+@pytest.mark.parametrize("remembered", [0, 400, 100_000])
 @pytest.mark.parametrize("few", [0, 1000])
 def test_macros_give_the_same_from_batch_to_batch(monkeypatch, remembered, few):
     monkeypatch.setattr("crftool.features.feature_map.FEW_TOKENS", few)
-    monkeypatch.setattr("crftool.features.memo.REMEMBERED_VALUES", remembered)
+    monkeypatch.setattr("crftool.features.memo.WORD_BYTES", remembered)
     template = parse_template(["Ua:%lower[0,0]", "Ub:%suffix[0,0,1]"], "template")
     features, _, _ = FeatureMap(template).extended(Sentences.of([["ab", "Ac", "BC"]]), 1)
     for words in (["BC", "AB"], ["ab"], ["aC", "BC", "Ab", "bc", "AB"], ["AB", "bC"]):
@@ -155,7 +156,8 @@ def test_macros_give_the_same_from_batch_to_batch(monkeypatch, remembered, few):
 def phrase_places(entries, sentences, ignore_case=False):
     table = dict(entry.partition("\t")[::2] for entry in entries)
     rows = Sentences.of(sentences)
-    return " ".join(PhraseList(table, ignore_case).places(rows.words, rows.offsets).texts())
+    (index,) = indexed(table, [IndexKind(of_phrases=True, ignores_case=ignore_case)]).values()
+    return " ".join(PhraseList(index, ignore_case).places(rows.words, rows.offsets).texts())
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,17 @@ def contents(task):
         data = data.read(np.arange(len(data.run_bytes)))
     arrays = data.offsets, *data.nodes, *data.edges, data.gold, data.choices, *task.origins.values()
     strings = [each.strings.as_texts() for each in (task.features.nodes, task.features.edges)]
-    return [x.tolist() for x in arrays], strings, task.labels, task.notes, task.fingerprint, task.data.sizes
+    template = task.features.template
+    remembered = task.shape, template.texts, template.spellings
+    return (
+        [x.tolist() for x in arrays],
+        strings,
+        remembered,
+        task.labels,
+        task.notes,
+        task.fingerprint,
+        task.data.sizes,
+    )
 
 
 def assert_same_task(too_large, *arguments, **options):
@@ -69,6 +79,24 @@ def test_so_it_is_from_an_initial_model_and_from_other_formats(too_large, tmp_pa
     for name in ("doccano.jsonl", "sentence-on-each-row.csv", "word-slash-tag.txt"):
         sources = [CASES / "same/label-first.bio", *[CASES / "same" / name] * 5]
         assert_same_task(too_large, sources, "U:%x[0,1]\nB")
+
+
+def test_what_only_late_parts_show_is_learned_on_disk_too(too_large, tmp_path):
+    filler = [[("we", "x", "O"), ("saw", "x", "O"), ("Oslo", "x", "B-LOC"), (".", "x", "O")]]
+    second_part = [[("a", "x", "O"), ("so-called", "x", "O"), ("Mr.", "x", "O")]] * 2
+    name = [
+        [("Yahoo", "x", "B-LOC"), ("!", "x", "I-LOC"), ("Inc", "x", "I-LOC"), ("it\u2019s", "O", "O")]
+    ] * 2
+    many_tags = [[("we", f"t{k}", "O") for k in range(start, start + 10)] for start in range(0, 600, 10)]
+    corpus = filler * 150 + second_part + filler * 300 + name + many_tags
+    listed = f'U:%x[0,1]\nU1:%in[0,0,"{write(tmp_path / "list", "Inc")}"]'
+    for template in (None, listed):
+        assert_same_task(too_large, [corpus], template)
+    with too_large():
+        task = load([corpus], None)
+    tokeniser = task.shape.tokeniser
+    assert (tokeniser.joiners, tokeniser.kept, tokeniser.runs_on) == ("-.", ("Mr.",), ("Yahoo",))
+    assert (task.shape.labels_in_features, task.features.template.spellings) == (("O",), ("\u2019",))
 
 
 ROWS = st.tuples(st.sampled_from("abcdef"), st.sampled_from(["B-X", "B-X", "O", "B-Y", "_"]))

@@ -16,7 +16,7 @@ from crftool.safe_text import json_lines
 from crftool.settings import TEXT
 from crftool.text.decoding import TextFile
 from crftool.text.strings import to_text
-from crftool.text.tokeniser import Tokens
+from crftool.text.tokeniser import LongSentenceError, Tokens
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,11 +45,19 @@ def read(file: OpenFile) -> Iterator[Sentences]:
     aligner = Aligner(file, Layout(TEXT))
     for first_line, block in file.text.blocks(limits.RECORD_BYTES):
         lines = to_text(block).split("\n")[:-1]
-        aligned = aligner.align([Document(Place(file.name, k), x) for k, x in enumerate(lines, first_line)])
+        aligned = _aligned(aligner, lines, first_line)
         yield replace(aligned.sentences, original=_Lines(lines, aligned.tokens))
 
 
 def of_texts(texts: Sequence[str], expected: Expectation) -> Aligned:
     """From a program."""
     aligner = Aligner(OpenFile(TextFile(PROGRAM, "utf-8"), Reading(), expected), Layout(TEXT))
-    return aligner.align([Document(Place(PROGRAM, number), text) for number, text in enumerate(texts, 1)])
+    return _aligned(aligner, texts, 1)
+
+
+def _aligned(aligner: Aligner, texts: Sequence[str], first_line: int) -> Aligned:
+    documents = [Document(Place(aligner.file.name, k), text) for k, text in enumerate(texts, first_line)]
+    try:
+        return aligner.align(documents)
+    except LongSentenceError as error:
+        raise documents[error.text_number].place.error(str(error)) from None

@@ -1,40 +1,55 @@
 """The tokeniser that would cut raw text as a corpus is cut."""
 
+import math
+import operator
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from crftool import limits
 from crftool.corpus.sentences import Sentences
+from crftool.corpus.survey import sample_tokens
 from crftool.labels.chunks import Chunking
+from crftool.parts import OnePart, Parts
 from crftool.settings import BY_CHARACTERS, BY_SPACES, BY_WORDS
 from crftool.text.column import Column
+from crftool.text.normalisation import normalised_column
 from crftool.text.tokeniser import (
     ALWAYS_CUT,
     INITIALS,
     LONG_TEXT,
+    NFC,
+    NFD,
     Tokeniser,
     outline,
     starts_after_stops,
-    straightened,
     unspaced_lengths,
 )
 
-SAMPLE_TOKENS = 300_000
 OFTEN_SEVERAL = 0.2  # the share of sequences with more than one sentence, from which texts stay whole
 INNER_MARK = re.compile("(?<=[am0])[^am0](?=a)|(?<=[am])[^am0](?=0)|(?<=0)[^am0,:.](?=0)")
 # Outlines of abbreviations, clitics and doubled marks.
 KEPT = re.compile(r"a[a.]{0,5}\.|a?'a{1,2}|a{1,6}'|([^am0])\1")
+# The accents, Hangul vowels and finals, and kana voicing marks that NFD parts from their letters.
+COMBINING = re.compile("[\u0300-\u036f\u1160-\u11ff\u3099\u309a]")
+
+StopCounts = Counter[tuple[str, bool]]  # by the word before a stop, and whether the stop is within a chunk
 
 
 def holds_characters(words: Column) -> bool:
-    return words.share(lambda word: len(word) == 1) > 0.9
+    return _sample_of(words).share(lambda word: len(word) == 1) > 0.9
+
+
+def _sample_of(words: Column) -> Column:
+    return normalised_column(words.take(slice(sample_tokens())).compacted())
 
 
 def tokeniser_for(words: Column, unit: str | None = None) -> Tokeniser:
-    words = words.take(slice(SAMPLE_TOKENS))
+    words = _sample_of(words)
     counts = Counter(dict(zip(words.values.as_texts(), words.counts().tolist(), strict=True)))
     marked = {word: count for word, count in counts.items() if count and not word.isalnum()}
     if unit is None:
@@ -42,9 +57,10 @@ def tokeniser_for(words: Column, unit: str | None = None) -> Tokeniser:
         unit = BY_SPACES if attached_commas > max(counts[","], 2) else BY_WORDS
         unit = BY_CHARACTERS if holds_characters(words) else unit
     if unit == BY_CHARACTERS:
-        return Tokeniser(unit, kept=tuple(sorted(set(marked) & set(" \u00a0\u3000"))))
+        spaces = tuple(sorted(set(marked) & set(" \u00a0\u3000")))
+        return Tokeniser(unit, kept=spaces, normal_form=NFD if _are_decomposed(words) else NFC)
     if unit == BY_SPACES:
-        return Tokeniser(unit)
+        return Tokeniser(unit, normal_form=NFC)
 
     inside, leading, kept = Counter[str](), Counter[str](), Counter[str]()
     for word, count in marked.items():
@@ -54,7 +70,7 @@ def tokeniser_for(words: Column, unit: str | None = None) -> Tokeniser:
             leading[word[0]] += count
         is_usually_a_word = word.endswith(".") and counts[word[:-1]] >= count  # as No is, beside No.
         if KEPT.fullmatch(shape) and not is_usually_a_word:
-            kept[straightened(word)] += count
+            kept[word] += count
     joiners = {mark for mark, count in inside.items() if 10 * count >= counts[mark] and not mark.isspace()}
     if any("'" in word for word in kept):  # clitics are cut from a whole word
         joiners.add("'")
@@ -66,7 +82,14 @@ def tokeniser_for(words: Column, unit: str | None = None) -> Tokeniser:
         keeps_initials=any(word.isupper() and INITIALS.fullmatch(word) for word in marked),
         keeps_units=True,
         longest_word=_longest_unspaced_word(words),
+        normal_form=NFC,
     )
+
+
+def _are_decomposed(characters: Column) -> bool:
+    """Tell whether accents and jamo are more often tokens of their own than parts of a letter."""
+    composed = characters.share(lambda character: not unicodedata.is_normalized("NFD", character))
+    return characters.share(COMBINING.fullmatch) > composed
 
 
 def _longest_unspaced_word(words: Column) -> int | None:
@@ -79,36 +102,46 @@ def _longest_unspaced_word(words: Column) -> int | None:
     return int(np.ceil(np.quantile(lengths[lengths > 0], 0.99)))
 
 
-def with_sentence_rule(tokeniser: Tokeniser, corpus: Sentences, min_count: int) -> Tokeniser:
-    """Cut every text into sentences, unless the corpus's sequences often hold several, as citations do."""
+def with_sentence_rule(
+    tokeniser: Tokeniser, corpus: Sentences, min_count: int, parts: Parts[Sentences] | None = None
+) -> Tokeniser:
+    """Cut every text into sentences, unless the corpus's sequences often hold several, as citations do.
+
+    If the corpus is the digest of a larger one, `parts` are all of that.
+    """
     if corpus.reading.sentences:
         tokeniser = tokeniser.with_sentences(corpus.reading.sentences)
     else:
         tokeniser = replace(tokeniser, whole_up_to=_longest_whole_text(corpus))
-    return replace(tokeniser, runs_on=_words_that_run_on(corpus, min_count))
+    return replace(tokeniser, runs_on=_words_that_run_on(corpus, parts or OnePart(corpus), min_count))
 
 
 def _longest_whole_text(corpus: Sentences) -> int:
-    sample = corpus.head(len(corpus), SAMPLE_TOKENS // 10)
-    opens = starts_after_stops(sample.words, np.ones(sample.tokens, bool))
+    sample = corpus.head(len(corpus), math.ceil(sample_tokens() / 10))
+    opens = starts_after_stops(_sample_of(sample.words), np.ones(sample.tokens, bool))
     opens[sample.offsets[:-1]] = False
     if np.logical_or.reduceat(opens, sample.offsets[:-1]).mean() < OFTEN_SEVERAL:
         return ALWAYS_CUT
     return max(LONG_TEXT, int(np.diff(corpus.offsets)[: len(sample)].max()))
 
 
-def _words_that_run_on(corpus: Sentences, min_count: int) -> tuple[str, ...]:
-    """Those after which a stop is more often within a chunk than not. Like attributes, rare ones may go."""
-    words, labels = corpus.words, corpus.labels
-    stops = 1 + np.flatnonzero(words.where((".", "!").__contains__)[1:-1])
-    if not len(stops) or len(labels.values) > limits.CHAIN_LABELS:
+def _words_that_run_on(corpus: Sentences, parts: Parts[Sentences], min_count: int) -> tuple[str, ...]:
+    """Return the words after which a stop is more often within a chunk than not, less the rare ones."""
+    labels = corpus.labels.values
+    if len(labels) > limits.CHAIN_LABELS:
         return ()
-    chunking = Chunking(labels.values.as_texts())
-    opens, closes = chunking.boundaries(labels.codes, corpus.offsets)
-    is_within = (chunking.is_marked[labels.codes] & ~opens & ~closes)[stops]
-    within, elsewhere = (
-        np.bincount(words.codes[stops[chosen] - 1], minlength=len(words.values))
-        for chosen in (is_within, ~is_within)
-    )
-    running_on = np.flatnonzero((within > elsewhere) & (within >= min_count))
-    return tuple(sorted(words.values.take(running_on).as_texts()))
+    counts: StopCounts = parts.fold(partial(_count_stops, labels.as_texts()), operator.add)
+    within = {word: count for (word, is_within), count in counts.items() if is_within and count >= min_count}
+    return tuple(sorted(word for word, count in within.items() if count > counts[word, False]))
+
+
+def _count_stops(labels: list[str], part: Sentences) -> StopCounts:
+    words = normalised_column(part.words)
+    is_stop = words.where((".", "!").__contains__)
+    is_stop[part.offsets[:-1]] = False
+    stops = np.flatnonzero(is_stop)
+    chunking = Chunking(labels)
+    path = part.labels.numbered({label: number for number, label in enumerate(labels)})
+    opens, closes = chunking.boundaries(path, part.offsets)
+    is_within = (chunking.is_marked[path] & ~opens & ~closes)[stops]
+    return Counter(zip(words.take(stops - 1).texts(), is_within.tolist(), strict=True))
