@@ -14,6 +14,7 @@ from crftool.arrays import Ids, Offsets
 from crftool.features.macros import TextFunction
 from crftool.features.tables import squeezed
 from crftool.text.column import Column
+from crftool.text.memo import WORD_BYTES, Memo
 from crftool.text.sorted_table import SortedTable
 from crftool.text.tokeniser import UNSPACED
 
@@ -23,12 +24,14 @@ BEGINS, INSIDE, ENDS, SINGLE = range(4)
 PLACES = "BIES"
 NEEDLESS_SPACE = re.compile(rf"(?<![^\W{UNSPACED}]) | (?![^\W{UNSPACED}])")  # one that parts no two words
 
+Match = tuple[str | None, bool]
+
 
 def _spaced(text: str) -> str:
     return NEEDLESS_SPACE.sub("", " ".join(text.split()))
 
 
-def _match(index: SortedTable, run: tuple[str, ...]) -> tuple[str | None, bool]:
+def _match(index: SortedTable, run: tuple[str, ...]) -> Match:
     """Return the value of the first entry that a run of tokens matches, and whether a longer run may."""
     text = "".join(run)
     entries, starts_an_entry = index.search(squeezed(text))
@@ -48,6 +51,8 @@ class PhraseList:
 
     def __init__(self, index: SortedTable, ignore_case: bool, read: TextFunction = str) -> None:
         self._index = index
+        # Most runs never grow past one token, so those are remembered.
+        self._word_matches: Memo[str, Match] = Memo(lambda word: _match(index, (word,)), WORD_BYTES)
         self._fold: TextFunction = (lambda cell: read(cell).lower()) if ignore_case else read
 
     def places(self, column: Column, offsets: Offsets) -> Column:
@@ -76,8 +81,8 @@ class PhraseList:
         numbers: defaultdict[str, int] = defaultdict(itertools.count().__next__)
         runs: list[tuple[str, ...]] = [(word,) for word in words]
         run_of = column.codes[firsts].astype(np.int64)
+        matches = list(map(self._word_matches.__getitem__, words))
         for length in itertools.count(1):
-            matches = [_match(self._index, run) for run in runs]
             numbered = [NO_MATCH if value is None else numbers[value] for value, _ in matches]
             found = np.array(numbered, np.int32)[run_of]
             is_match = found != NO_MATCH
@@ -92,6 +97,7 @@ class PhraseList:
                 run_of[goes_on] * len(words) + column.codes[firsts + length], return_inverse=True
             )
             runs = [(*runs[pair // len(words)], words[pair % len(words)]) for pair in pairs.tolist()]
+            matches = [_match(self._index, run) for run in runs]
         return lengths, values, list(numbers)
 
 

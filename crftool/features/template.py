@@ -84,7 +84,7 @@ class Template:
     is_portable: bool = False  # its columns 0, 1, ... are the word and the next inputs, wherever those are
     vectors: WordVectors | None = None  # that %cluster reads
     normalises: bool = False  # macros see each cell in its normal form; see text/normalisation.py
-    # The corpus's ways of writing those characters that it did not always have in normal form.
+    # These are the corpus's ways of writing the characters that it did not always have in normal form.
     spellings: tuple[str, ...] = ()
 
     @classmethod
