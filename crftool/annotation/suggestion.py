@@ -23,7 +23,6 @@ from crftool.corpus.sentences import Sentences
 from crftool.corpus.spans import Span, spans_of
 from crftool.errors import OptionError
 from crftool.features.dataset import Dataset
-from crftool.features.feature_map import FEW_TOKENS
 from crftool.system.threads import pipeline
 from crftool.tagging.chunks import joiner_of
 from crftool.tagging.fit import expectation_of
@@ -87,9 +86,7 @@ def suggest(labeller: Labeller, pool: Pool, count: int, threads: int) -> Selecti
     labelled = read_batches(pool.done, same_cuts, replace(expected, skips_untouched=True))
     shortlist = _Shortlist(labeller, CANDIDATES * count, {key for batch in labelled for key in _keys(batch)})
     batches = filter(len, read_batches(pool.sources, reading, expected))
-    pipeline(
-        batches, shortlist.score, shortlist.add, threads, is_small=lambda batch: batch.tokens < FEW_TOKENS
-    )
+    pipeline(batches, shortlist.score, shortlist.add, threads, Sentences.is_small)
     chosen = _varied(shortlist.best_first(), count)
     layout = chosen[0].excerpt.layout if chosen else Layout()
     return Selection([_with_guesses(labeller, candidate) for candidate in chosen], layout)

@@ -151,7 +151,7 @@ class Tagger:
         tokeniser = self._model.shape.tokeniser
         if not self._model.labels.chunking.marks_chunks or (tokeniser and tokeniser.unit != BY_CHARACTERS):
             raise OptionError("this model does not join characters into words; train one on segmented lines")
-        sentences, tokens = segmented.of_raw_lines(texts, PROGRAM, 1 + np.arange(len(texts)))
+        sentences, tokens = segmented.of_raw_lines(texts, PROGRAM, 1 + np.arange(len(texts)), tokeniser)
         return segmented.words_of(texts, tokens, self._labeller.tagging(sentences))
 
     def evaluate(

@@ -26,7 +26,7 @@ def twin(template: Template, kind: str) -> Template:
             )
             texts[kind + (line.text if clash and line.kind != kind else line.text[1:])] = None
     texts[EDGE] = None
-    return replace(Template.of(list(enumerate(texts, 1)), template.source), tables=template.tables)
+    return replace(template, lines=Template.of(list(enumerate(texts, 1)), template.source).lines)
 
 
 def compare(

@@ -15,7 +15,8 @@ OPTIONS = {
     "Reading files (all but the encoding is guessed unless given)": (
         *("--encoding", "--input-format", "--conllu", "--separator", "--header", "--comments", "--ragged"),
         *("--word-column", "--label-column", "--sentence-column", "--label-names", "--outside", "--unknown"),
-        *("--tokeniser", "--sentences", "--offsets", "--overlaps"),
+        *("--tokeniser", "--sentences", "--offsets", "--overlaps", "--unlabelled", "--annotator"),
+        *("--skip-bad-spans", "--trust-predictions"),
     ),
     "Running": ("--threads", "--memory", "--cluster", "--log", "--check-gradient", "--quiet", "--help"),
 }

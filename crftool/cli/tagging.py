@@ -14,10 +14,7 @@ from crftool.system.machine import thread_count
 
 if TYPE_CHECKING:
     from crftool.corpus.reading import Reading
-    from crftool.corpus.sentences import Sentences
     from crftool.tagging.output import Writer
-
-FEW_TOKENS = 1_000
 
 
 def open_output(path: str) -> AbstractContextManager[BinaryIO]:
@@ -56,6 +53,7 @@ def tag_files(
 ) -> None:
     from crftool.corpus.open_file import Purpose
     from crftool.corpus.reader import read_batches
+    from crftool.corpus.sentences import Sentences
     from crftool.system.threads import pipeline
     from crftool.tagging.fit import expectation_of
     from crftool.text.decoding import OutputEncoder
@@ -64,7 +62,7 @@ def tag_files(
     encoder = OutputEncoder(reading.encoding)
     expected = expectation_of(writer.labeller.model, Purpose.COMPLETE if request.constrain else Purpose.TAG)
 
-    def render(batch: "Sentences") -> Iterable[bytes]:
+    def render(batch: Sentences) -> Iterable[bytes]:
         if len(files) > 1 and request.format == SAME and batch.original and batch.original.stands_alone:
             raise batch.error("no other file can share this one's output; tag them one at a time")
         parts = writer.render(batch) if request.is_bulky else list(writer.render(batch))
@@ -78,6 +76,4 @@ def tag_files(
             stream.flush()
 
         batches = read_batches(files or [STANDARD], reading, expected, encoder.echo)
-        pipeline(
-            batches, render, deliver, thread_count(threads), is_small=lambda batch: batch.tokens < FEW_TOKENS
-        )
+        pipeline(batches, render, deliver, thread_count(threads), Sentences.is_small)

@@ -20,7 +20,8 @@ from crftool.labels.label_set import LabelSet, labels_of_chunks
 from crftool.safe_text import quoted
 from crftool.settings import BRAT, BY_WORDS
 from crftool.text.column import Column
-from crftool.text.tokeniser import ALWAYS_CUT, HALF_CHARACTER, Tokeniser, Tokens
+from crftool.text.normalisation import INVISIBLE
+from crftool.text.tokeniser import ALWAYS_CUT, HALF_CHARACTER, NFC, Tokeniser, Tokens
 
 # For a model that records no tokeniser: the habits of most tokenised corpora.
 USUAL_TOKENISER = Tokeniser(joiners="&-./", keeps_initials=True, keeps_units=True, whole_up_to=ALWAYS_CUT)
@@ -145,7 +146,9 @@ class Aligner:
                 continue
             covered = document.text[starts[first] : ends[last]]
             is_exact = starts[first] >= span.start and ends[last] <= span.end
-            is_exact &= not document.text[span.start : starts[first]].strip(" \t\r\n\u00a0\u200b\u3000\ufeff")
+            is_exact &= not document.text[span.start : starts[first]].strip(
+                " \t\r\n\u00a0\u200b\u3000" + INVISIBLE
+            )
             if not is_exact:
                 self.file.remarks.trouble(
                     WIDENED, f"{where}, {_shown(span, document.text)} to {quoted(covered)}"
@@ -173,10 +176,12 @@ def _tokeniser(file: OpenFile) -> Tokeniser:
     if recorded and unit in (None, recorded.unit):
         return recorded
     if file.purpose is Purpose.LEARN and not file.expected.labels:
-        return Tokeniser(unit or BY_WORDS)
+        return Tokeniser(unit or BY_WORDS, normal_form=NFC)
     if unit is None:
         file.remarks.choose("the model records no tokeniser (see --tokeniser)")
-    return replace(USUAL_TOKENISER, unit=unit or BY_WORDS)
+    return replace(
+        USUAL_TOKENISER, unit=unit or BY_WORDS, normal_form=NFC if recorded and recorded.normal_form else None
+    )
 
 
 def _overlap(document: Document, first: int, second: int) -> InputError:

@@ -18,6 +18,8 @@ from crftool.text.tokeniser import HALF_CHARACTER
 
 Row = str | Sequence[str]
 
+SMALL_BATCH_TOKENS = 1_000
+
 
 @dataclass(frozen=True, eq=False)
 class Sentences:
@@ -77,6 +79,10 @@ class Sentences:
     @property
     def tokens(self) -> int:
         return int(self.offsets[-1])
+
+    def is_small(self) -> bool:
+        """Whether the batch is not worth handing to another thread."""
+        return self.tokens < SMALL_BATCH_TOKENS
 
     @property
     def words(self) -> Column:

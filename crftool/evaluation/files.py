@@ -13,8 +13,6 @@ from crftool.system.threads import pipeline
 from crftool.tagging.fit import expectation_of
 from crftool.tagging.labeller import Labeller
 
-FEW_TOKENS = 1_000  # A smaller batch is not worth handing to another thread.
-
 Evaluated = tuple[Evaluation, list[Note]]  # and what there is to say of the files
 
 
@@ -42,7 +40,7 @@ def evaluate_model(
     notes: list[Note] = []
     for source in sources:
         reader = Reader(source, reading, expected)
-        pipeline(filter(len, reader), predict, count, threads, lambda batch: batch.tokens < FEW_TOKENS)
+        pipeline(filter(len, reader), predict, count, threads, Sentences.is_small)
         notes += reader.notes()
     _check_scored(evaluation, reader)
     return evaluation, [*notes, *_strays(evaluation)]

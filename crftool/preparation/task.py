@@ -230,9 +230,15 @@ def _check_labels(corpus: Sentences, column: Column, settings: Settings, initial
     if not len(labels):
         raise corpus.error("every label is unknown; fill some in")
     names = labels.as_texts()
-    if corpus.reading.partial and not initial and Chunking(names).outside not in names:
+    has_gaps = corpus.layout.tokeniser is not None and len(names) < len(corpus.labels.values)
+    if (corpus.reading.partial or has_gaps) and not initial and Chunking(names).outside not in names:
         cause = "no token is known to be outside the spans, so all would be labelled"
-        raise corpus.error(f"{cause}; add a fully annotated file with -c, or mark some spans O")
+        way_out = (
+            "mark some spans O"
+            if corpus.reading.partial
+            else "use --unlabelled outside if no span is missing"
+        )
+        raise corpus.error(f"{cause}; add a fully annotated file with -c, or {way_out}")
     if len(labels) == 1 and not initial:
         raise corpus.error(f"every token has the label {quoted(labels[0])}; training needs at least two")
     if TYPES[settings.type].has_transitions and not corpus.attributes:

@@ -27,7 +27,9 @@ def gradient_errors(inputs: Inputs, settings: Settings) -> dict[str, float]:
     if inputs.initial:
         check_initial(inputs.initial, settings)
     corpus = load_corpus(replace(inputs, initial=None), settings)
-    task = prepare(corpus.head(SENTENCES, TOKENS), inputs.template, replace(settings, min_count=1))
+    task = prepare(
+        corpus.head(SENTENCES, TOKENS), inputs.template, replace(settings, min_count=1), whole=corpus
+    )
     loss = make_likelihood(task, settings)
     random = np.random.default_rng(settings.seed)
     groups = _groups(loss.network)

@@ -116,3 +116,35 @@ def test_an_export_leaves_out_a_normal_form_that_its_encoding_lacks(cli):
         "m", "crfpp", "shift_jis"
     )
     assert crftool.load("m", "shift_jis").tag(["\u212b", "x"]) == ["UNIT", "O"]
+
+
+@every_way
+def test_a_segmenter_finds_the_same_words(cli, way):
+    write("lines", way("서울 がっこう 나는 café\n나는 서울 café がっこう\n") * 9)
+    cli.ok("learn", "-c", "lines", "--input-format", "segmented")
+    tagger = crftool.load("model.crf")
+    for other in WAYS.values():
+        text = other("나는がっこうcafé서울")
+        words = tagger.segment(text)
+        assert list(map(normalised, words)) == ["나는", "がっこう", "café", "서울"] and "".join(words) == text
+        assert cli.ok("tag", stdin=text.encode()).text.split() == words
+
+
+@every_way
+def test_spans_teach_the_same_however_their_text_is_written(cli, way):
+    def trained(way):
+        name = way("José Gomez")
+        record = {"text": name + way(" isn't がlost"), "label": [[0, len(name), "PER"]]}
+        said = cli.ok("learn", "-c", write("train.jsonl", f"{json.dumps(record)}\n" * 3)).err
+        assert "widened" not in said
+        return crftool.load("model.crf")
+
+    ours, plain = trained(way), trained(str)
+    assert ours.marginals(WORDS) == plain.marginals(WORDS)
+    assert [normalised(span.text) for span in ours.spans(way("José Gomez isn't"))] == ["José Gomez"]
+
+
+def test_checking_the_gradient_judges_a_list_by_the_whole_corpus(cli):
+    write("list", "Málaga\n")
+    write("train", columns(OTHERS) * 300 + columns(ROWS))
+    cli.ok("learn", "-c", "train", "-t", write("t", 'U:%phrase[0,0,"list"]\nB\n'), "--check-gradient")

@@ -12,7 +12,7 @@ from crftool.corpus.formats import conllu
 from crftool.corpus.guesses.file_format import is_conllu
 from crftool.corpus.guesses.prose import LONGEST_WORD
 from crftool.corpus.layout import Layout
-from crftool.corpus.open_file import OpenFile
+from crftool.corpus.open_file import OpenFile, Purpose
 from crftool.corpus.original import Original, Tagging
 from crftool.corpus.places import Places
 from crftool.corpus.sentences import Sentences
@@ -20,7 +20,7 @@ from crftool.labels.chunks import Chunking, Chunks
 from crftool.labels.label_set import LabelSet, labels_of_chunks
 from crftool.settings import BY_CHARACTERS, SEGMENTED
 from crftool.text.strings import to_bytes, to_text
-from crftool.text.tokeniser import Tokeniser, Tokens
+from crftool.text.tokeniser import NFC, Tokeniser, Tokens
 
 FEW_LINES = 0.1  # Raw text too has spaces in so many of its lines.
 BMES = LabelSet.plain("BEMS")
@@ -84,10 +84,13 @@ def _of_treebank(file: OpenFile) -> Iterator[Sentences]:
         yield of_lines(file, list(map(" ".join, sentences)), numbers)
 
 
-def of_raw_lines(lines: Sequence[str], name: str, numbers: Offsets) -> tuple[Sentences, Tokens]:
+def of_raw_lines(
+    lines: Sequence[str], name: str, numbers: Offsets, recorded: Tokeniser | None
+) -> tuple[Sentences, Tokens]:
     """Any spaces that are there already end sequences, so they stay."""
-    tokens = SEGMENTER.split(lines)
-    layout = Layout(SEGMENTED, tokeniser=SEGMENTER)
+    tokeniser = replace(SEGMENTER, normal_form=recorded.normal_form if recorded else None)
+    tokens = tokeniser.split(lines)
+    layout = Layout(SEGMENTED, tokeniser=tokeniser)
     places = Places.in_file(name, np.repeat(numbers, np.diff(tokens.text_offsets)))
     sentences = Sentences((tokens.words,), tokens.sentence_offsets, layout, places, _Lines(lines, tokens))
     return sentences, tokens
@@ -95,7 +98,9 @@ def of_raw_lines(lines: Sequence[str], name: str, numbers: Offsets) -> tuple[Sen
 
 def of_lines(file: OpenFile, lines: Sequence[str], numbers: Offsets) -> Sentences:
     """In lines to learn from or to score, the spaces are the answer, and become labels."""
-    sentences, tokens = of_raw_lines(lines, file.name, numbers)
+    is_for_new_model = file.purpose is Purpose.LEARN and not file.expected.labels
+    recorded = Tokeniser(normal_form=NFC) if is_for_new_model else file.expected.shape.tokeniser
+    sentences, tokens = of_raw_lines(lines, file.name, numbers, recorded)
     if file.purpose.writes_back:
         return sentences
     bounds = tokens.sentence_offsets

@@ -31,4 +31,11 @@ def shape_of(corpus: Sentences, min_count: int = 1, parts: Parts[Sentences] | No
     resembles_prose = len(layout.inputs) > 1 and any(
         is_wordy([cell or BLANK for cell in row]) for row in rows
     )
-    return replace(RowShape.of(layout), tokeniser=tokeniser, resembles_prose=resembles_prose)
+    return replace(
+        RowShape.of(layout),
+        tokeniser=tokeniser,
+        resembles_prose=resembles_prose,
+        comments=corpus.reading.comments,
+        overlaps=corpus.reading.overlaps,
+        unknown=corpus.reading.unknown,
+    )
