@@ -129,7 +129,8 @@ def inputs():
     Path("listed.template").write_text('U:%phrase[0,0,"list"]\nU:%lookup[0,0,"list"]\n')
     learn, words = "learn --iter 1 --threads 1 -m out.crf", sorted(set(clean.read_text().split()))
     on_corpora = [f"{learn} -c FILE", "tag FILE", "eval FILE", "tag --constrain --format jsonl FILE"]
-    corpora = {path.name: path.read_bytes() for path in sorted(CASES.glob("*/*")) if path.suffix != ".model"}
+    files = [path for path in sorted(CASES.glob("*/*")) if path.is_file() and path.suffix != ".model"]
+    corpora = {path.name: path.read_bytes() for path in files}
     corpora["pair.ann"] = b"T1\tPER 0 3\tAnn\nT2\tLOC 13 15;15 17\tOs lo\nR1\tIn Arg1:T1 Arg2:T2\n"
     attributes = b"B-NP\tbias\tword\\:The\tsize:0.75\nI-NP\tbias\tw=cat:2\n\nO\tbias\tw=.\n"
     with_vectors = [f"{learn} -c clean.txt --vectors FILE"]

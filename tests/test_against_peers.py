@@ -53,12 +53,15 @@ def test_crfpps_optimum(cli, shared, name, learner):
         "--encoding",
         "euc-jp" if name == "JapaneseNE" else "utf-8",
     ]
+    # `learn` would read curly quotes as straight ones, which CRF++ does not. Unused letters take their place.
+    encoding = options[-1]
+    corpus = template.with_name("train.data").read_text(encoding).translate(str.maketrans("“”‘’", "ЖЗИЙ"))
     cli.ok(
         "learn",
         "-t",
         template,
         "-c",
-        template.with_name("train.data"),
+        write("train.data", corpus.encode(encoding)),
         "--tolerance",
         "1e-8",
         "--log",

@@ -234,9 +234,7 @@ def _check_labels(corpus: Sentences, column: Column, settings: Settings, initial
     if (corpus.reading.partial or has_gaps) and not initial and Chunking(names).outside not in names:
         cause = "no token is known to be outside the spans, so all would be labelled"
         way_out = (
-            "mark some spans O"
-            if corpus.reading.partial
-            else "use --unlabelled outside if no span is missing"
+            "mark some spans O" if corpus.reading.partial else "use --unlabelled outside if none is missing"
         )
         raise corpus.error(f"{cause}; add a fully annotated file with -c, or {way_out}")
     if len(labels) == 1 and not initial:

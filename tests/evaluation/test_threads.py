@@ -3,7 +3,7 @@ import threading
 import pytest
 
 import crftool
-from crftool.evaluation import files
+from crftool.corpus import sentences
 from crftool.tagging.labeller import Labeller
 
 from support import SMALL, TEST, TRAIN, write
@@ -11,7 +11,7 @@ from support import SMALL, TEST, TRAIN, write
 
 @pytest.fixture(autouse=True)
 def many_batches(tiny_parts, monkeypatch):
-    monkeypatch.setattr(files, "FEW_TOKENS", 0)
+    monkeypatch.setattr(sentences, "SMALL_BATCH_TOKENS", 0)
 
 
 def test_the_report_is_the_same_on_any_number_of_threads(cli, chunker):

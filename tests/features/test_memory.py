@@ -1,6 +1,7 @@
 """What tagging holds, whatever it is given."""
 
 import json
+import mmap
 import tracemalloc
 import zipfile
 from pathlib import Path
@@ -49,13 +50,20 @@ def test_unseen_characters_leave_a_bounded_number_of_bytes(monkeypatch):
     assert f"{text}é".translate(table) == f"{text}É"
 
 
+def owner_of(array):
+    """The object whose memory the array uses."""
+    while isinstance(array, np.ndarray) and array.base is not None:
+        array = array.base
+    return array.obj if isinstance(array, memoryview) else array
+
+
 def test_word_tables_are_used_where_they_lie(cli, monkeypatch):
     write("towns", "Oslo\tNO\nNew York\tUS\n" + "".join(f"Town {k}\tUS\n" for k in range(50_000)))
     crftool.train(ROWS, LISTS, l2=0.1).save("model.crf")
     monkeypatch.setattr(mapped_file, "SMALL_BYTES", 0)
     model = load_model("model.crf")
     for index in model.features.template.tables["towns"].values():
-        assert np.shares_memory(index.blocks.data, model.file.bytes)
+        assert isinstance(owner_of(index.blocks.data), mmap.mmap)
     taggers = []
 
     def load_and_tag():
