@@ -12,15 +12,14 @@ from statistics import median
 import numpy as np
 import psutil
 
-from crftool.arrays import zeros
-from crftool.cluster.connection import LOCAL, connected
-from crftool.cluster.likelihood import ClusterLikelihood
+from crftool.base.arrays import zeros
+from crftool.base.settings import Settings
 from crftool.features.template_files import load_template
-from crftool.objective.loss import Loss
-from crftool.preparation.inputs import Inputs
-from crftool.preparation.loading import load_any_task, load_task
-from crftool.settings import Settings
-from crftool.training.network import make_likelihood
+from crftool.learning.data.loading import Inputs, load_any_task, load_task
+from crftool.learning.large.cluster import LOCAL, connected
+from crftool.learning.large.cluster_corpus import ClusterLikelihood
+from crftool.learning.network import make_likelihood
+from crftool.learning.objective.loss import Loss
 
 from runs import parser, print_heading, print_row, repeated
 

@@ -5,12 +5,12 @@ import sys
 import time
 from statistics import median
 
-from crftool.arrays import zeros
+from crftool.base.arrays import zeros
+from crftool.base.settings import Settings
 from crftool.corpus.whole import read_corpus
 from crftool.features.template_files import load_template
-from crftool.preparation.task import prepare
-from crftool.settings import Settings
-from crftool.training.network import make_likelihood
+from crftool.learning.data.task import prepare
+from crftool.learning.network import make_likelihood
 
 
 def main() -> None:

@@ -9,14 +9,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from crftool.base.settings import Settings
 from crftool.corpus.sentences import Sentences
+from crftool.corpus.text.strings import Strings, StringSet
 from crftool.features.template_files import load_template
 from crftool.kernels.lattices.gold import UNKNOWN
 from crftool.kernels.lattices.scoring import Bags
-from crftool.preparation.task import Task, prepare
-from crftool.settings import Settings
-from crftool.text.strings import Strings, StringSet
-from crftool.training.run import Training
+from crftool.learning.data.task import Task, prepare
+from crftool.learning.run import Training
 
 from runs import parser, print_heading, print_row
 

@@ -3,24 +3,24 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from crftool.errors import CrftoolError
+from crftool.base.errors import CrftoolError
 
 if TYPE_CHECKING:
-    from crftool.annotation.review import Dispute
-    from crftool.annotation.suggestion import Suggestion
     from crftool.api.annotation import Suggestions, review, suggest
     from crftool.api.comparing import compare
+    from crftool.api.inspection.explanation import Effect, Explanation
+    from crftool.api.review import Dispute
+    from crftool.api.suggestion import Suggestion
     from crftool.api.tagger import Tagger, load
     from crftool.api.training import Tuning, train, tune
     from crftool.api.vectors import Vectors, load_vectors
-    from crftool.corpus.spans import Span
-    from crftool.estimator import CRF as CRF
-    from crftool.evaluation.comparison import Comparison
-    from crftool.evaluation.scores import Scores
-    from crftool.inspection.explanation import Effect, Explanation
+    from crftool.compat.estimator.crf import CRF as CRF
+    from crftool.corpus.spans.document import Span
+    from crftool.learning.tuning import Trial
     from crftool.tagging.chunks import Chunk
+    from crftool.tagging.evaluation.comparison import Comparison
+    from crftool.tagging.evaluation.scores import Scores
     from crftool.tagging.predictor import ScoredPath
-    from crftool.training.tuning import Trial
 
 __version__ = "0.2.0"
 __all__ = [
@@ -52,24 +52,24 @@ __all__ = [
 _HOMES = {
     "Tagger": "api.tagger",
     "load": "api.tagger",
-    "Trial": "training.tuning",
+    "Trial": "learning.tuning",
     "Tuning": "api.training",
     "train": "api.training",
     "tune": "api.training",
     "Vectors": "api.vectors",
     "load_vectors": "api.vectors",
-    "Dispute": "annotation.review",
+    "Dispute": "api.review",
     "review": "api.annotation",
-    "Suggestion": "annotation.suggestion",
+    "Suggestion": "api.suggestion",
     "Suggestions": "api.annotation",
     "suggest": "api.annotation",
-    "Comparison": "evaluation.comparison",
+    "Comparison": "tagging.evaluation.comparison",
     "compare": "api.comparing",
-    "Span": "corpus.spans",
-    "CRF": "estimator",
-    "Scores": "evaluation.scores",
-    "Effect": "inspection.explanation",
-    "Explanation": "inspection.explanation",
+    "Span": "corpus.spans.document",
+    "CRF": "compat.estimator.crf",
+    "Scores": "tagging.evaluation.scores",
+    "Effect": "api.inspection.explanation",
+    "Explanation": "api.inspection.explanation",
     "Chunk": "tagging.chunks",
     "ScoredPath": "tagging.predictor",
 }

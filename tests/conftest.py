@@ -10,12 +10,11 @@ from hypothesis import HealthCheck, settings
 
 import crftool
 from crftool.cli import crf_learn, crf_test, main, process
-from crftool.corpus import open_file, survey
-from crftool.features import stored
+from crftool.corpus import open_file
+from crftool.corpus.text import decoding
 from crftool.kernels.runtime.jit import Mode, running
-from crftool.learners import on_disk
-from crftool.preparation import loading, spooled
-from crftool.text import decoding
+from crftool.learning.data import loading
+from crftool.learning.large import on_disk, spooled, stored, survey
 
 from support import CASES, TRAIN
 
@@ -125,6 +124,7 @@ def tiny_parts(monkeypatch):
     monkeypatch.setattr(decoding, "SAMPLE_BYTES", 3000)
     monkeypatch.setattr(open_file, "SAMPLE_BYTES", 3000)
     monkeypatch.setattr(survey, "PART_TOKENS", 400)
+    monkeypatch.setattr("crftool.corpus.guesses.tokens.SAMPLE_TOKENS", 3 * 400)
     monkeypatch.setattr(spooled, "MERGING_BYTES", 2000)
     monkeypatch.setattr(spooled, "memory_within", lambda _: 20_000_000)
     monkeypatch.setattr(stored, "RUN_TOKENS", 30)

@@ -3,9 +3,9 @@
 import json
 
 from crftool.corpus.guesses.unknown import known_labels
+from crftool.corpus.labels.chunks import Chunking
 from crftool.corpus.reading import Reading
 from crftool.corpus.whole import read_corpus
-from crftool.labels.chunks import Chunking
 
 from support import CASES, sentences_of
 

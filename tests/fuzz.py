@@ -25,10 +25,10 @@ from pathlib import Path
 
 import crftool
 from crftool import pycrfsuite
+from crftool.api.inspection.description import describe
 from crftool.cli import main, process
-from crftool.inspection.description import describe
 from crftool.kernels.runtime.jit import Mode, running
-from crftool.model_files.catalogue import load_model
+from crftool.model.files.catalogue import load_model
 
 from support import CASES, MIXED, ROOT, TRAIN, features_of, sentences_of
 
@@ -94,7 +94,7 @@ def use_model(path):
 
 def models():
     """Each name of a file, with its content and what to do with it."""
-    saved = ROOT / "tests/model_files/saved_models"
+    saved = ROOT / "tests/model/files/saved_models"
     seeds = {f"{path.parent.name}-{path.name}": path.read_bytes() for path in sorted(saved.rglob("*.crf"))}
     seeds |= {path.name: path.read_bytes() for path in sorted(CASES.glob("other/*.model"))}
     templated, given = crftool.train(ROWS, MIXED), _tagger_of_dicts()

@@ -7,14 +7,14 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+from crftool.base.settings import Settings
 from crftool.corpus.reading import Reading
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.whole import read_corpus
 from crftool.features.template_files import load_template, parse_template
-from crftool.preparation.task import prepare
+from crftool.learning.data.task import prepare
+from crftool.learning.run import Training
 from crftool.sample import sample_path
-from crftool.settings import Settings
-from crftool.training.run import Training
 
 ROOT = Path(__file__).parent.parent
 CASES = ROOT / "tests" / "cases"

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from crftool import settings
-from crftool.learners.catalogue import LEARNERS
-from crftool.models.types import TYPES
+from crftool.base import settings
+from crftool.learning.learners.catalogue import LEARNERS
+from crftool.model.types.catalogue import TYPES
 
 from support import ROOT
 

@@ -2,15 +2,16 @@
 
 from typing import Any
 
-from crftool.annotation import export, suggestion
-from crftool.annotation.review import Dispute, load_review
-from crftool.annotation.suggestion import Pool, Selection, Suggestion
+from crftool.api import suggestion
+from crftool.api import suggestion as export
+from crftool.api.review import Dispute, load_review
 from crftool.api.sources import Corpus, only_reading, sources_of
+from crftool.api.suggestion import Pool, Selection, Suggestion
 from crftool.api.tagger import Tagger, tagger_of
 from crftool.api.training import program_inputs, reading_and_settings
 from crftool.api.vectors import Vectors
-from crftool.settings import DOCCANO, REVIEW_FOLDS, SHOWN, Settings, whole_number
-from crftool.system.files import PathLike, check_output, writing
+from crftool.base.files import PathLike, check_output, writing
+from crftool.base.settings import DOCCANO, REVIEW_FOLDS, SHOWN, Settings, whole_number
 
 
 def review(

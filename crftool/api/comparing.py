@@ -6,10 +6,10 @@ from typing import Any
 
 from crftool.api.sources import Corpus, only_reading, sources_of
 from crftool.api.tagger import Tagger, tagger_of
-from crftool.errors import OptionError
-from crftool.evaluation import comparison
-from crftool.settings import DISAGREEMENTS, Settings, whole_number
-from crftool.system.files import PathLike
+from crftool.base.errors import OptionError
+from crftool.base.files import PathLike
+from crftool.base.settings import DISAGREEMENTS, Settings, whole_number
+from crftool.tagging.evaluation import comparison
 
 
 def compare(

@@ -4,9 +4,9 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
+from crftool.base.errors import InputError, OptionError
+from crftool.base.files import PathLike
 from crftool.corpus.reading import Reading, Source
-from crftool.errors import InputError, OptionError
-from crftool.system.files import PathLike
 
 Sentence = Sequence[Any]  # of rows, or of dicts of features
 Corpus = PathLike | Sequence[PathLike] | Sequence[Sentence] | Sequence[Mapping[str, Any]]

@@ -6,16 +6,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from crftool.api.sources import Corpus, Sentence, only_reading, sources_of
-from crftool.arrays import offsets_of
+from crftool.base.arrays import offsets_of
+from crftool.base.errors import OptionError
+from crftool.base.files import PathLike
+from crftool.base.settings import BY_CHARACTERS, PRUNE_BELOW, Settings
 from crftool.corpus.notes import announce
 from crftool.corpus.open_file import Purpose
 from crftool.corpus.places import PROGRAM
-from crftool.corpus.spans import Span, spans_of
-from crftool.errors import OptionError
-from crftool.model_files.catalogue import load_model, model_bytes, model_of_bytes, save_model
-from crftool.models.model import Model
-from crftool.settings import BY_CHARACTERS, PRUNE_BELOW, Settings
-from crftool.system.files import PathLike
+from crftool.corpus.spans.document import Span, spans_of
+from crftool.corpus.text.decoding import canonical_encoding
+from crftool.model.files.catalogue import load_model, model_bytes, model_of_bytes, save_model
+from crftool.model.model import Model
 from crftool.tagging.chunks import Chunk, by_sentence, joiner_of
 from crftool.tagging.dicts import DictEncoder
 from crftool.tagging.fit import expectation_of
@@ -23,11 +24,10 @@ from crftool.tagging.labeller import Labeller
 from crftool.tagging.predictor import GivenLabels, Predictor, ScoredPath
 from crftool.tagging.rows import RowEncoder
 from crftool.tagging.shapes import ShapeError, sentence_of, sentences_of
-from crftool.text.decoding import canonical_encoding
 
 if TYPE_CHECKING:
-    from crftool.evaluation.scores import Scores
-    from crftool.inspection.explanation import Explanation
+    from crftool.api.inspection.explanation import Explanation
+    from crftool.tagging.evaluation.scores import Scores
 
 
 class Tagger:
@@ -121,7 +121,7 @@ class Tagger:
 
     def explain(self, sentence: Sentence, top: int = 5) -> list["Explanation"]:
         """For each token, its label, the runner-up, and the attributes that set them apart most."""
-        from crftool.inspection.explanation import explain
+        from crftool.api.inspection.explanation import explain
 
         sentence = sentence_of(sentence)
         explained = explain(self._labeller, self._rows.sentences([sentence]), top) if len(sentence) else ()
@@ -158,7 +158,7 @@ class Tagger:
         self, corpus: Corpus, by: str | None = None, *, threads: int | None = None, **options: Any
     ) -> "Scores":
         """Score the model on a labelled corpus, given as for `train`. Options are those of `eval`."""
-        from crftool.evaluation.files import evaluate_model
+        from crftool.tagging.evaluation.files import evaluate_model
 
         reading = only_reading("evaluate", options)
         threads = Settings(threads=threads).thread_count
@@ -171,7 +171,7 @@ class Tagger:
 
         `largest_value` bounds the features' values, for a model that does not record them.
         """
-        from crftool.models.pruning import pruned
+        from crftool.model.pruning import pruned
 
         return Tagger(pruned(self._model, threshold, largest_value))
 

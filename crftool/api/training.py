@@ -9,17 +9,17 @@ from typing import Any, NamedTuple
 from crftool.api.sources import Corpus, sources_of
 from crftool.api.tagger import Tagger, tagger_of
 from crftool.api.vectors import Vectors, table_of
+from crftool.base.files import PathLike
+from crftool.base.settings import TUNING_FOLDS, Settings, whole_number
 from crftool.corpus.reading import Reading
 from crftool.features.template import Template
 from crftool.features.template_files import HAS_MACRO, load_template, parse_template
-from crftool.preparation.inputs import Inputs
-from crftool.settings import TUNING_FOLDS, Settings, whole_number
-from crftool.system.files import PathLike
-from crftool.training.checkpoint import Checkpoint
-from crftool.training.pairing import check_request
-from crftool.training.run import Training
-from crftool.training.starting import training_on
-from crftool.training.tuning import Search, Trial, grid
+from crftool.learning.checkpoint import Checkpoint
+from crftool.learning.data.loading import Inputs
+from crftool.learning.pairing import check_request
+from crftool.learning.run import Training
+from crftool.learning.starting import training_on
+from crftool.learning.tuning import Search, Trial, grid
 
 
 class Tuning(NamedTuple):

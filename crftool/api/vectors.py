@@ -1,12 +1,12 @@
 """`vectors` from Python."""
 
+from crftool.base.files import PathLike
+from crftool.base.settings import Settings, whole_number
+from crftool.corpus.text.decoding import canonical_encoding
+from crftool.features.vectors.table import WordVectors
 from crftool.kernels.text.strings import ABSENT
-from crftool.model_files.vectors import save
-from crftool.preparation.vectors import read_vectors
-from crftool.settings import Settings, whole_number
-from crftool.system.files import PathLike
-from crftool.text.decoding import canonical_encoding
-from crftool.vectors.table import WordVectors
+from crftool.learning.data.vectors import read_vectors
+from crftool.model.files.vectors import save
 
 
 class Vectors:

@@ -6,9 +6,9 @@ from typing import Any
 
 from crftool.api.tagger import Tagger, load
 from crftool.api.training import train
+from crftool.base.settings import CRFPP
 from crftool.kernels.runtime.jit import Mode, running
 from crftool.sample import sample_path
-from crftool.settings import CRFPP
 
 PLAIN = "U0:%x[0,0]\nU1:%x[-1,0]/%x[0,1]\nB\n"
 RICH = PLAIN + "U2:%lower[0,0]\nB1:%x[0,1]\n"

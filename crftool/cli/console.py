@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from crftool.safe_text import json_text, printable
+from crftool.base.safe_text import json_text, printable
 
 log = logging.getLogger(__name__)
 

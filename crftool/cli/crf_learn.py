@@ -12,17 +12,17 @@ from typing import TYPE_CHECKING, NoReturn
 import click
 
 from crftool import __version__
+from crftool.base.errors import InputError, OptionError
+from crftool.base.files import replacing
+from crftool.base.machine import usable_cpus
+from crftool.base.settings import CRFPP, Settings
 from crftool.cli.process import run_and_exit
-from crftool.cli.saving import keeping_the_work
-from crftool.errors import InputError, OptionError
-from crftool.settings import CRFPP, Settings
-from crftool.system.files import replacing
-from crftool.system.machine import usable_cpus
+from crftool.cli.training import keeping_the_work
 
 if TYPE_CHECKING:
     from crftool.features.dataset import Dataset
-    from crftool.models.model import Model
-    from crftool.training.run import Training
+    from crftool.learning.run import Training
+    from crftool.model.model import Model
 
 ALGORITHMS = ("CRF", "CRF-L2", "CRF-L1", "MIRA")
 USUAL_ETA = 1e-4
@@ -76,14 +76,14 @@ def command(
       crf_learn -C model.txt model
     """
     from crftool.corpus.reading import AS_CRFPP
+    from crftool.corpus.text.decoding import RAW
     from crftool.corpus.whole import read_corpus
     from crftool.features.template_files import load_as_crfpp
-    from crftool.learners.convergence import default_tolerance
-    from crftool.model_files.catalogue import check_model_output, load_model
-    from crftool.model_files.crfpp_models import template_obstacle
-    from crftool.preparation.task import prepare
-    from crftool.text.decoding import RAW
-    from crftool.training.run import Training
+    from crftool.learning.data.task import prepare
+    from crftool.learning.learners.convergence import default_tolerance
+    from crftool.learning.run import Training
+    from crftool.model.files.catalogue import check_model_output, load_model
+    from crftool.model.files.crfpp_models import template_obstacle
 
     if len(paths) != (2 if convert else 3):
         raise click.UsageError("give TEXT_MODEL and MODEL." if convert else "give TEMPLATE, TRAIN and MODEL.")
@@ -159,8 +159,8 @@ def _follow(training: "Training", data: "Dataset") -> None:
 
 
 def _save(model: "Model", path: str, as_text_too: bool) -> None:
-    from crftool.model_files import crfpp
-    from crftool.model_files.crfpp_models import to_contents
+    from crftool.model.files import crfpp
+    from crftool.model.files.crfpp_models import to_contents
 
     contents = to_contents(model, None)
     with replacing(path) as file:

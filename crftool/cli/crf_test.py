@@ -30,12 +30,12 @@ def command(
       crf_test -v1 -m model test.data
     """
     from crftool.corpus.reading import AS_CRFPP
-    from crftool.model_files.catalogue import load_model
-    from crftool.model_files.crfpp_models import scaled
+    from crftool.corpus.text.decoding import RAW
+    from crftool.model.files.catalogue import load_model
+    from crftool.model.files.crfpp_models import scaled
     from crftool.tagging.labeller import Labeller
-    from crftool.tagging.output import Writer
+    from crftool.tagging.output.writer import Writer
     from crftool.tagging.request import Request
-    from crftool.text.decoding import RAW
 
     request = Request(verbose, nbest)
     check_files(files, output, model)

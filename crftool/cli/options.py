@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from crftool import limits, settings
+from crftool.base import limits, settings
+from crftool.base.errors import CrftoolError
 from crftool.cli import console
-from crftool.errors import CrftoolError
 
 if TYPE_CHECKING:
     from crftool.corpus.reading import Reading
-    from crftool.models.model import Model
+    from crftool.model.model import Model
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -188,7 +188,7 @@ def settings_of(given: Mapping[str, Any]) -> settings.Settings:
 
 
 def open_model(path: str, encoding_name: str) -> "Model":
-    from crftool.model_files.catalogue import load_model
+    from crftool.model.files.catalogue import load_model
 
     if not Path(path).exists():
         raise CrftoolError(f"{path}: no such model; train one with crftool learn, or name another")

@@ -5,16 +5,65 @@ import errno
 import gc
 import logging
 import os
+import signal
 import sys
+import threading
 from collections.abc import Iterator, Sequence
-from typing import NoReturn
+from contextlib import contextmanager
+from typing import Any, NoReturn
 
 import click
 
-from crftool.cli import signals
-from crftool.errors import CrftoolError
-from crftool.safe_text import printable
-from crftool.system import snapshots
+from crftool.base import mapped_file
+from crftool.base.errors import CrftoolError
+from crftool.base.safe_text import printable
+
+ENDING = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+INSISTENT = 3  # that many in a row end even what must not be interrupted
+
+
+class Interrupted(KeyboardInterrupt):
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+
+def exit_status(interrupt: KeyboardInterrupt) -> int:
+    return 128 + (interrupt.number if isinstance(interrupt, Interrupted) else signal.SIGINT)
+
+
+def _heeded() -> list[int]:
+    """Less those that the parent told us to ignore, as nohup does."""
+    return [number for number in ENDING if signal.getsignal(number) is not signal.SIG_IGN]
+
+
+def treat_all_like_ctrl_c() -> None:
+    def interrupt(number: int, _: Any) -> NoReturn:
+        raise Interrupted(number)
+
+    for number in _heeded():
+        signal.signal(number, interrupt)
+
+
+@contextmanager
+def put_off() -> Iterator[None]:
+    """A signal that arrives within takes effect at the end."""
+    arrived: list[int] = []
+
+    def note(number: int, _: Any) -> None:
+        arrived.append(number)
+        if len(arrived) >= INSISTENT:
+            raise Interrupted(number)
+
+    numbers = _heeded() if threading.current_thread() is threading.main_thread() else []
+    handlers = {number: signal.signal(number, note) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+    if arrived:
+        raise Interrupted(arrived[0])
+
 
 BROKEN_PIPE = 141
 
@@ -45,7 +94,7 @@ def run(command: click.Command, arguments: Sequence[str]) -> int:
     except click.exceptions.Exit as stop:
         return stop.exit_code
     except KeyboardInterrupt as interrupt:
-        return signals.exit_status(interrupt)
+        return exit_status(interrupt)
     except BrokenPipeError:
         return BROKEN_PIPE
     except click.UsageError as error:
@@ -75,13 +124,13 @@ def run_and_exit(command: click.Command) -> NoReturn:
     # Importing numba makes a great many objects and no garbage; and BLAS threads would only compete.
     gc.set_threshold(200_000)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    signals.treat_all_like_ctrl_c()
+    treat_all_like_ctrl_c()
     _fill_closed_streams()
     status = run(command, sys.argv[1:])
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(OSError):
             stream.flush()
-    snapshots.release_all()
+    mapped_file.release_all()
     # An orderly exit would wait for threads that are still in a kernel, and take numba apart piece by piece.
     os._exit(status)
 

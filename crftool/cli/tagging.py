@@ -6,15 +6,15 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
+from crftool.base.errors import CrftoolError
+from crftool.base.files import check_output, writing
+from crftool.base.machine import thread_count
+from crftool.base.settings import SAME
 from crftool.cli.options import STANDARD
-from crftool.errors import CrftoolError
-from crftool.settings import SAME
-from crftool.system.files import check_output, writing
-from crftool.system.machine import thread_count
 
 if TYPE_CHECKING:
     from crftool.corpus.reading import Reading
-    from crftool.tagging.output import Writer
+    from crftool.tagging.output.writer import Writer
 
 
 def open_output(path: str) -> AbstractContextManager[BinaryIO]:
@@ -24,7 +24,7 @@ def open_output(path: str) -> AbstractContextManager[BinaryIO]:
 def check_files(files: Sequence[str], output: str, model_path: str, others: Sequence[str] = ()) -> None:
     """Before any is read. The output may replace none of them, nor any of the others."""
     from crftool.corpus.reader import files_of
-    from crftool.model_files.catalogue import is_model_file
+    from crftool.model.files.catalogue import is_model_file
 
     for path in files:
         if path != STANDARD:
@@ -51,12 +51,12 @@ def _check_standard_output(files: Sequence[str]) -> None:
 def tag_files(
     writer: "Writer", files: Sequence[str], reading: "Reading", output: str, threads: int | None
 ) -> None:
+    from crftool.base.threads import pipeline
     from crftool.corpus.open_file import Purpose
     from crftool.corpus.reader import read_batches
     from crftool.corpus.sentences import Sentences
-    from crftool.system.threads import pipeline
+    from crftool.corpus.text.decoding import OutputEncoder
     from crftool.tagging.fit import expectation_of
-    from crftool.text.decoding import OutputEncoder
 
     request = writer.request
     encoder = OutputEncoder(reading.encoding)

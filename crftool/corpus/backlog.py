@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 if TYPE_CHECKING:
-    from crftool.system.spool import Spool
+    from crftool.base.scratch import Spool
 
 Batch = TypeVar("Batch")
 
@@ -23,7 +23,7 @@ class Backlog(Generic[Batch]):
             self._in_memory.append(batch)
             return
         if self._on_disk is None:
-            from crftool.system.spool import Spool  # Few files need it, and it is slow to import.
+            from crftool.base.scratch import Spool  # Few files need it, and it is slow to import.
 
             self._on_disk = Spool("the records")
         self._on_disk.append(batch)

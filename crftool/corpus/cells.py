@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from crftool.arrays import Bytes, Offsets, offsets_of, ranges
+from crftool.base.arrays import Bytes, Offsets, offsets_of, ranges
+from crftool.base.errors import InputError
 from crftool.corpus.reading import BLANKS
-from crftool.errors import InputError
+from crftool.corpus.text.column import Column
+from crftool.corpus.text.strings import to_bytes, to_text, with_slack
 from crftool.kernels.text.rows import split_at_blanks, split_at_separator
-from crftool.text.column import Column
-from crftool.text.strings import to_bytes, to_text, with_slack
 
 CELL = re.compile(r"[^ \t\r\n]+")
 QUOTED_CELL = re.compile(r'"[^",]*(?:""|,)(?:[^"]|"")*"')

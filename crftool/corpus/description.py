@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from crftool import settings
+from crftool.base import settings
+from crftool.corpus.labels.chunks import Spelling
 from crftool.corpus.layout import END_OF_SENTENCE, Layout
 from crftool.corpus.open_file import Remarks
 from crftool.corpus.reading import BLANKS, LITERAL
-from crftool.labels.chunks import Spelling
 
 TITLES = {
     settings.COLUMNS: "columns",

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crftool.arrays import Offsets, offsets_of
+from crftool.base.arrays import Offsets, offsets_of
 from crftool.corpus.layout import Layout
 from crftool.corpus.original import Origin
 from crftool.corpus.places import Place
 from crftool.corpus.sentences import Sentences
-from crftool.text.column import Column
-from crftool.text.tokeniser import Tokens
+from crftool.corpus.text.column import Column
+from crftool.corpus.text.tokeniser import Tokens
 
 
 def words_of(sentences: Sentences, start: int, end: int) -> list[str]:

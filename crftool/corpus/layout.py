@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from crftool.base.settings import COLUMNS, CRFSUITE
+from crftool.corpus.labels.chunks import Spelling
 from crftool.corpus.reading import BLANKS
-from crftool.labels.chunks import Spelling
-from crftool.settings import COLUMNS, CRFSUITE
-from crftool.text.tokeniser import Tokeniser
+from crftool.corpus.text.tokeniser import Tokeniser
 
 END_OF_SENTENCE = "EndOfSentence"
 

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from crftool.base.errors import InputError
+from crftool.base.lazy import cached_property
+from crftool.corpus.labels.label_set import LabelSet
 from crftool.corpus.notes import Note
 from crftool.corpus.reading import Reading
 from crftool.corpus.shape import RowShape
-from crftool.errors import InputError
-from crftool.labels.label_set import LabelSet
-from crftool.lazy import cached_property
-from crftool.text.decoding import SAMPLE_BYTES, TextFile
+from crftool.corpus.text.decoding import SAMPLE_BYTES, TextFile
 
 BLANK_LINE = re.compile(rb"[^\n]\n[ \t,;]*\n")
 EXAMPLES_SHOWN = 10

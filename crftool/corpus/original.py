@@ -7,12 +7,12 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from crftool.arrays import Offsets, offsets_of
-from crftool.labels.chunks import Chunks
-from crftool.text.column import Column
-from crftool.text.strings import Strings, to_bytes
-from crftool.text.style import TextStyle
-from crftool.text.tokeniser import Tokens
+from crftool.base.arrays import Offsets, offsets_of
+from crftool.corpus.labels.chunks import Chunks
+from crftool.corpus.text.column import Column
+from crftool.corpus.text.strings import Strings, to_bytes
+from crftool.corpus.text.style import TextStyle
+from crftool.corpus.text.tokeniser import Tokens
 
 ADDED_COLUMN = "prediction"  # in a header
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crftool.arrays import Offsets, offsets_of
-from crftool.errors import InputError
+from crftool.base.arrays import Offsets, offsets_of
+from crftool.base.errors import InputError
 
 PROGRAM = "<rows>"  # in place of a file's name
 NO_RECORD = 0  # in an array of records' numbers

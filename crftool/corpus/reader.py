@@ -6,7 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from crftool import limits, settings
+from crftool.base import limits, settings
+from crftool.base.machine import free_memory
+from crftool.base.safe_text import quoted
 from crftool.corpus.backlog import Backlog
 from crftool.corpus.description import describe, is_obvious
 from crftool.corpus.formats import (
@@ -33,10 +35,8 @@ from crftool.corpus.places import PROGRAM, Place
 from crftool.corpus.reading import LITERAL, Reading, Source
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.spelling import with_spelling
-from crftool.safe_text import quoted
-from crftool.system.machine import free_memory
-from crftool.text.decoding import STDIN, TextFile
-from crftool.text.twins import Echo
+from crftool.corpus.text.decoding import STDIN, TextFile
+from crftool.corpus.text.twins import Echo
 
 MEMORY_PER_BYTE = 12  # what the least of training runs needs for each byte of its corpus
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from crftool import settings
-from crftool.errors import OptionError
-from crftool.safe_text import quoted
-from crftool.text.decoding import RAW, canonical_encoding
+from crftool.base import settings
+from crftool.base.errors import OptionError
+from crftool.base.safe_text import quoted
+from crftool.corpus.text.decoding import RAW, canonical_encoding
 
 Source = str | Sequence[Any]  # a path, or a program's sentences or records
 

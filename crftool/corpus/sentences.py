@@ -5,16 +5,16 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from crftool.arrays import Offsets, offsets_of
+from crftool.base.arrays import Offsets, offsets_of
+from crftool.base.errors import InputError
 from crftool.corpus.attributes import Attributes
 from crftool.corpus.layout import Layout
 from crftool.corpus.notes import Note
 from crftool.corpus.original import Original, Table
 from crftool.corpus.places import PROGRAM, Places
 from crftool.corpus.reading import Reading
-from crftool.errors import InputError
-from crftool.text.column import Column
-from crftool.text.tokeniser import HALF_CHARACTER
+from crftool.corpus.text.column import Column
+from crftool.corpus.text.tokeniser import HALF_CHARACTER
 
 Row = str | Sequence[str]
 
@@ -114,6 +114,16 @@ class Sentences:
             original=None,
             attributes=self.attributes.take(kept) if self.attributes else None,
         )
+
+    def between(self, first: int, last: int) -> "Sentences":
+        """Return the sentences [first, last), with only the values that they use."""
+        offsets = self.offsets[first : last + 1]
+        return self.take(np.arange(offsets[0], offsets[-1]), offsets - offsets[0])
+
+    def take(self, tokens: Offsets, offsets: Offsets) -> "Sentences":
+        """Return the given tokens, in increasing order, as new sentences that start at `offsets`."""
+        columns = tuple(column.take(tokens).compacted() for column in self.columns)
+        return Sentences(columns, offsets, self.layout, self.places.take(tokens), reading=self.reading)
 
     def as_table(self) -> Table:
         if isinstance(self.original, Table):

@@ -3,12 +3,12 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
+from crftool.base.errors import InputError
+from crftool.base.settings import COLUMNS, CONLLU, CRFSUITE
 from crftool.corpus.layout import GIVEN_LAYOUT, Layout
 from crftool.corpus.reading import LITERAL, Reading
 from crftool.corpus.sentences import Sentences
-from crftool.errors import InputError
-from crftool.settings import COLUMNS, CONLLU, CRFSUITE
-from crftool.text.tokeniser import Tokeniser
+from crftool.corpus.text.tokeniser import Tokeniser
 
 Sources = dict[int, int]  # for each column that a template reads, its number in another file
 

@@ -3,15 +3,15 @@
 from collections.abc import Collection
 from dataclasses import replace
 
+from crftool.base.safe_text import quoted
 from crftool.corpus.guesses.contents import chunking_of
 from crftool.corpus.guesses.unknown import IGNORED
+from crftool.corpus.labels.chunks import DASHES, OUTSIDE, Chunking, Spelling
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import OpenFile, Purpose
 from crftool.corpus.reading import LITERAL
 from crftool.corpus.sentences import Sentences
-from crftool.labels.chunks import DASHES, OUTSIDE, Chunking, Spelling
-from crftool.safe_text import quoted
-from crftool.text.column import Column
+from crftool.corpus.text.column import Column
 
 
 def with_spelling(sentences: Sentences, file: OpenFile, earlier: Layout | None) -> Sentences:

@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from crftool.base.settings import COLUMNS, CSV
 from crftool.corpus.guesses import diagnosis
 from crftool.corpus.guesses.row_shape import shape_of
 from crftool.corpus.guesses.unknown import known_labels
+from crftool.corpus.labels.label_set import LabelSet
+from crftool.corpus.labels.schemes import detect_scheme
 from crftool.corpus.open_file import Expectation
 from crftool.corpus.reader import Reader
 from crftool.corpus.reading import LITERAL, Reading, Source
 from crftool.corpus.sentences import Sentences
-from crftool.labels.label_set import LabelSet
-from crftool.labels.schemes import detect_scheme
-from crftool.settings import COLUMNS, CSV
 
 ROW_FORMATS = (COLUMNS, CSV)
 NO_EXPECTATION = Expectation()

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from crftool.base.errors import InputError
 from crftool.corpus.notes import Note
 from crftool.corpus.sentences import Sentences
-from crftool.errors import InputError
+from crftool.corpus.text.normalisation import normalised_column
 from crftool.features.template import Template
+from crftool.features.vectors.table import WordVectors
 from crftool.kernels.text.strings import ABSENT
-from crftool.text.normalisation import normalised_column
-from crftool.vectors.table import WordVectors
 
 # How many rows away each clustering is read. Far words tell little, so coarse clusters do for them.
 REACH = {64: 3, 128: 5, 256: 2, 512: 3, 1024: 2, 2048: 1}

@@ -6,12 +6,12 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from crftool.arrays import Array, Flags, Floats, Ids, Offsets, offsets_of, ranges
+from crftool.base.arrays import Array, Flags, Floats, Ids, Offsets, offsets_of, ranges
+from crftool.base.parts import Parts, Result
 from crftool.kernels.lattices.gold import UNKNOWN, choice_row
 from crftool.kernels.lattices.scoring import Bags, Placement, has_values, is_sparse, put_rows_first
 from crftool.kernels.learning.postings import Postings, transpose_bags
 from crftool.kernels.text import expansion
-from crftool.parts import Parts, Result
 
 UNIT_VALUES = np.zeros(0, np.float32)
 NO_WINDOWS = np.zeros(0, np.int32)

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from crftool.arrays import Floats, Ids, Offsets, offsets_of
-from crftool.corpus.dicts import Token, spell
+from crftool.base.arrays import Floats, Ids, Offsets, offsets_of
+from crftool.corpus.attributes import Token, spell
+from crftool.corpus.text.strings import StringSet
 from crftool.features.dataset import UNIT_VALUES, Dataset, shared_row
 from crftool.kernels.lattices.scoring import Bags
 from crftool.kernels.text.marshalled import Spelled
 from crftool.kernels.text.strings import ABSENT
-from crftool.text.strings import StringSet
 
 TRANSITIONS = shared_row(np.zeros(1))
 

@@ -8,14 +8,14 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from crftool.arrays import Bytes, Ids, Offsets
+from crftool.base.arrays import Bytes, Ids, Offsets
+from crftool.corpus.text.column import Column
+from crftool.corpus.text.strings import StringSet, with_slack
 from crftool.features.extraction import Extractor, ends_at_marks
 from crftool.features.memo import packed
 from crftool.features.template import EDGE, WAPITI, Line, View
 from crftool.kernels.text.packed import ENDS_LINE, FIELDS, spell_lines
 from crftool.kernels.text.strings import ABSENT
-from crftool.text.column import Column
-from crftool.text.strings import StringSet, with_slack
 
 Cells = Mapping[int, Sequence[str]]  # each token's, for each column that the template reads
 

@@ -8,8 +8,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from crftool.arrays import Bytes, Ids, Offsets, offsets_of
+from crftool.base.arrays import Bytes, Ids, Offsets, offsets_of
 from crftool.corpus.sentences import Sentences
+from crftool.corpus.text.column import Column
+from crftool.corpus.text.normalisation import normalised, normalised_column
+from crftool.corpus.text.strings import Strings, StringSet, to_bytes, to_text
 from crftool.features.macros import MACROS, Arguments, TextFunction
 from crftool.features.memo import ColumnMemo
 from crftool.features.patterns import END_OF_STRING
@@ -17,9 +20,6 @@ from crftool.features.phrases import PhraseList
 from crftool.features.template import EDGE, WAPITI, Line, Template, View
 from crftool.kernels.text import expansion
 from crftool.kernels.text.strings import ABSENT, SLACK
-from crftool.text.column import Column
-from crftool.text.normalisation import normalised, normalised_column
-from crftool.text.strings import Strings, StringSet, to_bytes, to_text
 
 SPELLING_BYTES = 2 << 20  # strings are built and looked up in lots that stay in cache
 NO_MEMO = 0  # as its size

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from crftool.arrays import Ids, Offsets, cut
+from crftool.base.arrays import Ids, Offsets, cut
+from crftool.base.lazy import cached_property
 from crftool.corpus.attributes import Attributes
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.survey import sentences_between
+from crftool.corpus.text.strings import Strings, StringSet, to_bytes
 from crftool.features.dataset import NO_WINDOWS, UNIT_VALUES, Dataset, occurrences, shared_row
 from crftool.features.dicts import known_bags
 from crftool.features.direct import Cells, DirectExpansion
@@ -20,8 +21,6 @@ from crftool.kernels.lattices.scoring import Bags
 from crftool.kernels.text import expansion
 from crftool.kernels.text.marshalled import Spelled
 from crftool.kernels.text.strings import ABSENT
-from crftool.lazy import cached_property
-from crftool.text.strings import Strings, StringSet, to_bytes
 
 # For each kind of line, the line of that kind that first gave each attribute; -1 for an inherited one.
 Origins = dict[str, Ids]
@@ -85,7 +84,7 @@ class FeatureMap:
         if sentences.tokens <= MANY_TOKENS:
             return self._encode_at_once(sentences)
         extents = cut(sentences.offsets, MANY_TOKENS)
-        parts = [self._encode_at_once(sentences_between(sentences, *extent)) for extent in extents]
+        parts = [self._encode_at_once(sentences.between(*extent)) for extent in extents]
         return replace(Dataset.chain(parts), windows=np.concatenate([part.windows for part in parts]))
 
     def _encode_at_once(self, sentences: Sentences) -> Dataset:

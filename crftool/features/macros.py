@@ -7,11 +7,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+from crftool.corpus.text.memo import CHARACTER_BYTES, Memo, translation_table
+from crftool.corpus.text.sorted_table import SortedTable
 from crftool.features.patterns import Pattern
+from crftool.features.vectors.table import CLUSTER_COUNTS, WordVectors
 from crftool.kernels.text.strings import ABSENT
-from crftool.text.memo import CHARACTER_BYTES, Memo, translation_table
-from crftool.text.sorted_table import SortedTable
-from crftool.vectors.table import CLUSTER_COUNTS, WordVectors
 
 TextFunction = Callable[[str], str]
 

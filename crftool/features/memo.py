@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
+from crftool.corpus.text.column import Column
+from crftool.corpus.text.memo import WORD_BYTES, Memo
+from crftool.corpus.text.strings import to_bytes, with_slack
 from crftool.features.macros import TextFunction
 from crftool.features.template import View
 from crftool.kernels.text.packed import LENGTH_BYTES, unpack
-from crftool.text.column import Column
-from crftool.text.memo import WORD_BYTES, Memo
-from crftool.text.strings import to_bytes, with_slack
 
 
 def packed(texts: Iterable[str]) -> bytes:

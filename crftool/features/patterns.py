@@ -12,7 +12,7 @@ import unicodedata
 from collections.abc import Callable
 from functools import partial
 
-from crftool.text.memo import translation_table
+from crftool.corpus.text.memo import translation_table
 
 CLASSES: dict[str, Callable[[str], bool]] = {
     "a": str.isalpha,

@@ -10,13 +10,13 @@ from collections import defaultdict
 
 import numpy as np
 
-from crftool.arrays import Ids, Offsets
+from crftool.base.arrays import Ids, Offsets
+from crftool.corpus.text.column import Column
+from crftool.corpus.text.memo import WORD_BYTES, Memo
+from crftool.corpus.text.sorted_table import SortedTable
+from crftool.corpus.text.tokeniser import UNSPACED
 from crftool.features.macros import TextFunction
 from crftool.features.tables import squeezed
-from crftool.text.column import Column
-from crftool.text.memo import WORD_BYTES, Memo
-from crftool.text.sorted_table import SortedTable
-from crftool.text.tokeniser import UNSPACED
 
 OUTSIDE = "O"
 NO_MATCH = -1

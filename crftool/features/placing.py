@@ -1,8 +1,8 @@
 """Making sure that a template reads the columns of a corpus that it is meant to."""
 
+from crftool.base.errors import InputError
 from crftool.corpus.layout import Layout
 from crftool.corpus.sentences import Sentences
-from crftool.errors import InputError
 from crftool.features.template import Macro, Template
 
 

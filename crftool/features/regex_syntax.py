@@ -5,8 +5,8 @@ A sign that no regular expression could use where it stands, such as a lone brac
 
 import re
 
+from crftool.corpus.text.normalisation import INVISIBLE
 from crftool.features.patterns import CLASSES
-from crftool.text.normalisation import INVISIBLE
 
 # An ordinary character or an escape comes last, so that the search never starts within an escape.
 SYNTAX = re.compile(

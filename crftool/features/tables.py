@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from crftool.text.sorted_table import SortedTable
+from crftool.corpus.text.sorted_table import SortedTable
 
 Entries = Mapping[str, str]  # each word or phrase of a file with its value, which is empty if it has none
 WordTable = Mapping[str, SortedTable]  # the indexes of one file, by the names of their kinds

@@ -5,15 +5,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from crftool import limits
-from crftool.errors import InputError
+from crftool.base import limits
+from crftool.base.errors import InputError
+from crftool.base.lazy import cached_property
+from crftool.base.safe_text import quoted
+from crftool.corpus.text.sorted_table import SortedTable
 from crftool.features.macros import MACROS
 from crftool.features.patterns import Pattern
 from crftool.features.tables import IndexKind, WordTable
-from crftool.lazy import cached_property
-from crftool.safe_text import quoted
-from crftool.text.sorted_table import SortedTable
-from crftool.vectors.table import CLUSTER_COUNTS, WordVectors
+from crftool.features.vectors.table import CLUSTER_COUNTS, WordVectors
 
 OWN, WAPITI = "crftool", "wapiti"  # dialects; CRF++'s is a part of our own
 GIVEN = "given"  # in place of a dialect: a file or a program gives each token's attributes
@@ -83,7 +83,7 @@ class Template:
     source: str = "template"
     is_portable: bool = False  # its columns 0, 1, ... are the word and the next inputs, wherever those are
     vectors: WordVectors | None = None  # that %cluster reads
-    normalises: bool = False  # macros see each cell in its normal form; see text/normalisation.py
+    normalises: bool = False  # macros see each cell in its normal form; see corpus/text/normalisation.py
     # These are the corpus's ways of writing the characters that it did not always have in normal form.
     spellings: tuple[str, ...] = ()
 

@@ -7,16 +7,16 @@ from dataclasses import replace
 from importlib import resources
 from pathlib import Path
 
-from crftool import limits
-from crftool.errors import InputError
+from crftool.base import limits
+from crftool.base.errors import InputError
+from crftool.base.safe_text import quoted
+from crftool.corpus.text.decoding import read_lines
+from crftool.corpus.text.normalisation import normalised
+from crftool.corpus.text.strings import to_text
 from crftool.features.macros import MACROS
 from crftool.features.regex_syntax import foreign_syntax
 from crftool.features.tables import Entries, indexed
 from crftool.features.template import Template
-from crftool.safe_text import quoted
-from crftool.text.decoding import read_lines
-from crftool.text.normalisation import normalised
-from crftool.text.strings import to_text
 
 log = logging.getLogger(__name__)
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from crftool.arrays import Array, Floats, Ids, Offsets
+from crftool.base.arrays import Array, Floats, Ids, Offsets
+from crftool.features.vectors.table import POINT_SPREAD
 from crftool.kernels.text.strings import ABSENT
-from crftool.vectors.table import POINT_SPREAD
 
 REACH = 2
 WORDS = 2 * REACH + 1

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crftool.arrays import Doubles, Floats, Ids, Offsets
+from crftool.base.arrays import Doubles, Floats, Ids, Offsets
 from crftool.kernels.lattices.chain import Chain
 from crftool.kernels.lattices.scoring import Bags, Placement, gather
 from crftool.kernels.lattices.viterbi import ban_ends, best_paths

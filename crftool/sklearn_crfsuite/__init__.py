@@ -1,6 +1,6 @@
 """sklearn-crfsuite's interface. Write `from crftool import sklearn_crfsuite` in place of importing it."""
 
-from crftool.estimator import CRF
+from crftool.compat.estimator.crf import CRF
 from crftool.sklearn_crfsuite import metrics, scorers, utils
 from crftool.sklearn_crfsuite.explaining import introduce_to_eli5
 

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crftool.arrays import Offsets, grouped
+from crftool.base.arrays import Offsets, grouped
+from crftool.base.settings import BY_CHARACTERS
 from crftool.corpus.guesses.tokens import holds_characters
+from crftool.corpus.labels.chunks import Chunks
 from crftool.corpus.shape import RowShape
-from crftool.labels.chunks import Chunks
-from crftool.settings import BY_CHARACTERS
-from crftool.text.column import Column
+from crftool.corpus.text.column import Column
 
 
 class Chunk(NamedTuple):

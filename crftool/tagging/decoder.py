@@ -1,23 +1,50 @@
 """A model's potentials for a data set, and the labels that follow from them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from crftool.arrays import LANES, Floats, Ids, cut, padded
-from crftool.errors import OptionError
+from crftool.base.arrays import LANES, Floats, Ids, cut, padded
+from crftool.base.errors import InputError, OptionError
+from crftool.base.lazy import cached_property
+from crftool.base.safe_text import quoted
+from crftool.corpus.labels.chunks import Chunks
+from crftool.corpus.labels.label_set import LabelSet
+from crftool.corpus.text.column import Column
 from crftool.features.dataset import Dataset
 from crftool.kernels.lattices.chain import Tables, edge_size, saved_chain
 from crftool.kernels.lattices.gold import UNKNOWN
 from crftool.kernels.lattices.scoring import Bags, gather
 from crftool.kernels.lattices.viterbi import ban_ends
-from crftool.labels.chunks import Chunks
-from crftool.lazy import cached_property
-from crftool.models.linear import Linear
-from crftool.models.model import Model
-from crftool.models.types import TYPES
-from crftool.tagging.constraints import Constraints
+from crftool.model.model import Model
+from crftool.model.types.catalogue import TYPES
+from crftool.model.types.linear import Linear
 from crftool.tagging.scored import ScoredSentence, ScoredSentences, ranking
+
+ALIEN = -2
+
+
+class Constraints(NamedTuple):
+    known: Ids  # [N] each token's number among the user's labels, or UNKNOWN
+    blank: str | None  # how the user writes an unknown one
+    error: Callable[[str, int], InputError]  # from a cause and a token
+
+    @classmethod
+    def of(
+        cls, given: Column, labels: LabelSet, blank: str | None, error: Callable[[str, int], InputError]
+    ) -> "Constraints":
+        """An empty label is unknown too."""
+        known = given.numbered({**labels.numbers, blank or "": UNKNOWN, "": UNKNOWN}, ALIEN)
+        if len(tokens := np.flatnonzero(known == ALIEN)):
+            cause = f"the model has no label {quoted(given[tokens[0]])}; write {blank} where it is unknown"
+            raise error(cause, int(tokens[0]))
+        return cls(known, blank, error)
+
+    def contradiction(self, labels: LabelSet, token: int) -> InputError:
+        cause = f"no sequence that {labels.scheme} allows has the labels given up to here"
+        return self.error(f"{cause}; change one, or make it {self.blank}", token)
+
 
 SHARD_FLOATS = 1 << 16
 

@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 
-from crftool.corpus.dicts import Token, spell
+from crftool.corpus.attributes import Token, spell
 from crftool.corpus.formats import program
 from crftool.corpus.sentences import Sentences
 from crftool.features.dataset import Dataset
 from crftool.features.dicts import dataset_of
 from crftool.kernels.text.marshalled import Spelled
-from crftool.models.model import Model
+from crftool.model.model import Model
 from crftool.tagging.decoder import Decoder
 from crftool.tagging.predictor import Predictor
 
 
 class DictEncoder:
-    """For tokens as in corpus/dicts.py, and a model that takes its attributes as given."""
+    """For tokens as in corpus/attributes.py, and a model that takes its attributes as given."""
 
     def __init__(self, model: Model) -> None:
         self._attributes = model.features.nodes

@@ -6,10 +6,10 @@ from crftool.corpus.guesses.unknown import unknown_markers
 from crftool.corpus.open_file import Expectation, Purpose
 from crftool.corpus.reading import NONE
 from crftool.corpus.sentences import Sentences
+from crftool.corpus.text.column import Column
+from crftool.corpus.text.strings import to_bytes
 from crftool.features.dataset import Dataset
-from crftool.models.model import Model
-from crftool.text.column import Column
-from crftool.text.strings import to_bytes
+from crftool.model.model import Model
 
 
 def expectation_of(model: Model, purpose: Purpose) -> Expectation:

@@ -4,18 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from crftool.arrays import Ids
+from crftool.base.arrays import Ids
 from crftool.corpus.guesses.unknown import unknown_markers
+from crftool.corpus.labels.chunks import Chunks
 from crftool.corpus.original import Tagging
 from crftool.corpus.sentences import Sentences
+from crftool.corpus.text.column import Column
 from crftool.features.dataset import Dataset
-from crftool.labels.chunks import Chunks
-from crftool.models.model import Model
-from crftool.tagging.constraints import Constraints
-from crftool.tagging.decoder import Decoder
+from crftool.model.model import Model
+from crftool.tagging.decoder import Constraints, Decoder
 from crftool.tagging.fit import check_attributes, fitted
 from crftool.tagging.scored import ScoredSentence
-from crftool.text.column import Column
 
 
 class Labeller:

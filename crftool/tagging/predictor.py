@@ -4,17 +4,16 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate, chain
 from typing import Any, NamedTuple, Protocol, TypeVar
 
-from crftool.arrays import grouped, offsets_of
+from crftool.base.arrays import grouped, offsets_of
+from crftool.base.errors import InputError, OptionError
 from crftool.corpus.places import PROGRAM
-from crftool.errors import InputError, OptionError
+from crftool.corpus.text.column import Column
 from crftool.features.dataset import Dataset
 from crftool.kernels.text.marshalled import Spelled
-from crftool.tagging.constraints import Constraints
-from crftool.tagging.decoder import Decoder
+from crftool.tagging.decoder import Constraints, Decoder
 from crftool.tagging.request import Request
 from crftool.tagging.shapes import sentence_of, sentences_of, sequences_of
 from crftool.tagging.shortcut import Shortcut
-from crftool.text.column import Column
 
 Sentence = Sequence[Any]
 GivenLabels = Sequence[str | None]  # for each token of a sentence, the label that it must have, if any

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from crftool import limits
-from crftool.errors import OptionError
-from crftool.settings import JSONL, SAME
+from crftool.base import limits
+from crftool.base.errors import OptionError
+from crftool.base.settings import JSONL, SAME
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from crftool.features.dataset import Dataset
 from crftool.features.direct import Cells
 from crftool.features.feature_map import FEW_TOKENS
 from crftool.kernels.text.marshalled import Spelled
-from crftool.models.model import Model
+from crftool.model.model import Model
 from crftool.tagging.fit import expectation_of, fitted
 from crftool.tagging.shapes import RowCheck
 

@@ -5,16 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crftool.arrays import LANES, Array, Doubles, Floats, Ids, Offsets, offsets_of, ranges
+from crftool.base.arrays import LANES, Array, Doubles, Floats, Ids, Offsets, offsets_of, ranges
+from crftool.base.lazy import cached_property
+from crftool.corpus.labels.chunks import Chunks
+from crftool.corpus.labels.label_set import LabelSet
 from crftool.kernels.lattices.chain import Chain, Tables
 from crftool.kernels.lattices.chunks import Kinds, chunk_probabilities
-from crftool.kernels.lattices.logsumexp import exponentials
+from crftool.kernels.lattices.logsumexp import Posteriors, exponentials, find_posteriors
 from crftool.kernels.lattices.nbest import Detours, rank_paths
-from crftool.kernels.lattices.posteriors import Posteriors, find_posteriors
 from crftool.kernels.lattices.viterbi import best_paths
-from crftool.labels.chunks import Chunks
-from crftool.labels.label_set import LabelSet
-from crftool.lazy import cached_property
 
 
 class Paths(NamedTuple):

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from crftool.errors import InputError
-from crftool.models.model import Model
+from crftool.base.errors import InputError
+from crftool.model.model import Model
 
 # Python iterates over these too, but not over tokens in their order.
 NOT_SEQUENCES = (str, bytes, Mapping, set, frozenset)

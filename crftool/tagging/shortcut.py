@@ -9,8 +9,8 @@ from crftool.kernels.lattices.scoring import Bags
 from crftool.kernels.runtime.jit import with_first
 from crftool.kernels.shortcut import Room, Scorer, find_path
 from crftool.kernels.text.marshalled import Spelled
-from crftool.models.model import Model
-from crftool.models.types import TYPES
+from crftool.model.model import Model
+from crftool.model.types.catalogue import TYPES
 from crftool.tagging.decoder import Decoder
 
 MOST_SCORES = 1 << 13

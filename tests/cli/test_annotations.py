@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import crftool
-from crftool import limits
+from crftool.base import limits
 
 from corpora import entities, lines_of
 from support import CASES, scores, start, write

@@ -8,11 +8,11 @@ from pathlib import Path
 import click
 import pytest
 
+from crftool.base.settings import Settings
 from crftool.cli import main
 from crftool.cli import options as shared_options
 from crftool.cli.main import crftool
 from crftool.corpus.reading import Reading
-from crftool.settings import Settings
 
 from support import MIXED, SMALL, TEST, TRAIN, last_record, scores, write
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from crftool import limits
+from crftool.base import limits
 
 from support import SMALL, TRAIN, last_record, scores, start, write
 
@@ -322,7 +322,7 @@ def test_a_model_of_more_columns_serves_only_its_own_kind_of_file(cli):
 
 
 def test_a_classifier_leaves_conllu_whole_across_batches(cli, monkeypatch):
-    monkeypatch.setattr("crftool.text.decoding.BLOCK_BYTES", 50)
+    monkeypatch.setattr("crftool.corpus.text.decoding.BLOCK_BYTES", 50)
     cli.ok("learn", "--classify", "-c", write("train.conllu", CONLLU * 3))
     assert cli.ok("tag", "train.conllu").text == CONLLU * 3
 

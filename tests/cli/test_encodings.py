@@ -20,7 +20,7 @@ def first_cells(output):
 @pytest.mark.parametrize("encoding", MIXED)
 @pytest.mark.parametrize("block", [1, 1 << 20])
 def test_what_came_in_goes_out(cli, monkeypatch, encoding, block):
-    monkeypatch.setattr("crftool.text.decoding.BLOCK_BYTES", block)
+    monkeypatch.setattr("crftool.corpus.text.decoding.BLOCK_BYTES", block)
     write("rows", (MIXED[encoding] + b"\n") * 40)
     cli.ok("learn", "-c", "rows", "--encoding", encoding)
     for options in ([], ["-v1"]):

@@ -212,7 +212,7 @@ def test_hashtags_and_the_token_hash_are_data_even_where_they_open_a_sentence(cl
 
 @pytest.mark.parametrize("header", ["", "n,word,tag\n"])
 def test_sentences_without_blank_lines_are_kept_whole_across_batches(cli, recogniser, monkeypatch, header):
-    monkeypatch.setattr("crftool.text.decoding.BLOCK_BYTES", 400)
+    monkeypatch.setattr("crftool.corpus.text.decoding.BLOCK_BYTES", 400)
     for key in (lambda s, k: f"s{s}", lambda s, k: k + 1):
         rows = [
             f'{key(s, k)},"{w}",{x}\n' for s, rows in enumerate(SENTENCES) for k, (w, x) in enumerate(rows)

@@ -58,7 +58,7 @@ def test_json_files_that_were_joined_may_keep_their_byte_order_marks(cli):
 
 @pytest.mark.parametrize("block_bytes", [1, 7, 1 << 20])
 def test_doubled_carriage_returns_are_one_line_end(cli, monkeypatch, block_bytes):
-    monkeypatch.setattr("crftool.text.decoding.BLOCK_BYTES", block_bytes)
+    monkeypatch.setattr("crftool.corpus.text.decoding.BLOCK_BYTES", block_bytes)
     assert rows_in(write("f", as_rows("{word}\t{label}").replace("\n", "\r\r\n"))) == SENTENCES
 
 

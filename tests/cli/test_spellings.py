@@ -8,12 +8,12 @@ from pathlib import Path
 import pytest
 
 import crftool
-from crftool.model_files.catalogue import load_model
-from crftool.text.normalisation import normalised
+from crftool.corpus.text.normalisation import normalised
+from crftool.model.files.catalogue import load_model
 
 from support import write
 
-SAVED = Path(__file__).parents[1] / "model_files/saved_models"
+SAVED = Path(__file__).parents[1] / "model/files/saved_models"
 ROWS = [("José", "B-PER"), ("did", "O"), ("n't", "B-NEG"), ("see", "O"), ('"', "B-Q"), ("Málaga", "B-LOC")]
 WORDS, LABELS = map(list, zip(*ROWS, strict=True))
 OTHERS = [(word, "O") for word in ("we", "saw", "it", "and", "so", "on")]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from crftool.training import plan
+from crftool.learning import plan
 
 from support import CASES, SMALL, TEST, TRAIN, scores, write
 

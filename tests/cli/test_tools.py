@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import crftool
-from crftool.corpus.offsets import positions
+from crftool.corpus.spans.offsets import positions
 
 from corpora import CLEAN, MISREAD, TOOLS, as_rows, entities, lines_of, records_in
 from support import scores, write
@@ -172,7 +172,7 @@ def test_a_suggestion_says_where_in_which_record_it_is(cli, recogniser):
 
 
 def test_suggestions_are_the_same_on_any_number_of_threads(cli, recogniser, monkeypatch):
-    monkeypatch.setattr("crftool.text.decoding.BLOCK_BYTES", 20_000)
+    monkeypatch.setattr("crftool.corpus.text.decoding.BLOCK_BYTES", 20_000)
     write("pool", "\n".join(as_rows("{word}" + str(k)) for k in range(300)))
     one, many = (cli.ok("suggest", "-m", recogniser, "pool", "--threads", n).out for n in (1, 3))
     assert one == many != b""

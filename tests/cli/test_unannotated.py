@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 import crftool
-from crftool.corpus import backlog, documents
+from crftool.corpus import backlog
+from crftool.corpus.spans import reader
 
 from corpora import CLEAN, MISREAD, RECORDS, TOOLS, corpus_in, entities, lines_of, records_in, rows_in
 from support import scores, sentences_of, write
@@ -39,7 +40,7 @@ def test_the_unvisited_end_of_a_project_is_left_out_and_counted(cli):
 
 def test_the_same_goes_for_a_pipe_and_for_a_file_that_waits_on_disk(cli, monkeypatch):
     cli.ok("learn", "-c", HALF_DONE, "-m", "plain")
-    monkeypatch.setattr(documents, "BATCH_CHARACTERS", 100)
+    monkeypatch.setattr(reader, "BATCH_CHARACTERS", 100)
     monkeypatch.setattr(backlog, "BATCHES_IN_MEMORY", 2)
     cli.ok("learn", "-c", "-", "-m", "piped", stdin=HALF_DONE.read_bytes())
     assert Path("piped").read_bytes() == Path("plain").read_bytes()

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import crftool
-from crftool.vectors import preparation
+from crftool.features.vectors import preparation
 
 from lexicon import DIMENSIONS, SEEN, UNSEEN, VECTORS, as_binary, as_columns, as_text
 from support import scores, start, write

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from crftool.base.errors import CrftoolError
 from crftool.corpus.open_file import Expectation, Purpose
 from crftool.corpus.reader import read_batches
 from crftool.corpus.reading import Reading
-from crftool.errors import CrftoolError
-from crftool.text import decoding
+from crftool.corpus.text import decoding
 
 AS_ROWS = {"input_format": "columns", "comments": "none"}
 

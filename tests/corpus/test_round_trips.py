@@ -10,15 +10,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from crftool.base.errors import CrftoolError
+from crftool.corpus.labels.chunks import Chunking
+from crftool.corpus.labels.label_set import LabelSet
 from crftool.corpus.open_file import Expectation, Purpose
 from crftool.corpus.original import Tagging
 from crftool.corpus.reader import Reader
 from crftool.corpus.reading import Reading
-from crftool.errors import CrftoolError
-from crftool.labels.chunks import Chunking
-from crftool.labels.label_set import LabelSet
-from crftool.text import decoding
-from crftool.text.column import Column
+from crftool.corpus.text import decoding
+from crftool.corpus.text.column import Column
 
 from support import CASES
 

@@ -10,24 +10,24 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import crftool
+from crftool.base.errors import CrftoolError
+from crftool.base.parts import OnePart
+from crftool.base.settings import Settings
 from crftool.corpus.guesses.diagnosis import check_labels_are_not_words
 from crftool.corpus.guesses.unknown import known_labels
+from crftool.corpus.labels.chunks import SPELLINGS, Chunking, Chunks
+from crftool.corpus.labels.label_set import LabelSet, labels_of_chunks
+from crftool.corpus.labels.schemes import REGULAR_COUNT, SCHEMES
 from crftool.corpus.open_file import Purpose
 from crftool.corpus.reader import read_batches
 from crftool.corpus.reading import Reading
 from crftool.corpus.sentences import Sentences
+from crftool.corpus.text.column import Column
 from crftool.corpus.whole import read_corpus
-from crftool.errors import CrftoolError
-from crftool.evaluation.counting import Evaluation
-from crftool.labels.chunks import SPELLINGS, Chunking, Chunks
-from crftool.labels.label_set import LabelSet, labels_of_chunks
-from crftool.labels.schemes import REGULAR_COUNT, SCHEMES
-from crftool.model_files.catalogue import load_model
-from crftool.parts import OnePart
-from crftool.preparation.states import settle_labels
-from crftool.settings import Settings
+from crftool.learning.data.states import settle_labels
+from crftool.model.files.catalogue import load_model
+from crftool.tagging.evaluation.counting import Evaluation
 from crftool.tagging.fit import expectation_of
-from crftool.text.column import Column
 
 RANDOMS = st.integers(0, 10**9).map(np.random.default_rng)
 POS = ["NN", "VB", "DT", "IN", "JJ", "nn-tl", "BE-HL"]

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crftool.corpus.dicts import flat, spell
-from crftool.text.strings import Strings
+from crftool.corpus.attributes import flat, spell
+from crftool.corpus.text.strings import Strings
 
 NAMES = st.sampled_from(["a", "b", "a:b", "", "é", "long" * 20, "\ud83d"])
 NUMBERS = st.one_of(st.booleans(), st.integers(-(2**31), 2**31 - 1), st.floats(-1e9, 1e9))
@@ -37,7 +37,7 @@ def test_the_kernel_spells_what_python_does(either_way, tokens):
 
 
 def test_plain_tokens_never_take_the_slow_way(monkeypatch):
-    monkeypatch.setattr("crftool.corpus.dicts.flat", None)
+    monkeypatch.setattr("crftool.corpus.attributes.flat", None)
     tokens = [{"a": "b", "c": {"d": -2, "e": ["f"], "g": {}}, "h": False, "i": -0.25}, ("j", "j"), {}]
     assert spelled_out(tokens) == [{b"a:b": 1, b"c:d": -2, b"c:e:f": 1, b"h": 0, b"i": -0.25}, {b"j": 2}, {}]
 

@@ -5,7 +5,7 @@ import re
 import pytest
 
 import crftool
-from crftool.errors import InputError
+from crftool.base.errors import InputError
 from crftool.features.patterns import Pattern
 from crftool.features.template import WAPITI, Template
 from crftool.features.template_files import parse_template

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import crftool
+from crftool.base.errors import CrftoolError
 from crftool.corpus.sentences import Sentences
-from crftool.errors import CrftoolError
 from crftool.features.feature_map import FeatureMap
 from crftool.features.patterns import Pattern
 from crftool.features.phrases import PhraseList

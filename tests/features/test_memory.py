@@ -10,13 +10,12 @@ import numpy as np
 import pytest
 
 import crftool
-from crftool import limits
-from crftool.errors import InputError
+from crftool.base import limits, mapped_file
+from crftool.base.errors import InputError
+from crftool.corpus.text import memo
 from crftool.features import feature_map
-from crftool.model_files.archive import write_archive
-from crftool.model_files.catalogue import load_model
-from crftool.system import mapped_file
-from crftool.text import memo
+from crftool.model.files.archive import write_archive
+from crftool.model.files.catalogue import load_model
 
 from support import TEST, sentences_of, write
 
@@ -35,7 +34,7 @@ def bytes_kept_by(action):
 
 def test_long_unseen_tokens_leave_a_bounded_number_of_bytes(cli, monkeypatch):
     monkeypatch.setattr("crftool.features.memo.WORD_BYTES", 200_000)
-    monkeypatch.setattr("crftool.vectors.table.WORD_BYTES", 200_000)
+    monkeypatch.setattr("crftool.features.vectors.table.WORD_BYTES", 200_000)
     vectors = write("words.vec", "to 1 0\nOslo 0 1\nis 1 1\n")
     tagger = crftool.train(ROWS, vectors=vectors)
     tagger.tag(["warm"]), tagger.tag(["up"])

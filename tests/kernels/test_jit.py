@@ -6,7 +6,7 @@ import numba
 import numpy as np
 import pytest
 
-from crftool.kernels.learning.layers import logistic
+from crftool.kernels.layers import logistic
 from crftool.kernels.runtime import access, cache, simd
 from crftool.kernels.runtime.compiler import access as llvm_access
 from crftool.kernels.runtime.compiler import simd as llvm_simd

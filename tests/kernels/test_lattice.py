@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crftool.arrays import zeros
+from crftool.base.arrays import zeros
 from crftool.kernels.lattices.chain import Tables, edge_size, make_chain, make_workspace
 from crftool.kernels.lattices.lattice import residuals
 from crftool.kernels.lattices.viterbi import best_paths

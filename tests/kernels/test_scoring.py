@@ -2,13 +2,13 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crftool.arrays import LANES, offsets_of, padded, zeros
+from crftool.base.arrays import LANES, offsets_of, padded, zeros
 from crftool.features.dataset import postings_of
 from crftool.kernels.lattices.matrices import multiply
 from crftool.kernels.lattices.scoring import Bags, gather, scatter
-from crftool.kernels.learning.layers import logistic
+from crftool.kernels.layers import logistic
 from crftool.kernels.learning.postings import collect
-from crftool.models.table import WeightTable, dense_placement
+from crftool.model.table import WeightTable, dense_placement
 
 TOKENS, ATTRIBUTES = 300, 7
 

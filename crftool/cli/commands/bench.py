@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
+from crftool.base.errors import CrftoolError
+from crftool.base.files import check_output, replacing
+from crftool.base.machine import format_bytes
 from crftool.cli import console, options, sections
-from crftool.errors import CrftoolError
 from crftool.sample import sample_path
-from crftool.system.files import check_output, replacing
-from crftool.system.machine import format_bytes
 
 PUBLISHED_CUT_OFF = 3
 
@@ -49,14 +49,13 @@ def command(
     Example:
       crftool bench -t chunking -c train.txt --test test.txt -f 3
     """
-    from crftool.bench.comparison import compare
+    from crftool.api.bench.comparison import compare
     from crftool.corpus.notes import announce
     from crftool.corpus.open_file import Expectation, Purpose
     from crftool.corpus.whole import expectation_from, read_corpus
     from crftool.features.placing import placed
     from crftool.features.template_files import load_template
-    from crftool.preparation.inputs import Inputs
-    from crftool.preparation.loading import load_corpus
+    from crftool.learning.data.loading import Inputs, load_corpus
 
     reading = options.reading_of(rest)
     if rest["type"] == "cnf" and rest["min_count"] is None:
@@ -82,7 +81,7 @@ def command(
     else:
         console.write_lines(_lines(report, per_template))
     if plot:
-        from crftool.bench.plot import draw
+        from crftool.api.bench.plot import draw
 
         with replacing(plot) as file:
             draw(report, file)

@@ -4,8 +4,8 @@ import logging
 
 import click
 
+from crftool.base.errors import CrftoolError
 from crftool.cli import console, options
-from crftool.errors import CrftoolError
 
 log = logging.getLogger(__name__)
 

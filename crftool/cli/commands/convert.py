@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 import click
 
+from crftool.base.errors import ModelError, OptionError
+from crftool.base.settings import MODEL_FORMATS, PRUNE_BELOW
 from crftool.cli import options
-from crftool.errors import ModelError, OptionError
-from crftool.settings import MODEL_FORMATS, PRUNE_BELOW
 
 if TYPE_CHECKING:
-    from crftool.models.model import Model
+    from crftool.model.model import Model
 
 log = logging.getLogger(__name__)
 
@@ -65,9 +65,9 @@ def command(
       crftool convert chunker.crf chunker.crfpp --to crfpp
       crftool convert chunker.crf small.crf --prune
     """
-    from crftool.model_files.catalogue import check_model_output, save_model
-    from crftool.models.pruning import pruned
-    from crftool.text.decoding import canonical_encoding
+    from crftool.corpus.text.decoding import canonical_encoding
+    from crftool.model.files.catalogue import check_model_output, save_model
+    from crftool.model.pruning import pruned
 
     if largest_value is not None and prune is None:
         raise OptionError("--largest-value is for pruning; add --prune")

@@ -8,7 +8,7 @@ import click
 from crftool.cli import console, options, sections
 
 if TYPE_CHECKING:
-    from crftool.inspection.explanation import Explanation
+    from crftool.api.inspection.explanation import Explanation
 
 
 @click.command("inspect", cls=sections.Command)
@@ -32,9 +32,9 @@ def command(model_path: str, explain: str | None, top: int, as_json: bool, **res
       crftool inspect chunker.crf
       crftool inspect chunker.crf --explain test.txt
     """
+    from crftool.api.inspection import description, explanation
     from crftool.corpus.open_file import Purpose
     from crftool.corpus.reader import read_batches
-    from crftool.inspection import description, explanation
     from crftool.tagging.fit import expectation_of
     from crftool.tagging.labeller import Labeller
 

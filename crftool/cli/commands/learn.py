@@ -5,16 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from crftool.base.errors import CrftoolError
+from crftool.base.files import check_output, head_of
 from crftool.cli import console, options, sections
-from crftool.cli.inputs import announce_template, inputs_of, named_files
-from crftool.cli.saving import train_and_save
-from crftool.errors import CrftoolError
-from crftool.system.files import check_output, head_of
+from crftool.cli.training import announce_template, inputs_of, named_files, train_and_save
 
 if TYPE_CHECKING:
-    from crftool.models.model import Model
-    from crftool.preparation.inputs import Inputs
-    from crftool.settings import Settings
+    from crftool.base.settings import Settings
+    from crftool.learning.data.loading import Inputs
+    from crftool.model.model import Model
 
 log = logging.getLogger(__name__)
 
@@ -55,9 +54,9 @@ def command(
     Example:
       crftool learn -t chunking -c train.txt -m chunker.crf
     """
-    from crftool.model_files.catalogue import check_model_output
-    from crftool.training.pairing import check_request
-    from crftool.training.starting import training_on
+    from crftool.learning.pairing import check_request
+    from crftool.learning.starting import training_on
+    from crftool.model.files.catalogue import check_model_output
 
     settings = options.settings_of(rest)
     files = named_files(rest)
@@ -83,7 +82,7 @@ def command(
 
 
 def _describe(model: "Model", path: str, is_pruned: bool) -> None:
-    from crftool.inspection.description import gates
+    from crftool.api.inspection.description import gates
 
     remaining = f": {model.attribute_count:,} attributes and {model.weight_count:,} weights remain"
     log.info("Saved %s%s.", path, remaining if is_pruned else "")
@@ -98,7 +97,7 @@ def _check_log(path: str, others: list[str]) -> None:
 
 
 def _check_gradient(inputs: "Inputs", settings: "Settings") -> None:
-    from crftool.training.gradient_check import TOLERANCE, gradient_errors
+    from crftool.learning.gradient_check import TOLERANCE, gradient_errors
 
     errors = gradient_errors(inputs, settings)
     rows = [

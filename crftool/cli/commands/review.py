@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from crftool.base.settings import REVIEW_FOLDS, SHOWN
 from crftool.cli import console, options, sections
-from crftool.cli.inputs import announce_template, inputs_of
-from crftool.settings import REVIEW_FOLDS, SHOWN
+from crftool.cli.training import announce_template, inputs_of
 
 if TYPE_CHECKING:
-    from crftool.annotation.review import Dispute
+    from crftool.api.review import Dispute
 
 
 @click.command("review", cls=sections.Command)
@@ -33,7 +33,7 @@ def command(top: int, folds: int, as_json: bool, **rest: Any) -> None:
     Example:
       crftool review -c train.txt --top 20
     """
-    from crftool.annotation.review import load_review
+    from crftool.api.review import load_review
 
     inputs = inputs_of(rest)
     review = load_review(inputs, options.settings_of(rest), folds)

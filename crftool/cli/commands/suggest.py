@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
+from crftool.base.machine import thread_count
+from crftool.base.settings import COLUMNS, DOCCANO, SHOWN, SUGGESTION_FORMATS
 from crftool.cli import options, sections
 from crftool.cli.tagging import check_files, open_output
-from crftool.settings import COLUMNS, DOCCANO, SHOWN, SUGGESTION_FORMATS
-from crftool.system.machine import thread_count
 
 log = logging.getLogger(__name__)
 
@@ -51,10 +51,9 @@ def command(
     Example:
       crftool suggest -m ner.crf -n 50 --text news.txt --skip train.jsonl -o next.jsonl
     """
-    from crftool.annotation.export import check_form, exported
-    from crftool.annotation.suggestion import Pool, suggest
+    from crftool.api.suggestion import Pool, check_form, exported, suggest
+    from crftool.corpus.text.decoding import OutputEncoder
     from crftool.tagging.labeller import Labeller
-    from crftool.text.decoding import OutputEncoder
 
     reading = options.reading_of(rest)
     check_files(pool, output, model_path, skip)

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from crftool.base.errors import CrftoolError, OptionError
+from crftool.base.files import new_folder
+from crftool.base.settings import BRAT, OUTPUT_FORMATS, SAME
 from crftool.cli import options, sections
 from crftool.cli.tagging import check_files, tag_files
-from crftool.errors import CrftoolError, OptionError
-from crftool.settings import BRAT, OUTPUT_FORMATS, SAME
-from crftool.system.files import new_folder
 
 if TYPE_CHECKING:
     from crftool.corpus.reading import Reading
-    from crftool.tagging.output import Writer
+    from crftool.tagging.output.writer import Writer
 
 
 @click.command("tag", cls=sections.Command)
@@ -69,7 +69,7 @@ def command(
       echo 'Marie Curie was born in Warsaw.' | crftool tag -m ner.crf --text
     """
     from crftool.tagging.labeller import Labeller
-    from crftool.tagging.output import Writer
+    from crftool.tagging.output.writer import Writer
     from crftool.tagging.request import Request
 
     reading = options.reading_of(rest)

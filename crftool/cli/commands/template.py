@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
+from crftool.base.errors import OptionError
 from crftool.cli import console, options, sections
-from crftool.cli.inputs import inputs_of
-from crftool.errors import OptionError
+from crftool.cli.training import inputs_of
 
 
 @click.command("template", cls=sections.Command)
@@ -28,7 +28,7 @@ def command(name: str | None, **rest: Any) -> None:
     from crftool.corpus.notes import announce
     from crftool.features.automatic import automatic_lines
     from crftool.features.template_files import bundled_names, bundled_text
-    from crftool.preparation.loading import load_corpus
+    from crftool.learning.data.loading import load_corpus
 
     if name and rest["corpora"]:
         raise OptionError("give a bundled template's name or a corpus, not both")

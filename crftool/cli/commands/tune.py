@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from crftool.base.settings import TUNING_FOLDS
 from crftool.cli import console, options, sections
 from crftool.cli.console import percent
-from crftool.cli.inputs import announce_template, inputs_of, named_files
-from crftool.cli.saving import train_and_save
-from crftool.settings import TUNING_FOLDS
+from crftool.cli.training import announce_template, inputs_of, named_files, train_and_save
 
 if TYPE_CHECKING:
-    from crftool.training.tuning import Trial
+    from crftool.learning.tuning import Trial
 
 log = logging.getLogger(__name__)
 
@@ -56,8 +55,8 @@ def command(
     Example:
       crftool tune -t chunking -c train.txt --l2 0.1,0.3,1,3
     """
-    from crftool.model_files.catalogue import check_model_output
-    from crftool.training.tuning import Search, grid
+    from crftool.learning.tuning import Search, grid
+    from crftool.model.files.catalogue import check_model_output
 
     candidates = grid(options.settings_of(rest), l1s, l2s)
     check_model_output(model_path, named_files(rest))

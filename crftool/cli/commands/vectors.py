@@ -5,7 +5,7 @@ import logging
 import click
 
 from crftool.cli import options
-from crftool.cli.inputs import open_vectors
+from crftool.cli.training import open_vectors
 
 log = logging.getLogger(__name__)
 
@@ -35,8 +35,8 @@ def command(
       crftool vectors cc.es.300.vec.gz -o es.vectors
       crftool learn -c train.txt --vectors es.vectors
     """
-    from crftool.model_files.vectors import check_vectors_output, save
-    from crftool.text.decoding import canonical_encoding
+    from crftool.corpus.text.decoding import canonical_encoding
+    from crftool.model.files.vectors import check_vectors_output, save
 
     check_vectors_output(output)
     encoding = canonical_encoding(encoding)

@@ -7,19 +7,19 @@ from pathlib import Path
 
 import numpy as np
 
-from crftool import limits
-from crftool.corpus.documents import DocumentReader
+from crftool.base import limits
+from crftool.base.errors import InputError
+from crftool.base.settings import BRAT
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import OpenFile
 from crftool.corpus.original import Original, Tagging
 from crftool.corpus.places import Place
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.spans import Document, Span, Status, spans_of
-from crftool.errors import InputError
-from crftool.settings import BRAT
-from crftool.text.decoding import STDIN, TextFile, read_lines
-from crftool.text.strings import to_bytes
-from crftool.text.tokeniser import Tokens
+from crftool.corpus.spans.document import Document, Span, Status, spans_of
+from crftool.corpus.spans.reader import DocumentReader
+from crftool.corpus.text.decoding import STDIN, TextFile, read_lines
+from crftool.corpus.text.strings import to_bytes
+from crftool.corpus.text.tokeniser import Tokens
 
 TEXT_BOUND = re.compile(r"T\S*[ \t]+(\S+) (\d{1,12} \d{1,12}(?:;\d{1,12} \d{1,12})*)(?:\t(.*))?")
 NUMBERED_ID = re.compile(r"[T#](\d{1,12})\s")

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from crftool.corpus.formats.brat import TEXT_BOUND
-from crftool.text.strings import to_bytes, to_text
+from crftool.corpus.text.strings import to_bytes, to_text
 
 TYPES_FILE = "annotation.conf"
 OTHER_FILES = ("visual.conf", "tools.conf", "kb_shortcuts.conf")

@@ -1,31 +1,33 @@
 """Tables with a token on each row: CoNLL's columns, and what spreadsheets save."""
 
+import csv
+import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from crftool.base.arrays import Offsets
+from crftool.base.lazy import cached_property
+from crftool.base.settings import CSV
 from crftool.corpus.cells import Cells, split_cells, split_line, unquoted
-from crftool.corpus.formats import batches
-from crftool.corpus.formats.spreadsheet import Spreadsheet
+from crftool.corpus.formats import tables
 from crftool.corpus.formats.tables import check_widths, whole_rows
 from crftool.corpus.guesses import diagnosis
 from crftool.corpus.guesses.asides import DOCUMENT_START, cannot_be_row, find_asides, repeated_headers
 from crftool.corpus.guesses.contents import chunking_of
 from crftool.corpus.guesses.numbering import sentence_starts
 from crftool.corpus.guesses.roles import with_roles
-from crftool.corpus.guesses.spaced_labels import with_spaced_labels
-from crftool.corpus.guesses.table import header_of, table_of
+from crftool.corpus.guesses.table import header_of, table_of, with_spaced_labels
+from crftool.corpus.labels.chunks import OUTSIDE
 from crftool.corpus.layout import END_OF_SENTENCE, Layout
 from crftool.corpus.open_file import OpenFile, Purpose
-from crftool.corpus.original import ADDED_COLUMN, Aside, Original, Table
+from crftool.corpus.original import ADDED_COLUMN, Aside, Original, Table, Tagging
 from crftool.corpus.places import Places
 from crftool.corpus.reading import BLANKS
 from crftool.corpus.sentences import Sentences
-from crftool.labels.chunks import OUTSIDE
-from crftool.lazy import cached_property
-from crftool.settings import CSV
-from crftool.text.strings import to_text
+from crftool.corpus.text.strings import to_bytes, to_text
+from crftool.corpus.text.style import TextStyle
 
 # How many of a ragged row's last cells are read; otherwise one, the label.
 LAST_CELLS = {Purpose.TAG: 0, Purpose.COMPARE: 2}
@@ -34,12 +36,12 @@ LAST_CELLS = {Purpose.TAG: 0, Purpose.COMPARE: 2}
 def read(file: OpenFile) -> Iterator[Sentences]:
     parser = _settled(file)
     if file.expected.shape.are_examples:
-        divide: batches.Divider = batches.after_any_line
+        divide: tables.Divider = tables.after_any_line
     elif parser.layout.ends_at_blank_lines:
-        divide = batches.after_last_blank_line(parser.layout.separator)
+        divide = tables.after_last_blank_line(parser.layout.separator)
     else:
         divide = parser.last_sentence_start
-    for first_line, text in batches.whole_sentences(file, divide):
+    for first_line, text in tables.whole_sentences(file, divide):
         yield parser.parse(text, first_line)
 
 
@@ -178,3 +180,39 @@ class _Parser:
         if aside.startswith(DOCUMENT_START) and len(cells) == self.layout.width:
             return "\t".join([*cells, OUTSIDE])  # conlleval takes it for a row, and needs even ones
         return aside
+
+
+@dataclass(frozen=True, eq=False)
+class Spreadsheet(Original):
+    """Each line stays as it is, quotes and all, and gains a cell."""
+
+    text: bytes
+    first_line: int
+    rows: Offsets  # [N] each token's line
+    header_lines: Sequence[int]
+    layout: Layout
+    style: TextStyle
+
+    @property
+    def stands_alone(self) -> bool:
+        return self.layout.header_line is not None or bool(self.style.byte_order_mark)
+
+    def saved_style(self) -> TextStyle:
+        return self.style
+
+    def write(self, tagging: Tagging) -> bytes:
+        lines = dict(enumerate(to_text(self.text).split("\n"), self.first_line))
+        separator = self.layout.separator
+        added = dict(zip(self.rows.tolist(), tagging.labels.mapped(self._quoted).texts(), strict=True))
+        added |= dict.fromkeys(self.header_lines, ADDED_COLUMN)
+        for number, cell in added.items():
+            line = lines[number]
+            for _ in range(len(split_line(line, separator)) - self.layout.width):  # empty columns
+                line = line.rpartition(separator)[0]
+            lines[number] = line + separator + cell
+        return to_bytes("\n".join(lines.values()))
+
+    def _quoted(self, cell: str) -> str:
+        line = io.StringIO()
+        csv.writer(line, delimiter=self.layout.separator, lineterminator="").writerow([cell])
+        return line.getvalue()

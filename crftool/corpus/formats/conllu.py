@@ -7,22 +7,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from crftool.arrays import Offsets, grouped
+from crftool.base.arrays import Offsets, grouped
+from crftool.base.safe_text import quoted
+from crftool.base.settings import CONLLU
 from crftool.corpus.cells import split_cells
-from crftool.corpus.formats import batches
+from crftool.corpus.formats import tables
 from crftool.corpus.formats.tables import check_widths
 from crftool.corpus.guesses.contents import chunking_of, holds_labels, is_blank
 from crftool.corpus.guesses.roles import column_number
+from crftool.corpus.labels.chunks import OUTSIDE, Chunking
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import OpenFile
 from crftool.corpus.original import Original, Tagging
 from crftool.corpus.places import Places
 from crftool.corpus.sentences import Sentences
-from crftool.labels.chunks import OUTSIDE, Chunking
-from crftool.safe_text import quoted
-from crftool.settings import CONLLU
-from crftool.text.column import Column
-from crftool.text.strings import to_bytes, to_text
+from crftool.corpus.text.column import Column
+from crftool.corpus.text.strings import to_bytes, to_text
 
 NAMES = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 FORM, UPOS, XPOS, FEATS, MISC = map(NAMES.index, ("FORM", "UPOS", "XPOS", "FEATS", "MISC"))
@@ -95,7 +95,7 @@ def read(file: OpenFile) -> Iterator[Sentences]:
     field = _field(file, sample)
     names = tuple(str(field) if k == field.column else name for k, name in enumerate(NAMES))
     word = column_number(sample, "word_column", file.reading.word_column) or FORM
-    for first_line, text in batches.whole_sentences(file, batches.after_last_blank_line("\t")):
+    for first_line, text in tables.whole_sentences(file, tables.after_last_blank_line("\t")):
         sentences = _parse(file, text, first_line)
         columns = list(sentences.columns)
         columns[0] = columns[word]  # templates and models expect the word first, and nothing learns from ID
@@ -107,7 +107,7 @@ def read(file: OpenFile) -> Iterator[Sentences]:
 
 def surface_words(file: OpenFile) -> Iterator[tuple[Offsets, list[list[str]]]]:
     """Yield each batch's sentences, with their lines. A multi-word token stands in place of its words."""
-    for first_line, text in batches.whole_sentences(file, batches.after_last_blank_line("\t")):
+    for first_line, text in tables.whole_sentences(file, tables.after_last_blank_line("\t")):
         rows = _parse(file, text, first_line)
         forms, lines = rows.columns[FORM].texts(), rows.places.lines
         for number, line in enumerate(to_text(text).split("\n"), first_line):

@@ -10,18 +10,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crftool.arrays import Floats, Offsets, offsets_of
+from crftool.base.arrays import Floats, Offsets, offsets_of
+from crftool.base.safe_text import quoted
 from crftool.corpus.attributes import Attributes
-from crftool.corpus.formats.batches import after_last_blank_line, whole_sentences
+from crftool.corpus.formats.tables import after_last_blank_line, whole_sentences
 from crftool.corpus.layout import GIVEN_LAYOUT
 from crftool.corpus.open_file import OpenFile, Purpose
 from crftool.corpus.original import Original, Tagging
 from crftool.corpus.places import Places
 from crftool.corpus.sentences import Sentences
+from crftool.corpus.text.column import Column
+from crftool.corpus.text.strings import Strings, to_bytes, to_text, with_slack
 from crftool.kernels.text.marshalled import LARGEST_VALUE
-from crftool.safe_text import quoted
-from crftool.text.column import Column
-from crftool.text.strings import Strings, to_bytes, to_text, with_slack
 
 FIELD = re.compile(rb"([^:\\]*(?:\\[:\\]?[^:\\]*)*)(?::(.*))?")
 ESCAPE = re.compile(r"\\([:\\])")

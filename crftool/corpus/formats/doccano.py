@@ -7,12 +7,12 @@ import itertools
 from dataclasses import replace
 from typing import Any
 
+from crftool.base.settings import DOCCANO
 from crftool.corpus.formats.span_records import OTHER_ANNOTATORS, Tool
 from crftool.corpus.guesses.fields import Fields
-from crftool.corpus.offsets import UTF16
 from crftool.corpus.places import Place
-from crftool.corpus.spans import Document, Record, Span, Status, objects_in, span_in
-from crftool.settings import DOCCANO
+from crftool.corpus.spans.document import Document, Record, Span, Status, objects_in, span_in
+from crftool.corpus.spans.offsets import UTF16
 
 
 class Doccano(Tool):

@@ -8,14 +8,14 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
+from crftool.base.safe_text import quoted
+from crftool.base.settings import LABEL_STUDIO
 from crftool.corpus.formats.records import Batch
 from crftool.corpus.formats.span_records import OTHER_ANNOTATORS, Tool
 from crftool.corpus.guesses.fields import Fields
 from crftool.corpus.open_file import OpenFile
 from crftool.corpus.places import Place
-from crftool.corpus.spans import Document, Record, Span, Status, objects_in, span_in
-from crftool.safe_text import quoted
-from crftool.settings import LABEL_STUDIO
+from crftool.corpus.spans.document import Document, Record, Span, Status, objects_in, span_in
 
 FURTHER_ANNOTATIONS = "further annotations of a task (the ground truth or the last stays)"
 ADDRESS = re.compile(r"(?:(?:https?|s3|gs|azure-blob|upload)://|/data/)\S+")

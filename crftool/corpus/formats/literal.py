@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from crftool import limits
+from crftool.base import limits
 from crftool.corpus.cells import split_cells
-from crftool.corpus.formats import batches
+from crftool.corpus.formats import tables
 from crftool.corpus.formats.tables import check_widths, whole_rows
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import OpenFile, Purpose
@@ -18,11 +18,11 @@ from crftool.corpus.sentences import Sentences, column_of_cells
 def read(file: OpenFile) -> Iterator[Sentences]:
     """Rows to learn from must be even. Rows to tag need only the columns that the template reads."""
     are_examples = file.expected.shape.are_examples
-    divide = batches.after_any_line if are_examples else batches.after_last_blank_line(BLANKS)
+    divide = tables.after_any_line if are_examples else tables.after_last_blank_line(BLANKS)
     required = None
     if file.purpose is Purpose.TAG:
         required = Layout(LITERAL, max(file.expected.columns_read or [0]) + 1, is_ragged=True)
-    for first_line, text in batches.whole_sentences(file, divide):
+    for first_line, text in tables.whole_sentences(file, divide):
         cells = split_cells(text, (file.name, first_line), BLANKS)
         if not len(cells.widths):
             continue

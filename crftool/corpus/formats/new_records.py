@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from crftool.base.settings import LABEL_STUDIO
 from crftool.corpus.formats.doccano import Doccano
 from crftool.corpus.formats.label_studio import LabelStudio
 from crftool.corpus.formats.prodigy import Prodigy
@@ -10,14 +11,13 @@ from crftool.corpus.formats.records import Batch
 from crftool.corpus.formats.span_records import CHECKSUM, Tool
 from crftool.corpus.guesses.fields import Fields
 from crftool.corpus.layout import Layout
-from crftool.corpus.offsets import in_unit
 from crftool.corpus.open_file import Expectation, OpenFile, Purpose
 from crftool.corpus.places import PROGRAM
 from crftool.corpus.reading import Reading
 from crftool.corpus.shape import RowShape
-from crftool.corpus.spans import Record, Span, checksum_of
-from crftool.settings import LABEL_STUDIO
-from crftool.text.decoding import TextFile
+from crftool.corpus.spans.document import Record, Span, checksum_of
+from crftool.corpus.spans.offsets import in_unit
+from crftool.corpus.text.decoding import TextFile
 
 TOOLS: dict[str, type[Tool]] = {tool.format: tool for tool in (Doccano, Prodigy, LabelStudio)}
 

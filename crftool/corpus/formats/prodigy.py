@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from crftool.base.settings import PRODIGY
 from crftool.corpus.formats.records import Batch
 from crftool.corpus.formats.span_records import OTHER_ANNOTATORS, Tool
 from crftool.corpus.guesses.fields import Fields
 from crftool.corpus.places import Place
-from crftool.corpus.spans import Document, Record, Span, Status, objects_in, span_in
-from crftool.settings import PRODIGY
+from crftool.corpus.spans.document import Document, Record, Span, Status, objects_in, span_in
 
 LEFT_OUT = {"reject": "rejected records", "ignore": "ignored records"}
 MERGED = "answers about single spans, merged by text and read as partly annotated (see --unlabelled)"

@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from crftool.arrays import offsets_of
-from crftool.corpus.attributes import Attributes
-from crftool.corpus.dicts import Token, spell
+from crftool.base.arrays import offsets_of
+from crftool.corpus.attributes import Attributes, Token, spell
 from crftool.corpus.formats import segmented
 from crftool.corpus.guesses.roles import with_roles
 from crftool.corpus.layout import GIVEN_LAYOUT
@@ -17,8 +16,8 @@ from crftool.corpus.open_file import Expectation, OpenFile
 from crftool.corpus.places import Places
 from crftool.corpus.reading import Reading
 from crftool.corpus.sentences import Row, Sentences, column_of_cells
-from crftool.text.column import Column
-from crftool.text.strings import Strings
+from crftool.corpus.text.column import Column
+from crftool.corpus.text.strings import Strings
 
 
 def of_rows(sentences: Sequence[Sequence[Row]], reading: Reading, expected: Expectation) -> Sentences:
@@ -40,7 +39,7 @@ def to_tag(sentences: Sequence[Sequence[Row]], expected: Expectation) -> Sentenc
 
 
 def has_attributes(sentences: Sequence[Any]) -> bool:
-    """Whether rows are pairs of a token, as in corpus/dicts.py, and its label."""
+    """Whether rows are pairs of a token, as in corpus/attributes.py, and its label."""
     row = next((rows[0] for rows in sentences if isinstance(rows, list | tuple) and rows), None)
     return isinstance(row, list | tuple) and len(row) == 2 and isinstance(row[0], Mapping | list)
 

@@ -3,20 +3,20 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from crftool import limits
-from crftool.corpus.alignment import Aligned, Aligner
+from crftool.base import limits
+from crftool.base.safe_text import json_lines
+from crftool.base.settings import TEXT
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import Expectation, OpenFile, Purpose
 from crftool.corpus.original import Original, Tagging
 from crftool.corpus.places import PROGRAM, Place
 from crftool.corpus.reading import Reading
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.spans import Document, spans_of
-from crftool.safe_text import json_lines
-from crftool.settings import TEXT
-from crftool.text.decoding import TextFile
-from crftool.text.strings import to_text
-from crftool.text.tokeniser import LongSentenceError, Tokens
+from crftool.corpus.spans.alignment import Aligned, Aligner
+from crftool.corpus.spans.document import Document, spans_of
+from crftool.corpus.text.decoding import TextFile
+from crftool.corpus.text.strings import to_text
+from crftool.corpus.text.tokeniser import LongSentenceError, Tokens
 
 
 @dataclass(frozen=True, eq=False)

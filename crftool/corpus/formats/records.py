@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from crftool import limits
+from crftool.base import limits
+from crftool.base.safe_text import json_text
 from crftool.corpus.guesses.foreign import SPACY_PAIRS, refusal
 from crftool.corpus.open_file import OpenFile
 from crftool.corpus.original import Original
 from crftool.corpus.places import Place
-from crftool.corpus.spans import Record
-from crftool.safe_text import json_text
-from crftool.text.strings import to_text
+from crftool.corpus.spans.document import Record
+from crftool.corpus.text.strings import to_text
 
 BETWEEN_RECORDS = re.compile(r"[\s,\ufeff]*")  # Joined files keep their byte-order marks.
 PAIR = re.compile(r'\[\s*"(?:\\.|[^"\\])*",\s*\{')

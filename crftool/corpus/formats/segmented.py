@@ -6,21 +6,21 @@ from itertools import pairwise
 
 import numpy as np
 
-from crftool import limits
-from crftool.arrays import Offsets
+from crftool.base import limits
+from crftool.base.arrays import Offsets
+from crftool.base.settings import BY_CHARACTERS, SEGMENTED
 from crftool.corpus.formats import conllu
 from crftool.corpus.guesses.file_format import is_conllu
 from crftool.corpus.guesses.prose import LONGEST_WORD
+from crftool.corpus.labels.chunks import Chunking, Chunks
+from crftool.corpus.labels.label_set import LabelSet, labels_of_chunks
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import OpenFile, Purpose
 from crftool.corpus.original import Original, Tagging
 from crftool.corpus.places import Places
 from crftool.corpus.sentences import Sentences
-from crftool.labels.chunks import Chunking, Chunks
-from crftool.labels.label_set import LabelSet, labels_of_chunks
-from crftool.settings import BY_CHARACTERS, SEGMENTED
-from crftool.text.strings import to_bytes, to_text
-from crftool.text.tokeniser import NFC, Tokeniser, Tokens
+from crftool.corpus.text.strings import to_bytes, to_text
+from crftool.corpus.text.tokeniser import NFC, Tokeniser, Tokens
 
 FEW_LINES = 0.1  # Raw text too has spaces in so many of its lines.
 BMES = LabelSet.plain("BEMS")

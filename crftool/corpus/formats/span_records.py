@@ -6,18 +6,27 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
-from crftool.corpus.documents import DocumentReader
+from crftool.base.safe_text import json_excerpt, quoted
 from crftool.corpus.formats.records import Batch, JsonOriginal
 from crftool.corpus.guesses.fields import Fields, fields_of_spans, text_advice
 from crftool.corpus.layout import Layout
-from crftool.corpus.offsets import CODE_POINTS, in_unit
 from crftool.corpus.open_file import OpenFile
 from crftool.corpus.original import Origin, Tagging
 from crftool.corpus.places import Place
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.spans import Document, Record, Span, Status, checksum_of, objects_in, span_in, spans_of
-from crftool.safe_text import json_excerpt, quoted
-from crftool.text.tokeniser import Tokens
+from crftool.corpus.spans.document import (
+    Document,
+    Record,
+    Span,
+    Status,
+    checksum_of,
+    objects_in,
+    span_in,
+    spans_of,
+)
+from crftool.corpus.spans.offsets import CODE_POINTS, in_unit
+from crftool.corpus.spans.reader import DocumentReader
+from crftool.corpus.text.tokeniser import Tokens
 
 CHECKSUM = "checksum"  # in the `meta` of a suggestion: of the spans that it was written with
 NOT_DATA = ("id", "data", "answer", "tokens", "relations", "Comments", "annotator", "annotation_id")

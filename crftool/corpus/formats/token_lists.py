@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from crftool.arrays import Offsets, offsets_of
+from crftool.base.arrays import Offsets, offsets_of
+from crftool.base.safe_text import json_excerpt, quoted
+from crftool.base.settings import TOKENS
 from crftool.corpus.formats.records import Batch, JsonOriginal
 from crftool.corpus.guesses.fields import Fields, are_cells, fields_of_token_lists
 from crftool.corpus.layout import Layout
@@ -16,10 +18,8 @@ from crftool.corpus.open_file import OpenFile, Purpose
 from crftool.corpus.original import Origin, Tagging
 from crftool.corpus.places import Place, Places
 from crftool.corpus.sentences import Sentences, column_of_cells
-from crftool.corpus.spans import Record
-from crftool.safe_text import json_excerpt, quoted
-from crftool.settings import TOKENS
-from crftool.text.column import Column
+from crftool.corpus.spans.document import Record
+from crftool.corpus.text.column import Column
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,8 +10,11 @@ from functools import partial
 
 import numpy as np
 
-from crftool import limits
-from crftool.arrays import offsets_of
+from crftool.base import limits
+from crftool.base.arrays import offsets_of
+from crftool.base.lazy import cached_property
+from crftool.base.safe_text import quoted
+from crftool.base.settings import WORD_TAG
 from crftool.corpus.cells import CELL
 from crftool.corpus.guesses.file_format import mark_before_tags
 from crftool.corpus.layout import Layout
@@ -19,11 +22,8 @@ from crftool.corpus.open_file import OpenFile, Purpose
 from crftool.corpus.original import Original, Tagging
 from crftool.corpus.places import Places
 from crftool.corpus.sentences import Sentences
-from crftool.lazy import cached_property
-from crftool.safe_text import quoted
-from crftool.settings import WORD_TAG
-from crftool.text.column import Column
-from crftool.text.strings import to_bytes, to_text
+from crftool.corpus.text.column import Column
+from crftool.corpus.text.strings import to_bytes, to_text
 
 USUAL_MARK = "/"
 

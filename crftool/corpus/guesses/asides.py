@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator
 from crftool.corpus.cells import split_line
 from crftool.corpus.layout import Layout
 from crftool.corpus.reading import NONE
-from crftool.text.strings import to_bytes, to_text
+from crftool.corpus.text.strings import to_bytes, to_text
 
 DOCUMENT_START = "-DOCSTART-"
 METADATA = re.compile(rb"# [\w:.-]+ = ")  # Such a comment may stand anywhere.

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection
 
-from crftool import limits
+from crftool.base import limits
+from crftool.corpus.labels.chunks import Chunking
 from crftool.corpus.reading import BLANK
-from crftool.labels.chunks import Chunking
-from crftool.text.column import Column
+from crftool.corpus.text.column import Column
 
 PLACEHOLDERS = ("", "_", "-", "-X-")
 FEW_VALUES = 50

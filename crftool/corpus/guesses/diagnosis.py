@@ -2,6 +2,7 @@
 
 import re
 
+from crftool.base.safe_text import quoted
 from crftool.corpus.guesses import headings
 from crftool.corpus.guesses.asides import PROBABILITY_LINE
 from crftool.corpus.guesses.contents import chunking_of
@@ -11,8 +12,7 @@ from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import OpenFile
 from crftool.corpus.reading import BLANKS, LITERAL, Reading
 from crftool.corpus.sentences import Sentences
-from crftool.safe_text import quoted
-from crftool.text.strings import to_text
+from crftool.corpus.text.strings import to_text
 
 TEMPLATE_LINE = re.compile(r"\s*[UuBb*].*%[A-Za-z]+\[[ @+-]*\d+ *,")
 QUOTED = re.compile(r'".+"')

@@ -6,13 +6,13 @@ A field is the one that the user names; or else the one that the model learned f
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from crftool import settings
+from crftool.base import settings
+from crftool.base.safe_text import json_excerpt, quoted
 from crftool.corpus.guesses import headings
+from crftool.corpus.labels.chunks import in_every_spelling
 from crftool.corpus.open_file import OpenFile, Purpose
 from crftool.corpus.places import Place
-from crftool.corpus.spans import Record, is_span, objects_in
-from crftool.labels.chunks import in_every_spelling
-from crftool.safe_text import json_excerpt, quoted
+from crftool.corpus.spans.document import Record, is_span, objects_in
 
 TEXT_FIELDS = ("text", "data")
 TOKEN_FIELDS = ("tokens", "words", "text")

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from crftool import settings
+from crftool.base import settings
 from crftool.corpus.cells import CELL
 from crftool.corpus.guesses.foreign import check_text_is_ours
+from crftool.corpus.labels.chunks import Chunking, in_every_spelling
 from crftool.corpus.open_file import OpenFile, Purpose
-from crftool.labels.chunks import Chunking, in_every_spelling
-from crftool.text.strings import to_text
-from crftool.text.tokeniser import UNSPACED_RUN
+from crftool.corpus.text.strings import to_text
+from crftool.corpus.text.tokeniser import UNSPACED_RUN
 
 JSON = "json"  # some format of records; guesses/fields.py tells which
 LINES_JUDGED = 200

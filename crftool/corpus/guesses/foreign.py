@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable
 
+from crftool.base.safe_text import quoted
 from crftool.corpus.open_file import OpenFile
 from crftool.corpus.places import Place
-from crftool.corpus.spans import Record
-from crftool.safe_text import quoted
-from crftool.text.strings import to_text
+from crftool.corpus.spans.document import Record
+from crftool.corpus.text.strings import to_text
 
 AS_SPANS = 'convert it to JSON Lines such as {"text": "Oslo is cold", "label": [[0, 4, "LOC"]]}'
 AS_COLUMNS = "convert it to a token and a label such as B-LOC on each line"

@@ -4,13 +4,13 @@ from collections.abc import Collection
 
 import numpy as np
 
+from crftool.base.errors import InputError
 from crftool.corpus.guesses import headings
 from crftool.corpus.guesses.contents import chunking_of, holds_labels, is_blank, is_note, label_the_same_types
+from crftool.corpus.labels.chunks import OUTSIDE
 from crftool.corpus.open_file import Expectation, Purpose
 from crftool.corpus.sentences import Sentences
-from crftool.errors import InputError
-from crftool.labels.chunks import OUTSIDE
-from crftool.text.column import Column
+from crftool.corpus.text.column import Column
 
 
 def to_learn(sample: Sentences, free: list[int], read: Collection[int]) -> int:

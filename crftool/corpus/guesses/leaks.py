@@ -4,13 +4,13 @@ import re
 
 import numpy as np
 
-from crftool import limits
+from crftool.base import limits
 from crftool.corpus.guesses import headings
 from crftool.corpus.guesses.contents import PLACEHOLDERS, holds_labels
+from crftool.corpus.labels.chunks import OUTSIDE, Chunking
 from crftool.corpus.layout import Layout
 from crftool.corpus.sentences import Sentences
-from crftool.labels.chunks import OUTSIDE, Chunking
-from crftool.text.column import Column
+from crftool.corpus.text.column import Column
 
 # A column leaks if it leaves under this share of the errors that a guess without it would make.
 LEAK_ERRORS = 0.05

@@ -7,12 +7,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from crftool.arrays import Flags, Offsets
+from crftool.base.arrays import Flags, Offsets
 from crftool.corpus.guesses import headings
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import Expectation
 from crftool.corpus.sentences import Sentences
-from crftool.text.column import Column
+from crftool.corpus.text.column import Column
 
 NUMBER = re.compile(r"(?:\d+-)?(\d{1,17})(?:\.0+)?")  # WebAnno writes 1-7, and a spreadsheet may write 7.0
 RANGE_START = re.compile(r"(\d{1,17})-\d+")

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from crftool.corpus.offsets import GRAPHEMES, in_code_points
+from crftool.base.errors import InputError
 from crftool.corpus.places import Place
-from crftool.corpus.span_checks import fits, is_within_word
-from crftool.corpus.spans import Document, Span
-from crftool.errors import InputError
+from crftool.corpus.spans.checks import fits, is_within_word
+from crftool.corpus.spans.document import Document, Span
+from crftool.corpus.spans.offsets import GRAPHEMES, in_code_points
 
 # People's slips make the odd record look better in a wrong unit, so the right one need only win by this much.
 CLEAR_MAJORITY = 4

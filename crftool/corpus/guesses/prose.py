@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Collection
 
+from crftool.base.settings import BY_CHARACTERS
 from crftool.corpus.cells import CELL
+from crftool.corpus.labels.chunks import SPELLINGS
 from crftool.corpus.open_file import OpenFile
-from crftool.labels.chunks import SPELLINGS
-from crftool.settings import BY_CHARACTERS
-from crftool.text.column import Column
-from crftool.text.tokeniser import UNSPACED_RUN, WIDE_STOPS
+from crftool.corpus.text.column import Column
+from crftool.corpus.text.tokeniser import UNSPACED_RUN, WIDE_STOPS
 
 LONGEST_WORD = 20  # in characters of a script without spaces
 

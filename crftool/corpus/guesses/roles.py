@@ -2,17 +2,17 @@
 
 from dataclasses import replace
 
+from crftool.base.safe_text import quoted
+from crftool.base.settings import option_name
 from crftool.corpus.guesses import headings, label_column
 from crftool.corpus.guesses.contents import is_blank, is_note, label_the_same_types
 from crftool.corpus.guesses.leaks import gives_label_away
 from crftool.corpus.guesses.numbering import numbering_among, with_sentence_ends
+from crftool.corpus.labels.chunks import in_every_spelling
 from crftool.corpus.layout import END_OF_SENTENCE, Layout
 from crftool.corpus.open_file import Expectation, Purpose
 from crftool.corpus.reading import NONE, Reading
 from crftool.corpus.sentences import Sentences
-from crftool.labels.chunks import in_every_spelling
-from crftool.safe_text import quoted
-from crftool.settings import option_name
 
 
 def with_roles(sample: Sentences, reading: Reading, expected: Expectation) -> Layout:

@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
+from crftool.base.parts import Parts
+from crftool.base.settings import BY_CHARACTERS
 from crftool.corpus.guesses import diagnosis
 from crftool.corpus.guesses.prose import is_wordy
 from crftool.corpus.guesses.tokens import tokeniser_for, with_sentence_rule
 from crftool.corpus.reading import BLANK
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.shape import RowShape
-from crftool.parts import Parts
-from crftool.settings import BY_CHARACTERS
 
 
 def shape_of(corpus: Sentences, min_count: int = 1, parts: Parts[Sentences] | None = None) -> RowShape:

@@ -6,19 +6,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from crftool import limits
-from crftool.arrays import offsets_of
+from crftool.base import limits
+from crftool.base.arrays import offsets_of
+from crftool.base.errors import InputError
+from crftool.base.settings import CSV
 from crftool.corpus.cells import Cells, split_cells, split_line
 from crftool.corpus.guesses.asides import find_asides, repeated_headers
 from crftool.corpus.guesses.headings import is_heading
-from crftool.corpus.guesses.spaced_labels import with_spaced_labels
+from crftool.corpus.labels.chunks import OUTSIDE, Chunking, Spelling
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import OpenFile, Purpose
 from crftool.corpus.reading import BLANKS
-from crftool.errors import InputError
-from crftool.labels.chunks import Chunking
-from crftool.settings import CSV
-from crftool.text.strings import to_text
+from crftool.corpus.text.strings import to_text
 
 SEPARATOR_LINE = re.compile(rb"sep=.\n")  # by which Excel is told the separator
 LONE_QUOTE = re.compile(rb'(?<![^ \t\n])"(?![^ \t\n])')  # A file that quotes its cells has none.
@@ -179,3 +178,38 @@ def _end_in_tags(cells: Cells) -> bool:
     is_usual = cells.widths == cells.usual_width
     are_tags = 2 * len(last.values) <= len(last.codes) and last.share(lambda cell: cell.strip(".!?")) > 0.5
     return are_tags and bool(np.isin(last.codes[~is_usual], last.codes[is_usual]).mean() >= 0.75)
+
+
+LABEL_STUDIO_COLUMN = "-X-"  # follows the word in Label Studio's CoNLL export, whose labels often have spaces
+
+
+def with_spaced_labels(cells: Cells, width: int) -> Cells:
+    """Return the rows with such labels joined if every wider row has one, and otherwise as they are.
+
+    A stray cell after a label looks the same. But that label also occurs without it, and only once with it.
+    """
+    is_wider = cells.widths > width
+    if width < 2 or cells.widths.min(initial=width) < width or not is_wider.any():
+        return cells
+    first_words = cells.ragged_column(width - 1)
+    opens_label = first_words.where(_opens_label)
+    if not opens_label[is_wider].all():
+        return cells
+    joined = cells.with_last_joined(width)
+    labels = joined.ragged_column(-1)
+    if labels.where(lambda label: "\t" in label or any(map(_is_label, label.split()[1:]))).any():
+        return cells
+    if cells.ragged_column(1).where(LABEL_STUDIO_COLUMN.__eq__).all():
+        return joined
+    occurs_alone = np.isin(first_words.codes, first_words.codes[~is_wider])
+    recurs = labels.counts()[labels.codes] > 1
+    return joined if (recurs | ~occurs_alone)[is_wider].all() and recurs[is_wider].any() else cells
+
+
+def _opens_label(word: str) -> bool:
+    parts = Spelling().split(word)
+    return bool(parts and parts.kind)
+
+
+def _is_label(word: str) -> bool:
+    return word == OUTSIDE or _opens_label(word)

@@ -10,15 +10,14 @@ from functools import partial
 
 import numpy as np
 
-from crftool import limits
+from crftool.base import limits
+from crftool.base.parts import OnePart, Parts
+from crftool.base.settings import BY_CHARACTERS, BY_SPACES, BY_WORDS
+from crftool.corpus.labels.chunks import Chunking
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.survey import sample_tokens
-from crftool.labels.chunks import Chunking
-from crftool.parts import OnePart, Parts
-from crftool.settings import BY_CHARACTERS, BY_SPACES, BY_WORDS
-from crftool.text.column import Column
-from crftool.text.normalisation import normalised_column
-from crftool.text.tokeniser import (
+from crftool.corpus.text.column import Column
+from crftool.corpus.text.normalisation import normalised_column
+from crftool.corpus.text.tokeniser import (
     ALWAYS_CUT,
     INITIALS,
     LONG_TEXT,
@@ -30,6 +29,8 @@ from crftool.text.tokeniser import (
     unspaced_lengths,
 )
 
+# A guess rests on so many of a corpus's first tokens, so that it is the same in memory and on disk.
+SAMPLE_TOKENS = 300_000
 OFTEN_SEVERAL = 0.2  # the share of sequences with more than one sentence, from which texts stay whole
 INNER_MARK = re.compile("(?<=[am0])[^am0](?=a)|(?<=[am])[^am0](?=0)|(?<=0)[^am0,:.](?=0)")
 # Outlines of abbreviations, clitics and doubled marks.
@@ -45,7 +46,7 @@ def holds_characters(words: Column) -> bool:
 
 
 def _sample_of(words: Column) -> Column:
-    return normalised_column(words.take(slice(sample_tokens())).compacted())
+    return normalised_column(words.take(slice(SAMPLE_TOKENS)).compacted())
 
 
 def tokeniser_for(words: Column, unit: str | None = None) -> Tokeniser:
@@ -117,7 +118,7 @@ def with_sentence_rule(
 
 
 def _longest_whole_text(corpus: Sentences) -> int:
-    sample = corpus.head(len(corpus), math.ceil(sample_tokens() / 10))
+    sample = corpus.head(len(corpus), math.ceil(SAMPLE_TOKENS / 10))
     opens = starts_after_stops(_sample_of(sample.words), np.ones(sample.tokens, bool))
     opens[sample.offsets[:-1]] = False
     if np.logical_or.reduceat(opens, sample.offsets[:-1]).mean() < OFTEN_SEVERAL:

@@ -4,12 +4,12 @@ from collections.abc import Collection
 
 import numpy as np
 
+from crftool.base.settings import CONLLU
+from crftool.corpus.labels.chunks import Chunking
 from crftool.corpus.reading import BLANK, LITERAL
 from crftool.corpus.sentences import Sentences
+from crftool.corpus.text.column import Column
 from crftool.kernels.lattices.gold import UNKNOWN
-from crftool.labels.chunks import Chunking
-from crftool.settings import CONLLU
-from crftool.text.column import Column
 
 IGNORED = frozenset({"-100", "-1"})  # Hugging Face's numbers for a token without a label
 DASH = "-"  # spaCy's mark for one

@@ -11,10 +11,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
+from crftool.base.errors import InputError
 from crftool.corpus.places import Place
-from crftool.corpus.spans import Document, Status
-from crftool.errors import InputError
-from crftool.text.tokeniser import UNSPACED
+from crftool.corpus.spans.document import Document, Status
+from crftool.corpus.text.tokeniser import UNSPACED
 
 # In scripts without spaces, each pair of neighbouring characters stands for a word.
 WORD = re.compile(f"(?=([{UNSPACED}]{{2}}))|([^\\W{UNSPACED}]+)")

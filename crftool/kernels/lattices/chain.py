@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crftool.arrays import LANES, Doubles, Flags, Floats, Ids, Offsets, offsets_of, padded, zeros
+from crftool.base.arrays import LANES, Doubles, Flags, Floats, Ids, Offsets, offsets_of, padded, zeros
 from crftool.kernels.runtime.access import item, tail
 from crftool.kernels.runtime.jit import everywhere, inlined
 

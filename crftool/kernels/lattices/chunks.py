@@ -12,10 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crftool.arrays import Doubles, Flags, Floats, Ids, Offsets
+from crftool.base.arrays import Doubles, Flags, Floats, Ids, Offsets
 from crftool.kernels.lattices.chain import Chain, Tables
-from crftool.kernels.lattices.logsumexp import edge_score, logsumexp
-from crftool.kernels.lattices.posteriors import Posteriors
+from crftool.kernels.lattices.logsumexp import Posteriors, edge_score, logsumexp
 from crftool.kernels.runtime.access import item, set_item, tail
 from crftool.kernels.runtime.jit import inner, light_kernel
 

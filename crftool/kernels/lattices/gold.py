@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from crftool.arrays import Flags, Floats, Ids
+from crftool.base.arrays import Flags, Floats, Ids
 from crftool.kernels.lattices.chain import Chain
 from crftool.kernels.runtime.access import item, set_item
 from crftool.kernels.runtime.jit import everywhere, inlined, inner

@@ -9,7 +9,7 @@ Where labels are unknown, the gold paths are all that agree with the known ones 
 
 import numpy as np
 
-from crftool.arrays import Flags, Floats, Ids, Offsets
+from crftool.base.arrays import Flags, Floats, Ids, Offsets
 from crftool.kernels.lattices import logsumexp, scaled
 from crftool.kernels.lattices.chain import NOWHERE, Chain, Tables, Workspace, cell_of, edge_size, from_token
 from crftool.kernels.lattices.gold import ban_all_but_gold, is_one_path

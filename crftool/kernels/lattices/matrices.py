@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from crftool.arrays import LANES, Floats
+from crftool.base.arrays import LANES, Floats
 from crftool.kernels.runtime.access import item, set_item, tail
 from crftool.kernels.runtime.jit import inlined, inner, light_kernel
 from crftool.kernels.runtime.simd import STRIP, load, load_like, splat, splat_strip, store

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crftool.arrays import Doubles, Floats, Ids, Offsets
+from crftool.base.arrays import Doubles, Floats, Ids, Offsets
 from crftool.kernels.lattices.chain import Chain
 from crftool.kernels.lattices.logsumexp import edge_score
 from crftool.kernels.lattices.viterbi import trace_back

@@ -7,11 +7,36 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crftool.arrays import LANES, Floats, Ids, Offsets
-from crftool.kernels.lattices.shrinking import Threshold, shrunk, shrunk_lanes
+from crftool.base.arrays import LANES, Floats, Ids, Offsets
 from crftool.kernels.runtime.access import add_to_item, item, prefetch, set_item, tail
 from crftool.kernels.runtime.jit import everywhere, inlined, kernel, light_kernel
-from crftool.kernels.runtime.simd import STRIP, load, load_like, masked, splat, splat_strip, store
+from crftool.kernels.runtime.simd import (
+    STRIP,
+    load,
+    load_like,
+    masked,
+    maximum,
+    minimum,
+    splat,
+    splat_strip,
+    store,
+)
+
+Threshold = np.float32 | None
+
+
+@inlined
+def shrunk(x: np.float32, threshold: Threshold) -> np.float32:
+    if threshold is None:
+        return x
+    return x - max(min(x, threshold), -threshold)
+
+
+@inlined
+def shrunk_lanes(x: Any, threshold: Threshold) -> Any:
+    if threshold is None:
+        return x
+    return x - maximum(minimum(x, threshold), -threshold)
 
 
 class Bags(NamedTuple):

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from crftool.arrays import LANES, Doubles, Floats, Ids, Offsets
+from crftool.base.arrays import LANES, Doubles, Floats, Ids, Offsets
 from crftool.kernels.lattices.chain import Chain
 from crftool.kernels.lattices.scoring import stride_of
 from crftool.kernels.runtime.access import add_to_item, item, set_item, tail

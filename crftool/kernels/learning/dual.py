@@ -1,21 +1,21 @@
-"""One step of dual coordinate ascent for each of some pieces. learners/dual.py explains the method."""
+"""One step of dual coordinate ascent for each of some pieces. See learning/learners/dual.py."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from crftool.arrays import CACHE_LINE, LANES, Array, Doubles, Floats, Offsets
+from crftool.base.arrays import CACHE_LINE, LANES, Array, Doubles, Floats, Offsets
 from crftool.kernels.lattices.chain import Chain, Tables, edge_size, from_token
 from crftool.kernels.lattices.lattice import forward_backward, subtract_gold
 from crftool.kernels.lattices.matrices import add_scaled, copy
 from crftool.kernels.lattices.scoring import (
     Bags,
+    Threshold,
     entries,
     gather_token,
     prefetch_rows,
     value_of,
 )
-from crftool.kernels.lattices.shrinking import Threshold
 from crftool.kernels.learning.online import Problem, Scratch, edge_rows, score, update
 from crftool.kernels.learning.pieces import Pieces, receive, send
 from crftool.kernels.runtime.access import add_to_item, item, prefetch, set_item, tail, variable

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crftool.arrays import LANES, Floats, Ids, Offsets
+from crftool.base.arrays import LANES, Floats, Ids, Offsets
 from crftool.kernels.lattices.chain import Tables
 from crftool.kernels.lattices.scoring import Bags, Placement, entries, run_of
 from crftool.kernels.learning.online import Problem, edge_rows

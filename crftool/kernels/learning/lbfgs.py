@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from crftool.arrays import LANES, Doubles, Floats
-from crftool.kernels.lattices.shrinking import shrunk
+from crftool.base.arrays import LANES, Doubles, Floats
+from crftool.kernels.lattices.scoring import shrunk
 from crftool.kernels.runtime.access import item
 from crftool.kernels.runtime.jit import kernel, streaming_kernel
 from crftool.kernels.runtime.simd import load, splat, store

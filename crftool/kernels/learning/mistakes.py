@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crftool.arrays import Doubles, Floats, Ids, Offsets
+from crftool.base.arrays import Doubles, Floats, Ids, Offsets
 from crftool.kernels.lattices.chain import Tables, edge_size
 from crftool.kernels.lattices.lattice import add_path, path_score
 from crftool.kernels.lattices.matrices import fill
@@ -15,7 +15,7 @@ from crftool.kernels.learning.online import Problem, edge_rows, score, update
 from crftool.kernels.runtime.access import add_to_item, item, set_item, variable
 from crftool.kernels.runtime.jit import inlined, inner, kernel
 
-# For the length of a step. learners/mistakes.py describes them.
+# For the length of a step. learning/learners/mistakes.py describes them.
 PERCEPTRON, MIRA, PA_WHOLE, PA_BOUNDED, PA_SHORTENED, AROW = range(6)
 # For the margin by which the gold path should lead.
 ONE, ROOT_OF_ERRORS, ERRORS = range(3)

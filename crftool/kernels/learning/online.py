@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from crftool.arrays import Flags, Floats, Ids, Offsets
+from crftool.base.arrays import Flags, Floats, Ids, Offsets
 from crftool.kernels.lattices.chain import (
     Chain,
     Tables,

@@ -5,8 +5,8 @@ An anchor of None is zero. Magnitudes, by which a weight's steps are divided, ar
 
 import numpy as np
 
-from crftool.arrays import Floats
-from crftool.kernels.lattices.shrinking import shrunk
+from crftool.base.arrays import Floats
+from crftool.kernels.lattices.scoring import shrunk
 from crftool.kernels.runtime.jit import inlined, kernel, streaming_kernel
 
 ZERO, ONE = np.float32(0), np.float32(1)

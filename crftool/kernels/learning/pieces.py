@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crftool.arrays import Flags, Floats, Offsets
+from crftool.base.arrays import Flags, Floats, Offsets
 from crftool.kernels.lattices.chain import Chain
 from crftool.kernels.lattices.matrices import add_scaled, copy
 from crftool.kernels.runtime.access import item, set_item, tail

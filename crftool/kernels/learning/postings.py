@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crftool.arrays import LANES, Floats, Ids, Offsets
+from crftool.base.arrays import LANES, Floats, Ids, Offsets
 from crftool.kernels.lattices.scoring import Bags, Placement, entries, has_values, is_sparse, run_of, value_of
 from crftool.kernels.runtime.access import add_to_item, item, prefetch, set_item
 from crftool.kernels.runtime.jit import inlined, kernel

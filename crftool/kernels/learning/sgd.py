@@ -1,6 +1,6 @@
 """Gradient steps on one sentence at a time, for the plain and the gated CRF."""
 
-from crftool.arrays import LANES, Floats, Ids, Offsets
+from crftool.base.arrays import LANES, Floats, Ids, Offsets
 from crftool.kernels.lattices.chain import Chain
 from crftool.kernels.lattices.lattice import forward_backward, subtract_gold
 from crftool.kernels.learning.gates import Gates, apply_gates, step_gates

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crftool.arrays import LANES, Doubles, Floats, Offsets
+from crftool.base.arrays import LANES, Doubles, Floats, Offsets
 from crftool.kernels.lattices.scoring import Bags, entries, gather, value_of
 from crftool.kernels.learning.online import Problem
 from crftool.kernels.runtime.access import item, tail, variable

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from crftool.arrays import Array, Bytes, Floats
+from crftool.base.arrays import Array, Bytes, Floats
 
 _WORD = struct.Struct("<q")
 

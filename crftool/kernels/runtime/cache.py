@@ -25,7 +25,11 @@ ROOT_USER = 0
 def folder() -> Path | None:
     """None if there is none to trust. It may be read-only."""
     kernels = Path(__file__).parents[1]
-    sources = [numba_folder() / "_version.py", kernels.parent / "arrays.py", *sorted(kernels.rglob("*.py"))]
+    sources = [
+        numba_folder() / "_version.py",
+        kernels.parent / "base" / "arrays.py",
+        *sorted(kernels.rglob("*.py")),
+    ]
     settings = sys.implementation.cache_tag, llvmlite.__version__, os.environ.get("NUMBA_BOUNDSCHECK")
     name = _digest(b"".join([repr(settings).encode(), *map(Path.read_bytes, sources)]))
     try:

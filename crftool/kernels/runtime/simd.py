@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from crftool.arrays import LANES, Array, Ids
+from crftool.base.arrays import LANES, Array, Ids
 
 STRIP = 3 * LANES
 EXP_FLOOR = -60.0

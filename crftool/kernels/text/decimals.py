@@ -5,7 +5,7 @@ These kernels take only what is plain, and stop at any other line. Python then r
 
 import numpy as np
 
-from crftool.arrays import Bytes, Floats, Offsets
+from crftool.base.arrays import Bytes, Floats, Offsets
 from crftool.kernels.runtime.access import item, set_item, tail, variable
 from crftool.kernels.runtime.jit import inlined, light_kernel
 

@@ -7,7 +7,7 @@ A line's `macros` are three numbers each: where its tokens' codes start in `code
 stands for, and its radix in the memo.
 """
 
-from crftool.arrays import Bytes, Ids, Offsets
+from crftool.base.arrays import Bytes, Ids, Offsets
 from crftool.kernels.runtime.access import item, set_item, tail, variable
 from crftool.kernels.runtime.jit import light_kernel
 from crftool.kernels.text.strings import ABSENT, copy_bytes

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crftool.arrays import Bytes, Floats, Offsets
+from crftool.base.arrays import Bytes, Floats, Offsets
 from crftool.kernels.runtime.access import item, load_word, set_item, variable
 from crftool.kernels.runtime.jit import inlined, light_kernel
 from crftool.kernels.text.strings import SLACK, copy_bytes

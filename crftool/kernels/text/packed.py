@@ -4,7 +4,7 @@ A line is a run of *parts*, each a literal or a macro. At token t of N, a part t
 piece numbered FIRST + N * PER_TOKEN + s * STEP; or, beyond the sentence, one of those from PADDING on.
 """
 
-from crftool.arrays import Bytes, Offsets
+from crftool.base.arrays import Bytes, Offsets
 from crftool.kernels.runtime.access import item, load_word, set_item, tail, variable
 from crftool.kernels.runtime.jit import inlined, light_kernel
 from crftool.kernels.text.strings import SLACK, copy_bytes

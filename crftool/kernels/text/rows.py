@@ -1,6 +1,6 @@
 """Cutting lines of text into cells."""
 
-from crftool.arrays import Bytes, Offsets
+from crftool.base.arrays import Bytes, Offsets
 from crftool.kernels.runtime.access import item, set_item
 from crftool.kernels.runtime.jit import light_kernel
 

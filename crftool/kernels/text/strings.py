@@ -7,7 +7,7 @@ Model files hold the set as it is, so a change to the hash or the slots changes 
 
 from typing import NamedTuple
 
-from crftool.arrays import Bytes, Ids, Offsets
+from crftool.base.arrays import Bytes, Ids, Offsets
 from crftool.kernels.runtime.access import item, load_word, prefetch, set_item, store_word, variable
 from crftool.kernels.runtime.jit import inlined, light_kernel
 

@@ -4,7 +4,7 @@ Cell c is the pair (cells[2c], cells[2c + 1]) = (base, check). From a node with 
 b + x + 1 and the end of a key to cell b, if that cell's check is b. An end's base is -value - 1.
 """
 
-from crftool.arrays import Bytes, Flags, Ids, Offsets
+from crftool.base.arrays import Bytes, Flags, Ids, Offsets
 from crftool.kernels.runtime.access import item, set_item, variable
 from crftool.kernels.runtime.jit import inlined, kernel, light_kernel
 

@@ -10,7 +10,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from crftool.arrays import LANES
+from crftool.base.arrays import LANES
 from crftool.kernels.runtime.compiler.access import call_llvm, pointer_to
 from crftool.kernels.runtime.simd import EXP_FLOOR, STRIP
 

@@ -1,0 +1,36 @@
+"""A comparison of twins, as a picture."""
+
+from typing import Any, BinaryIO
+
+from matplotlib.figure import Figure
+
+from crftool.api.bench.comparison import PARTS
+from crftool.base.safe_text import printable
+from crftool.base.settings import LATTICES
+
+TWINS = ("unigram", "bigram")
+COLOURS = ("#0072b2", "#e69f00", "#009e73")
+
+
+def draw(report: dict[str, Any], file: BinaryIO) -> None:
+    figure = Figure(figsize=(10, 3.4), layout="constrained")
+    *panels, memory = figure.subplots(1, len(LATTICES) + 1)
+    for axes, lattice in zip(panels, LATTICES, strict=True):
+        below = [0.0, 0.0]
+        for part, colour in zip(PARTS, COLOURS, strict=True):
+            heights = [1000 * report[twin][lattice][part] for twin in TWINS]
+            bars = axes.bar(TWINS, heights, bottom=below, color=colour, label=part)
+            below = [a + b for a, b in zip(below, heights, strict=True)]
+        axes.bar_label(bars, [f"{total:,.0f}" for total in below])
+        axes.set(title=f"A pass on the {lattice} lattice", ylabel="ms", ylim=(0, 1.12 * max(below)))
+    panels[0].legend(frameon=False)
+    memory.bar_label(
+        memory.bar(TWINS, [report[twin]["peak_bytes"] / 1e6 for twin in TWINS], color="#777777"),
+        fmt="{:,.0f}",
+    )
+    memory.set(title="Peak memory", ylabel="MB", ymargin=0.12)
+    for axes in figure.axes:
+        axes.spines[["top", "right"]].set_visible(False)
+    sizes = f"{report['tokens']:,} tokens, {report['labels']} labels, {report['threads']} threads"
+    figure.suptitle(f"{printable(report['template'])}: {sizes}", parse_math=False, usetex=False)
+    figure.savefig(file, format="png", dpi=110)

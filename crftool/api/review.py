@@ -1,0 +1,150 @@
+"""Finding labels that are probably wrong: those that a model which never saw their sentence disbelieves."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from crftool.base.arrays import Doubles, Flags, Ids, Offsets, ranges
+from crftool.base.errors import OptionError
+from crftool.base.settings import Settings
+from crftool.corpus.excerpts import in_context, words_of
+from crftool.corpus.guesses.unknown import known_labels
+from crftool.corpus.labels.chunks import Chunking
+from crftool.corpus.notes import announce
+from crftool.corpus.sentences import Sentences
+from crftool.corpus.spelling import as_in_file
+from crftool.kernels.lattices.gold import UNKNOWN
+from crftool.kernels.runtime.jit import lose_patience
+from crftool.learning.data.loading import Inputs, load_corpus
+from crftool.learning.data.task import Task, prepare
+from crftool.learning.pairing import check_request
+from crftool.learning.starting import training_for
+from crftool.model.types.catalogue import TYPES
+from crftool.tagging.chunks import joiner_of
+from crftool.tagging.decoder import Decoder
+from crftool.tagging.scored import ScoredSentences
+
+CONTEXT = 6  # tokens on either side
+
+
+class Dispute(NamedTuple):
+    """A stretch of tokens whose labels a model disputes. It holds whole chunks, given and proposed."""
+
+    file: str
+    line: int  # of its first token
+    record: int | None  # its number in a JSON array
+    text: str
+    context: str
+    given: list[str]
+    proposed: list[str]
+    probability: float  # that the given labels are wrong, as the models see it
+
+
+def load_review(inputs: Inputs, settings: Settings, folds: int) -> "Review":
+    check_request(settings)
+    if not TYPES[settings.type].has_probabilities:
+        raise OptionError(f"a {settings.type} model has no probabilities, which review needs; use --type crf")
+    lose_patience()
+    corpus = load_corpus(inputs, settings)
+    task = prepare(corpus, inputs.template, settings, vectors=inputs.read_vectors())
+    review = Review(corpus, task, settings, folds)
+    announce(task.notes)
+    return review
+
+
+class Review:
+    """Iterate over it to train the models, and then ask for the disputes. The task must be the corpus's."""
+
+    def __init__(self, corpus: Sentences, task: Task, settings: Settings, folds: int) -> None:
+        if len(task.data) < 2:
+            raise corpus.error("review needs two sentences or more; add blank lines, or use --classify")
+        self._corpus = corpus
+        self.task = task
+        self._settings = settings
+        self._folds = min(folds, len(task.data))
+        labels = task.labels
+        given = known_labels(corpus, task.labels.names)
+        numbers = np.array([labels.numbers[name] for name in given.values.as_texts()], np.int32)
+        self._given: Ids = np.where(given.codes == UNKNOWN, UNKNOWN, numbers[given.codes])
+        self._proposed = np.zeros(corpus.tokens, np.int32)
+        self._belief = np.zeros(corpus.tokens)  # in the given label
+        self._chunking = Chunking(labels.names, labels.outside)
+
+    @property
+    def model_count(self) -> int:
+        return self._folds + 1
+
+    def __iter__(self) -> Iterator[int]:
+        """Yields how many sentences have been judged, after the model of each fold and then one of them all.
+
+        Sentences are dealt into folds in turn, so that the rest of a document can witness against one.
+        The last model tells a wrong label from a rare one, which it can learn, as nothing contradicts it.
+        """
+        fold_of = np.arange(len(self.task.data)) % self._folds
+        for fold in range(self._folds):
+            for tokens, shard in self._tagged(learned=fold_of != fold, tagged=fold_of == fold):
+                self._proposed[tokens] = self.task.labels.name_of_state[shard.best_path]
+                self._belief[tokens] = self._belief_in(tokens, shard.marginals)
+            yield int(np.sum(fold_of <= fold))
+
+        everything = np.ones(len(fold_of), bool)
+        for tokens, shard in self._tagged(learned=everything, tagged=everything):
+            self._belief[tokens] = np.sqrt(self._belief[tokens] * self._belief_in(tokens, shard.marginals))
+        yield len(fold_of)
+
+    def _tagged(self, learned: Flags, tagged: Flags) -> Iterator[tuple[Offsets, ScoredSentences]]:
+        """The flags choose sentences. Each shard comes with the places of its tokens in the corpus."""
+        data = self.task.data
+        lesson = replace(self.task, data=data.subset(np.flatnonzero(learned)))
+        model = training_for(lesson, self._settings).finish(prune=False)
+        sentences = np.flatnonzero(tagged)
+        tokens = ranges(data.offsets[sentences], np.diff(data.offsets)[sentences])
+        for start, shard in Decoder(model).shards(data.subset(sentences)):
+            yield tokens[start : start + shard.tokens], shard
+
+    def _belief_in(self, tokens: Offsets, marginals: Doubles) -> Doubles:
+        """Where the type of chunk is in dispute, any label of the given type counts for it."""
+        given, proposed = self._given[tokens], self._proposed[tokens]
+        kinds = np.where(self._chunking.inside, self._chunking.kind_numbers, -1)[:-1]
+        is_of_kind = kinds[given][:, None] == kinds
+        is_given = given[:, None] == np.arange(len(kinds))
+        counted = np.where((kinds[given] == kinds[proposed])[:, None], is_given, is_of_kind)
+        belief: Doubles = (marginals * counted).sum(axis=1)
+        return belief
+
+    def disputes(self, count: int) -> list[Dispute]:
+        """The likeliest errors first.
+
+        A stretch is judged by the most believable of its disputed labels. By the least,
+        the top would go to long names whose ends are a matter of taste.
+        """
+        is_disputed = (self._given != self._proposed) & (self._given != UNKNOWN)
+        bounds = self._stretches(is_disputed)
+        beliefs = np.maximum.reduceat(np.where(is_disputed, self._belief, -np.inf), bounds[:-1])
+        found = np.flatnonzero(beliefs >= 0)
+        likeliest = found[np.argsort(beliefs[found], kind="stable")[:count]]
+        return [self._dispute(int(bounds[k]), int(bounds[k + 1]), float(beliefs[k])) for k in likeliest]
+
+    def _stretches(self, is_disputed: Flags) -> Offsets:
+        """Where each starts, and the last ends: between any two tokens that no chunk joins."""
+        offsets = self.task.data.offsets
+        may_start = np.ones(len(is_disputed) + 1, bool)
+        for path in (np.where(is_disputed, self._given, self._proposed), self._proposed):
+            opens, _ = self._chunking.boundaries(path, offsets)
+            may_start[:-1] &= opens | ~self._chunking.inside[path]
+        return np.flatnonzero(may_start)
+
+    def _dispute(self, start: int, end: int, belief: float) -> Dispute:
+        corpus = self._corpus
+        joiner = joiner_of(self.task.shape, self._corpus.words)
+        names = as_in_file(self.task.labels.names, replace(corpus.layout, label_names=()))
+        return Dispute(
+            *corpus.places[start],
+            text=joiner.join(words_of(corpus, start, end)),
+            context=in_context(corpus, start, end, CONTEXT, joiner),
+            given=[corpus.labels[token] for token in range(start, end)],
+            proposed=[names[label] for label in self._proposed[start:end].tolist()],
+            probability=max(1 - belief, 0.0),
+        )

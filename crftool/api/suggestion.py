@@ -1,0 +1,226 @@
+"""Choosing the sentences whose labels would teach a model most for what they cost.
+
+A token's *doubt* is the chance that the model's likeliest label is wrong. A sentence is worth the sum of its
+doubts over its length. Once a word has been chosen, its doubt counts for less everywhere else, as one answer
+may settle it; so each choice is unlike those before.
+"""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from crftool.base.arrays import Doubles, grouped
+from crftool.base.errors import OptionError
+from crftool.base.settings import COLUMNS, SUGGESTION_FORMATS
+from crftool.base.threads import pipeline
+from crftool.corpus.excerpts import Excerpt, excerpt_of
+from crftool.corpus.formats import new_records
+from crftool.corpus.formats.new_records import NewRecord, Project
+from crftool.corpus.labels.label_set import LabelSet
+from crftool.corpus.layout import Layout
+from crftool.corpus.open_file import Purpose
+from crftool.corpus.reader import read_batches
+from crftool.corpus.reading import BLANK, Reading, Source
+from crftool.corpus.sentences import Sentences
+from crftool.corpus.shape import RowShape
+from crftool.corpus.spans.document import Span, spans_of
+from crftool.corpus.text.strings import to_bytes
+from crftool.features.dataset import Dataset
+from crftool.tagging.chunks import joiner_of
+from crftool.tagging.fit import expectation_of
+from crftool.tagging.labeller import Labeller
+
+OVERHEAD = 5  # what a sentence costs besides its tokens, in tokens
+CANDIDATES = 20  # kept for each sentence that is asked for, as the pool streams by
+HALVING = 0.25  # so much doubt among the chosen halves what a word's other doubts count for
+
+
+class Suggestion(NamedTuple):
+    """A sentence, with the model's guesses."""
+
+    file: str
+    line: int
+    record: int | None  # its number in a JSON array
+    text: str
+    spans: list[Span]  # in code points of the text
+    rows: list[tuple[str, ...]]  # each token's cells, less any label
+    labels: list[str]
+    doubt: float  # how many of the labels the model expects to be wrong
+    id: Any = None  # of its record in the pool
+    start: int | None = None  # where it starts in the pool's text, in code points
+    data: Mapping[str, Any] = {}  # that record's other fields
+
+
+class Pool(NamedTuple):
+    """The sentences to choose from."""
+
+    sources: Sequence[Source]
+    reading: Reading
+    done: Sequence[Source] = ()  # labelled files, whose sentences are not chosen again
+
+
+class Selection(NamedTuple):
+    suggestions: list[Suggestion]  # the best first
+    layout: Layout  # of the file that the best one is from
+
+
+class _Candidate(NamedTuple):
+    worth: float  # by itself
+    earliness: int  # which settles ties
+    excerpt: Excerpt
+    data: Dataset
+    doubts: Doubles  # [T]
+
+
+def suggest(labeller: Labeller, pool: Pool, count: int, threads: int) -> Selection:
+    """Choose up to `count` sentences. None repeats another, or a sentence that is done."""
+    labeller.decoder.need_probabilities("suggest")
+    if labeller.model.features.template.takes_attributes:
+        raise OptionError("suggest shows people words, and this model knows only attributes; use a template")
+    expected = expectation_of(labeller.model, Purpose.TAG)
+    reading = pool.reading
+    same_cuts = Reading(
+        reading.encoding,
+        tokeniser=reading.tokeniser,
+        sentences=reading.sentences,
+        unlabelled=reading.unlabelled,
+    )
+    labelled = read_batches(pool.done, same_cuts, replace(expected, skips_untouched=True))
+    shortlist = _Shortlist(labeller, CANDIDATES * count, {key for batch in labelled for key in _keys(batch)})
+    batches = filter(len, read_batches(pool.sources, reading, expected))
+    pipeline(batches, shortlist.score, shortlist.add, threads, Sentences.is_small)
+    chosen = _varied(shortlist.best_first(), count)
+    layout = chosen[0].excerpt.layout if chosen else Layout()
+    return Selection([_with_guesses(labeller, candidate) for candidate in chosen], layout)
+
+
+def _keys(sentences: Sentences) -> list[str]:
+    """Each one's text, however that was cut into tokens."""
+    if not len(sentences):
+        return []
+    return [
+        "".join("".join(words).split())
+        for words in grouped(sentences.words.texts(), sentences.offsets.tolist())
+    ]
+
+
+class _ScoredBatch(NamedTuple):
+    sentences: Sentences
+    data: Dataset
+    doubts: Doubles  # [N]
+
+
+class _Shortlist:
+    """The sentences that are worth most by themselves, of all that have streamed by."""
+
+    def __init__(self, labeller: Labeller, size: int, excluded: set[str]) -> None:
+        self._labeller = labeller
+        self._size = size
+        self._seen = excluded
+        self._heap: list[_Candidate] = []  # the least worthy first
+
+    def score(self, sentences: Sentences) -> _ScoredBatch:
+        """Find each token's doubt. Several threads may do so at once."""
+        data = self._labeller.encode(sentences)
+        shards = self._labeller.decoder.shards(data)
+        doubts = np.concatenate([1 - shard.marginals.max(axis=1) for _, shard in shards]).clip(0)
+        return _ScoredBatch(sentences, data, doubts)
+
+    def add(self, scored: _ScoredBatch) -> None:
+        batch, data, doubts = scored
+        heap, seen = self._heap, self._seen
+        worths = np.add.reduceat(doubts, batch.offsets[:-1]) / (np.diff(batch.offsets) + OVERHEAD)
+        keys = _keys(batch)
+        joiner = joiner_of(self._labeller.model.shape, batch.words)
+        for sentence in np.argsort(-worths, kind="stable").tolist():
+            if len(heap) == self._size and worths[sentence] <= heap[0].worth:
+                break
+            if keys[sentence] in seen:
+                continue
+            seen.add(keys[sentence])
+            own = doubts[batch.offsets[sentence] : batch.offsets[sentence + 1]].copy()
+            excerpt = excerpt_of(batch, sentence, joiner)
+            encoded = data.subset(np.array([sentence]))
+            if len(heap) == self._size:
+                heapq.heappop(heap)
+            heapq.heappush(heap, _Candidate(worths[sentence], -len(seen), excerpt, encoded, own))
+
+    def best_first(self) -> list[_Candidate]:
+        return sorted(self._heap, reverse=True)
+
+
+def _varied(candidates: list[_Candidate], count: int) -> list[_Candidate]:
+    """Greedily. Worths only fall, so one that is still the highest when it is worked out anew is the best."""
+    chosen: list[_Candidate] = []
+    chosen_doubt: dict[str, float] = defaultdict(float)  # for each word
+    heap = [(-candidate.worth, k) for k, candidate in enumerate(candidates)]
+    while heap and len(chosen) < count:
+        _, k = heapq.heappop(heap)
+        doubts = candidates[k].doubts
+        words = [word.lower() for word in candidates[k].excerpt.words]
+        shares = 0.5 ** (np.array([chosen_doubt[word] for word in words]) / HALVING)
+        worth = float(doubts @ shares) / (len(words) + OVERHEAD)
+        if heap and worth < -heap[0][0]:
+            heapq.heappush(heap, (-worth, k))
+            continue
+        chosen.append(candidates[k])
+        for word, doubt in zip(words, doubts.tolist(), strict=True):
+            chosen_doubt[word] += doubt
+    return chosen
+
+
+def _with_guesses(labeller: Labeller, candidate: _Candidate) -> Suggestion:
+    model, excerpt = labeller.model, candidate.excerpt
+    states, chunks = labeller.decoder.chunks(candidate.data, None, posterior=False)
+    inputs = excerpt.layout.inputs[: len(model.shape.inputs)] if model.shape.inputs else excerpt.layout.inputs
+    return Suggestion(
+        *excerpt.place,
+        text=excerpt.text,
+        spans=spans_of(chunks, excerpt.tokens(), [excerpt.text])[0],
+        rows=[tuple(row[k] for k in inputs) for row in excerpt.rows],
+        labels=[model.labels.outputs[state] for state in states.tolist()],
+        doubt=float(candidate.doubts.sum()),
+        id=excerpt.origin.id if excerpt.origin else None,
+        start=excerpt.start,
+        data=excerpt.origin.data if excerpt.origin else {},
+    )
+
+
+AS_SPACES = str.maketrans("\t\r\n", "   ")  # which a token from JSON may hold
+
+
+def check_form(form: str, labels: LabelSet) -> None:
+    if form not in SUGGESTION_FORMATS:
+        raise OptionError(f"the format must be one of {', '.join(SUGGESTION_FORMATS)}")
+    if form != COLUMNS and not all(parts.kind for parts in labels.chunking.parts.values()):
+        raise OptionError(
+            f"this model's chunks have no types, which {form}'s spans need; use --format columns"
+        )
+
+
+def exported(selection: Selection, form: str, reading: Reading, shape: RowShape) -> bytes:
+    """Return the file, in UTF-8. The reading is the pool's, and the shape is the model's."""
+    if form == COLUMNS:
+        return to_bytes("".join(map(_as_columns, selection.suggestions)))
+    project = Project.of(form, reading, selection.layout, shape)
+    return new_records.written(map(_as_record, selection.suggestions), project)
+
+
+def _as_record(suggestion: Suggestion) -> NewRecord:
+    """Make a record. The sentence's place goes in `meta`, since the tools give each record a new id."""
+    place = {name: getattr(suggestion, name) for name in ("file", "line", "record", "id", "start")}
+    meta = {name: value for name, value in place.items() if value is not None}
+    meta["doubt"] = round(suggestion.doubt, 3)
+    return NewRecord(suggestion.text, suggestion.spans, meta, dict(suggestion.data))
+
+
+def _as_columns(suggestion: Suggestion) -> str:
+    lines = []
+    for row, label in zip(suggestion.rows, suggestion.labels, strict=True):
+        cells = [cell.translate(AS_SPACES) or BLANK for cell in row]
+        lines.append("\t".join([*cells, label]) + "\n")
+    return "".join(lines) + "\n"

@@ -1,0 +1,107 @@
+"""Files without a name, which no other user can open, and which go with the process however it ends."""
+
+import errno
+import os
+import pickle
+import shutil
+import tempfile
+import threading
+import weakref
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from crftool.base.errors import OutageError
+from crftool.base.machine import format_bytes
+
+ON_DISK = "/var/tmp"
+SPARE_BYTES = 100e6  # that are left for others
+WAY_OUT = "make room, or name another folder in TMPDIR"
+
+
+def folder() -> str:
+    """Return the folder for temporary files. It is not /tmp, which many systems keep in memory."""
+    return os.environ.get("TMPDIR") or (ON_DISK if Path(ON_DISK).is_dir() else tempfile.gettempdir())
+
+
+def free_space() -> int:
+    with _as_outage():
+        return max(int(shutil.disk_usage(folder()).free - SPARE_BYTES), 0)
+
+
+def check_space(size: int, purpose: str) -> None:
+    if size > (free := free_space()):
+        needs = f"{purpose} needs {format_bytes(size)} more in temporary files"
+        raise OutageError(f"{folder()}: {needs}, and {format_bytes(free)} is free; {WAY_OUT}")
+
+
+class ScratchFile:
+    """A temporary file that is read and written at given positions, by any number of threads."""
+
+    def __init__(self, purpose: str) -> None:
+        with _as_outage():
+            self._file = tempfile.TemporaryFile(buffering=0, dir=folder())  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._lock = threading.Lock()  # It guards the file's position and size.
+        self._purpose = purpose
+        self._size = 0
+
+    def extend(self, size: int) -> int:
+        """Append that many zeros, and return where they start."""
+        check_space(size, self._purpose)
+        with self._lock, _as_outage():
+            start = self._size
+            self._size = self._file.truncate(start + size)
+        return start
+
+    def read(self, position: int, buffers: list[memoryview]) -> None:
+        """Fill one buffer of bytes after another."""
+        self._transfer(self._file.readinto, position, buffers)
+
+    def write(self, position: int, buffers: list[memoryview]) -> None:
+        self._transfer(self._file.write, position, buffers)
+
+    def _transfer(self, call: Callable[[memoryview], int], position: int, buffers: list[memoryview]) -> None:
+        with self._lock, _as_outage():
+            self._file.seek(position)
+            for buffer in buffers:
+                rest = buffer
+                while rest:
+                    if not (done := call(rest)):
+                        raise OSError(errno.EIO, "it was cut short")
+                    rest = rest[done:]
+
+
+@contextmanager
+def _as_outage() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OutageError(f"{folder()}: a temporary file failed ({error.strerror}); {WAY_OUT}") from None
+
+
+Item = TypeVar("Item")
+
+
+class Spool(Generic[Item]):
+    """Items on numbered shelves. Unpickling is safe, for nobody else can reach the file."""
+
+    def __init__(self, purpose: str) -> None:
+        self._file = ScratchFile(purpose)
+        self._places: defaultdict[int, array[int]] = defaultdict(lambda: array("q"))  # position, size, ...
+
+    def append(self, item: Item, shelf: int = 0) -> None:
+        content = pickle.dumps(item, pickle.HIGHEST_PROTOCOL)
+        position = self._file.extend(len(content))
+        self._file.write(position, [memoryview(content)])
+        self._places[shelf].extend((position, len(content)))
+
+    def items(self, shelf: int = 0) -> Iterator[Item]:
+        places = self._places[shelf]
+        for position, size in zip(places[::2], places[1::2], strict=True):
+            content = bytearray(size)
+            self._file.read(position, [memoryview(content)])
+            yield pickle.loads(content)

@@ -1,1 +1,0 @@
-"""Training on several machines. Dask schedules the work, and repeats what a lost worker had done."""

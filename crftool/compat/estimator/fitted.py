@@ -1,0 +1,66 @@
+"""An estimator's model, and the views of it that callers ask for. Each is made once, on first use."""
+
+import tempfile
+import weakref
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from crftool.base.arrays import Array
+from crftool.base.lazy import cached_property
+from crftool.base.settings import CRFSUITE
+from crftool.compat.crfsuite.dump import ParsedDump
+from crftool.compat.crfsuite.tagger import Tagger
+from crftool.corpus.text.decoding import RAW
+from crftool.model.files.catalogue import model_bytes, model_of_bytes
+from crftool.model.model import Model
+
+
+class ModelFile(NamedTuple):
+    name: str | None
+
+
+class Fitted:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.tagger = Tagger()
+        self.predictor = self.tagger.use(model)
+        self._temporary: str | None = None
+
+    def __reduce__(self) -> tuple[Any, tuple[bytes]]:
+        """A pickle holds a model file, which every later release opens."""
+        return _unpickled, (model_bytes(self.model),)
+
+    @cached_property
+    def info(self) -> ParsedDump:
+        return ParsedDump.of(model_bytes(self.model, CRFSUITE))
+
+    @cached_property
+    def attributes(self) -> list[str]:
+        return list(self.info.attributes)
+
+    def temporary_file(self, is_kept: bool) -> str:
+        """In CRFsuite's format."""
+        if self._temporary is None:
+            with tempfile.NamedTemporaryFile(prefix="model", suffix=".crfsuite", delete=False) as file:
+                file.write(model_bytes(self.model, CRFSUITE))
+            if not is_kept:
+                weakref.finalize(self, Path(file.name).unlink, missing_ok=True)
+            self._temporary = file.name
+        return self._temporary
+
+
+def _unpickled(file: bytes) -> Fitted:
+    return Fitted(model_of_bytes(file, RAW))
+
+
+class Predictions(list[list[Any]]):
+    """A list for each sequence. To numpy each is one object, which lets `cross_val_predict` join folds."""
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
+        return np.fromiter(self, object, len(self))
+
+    def tolist(self) -> list[list[Any]]:
+        """sklearn-crfsuite 0.5 gives an array, so its callers ask for this."""
+        return list(self)

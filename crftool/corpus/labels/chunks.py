@@ -1,0 +1,182 @@
+"""What labels such as B-NP say about chunks.
+
+A label has a *role* in its chunk and the chunk's *kind*. One label by itself does not tell whether it has a
+role (E-mail has none), so the whole set is always judged together.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from crftool.base.arrays import Doubles, Flags, Ids, Offsets
+from crftool.base.lazy import cached_property
+
+# BILOU, BMES and BMEWO are IOBES in other letters.
+ROLES = {"B": "B", "I": "I", "M": "I", "E": "E", "L": "E", "S": "S", "U": "S", "W": "S"}
+OUTSIDE = "O"
+DASHES = "-\u2010\u2011\u2013\u2212"  # the hyphen, and what word processors and PDFs put in its place
+OTHER_NAMES_FOR_OUTSIDE = ("o", "other", "out", "outside", "none", "0")
+
+
+class LabelParts(NamedTuple):
+    letter: str
+    kind: str  # empty in a bare B or I
+
+
+class Spelling(NamedTuple):
+    """How a role and a kind are put together: B-LOC, B_LOC, LOC-B, LOC_B or b-LOC."""
+
+    mark: str = "-"
+    role_first: bool = True
+    is_lower_case: bool = False  # of the role
+
+    def split(self, label: str) -> LabelParts | None:
+        if self.role_first:
+            letter, _, kind = label.partition(self.mark)
+        else:
+            kind, _, letter = label.rpartition(self.mark)
+        has_role = letter.upper() in ROLES and letter.isascii() and letter.islower() == self.is_lower_case
+        return LabelParts(letter.upper(), kind) if has_role else None
+
+    def join(self, letter: str, kind: str) -> str:
+        letter = letter.lower() if self.is_lower_case else letter
+        if not kind:
+            return letter
+        return letter + self.mark + kind if self.role_first else kind + self.mark + letter
+
+    def respell(self, label: str, target: "Spelling") -> str:
+        parts = self.split(label)
+        return target.join(*parts) if parts else label
+
+
+# Where two fit a set of labels equally well, the earlier is taken.
+SPELLINGS = (
+    *(Spelling(mark, role_first) for role_first in (True, False) for mark in "-_"),
+    *(Spelling(mark, is_lower_case=True) for mark in "-_"),
+    *(Spelling(dash) for dash in DASHES[1:]),
+)
+
+
+class Chunks(NamedTuple):
+    """The chunks of some sentences, in order."""
+
+    firsts: Offsets  # [C] tokens
+    lasts: Offsets  # [C]
+    kinds: list[str]
+    probabilities: Doubles | None = None
+
+
+class Chunking:
+    """The chunks that a list of labels marks, by conlleval's rules.
+
+    Every label but the outside one is in a chunk. A run of a label that has no role, such as DATE, is one
+    chunk; but where no label has a role or is outside, as with parts of speech, each token is.
+
+    Arrays are [L + 1] and matrices [L + 1, L + 1], previous label major. The last index is a sentence's edge.
+    """
+
+    def __init__(self, labels: Sequence[str], outside: str | None = None) -> None:
+        distinct = set(labels)
+        self.outside = _outside_label(distinct) if outside is None else outside
+        inside = distinct - {self.outside}
+        self.spelling = max(SPELLINGS, key=lambda each: sum(map(bool, map(each.split, inside))))
+        self.parts = _labels_with_roles(inside, self.spelling, has_outside=self.outside in distinct)
+        self.marks_chunks = bool(self.parts)
+        plain_role = "I" if self.marks_chunks or self.outside in distinct else "S"
+
+        def role_and_kind(label: str) -> tuple[str, str]:
+            if label in self.parts:
+                return ROLES[self.parts[label].letter], self.parts[label].kind
+            return ("O", "") if label == self.outside else (plain_role, label)
+
+        roles, kinds = zip(*map(role_and_kind, labels), ("O", ""), strict=True)
+        numbers = {kind: number for number, kind in enumerate(kinds)}
+        self.roles = np.array(roles)
+        self.kinds = kinds
+        self.kind_numbers = np.array([numbers[kind] for kind in kinds], np.int32)
+        self.inside: Flags = self.roles != "O"
+        self.is_marked: Flags = np.array([label in self.parts for label in labels] + [False])
+        self._may_go_on = np.isin(self.roles, ["B", "I"])
+        self._may_follow = np.isin(self.roles, ["I", "E"])
+
+    def has_role(self, roles: str) -> Flags:
+        """The labels that spell out one of these roles."""
+        return np.isin(self.roles, list(roles)) & self.is_marked
+
+    @cached_property
+    def same_kind(self) -> Flags:
+        equal: Flags = self.kind_numbers[:, None] == self.kind_numbers
+        return equal & np.outer(self.inside, self.inside)
+
+    @cached_property
+    def joins(self) -> Flags:
+        """The pairs of neighbours that are in one chunk."""
+        return self.same_kind & np.outer(self._may_go_on, self._may_follow)
+
+    def boundaries(self, path: Ids, offsets: Offsets) -> tuple[Flags, Flags]:
+        """[N] which tokens open a chunk, and which close one."""
+        kinds = self.kind_numbers[path]
+        joined = np.zeros(len(path) + 1, bool)
+        joined[1:-1] = (kinds[:-1] == kinds[1:]) & self._may_go_on[path[:-1]] & self._may_follow[path[1:]]
+        joined[offsets] = False
+        return self.inside[path] & ~joined[:-1], self.inside[path] & ~joined[1:]
+
+    def chunks(self, path: Ids, offsets: Offsets) -> Chunks:
+        opens, closes = self.boundaries(path, offsets)
+        firsts = np.flatnonzero(opens)
+        return Chunks(firsts, np.flatnonzero(closes), [self.kinds[label] for label in path[firsts].tolist()])
+
+
+def in_every_spelling(labels: Sequence[str]) -> set[str]:
+    """The labels, and those that have roles as any corpus might write them."""
+    own = Chunking(labels)
+    return {*labels, *(own.spelling.respell(label, other) for label in own.parts for other in SPELLINGS)}
+
+
+def _outside_label(labels: Collection[str]) -> str:
+    by_lower_case = {label.lower(): label for label in sorted(labels)}
+    others = (by_lower_case[name] for name in OTHER_NAMES_FOR_OUTSIDE if name in by_lower_case)
+    if OUTSIDE in labels or all(map(str.isdecimal, labels)):  # 0 among other numbers is just one of them
+        return OUTSIDE
+    return next(others, OUTSIDE)
+
+
+def _labels_with_roles(labels: set[str], spelling: Spelling, has_outside: bool) -> dict[str, LabelParts]:
+    """Nothing, if the labels class tokens and do not mark chunks."""
+    candidates = {label: parts for label in labels if (parts := spelling.split(label))}
+    letters_of_kind = defaultdict(set)
+    for letter, kind in candidates.values():
+        letters_of_kind[kind].add(letter)
+    if not any(letters_of_kind):  # no label has a kind
+        return candidates if _are_bare_roles(letters_of_kind[""], len(labels)) else {}
+
+    # B and I speak for themselves. Other letters count if some kind has them beside B or I.
+    families = [letters for letters in letters_of_kind.values() if len(letters) > 1 and letters & {"B", "I"}]
+    usual = {"B", "I"}.union(*families)
+    if usual & {"E", "L"} or len(candidates) == len(labels):
+        usual |= {"S", "U", "W"}
+    begins_with_b = any("B" in letters for letters in families)
+
+    def has_role(parts: LabelParts) -> bool:
+        ends_nothing = begins_with_b and parts.letter in "MEL" and len(letters_of_kind[parts.kind]) == 1
+        return parts.letter in usual and not ends_nothing
+
+    marked = {label: parts for label, parts in candidates.items() if has_role(parts)}
+    plain = labels - marked.keys()
+    if len(plain) > len(marked) and not (families and has_outside):
+        return {}
+    marks_only_starts = {parts.letter for parts in marked.values()} == {"I"} and not has_outside
+    if marks_only_starts and 2 * len(plain & letters_of_kind.keys()) >= len(marked):
+        # GROBID opens a field with I-<title>, and goes on with <title>.
+        return {label: LabelParts("B", parts.kind) for label, parts in marked.items()}
+    return marked
+
+
+def _are_bare_roles(letters: set[str], labels: int) -> bool:
+    """Bare letters could be anything, such as the sizes S, M and L."""
+    strays = labels - len(letters)
+    if strays:
+        return strays == 1 and ({"B", "I"} <= letters or {"B", "E"} <= letters)
+    return letters == {"B"} or "I" in letters or ("E" in letters and "L" not in letters)

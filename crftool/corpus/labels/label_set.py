@@ -1,0 +1,115 @@
+"""A model's labels, and the finer states that it may score them by."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from crftool.base.arrays import Flags, Ids
+from crftool.base.lazy import cached_property
+from crftool.corpus.labels.chunks import ROLES, Chunking, Chunks
+from crftool.corpus.labels.schemes import SCHEMES, Pair
+from crftool.corpus.text.column import Column
+
+
+@dataclass(frozen=True)
+class LabelSet:
+    """The states that a model tells apart, and the user's label for each.
+
+    They are the same unless the model was trained on richer labels than the user's.
+    """
+
+    states: tuple[str, ...]
+    outputs: tuple[str, ...]
+    scheme: str | None = None  # of the outputs; None bans nothing
+    allowed: tuple[Pair, ...] = ()  # although the scheme forbids them
+    outside: str | None = None  # the label of tokens in no chunk, if the user named it
+
+    @classmethod
+    def plain(cls, labels: Sequence[str]) -> "LabelSet":
+        return cls(tuple(labels), tuple(labels))
+
+    def __len__(self) -> int:
+        return len(self.states)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The user's labels, each once."""
+        return list(dict.fromkeys(self.outputs))
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(self.names)}
+
+    @property
+    def pairs(self) -> list[tuple[str, str]]:
+        """Each state with the user's label for it, by which it is known from one model to the next."""
+        return list(zip(self.states, self.outputs, strict=True))
+
+    def numbers_of(self, pairs: Iterable[tuple[str, str]]) -> list[int]:
+        numbers = {pair: number for number, pair in enumerate(self.pairs)}
+        return [numbers[pair] for pair in pairs]
+
+    @cached_property
+    def name_of_state(self) -> Ids:
+        return np.array([self.numbers[output] for output in self.outputs], np.int32)
+
+    @property
+    def is_enriched(self) -> bool:
+        return self.states != self.outputs
+
+    @cached_property
+    def chunking(self) -> Chunking:
+        """Of the states, as the user's labels mark chunks."""
+        return Chunking(self.outputs, self.outside)
+
+    @cached_property
+    def banned(self) -> Flags | None:
+        """The pairs of states that tagging never outputs."""
+        if self.scheme is None:
+            return None
+        candidates = [SCHEMES[self.scheme][1](self.chunking) & ~self._allowed_states()]
+        if self.is_enriched:
+            own = Chunking(self.states, self.chunking.outside)
+            mismatched = SCHEMES["iobes"][1](own) | (own.joins != self.chunking.joins)
+            candidates.insert(0, candidates[0] | mismatched)
+        for banned in candidates:
+            # Some label must be able to fill a sentence of any length, or a sentence could have no path.
+            if banned.any() and (~banned[-1] & ~banned.diagonal() & ~banned[:, -1])[:-1].any():
+                return banned
+        return None
+
+    def _allowed_states(self) -> Flags:
+        numbers: dict[str | None, int] = {name: k for k, name in enumerate([*self.names, None])}
+        allowed = np.zeros((len(numbers), len(numbers)), bool)
+        for before, after in self.allowed:
+            allowed[numbers[before], numbers[after]] = True
+        name_of_state = np.append(self.name_of_state, numbers[None])
+        of_states: Flags = allowed[np.ix_(name_of_state, name_of_state)]
+        return of_states
+
+
+def labels_of_chunks(chunks: Chunks, between: Sequence[str], like: LabelSet) -> Column:
+    """Return labels that mark these chunks, in the scheme, letters and spelling of a model's own.
+
+    `between` has, for each token, the label that it gets if it is in no chunk.
+    """
+    chunking = like.chunking
+    letters = {ROLES[parts.letter]: parts.letter for parts in sorted(chunking.parts.values())}
+    scheme = like.scheme or ("iobes" if {"B", "E"} <= letters.keys() else "iob2")
+    labels = list(between)
+    spans = list(zip(chunks.firsts.tolist(), chunks.lasts.tolist(), chunks.kinds, strict=True))
+    starts = {(first, kind) for first, _, kind in spans}
+    ends = {(last, kind) for _, last, kind in spans}
+    for first, last, kind in spans:
+        roles = ["I"] * (last + 1 - first)
+        if scheme in ("iob2", "iobes") or (scheme == "iob1" and (first - 1, kind) in ends):
+            roles[0] = "B"
+        if scheme in ("ioe2", "iobes") or (scheme == "ioe1" and (last + 1, kind) in starts):
+            roles[-1] = "S" if scheme == "iobes" and first == last else "E"
+        has_no_roles = kind == chunking.outside or (kind in like.numbers and kind not in chunking.parts)
+        if has_no_roles:
+            labels[first : last + 1] = [kind] * len(roles)
+        else:
+            labels[first : last + 1] = [chunking.spelling.join(letters.get(x, x), kind) for x in roles]
+    return Column.of(labels)

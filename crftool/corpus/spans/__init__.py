@@ -1,0 +1,1 @@
+"""Texts with spans of characters, and how they become labelled tokens."""

@@ -1,0 +1,113 @@
+"""Texts with labelled ranges of characters, as annotation tools keep them."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from crftool.base.safe_text import json_excerpt
+from crftool.corpus.labels.chunks import Chunks
+from crftool.corpus.places import Place
+from crftool.corpus.text.tokeniser import Tokens
+
+Record = dict[str, Any]
+
+SPAN_EXAMPLES = (
+    'a span with whole numbers and one label, as in [0, 4, "LOC"] or {"start": 0, "end": 4, "label": "LOC"}'
+)
+
+
+class Span(NamedTuple):
+    """The characters text[start:end], in code points once they have been read."""
+
+    start: int
+    end: int
+    label: str
+    text: str | None = None  # as the tool repeats it, or as a model found it
+    probability: float | None = None
+
+
+class Status(Enum):
+    """What a record's own fields say about who has worked on it."""
+
+    UNSTATED = auto()
+    UNTOUCHED = auto()  # Nobody has labelled it, or been offered labels for it.
+    PREDICTED = auto()  # Its spans are as a model wrote them.
+    ANNOTATED = auto()  # A person has submitted or changed it.
+
+
+@dataclass(frozen=True)
+class Document:
+    """One text with its spans: a JSON record, or a pair of brat's files."""
+
+    place: Place
+    text: str
+    spans: Sequence[Span] = ()
+    left_out_as: str | None = None  # why it must not be learned from
+    span_places: Sequence[Place] = ()  # if each span has a line of its own
+    annotators: Sequence[str] = ()  # of each span, if the tool names them
+    status: Status = Status.UNSTATED
+    is_partial: bool = False  # Its spans say nothing of the text between them.
+
+    def place_of(self, span: int) -> Place:
+        return self.span_places[span] if self.span_places else self.place
+
+    def with_spans(self, numbers: Sequence[int]) -> "Document":
+        """Return the document with only those of its spans."""
+        return replace(
+            self,
+            spans=[self.spans[k] for k in numbers],
+            span_places=self.span_places and [self.span_places[k] for k in numbers],
+            annotators=self.annotators and [self.annotators[k] for k in numbers],
+        )
+
+
+def checksum_of(spans: Sequence[Span]) -> str:
+    """Return a short digest of some spans, by which to tell later whether anybody has changed them."""
+    return f"{zlib.crc32(ascii(sorted(span[:3] for span in spans)).encode()):08x}"
+
+
+def spans_of(chunks: Chunks, tokens: Tokens, texts: Sequence[str]) -> list[list[Span]]:
+    """A model's chunks, for each of the texts that the tokens came from."""
+    firsts, afters = tokens.past_marks(np.stack([chunks.firsts, chunks.lasts + 1]))
+    owners = (np.searchsorted(tokens.text_offsets, chunks.firsts, side="right") - 1).tolist()
+    starts = tokens.starts[np.minimum(firsts, afters - 1)].tolist()
+    ends = tokens.ends[afters - 1].tolist()
+    probabilities = [None] * len(owners) if chunks.probabilities is None else chunks.probabilities.tolist()
+    spans: list[list[Span]] = [[] for _ in texts]
+    for k in np.flatnonzero(firsts < afters).tolist():  # the others were only marks
+        text = texts[owners[k]][starts[k] : ends[k]]
+        spans[owners[k]].append(Span(starts[k], ends[k], chunks.kinds[k], text, probabilities[k]))
+    return spans
+
+
+def objects_in(value: Any) -> list[Record]:
+    """Of a field that should hold a list of them, and may hold anything."""
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+
+
+def is_span(item: Any) -> bool:
+    """Whether it is meant as one, however well."""
+    if isinstance(item, dict):
+        return bool(item.keys() & {"start", "start_offset"}) and bool(item.keys() & {"label", "labels"})
+    return isinstance(item, list | tuple) and len(item) >= 3 and isinstance(item[0], int)
+
+
+def span_in(item: Any, place: Place) -> Span:
+    """From [start, end, label], or from an object with those fields under any tool's names."""
+    start = end = label = text = None
+    if isinstance(item, list | tuple) and len(item) >= 3:
+        start, end, label = item[:3]
+    elif isinstance(item, dict):
+        start = item.get("start", item.get("start_offset"))
+        end = item.get("end", item.get("end_offset"))
+        label, text = item.get("label", item.get("labels")), item.get("text")
+    if isinstance(label, list) and len(label) == 1:
+        label = label[0]
+    label = str(label).strip() if type(label) in (str, int) else None
+    if type(start) is not int or type(end) is not int or not label:
+        raise place.error(f"expected {SPAN_EXAMPLES}, and found {json_excerpt(item)}")
+    return Span(start, end, label, text if isinstance(text, str) else None)

@@ -1,0 +1,88 @@
+"""One column of many rows, with each distinct value stored once."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from crftool.base.arrays import Array, Bytes, Flags, Ids, Offsets
+from crftool.corpus.text.strings import Strings, StringSet
+
+
+def number_distinct(texts: Iterable[str]) -> tuple[list[str], Ids]:
+    """The distinct texts in order of arrival, and each text's number among them."""
+    numbers: defaultdict[str, int] = defaultdict(itertools.count().__next__)
+    codes = np.fromiter(map(numbers.__getitem__, texts), np.int32)
+    return list(numbers), codes
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    values: Strings  # distinct
+    codes: Ids  # [N] each token's value
+
+    @classmethod
+    def of(cls, texts: Iterable[str]) -> "Column":
+        return cls.of_numbers(*number_distinct(texts))
+
+    @classmethod
+    def of_numbers(cls, names: Sequence[str], numbers: Ids) -> "Column":
+        return cls(Strings.of(names), numbers)
+
+    @classmethod
+    def of_strings(cls, strings: Strings) -> "Column":
+        return cls.of_spans(strings.data, strings.bounds[:-1], strings.bounds[1:])
+
+    @classmethod
+    def of_spans(cls, text: Bytes, starts: Offsets, ends: Offsets, step: int = 1) -> "Column":
+        """Of text[starts[i]:ends[i]], for every step-th i."""
+        values = StringSet()
+        codes = values.find(text, starts, ends, add=True, step=step)
+        return cls(values.strings, codes)
+
+    @classmethod
+    def chain(cls, parts: Sequence["Column"]) -> "Column":
+        merged = StringSet()
+        codes = np.concatenate([merged.add(part.values)[part.codes] for part in parts])
+        return cls(merged.strings, codes)
+
+    def __getitem__(self, token: int) -> str:
+        return self.values[self.codes[token]]
+
+    def texts(self) -> list[str]:
+        """Each token's value."""
+        return list(map(self.values.as_texts().__getitem__, self.codes.tolist()))
+
+    def numbered(self, numbers: dict[str, int], missing: int = -1) -> Ids:
+        """Each token's value as `numbers` has it."""
+        known = np.array([numbers.get(value, missing) for value in self.values.as_texts()], np.int32)
+        return known[self.codes]
+
+    def where(self, test: Callable[[str], object]) -> Flags:
+        """[N] whether each token's value passes the test."""
+        passes = np.array([bool(test(value)) for value in self.values.as_texts()], bool)
+        return passes[self.codes]
+
+    def share(self, test: Callable[[str], object]) -> float:
+        """Of the tokens whose value passes the test."""
+        return float(self.where(test).mean())
+
+    def mapped(self, function: Callable[[str], str]) -> "Column":
+        results = Column.of(map(function, self.values.as_texts()))
+        return Column(results.values, results.codes[self.codes])
+
+    def take(self, tokens: Array | slice) -> "Column":
+        """Some of the tokens. The values stay, used or not."""
+        return Column(self.values, self.codes[tokens])
+
+    def compacted(self) -> "Column":
+        """Return the column without the values that no token has."""
+        is_used = np.zeros(len(self.values), bool)
+        is_used[self.codes] = True
+        numbers = np.cumsum(is_used, dtype=np.int32) - 1
+        return Column(self.values.take(np.flatnonzero(is_used)), numbers[self.codes])
+
+    def counts(self) -> Offsets:
+        return np.bincount(self.codes, minlength=len(self.values))

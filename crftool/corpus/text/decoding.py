@@ -1,0 +1,197 @@
+"""Files to text: opening, decoding and line ends."""
+
+import codecs
+import gzip
+import io
+import sys
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import webencodings
+
+from crftool.base import limits
+from crftool.base.errors import CrftoolError, InputError, OptionError, TooLargeError
+from crftool.base.files import HEAD_BYTES, is_gzip_name, is_stream
+from crftool.base.machine import format_bytes
+from crftool.base.safe_text import quoted
+from crftool.corpus.text.binary_formats import binary_format
+from crftool.corpus.text.strings import to_bytes, to_text
+from crftool.corpus.text.style import LineEnds, TextStyle, byte_order_mark
+from crftool.corpus.text.twins import Echo
+
+STDIN = "-"
+RAW = "raw"  # not an encoding: bytes pass through, as in CRF++
+BLOCK_BYTES = 1 << 20
+SAMPLE_BYTES = 1 << 17  # from which a file's layout is guessed
+HOLDS_NUL = (
+    "holds a NUL byte, so it is not text; for UTF-32, or UTF-16 without a byte-order mark, use --encoding"
+)
+
+
+def canonical_encoding(name: str) -> str:
+    name = "cp932" if name.lower().replace("_", "-") == "windows-31j" else name  # its registered name
+    try:
+        "".encode(name)
+    except (LookupError, ValueError):
+        raise OptionError(f"unknown encoding {name!r}; try utf-8, latin-1, euc-jp or gbk") from None
+    return codecs.lookup(name).name
+
+
+class OutputEncoder:
+    """From UTF-8, for the parts of one output in turn. Show it the input's bytes, by `echo.note`."""
+
+    def __init__(self, encoding: str) -> None:
+        self._encoding = "utf-8" if encoding == RAW else encoding
+        self._encoder = codecs.getincrementalencoder(self._encoding)()
+        self.echo = Echo(self._encoding)
+
+    def encode(self, text: bytes) -> bytes:
+        if self._encoding == "utf-8":
+            return text
+        try:
+            return self.echo.encode(to_text(text), self._encoder.encode)
+        except UnicodeEncodeError as error:
+            shown = quoted(error.object[error.start : error.end])
+            raise CrftoolError(
+                f"a label holds {shown}, which {self._encoding} cannot write; use UTF-8"
+            ) from None
+
+
+def display_name(path: str) -> str:
+    return "<stdin>" if path == STDIN else path
+
+
+def can_be_read_again(path: str) -> bool:
+    """Unlike standard input, or a pipe."""
+    return path != STDIN and (Path(path).is_dir() or not is_stream(path))
+
+
+class TextFile:
+    """A file's text as it arrives: in UTF-8, with a newline for every kind of line end."""
+
+    def __init__(
+        self, path: str, encoding: str, most_bytes: int | None = None, echo: Echo | None = None
+    ) -> None:
+        self.path = path
+        self.name = display_name(path)
+        self._head = b""  # the file's first bytes, undecoded
+        self._line_ends = LineEnds()
+        self._most_bytes = most_bytes
+        self._encoding = encoding
+        self._echo = echo
+        self._arriving = self._decoded(self._line_ends.translate)
+        self._peeked = b""
+
+    @property
+    def style(self) -> TextStyle:
+        """How the text is saved, as far as it has been read."""
+        mark = b"" if self._encoding.startswith("utf-32") else byte_order_mark(self._head)
+        return TextStyle(mark, self._line_ends.first or "\n")
+
+    @property
+    def suffix(self) -> str:
+        return Path(self.path.lower().removesuffix(".gz")).suffix
+
+    def peek(self, is_enough: Callable[[bytes], object]) -> bytes:
+        """The start of the text: what has arrived once it is enough, or SAMPLE_BYTES or more, or all."""
+        while len(self._peeked) < SAMPLE_BYTES and not is_enough(self._peeked):
+            if not (chunk := next(self._arriving, b"")):
+                break
+            self._peeked += chunk
+        return self._peeked
+
+    def chunks(self) -> Iterator[bytes]:
+        """All the text, cut between any two characters."""
+        if self._peeked:
+            yield self._peeked
+        yield from self._arriving
+
+    def blocks(self, longest_line: int = limits.LINE_BYTES) -> Iterator[tuple[int, bytes]]:
+        """All the text, as (the first line's number, whole lines)."""
+        line, unfinished = 1, b""
+        for chunk in self.chunks():
+            text = unfinished + chunk
+            if len(text) > longest_line and text.find(b"\n", 0, longest_line + 1) < 0:
+                raise InputError(f"the line is longer than {longest_line:,} bytes; split it", self.name, line)
+            end = text.rfind(b"\n") + 1
+            unfinished = text[end:]
+            if end:
+                yield line, text[:end]
+                line += count_lines(text)
+        if unfinished:
+            yield line, unfinished + b"\n"
+
+    def verbatim(self, limit: int, too_long: str) -> str:
+        """Return a small file's text with its byte-order mark and line ends, for offsets that count them."""
+        text = bytearray()
+        for chunk in self._decoded(lambda chunk, _: chunk):
+            text += chunk
+            if len(text) > limit:
+                raise InputError(too_long, self.name)
+        return ("\ufeff" if self.style.byte_order_mark else "") + to_text(bytes(text))
+
+    def _decoded(self, translate: Callable[[str, bool], str]) -> Iterator[bytes]:
+        """Yield the text in UTF-8. `translate` gets each chunk, and whether it is the last."""
+        codec = codecs.lookup("utf-8" if self._encoding == RAW else self._encoding)
+        errors = "surrogateescape" if self._encoding == RAW else "strict"
+        decoder = webencodings.IncrementalDecoder(webencodings.Encoding(codec.name, codec), errors)
+        if codec.name.startswith("utf-32"):  # whose byte-order mark starts like that of UTF-16
+            decoder = codec.incrementaldecoder()
+        line, size, at_end = 1, 0, False
+        with _open(self.path) as stream:
+            while not at_end:
+                try:
+                    raw = stream.read1(BLOCK_BYTES)
+                    at_end = not raw
+                    self._head = (self._head + raw[:HEAD_BYTES])[:HEAD_BYTES]
+                    if self._echo:
+                        self._echo.note(raw)
+                    text = to_bytes(translate(decoder.decode(raw, at_end), at_end))
+                except UnicodeError as error:
+                    before = getattr(error, "object", b"")[: getattr(error, "start", 0)]
+                    cause = f"not valid {codec.name}; name its encoding with --encoding, such as latin-1"
+                    raise self._not_text(
+                        cause, line + max(before.count(b"\n"), before.count(b"\r"))
+                    ) from None
+                except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+                    cause = f"the gzip data is damaged or cut short ({error})"
+                    raise InputError(cause, self.name, line) from None
+                if (at := text.find(b"\0")) >= 0:
+                    raise self._not_text(HOLDS_NUL, line + text.count(b"\n", 0, at))
+                line, size = line + count_lines(text), size + len(text)
+                if self._most_bytes is not None and size > self._most_bytes:
+                    most = f"{format_bytes(self._most_bytes)} of text, the most that can be trained on here"
+                    raise TooLargeError(f"{self.name}: holds more than {most}; use a part of it")
+                if text:
+                    yield text
+
+    def _not_text(self, cause: str, line: int) -> InputError:
+        if named := binary_format(self._head, self.suffix):
+            return InputError(named, self.name)
+        return InputError(cause, self.name, line)
+
+
+def count_lines(text: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))  # far faster than bytes.count
+
+
+def read_lines(path: str, encoding: str, limit: int, too_long: str) -> list[str]:
+    """All lines of a small file."""
+    text = bytearray()
+    for line, block in TextFile(path, encoding).blocks():
+        text += block
+        if len(text) > limit:
+            raise InputError(too_long, display_name(path), line)
+    return to_text(bytes(text)).split("\n")[:-1]
+
+
+def _open(path: str) -> AbstractContextManager[Any]:
+    if path == STDIN:
+        return nullcontext(sys.stdin.buffer)
+    if is_gzip_name(path):  # buffered, so that a read gives a full block
+        return io.BufferedReader(gzip.GzipFile(path), BLOCK_BYTES)
+    return Path(path).open("rb")

@@ -1,0 +1,348 @@
+"""Cutting raw text into tokens and sentences, as a model's corpus was cut.
+
+Text is first cut at white space, and around each character of a script that is written without spaces. Only
+the distinct pieces that result are then looked at one by one.
+"""
+
+import itertools
+import re
+import unicodedata
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from crftool.base import limits
+from crftool.base.arrays import Array, Flags, Offsets, offsets_of, ranges
+from crftool.base.errors import InputError
+from crftool.base.lazy import cached_property
+from crftool.base.safe_text import quoted
+from crftool.base.settings import BY_CHARACTERS, BY_SPACES, BY_WORDS, CUT
+from crftool.corpus.text.column import Column, number_distinct
+from crftool.corpus.text.memo import translation_table
+from crftool.corpus.text.normalisation import NormalText, is_normal, normalised
+
+ALWAYS_CUT, LONG_TEXT = 0, 200  # as the most tokens of a text that stays whole
+NFC, NFD = "NFC", "NFD"
+WINDOW = 1 << 18  # characters cut at a time, since each piece is a Python string meanwhile
+
+BLANK = r"\s\x00-\x1f\u200b\ufeff"
+# Thai, Lao, Myanmar, Khmer, kana and Han
+UNSPACED = (
+    r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u2fdf\u3005-\u3007\u3040-\u30ff\u3400-\u4dbf"
+    r"\u4e00-\u9fff\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff"
+)
+UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
+HALF_CHARACTER = re.compile("[\ud800-\udfff]")  # what is left of an emoji that a program cut in two
+INITIALS = re.compile(r"(?:[^\W\d_]\.)+")
+LINE_BREAK = re.compile(r"[\n\u2029]")
+PARAGRAPH_BREAK = re.compile(r"\n[ \t\r]*\n|\u2029")
+STOPS, WIDE_STOPS = ".!?\u2026\u0964\u061f\u06d4", "\u3002\uff01\uff1f"
+QUOTE_AFTER_WIDE_STOP = re.compile(f'[{WIDE_STOPS}]"')
+JOINER = "\u200d"  # makes one emoji of two
+CLOSERS = "\"')]\u00bb\u2019\u201d\u300d\u300f\uff09"
+
+
+class LongSentenceError(InputError):
+    """A sentence of raw text has more tokens than the limit."""
+
+    text_number = 0  # among the texts that were split together
+
+
+def _outline_of(character: str) -> str:
+    """Return a for a letter, 0 for a digit, m for what attaches to the one before, or else the character."""
+    category = unicodedata.category(character)
+    if category[0] == "M" or category == "Cf" or "\U0001f3fb" <= character <= "\U0001f3ff":
+        return "m"
+    return {"L": "a", "N": "0"}.get(category[0], straightened(character))
+
+
+_OUTLINES = translation_table(_outline_of)
+
+
+def outline(text: str) -> str:
+    return text.translate(_OUTLINES)
+
+
+def straightened(text: str) -> str:
+    return text.replace("\u2019", "'")
+
+
+class Tokens(NamedTuple):
+    """The tokens of several texts."""
+
+    words: Column
+    starts: Offsets  # [N] in code points, each within its own text
+    ends: Offsets  # [N]
+    text_offsets: Offsets  # [texts + 1] each text's first token
+    opens_sentence: Flags  # [N]
+
+    def are_attached(self) -> Flags:
+        """Return [N - 1] whether each token after the first is one accent or emoji with the token before."""
+        is_mark = self.words.where(lambda word: outline(word[:1]) == "m")
+        joins_next = self.words.where(lambda word: word.endswith(JOINER))
+        gaps = self.starts[1:] - self.ends[:-1]  # negative if both tokens come from one character
+        attached: Flags = (gaps < 0) | ((gaps == 0) & (is_mark[1:] | joins_next[:-1]))
+        return attached
+
+    def past_marks(self, cuts: Offsets) -> Offsets:
+        """Those cuts, each before a token, moved on so that none parts an accent or an emoji."""
+        may_cut = np.ones(len(self.starts) + 1, bool)
+        may_cut[1:-1] = ~self.are_attached()
+        may_cut[self.text_offsets] = True
+        allowed = np.flatnonzero(may_cut)
+        moved: Offsets = allowed[np.searchsorted(allowed, cuts)]
+        return moved
+
+    @property
+    def sentence_offsets(self) -> Offsets:
+        return np.append(np.flatnonzero(self.opens_sentence), len(self.starts))
+
+
+@dataclass(frozen=True)
+class Tokeniser:
+    """The defaults cut finely, so that nearly any span that a person marks is made of whole tokens."""
+
+    unit: str = BY_WORDS
+    joiners: str = "."  # marks that stay inside a word
+    leaders: str = ""  # marks that stay at the start of one, such as @
+    kept: tuple[str, ...] = ()  # tokens such as Mr., n't or l'; or, by characters, the spaces that are tokens
+    keeps_initials: bool = False  # J. and U.S. are tokens
+    keeps_units: bool = False  # so is 10kg
+    longest_word: int | None = None  # in unspaced scripts, if the corpus has them cut into words already
+    whole_up_to: int = LONG_TEXT  # tokens; a text, or else a line, that has no more is one sequence
+    runs_on: tuple[str, ...] = ()  # words after which a stop ends no sentence, since names run on past it
+    is_segmenter: bool = False  # the model finds words, so a space always ends a sequence
+    # Text is cut as if it were in normal form: NFD is that, with each accent or jamo apart. None is literal.
+    normal_form: str | None = None
+
+    def with_sentences(self, rule: str) -> "Tokeniser":
+        """As --sentences says."""
+        return replace(self, whole_up_to=ALWAYS_CUT if rule == CUT else limits.SENTENCE_ROWS)
+
+    def split(self, texts: Sequence[str]) -> Tokens:
+        """Cut texts into tokens and sentences. Words and offsets are those of the texts as given."""
+        whole = HALF_CHARACTER.sub("\ufffd", "\n".join(texts))
+        bases = offsets_of([len(text) + 1 for text in texts])
+        if self.normal_form is None or (self.normal_form == NFC and is_normal(whole)):
+            tokens = self._split(whole, bases)
+        else:
+            normal = NormalText.of(whole) if self.normal_form == NFC else NormalText.of(whole).decomposed()
+            tokens = _in_original(
+                self._split(normal.text, np.searchsorted(normal.starts, bases)), normal, whole
+            )
+        base = np.repeat(bases[:-1], np.diff(tokens.text_offsets))
+        return tokens._replace(starts=tokens.starts - base, ends=tokens.ends - base)
+
+    def _split(self, whole: str, bases: Offsets) -> Tokens:
+        """Cut the texts that start at `bases` in `whole`. The tokens' offsets are into `whole`."""
+        words, starts, ends = self._find_tokens(whole)
+        text_offsets = np.searchsorted(starts, bases)
+        lengths = np.diff(text_offsets)
+
+        is_spaced = starts > np.append(0, ends[:-1])
+        may_open = starts_after_stops(words, is_spaced, frozenset(self.runs_on))
+        if self.normal_form and QUOTE_AFTER_WIDE_STOP.search(whole):
+            _keep_opening_quotes(may_open, words, is_spaced, text_offsets)
+        may_open |= _tokens_after(PARAGRAPH_BREAK, whole, starts)
+        opens = is_spaced.copy() if self.is_segmenter else np.zeros(len(starts), bool)
+        opens[text_offsets[:-1][lengths > 0]] = True
+        # What is too long is cut between its lines first, and then within them.
+        for breaks in (may_open & _tokens_after(LINE_BREAK, whole, starts), may_open):
+            pieces = np.diff(np.flatnonzero(opens), append=len(starts))
+            opens |= breaks & np.repeat(pieces > self.whole_up_to, pieces)
+        tokens = Tokens(words, starts, ends, text_offsets, opens)
+        if len(starts) > limits.SENTENCE_ROWS:
+            _check_sentence_lengths(tokens, whole)
+        return tokens
+
+    def _find_tokens(self, text: str) -> tuple[Column, Offsets, Offsets]:
+        """Return the tokens, their starts and their ends. A long text goes a window at a time."""
+        if len(text) <= WINDOW:
+            return self._tokens_in_window(text)
+        windows = []
+        start = 0
+        while start < len(text):
+            last_piece = self._piece.search(text, start + WINDOW)
+            end = last_piece.end() if last_piece else len(text)
+            words, starts, ends = self._tokens_in_window(text[start:end])
+            windows.append((words, start + starts, start + ends))
+            start = end
+        all_words, all_starts, all_ends = zip(*windows, strict=True)
+        return Column.chain(all_words), np.concatenate(all_starts), np.concatenate(all_ends)
+
+    def _tokens_in_window(self, text: str) -> tuple[Column, Offsets, Offsets]:
+        gaps_and_pieces = self._piece.split(text)
+        bounds = offsets_of(np.fromiter(map(len, gaps_and_pieces), np.int64))
+        piece_starts = bounds[1:-1:2]
+        pieces, codes = number_distinct(gaps_and_pieces[1::2])
+
+        # Each distinct piece's tokens lie end to end in `parts`; `picks` chooses them for every piece.
+        cut = [self._cut(piece) for piece in pieces]
+        parts = list(itertools.chain.from_iterable(cut))
+        counts = np.array(list(map(len, cut)), np.int64)
+        first_parts = offsets_of(counts)[:-1]
+        lengths = np.array(list(map(len, parts)), np.int64)
+        part_starts = offsets_of(lengths)[:-1]
+        within_piece = part_starts - np.repeat(part_starts[first_parts], counts)
+        picks = ranges(first_parts[codes], counts[codes])
+        starts = np.repeat(piece_starts, counts[codes]) + within_piece[picks]
+        return Column.of(parts).take(picks), starts, starts + lengths[picks]
+
+    @cached_property
+    def _piece(self) -> re.Pattern[str]:
+        if self.unit == BY_CHARACTERS:
+            return re.compile(f"({'|'.join([f'[^{BLANK}]', *map(re.escape, self.kept)])})")
+        if self.unit == BY_SPACES or self.longest_word:
+            return re.compile(f"([^{BLANK}]+)")
+        return re.compile(f"([^{BLANK}{UNSPACED}]+|[{UNSPACED}])")
+
+    @cached_property
+    def _token(self) -> re.Pattern[str]:
+        """Matches in the outline of a piece."""
+        letters = "[a0][a0m]*"
+        inner_marks = ["(?<=0)[,:.](?=0)", *map(re.escape, self.joiners)]
+        if "/" in self.joiners:
+            inner_marks.append("://")
+        leader = f"(?:(?<![a0m])[{re.escape(self.leaders)}])?" if self.leaders else ""
+        word = f"{leader}{letters}(?:(?:{'|'.join(inner_marks)}){letters})*"
+        number_before_unit = [] if self.keeps_units else ["0+(?:[,.]0+)*(?=a)"]
+        return re.compile(
+            "|".join([*number_before_unit, word, r"\.{2,}", "-{2,}", r"([=*_~])\1{2,}", "(?s:.)m*"])
+        )
+
+    @cached_property
+    def _kept(self) -> frozenset[str]:
+        return frozenset(self.kept)
+
+    def _cut(self, piece: str) -> list[str]:
+        if self.unit != BY_WORDS or piece.isalpha():
+            return [piece]
+        tokens: list[str] = []
+        for match in self._token.finditer(outline(piece)):
+            token = piece[match.start() : match.end()]
+            if tokens and self._is_kept(tokens[-1] + token):
+                tokens[-1] += token
+            else:
+                tokens += self._without_clitics(token)
+        return tokens
+
+    def _is_kept(self, token: str) -> bool:
+        is_initials = token.isupper() and INITIALS.fullmatch(token)
+        return straightened(token) in self._kept or bool(self.keeps_initials and is_initials)
+
+    def _without_clitics(self, word: str) -> list[str]:
+        apostrophe = straightened(word).find("'")
+        if 0 < apostrophe < len(word) - 1:
+            for at in (apostrophe - 1, apostrophe):  # do n't, John 's
+                if at and self._is_kept(word[at:]):
+                    return [word[:at], word[at:]]
+            if self._is_kept(word[: apostrophe + 1]):  # l' eau
+                return [word[: apostrophe + 1], word[apostrophe + 1 :]]
+        return [word]
+
+    def lacks_spaces(self, words: Column) -> bool:
+        """Whether these are whole phrases of an unspaced script, where the model knows only words."""
+        if self.longest_word is None:
+            return False
+        lengths = unspaced_lengths(words)
+        return bool(2 * lengths[lengths > self.longest_word].sum() > lengths.sum())
+
+
+def _in_original(tokens: Tokens, normal: NormalText, original: str) -> Tokens:
+    """Return tokens of a text's normal form with the offsets and the spelling that the original has."""
+    starts, ends = normal.starts[tokens.starts], normal.ends[tokens.ends - 1]
+    # An invisible mark must not come between an accent and its letter.
+    attached = 1 + np.flatnonzero(tokens.are_attached())
+    starts[attached] = np.minimum(starts[attached], ends[attached - 1])
+
+    # Only the tokens that have a changed character need a second look.
+    is_changed = _code_points(normal.text) != _code_points(original)[normal.starts]
+    changes = offsets_of(is_changed)
+    is_respelled = changes[tokens.ends] > changes[tokens.starts]
+    respelled = np.flatnonzero(is_respelled | (ends - starts != tokens.ends - tokens.starts))
+    words = tokens.words.take(respelled).texts()
+    written = map(original.__getitem__, map(slice, starts[respelled].tolist(), ends[respelled].tolist()))
+    # Where one character became several tokens, they keep their normal form.
+    spelled = Column.of(
+        own if normalised(own) == word else word for own, word in zip(written, words, strict=True)
+    )
+    picks = np.arange(len(starts))
+    picks[respelled] = len(starts) + np.arange(len(respelled))
+    return tokens._replace(
+        words=Column.chain([tokens.words, spelled]).take(picks).compacted(), starts=starts, ends=ends
+    )
+
+
+def _code_points(text: str) -> Array:
+    return np.frombuffer(text.encode("utf-32-le"), np.uint32)
+
+
+def _keep_opening_quotes(may_open: Flags, words: Column, is_spaced: Flags, text_offsets: Offsets) -> None:
+    """Move back each sentence's start that follows an opening quote, so that the quote begins it.
+
+    Without spaces, only counting tells a straight quote that opens from one that closes.
+    """
+    is_quote = words.where('"'.__eq__)
+    earlier = offsets_of(is_quote)
+    earlier_in_text = earlier[:-1] - np.repeat(earlier[text_offsets[:-1]], np.diff(text_offsets))
+    opens_quotation = is_quote & (earlier_in_text % 2 == 0)
+    quotes = np.flatnonzero(opens_quotation[:-1] & may_open[1:] & ~is_spaced[1:])
+    may_open[quotes], may_open[quotes + 1] = True, False
+
+
+def _check_sentence_lengths(tokens: Tokens, text: str) -> None:
+    offsets = tokens.sentence_offsets
+    is_too_long = np.diff(offsets) > limits.SENTENCE_ROWS
+    if is_too_long.any():
+        first = offsets[is_too_long.argmax()]
+        sentence = f"the sentence {quoted(text[tokens.starts[first] :], 10)}"
+        error = LongSentenceError(
+            f"{sentence} has more than {limits.SENTENCE_ROWS:,} tokens; split the text into shorter ones"
+        )
+        error.text_number = int(np.searchsorted(tokens.text_offsets, first, side="right")) - 1
+        raise error
+
+
+def _tokens_after(gap: re.Pattern[str], text: str, starts: Offsets) -> Flags:
+    """[N] those that are the first after a match."""
+    follows = np.zeros(len(starts) + 1, bool)
+    follows[np.searchsorted(starts, [match.end() for match in gap.finditer(text)])] = True
+    return follows[:-1]
+
+
+def unspaced_lengths(words: Column) -> Array:
+    """[N] how many characters of unspaced scripts each token has."""
+    lengths = [len(word) - len(UNSPACED_RUN.sub("", word)) for word in words.values.as_texts()]
+    return np.array(lengths, np.int64)[words.codes]
+
+
+def starts_after_stops(words: Column, is_spaced: Flags, runs_on: Collection[str] = ()) -> Flags:
+    """[N] the tokens that follow the end of a sentence. `is_spaced` marks those with a space before them."""
+    values = [value or " " for value in words.values.as_texts()]  # a table may have empty cells
+    is_stop = np.array([not value.strip(STOPS + WIDE_STOPS) for value in values], bool)[words.codes]
+    opens = np.zeros(len(is_stop), bool)
+    for stop in np.flatnonzero(is_stop[:-1]).tolist():
+        mark = values[words.codes[stop]]
+        after = stop + 1
+        while after < len(opens) and not is_spaced[after] and values[words.codes[after]] in CLOSERS:
+            after += 1
+        if after == len(opens) or is_stop[after]:
+            continue
+        if mark[-1] in WIDE_STOPS:
+            opens[after] = True
+            continue
+        before, following = values[words.codes[stop - 1]], values[words.codes[after]]
+        is_abbreviation = mark == "." and not is_spaced[stop] and _may_be_abbreviation(before, following)
+        goes_on = following[0].islower() or following[0].isdigit() or following[0] in ",;:)"
+        opens[after] = is_spaced[after] and not (is_abbreviation or goes_on or before in runs_on)
+    return opens
+
+
+def _may_be_abbreviation(word: str, following: str) -> bool:
+    """As Dr or J is. An acronym such as USA is none, unless all is in capitals."""
+    if "." in word or len(word) == 1:
+        return True
+    is_acronym = word.isupper() and not (following.isupper() and len(following) > 1)
+    return len(word) <= 3 and word[0].isupper() and not is_acronym

@@ -1,0 +1,193 @@
+"""Reading published vectors: word2vec's text and binary formats, fastText's .vec and GloVe's.
+
+Text has a word and its numbers on each line. All but GloVe start with a line that counts the words and each
+one's numbers. After that line, the binary format has each word, a space, and its numbers as float32.
+"""
+
+import codecs
+import gzip
+import io
+import itertools
+import re
+import zlib
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import webencodings
+
+from crftool.base import limits
+from crftool.base.arrays import Floats
+from crftool.base.errors import InputError
+from crftool.base.files import GZIP
+from crftool.base.safe_text import quoted
+from crftool.corpus.text.strings import to_bytes, to_text
+from crftool.kernels.text import decimals
+
+BLOCK_BYTES = 4 << 20
+JUDGED_BYTES = 4096  # after the header, for signs that the file is binary
+UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+OTHER_FILES = {
+    b"PK\3\4": "a ZIP archive; unpack it",
+    b"BZh9": "packed with bzip2; unpack it",
+    b"\xfd7zXZ": "packed with xz; unpack it",
+    b"\xba\x16\x4f\x2f": "a fastText model; use the .vec file that comes with it",
+    b"\x80": "a Python pickle; from gensim, write it with save_word2vec_format",
+}
+HEADER = re.compile(rb"[ \t]*(\d{1,12})[ \t]+(\d{1,12})[ \t\r]*\n")
+NUMBER = re.compile(rb"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?")
+CONTROL = re.compile(rb"[\0-\x08\x0e-\x1f]")
+
+
+class Batch(NamedTuple):
+    words: list[bytes]  # in UTF-8, unless they are not valid in the file's encoding
+    vectors: Floats  # [words, dimensions]
+
+
+class VectorFile:
+    """Iterate over it once, for its batches. It holds a few megabytes at a time, so it can read a pipe."""
+
+    def __init__(self, file: io.BufferedReader, name: str, encoding: str, is_binary: bool | None) -> None:
+        """None leaves it to the file's start to say whether it is binary."""
+        self.name, self._encoding = name, encoding
+        self._blocks = self._unpacked(file)
+        head = next(self._blocks, b"")
+        for start, what in OTHER_FILES.items():
+            if head.startswith(start):
+                raise InputError(f"is {what}", name)
+        if head.startswith(UTF16_MARKS):
+            self._blocks = self._from_utf16(itertools.chain([head], self._blocks))
+            self._encoding = "utf-8"
+            head = next(self._blocks, b"")
+        head = head.removeprefix(codecs.BOM_UTF8)
+
+        header = HEADER.match(head)
+        self.promised = int(header[1]) if header else None  # words
+        self.dimensions = int(header[2]) if header else _count_numbers(head.lstrip().partition(b"\n")[0])
+        if not 0 < self.dimensions <= limits.VECTOR_NUMBERS:
+            cause = f"expected a word and from 1 to {limits.VECTOR_NUMBERS:,} numbers, separated by spaces"
+            raise InputError(f"{cause}; is this a file of word vectors?", name, 1)
+        body = head[header.end() :] if header else head
+        self.is_binary = bool(header and self._looks_binary(body)) if is_binary is None else is_binary
+        self._blocks = itertools.chain([body], self._blocks)
+        self._line = 2 if header else 1  # the next to be read
+
+    @property
+    def format(self) -> str:
+        if self.promised is None:
+            return "GloVe's text"
+        return "word2vec's binary" if self.is_binary else "word2vec's text"
+
+    def __iter__(self) -> Iterator[Batch]:
+        count = 0
+        for words, vectors in self._binary_batches() if self.is_binary else self._text_batches():
+            count += len(words)
+            if self._encoding != "utf-8":
+                words = [to_bytes(word.decode(self._encoding, "surrogateescape")) for word in words]
+            if words:
+                yield Batch(words, vectors)
+        if self.promised not in (None, count):
+            cause = f"promises {self.promised:,} words, and {count:,} follow"
+            raise InputError(
+                f"{cause}; copy the file again or, if you cut it, delete this line", self.name, 1
+            )
+        if not count:
+            raise InputError("holds no vectors", self.name)
+
+    def _unpacked(self, file: io.BufferedReader) -> Iterator[bytes]:
+        stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP) else file
+        try:
+            while block := stream.read(BLOCK_BYTES):
+                yield block
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise InputError(f"the gzip data is damaged or cut short ({error})", self.name) from None
+
+    @staticmethod
+    def _from_utf16(blocks: Iterator[bytes]) -> Iterator[bytes]:
+        texts, _ = webencodings.iter_decode(blocks, "utf-16le")
+        return map(to_bytes, texts)
+
+    def _looks_binary(self, body: bytes) -> bool:
+        """A faulty line of text must not pass for binary, or its fault would be told in the wrong terms."""
+        first_line = body.partition(b"\n")[0]
+        if _count_numbers(first_line) >= self.dimensions:
+            return False
+        return bool(CONTROL.search(body, 0, JUDGED_BYTES)) or not first_line.partition(b" ")[2].isascii()
+
+    def _text_batches(self) -> Iterator[Batch]:
+        unfinished = b""
+        for block in itertools.chain(self._blocks, [b"\n"]):
+            text = bytearray(unfinished)
+            text += block
+            end = text.rfind(b"\n") + 1
+            yield from self._lines_of(text, end)
+            unfinished = bytes(text[end:])
+            if len(unfinished) > limits.LINE_BYTES:
+                raise self._error(f"the line is longer than {limits.LINE_BYTES:,} bytes")
+
+    def _lines_of(self, text: bytearray, end: int) -> Iterator[Batch]:
+        """Of text[:end]."""
+        most_lines = end // (2 * self.dimensions) + 1
+        places = np.empty((most_lines, 2), np.int64)
+        vectors = np.empty((most_lines, self.dimensions), np.float32)
+        array = np.frombuffer(text, np.uint8)[:end]
+        start = 0
+        words: list[bytes] = []
+        while start < end:
+            free = vectors[len(words) :]
+            lines, start = decimals.read_lines(array, start, self.dimensions, places.ravel(), free.ravel())
+            words += [bytes(text[first:last]) for first, last in places[:lines].tolist()]
+            self._line += lines
+            if start < end:
+                line = bytes(text[start : text.index(b"\n", start)])
+                if line.strip():
+                    word, free[lines] = self._unusual_line(line)
+                    words.append(word)
+                start += len(line) + 1
+                self._line += 1
+        yield Batch(words, vectors[: len(words)])
+
+    def _unusual_line(self, line: bytes) -> tuple[bytes, list[float]]:
+        """Its word may hold spaces, but what follows the last must not be one number too many."""
+        word, *fields = line.rsplit(None, self.dimensions)
+        found = len(fields) if len(fields) < self.dimensions else _count_numbers(line)
+        for field in fields[1:] if len(fields) < self.dimensions else fields:
+            if not (NUMBER.fullmatch(field) and abs(float(field)) <= decimals.LARGEST):
+                raise self._error(f"{quoted(to_text(field))} is not a finite number; mend or delete the line")
+        if found != self.dimensions:
+            raise self._error(f"expected {self.dimensions} numbers, found {found}; mend or delete the line")
+        return word, list(map(float, fields))
+
+    def _binary_batches(self) -> Iterator[Batch]:
+        """Some writers end each vector with a newline. Each counts as a line all the same."""
+        size = 4 * self.dimensions
+        rest = b""
+        for block in self._blocks:
+            data = rest + block
+            start = 0
+            words, numbers = [], []
+            while 0 <= (space := data.find(b" ", start)) < len(data) - size:
+                words.append(data[start:space].lstrip(b"\n"))
+                start = space + 1 + size
+                numbers.append(data[space + 1 : start])
+            vectors = np.frombuffer(b"".join(numbers), "<f4").reshape(-1, self.dimensions)
+            is_finite = np.isfinite(vectors).all(axis=1)
+            if not is_finite.all():
+                self._line += int(is_finite.argmin())
+                word = quoted(to_text(words[is_finite.argmin()]))
+                raise self._error(f"the vector of {word} is not finite; copy the file again")
+            self._line += len(words)
+            yield Batch(words, vectors)
+            rest = data[start:]
+            if len(rest) > limits.LINE_BYTES:
+                break
+        if rest.strip():
+            raise self._error("this word has no whole vector; copy the file again")
+
+    def _error(self, cause: str) -> InputError:
+        return InputError(cause, self.name, self._line)
+
+
+def _count_numbers(line: bytes) -> int:
+    """At the line's end, after a word that may itself be one."""
+    return sum(1 for _ in itertools.takewhile(NUMBER.fullmatch, reversed(line.split()[1:])))

@@ -1,0 +1,35 @@
+"""Gates, and the logistic units of a hidden layer."""
+
+import numpy as np
+
+from crftool.base.arrays import LANES, Floats
+from crftool.kernels.runtime.jit import kernel, light_kernel, streaming_kernel
+from crftool.kernels.runtime.simd import exp, load, maximum, splat, store
+
+
+@light_kernel(lambda rows, bias, **_: 2 * rows * len(bias))
+def logistic(units: Floats, rows: int, bias: Floats) -> None:
+    """units = 1 / (1 + exp(-units - bias)), finite for any input."""
+    for row in range(0, rows * len(bias), len(bias)):
+        for j in range(0, len(bias), LANES):
+            bounded = maximum(load(units, row + j) + load(bias, j), splat(-30))
+            store(units, row + j, splat(1) / (exp(bounded * -1) + 1))
+
+
+@kernel
+def through_logistic(slopes: Floats, units: Floats, size: int) -> None:
+    """Turn derivatives by the units' outputs into derivatives by their inputs."""
+    for k in range(0, size, LANES):
+        output = load(units, k)
+        store(slopes, k, load(slopes, k) * output * (splat(1) - output))
+
+
+@streaming_kernel
+def through_gate(weights: Floats, gate: np.float32, slopes: Floats, gradient: Floats) -> float:
+    """Move the derivatives by gate * weights out of `slopes` into `gradient`; return that by the gate."""
+    total = 0.0
+    for i in range(len(weights)):
+        total += np.float64(slopes[i] * weights[i])
+        gradient[i] += gate * slopes[i]
+        slopes[i] = 0
+    return total

@@ -1,0 +1,67 @@
+"""A batch for a hidden layer, and its units, under dropout. A factor is 0 for what is dropped.
+
+Each of these stands for several of numpy's calls, between which threads would queue for the interpreter.
+"""
+
+import numpy as np
+
+from crftool.base.arrays import LANES, Array, Floats, Ids, Offsets
+from crftool.kernels.lattices.scoring import Bags, entries
+from crftool.kernels.runtime.access import item, set_item
+from crftool.kernels.runtime.jit import kernel, streaming_kernel
+from crftool.kernels.runtime.simd import load, maximum, splat, store
+
+
+@kernel
+def take_inputs(
+    points: Array, scale: np.float32, windows: Ids, tokens: Offsets, factors: Floats, out: Floats
+) -> None:
+    """out [tokens, WORDS, D] = factors * scale * the points [R, D] in the tokens' windows [N, WORDS]."""
+    for t, token in enumerate(tokens):
+        for place, row in enumerate(windows[token]):
+            point, own_factors, own = points[max(row, 0)], factors[t, place], out[t, place]
+            size = scale if row >= 0 else np.float32(0)
+            for d in range(len(own)):
+                own[d] = np.float32(point[d]) * size * own_factors[d]
+
+
+@kernel
+def take_bags(bags: Bags, tokens: Offsets, factors: Floats, out: Bags) -> None:
+    """Those tokens' attributes that are not dropped, each with its factor as its value."""
+    met = kept = 0
+    for t, token in enumerate(tokens):
+        for entry in entries(bags, token):
+            set_item(out.ids, kept, item(bags.ids, entry))
+            set_item(out.values, kept, item(factors, met))
+            kept += int(item(factors, met) > 0)
+            met += 1
+        set_item(out.starts, t + 1, kept)
+
+
+@kernel
+def rectify(units: Floats, sums: Floats, bias: Floats, factors: Floats) -> None:
+    """units = max(0, units + sums + bias) * factors"""
+    for row in range(0, len(units), len(bias)):
+        for j in range(0, len(bias), LANES):
+            total = load(units, row + j) + load(sums, row + j) + load(bias, j)
+            store(units, row + j, maximum(total, splat(0)) * load(factors, row + j))
+
+
+@kernel
+def through_rectifier(slopes: Floats, units: Floats, factors: Floats) -> None:
+    """Turn derivatives by the units' outputs into derivatives by their inputs."""
+    for k in range(len(slopes)):
+        slopes[k] *= factors[k] * np.float32(units[k] > 0)
+
+
+KEPT_SLOPE, KEPT_SQUARE = np.float32(0.9), np.float32(0.999)  # of the running means, at each step
+NEW_SLOPE, NEW_SQUARE = np.float32(1 - KEPT_SLOPE), np.float32(1 - KEPT_SQUARE)
+TINY = np.float32(1e-12)  # keeps zero out of the divisor, and slow denormal numbers out of both means
+
+
+@streaming_kernel
+def adam_step(weights: Floats, gradient: Floats, slopes: Floats, squares: Floats, rate: np.float32) -> None:
+    for i in range(len(weights)):
+        slopes[i] = KEPT_SLOPE * slopes[i] + NEW_SLOPE * gradient[i] + TINY
+        squares[i] = KEPT_SQUARE * squares[i] + NEW_SQUARE * gradient[i] * gradient[i] + TINY
+        weights[i] -= rate * slopes[i] / np.sqrt(squares[i])

@@ -1,0 +1,1 @@
+"""Training: from a user's files and options to a `Model`."""

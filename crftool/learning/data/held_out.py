@@ -1,0 +1,30 @@
+"""Labelled sentences that judge a model without teaching it: the file of --dev, or a fold."""
+
+from dataclasses import dataclass
+
+from crftool.corpus.guesses.unknown import known_labels
+from crftool.corpus.sentences import Sentences
+from crftool.corpus.text.column import Column
+from crftool.features.dataset import Dataset
+from crftool.learning.data.task import AnyTask
+from crftool.model.model import Model
+from crftool.tagging.decoder import Decoder
+from crftool.tagging.evaluation.counting import Evaluation
+from crftool.tagging.evaluation.scores import Scores
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    data: Dataset
+    gold: Column  # a token whose code is UNKNOWN is not scored
+
+    @classmethod
+    def of(cls, sentences: Sentences, task: AnyTask) -> "HeldOut":
+        """The sentences must have their columns where the task's corpus has them."""
+        return cls(task.features.encode(sentences), known_labels(sentences, task.labels.names))
+
+    def evaluate(self, model: Model) -> Scores:
+        predicted = Column.of_numbers(model.labels.names, Decoder(model).best_labels(self.data))
+        evaluation = Evaluation.of(model)
+        evaluation.add(self.gold, predicted, self.data.offsets)
+        return evaluation.scores()

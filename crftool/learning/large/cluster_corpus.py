@@ -1,0 +1,190 @@
+"""A corpus that workers read and keep, each its *share* of the parts.
+
+Every worker reads all the text and keeps every k-th part. So any format will do, compressed or not, and
+each can tell that it saw the same corpus as the others.
+
+The loss of a corpus on a cluster: the weights go to every share, and the gradients meet in a tree.
+
+The tree's shape is fixed, so no bit depends on which worker is quickest, or on which is lost.
+"""
+
+import copy
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from crftool.base.arrays import Floats, copy_of, zeros
+from crftool.base.errors import InputError
+from crftool.base.parts import Result, in_a_tree
+from crftool.base.threads import Workers
+from crftool.corpus.sentences import Sentences
+from crftool.features.dataset import Dataset, Sizes
+from crftool.features.feature_map import FeatureMap
+from crftool.learning.large import survey, tally
+from crftool.learning.large.cluster import Cluster, Remote, worker_threads
+from crftool.learning.large.survey import Survey, Surveyor
+from crftool.learning.large.tally import Tally
+from crftool.learning.objective.likelihood import Likelihood
+from crftool.learning.objective.loss import NOISE_PER_TOKEN
+from crftool.model.types.linear import Linear
+
+Read = Callable[[], Iterable[Sentences]]
+DIFFERENT = "the corpus differs between workers, or has changed since it was read; give all the same files"
+
+
+@dataclass(frozen=True, eq=False)
+class _Share:
+    survey: Survey
+    parts: list[tuple[int, Sentences]]  # with their numbers
+
+    def checked(self, fingerprint: int) -> list[tuple[int, Sentences]]:
+        """A share that was lost has been read again."""
+        if self.survey.fingerprint != fingerprint:
+            raise InputError(DIFFERENT)
+        return self.parts
+
+
+class ClusterCorpus:
+    def __init__(self, cluster: Cluster, read: Read) -> None:
+        self._cluster = cluster
+        count = max(cluster.workers, 1)
+        shares = [
+            cluster.call(partial(_read_share, read, survey.PART_TOKENS, k, count)) for k in range(count)
+        ]
+        self.survey = cluster.call(_survey, shares[0]).fetch()
+        self._shares = shares[: self.survey.parts]  # the others are empty
+
+    def fold(
+        self, function: Callable[[Sentences], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
+        results = self._each(partial(_fold_share, function, merge, self.survey.fingerprint))
+        return in_a_tree(results, partial(self._cluster.call, merge)).fetch()
+
+    def frequent(self, blank: FeatureMap, min_count: int) -> list[Tally]:
+        """Each worker merges a bucket of each kind, and only what is frequent comes back."""
+        call = self._cluster.call
+        buckets = len(self._shares)
+        counted = self._each(
+            partial(_count_share, buckets, self.survey.fingerprint), self._cluster.send(blank)
+        )
+        merged = [
+            call(partial(_merge_bucket, min_count), *(call(partial(_bucket, k), each) for each in counted))
+            for k in range(len(tally.KINDS) * buckets)
+        ]
+        return [each.fetch() for each in merged]
+
+    def numbered(self, encode: Callable[[Sentences], Dataset], lines: int) -> "ClusterDataset":
+        shares = self._each(partial(_number_share, self.survey.fingerprint), self._cluster.send(encode))
+        return ClusterDataset(self._cluster, shares)
+
+    def _each(self, function: Callable[..., Result], *others: Remote[Any]) -> list[Remote[Result]]:
+        return [self._cluster.call(function, share, *others) for share in self._shares]
+
+
+class ClusterDataset:
+    def __init__(self, cluster: Cluster, shares: Sequence[Remote[Dataset]]) -> None:
+        self.cluster, self.shares = cluster, shares
+        self.sizes = self.fold(_sizes, Sizes.plus)
+
+    def fold(
+        self, function: Callable[[Dataset], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
+        results = (self.cluster.call(function, share) for share in self.shares)
+        return in_a_tree(results, partial(self.cluster.call, merge)).fetch()
+
+
+def _read_share(read: Read, part_tokens: int, rank: int, shares: int) -> _Share:
+    surveyor = Surveyor(read(), part_tokens)
+    parts = [(number, part) for number, part in enumerate(surveyor.parts()) if number % shares == rank]
+    return _Share(surveyor.survey(), parts)
+
+
+def _survey(share: _Share) -> Survey:
+    return share.survey
+
+
+def _fold_share(
+    function: Callable[[Sentences], Result],
+    merge: Callable[[Result, Result], Result],
+    fingerprint: int,
+    share: _Share,
+) -> Result:
+    return in_a_tree((function(part) for _, part in share.checked(fingerprint)), merge)
+
+
+def _count_share(buckets: int, fingerprint: int, share: _Share, blank: FeatureMap) -> list[Tally]:
+    return in_a_tree(map(partial(tally.count, blank, buckets), share.checked(fingerprint)), _merge_buckets)
+
+
+def _merge_buckets(first: list[Tally], second: list[Tally]) -> list[Tally]:
+    return [tally.merged(pair) for pair in zip(first, second, strict=True)]
+
+
+def _bucket(number: int, buckets: list[Tally]) -> Tally:
+    return buckets[number]
+
+
+def _merge_bucket(min_count: int, *tallies: Tally) -> Tally:
+    return tally.merged(tallies, min_count)
+
+
+def _number_share(fingerprint: int, share: _Share, encode: Callable[[Sentences], Dataset]) -> Dataset:
+    return Dataset.chain([encode(part) for _, part in share.checked(fingerprint)])
+
+
+def _sizes(data: Dataset) -> Sizes:
+    return data.sizes
+
+
+class ClusterLikelihood:
+    def __init__(self, network: Linear, data: ClusterDataset) -> None:
+        self.noise = NOISE_PER_TOKEN * data.sizes.tokens
+        self._cluster = data.cluster
+        sent = self._cluster.send(network)
+        self._shares = [self._cluster.call(_ShareLoss, share, sent) for share in data.shares]
+
+    def value(self, weights: Floats) -> float:
+        call = self._cluster.call
+        sent = self._cluster.send(weights)
+        values = (call(_ShareLoss.value, share, sent) for share in self._shares)
+        return in_a_tree(values, partial(call, operator.add)).fetch()
+
+    def add_gradient(self, weights: Floats, gradient: Floats) -> float:
+        call = self._cluster.call
+        sent = self._cluster.send(weights)
+        gradients = (call(_ShareLoss.gradient, share, sent) for share in self._shares)
+        value, total = in_a_tree(gradients, partial(call, _add)).fetch()
+        gradient += total
+        return value
+
+
+class _ShareLoss:
+    """It builds its Likelihood on whichever worker it finds itself."""
+
+    def __init__(self, data: Dataset, network: Linear) -> None:
+        self._network = network
+        self._data = data.arranged_for(network.structure.nodes.placement, network.structure.edges.placement)
+        self._built: Likelihood | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_built": None}
+
+    def value(self, weights: Floats) -> float:
+        return self._likelihood().value(copy_of(weights))
+
+    def gradient(self, weights: Floats) -> tuple[float, Floats]:
+        gradient = zeros(len(weights))
+        return self._likelihood().add_gradient(copy_of(weights), gradient), gradient
+
+    def _likelihood(self) -> Likelihood:
+        if not self._built:
+            network = copy.copy(self._network)  # it may keep scratch, and a worker may have two shares
+            self._built = Likelihood(network, self._data, Workers(worker_threads()))
+        return self._built
+
+
+def _add(first: tuple[float, Floats], second: tuple[float, Floats]) -> tuple[float, Floats]:
+    """Into a new vector, for Dask may need either again."""
+    return first[0] + second[0], first[1] + second[1]

@@ -1,0 +1,91 @@
+"""A large corpus on this machine. Its text is read once, and its parts then wait on disk."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import islice
+from typing import TypeVar
+
+from crftool.base.errors import TooLargeError
+from crftool.base.machine import format_bytes, memory_within
+from crftool.base.parts import Result, in_a_tree
+from crftool.base.scratch import Spool, check_space
+from crftool.base.settings import Settings
+from crftool.base.threads import Workers
+from crftool.corpus.sentences import Sentences
+from crftool.features.dataset import Dataset
+from crftool.features.feature_map import FeatureMap
+from crftool.learning.large import stored, survey, tally
+from crftool.learning.large.stored import StoredDataset
+from crftool.learning.large.survey import Surveyor
+
+# Bytes for each token and template line, with room for a vocabulary far richer than any language's:
+EXPANDING_BYTES = 40  # while a part is expanded
+MERGING_BYTES = 25  # if all the tallies were merged at once
+TABLE_COPIES = 4  # of the frequent attributes' tallies, while they are put in order
+
+Item = TypeVar("Item")
+
+
+class SpooledCorpus:
+    def __init__(self, stretches: Iterable[Sentences], settings: Settings) -> None:
+        self._settings = settings
+        self._parts = Spool[Sentences]("the corpus")
+        surveyor = Surveyor(stretches, survey.PART_TOKENS)
+        for part in surveyor.parts():
+            self._parts.append(part)
+        self.survey = surveyor.survey()
+
+    def fold(
+        self, function: Callable[[Sentences], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
+        return in_a_tree(map(function, self._parts.items()), merge)
+
+    def frequent(self, blank: FeatureMap, min_count: int) -> list[tally.Tally]:
+        lines = len(blank.template.lines)
+        room = self._room(len(blank.template.lines))
+        check_space(stored.most_bytes(self.survey.tokens, lines), stored.PURPOSE)  # before the long work
+        buckets = math.ceil(self.survey.tokens * lines * MERGING_BYTES / (room / 2))
+        shelves = Spool[tally.Tally]("counting the attributes")
+        for tallies in self._mapped(
+            partial(tally.count, blank, buckets), enumerate(self._parts.items()), lines
+        ):
+            for shelf, each in enumerate(tallies):
+                if len(each.counts):
+                    shelves.append(each, shelf)
+
+        merged: list[tally.Tally] = []
+        for shelf in range(len(tally.KINDS) * buckets):
+            merged.append(tally.merged(shelves.items(shelf), min_count))
+            if TABLE_COPIES * sum(each.bytes for each in merged) > room:
+                found = sum(len(each.counts) for each in merged)
+                raise TooLargeError(
+                    f"there are over {found:,} attributes, too many for the {format_bytes(room)} that is"
+                    f" free; try -f {min_count + 2} or fewer template lines"
+                )
+        return merged
+
+    def numbered(self, encode: Callable[[Sentences], Dataset], lines: int) -> StoredDataset:
+        return StoredDataset(self._mapped(encode, self._parts.items(), lines))
+
+    def _room(self, lines: int) -> int:
+        room = memory_within(self._settings.memory)
+        needed = self._part_bytes(lines)
+        if room < needed:
+            raise TooLargeError(
+                f"expanding the template needs about {format_bytes(needed)}, and {format_bytes(room)} is"
+                " free; use fewer template lines, shorter sentences or more --memory"
+            )
+        return room
+
+    def _part_bytes(self, lines: int) -> int:
+        return self.survey.largest_part * lines * EXPANDING_BYTES
+
+    def _mapped(
+        self, function: Callable[[Item], Result], items: Iterator[Item], lines: int
+    ) -> Iterator[Result]:
+        """On as many threads as half the memory has room for."""
+        fitting = max(self._room(lines) // (2 * self._part_bytes(lines)), 1)
+        workers = Workers(min(self._settings.thread_count, fitting))
+        while some := list(islice(items, workers.count)):
+            yield from workers.map(function, some)

@@ -1,0 +1,84 @@
+"""A data set on disk, in runs of whole sentences."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from crftool.base.arrays import Offsets, cut, offsets_of
+from crftool.base.parts import Result, in_a_tree
+from crftool.features.dataset import UNIT_VALUES, Dataset, Sizes, shared_row
+from crftool.kernels.lattices.scoring import Bags, has_values
+from crftool.learning.large.run_file import Arrays, RunFile
+
+RUN_TOKENS = 1024  # shorter runs mix better, and longer ones seek less
+STRETCH_BYTES = 8 << 20  # that are read at once, when all is read in order
+PURPOSE = "the numbered corpus"
+
+DTYPES = {
+    "lengths": np.int32,  # of the sentences
+    "gold": np.int32,
+    "node_counts": np.int32,  # of each token's attributes
+    "node_ids": np.int32,
+    "node_values": np.float32,
+    "edge_counts": np.int32,  # none if the edges are shared
+    "edge_ids": np.int32,
+}
+
+
+def most_bytes(tokens: int, lines: int) -> int:
+    """That so many tokens take, under a template of so many lines."""
+    return 4 * tokens * (4 + lines)
+
+
+class StoredDataset:
+    def __init__(self, parts: Iterable[Dataset]) -> None:
+        """Either all parts' node attributes have values, or none's. Windows are left out."""
+        self._shared_edges: Bags | None = None
+        self._choices = np.zeros((0, 0), bool)
+        self._sizes: list[Sizes] = []
+        self._run_sentences: list[Offsets] = []
+        self._file = RunFile.of_parts(PURPOSE, DTYPES, map(self._take_in, parts))
+        self.sizes = in_a_tree(self._sizes, Sizes.plus)
+        self.run_sentences = np.concatenate(self._run_sentences)
+        self.run_bytes = self._file.run_bytes
+        self.stretches = [np.arange(*bounds) for bounds in cut(offsets_of(self.run_bytes), STRETCH_BYTES)]
+
+    def read(self, runs: Offsets) -> Dataset:
+        arrays = self._file.read(runs)
+        nodes = Bags(offsets_of(arrays["node_counts"]), arrays["node_ids"], arrays["node_values"])
+        edges = self._shared_edges or Bags(offsets_of(arrays["edge_counts"]), arrays["edge_ids"], UNIT_VALUES)
+        data = Dataset(offsets_of(arrays["lengths"]), nodes, edges, self._shared_edges is not None)
+        return replace(data, gold=arrays["gold"], choices=self._choices)
+
+    def fold(
+        self, function: Callable[[Dataset], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
+        return in_a_tree((function(self.read(runs)) for runs in self.stretches), merge)
+
+    def _take_in(self, part: Dataset) -> tuple[Offsets, Arrays]:
+        """Note what holds for all of it, and give the lengths of its runs with their content."""
+        if part.shared_edges:
+            self._shared_edges = shared_row(part.edges.ids)
+        if len(part.choices):
+            self._choices = part.choices
+        sentences = np.array([0, *(last for _, last in cut(part.offsets, RUN_TOKENS))])
+        self._sizes.append(part.sizes)
+        self._run_sentences.append(np.diff(sentences))
+
+        tokens = part.offsets[sentences]
+        nowhere = np.zeros_like(sentences)
+        nodes = part.nodes
+        edges = part.edges
+        entries = part.nodes.starts[tokens]
+        columns = {  # where each run starts in the array, and the array
+            "lengths": (sentences, np.diff(part.offsets)),
+            "gold": (tokens, part.gold),
+            "node_counts": (tokens, np.diff(nodes.starts)),
+            "node_ids": (entries, nodes.ids),
+            "node_values": (entries if has_values(nodes) else nowhere, nodes.values),
+            "edge_counts": (nowhere if part.shared_edges else tokens, np.diff(edges.starts)),
+            "edge_ids": (nowhere if part.shared_edges else edges.starts[tokens], edges.ids),
+        }
+        lengths = np.column_stack([np.diff(bounds) for bounds, _ in columns.values()])
+        return lengths, {name: np.asarray(array, DTYPES[name]) for name, (_, array) in columns.items()}

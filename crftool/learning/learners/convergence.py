@@ -1,0 +1,43 @@
+"""When a learner that seeks the optimum is near enough."""
+
+import math
+
+from crftool.base.settings import Settings
+from crftool.features.dataset import Numbered
+from crftool.learning.learners.interface import Stop
+
+LOOSEST, FULL_SIZE = 5e-4, 125_000  # the default tolerance, from this many tokens on
+
+
+class Convergence:
+    """Says when the last sixth of a run has gained less than the tolerance, relative to the objective.
+
+    That gain is a little more than what remains to be gained, whether a run converges fast or slowly.
+    """
+
+    def __init__(self, tolerance: float, shortest_window: int) -> None:
+        self.tolerance, self.shortest_window = tolerance, shortest_window
+        self.values: list[float] = []
+
+    def reached(self, value: float, left: float = math.inf) -> bool:
+        """If the learner can tell how much is `left` to gain, and that is little, one pass confirms it."""
+        self.values.append(value)
+        allowed = self.tolerance * max(value, 1.0)
+        window = 1 if left <= allowed else max(self.shortest_window, len(self.values) // 6)
+        recent = self.values[-window - 1 :]
+        return len(recent) > window and max(recent) - min(recent) <= allowed
+
+    @property
+    def stop(self) -> Stop:
+        return Stop(f"the objective settled to within {self.tolerance:.1g}")
+
+
+def default_tolerance(data: Numbered, settings: Settings) -> float:
+    """CRF++ stops the nearer the optimum the smaller the corpus and the stronger the penalty. So do we.
+
+    Without transitions, passes are cheap and probabilities are often the product, so small runs go further.
+    """
+    size = min(data.sizes.tokens / FULL_SIZE / max(*settings.penalties, 1.0), 1.0)
+    if data.sizes.has_edges:
+        return max(LOOSEST * size, 2e-7)
+    return max(LOOSEST * size**3, 1e-9)

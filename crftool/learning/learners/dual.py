@@ -1,0 +1,209 @@
+"""Proximal dual coordinate ascent.
+
+After Shalev-Shwartz and Zhang (Mathematical Programming, 2016), and for CRFs Le Priol, Piché and
+Lacoste-Julien (UAI 2018). Each sentence, or each piece of a long one, keeps residuals of its own. Under L2,
+
+    weights = anchor - sum(features * kept residuals) / l2
+
+throughout. A step moves one piece's kept residuals towards the model's, by a Newton step on the dual: the
+entropy's curvature against the penalty's. The optimum is where the two agree everywhere, so pieces are
+revisited by how much they disagree.
+
+L1 puts a soft threshold on that sum. Steps are short where the penalty is slack: under L1, or for an
+attribute with large values. There a *proximal term* adds stiffness, by pulling towards the weights of the
+pass before. It vanishes as they come to rest, so the optimum is the same.
+
+Both curvatures are estimates, so the true objective is watched, on other threads during the next pass.
+"""
+
+import math
+from collections.abc import Generator
+from dataclasses import replace
+
+import numpy as np
+
+from crftool.base.arrays import Doubles, Floats, Offsets, zeros
+from crftool.kernels.lattices.chain import Chain, Tables
+from crftool.kernels.learning.dual import State, ascend, measure_overlaps
+from crftool.kernels.learning.online import make_scratch, scratch_bytes
+from crftool.kernels.learning.pieces import Pieces
+from crftool.learning.learners.convergence import Convergence
+from crftool.learning.learners.interface import Job, Pass, Passes, Stop
+from crftool.learning.learners.store import Block, Extent, Keeps, Kept, Per, Store, continuing, random_order
+from crftool.learning.objective.loss import Penalty
+
+FIRST_DAMPING = 0.55  # the factor of the penalty's curvature; under 1, as the entropy's is taken low
+MORE_DAMPING = 1.2  # after each pass that raised the objective
+HEAVY_DAMPING, MAX_DAMPING = 3.0, 5.0
+MAX_IDLE = 8  # passes without progress; L-BFGS halves its error in about as many
+
+
+class Pace:
+    """Damps the steps when they overshoot, and says when L-BFGS would do better."""
+
+    def __init__(self, noise: float) -> None:
+        self.damping = FIRST_DAMPING
+        self._noise = noise
+        self._objectives: list[float] = []
+        self._gaps: list[float] = []
+
+    def record(self, objective: float, gap: float) -> None:
+        if self._objectives and objective > self._objectives[-1] + self._noise:
+            self.damping = min(self.damping * MORE_DAMPING, MAX_DAMPING)
+        self._objectives.append(objective)
+        self._gaps.append(gap)
+
+    @property
+    def idle_passes(self) -> int:
+        """Since the lowest objective."""
+        return len(self._objectives) - 1 - int(np.argmin(self._objectives))
+
+    @property
+    def is_cramped(self) -> bool:
+        """Whether its steps are so short that an objective at rest says little of the optimum."""
+        return self.damping > HEAVY_DAMPING
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether it is idle, or the later half of the run has failed to halve the gap."""
+        gaps = self._gaps
+        window = max(MAX_IDLE, len(gaps) // 2)
+        return self.idle_passes >= MAX_IDLE or (len(gaps) > window and gaps[-1] > gaps[-1 - window] / 2)
+
+
+SHORTEST_WINDOW = 2
+PROXIMAL_WINDOW = 8  # more passes in it under a proximal term, with which the weights creep on
+GAP_LEFT = 0.25  # without one, what remains to be gained is under this share of the gap
+MAX_IDLE_ALONE = 30  # passes without progress, if there is no successor
+EVEN_SHARE = 0.1  # of the visits, spread evenly rather than by gap
+ORDER_BYTES = 80  # that it takes to draw the order of visits, for each piece
+
+
+def keeps(chain: Chain) -> Keeps:
+    """See State and Pieces."""
+    return {
+        "nodes": Kept(Per.TOKEN, chain.stride),
+        "edges": Kept(Per.TOKEN if chain.per_position else Per.PIECE, chain.width),
+        "node_overlaps": Kept(Per.TOKEN),
+        "edge_overlaps": Kept(Per.TOKEN, 1 if chain.per_position else 0),
+        "forward": Kept(Per.PIECE, chain.stride),
+        "backward": Kept(Per.PIECE, chain.stride),
+        "gaps": Kept(Per.PIECE, 1, np.float64),
+    }
+
+
+def bytes_needed(size: int, extent: Extent) -> int:
+    chain, longest = extent.chain, extent.longest_piece + 1  # with its joint
+    return (
+        4 * (2 * size + longest * chain.stride) + ORDER_BYTES * extent.pieces + scratch_bytes(chain, longest)
+    )
+
+
+def learn(job: Job, store: Store) -> Passes:
+    ascent = _Ascent(job, store)
+    proximal_share = _proximal_share(job)
+    convergence = Convergence(job.tolerance, SHORTEST_WINDOW + round(PROXIMAL_WINDOW * proximal_share**2))
+    pace = Pace(job.loss.noise)
+    if not ascent.passes:
+        for _ in ascent.one_pass(pace.damping):
+            pass
+    while True:
+        weights, gap = ascent.settle()
+        with job.workers.meanwhile(ascent.one_pass(pace.damping)) as finish_pass:
+            objective = job.objective(weights)
+            yield Pass(weights, objective, pause=finish_pass)
+            if convergence.reached(objective, math.inf if proximal_share else GAP_LEFT * gap):
+                return replace(convergence.stop, hands_over=pace.is_cramped)
+            pace.record(objective, gap)
+            if job.has_successor and pace.is_slow:
+                return Stop("progress is slow", hands_over=True)
+            if pace.idle_passes >= MAX_IDLE_ALONE:
+                return Stop("the objective no longer falls, and L-BFGS would not fit in memory")
+            finish_pass()
+
+
+def _stiffness(penalty: Penalty) -> float:
+    """More of it steadies the steps, but slows the weights' approach, unless L2 pulls them along."""
+    return penalty.l1 + penalty.l2 + 3 * min(penalty.l1, penalty.l2)
+
+
+def _proximal_share(job: Job) -> float:
+    """Of the stiffness, for the weight that has most."""
+    return 1.0 if job.magnitudes is not None else 1 - job.penalty.l2 / _stiffness(job.penalty)
+
+
+class _Ascent:
+    def __init__(self, job: Job, store: Store) -> None:
+        chain = store.extent.chain
+        longest = store.extent.longest_piece + 1
+        self._job = job
+        self._store = store
+        self._stiffness = _stiffness(job.penalty)
+        self._settled = job.weights
+        self._spare = zeros(len(job.weights))
+        self._scratch = make_scratch(chain, longest)
+        self._marginals = zeros(longest * chain.stride)
+        self._sums = job.journal.keep("sums", zeros(len(job.weights)))
+        self._gap = job.journal.number("gap", np.float64)
+        self.passes = job.journal.number("passes")
+
+    def one_pass(self, damping: float) -> Generator[None, None, None]:
+        """Yields between its calls to the kernel."""
+        anchor, random = self._job.penalty.anchor, self._job.random
+        self._gap.fill(0)
+        for block in self._store.blocks(random):
+            pieces = _pieces_of(block)
+            state = self._state_of(block)
+            for some in block.in_calls(random_order(_visits(state.gaps, random), random), pieces.offsets):
+                ascend(block.problem, block.tempered, pieces, some, damping, anchor, state, self._scratch)
+                yield
+            self._gap += state.gaps.sum()
+        self.passes += 1
+
+    def settle(self) -> tuple[Floats, float]:
+        """The weights that the sums now stand for, intact until the call after next; and the summed gap."""
+        job, before, weights = self._job, self._settled, self._spare
+        job.penalty.proximal_step(self._sums, self._stiffness, job.magnitudes, before, weights, job.sweep)
+        self._settled, self._spare = weights, before
+        return weights, float(self._gap)
+
+    def _state_of(self, block: Block) -> State:
+        problem, tempered, kept = block.problem, block.tempered, block.kept
+        structure, offsets = self._job.network.structure, block.piece_offsets
+        node_overlaps, edge_overlaps = kept["node_overlaps"], kept["edge_overlaps"]
+        if not self.passes:
+            measure_overlaps(
+                problem.nodes, tempered.nodes, offsets, zeros(structure.nodes.count), node_overlaps
+            )
+        if not problem.chain.per_position:  # one row, which all share
+            offsets = np.arange(2)
+            edge_overlaps = zeros(1)
+        if not (self.passes and problem.chain.per_position):
+            measure_overlaps(
+                problem.edges, tempered.edges, offsets, zeros(structure.edges.count), edge_overlaps
+            )
+        l1 = self._job.penalty.l1
+        return State(
+            sums=self._sums,
+            stiffness=self._stiffness,
+            threshold=np.float32(l1 / self._stiffness) if l1 else None,
+            kept=Tables(kept["nodes"], kept["edges"]),
+            node_overlaps=node_overlaps,
+            edge_overlaps=edge_overlaps,
+            gaps=kept["gaps"],
+            marginals=self._marginals,
+        )
+
+
+def _pieces_of(block: Block) -> Pieces:
+    problem, offsets = block.problem, block.piece_offsets
+    continues = continuing(problem.chain, problem.offsets, offsets)
+    return Pieces(offsets, continues, block.kept["forward"], block.kept["backward"])
+
+
+def _visits(gaps: Doubles, random: np.random.Generator) -> Offsets:
+    """How often to visit each piece: close to its share of as many visits as there are pieces."""
+    need = np.sqrt(gaps) + 1e-30
+    shares = (1 - EVEN_SHARE) * need / need.mean() + EVEN_SHARE
+    so_far: Offsets = (np.cumsum(shares) + random.random()).astype(np.int64)
+    return np.diff(so_far, prepend=0)

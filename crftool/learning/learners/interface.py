@@ -1,0 +1,75 @@
+"""What a learner is given, and what it gives back. It knows nothing else of a run.
+
+A learner is a generator that takes a `Job` and, if it steps one sentence at a time, a `Store`.
+"""
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+
+import numpy as np
+
+from crftool.base.arrays import Array, Floats
+from crftool.base.settings import Settings
+from crftool.base.threads import Workers
+from crftool.learning.objective.loss import Loss, Penalty
+from crftool.learning.objective.sweeps import Sweeper
+from crftool.model.types.linear import Linear
+
+
+class Journal:
+    def __init__(self, restore: Callable[[str, Array], None] | None = None) -> None:
+        """`restore` fills an array with what the learner had under that name when it was stopped."""
+        self.arrays: dict[str, Array] = {}
+        self._restore = restore
+
+    def keep(self, name: str, array: Array) -> Array:
+        """Return the array, which is to be changed in place; in a resumed run, with its old content."""
+        if self._restore:
+            self._restore(name, array)
+        self.arrays[name] = array
+        return array
+
+    def number(self, name: str, dtype: type = np.int64) -> Array:
+        """Likewise one number, which starts at 0."""
+        return self.keep(name, np.zeros((), dtype))
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """Minimise loss + penalty."""
+
+    loss: Loss
+    penalty: Penalty
+    network: Linear  # whose weights they are
+    weights: Floats  # to start from; the learner may overwrite them
+    magnitudes: Floats | None  # for each weight, its attribute's; see Dataset.magnitudes
+    tolerance: float  # see progress.Convergence
+    settings: Settings  # for the seed, and the options that only one learner takes
+    workers: Workers
+    random: np.random.Generator
+    journal: Journal
+    has_successor: bool  # another learner can take over, if this one is slow
+
+    @property
+    def sweep(self) -> Sweeper:
+        return Sweeper(len(self.weights), self.workers)
+
+    def objective(self, weights: Floats) -> float:
+        return self.loss.value(weights) + self.penalty.value(weights, self.sweep)
+
+
+@dataclass(frozen=True, eq=False)
+class Pass:
+    weights: Floats  # intact until the next pass is yielded, for an interrupted run saves them
+    objective: float
+    error: float | None = None  # the share of tokens that were wrong as the pass met them
+    pause: Callable[[], None] = lambda: None  # returns once the journal and the store are at rest
+
+
+@dataclass(frozen=True)
+class Stop:
+    reason: str
+    hands_over: bool = False  # the successor is to carry on from the last pass
+
+
+Passes = Generator[Pass, None, Stop]

@@ -1,0 +1,125 @@
+"""Learners that step only where the best path is wrong. Most give the mean of their weights over all visits.
+
+The perceptron (Collins, EMNLP 2002) takes steps of 1.
+MIRA (Crammer and Singer, JMLR 2003) takes the shortest step that puts the gold path ahead by the number of
+wrong tokens, and spends at most C = 1 / l2 on one sentence in the whole run.
+The passive-aggressive learner (Crammer and others, JMLR 2006) asks for the root of that margin, or for 1.
+Its type 0 takes the whole step, type 1 bounds it by C, and type 2 adds 1 / 2C to the step's divisor.
+AROW (Crammer, Kulesza and Dredze, NIPS 2009) keeps a variance for each weight, which scales the weight's
+steps and falls with each. It does not average. These two follow CRFsuite's choice of margins.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from crftool.base.arrays import Floats, zeros
+from crftool.base.errors import OptionError
+from crftool.base.settings import Settings
+from crftool.kernels.lattices.chain import Chain, make_tables
+from crftool.kernels.learning import mistakes
+from crftool.kernels.learning.mistakes import Direction, Ledger, Rule, Scratch, correct
+from crftool.kernels.learning.online import Problem, scratch_bytes
+from crftool.learning.learners.interface import Job, Pass, Passes, Stop
+from crftool.learning.learners.store import Extent, Keeps, Kept, Per, Store, random_order
+
+QUIET_PASSES = 2  # in a row without a worthwhile step, after which it stops
+
+
+def perceptron(_: Settings) -> Rule:
+    return Rule(mistakes.PERCEPTRON, mistakes.ERRORS, is_averaged=True, aggressiveness=1.0)
+
+
+def mira(settings: Settings) -> Rule:
+    return Rule(mistakes.MIRA, mistakes.ERRORS, settings.shrinking is None, _inverse(settings.penalties[1]))
+
+
+def passive_aggressive(settings: Settings) -> Rule:
+    steps = mistakes.PA_WHOLE, mistakes.PA_BOUNDED, mistakes.PA_SHORTENED
+    return Rule(
+        step=steps[1 if settings.pa_type is None else settings.pa_type],
+        margin=mistakes.ONE if settings.error_sensitive is False else mistakes.ROOT_OF_ERRORS,
+        is_averaged=settings.averaging is not False,
+        aggressiveness=_inverse(settings.penalties[1]),
+    )
+
+
+def arow(settings: Settings) -> Rule:
+    if 0 in (settings.variance, settings.gamma):
+        raise OptionError("--variance and --gamma must be above 0")
+    gamma = 1.0 if settings.gamma is None else settings.gamma
+    return Rule(mistakes.AROW, mistakes.ERRORS, is_averaged=False, aggressiveness=1 / gamma)
+
+
+def _inverse(l2: float) -> float:
+    return 1 / max(l2, 1e-12)
+
+
+def keeps(chain: Chain) -> Keeps:
+    """See Ledger."""
+    return {"allowances": Kept(Per.SENTENCE, 1, np.float64), "streaks": Kept(Per.SENTENCE, 1, np.int64)}
+
+
+def bytes_needed(size: int, extent: Extent) -> int:
+    return 4 * 5 * size + scratch_bytes(extent.chain, extent.longest)
+
+
+def learn(rule_of: Callable[[Settings], Rule], job: Job, store: Store) -> Passes:
+    journal, settings = job.journal, job.settings
+    shrinking = settings.shrinking  # as in CRF++: in file order, not averaged, skipping easy sentences
+    rule = rule_of(settings)
+    weights = journal.keep("weights", job.weights)
+    lag = journal.keep("lag", zeros(len(weights) if rule.is_averaged else 0))
+    first_variance = 1.0 if settings.variance is None else settings.variance
+    variances = np.full(len(weights) if rule.step == mistakes.AROW else 0, first_variance, np.float32)
+    journal.keep("variances", variances)
+    visits, quiet_passes = journal.number("visits"), journal.number("quiet_passes")
+    sums = zeros(len(weights))
+    # As in CRFsuite, a mean goes on moving after the last mistake, until the loss is under the tolerance.
+    outlasts_mistakes = rule.is_averaged and settings.tolerance is not None
+    while outlasts_mistakes or quiet_passes < QUIET_PASSES:
+        totals = np.zeros(3)
+        is_first = visits == 0
+        for block in store.blocks(job.random):
+            ledger = Ledger(lag, variances, block.kept["allowances"], block.kept["streaks"])
+            scratch = _scratch_for(block.problem, sums)
+            if is_first:
+                ledger.allowances[:] = rule.aggressiveness
+            if quiet_passes:
+                ledger.streaks[:] = 0
+            if shrinking is None:
+                order = random_order(np.ones(block.sentences, int), job.random)
+            else:
+                order = np.flatnonzero(ledger.streaks < shrinking)
+            for some in block.in_calls(order, block.problem.offsets):
+                totals += correct(block.problem, some, int(visits), weights, rule, ledger, scratch)
+                visits += len(some)
+        wrong, loss, worthwhile = totals.tolist()
+        quiet_passes.fill(0 if worthwhile else quiet_passes + 1)
+
+        result = weights - lag * np.float32(1 / visits) if rule.is_averaged else weights.copy()
+        yield Pass(result, loss, wrong / store.extent.tokens)
+        if settings.tolerance is not None and loss < settings.tolerance * store.extent.sentences:
+            return Stop(f"the mean loss fell below {settings.tolerance:g}")
+    return Stop("no mistake is left that a step can mend")
+
+
+def _scratch_for(problem: Problem, sums: Floats) -> Scratch:
+    chain = problem.chain
+    offsets = problem.offsets
+    longest = int(np.diff(problem.offsets).max())
+    edges = (
+        np.diff(problem.edges.starts[offsets]).max()
+        if chain.per_position
+        else len(problem.edges.ids) * longest
+    )
+    # Each time that an attribute occurs, it raises one weight and lowers one.
+    most = min(2 * (np.diff(problem.nodes.starts[offsets]).max() + edges), len(sums))
+    return Scratch(
+        scores=make_tables(chain, longest),
+        change=make_tables(chain, longest),
+        best=np.empty(longest * chain.stride),
+        path=np.empty(longest, np.int32),
+        extent=np.zeros(2, np.int64),
+        direction=Direction(np.empty(most, np.int64), np.empty(most, np.float32), sums),
+    )

@@ -1,0 +1,126 @@
+"""Averaged stochastic gradient descent, which picks its own learning rate (after Bottou, 2012).
+
+A step touches only its sentence's weights. The penalty and the average touch all of them, so they are
+applied several times a pass rather than at every step.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from crftool.base.arrays import Floats, Offsets, copy_of, zeros
+from crftool.kernels.learning import penalties
+from crftool.kernels.learning.online import Scratch, make_scratch, scratch_bytes
+from crftool.kernels.learning.sgd import descend
+from crftool.learning.learners.interface import Job, Pass, Passes
+from crftool.learning.learners.store import Block, Extent, Store, random_order
+from crftool.model.types.gated import Gated
+
+ROUNDS = 8  # of steps in a pass, each followed by the penalty
+TRIAL_TOKENS = 15_000
+TRIALS = 12
+# The mean gives its n-th sample the share (FORGETTING + 1) / (n + FORGETTING), so early ones fade.
+FORGETTING = 3
+# The rate falls as 1 / (1 + slowing * passes). L2 sets that pace; without averaging it must be brisker.
+LEAST_SLOWING, LEAST_SLOWING_UNDER_L1 = 0.05, 0.5
+
+
+def bytes_needed(size: int, extent: Extent) -> int:
+    gate_values = extent.entries
+    return 4 * (4 * size + gate_values) + scratch_bytes(extent.chain, extent.longest)
+
+
+class _Stepper:
+    def __init__(self, job: Job, block: Block, scratch: Scratch) -> None:
+        self._block, self._scratch = block, scratch
+        self._problem, self._tempered = block.problem, block.tempered
+        self._gates = None
+        if isinstance(job.network, Gated):  # its gates are written into the attributes' values
+            self._gates = job.network.gates
+            nodes, edges = block.problem.nodes, block.problem.edges
+            self._problem = self._tempered = block.problem._replace(
+                nodes=nodes._replace(values=zeros(len(nodes.ids))),
+                edges=edges._replace(values=zeros(len(edges.ids))),
+            )
+
+    def step(self, order: Offsets, rate: float, weights: Floats) -> int:
+        """Step on each of those sentences. Returns the tokens that were wrong before their step."""
+        return sum(
+            descend(self._problem, self._tempered, some, rate, weights, self._gates, self._scratch)
+            for some in self._block.in_calls(order, self._problem.offsets)
+        )
+
+
+def learn(job: Job, store: Store) -> Passes:
+    penalty, sweep, journal = job.penalty, job.sweep, job.journal
+    scratch = make_scratch(store.extent.chain, store.extent.longest)
+    weights = journal.keep("weights", job.weights)
+    mean = journal.keep("mean", zeros(len(job.weights)))
+    owed = journal.number("owed", np.float64)  # of L1
+    paid = journal.keep("paid", zeros(len(weights)))
+    turns, passes = journal.number("turns"), journal.number("passes", np.float64)
+    first_rate = journal.number("rate", np.float64)
+    if not turns:
+        first_rate.fill(_pick_rate(job, store.sample(job.random), scratch))
+    slowing = max(first_rate * penalty.l2, LEAST_SLOWING_UNDER_L1 if penalty.l1 else LEAST_SLOWING)
+    while True:
+        wrong = 0
+        for stepper, order, portion in _rounds(job, store, scratch):
+            rate = float(first_rate / (1 + slowing * passes))
+            turns += 1
+            passes += portion
+            wrong += stepper.step(order, rate, weights)
+            share = (FORGETTING + 1) / (int(turns) + FORGETTING)
+            if penalty.l1:
+                owed += rate * penalty.l1 * portion
+                sweep(penalties.pay_l1, weights, penalty.anchor, job.magnitudes, float(owed), paid)
+                share = 1.0  # averaging would fill in the zeros that L1 is for
+            pull = rate * penalty.l2 * portion
+            sweep(penalties.decay, weights, penalty.anchor, job.magnitudes, pull, share, mean)
+        yield Pass(copy_of(mean), job.objective(mean), wrong / max(store.extent.labelled, 1))
+
+
+def _rounds(job: Job, store: Store, scratch: Scratch) -> Iterator[tuple[_Stepper, Offsets, float]]:
+    """Those of one pass: the sentences of each, and its portion of the pass."""
+    for block in store.blocks(job.random):
+        stepper = _Stepper(job, block, scratch)
+        portion = block.sentences / store.extent.sentences
+        rounds = min(math.ceil(ROUNDS * portion), block.sentences)
+        for order in np.array_split(random_order(np.ones(block.sentences, int), job.random), rounds):
+            yield stepper, order, portion / rounds
+
+
+def _pick_rate(job: Job, block: Block, scratch: Scratch) -> float:
+    """Halve or double the rate for as long as that helps steps on one sample to predict another."""
+    sample_size = max(2, TRIAL_TOKENS * block.sentences // block.tokens)
+    sample = job.random.permutation(block.sentences)[:sample_size]
+    held = sample[: max(len(sample) // 4, 1)]
+    stepped = sample[len(held) :] if len(sample) > 1 else sample
+    stepper = _Stepper(job, block, scratch)
+    judge = block.loss_on(held, job.workers)
+    trial = zeros(len(job.weights))
+
+    def loss_after(rate: float) -> float:
+        trial[:] = job.weights
+        stepper.step(stepped, rate, trial)
+        return float(np.nan_to_num(judge.value(trial), nan=np.inf))
+
+    rate = guess = _guess_rate(block)
+    best = loss_after(rate)
+    for factor in (0.5, 2.0):
+        for _ in range(TRIALS):
+            loss = loss_after(rate * factor)
+            if not loss < best:
+                break
+            best = loss
+            rate = rate * factor
+        if rate != guess:
+            break
+    return min(rate, 1 / max(job.penalty.l2, 1e-9))
+
+
+def _guess_rate(block: Block) -> float:
+    """A step moves a score by about the rate times the squared norm of a token's attributes."""
+    nodes, edges = block.problem.nodes, block.problem.edges
+    return 2 / max(len(nodes.ids) / block.tokens + len(edges.ids) / block.tokens, 1)

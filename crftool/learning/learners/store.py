@@ -1,0 +1,227 @@
+"""Where the sentences are, for the learners that visit them one at a time.
+
+A store lends them a block at a time, along with what the learner keeps for each from pass to pass.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import IO, NamedTuple, Protocol
+
+import numpy as np
+
+from crftool.base.arrays import Array, Flags, Floats, Offsets, cut, offsets_of, ranges, zeros
+from crftool.base.lazy import cached_property
+from crftool.base.threads import Workers
+from crftool.features.dataset import Dataset
+from crftool.kernels.lattices.chain import Chain
+from crftool.kernels.learning.online import Problem
+from crftool.learning.objective.likelihood import Likelihood
+from crftool.learning.objective.loss import Loss
+from crftool.learning.objective.shards import floats_per_token
+from crftool.model.types.linear import Linear
+
+# The longer a piece, the shorter its steps. But in a chain each piece costs a matrix and two messages.
+LONGEST_LINKED, LONGEST_UNLINKED = 32, 8
+
+
+def piece_offsets(chain: Chain, data: Dataset) -> Offsets:
+    """[K + 1] the sentences' offsets, and cuts that share out a long sentence about evenly."""
+    starts = data.offsets[:-1]
+    lengths = np.diff(data.offsets)
+    parts = -(-lengths // (LONGEST_LINKED if chain.has_edges else LONGEST_UNLINKED))
+    sentence = np.repeat(np.arange(len(parts)), parts - 1)
+    cuts = starts[sentence] + ranges(np.ones_like(parts), parts - 1) * lengths[sentence] // parts[sentence]
+    if chain.has_edges and data.gold.min() < 0:
+        # Gold paths send no messages, so they must all agree at a joint: it moves to the next known state.
+        after_known = np.append(np.flatnonzero(data.gold >= 0) + 1, data.offsets[-1])
+        cuts = np.minimum(after_known[np.searchsorted(after_known, cuts)], data.offsets[sentence + 1])
+    offsets = np.sort(np.concatenate([data.offsets, cuts]))
+    return offsets[np.diff(offsets, prepend=-1) > 0]
+
+
+def continuing(chain: Chain, sentences: Offsets, pieces: Offsets) -> Flags:
+    """[K + 1] whether each piece is joined to the one before."""
+    continues = np.full(len(pieces), chain.has_edges)
+    continues[np.searchsorted(pieces, sentences)] = False
+    return continues
+
+
+CALL_FLOATS = 1 << 20  # the work of one call to a kernel, which Ctrl-C must wait for
+READ_BYTES = 1 << 22
+
+
+class Per(Enum):
+    TOKEN = auto()
+    PIECE = auto()  # see pieces.py
+    SENTENCE = auto()
+
+
+class Kept(NamedTuple):
+    """An array that a learner keeps, with a row for each token, piece or sentence. It starts as zeros."""
+
+    per: Per
+    width: int = 1
+    dtype: type = np.float32
+
+    @property
+    def row_bytes(self) -> int:
+        return self.width * np.dtype(self.dtype).itemsize
+
+
+Keeps = Mapping[str, Kept]
+
+
+@dataclass(frozen=True)
+class Extent:
+    """The sizes of some sentences, from which a learner's needs follow."""
+
+    chain: Chain
+    sentences: int
+    pieces: int
+    tokens: int
+    labelled: int  # tokens whose state is known
+    entries: int  # attributes, of all tokens
+    longest: int  # sentence, in tokens
+    longest_piece: int
+
+    @classmethod
+    def of(cls, chain: Chain, data: Dataset) -> "Extent":
+        pieces = np.diff(piece_offsets(chain, data))
+        return cls(
+            chain=chain,
+            sentences=len(data),
+            pieces=len(pieces),
+            tokens=data.tokens,
+            labelled=int(np.count_nonzero(data.gold >= 0)),
+            entries=len(data.nodes.ids) + len(data.edges.ids),
+            longest=data.longest,
+            longest_piece=int(pieces.max()),
+        )
+
+    def plus(self, other: "Extent") -> "Extent":
+        return Extent(
+            chain=self.chain,
+            sentences=self.sentences + other.sentences,
+            pieces=self.pieces + other.pieces,
+            tokens=self.tokens + other.tokens,
+            labelled=self.labelled + other.labelled,
+            entries=self.entries + other.entries,
+            longest=max(self.longest, other.longest),
+            longest_piece=max(self.longest_piece, other.longest_piece),
+        )
+
+    def share(self, share: float) -> "Extent":
+        """Of a random sample that happens to hold the longest."""
+        counts = self.sentences, self.pieces, self.tokens, self.labelled, self.entries
+        sentences, pieces, tokens, labelled, entries = (math.ceil(share * count) for count in counts)
+        return Extent(
+            self.chain, sentences, pieces, tokens, labelled, entries, self.longest, self.longest_piece
+        )
+
+    def count(self, per: Per) -> int:
+        return {Per.TOKEN: self.tokens, Per.PIECE: self.pieces, Per.SENTENCE: self.sentences}[per]
+
+    def bytes_of(self, keeps: Keeps) -> int:
+        return sum(self.count(kept.per) * kept.row_bytes for kept in keeps.values())
+
+
+class Block:
+    """Sentences in memory, numbered from 0."""
+
+    def __init__(
+        self, network: Linear, data: Dataset, magnitudes: Floats | None, kept: Mapping[str, Array]
+    ) -> None:
+        structure = network.structure
+        self.kept = kept  # the learner's rows for these sentences
+        self.sentences = len(data)
+        self.tokens = data.tokens
+        self.problem = Problem(
+            chain=structure.chain,
+            offsets=data.offsets,
+            gold=data.gold,
+            choices=data.choices.ravel(),
+            nodes=data.nodes,
+            edges=data.edges,
+            node_placement=structure.nodes.placement,
+            edge_placement=structure.edges.placement,
+            node_size=structure.nodes.size,
+        )
+        self.tempered = self.problem  # with each value divided by its attribute's magnitude
+        if magnitudes is not None:
+            nodes = data.nodes._replace(values=data.nodes.values / magnitudes[data.nodes.ids])
+            self.tempered = self.problem._replace(nodes=nodes)
+        self._network, self._data = network, data
+
+    @cached_property
+    def piece_offsets(self) -> Offsets:
+        return piece_offsets(self.problem.chain, self._data)
+
+    def in_calls(self, visits: Offsets, offsets: Offsets) -> Iterator[Offsets]:
+        """Group the visits into short calls. Visit k is to the tokens [offsets[k], offsets[k + 1])."""
+        tokens = offsets_of(offsets[visits + 1] - offsets[visits])
+        for first, last in cut(tokens, CALL_FLOATS // floats_per_token(self._network.structure)):
+            yield visits[first:last]
+
+    def loss_on(self, sentences: Array, workers: Workers) -> Loss:
+        """The loss of a small sample."""
+        return Likelihood(self._network, self._data.subset(sentences), workers)
+
+
+class Store(Protocol):
+    extent: Extent
+    keeps: Keeps
+
+    def blocks(self, random: np.random.Generator) -> Iterator[Block]:
+        """One pass, with each sentence in one block. Changes to a block's `kept` last if the pass ends."""
+
+    def sample(self, random: np.random.Generator) -> Block:
+        """A block that stands for the corpus. Its `kept` is not to be used."""
+
+    def save(self, name: str, file: IO[bytes]) -> None:
+        """Between passes, write all of one kept array, in the corpus's order."""
+
+    def restore(self, name: str, file: IO[bytes]) -> None:
+        """From what any store of this corpus saved."""
+
+
+class MemoryStore:
+    """The whole corpus is one block."""
+
+    def __init__(self, network: Linear, data: Dataset, magnitudes: Floats | None, keeps: Keeps) -> None:
+        self.extent = Extent.of(network.structure.chain, data)
+        self.keeps = keeps
+        kept = {name: _blank(each, self.extent.count(each.per)) for name, each in keeps.items()}
+        self._block = Block(network, data, magnitudes, kept)
+
+    def blocks(self, random: np.random.Generator) -> Iterator[Block]:
+        yield self._block
+
+    def sample(self, random: np.random.Generator) -> Block:
+        return self._block
+
+    def save(self, name: str, file: IO[bytes]) -> None:
+        file.write(self._block.kept[name].data)
+
+    def restore(self, name: str, file: IO[bytes]) -> None:
+        read_into(self._block.kept[name], file)
+
+
+def _blank(kept: Kept, rows: int) -> Array:
+    return zeros(rows * kept.row_bytes // 4).view(kept.dtype)
+
+
+def read_into(array: Array, file: IO[bytes]) -> None:
+    """A little at a time, for a file may make a copy of what it gives."""
+    content = array.reshape(-1).view(np.uint8).data
+    for start in range(0, len(content), READ_BYTES):
+        target = content[start : start + READ_BYTES]
+        target[:] = file.read(len(target))
+
+
+def random_order(counts: Array, random: np.random.Generator) -> Offsets:
+    """Of counts[k] visits to each k. Those are evenly spaced, for one teaches little just after another."""
+    visits = np.repeat(np.arange(len(counts)), counts)
+    turns = ranges(np.zeros(len(counts), np.int64), counts) + random.random(len(counts))[visits]
+    return visits[np.argsort(turns / counts[visits])]

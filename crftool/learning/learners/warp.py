@@ -1,0 +1,52 @@
+"""Stochastic descent on the WARP loss, which ranks a token's gold label above the others.
+
+A token whose label is unknown is left out.
+"""
+
+import math
+
+import numpy as np
+
+from crftool.base.arrays import zeros
+from crftool.kernels.learning.warp import Space, rank_steps
+from crftool.learning.learners.interface import Job, Pass, Passes, Stop
+from crftool.learning.learners.store import Extent, Store, random_order
+
+RATE = 0.1  # for a token with one attribute
+RADIUS = 2.0  # the bound on an embedding's norm
+CALL_FLOATS = 1 << 28  # that one call may multiply, which Ctrl-C must wait for
+
+
+def bytes_needed(size: int, extent: Extent) -> int:
+    return 4 * 4 * size + 64 * extent.tokens
+
+
+def learn(job: Job, store: Store) -> Passes:
+    extent = store.extent
+    random = job.random
+    weights = job.journal.keep("weights", job.weights)
+    labels, dimensions = extent.chain.labels, job.network.structure.nodes.placement.width
+    space = Space(
+        attributes=weights,
+        labels=job.network.layers(weights)["labels"].ravel(),
+        radius=RADIUS,
+        rank_weights=np.append(0.0, np.cumsum(1 / np.arange(1, labels))),
+        token=zeros(dimensions),
+        apart=zeros(dimensions),
+    )
+    first_rate = RATE / max(extent.entries / extent.tokens, 1)
+    mean = job.journal.keep("mean", zeros(len(weights)))
+    passes = job.journal.number("passes")
+    while True:
+        rate = first_rate / (1 + int(passes) / 2)
+        loss = 0.0
+        for block in store.blocks(random):
+            visits = (block.problem.gold >= 0).astype(int)
+            calls = math.ceil(block.tokens * labels * dimensions / CALL_FLOATS)
+            for order in np.array_split(random_order(visits, random), calls):
+                loss += rank_steps(block.problem, order, rate, int(random.integers(1 << 62)), space)
+        mean += (weights - mean) * np.float32(3 / (passes + 3))  # later passes count for more
+        passes += 1
+        yield Pass(mean.copy(), loss)
+        if loss == 0:
+            return Stop("every gold label leads by the margin")

@@ -1,0 +1,65 @@
+"""Laying out a task's weights."""
+
+import numpy as np
+
+from crftool.base.arrays import Offsets
+from crftool.base.settings import Settings
+from crftool.base.threads import Workers
+from crftool.features.template import EDGE, NODE, Line
+from crftool.learning.data.task import AnyTask, Task, in_memory
+from crftool.learning.learners.catalogue import LEARNERS
+from crftool.learning.objective.likelihood import Likelihood
+from crftool.learning.pairing import candidate_learners
+from crftool.learning.sites import InMemory
+from crftool.model.blueprint import Blueprint
+from crftool.model.model import Model
+from crftool.model.table import Entries
+from crftool.model.types.catalogue import TYPES
+from crftool.model.types.linear import Linear
+
+
+def make_network(
+    task: AnyTask, settings: Settings, initial_entries: tuple[Entries, Entries] | None = None
+) -> Linear:
+    kind = TYPES[settings.type]
+    labels = len(task.labels)
+    if settings.sparsity.min_total:
+        in_memory(task, "a cut-off on the totals of values")
+    blueprint = Blueprint(
+        labels=labels,
+        node_attributes=len(task.features.nodes),
+        edge_attributes=len(task.features.edges),
+        node_width=kind.node_width(labels, settings),
+        sparsity=settings.sparsity,
+        per_position=not task.features.shared_edges,
+        exact=settings.lattice == "logsumexp",
+        may_tile=not any(LEARNERS[name].needs_best_paths for name in candidate_learners(settings)),
+        initial_nodes=initial_entries[0] if initial_entries else None,
+        initial_edges=initial_entries[1] if initial_entries else None,
+    )
+    return kind(blueprint.build(task.data), task.features.template, task.origins)
+
+
+def make_likelihood(task: Task, settings: Settings) -> Likelihood:
+    return InMemory(make_network(task, settings), task.data, Workers(settings.thread_count)).loss
+
+
+def costs_by_line(task: AnyTask, network: Linear) -> list[tuple[Line, int, int]]:
+    """Each template line, with the attributes that it was the first to give, and their weights."""
+    costs = []
+    for kind, block in ((NODE, network.structure.nodes), (EDGE, network.structure.edges)):
+        lines = task.features.template.of_kind(kind)
+        owners = task.origins[kind] + 1
+        attributes = np.bincount(owners, minlength=len(lines) + 1)[1:]
+        weights = np.bincount(owners, block.weight_counts(), len(lines) + 1)[1:]
+        costs += [(line, int(a), int(w)) for line, a, w in zip(lines, attributes, weights, strict=True)]
+    return sorted(costs, key=lambda cost: cost[0].number)
+
+
+def renumbered(initial: Model, task: AnyTask) -> tuple[Entries, Entries]:
+    """The initial model's weights under the task's labels. Attributes keep their numbers."""
+    old = initial.labels
+    new: Offsets = np.array(task.labels.numbers_of(old.pairs))
+    nodes, edges = initial.nodes.entries(), initial.edges.entries()
+    pairs = new[edges.cells // len(old)] * len(task.labels) + new[edges.cells % len(old)]
+    return nodes._replace(cells=new[nodes.cells]), edges._replace(cells=pairs)

@@ -1,0 +1,58 @@
+"""All that a learner may ask of a loss, wherever its corpus is."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from crftool.base.arrays import Floats
+from crftool.kernels.learning import penalties
+from crftool.learning.objective.sweeps import Sweeper
+
+NOISE_PER_TOKEN = 1e-7  # float32's
+
+
+class Loss(Protocol):
+    """A smooth function of the weights that is never negative."""
+
+    noise: float  # changes of its value that are smaller than this are lost in rounding
+
+    def value(self, weights: Floats) -> float: ...
+
+    def add_gradient(self, weights: Floats, gradient: Floats) -> float:
+        """Add the gradient at `weights` to `gradient`, and return the value there."""
+
+
+@dataclass(frozen=True, eq=False)
+class Penalty:
+    """l1 * |w - anchor| + l2 * |w - anchor|^2 / 2"""
+
+    l1: float
+    l2: float
+    anchor: Floats | None = None  # None for zero
+
+    def value(self, weights: Floats, sweep: Sweeper) -> float:
+        return sum(sweep(penalties.measure, weights, self.anchor, self.l1, self.l2))
+
+    def proximal_step(
+        self,
+        sums: Floats,
+        stiffness: float,
+        magnitudes: Floats | None,
+        before: Floats,
+        weights: Floats,
+        sweep: Sweeper,
+    ) -> None:
+        """Fill `weights` with the minimum of a linear function, the penalty and a proximal term.
+
+        That term pulls towards `before`, and brings each weight's L2 coefficient up to stiffness * magnitude.
+        `sums` holds the downhill slope of the function and the term at the anchor, over the stiffness.
+        Afterwards it holds that for a term which pulls towards `weights`.
+        """
+        threshold, l2_share = self.l1 / stiffness, self.l2 / stiffness
+        sweep(penalties.proximal_step, sums, self.anchor, magnitudes, threshold, l2_share, before, weights)
+
+    def offset_of(self, weights: Floats) -> Floats:
+        """How far the weights are from the anchor."""
+        return weights if self.anchor is None else weights - self.anchor
+
+    def weights_at(self, offset: Floats) -> Floats:
+        return offset if self.anchor is None else offset + self.anchor

@@ -1,0 +1,34 @@
+"""Arithmetic on whole vectors of weights, in parts that are the same for any number of threads."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from crftool.base.threads import Workers
+
+PART_FLOATS = 1 << 18
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Sweeper:
+    size: int
+    workers: Workers
+
+    def __call__(self, kernel: Callable[..., Result], *arguments: Any) -> list[Result]:
+        """Call the kernel on each part. Every array among the arguments is cut to that part."""
+
+        def on_part(begin: int, end: int) -> Result:
+            return kernel(*(x[begin:end] if isinstance(x, np.ndarray) else x for x in arguments))
+
+        return self.by_bounds(on_part)
+
+    def by_bounds(self, function: Callable[..., Result], *arguments: Any) -> list[Result]:
+        """Call function(begin, end, *arguments) for each part."""
+        return self.workers.map(
+            lambda begin: function(begin, min(begin + PART_FLOATS, self.size), *arguments),
+            range(0, self.size, PART_FLOATS),
+        )

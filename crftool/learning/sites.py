@@ -1,0 +1,125 @@
+"""Where a run has its numbered corpus, and what each learner then costs."""
+
+from functools import partial
+from typing import Protocol
+
+from crftool.base import scratch
+from crftool.base.arrays import Floats
+from crftool.base.lazy import cached_property
+from crftool.base.threads import Workers
+from crftool.features.dataset import Dataset, Numbered
+from crftool.learning.large import on_disk
+from crftool.learning.large.cluster_corpus import ClusterDataset, ClusterLikelihood
+from crftool.learning.large.on_disk import DiskCorpus, DiskLikelihood, DiskStore
+from crftool.learning.large.stored import StoredDataset
+from crftool.learning.learners.catalogue import Learner
+from crftool.learning.learners.store import Extent, MemoryStore, Store
+from crftool.learning.objective.likelihood import Likelihood
+from crftool.learning.objective.loss import Loss
+from crftool.model.types.linear import Linear
+
+TRAVELLING_VECTORS = 4  # the weights and the gradient, each as a message and as its bytes
+
+
+class Site(Protocol):
+    extent: Extent
+    magnitudes: Floats | None  # of the node attributes
+
+    @property
+    def loss(self) -> Loss: ...
+
+    def bytes_needed(self, learner: Learner) -> int:
+        """The bytes that it takes here, with its loss and its store."""
+
+    def check_space(self, learner: Learner) -> None:
+        """For its temporary files."""
+
+    def store(self, learner: Learner) -> Store: ...
+
+
+class InMemory:
+    def __init__(self, network: Linear, data: Dataset, workers: Workers) -> None:
+        structure = network.structure
+        self.data = data.without_zeros().arranged_for(structure.nodes.placement, structure.edges.placement)
+        self.loss = Likelihood(network, self.data, workers)
+        self.extent = Extent.of(structure.chain, self.data)
+        self.magnitudes = self.data.magnitudes(structure.nodes.count)
+        self._network, self._workers = network, workers
+
+    def bytes_needed(self, learner: Learner) -> int:
+        kept = self.extent.bytes_of(learner.keeps(self.extent.chain))
+        return (
+            learner.bytes_needed(self._network.size, self.extent)
+            + kept
+            + self.loss.bytes_needed(learner.needs_gradient)
+        )
+
+    def check_space(self, learner: Learner) -> None:
+        pass
+
+    def store(self, learner: Learner) -> Store:
+        return MemoryStore(self._network, self.data, self.magnitudes, learner.keeps(self.extent.chain))
+
+    def on_disk_if_smaller(self, learner: Learner, room: float) -> list[Site]:
+        """A copy on disk, unless the learner could not fit in the room even so, or the disk is too full."""
+        least = learner.bytes_needed(self._network.size, self.extent.share(0)) + on_disk.BLOCK_BYTES
+        if least > room or 8 * (self.extent.entries + 2 * self.extent.tokens) > scratch.free_space():
+            return []
+        return [OnDisk(self._network, StoredDataset([self.data]), self._workers, self.magnitudes)]
+
+
+class OnDisk:
+    def __init__(
+        self, network: Linear, data: StoredDataset, workers: Workers, magnitudes: Floats | None = None
+    ) -> None:
+        self._corpus = DiskCorpus(network, data)
+        self.loss = DiskLikelihood(self._corpus, workers)
+        self.extent = self._corpus.extent
+        self.magnitudes = magnitudes
+
+    def bytes_needed(self, learner: Learner) -> int:
+        corpus = self._corpus
+        keeps = learner.keeps(self.extent.chain)
+        own = learner.bytes_needed(corpus.network.size, corpus.block_extent(keeps))
+        blocks = 0 if learner.needs_gradient else DiskStore.bytes_needed(corpus, keeps)
+        return own + blocks + self.loss.bytes_needed(learner.needs_gradient)
+
+    def check_space(self, learner: Learner) -> None:
+        scratch.check_space(self.extent.bytes_of(learner.keeps(self.extent.chain)), on_disk.PURPOSE)
+
+    def store(self, learner: Learner) -> Store:
+        return DiskStore(self._corpus, self.magnitudes, learner.keeps(self.extent.chain))
+
+
+class OnCluster:
+    """Only a gradient can be had there, and only this process's memory is counted."""
+
+    magnitudes: Floats | None = None
+
+    def __init__(self, network: Linear, data: ClusterDataset) -> None:
+        self.extent = data.fold(partial(Extent.of, network.structure.chain), Extent.plus)
+        self._network, self._data = network, data
+
+    @cached_property
+    def loss(self) -> Loss:
+        return ClusterLikelihood(self._network, self._data)
+
+    def bytes_needed(self, learner: Learner) -> int:
+        size = self._network.size
+        return learner.bytes_needed(size, self.extent) + 4 * size * TRAVELLING_VECTORS
+
+    def check_space(self, learner: Learner) -> None:
+        pass
+
+    def store(self, learner: Learner) -> Store:
+        raise AssertionError("pairing.for_cluster allows no learner that needs one")
+
+
+def site_of(data: Numbered, network: Linear, workers: Workers) -> Site:
+    """Where the data already is."""
+    if isinstance(data, StoredDataset):
+        return OnDisk(network, data, workers)
+    if isinstance(data, ClusterDataset):
+        return OnCluster(network, data)
+    assert isinstance(data, Dataset)
+    return InMemory(network, data, workers)

@@ -1,0 +1,149 @@
+"""Choosing the penalties, by cross-validation or on held-out data, with the features expanded once."""
+
+import itertools
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from crftool.base.arrays import Ids
+from crftool.base.errors import OptionError
+from crftool.base.settings import Settings
+from crftool.corpus.notes import announce
+from crftool.corpus.text.column import Column
+from crftool.features.dataset import Dataset
+from crftool.kernels.lattices.gold import UNKNOWN
+from crftool.learning.data.held_out import HeldOut
+from crftool.learning.data.loading import Inputs, load_task
+from crftool.learning.data.task import Task
+from crftool.learning.large.cluster import Cluster, connected
+from crftool.learning.learners.catalogue import LEARNERS
+from crftool.learning.pairing import candidate_learners, check_request
+from crftool.learning.run import Training
+from crftool.learning.starting import training_for
+from crftool.tagging.evaluation.scores import merit
+
+DEFAULT_L2 = (10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01)
+
+
+class Trial(NamedTuple):
+    """A pair of penalties, and its scores on held-out data or its means over the folds."""
+
+    l1: float
+    l2: float
+    f1: float | None  # None if the labels class tokens, and none is outside
+    accuracy: float
+    deviation: float = 0.0  # over folds: of F1, or else of the accuracy
+
+
+class Search:
+    """Iterate over it to make each trial, and then ask for the results. `cluster` is as for `connected`."""
+
+    def __init__(self, inputs: Inputs, candidates: Sequence[Settings], folds: int, cluster: Any) -> None:
+        self._candidates = candidates
+        self._folds = folds
+        self._cluster = cluster
+        self._trials: list[Trial] = []
+        self.task, self._held_out = load_task(inputs, candidates[0])
+        self.trial_count = len(candidates) if self._held_out else len(candidates) * folds
+        announce(self.task.notes)
+
+    def __iter__(self) -> Generator[Trial, None, None]:
+        with connected(self._cluster, self._candidates[0].thread_count) as workers:
+            for trial in try_all(self.task, self._held_out, self._candidates, self._folds, workers):
+                self._trials.append(trial)
+                yield trial
+
+    def summary(self) -> list[Trial]:
+        """For each pair of penalties, the mean over folds."""
+        return [_mean(each.penalties, self._trials) for each in self._candidates]
+
+    def best(self) -> Trial:
+        """Of equals, the first, which has the strongest penalty."""
+        return max(self.summary(), key=lambda trial: merit(trial.f1, trial.accuracy))
+
+    def best_training(self) -> Training:
+        """On the whole corpus."""
+        best = self.best()
+        return training_for(self.task, _with_penalties(self._candidates[0], best.l1, best.l2))
+
+
+def _with_penalties(settings: Settings, l1: float, l2: float) -> Settings:
+    return replace(settings, l1=l1 if l1 else None, l2=l2)
+
+
+def grid(settings: Settings, l1s: Sequence[float], l2s: Sequence[float]) -> list[Settings]:
+    """From the strongest penalties to the weakest. Refuses any pair that no learner can serve."""
+    if "l2" not in LEARNERS[candidate_learners(settings)[0]].options:
+        raise OptionError("this learner has no penalty to tune; use crftool learn, with --dev")
+    if settings.patience:
+        raise OptionError("each trial runs to its end, so tune takes no patience; leave it out")
+    if not l1s:
+        l1s = [0.0]
+    if not l2s:
+        l2s = [0.0] if any(l1s) else DEFAULT_L2
+    pairs = sorted(set(itertools.product(l1s, l2s)), reverse=True)
+    candidates = [_with_penalties(settings, l1, l2) for l1, l2 in pairs]
+    for candidate in candidates:
+        check_request(candidate)
+    return candidates
+
+
+def cross_validation(task: Task, folds: int, seed: int) -> Iterator[tuple[Task, HeldOut]]:
+    """Each fold is a few long stretches, so that one document's sentences seldom fall on both sides."""
+    count = len(task.data)
+    if count < folds:
+        raise OptionError(f"{folds} folds need at least {folds} sentences, and there are {count}; use --dev")
+    stretches = min(count, 10 * folds)
+    stretch_of = np.arange(count) * stretches // count
+    fold_of = np.random.default_rng(seed).permutation(stretches)[stretch_of] % folds
+    for fold in range(folds):
+        held = task.data.subset(np.flatnonzero(fold_of == fold))
+        gold = Column.of_numbers(task.labels.names, _users_labels(held, task.labels.name_of_state))
+        yield replace(task, data=task.data.subset(np.flatnonzero(fold_of != fold))), HeldOut(held, gold)
+
+
+def _users_labels(data: Dataset, name_of_state: Ids) -> Ids:
+    """Each token's, by number; UNKNOWN unless all the states that it allows stand for one."""
+    known = data.known_states()
+    tokens = np.repeat(np.arange(data.tokens), np.diff(known.starts))
+    names = name_of_state[known.ids]
+    labels = np.full(data.tokens, UNKNOWN, np.int32)
+    labels[tokens] = names
+    labels[tokens[labels[tokens] != names]] = UNKNOWN
+    return labels
+
+
+def try_all(
+    task: Task,
+    held_out: HeldOut | None,
+    candidates: Sequence[Settings],
+    folds: int,
+    cluster: Cluster | None = None,
+) -> Iterator[Trial]:
+    """On the held-out data if there is any, or else on each fold. A cluster runs many at once."""
+    splits = [(task, held_out)] if held_out else cross_validation(task, folds, candidates[0].seed)
+    if cluster is None:
+        yield from (_trial(settings, split) for split in splits for settings in candidates)
+        return
+    # A worker runs one on each of its threads, with the memory that it has itself.
+    runs = [partial(_trial, replace(settings, threads=1, memory=None)) for settings in candidates]
+    trials = [cluster.call(run, split) for split in map(cluster.send, splits) for run in runs]
+    yield from (trial.fetch() for trial in trials)
+
+
+def _trial(settings: Settings, split: tuple[Task, HeldOut]) -> Trial:
+    """The run that `learn` would make. One begun from another trial would have a head start."""
+    task, held_out = split
+    scores = held_out.evaluate(training_for(task, settings).finish(prune=False))
+    return Trial(*settings.penalties, scores.f1, scores.accuracy)
+
+
+def _mean(penalties: tuple[float, float], trials: Sequence[Trial]) -> Trial:
+    own = [trial for trial in trials if (trial.l1, trial.l2) == penalties]
+    f1s = [trial.f1 for trial in own if trial.f1 is not None]
+    accuracies = [trial.accuracy for trial in own]
+    f1 = float(np.mean(f1s)) if f1s else None
+    return Trial(*penalties, f1, float(np.mean(accuracies)), float(np.std(f1s if f1s else accuracies)))

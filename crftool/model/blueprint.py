@@ -1,0 +1,153 @@
+"""Which combinations of an attribute with a label, or with a pair of labels, get a weight.
+
+A *key* is such a combination as one number: attribute * cells + cell, where a cell is the label or the pair.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from crftool.base.arrays import LANES, Array, Flags, Ids, Offsets, offsets_of, padded, ranges
+from crftool.base.settings import Sparsity
+from crftool.features.dataset import Dataset, Numbered, rows_of
+from crftool.kernels.lattices.chain import make_chain
+from crftool.kernels.lattices.scoring import Bags, Placement, has_values
+from crftool.model.structure import Structure, WeightBlock
+from crftool.model.table import Entries, dense_placement
+
+
+class _Events(NamedTuple):
+    """What the gold labels show: the attributes of bag k occur with cells[k]."""
+
+    bags: Bags
+    cells: Array
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """What a structure is built from, besides the data."""
+
+    labels: int
+    node_attributes: int
+    edge_attributes: int
+    node_width: int  # L, or the size of the layer that attributes feed
+    sparsity: Sparsity
+    per_position: bool  # edge attributes differ from token to token
+    exact: bool
+    may_tile: bool
+    initial_nodes: Entries | None = None  # weights that must have a place
+    initial_edges: Entries | None = None
+
+    def build(self, data: Numbered) -> Structure:
+        """Only data that is in one part can have a `min_total`, or negative values."""
+        node_keys = data.fold(self._node_keys, _union)
+        edge_keys = data.fold(self._edge_keys, _union)
+        chain = make_chain(self.labels, self._pairs(edge_keys), self.per_position, self.exact)
+        node_places = np.arange(self.node_width, dtype=np.int32)
+        nodes = _block(self.node_attributes, padded(self.node_width), node_places, node_keys)
+        return Structure(chain, nodes, _block(self.edge_attributes, chain.width, chain.cells, edge_keys))
+
+    def _node_keys(self, data: Dataset) -> Offsets | None:
+        """None for all of them."""
+        if self.sparsity.nodes:
+            return _seen(_node_events(data), self.labels, self.sparsity.min_total, self.initial_nodes)
+        if data.nodes.values.min(initial=0) >= 0:
+            return None
+        # CRFsuite's rule, for the estimator's real values: a negative total is below even a cut-off of 0.
+        keys, totals = _totals(_node_events(data), self.labels)
+        return np.delete(np.arange(self.node_attributes * self.labels), keys[totals < 0])
+
+    def _edge_keys(self, data: Dataset) -> Offsets | None:
+        if not (self.sparsity.edges and self.edge_attributes):
+            return None
+        events = _edge_events(data, self.labels)
+        return _seen(events, self.labels**2, self.sparsity.min_total, self.initial_edges)
+
+    def _pairs(self, edge_keys: Offsets | None) -> Flags | None:
+        """[L, L] the pairs of labels that the chain must be able to score."""
+        if not self.edge_attributes:
+            return None
+        if edge_keys is None or not self.may_tile:
+            return np.ones((self.labels, self.labels), bool)
+        pairs = np.zeros(self.labels**2, bool)
+        pairs[edge_keys % len(pairs)] = True
+        return pairs.reshape(self.labels, self.labels)
+
+
+def _node_events(data: Dataset) -> _Events:
+    if not data.is_partly_labelled:
+        return _Events(data.nodes, data.gold)
+    known = data.known_states()
+    tokens = np.repeat(np.arange(data.tokens), np.diff(known.starts))
+    return _Events(rows_of(data.nodes, tokens), known.ids)
+
+
+def _edge_events(data: Dataset, labels: int) -> _Events:
+    """Each state that a token is known to allow, after each that the token before it is."""
+    known = data.known_states()
+    counts = np.diff(known.starts)
+    counts_before = np.roll(counts, 1)
+    counts_before[data.offsets[:-1]] = 0
+    tokens = np.repeat(np.arange(data.tokens), counts)  # of each known state
+    repeats = counts_before[tokens]
+    previous = known.ids[ranges(known.starts[tokens - 1], repeats)]
+    pairs = previous * labels + np.repeat(known.ids, repeats)
+    rows = np.zeros(len(pairs), np.int64) if data.shared_edges else np.repeat(tokens, repeats)
+    return _Events(rows_of(data.edges, rows), pairs)
+
+
+def _keys(events: _Events, cells: int) -> Array:
+    """One for each occurrence of an attribute."""
+    bags = events.bags
+    fits = (int(bags.ids.max(initial=0)) + 1) * cells < 1 << 31  # narrower keys sort twice as fast
+    keys: Array = np.multiply(bags.ids, cells, dtype=np.int32 if fits else np.int64)
+    keys += np.repeat(events.cells, np.diff(bags.starts))
+    return keys
+
+
+def _totals(events: _Events, cells: int) -> tuple[Array, Array]:
+    """The keys that occur, and the sum of the attribute's values at each."""
+    distinct, groups = np.unique(_keys(events, cells), return_inverse=True)
+    return distinct, np.bincount(groups, events.bags.values if has_values(events.bags) else None)
+
+
+def _seen(events: _Events, cells: int, min_total: float, initial: Entries | None) -> Offsets:
+    """The keys that occur enough or that the initial model has, in order."""
+    if min_total > 0 or events.bags.values.min(initial=0) < 0:
+        keys, totals = _totals(events, cells)
+        keys = keys[totals >= min_total]
+    else:
+        keys = _keys(events, cells)
+    if initial:
+        keys = np.concatenate([keys, initial.attributes * cells + initial.cells])
+    keys.sort()
+    return _distinct(keys).astype(np.int64)
+
+
+def _union(first: Offsets | None, second: Offsets | None) -> Offsets | None:
+    if first is None or second is None:
+        return None
+    keys = np.concatenate([first, second])
+    keys.sort(kind="stable")  # which merges the two
+    return _distinct(keys)
+
+
+def _distinct(keys: Array) -> Array:
+    """Of sorted keys."""
+    return np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
+
+
+def _block(count: int, width: int, places: Ids, keys: Offsets | None) -> WeightBlock:
+    if keys is None:
+        return WeightBlock(count, dense_placement(width), places)
+    attributes = keys // len(places)
+    cells = places[keys % len(places)]
+    cells = cells[np.argsort(attributes * width + cells, kind="stable")]
+    counts = np.bincount(attributes, minlength=count)
+    # With a weight for every vector or so, a masked dense row is faster than a list.
+    is_dense = counts * LANES >= width
+    starts = offsets_of(np.where(is_dense, width, counts))
+    marks = np.full(starts[-1], -1, np.int32)
+    marks[np.where(is_dense[attributes], starts[attributes] + cells, ranges(starts[:-1], counts))] = cells
+    return WeightBlock(count, Placement(width, starts, marks), places)

@@ -1,0 +1,207 @@
+"""Our own model file: an archive of one JSON header and flat arrays. See docs/model-format.md."""
+
+import math
+from dataclasses import replace
+from typing import BinaryIO
+
+import numpy as np
+
+from crftool.base.arrays import LANES, Array, Floats, offsets_of
+from crftool.base.settings import CRFSUITE
+from crftool.corpus.shape import GIVEN_SHAPE
+from crftool.corpus.text.normalisation import INVISIBLE
+from crftool.corpus.text.strings import StringSet
+from crftool.features.feature_map import FeatureMap
+from crftool.features.tables import indexed
+from crftool.features.template import EDGE, GIVEN, NODE, OWN, WAPITI, Template
+from crftool.features.windows import WORDS
+from crftool.kernels.lattices.scoring import Placement
+from crftool.kernels.text.strings import ABSENT, SLACK
+from crftool.model.files import vectors
+from crftool.model.files.archive import (
+    Archive,
+    checked_strings,
+    first_member_is,
+    read_string_set,
+    string_set_arrays,
+    write_archive,
+)
+from crftool.model.files.checks import (
+    LARGEST_FACTOR,
+    are_offsets,
+    attribute_set,
+    check_label_count,
+    check_weights,
+    require,
+)
+from crftool.model.files.header import HEADER, Header, header_text, read_header
+from crftool.model.files.tables import table_arrays, tables_in
+from crftool.model.model import Model
+from crftool.model.table import WeightTable, dense_placement
+from crftool.model.types.catalogue import TYPES
+from crftool.model.types.window import WindowLayer, rows_for
+
+FOLDERS = {NODE: "nodes", EDGE: "edges"}
+WINDOW_ROWS = "window/rows"
+LARGEST_VALUES = "nodes/largest_values"
+
+
+def recognise(head: bytes) -> bool:
+    return first_member_is(head, HEADER)
+
+
+def write(model: Model, file: BinaryIO) -> None:
+    template = model.features.template
+    arrays: dict[str, Array] = {HEADER: np.frombuffer(header_text(model).encode(), np.uint8)}
+    for kind, folder in FOLDERS.items():
+        attributes = model.features.attributes(kind)
+        table = model.table(kind)
+        arrays |= string_set_arrays(attributes, folder)
+        arrays[f"{folder}/weights"] = table.storage
+        if table.is_sparse:
+            arrays[f"{folder}/starts"] = table.placement.starts
+            arrays[f"{folder}/cells"] = table.placement.cells
+    arrays |= table_arrays(template)
+    if template.vectors:
+        arrays |= vectors.arrays_of(template.vectors)
+    if model.largest_values is not None:
+        arrays[LARGEST_VALUES] = model.largest_values
+    if model.window:
+        arrays |= _window_arrays(model.window)
+    write_archive(arrays | {f"layers/{name}": layer for name, layer in model.layers.items()}, file)
+
+
+def read(file: BinaryIO, encoding: str) -> Model:
+    """The encoding is not needed: this format records its own."""
+    archive = Archive(file)
+    header = read_header(archive)
+    labels = header.labels
+    template = _template(header, archive)
+    width = header.node_width
+    read_table = _table_of_version_1 if header.version == 1 else _table
+    node_attributes, nodes = read_table(archive, FOLDERS[NODE], width)
+    edge_attributes, edges = read_table(archive, FOLDERS[EDGE], len(labels) ** 2)
+    check_label_count(len(labels), has_edges=bool(edges.count or labels.scheme))
+    shape = header.rows
+    if header.version == 1 and nodes.count and not template.of_kind(NODE):  # it is an estimator's
+        template = Template.of_given()
+        shape = GIVEN_SHAPE
+    require(template.takes_attributes == (shape.format == CRFSUITE), "its template does not fit its rows")
+    if template.takes_attributes:
+        require(template.texts == [EDGE] and edges.count <= 1, "its template does not fit its attributes")
+    window = _window(archive, header, template, nodes) if WINDOW_ROWS in archive else None
+    shapes = {} if window else TYPES[header.type].layer_shapes(template, len(labels), width)
+    return Model(
+        header.type,
+        FeatureMap(template, node_attributes, edge_attributes, header.encoding),
+        labels,
+        nodes,
+        edges,
+        {name: _layer(archive, name, shape) for name, shape in shapes.items()},
+        shape,
+        header.training,
+        window,
+        _largest_values(archive, nodes.count),
+    )
+
+
+def _template(header: Header, archive: Archive) -> Template:
+    given = header.template
+    require(given.lines, "its template has no lines")
+    require(given.dialect in (OWN, WAPITI, GIVEN), "its template's dialect is unknown")
+    template = Template.of(list(enumerate(given.lines, 1)), "the model's template", given.dialect)
+    if given.normalises:
+        patterns = "".join(view.argument for view in template.views if view.name in ("t", "m"))
+        require(set(patterns).isdisjoint(INVISIBLE), "a pattern holds an invisible mark")
+    if header.version >= 3:
+        tables = tables_in(archive, template)
+    else:
+        require(given.tables.keys() >= set(template.table_names), "a word table is missing")
+        tables = {
+            name: indexed(given.tables[name], template.index_kinds(name)) for name in template.table_names
+        }
+    known = None if template.vector_column is None else vectors.vectors_in(archive)
+    return replace(
+        template, tables=tables, vectors=known, normalises=given.normalises, spellings=given.spellings
+    )
+
+
+def _layer(archive: Archive, name: str, shape: tuple[int, ...]) -> Floats:
+    layer = archive.array(f"layers/{name}", "<f4")
+    require(len(layer) == math.prod(shape), f"its layer {name} has another size")
+    check_weights(layer)
+    return layer.reshape(shape).copy()
+
+
+def _largest_values(archive: Archive, attributes: int) -> Floats | None:
+    if LARGEST_VALUES not in archive:
+        return None
+    values = archive.array(LARGEST_VALUES, "<f4")
+    are_sizes = ((values >= 0) & np.isfinite(values)).all()
+    require(len(values) == attributes and are_sizes, "its attributes' largest values do not fit them")
+    return values
+
+
+def _window_arrays(layer: WindowLayer) -> dict[str, Array]:
+    matrices = {"layers/window": layer.window, "layers/unit_bias": layer.bias, "layers/output": layer.output}
+    return {WINDOW_ROWS: layer.rows, "window/weights": layer.attributes.storage, **matrices}
+
+
+def _window(archive: Archive, header: Header, template: Template, nodes: WeightTable) -> WindowLayer:
+    labels, units = len(header.labels), len(archive.array("layers/unit_bias", "<f4"))
+    inputs = WORDS * template.vectors.dimensions if template.vectors else 0
+    fits = header.type == "neural" and header.node_width == labels and inputs and units
+    require(fits, "its hidden layer does not fit it")
+    rows = archive.array(WINDOW_ROWS, "<i4")
+    has_row = rows != ABSENT
+    require(
+        len(rows) == nodes.count and (rows == rows_for(has_row)).all(), "its hidden rows are out of order"
+    )
+    layer = WindowLayer(
+        rows,
+        _weights(int(has_row.sum()), dense_placement(units), archive.array("window/weights", "<f4")),
+        _layer(archive, "window", (inputs, units)),
+        _layer(archive, "unit_bias", (units,)),
+        _layer(archive, "output", (units, labels)),
+    )
+    for weights in (layer.attributes.storage, layer.window, layer.bias, layer.output):
+        check_weights(weights, LARGEST_FACTOR)
+    return layer
+
+
+def _table(archive: Archive, folder: str, width: int) -> tuple[StringSet, WeightTable]:
+    """Everything stays where it lies in the file."""
+    attributes = read_string_set(archive, folder)
+    placement = dense_placement(width)
+    if f"{folder}/cells" in archive:
+        starts = archive.array(f"{folder}/starts", "<i8")
+        cells = archive.array(f"{folder}/cells", "<i4")
+        placement = Placement(width, starts, cells)
+    return attributes, _weights(len(attributes), placement, archive.array(f"{folder}/weights", "<f4"))
+
+
+def _table_of_version_1(archive: Archive, folder: str, width: int) -> tuple[StringSet, WeightTable]:
+    """It has lengths in place of bounds, no room to spare after its arrays, and no index."""
+    text = np.pad(archive.array(f"{folder}/text", "u1"), (0, SLACK))
+    strings = checked_strings(text, offsets_of(archive.array(f"{folder}/lengths", "<u4")))
+    placement = dense_placement(width)
+    if f"{folder}/cells" in archive:
+        counts = archive.array(f"{folder}/counts", "<u4")
+        cells = archive.array(f"{folder}/cells", "<i4")
+        placement = Placement(width, offsets_of(counts), cells.copy())
+    storage = np.pad(archive.array(f"{folder}/weights", "<f4"), (0, LANES))
+    return attribute_set(strings), _weights(len(strings), placement, storage)
+
+
+def _weights(count: int, placement: Placement, storage: Floats) -> WeightTable:
+    width, starts, cells = placement
+    size = len(storage) - LANES
+    table = WeightTable(count, placement, storage)
+    if table.is_sparse:
+        add_up = len(starts) == count + 1 and are_offsets(starts, size) and len(cells) == size
+        require(add_up, "its weights' counts do not add up")
+        require(cells.min(initial=0) >= 0 and cells.max(initial=0) < width, "a weight belongs to no label")
+    else:
+        require(size == count * width, "its weights do not fit its attributes")
+    check_weights(storage)
+    return table

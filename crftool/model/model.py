@@ -1,0 +1,77 @@
+"""A trained model: plain, immutable data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from crftool.base.arrays import Floats, Offsets
+from crftool.base.errors import ModelError
+from crftool.corpus.labels.label_set import LabelSet
+from crftool.corpus.shape import RowShape
+from crftool.features.dataset import Dataset
+from crftool.features.feature_map import FeatureMap
+from crftool.features.template import NODE
+from crftool.model.table import WeightTable
+from crftool.model.types.window import WindowLayer
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    type: str
+    features: FeatureMap
+    labels: LabelSet
+    nodes: WeightTable
+    edges: WeightTable
+    layers: Mapping[str, Floats] = field(default_factory=dict)  # what the type has besides
+    shape: RowShape = field(default_factory=RowShape)
+    training: Mapping[str, Any] = field(default_factory=dict)  # how it was made, for people to read
+    window: WindowLayer | None = None  # of a neural model with word vectors, whose other weights are linear
+    # [A] The largest size of each given node attribute's values in training: at least 1, or 0 if unknown.
+    largest_values: Floats | None = None
+
+    def table(self, kind: str) -> WeightTable:
+        return self.nodes if kind == NODE else self.edges
+
+    def window_scores(self, data: Dataset, start: int, end: int) -> Floats:
+        """[end - start, L]"""
+        vectors = self.features.template.vectors
+        assert self.window and vectors
+        return self.window.scores(vectors.points, data, start, end)
+
+    @property
+    def attribute_count(self) -> int:
+        return self.nodes.count + self.edges.count
+
+    @property
+    def weight_count(self) -> int:
+        count = len(self.nodes.weights) + len(self.edges.weights) + sum(x.size for x in self.layers.values())
+        return count + (self.window.weight_count if self.window else 0)
+
+    def in_hash_order(self) -> "Model":
+        """Fit to hand out. The order in which training met the attributes would spell the text."""
+        nodes, edges = self.features.nodes.hash_order(), self.features.edges.hash_order()
+        return self.with_tables((self.nodes.take(nodes), nodes), (self.edges.take(edges), edges))
+
+    def without_zeros(self) -> "Model":
+        """The same model, less the weights that are zero and the attributes that have no other."""
+        return self.with_tables(*(table.only(table.weights != 0) for table in (self.nodes, self.edges)))
+
+    def known_largest_values(self) -> Floats:
+        """Return `largest_values`, also for a model that records none. A template's values are all 1."""
+        if self.largest_values is not None:
+            return self.largest_values
+        return np.full(self.nodes.count, 0 if self.features.template.takes_attributes else 1, np.float32)
+
+    def with_tables(self, nodes: tuple[WeightTable, Offsets], edges: tuple[WeightTable, Offsets]) -> "Model":
+        """Return the model with other tables, each given with the present numbers of its attributes."""
+        (node_table, node_numbers), (edge_table, edge_numbers) = nodes, edges
+        features = self.features.restricted(node_numbers, edge_numbers)
+        window = self.window.take(node_numbers) if self.window else None
+        if (len(features.nodes), len(features.edges)) != (node_table.count, edge_table.count):
+            raise ModelError("the model is damaged (an attribute is listed twice); copy or train it again")
+        values = None if self.largest_values is None else self.largest_values[node_numbers]
+        return replace(
+            self, features=features, nodes=node_table, edges=edge_table, window=window, largest_values=values
+        )

@@ -1,0 +1,1 @@
+"""The types of model, one in each file."""

@@ -1,1 +1,0 @@
-"""What the machine offers: CPUs, memory, threads, safe writing, shared and temporary files."""

@@ -1,0 +1,244 @@
+"""Comparing models on one labelled file, with intervals.
+
+Each model reads the file as it would alone, so two may cut a raw text differently. Positions are therefore
+counted in characters other than spaces, and what is resampled is the *passage*: the text between two
+sentence ends on which all models agree. As a rule that is one sentence.
+"""
+
+import functools
+import itertools
+import logging
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from crftool.base.arrays import Array, Doubles, Offsets, offsets_of
+from crftool.base.errors import OptionError
+from crftool.corpus.excerpts import words_of
+from crftool.corpus.labels.chunks import Chunks
+from crftool.corpus.layout import Layout
+from crftool.corpus.notes import announce
+from crftool.corpus.reading import Reading, Source
+from crftool.corpus.sentences import Sentences
+from crftool.corpus.text.decoding import can_be_read_again
+from crftool.tagging.chunks import joiner_of
+from crftool.tagging.evaluation.files import evaluate_model
+from crftool.tagging.evaluation.scores import CHUNK
+from crftool.tagging.labeller import Labeller
+
+RESAMPLES = 2_000
+TAILS = (2.5, 97.5)  # percentiles
+
+
+class Estimate(NamedTuple):
+    """A fraction, and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+def resampled_sums(counts: Doubles) -> Doubles:
+    """From [items, ...] to [1 + RESAMPLES, ...]: the sum of the items as they are, and then of each draw."""
+    random = np.random.default_rng(0)
+    items = len(counts)
+    flat = counts.reshape(items, -1)
+    sums = [np.bincount(random.integers(items, size=items), minlength=items) @ flat for _ in range(RESAMPLES)]
+    return np.reshape([flat.sum(axis=0), *sums], (-1, *counts.shape[1:]))
+
+
+def estimate(samples: Doubles) -> Estimate:
+    """From a score of each of those sums."""
+    return Estimate(float(samples[0]), *np.percentile(samples[1:], TAILS).tolist())
+
+
+log = logging.getLogger(__name__)
+
+FEW_PASSAGES = 30
+KINDS_OF_COUNT = 5
+TOKENS, RIGHT_TOKENS, GOLD, FOUND, CORRECT = range(KINDS_OF_COUNT)
+
+
+class Marked(NamedTuple):
+    """A chunk or, where tokens are scored, a token."""
+
+    text: str
+    label: str
+
+
+class Disagreement(NamedTuple):
+    """A sentence, with only what is not common to the gold labels and all models."""
+
+    file: str
+    line: int
+    record: int | None  # its number in a JSON array
+    text: str
+    gold: list[Marked]
+    predicted: list[list[Marked]]  # for each model
+    errors: list[int]  # each model's: what it missed, and what it found wrongly
+
+
+@dataclass(frozen=True)
+class Comparison:
+    unit: str  # CHUNK or TOKEN
+    sentences: int
+    differing: int  # of those
+    scores: list[dict[str, Estimate]]  # for each model: accuracy and, if there are any, precision, recall, f1
+    differences: list[dict[str, Estimate]]  # for each model after the first: its scores less the first's
+    disagreements: list[Disagreement]  # those where the models' errors differ most come first
+
+
+def compare(
+    labellers: Sequence[Labeller],
+    sources: Sequence[Source],
+    reading: Reading,
+    unit: str | None,
+    shown: int,
+    threads: int,
+) -> Comparison:
+    for source in sources:
+        if isinstance(source, str) and not can_be_read_again(source):
+            raise OptionError("each model reads the labelled text anew, so it must be in a file; name one")
+    results = [_Result(labeller, sources, reading, unit, threads) for labeller in labellers]
+    bounds = _passages(results)
+    announce(dict.fromkeys(note for result in results for note in result.notes))
+    if len(bounds) - 1 < FEW_PASSAGES:
+        log.warning("there are only %d sentences, so the intervals may be too narrow", len(bounds) - 1)
+
+    counts = np.stack(
+        [result.counts(bounds) for result in results], axis=1
+    )  # [passages, models, KINDS_OF_COUNT]
+    has_f1 = all(result.scores.overall for result in results)
+    samples = _scores(resampled_sums(counts), has_f1)
+    models = range(len(results))
+    differing = _differing_passages(results, bounds)
+    errors = _errors(counts, results[0].scores.unit)
+    starkest = sorted(differing, key=lambda passage: -np.ptp(errors[passage]))[:shown]
+    return Comparison(
+        unit=results[0].scores.unit,
+        sentences=len(bounds) - 1,
+        differing=len(differing),
+        scores=[{name: estimate(x[:, k]) for name, x in samples.items()} for k in models],
+        differences=[{name: estimate(x[:, k] - x[:, 0]) for name, x in samples.items()} for k in models[1:]],
+        disagreements=[_disagreement(results, bounds[k], bounds[k + 1], errors[k]) for k in starkest],
+    )
+
+
+class _Mark(NamedTuple):
+    start: int  # a position
+    end: int
+    label: str
+
+
+class _Result:
+    """One model's reading of the file, and how it fared."""
+
+    def __init__(
+        self, labeller: Labeller, sources: Sequence[Source], reading: Reading, unit: str | None, threads: int
+    ) -> None:
+        self.label_columns: set[str | int] = set()
+        batches: list[Sentences] = []
+
+        def keep_words(batch: Sentences) -> None:
+            assert batch.layout.label is not None
+            self.label_columns.add(batch.layout.name_of(batch.layout.label) or batch.layout.label)
+            batches.append(replace(batch, columns=(batch.words,), layout=Layout(), original=None))
+
+        evaluation, self.notes = evaluate_model(
+            labeller, sources, reading, unit, threads, on_batch=keep_words
+        )
+        self.scores = evaluation.scores()
+        self._outcomes = list(evaluation.outcomes())
+        self.text = Sentences.chain(batches)
+        self._joiner = joiner_of(labeller.model.shape, self.text.words)
+        lengths = np.array([len("".join(word.split())) for word in self.text.words.values.as_texts()])
+        self.positions = offsets_of(lengths[self.text.words.codes])  # [N + 1] each token's
+        self.gold = [mark for each in self._outcomes for mark in self._marks(each.tokens, each.gold)]
+        self.found = [mark for each in self._outcomes for mark in self._marks(each.tokens, each.found)]
+
+    def _marks(self, tokens: Offsets, chunks: Chunks) -> Iterator[_Mark]:
+        starts = self.positions[tokens[chunks.firsts]]
+        ends = self.positions[tokens[chunks.lasts] + 1]
+        return map(_Mark, starts.tolist(), ends.tolist(), chunks.kinds)
+
+    def counts(self, bounds: Offsets) -> Doubles:
+        """[passages, KINDS_OF_COUNT]"""
+        passage_of = _passage_at(bounds, self.positions[:-1])
+        counts = np.zeros((len(bounds) - 1, KINDS_OF_COUNT))
+        for tokens, is_token_right, gold, found, is_found_right in self._outcomes:
+            counted = {
+                TOKENS: tokens,
+                RIGHT_TOKENS: tokens[is_token_right],
+                GOLD: tokens[gold.firsts],
+                FOUND: tokens[found.firsts],
+                CORRECT: tokens[found.firsts[is_found_right]],
+            }
+            for column, own in counted.items():
+                counts[:, column] += np.bincount(passage_of[own], minlength=len(counts))
+        return counts
+
+    def token_at(self, position: int) -> int:
+        return int(np.searchsorted(self.positions, position))
+
+    def text_between(self, start: int, end: int) -> str:
+        return self._joiner.join(words_of(self.text, self.token_at(start), self.token_at(end)))
+
+
+def _passages(results: list[_Result]) -> Offsets:
+    """The positions where each starts, and the last ends."""
+    first = results[0]
+    for other in results[1:]:
+        if other.label_columns != first.label_columns or other.positions[-1] != first.positions[-1]:
+            cause = "the models read different columns of this file"
+            raise first.text.error(f"{cause}; name one for all with --label-column or --word-column")
+        if other.scores.unit != first.scores.unit:
+            raise OptionError("one model would be scored by chunk and another by token; choose with --by")
+    bounds: Offsets = functools.reduce(
+        np.intersect1d, (each.positions[each.text.offsets] for each in results)
+    )
+    if len(bounds) < 3:
+        raise first.text.error("an interval needs many sentences, and there is one; add blank lines")
+    return bounds
+
+
+def _passage_at(bounds: Offsets, positions: Array) -> Offsets:
+    return np.searchsorted(bounds[:-1], positions, side="right") - 1
+
+
+def _scores(sums: Doubles, has_f1: bool) -> dict[str, Doubles]:
+    tokens, right, gold, found, correct = np.moveaxis(sums, -1, 0)
+    fractions = {"precision": (correct, found), "recall": (correct, gold), "f1": (2 * correct, gold + found)}
+    fractions = (fractions if has_f1 else {}) | {"accuracy": (right, tokens)}
+    return {name: part / np.maximum(whole, 1) for name, (part, whole) in fractions.items()}
+
+
+def _errors(counts: Doubles, unit: str) -> Offsets:
+    """[passages, models]"""
+    tokens, right, gold, found, correct = np.moveaxis(counts.astype(np.int64), -1, 0)
+    errors: Offsets = gold + found - 2 * correct if unit == CHUNK else tokens - right
+    return errors
+
+
+def _differing_passages(results: list[_Result], bounds: Offsets) -> list[int]:
+    found = [set(result.found) for result in results]
+    starts = [mark.start for mark in set.union(*found) - set.intersection(*found)]
+    return sorted(set(_passage_at(bounds, np.array(starts, np.int64)).tolist()))
+
+
+def _disagreement(results: list[_Result], start: int, end: int, errors: Offsets) -> Disagreement:
+    def within(marks: list[_Mark]) -> list[_Mark]:
+        return marks[bisect_left(marks, (start,)) : bisect_left(marks, (end,))]
+
+    first = results[0]
+    versions = [(first, within(first.gold)), *((result, within(result.found)) for result in results)]
+    common = set.intersection(*(set(marks) for _, marks in versions))
+
+    def uncommon(result: _Result, marks: list[_Mark]) -> list[Marked]:
+        return [Marked(result.text_between(x.start, x.end), x.label) for x in marks if x not in common]
+
+    gold, *predicted = itertools.starmap(uncommon, versions)
+    place = first.text.places[first.token_at(start)]
+    return Disagreement(*place, first.text_between(start, end), gold, predicted, errors.tolist())

@@ -1,0 +1,299 @@
+"""Scoring predictions: by token, and by chunk as conlleval does."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import compress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from crftool.base.arrays import Array, Flags, Ids, Offsets, offsets_of
+from crftool.base.errors import OptionError
+from crftool.corpus.excerpts import in_context
+from crftool.corpus.guesses.unknown import known_labels
+from crftool.corpus.labels.chunks import Chunking, Chunks
+from crftool.corpus.places import Place
+from crftool.corpus.sentences import Sentences
+from crftool.corpus.text.column import Column
+from crftool.corpus.text.strings import StringSet
+from crftool.kernels.lattices.gold import UNKNOWN
+from crftool.model.model import Model
+from crftool.tagging.evaluation.scores import CHUNK, TOKEN, Counts, Scores
+from crftool.tagging.fit import check_gold
+
+EXAMPLES = 3  # of each confusion
+CONTEXT = 2  # tokens on either side of an example
+STRAY_COUNT = 2  # a label without a role that occurs no more often is probably a slip
+
+
+class Prediction(NamedTuple):
+    """Labelled sentences, with the numbers of the labels that a model gives them."""
+
+    sentences: Sentences
+    best: Ids  # [N]
+    ranked: Ids | None  # [N, K] each token's best labels, if they were asked for
+
+
+class Outcome(NamedTuple):
+    """Of a batch's scored tokens. The chunks are what F1 counts, and their tokens are places in `tokens`."""
+
+    tokens: Offsets  # their numbers among all that were added
+    is_token_right: Flags
+    gold: Chunks
+    found: Chunks
+    is_found_right: Flags
+
+
+class Example(NamedTuple):
+    token: int  # of all that were added
+    place: Place
+    text: str  # the token in its context
+
+
+class Confusion(NamedTuple):
+    gold: str
+    predicted: str
+    tokens: int
+    examples: list[Example]
+
+
+class _Batch(NamedTuple):
+    truth: Array  # [N] in the smallest type that holds them
+    guess: Array
+    offsets: Offsets
+    inexact: Offsets
+    first: int  # of all tokens that were added
+    unknown: Offsets  # the batch's tokens that the arrays leave out
+
+
+class Evaluation:
+    """Keeps two bytes or so of each token, since what the labels mean is settled only once all are known."""
+
+    def __init__(
+        self, unit: str | None = None, outside: str | None = None, known: Iterable[str] = ()
+    ) -> None:
+        if unit not in (None, CHUNK, TOKEN):
+            raise OptionError(f"by must be {CHUNK!r} or {TOKEN!r}")
+        self._unit = unit
+        self._outside = outside
+        self._known = list(known)
+        self._labels = StringSet()
+        self._batches: list[_Batch] = []
+        self._pairs: Counter[tuple[str, str]] = Counter()  # (gold, predicted)
+        self._examples: dict[tuple[str, str], list[Example]] = {}
+        self._sentences = self._unknown = 0
+        self.top: int | None = None  # how many labels were ranked for each token
+        self.top_hits = 0  # the tokens whose gold label was among those
+
+    @classmethod
+    def of(cls, model: Model, unit: str | None = None, outside: str | None = None) -> "Evaluation":
+        if unit is None and model.shape.are_examples:
+            unit = TOKEN
+        return cls(unit, outside or model.labels.outside, model.labels.names)
+
+    def add(self, gold: Column, predicted: Column, offsets: Offsets, rows: Sentences | None = None) -> None:
+        """Tokens whose gold code is UNKNOWN are left out. Examples of confusions are taken from `rows`."""
+        is_known = gold.codes != UNKNOWN
+        known = np.flatnonzero(is_known)
+        before = offsets_of(is_known)
+        first = self.tokens + self._unknown
+        unknown = np.flatnonzero(~is_known)
+        self._sentences += len(offsets) - 1
+        self._unknown += len(unknown)
+        if not len(known):
+            return
+        truth, guess = (self._labels.add(column.values)[column.codes[known]] for column in (gold, predicted))
+        labels = self._labels.strings.as_texts()
+        keys = truth.astype(np.int64) * len(labels) + guess
+        order = np.argsort(keys, kind="stable")
+        for tokens in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
+            pair = labels[truth[tokens[0]]], labels[guess[tokens[0]]]
+            self._pairs[pair] += len(tokens)
+            if rows:
+                shown = self._examples.setdefault(pair, [])
+                for token in known[tokens[: EXAMPLES - len(shown)]].tolist():
+                    text = in_context(rows, token, token + 1, CONTEXT)
+                    shown.append(Example(first + token, rows.places[token], text))
+        small = np.min_scalar_type(len(labels))
+        # Each run of known tokens stands as a sentence, so that no chunk reaches across a gap.
+        runs = np.unique(before[np.concatenate([offsets, unknown])])
+        inexact = before[rows.inexact if rows else offsets[:0]]
+        self._batches.append(_Batch(truth.astype(small), guess.astype(small), runs, inexact, first, unknown))
+
+    def add_tagged(self, sentences: Sentences) -> None:
+        """Count rows whose last column is the prediction."""
+        if sentences.layout.label is None:
+            cause = f"expected a gold and then a predicted column, found {len(sentences.columns)} columns"
+            raise sentences.error(cause)
+        gold = sentences.labels
+        predicted = sentences.columns[-1]
+        has_common_label = {*gold.values.as_bytes()} & {*predicted.values.as_bytes()}
+        is_guessed = sentences.reading.label_column is None
+        if is_guessed and not self._pairs and sentences.tokens > 20 and not has_common_label:
+            pair = f"columns {sentences.layout.label} and {len(sentences.columns) - 1}"
+            raise sentences.error(
+                f"{pair} have no label in common; is this file tagged yet? See --label-column"
+            )
+        self.add(
+            known_labels(sentences, predicted.values.as_texts()), predicted, sentences.offsets, sentences
+        )
+
+    def add_prediction(self, model: Model, prediction: Prediction) -> None:
+        sentences, best, ranked = prediction
+        labels = model.labels
+        if not self._pairs:
+            check_gold(model, sentences)
+        sentences.check_filled()
+        gold = known_labels(sentences, labels.names)
+        self.add(gold, Column.of_numbers(labels.names, best), sentences.offsets, sentences)
+        if ranked is not None:
+            self.top = ranked.shape[1]
+            self.top_hits += int((ranked == sentences.labels.numbered(labels.numbers)[:, None]).sum())
+
+    @property
+    def tokens(self) -> int:
+        return self._pairs.total()
+
+    def _chunking(self) -> Chunking:
+        """Of the labels that occur, by their numbers, and then of the model's others."""
+        return Chunking([*self._labels.strings.as_texts(), *self._known], self._outside)
+
+    def _unit_for(self, chunking: Chunking) -> str:
+        return self._unit or (CHUNK if chunking.marks_chunks else TOKEN)
+
+    def scores(self) -> Scores:
+        chunking = self._chunking()
+        unit = self._unit_for(chunking)
+        gold, found, correct = self._count_chunks(chunking) if unit == CHUNK else self._count_tokens()
+        types = {name: Counts(gold[name], found[name], correct[name]) for name in sorted(gold | found)}
+        counted = [counts for name, counts in types.items() if unit == CHUNK or name != chunking.outside]
+        overall = Counts(
+            gold=sum(each.gold for each in counted),
+            found=sum(each.found for each in counted),
+            correct=sum(each.correct for each in counted),
+        )
+        right = sum(count for (truth, guess), count in self._pairs.items() if truth == guess)
+        has_f1 = unit == CHUNK or len(counted) < len(types)
+        return Scores(
+            self._sentences,
+            self.tokens,
+            self._unknown,
+            right / max(self.tokens, 1),
+            unit,
+            overall if has_f1 else None,
+            types,
+        )
+
+    def _count_tokens(self) -> tuple[Counter[str], ...]:
+        gold, found, correct = Counter[str](), Counter[str](), Counter[str]()
+        for (truth, guess), count in self._pairs.items():
+            gold[truth] += count
+            found[guess] += count
+            if truth == guess:
+                correct[truth] += count
+        return gold, found, correct
+
+    def _count_chunks(self, chunking: Chunking) -> tuple[Counter[str], ...]:
+        gold, found, correct = Counter[str](), Counter[str](), Counter[str]()
+        for batch in self._batches:
+            truths, guesses, is_right = _matched_chunks(batch, chunking)
+            gold.update(truths.kinds)
+            found.update(guesses.kinds)
+            correct.update(compress(guesses.kinds, is_right.tolist()))
+        return gold, found, correct
+
+    def outcomes(self) -> Iterator[Outcome]:
+        """What the scores add up, batch by batch."""
+        chunking = self._chunking()
+        labels = self._labels.strings.as_texts()
+        for batch in self._batches:
+            if self._unit_for(chunking) == CHUNK:
+                truths, guesses, is_right = _matched_chunks(batch, chunking)
+            else:
+                truths, guesses = (_as_chunks(path, labels, chunking) for path in (batch.truth, batch.guess))
+                is_right = (batch.truth == batch.guess)[guesses.firsts]
+            tokens = batch.first + np.delete(np.arange(len(batch.truth) + len(batch.unknown)), batch.unknown)
+            yield Outcome(tokens, batch.truth == batch.guess, truths, guesses, is_right)
+
+    def strays(self) -> dict[str, Place]:
+        """The first place of each rare gold label that has no role, among labels that do."""
+        chunking = self._chunking()
+        counts = self._count_tokens()[0]
+        kinds = {parts.kind for parts in chunking.parts.values()}
+        firsts = sorted((examples[0], gold) for (gold, _), examples in self._examples.items())
+        places: dict[str, Place] = {}
+        for example, label in firsts:
+            is_plain = chunking.marks_chunks and label not in (*chunking.parts, chunking.outside)
+            if is_plain and (label in kinds or counts[label] <= STRAY_COUNT) and label not in self._known:
+                places.setdefault(label, example.place)
+        return places
+
+    def confusions(self) -> list[Confusion]:
+        """The commonest first."""
+        found = [
+            Confusion(gold, predicted, tokens, self._examples.get((gold, predicted), []))
+            for (gold, predicted), tokens in sorted(self._pairs.items())
+            if gold != predicted
+        ]
+        return sorted(found, key=lambda confusion: -confusion.tokens)
+
+
+def _matched_chunks(batch: _Batch, chunking: Chunking) -> tuple[Chunks, Chunks, Flags]:
+    """The gold chunks, those that were found, and which of these are right."""
+    truths, guesses = (chunking.chunks(path, batch.offsets) for path in (batch.truth, batch.guess))
+    gold_last_at = np.full(len(batch.truth), -1)
+    gold_last_at[truths.firsts] = truths.lasts
+    gold_last_at[batch.inexact] = -1  # no tokens make up the span that the file has there
+    kinds: Ids = chunking.kind_numbers
+    is_right: Flags = gold_last_at[guesses.firsts] == guesses.lasts
+    is_right &= kinds[batch.truth[guesses.firsts]] == kinds[batch.guess[guesses.firsts]]
+    return truths, guesses, is_right
+
+
+def _as_chunks(path: Array, labels: list[str], chunking: Chunking) -> Chunks:
+    """One for each token that is not outside."""
+    tokens = np.flatnonzero(chunking.inside[path])
+    return Chunks(tokens, tokens, [labels[label] for label in path[tokens].tolist()])
+
+
+def report_of(evaluation: Evaluation, confusions: int) -> dict[str, Any]:
+    scores = evaluation.scores()
+    report = {
+        "sentences": scores.sentences,
+        "tokens": scores.tokens,
+        "unknown": scores.unknown,
+        "accuracy": scores.accuracy,
+        "unit": scores.unit,
+        **_overall(scores),
+        "types": {name: _of_counts(counts) for name, counts in scores.types.items()},
+        "confusions": [_of_confusion(each) for each in evaluation.confusions()[:confusions]],
+    }
+    if evaluation.top is not None:
+        recall = evaluation.top_hits / max(scores.tokens, 1)
+        report["top"] = {"k": evaluation.top, "precision": recall / evaluation.top, "recall": recall}
+    return report
+
+
+def _overall(scores: Scores) -> dict[str, Any]:
+    if scores.overall:
+        return _of_counts(scores.overall)
+    tokens = Counts(scores.tokens, scores.tokens, correct=round(scores.accuracy * scores.tokens))
+    return _of_counts(tokens) | {"precision": None, "recall": None, "f1": None}
+
+
+def _of_counts(counts: Counts) -> dict[str, Any]:
+    return {"precision": counts.precision, "recall": counts.recall, "f1": counts.f1, **vars(counts)}
+
+
+def _of_confusion(confusion: Confusion) -> dict[str, Any]:
+    return {
+        "gold": confusion.gold,
+        "predicted": confusion.predicted,
+        "count": confusion.tokens,
+        "examples": list(map(_of_example, confusion.examples)),
+    }
+
+
+def _of_example(example: Example) -> dict[str, Any]:
+    _, line, record = example.place
+    return {"line": line, "text": example.text} | ({} if record is None else {"record": record})

@@ -1,0 +1,67 @@
+"""Scoring labelled files, by a model or by the predictions that they hold."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from crftool.base.safe_text import quoted
+from crftool.base.threads import pipeline
+from crftool.corpus.notes import Note
+from crftool.corpus.open_file import Expectation, Purpose
+from crftool.corpus.reader import Reader
+from crftool.corpus.reading import Reading, Source
+from crftool.corpus.sentences import Sentences
+from crftool.tagging.evaluation.counting import Evaluation, Prediction
+from crftool.tagging.fit import expectation_of
+from crftool.tagging.labeller import Labeller
+
+Evaluated = tuple[Evaluation, list[Note]]  # and what there is to say of the files
+
+
+def evaluate_model(
+    labeller: Labeller,
+    sources: Sequence[Source],
+    reading: Reading,
+    unit: str | None,
+    threads: int,
+    top: int | None = None,
+    on_batch: Callable[[Sentences], None] = lambda _: None,
+) -> Evaluated:
+    """Score a model. Batches are tagged on that many threads, and counted in order."""
+    evaluation = Evaluation.of(labeller.model, unit, reading.outside)
+    expected = expectation_of(labeller.model, Purpose.SCORE)
+
+    def predict(batch: Sentences) -> Prediction:
+        best = labeller.best_labels(batch)
+        return Prediction(batch, best, None if top is None else labeller.top_labels(batch, top))
+
+    def count(prediction: Prediction) -> None:
+        evaluation.add_prediction(labeller.model, prediction)
+        on_batch(prediction.sentences)
+
+    notes: list[Note] = []
+    for source in sources:
+        reader = Reader(source, reading, expected)
+        pipeline(filter(len, reader), predict, count, threads, Sentences.is_small)
+        notes += reader.notes()
+    _check_scored(evaluation, reader)
+    return evaluation, [*notes, *_strays(evaluation)]
+
+
+def evaluate_tagged(path: str, reading: Reading, unit: str | None) -> Evaluated:
+    """Of a file whose last column is the prediction."""
+    evaluation = Evaluation(unit, reading.outside)
+    reader = Reader(path, reading, Expectation(Purpose.COMPARE))
+    for batch in filter(len, reader):
+        evaluation.add_tagged(batch)
+    _check_scored(evaluation, reader)
+    return evaluation, [*reader.notes(), *_strays(evaluation)]
+
+
+def _check_scored(evaluation: Evaluation, last: Reader) -> None:
+    if not evaluation.tokens:
+        raise last.file.error("holds no rows or labelled records to score")
+
+
+def _strays(evaluation: Evaluation) -> Iterator[Note]:
+    for label, place in evaluation.strays().items():
+        cause = f"the label {quoted(label)} has no role such as B or I, so each run of it counts as a chunk"
+        yield Note(f"{place}: {cause}", is_warning=True)

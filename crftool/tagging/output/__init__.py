@@ -1,0 +1,1 @@
+"""Writing tagged sentences: in their own format, as columns or as JSON Lines."""

@@ -1,0 +1,55 @@
+"""Tagged sentences as text: in their own format, as crf_test's columns, or as JSON Lines."""
+
+from collections.abc import Iterable, Iterator
+
+from crftool.base.settings import COLUMNS, JSONL, SAME
+from crftool.corpus.original import Table, Tagging
+from crftool.corpus.sentences import Sentences
+from crftool.corpus.spelling import as_in_file
+from crftool.corpus.text.column import Column
+from crftool.corpus.text.decoding import OutputEncoder
+from crftool.tagging.labeller import Labeller
+from crftool.tagging.output.columns import with_probabilities
+from crftool.tagging.output.jsonl import json_records
+from crftool.tagging.request import Request
+
+
+class Writer:
+    def __init__(self, labeller: Labeller, request: Request) -> None:
+        if option := request.needs_probabilities:
+            labeller.decoder.need_probabilities(option)
+        self.labeller, self.request = labeller, request
+
+    def encoded(
+        self, sentences: Sentences, parts: Iterable[bytes], encoder: OutputEncoder
+    ) -> Iterable[bytes]:
+        """Return a batch's answer as its file is saved. JSON is always in UTF-8."""
+        original = sentences.original if self.request.format == SAME else None
+        if self.request.format == JSONL or (original and original.is_always_utf8):
+            return parts
+        style = original and original.saved_style()
+        return style.applied(parts, encoder.encode) if style else map(encoder.encode, parts)
+
+    def render(self, sentences: Sentences) -> Iterator[bytes]:
+        """The answer for a batch, in parts."""
+        request = self.request
+        original = sentences.original or sentences.as_table()
+        if request.format == JSONL:
+            yield from json_records(self.labeller, sentences, request)
+            return
+        if request.format == COLUMNS and not original.is_columns:
+            original = sentences.as_table()
+        names = as_in_file(self.labeller.model.labels.names, sentences.layout)
+        if not (request.verbose or request.paths or request.top):
+            labels, chunks = self.labeller.tagging(
+                sentences, original.takes_chunks, request.constrain, request.posterior
+            )
+            yield original.write(Tagging(Column.of_numbers(names, labels.codes), chunks))
+        elif not isinstance(original, Table):
+            raise sentences.error("this format has no place for -v, -n or --top; use --format jsonl")
+        elif request.verbose or request.paths or not sentences.tokens:
+            yield from with_probabilities(self.labeller, sentences, request, original.heads(), names)
+        else:
+            assert request.top
+            ranked = self.labeller.top_labels(sentences, request.top, request.constrain)
+            yield original.with_columns([Column.of_numbers(names, rank) for rank in ranked.T])
