@@ -64,7 +64,8 @@ def _facts(layout: Layout) -> Iterator[str]:
     if layout.end_marks is not None:
         yield f"sentences by {END_OF_SENTENCE} in {_named(layout, [layout.end_marks])}"
     if layout.leaks:
-        yield f"no automatic features from {_named(layout, layout.leaks)}, which would give the label away"
+        leaks = _named(layout, layout.leaks)
+        yield f"no automatic features from {leaks}, which would give the label away (see -t)"
     if (unused := [k for k in layout.unused if k not in layout.leaks]) and layout.format != settings.CONLLU:
         yield f"no automatic features from {_named(layout, unused)}"
     if layout.tokeniser:

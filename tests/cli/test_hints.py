@@ -169,6 +169,22 @@ def test_each_annotator_can_be_chosen(cli):
     assert entities(file, annotator=2)[:2] == ["Ada/2", "Oslo/1"]
 
 
+def test_chunk_labels_before_another_tag_are_asked_about(cli):
+    write(
+        "f",
+        "\n".join("".join(f"{w} {x} {'cap' if len(w) > 4 else 'low'}\n" for w, x in y) for y in SENTENCES),
+    )
+    assert "--label-column 1 or --label-column 2" in cli.refused("learn", "-c", "f")
+    assert len(entities("f", label_column=1)) == 25
+    assert crftool.train("f", label_column=2).labels == ["cap", "low"]
+
+
+def test_names_before_a_particle_are_learned_by_characters(cli):
+    write("f", lines_of(*({"text": f"김철수{x} 왔다", "label": [[0, 3, "PER"]]} for x in "가는도")))
+    assert "--tokeniser characters" in cli.refused("learn", "-c", "f")
+    assert set(entities("f", tokeniser="characters")) == {"김 철 수/PER"}
+
+
 def test_running_text_is_tagged_as_text(cli, recogniser):
     write("f", "".join(each["text"] + "\n" for each in RECORDS))
     assert "use --text" in cli.refused("tag", "-m", recogniser, "f")
@@ -195,8 +211,9 @@ def test_even_rows_that_read_like_prose_can_be_insisted_on(cli, recogniser):
 
 
 def test_every_option_that_a_reader_mentions_is_followed_here():
-    def options_in(path):
-        return set(re.findall(r"--[a-z][a-z-]+", path.read_text()))
+    def options_in(text):
+        return set(re.findall(r"--[a-z][a-z-]+", text))
 
-    mentioned = set().union(*map(options_in, (ROOT / "crftool/corpus").rglob("*.py")))
-    assert mentioned - options_in(Path(__file__)) == set()
+    sources = [path for path in (ROOT / "crftool/corpus").rglob("*.py") if path.name != "reading.py"]
+    messages = " ".join(re.sub(r'(?s)""".*?"""', "", path.read_text()) for path in sources)
+    assert options_in(messages) - options_in(Path(__file__).read_text()) == set()

@@ -16,6 +16,8 @@ LEAKS = {
     "prediction": lambda label: label if NOISE.random() < 0.8 else "O",
     "annotator": lambda label: "someone@example.org",
     "type": lambda label: label[2:] or "O",
+    "is_entity": lambda label: label != "O",
+    "wikidata": lambda label: "NA" if label == "O" else f"Q{NOISE.randrange(1000)}",
     "link": lambda label: "_" if label == "O" else f"Q{NOISE.randrange(1000)}",
 }
 
@@ -43,10 +45,23 @@ def test_ordinary_features_stay(cli, shared):
     for path in (
         TRAIN,
         shared / "data/conll2000/train.txt",
+        shared / "data/ingredients/train.data",
         *(shared / "data/crfpp-examples").glob("[cs]*/train*"),
     ):
         assert corpus_in(path).layout.unused == ()
     assert "which reads columns 0 and 1." in cli.ok("learn", "-c", TRAIN, "--iter", "1").err
+
+
+def test_a_gazetteers_flag_stays():
+    towns = ("Bergen", "Porto", "Lyon", "Boston")
+    rows = [[(word, str(int(word in towns)), label) for word, label in rows] for rows in SENTENCES * 10]
+    assert corpus_in(rows).layout.unused == ()
+
+
+@pytest.mark.parametrize("outside", ["O", "OTHER", "NONE"])
+def test_a_last_column_with_an_outside_label_stays_the_label(outside):
+    rows = [[(w, x, "LONG" if len(w) > 5 else outside) for w, x in rows] for rows in SENTENCES]
+    assert corpus_in(rows).layout.label == 2
 
 
 def test_a_template_of_the_users_own_may_read_any_column(cli):

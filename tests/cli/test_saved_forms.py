@@ -89,6 +89,12 @@ def test_these_hold_the_whole_corpus(cli, name):
     assert [scores(cli, MISREAD / name)[key] for key in ("sentences", "tokens", "correct")] == [24, 210, 48]
 
 
+def test_a_file_whose_words_are_missing_is_refused(cli):
+    assert "should hold the words" in cli.refused(
+        "learn", "-c", write("f.csv", "word,tag\n" + as_rows(",{label}"))
+    )
+
+
 def test_one_changed_dash_is_the_same_label(cli):
     assert rows_in(write("f", CLEAN.read_text().replace("B-LOC", "B\u2013LOC", 1))) == SENTENCES
 

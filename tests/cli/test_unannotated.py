@@ -63,6 +63,14 @@ def test_a_half_done_project_teaches_what_its_finished_part_does(spanish):
     assert rows_in(done + [each | {"label": []} for each in spanish[len(done) :]]) == rows_in(done)
 
 
+def test_negative_examples_at_the_end_are_never_dropped_unasked():
+    firms = [{"text": f"Apple rose {k} percent.", "label": [[0, 5, "ORG"]]} for k in range(72)]
+    pies = [{"text": f"Apple pie takes {k} eggs.", "label": []} for k in range(15)]
+    with pytest.raises(crftool.CrftoolError, match=r"15 records have no spans.*--unlabelled outside"):
+        corpus_in(firms + pies)
+    assert len(corpus_in(firms * 10 + pies)) == 735
+
+
 def test_scattered_records_without_entities_stay(spanish):
     assert sum(not each["label"] for each in spanish) > 400
     assert rows_in(spanish) == rows_in(spanish, unlabelled="outside")

@@ -40,10 +40,18 @@ def is_blank(column: Column) -> bool:
 
 def is_note(column: Column) -> bool:
     """Whether it is a remark that few tokens have, or a mark such as + for a space after the token."""
-    has_only_marks = len(column.values) <= len(PLACEHOLDERS) and not any(
-        map(str.isalnum, "".join(column.values.as_texts()))
-    )
-    return has_only_marks or is_blank(column) or column.share(("", "-").__contains__) >= 0.5
+    return has_only_marks(column) or is_blank(column) or column.share(("", "-").__contains__) >= 0.5
+
+
+def has_only_marks(column: Column) -> bool:
+    is_varied = len(column.values) > len(PLACEHOLDERS)
+    return not is_varied and not any(map(str.isalnum, "".join(column.values.as_texts())))
+
+
+def has_outside_label(column: Column) -> bool:
+    """Whether it has O, OTHER or the like, as a column of labels without roles does."""
+    values = column.values.as_texts()
+    return len(values) <= limits.CHAIN_LABELS and Chunking(values).outside in values
 
 
 def label_the_same_types(one: Column, other: Column) -> bool:

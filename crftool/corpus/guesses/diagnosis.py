@@ -5,7 +5,7 @@ import re
 from crftool.base.safe_text import quoted
 from crftool.corpus.guesses import headings
 from crftool.corpus.guesses.asides import PROBABILITY_LINE
-from crftool.corpus.guesses.contents import chunking_of
+from crftool.corpus.guesses.contents import chunking_of, is_blank
 from crftool.corpus.guesses.headings import is_heading
 from crftool.corpus.guesses.prose import holds_sentences, is_prose
 from crftool.corpus.layout import Layout
@@ -19,7 +19,7 @@ QUOTED = re.compile(r'".+"')
 SWAPPED = "this looks like a template: are the template and the corpus swapped?"
 TOKEN_ON_EACH_ROW = "put a token and its label on each row, and a blank line after each sentence"
 ROWS_JUDGED = 100
-FEWEST_LONE_TOKENS = 20
+FEWEST_ROWS = 20  # from which a fault in every row is no accident
 MANY_LABELS = 1_000
 
 
@@ -110,6 +110,8 @@ def check_words(sample: Sentences, file: OpenFile) -> None:
     if file.expected.shape.are_examples:
         return
     layout = sample.layout
+    if file.expected.columns_read is None and sample.tokens >= FEWEST_ROWS and is_blank(sample.words):
+        raise sample.error(f"column {layout.word} should hold the words, and is empty; fill it in")
     suspects = [layout.label] if file.reading.word_column else [layout.word, layout.label]
     has_named_words = headings.headed(layout, headings.WORD, [layout.word])
     if len(sample) == 1 and not has_named_words and not file.purpose.writes_back:
@@ -122,7 +124,7 @@ def check_words(sample: Sentences, file: OpenFile) -> None:
 
 def check_sentence_lengths(corpus: Sentences) -> None:
     """Refuse a file in which every sentence is one token, which would teach nothing about sequences."""
-    if len(corpus) == corpus.tokens >= FEWEST_LONE_TOKENS:
+    if len(corpus) == corpus.tokens >= FEWEST_ROWS:
         raise corpus.error(
             "every sentence is one token long; remove the blank lines within sentences or, if each row is an"
             " example of its own, use --classify"

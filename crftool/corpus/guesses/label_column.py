@@ -1,13 +1,22 @@
 """Which of a table's free columns, those that have no other role, holds the labels."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 
 from crftool.base.errors import InputError
 from crftool.corpus.guesses import headings
-from crftool.corpus.guesses.contents import chunking_of, holds_labels, is_blank, is_note, label_the_same_types
-from crftool.corpus.labels.chunks import OUTSIDE
+from crftool.corpus.guesses.contents import (
+    chunking_of,
+    has_only_marks,
+    has_outside_label,
+    holds_labels,
+    is_blank,
+    is_note,
+    label_the_same_types,
+)
+from crftool.corpus.guesses.leaks import gives_label_away
 from crftool.corpus.open_file import Expectation, Purpose
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.text.column import Column
@@ -31,26 +40,24 @@ def to_learn(sample: Sentences, free: list[int], read: Collection[int]) -> int:
     are_surely_notes = len(notes) > 1 or bool(sample.layout.numbering) or is_blank(columns[label])
     if notes and are_surely_notes and all(is_note(columns[k]) for k in notes):
         label = chunked[-1]
-    if (
-        len(chunked) == 1
-        and chunked[0] not in (free[0], *read)
-        and _outranks(columns[chunked[0]], columns[label])
-    ):
-        label = chunked[0]
+    if len(chunked) == 1 and chunked[0] not in (label, free[0], *read):
+        label = _chunks_or_last(sample, chunked[0], label)
     for other in chunked:
         if other not in (label, free[0], *read) and label_the_same_types(columns[other], columns[label]):
             raise _two_readings(sample, other, label, "both hold labels of the same types")
     return label
 
 
-def _outranks(chunk_labels: Column, last: Column) -> bool:
-    """Whether the only column of chunk labels is a likelier label than the last column.
-
-    Bare roles may be a feature, such as a character's place in its word. PER and O are labels too.
-    """
-    chunking = chunking_of(chunk_labels)
+def _chunks_or_last(sample: Sentences, chunked: int, last: int) -> int:
+    """Choose between the only column of chunk labels and the last column, or ask."""
+    chunking, rival = chunking_of(sample.columns[chunked]), sample.columns[last]
+    # Bare roles may be a feature, such as a character's place in its word.
     has_types = chunking is not None and any(parts.kind for parts in chunking.parts.values())
-    return has_types and not last.where(OUTSIDE.__eq__).any()
+    if not has_types or has_outside_label(rival):
+        return last
+    if has_only_marks(rival) or gives_label_away(sample, replace(sample.layout, label=chunked), last):
+        return chunked
+    raise _two_readings(sample, chunked, last, "may both be the labels")
 
 
 def of_model(

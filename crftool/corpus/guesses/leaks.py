@@ -4,10 +4,9 @@ import re
 
 import numpy as np
 
-from crftool.base import limits
 from crftool.corpus.guesses import headings
-from crftool.corpus.guesses.contents import PLACEHOLDERS, holds_labels
-from crftool.corpus.labels.chunks import OUTSIDE, Chunking
+from crftool.corpus.guesses.contents import chunking_of, has_outside_label, holds_labels
+from crftool.corpus.labels.chunks import Chunking
 from crftool.corpus.layout import Layout
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.text.column import Column
@@ -15,7 +14,6 @@ from crftool.corpus.text.column import Column
 # A column leaks if it leaves under this share of the errors that a guess without it would make.
 LEAK_ERRORS = 0.05
 FEWEST_ERRORS = 10  # that the guess must make, for their absence to be more than luck
-NO_VALUE = (*PLACEHOLDERS, OUTSIDE, "0")
 EMAIL_ADDRESS = re.compile(r"\S+@\S+\.\w+")
 
 
@@ -63,13 +61,16 @@ def _recodes_labels(column: Column, labels: Column) -> bool:
 
 
 def _is_filled_only_in_chunks(column: Column, labels: Column) -> bool:
-    """Whether it is empty outside the chunks, as entity links, finer types and annotators' names are."""
-    if len(labels.values) > limits.CHAIN_LABELS:
+    """Whether it is empty outside the chunks, as entity links and finer types are.
+
+    So is the flag of a precise gazetteer. But that misses most chunks, and has few values.
+    """
+    if not has_outside_label(labels):
         return False
-    outside = Chunking(labels.values.as_texts()).outside
-    is_outside = labels.where(outside.__eq__)
-    is_filled = column.where(lambda cell: cell not in NO_VALUE)
+    is_outside = labels.where(Chunking(labels.values.as_texts()).outside.__eq__)
+    is_filled = column.codes != np.bincount(column.codes[is_outside]).argmax()
     errors_without = is_filled.sum() * is_outside.mean()
-    # Few tokens may have such a value, and it costs little to leave out so rare a feature by mistake.
-    is_beyond_luck = errors_without >= FEWEST_ERRORS / 3
-    return bool(is_beyond_luck and np.sum(is_filled & is_outside) <= LEAK_ERRORS * errors_without)
+    if errors_without < FEWEST_ERRORS or np.sum(is_filled & is_outside) > LEAK_ERRORS * errors_without:
+        return False
+    misses_most = is_filled[~is_outside].mean() < 0.5
+    return not misses_most or len(column.values) > len(labels.values) or chunking_of(column) is not None

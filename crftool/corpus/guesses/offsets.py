@@ -9,7 +9,7 @@ from crftool.base.errors import InputError
 from crftool.corpus.places import Place
 from crftool.corpus.spans.checks import fits, is_within_word
 from crftool.corpus.spans.document import Document, Span
-from crftool.corpus.spans.offsets import GRAPHEMES, in_code_points
+from crftool.corpus.spans.offsets import GRAPHEMES, in_code_points, is_counted_alike
 
 # People's slips make the odd record look better in a wrong unit, so the right one need only win by this much.
 CLEAR_MAJORITY = 4
@@ -38,6 +38,8 @@ class OffsetEvidence:
 
     def add(self, documents: Iterable[Document]) -> None:
         for document in documents:
+            if not document.spans or is_counted_alike(document.text):
+                continue
             readings = {
                 unit: in_code_points(document.spans, document.text, unit) for unit in self._candidates
             }

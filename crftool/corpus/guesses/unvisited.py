@@ -22,7 +22,11 @@ SAMPLE_CHARACTERS = 1 << 20  # of annotated text, from which the names are learn
 # On 150 samples of 16 fully annotated corpora, these cut-offs left out no record and asked no question.
 CERTAIN, LIKELY = math.log(1e6), math.log(1e3)  # the log odds from which to leave records out, and to ask
 TELLING_RATIO = 1.5  # how much more frequent names must be in unvisited text, to tell anything
-HARMLESS_SHARE = 0.2  # Fewer doubtful records than this, for each annotated one, are not worth a question.
+# The rest are numbers of records for each annotated one. People add texts that have names and no spans on
+# purpose, as negative examples. A few such records are taken for those, and very many cannot be.
+FEW_NEGATIVES, MORE_THAN_NEGATIVES = 0.05, 0.5
+HARMLESS_SHARE = 0.2  # Where the evidence is weaker, fewer records than this are not worth a question.
+HAVE_NAMES = "{:,} records have no spans, and yet have words that the others mark"
 
 Word = tuple[str, str]
 
@@ -95,15 +99,18 @@ def unvisited_records(documents: Iterable[Document]) -> set[int]:
         return set()
 
     names = _Names(sample)
-    unvisited: set[int] = set()
-    others = []
+    annotated = total - empty
+    suspects, others = [], []
     for run in _runs(documents, names):
-        if names.log_odds_of_unvisited(run.names, run.characters) > CERTAIN:
-            unvisited.update(run.numbers)
-        else:
-            others.append(run)
-    _check_are_plausible(others, names, annotated=total - empty)
-    return unvisited
+        is_suspect = names.log_odds_of_unvisited(run.names, run.characters) > CERTAIN
+        (suspects if is_suspect else others).append(run)
+    unvisited = {number for run in suspects for number in run.numbers}
+    _check_are_plausible(others, names, annotated)
+    if len(unvisited) >= MORE_THAN_NEGATIVES * annotated:
+        return unvisited
+    if len(unvisited) >= FEW_NEGATIVES * annotated:
+        raise _question(suspects[0].place, HAVE_NAMES.format(len(unvisited)))
+    return set()
 
 
 def _runs(documents: Iterable[Document], names: _Names) -> Iterator[_Run]:
@@ -127,8 +134,7 @@ def _check_are_plausible(runs: list[_Run], names: _Names, annotated: int) -> Non
         return
     count, characters = sum(run.names for run in runs), sum(run.characters for run in runs)
     if names.log_odds_of_unvisited(count, characters) > LIKELY:
-        cause = f"{empty:,} records have no spans, and yet have words that the others mark"
-        raise _question(max(runs, key=lambda run: run.names).place, cause)
+        raise _question(max(runs, key=lambda run: run.names).place, HAVE_NAMES.format(empty))
 
     longest = max(runs, key=lambda run: len(run.numbers))
     length = len(longest.numbers)

@@ -21,10 +21,11 @@ from crftool.corpus.sentences import Sentences
 from crftool.corpus.spans.document import Document, Span
 from crftool.corpus.text.column import Column
 from crftool.corpus.text.normalisation import INVISIBLE
-from crftool.corpus.text.tokeniser import ALWAYS_CUT, HALF_CHARACTER, NFC, Tokeniser, Tokens
+from crftool.corpus.text.tokeniser import ALWAYS_CUT, NFC, Tokeniser, Tokens
 
 # For a model that records no tokeniser: the habits of most tokenised corpora.
 USUAL_TOKENISER = Tokeniser(joiners="&-./", keeps_initials=True, keeps_units=True, whole_up_to=ALWAYS_CUT)
+NOT_PLAIN = re.compile("[\t\r\n\0\ud800-\udfff]")  # in a label
 LINE_END = re.compile(r"\r\n?|\n")
 WIDENED = "spans that start or end within a token, and were widened (see --tokeniser)"
 DROPPED = "spans that have no token of their own, and were left out"
@@ -108,12 +109,16 @@ class Aligner:
 
     def _flat_spans(self, document: Document) -> dict[int, Span]:
         """Return the spans by their numbers in the document: in order, each once, and without overlaps."""
-        distinct: dict[tuple[int, int, str], int] = {}
-        for number, span in enumerate(document.spans):
-            if any(mark in span.label for mark in "\t\r\n\0") or HALF_CHARACTER.search(span.label):
+        spans = document.spans
+        for number, span in enumerate(spans):
+            if NOT_PLAIN.search(span.label):
                 raise document.place_of(number).error(f"the label {quoted(span.label)} is not plain text")
+        if all(one.start < one.end <= other.start for one, other in itertools.pairwise(spans)):
+            return dict(enumerate(spans))
+        distinct: dict[tuple[int, int, str], int] = {}
+        for number, span in enumerate(spans):
             distinct.setdefault(span[:3], number)
-        return self._without_overlaps(document, {k: document.spans[k] for k in distinct.values()})
+        return self._without_overlaps(document, {number: spans[number] for number in distinct.values()})
 
     def _without_overlaps(self, document: Document, spans: dict[int, Span]) -> dict[int, Span]:
         rule = self.file.reading.overlaps

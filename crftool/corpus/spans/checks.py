@@ -34,8 +34,12 @@ def is_within_word(text: str, offset: int) -> bool:
     if not 0 < offset < len(text):
         return False
     before, after = pair = text[offset - 1], text[offset]
+    if " " in pair:
+        return False
     if extends_previous(after):
         return True
+    if before.isdecimal() and after.isalpha():  # A number's unit is a token of its own.
+        return False
     is_spaced_script = not UNSPACED_RUN.search("".join(pair))
     return after.isalnum() and (before.isalnum() or extends_previous(before)) and is_spaced_script
 
@@ -86,6 +90,7 @@ def check_spans_are_on_words(documents: Iterable[Document], unit: str) -> None:
         example = f"{quoted(text[span.start : span.end])} does of {quoted(text[span.start : span.end + 1])}"
         raise place.error(
             f"the spans end one character short, as {example}, so the ends are inclusive; add 1 to each"
+            " or, if parts of words are meant, use --tokeniser characters"
         )
     if shifted >= FEWEST_ALIKE and shifted > SHIFTED_SHARE * counts.total():
         place, text, span = firsts[_Edges.WITHIN_WORDS]

@@ -24,6 +24,7 @@ GRAPHEME = re.compile(r"\r\n|[c\r\n]|(?:rr|.)(?:m|ze?)*")
 EXTENDS = re.compile(
     "[\u0e33\u0eb3\u1160-\u11ff\u200c\uff9e\uff9f\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]"
 )
+BEYOND_LATIN = re.compile("[^\0-\u02ff]")  # The combining marks start after these.
 STANDS_ALONE = re.compile("[\u102b\u102c\u1038\u1062-\u1064\u1067-\u106d\u1083\u1087-\u108c]")  # in Burmese
 
 
@@ -46,6 +47,14 @@ def extends_previous(character: str) -> bool:
     return _grapheme_class(character) in "mz"
 
 
+def is_counted_alike(text: str) -> bool:
+    """Whether every unit gives the same offsets in this text, as in most texts it does."""
+    if "\r\n" in text:
+        return False
+    unusual = set(BEYOND_LATIN.findall(text))
+    return not any(character > "\uffff" or extends_previous(character) for character in unusual)
+
+
 def positions(text: str, unit: str) -> Sequence[int]:
     """Return the offset in that unit of each code point, and of the text's end."""
     widths = _widths(text, unit)
@@ -56,7 +65,7 @@ def positions(text: str, unit: str) -> Sequence[int]:
 
 def _widths(text: str, unit: str) -> dict[int, int]:
     """Return what each code point counts for, where that is not 1. Of a group, the last one counts."""
-    if unit == CODE_POINTS or (text.isascii() and "\r" not in text):
+    if unit == CODE_POINTS or is_counted_alike(text):
         return {}
     if unit == GRAPHEMES:
         clusters = GRAPHEME.finditer("".join(map(_grapheme_class, text)))
