@@ -1,1 +1,1 @@
-"""Files to `Sentences` and back."""
+"""Reading corpus files into `Sentences`, and writing them back with new labels."""

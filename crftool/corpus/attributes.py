@@ -1,6 +1,6 @@
 """Attributes that come with a corpus, so that no template has to make them.
 
-Attributes that a program gives directly, as in python-crfsuite: a dict or a list for each token.
+A program gives them as in python-crfsuite, with a dict or a list for each token.
 
 {"word": "the"} is the attribute "word:the"; {"length": 3.0} and {"upper": True} are attributes with values;
 a nested dict, list or set has its key put before each of its members; a list of strings names attributes.
@@ -25,11 +25,11 @@ from crftool.kernels.text.strings import SLACK
 
 @dataclass(frozen=True, eq=False)
 class Attributes:
-    """The M attributes of N tokens, one after another."""
+    """The M attributes of N tokens, in flat arrays."""
 
     names: Column  # [M]
     values: Floats  # [M]
-    starts: Offsets  # [N + 1] each token's first
+    starts: Offsets  # [N + 1] the index of each token's first attribute
 
     @classmethod
     def chain(cls, parts: Sequence["Attributes"]) -> "Attributes":
@@ -40,12 +40,13 @@ class Attributes:
         )
 
     def take(self, tokens: Offsets) -> "Attributes":
+        """Return the attributes of the given tokens."""
         counts = np.diff(self.starts)[tokens]
         picks = ranges(self.starts[tokens], counts)
         return Attributes(self.names.take(picks), self.values[picks], offsets_of(counts))
 
     def firsts(self) -> Column:
-        """Each token's first attribute, or nothing. It stands for the word wherever one is shown."""
+        """Return each token's first attribute, or an empty string. It is shown in place of the word."""
         names = self.names.values
         codes = np.full(len(self.starts) - 1, len(names))
         has_any = np.diff(self.starts) > 0
@@ -55,37 +56,42 @@ class Attributes:
 
 Token = Mapping[Any, Any] | Iterable[str]
 
-USUAL_DEPTH = 8
-PADDING = bytes(SLACK)
+USUAL_DEPTH = 8  # Dicts that are nested this deep are flattened in Python, not by the kernel.
+PADDING = bytes(SLACK)  # Kernels may read a little past the end of their input.
 
 
 def spell(tokens: list[Token]) -> Spelled:
-    spelled = _spell_usual(tokens) or _spell_usual([flat(token) for token in tokens])
+    """Return the names and values of the tokens' attributes, in flat arrays."""
+    spelled = _spell_builtin_types(tokens) or _spell_builtin_types([flat(token) for token in tokens])
     assert spelled
     return spelled
 
 
-def _spell_usual(tokens: list[Any]) -> Spelled | None:
-    """None unless they are made of Python's plainest types."""
+def _spell_builtin_types(tokens: list[Any]) -> Spelled | None:
+    """Spell the attributes in a kernel, or return None if the tokens hold types that it cannot read."""
     try:
         source = np.frombuffer(marshal.dumps(tokens, marshalled.VERSION) + PADDING, np.uint8)
     except ValueError:
         return None
-    room = len(source)
-    most = len(source) // HEAD
-    bounds, values = np.empty(most + 1, np.int64), np.empty(most, np.float32)
+    text_size = len(source)
+    max_attributes = len(source) // HEAD
+    bounds, values = np.empty(max_attributes + 1, np.int64), np.empty(max_attributes, np.float32)
     starts, keys = np.empty(len(tokens) + 1, np.int64), np.empty(USUAL_DEPTH, np.int64)
-    while room != UNUSUAL:
-        text = np.empty(room, np.uint8)
-        room = marshalled.spell_tokens(source, keys, Spelled(text, bounds, values, starts))
-        if UNUSUAL != room <= len(text):
+    while True:  # The kernel returns the size that the text needs, so a second try always has enough.
+        text = np.empty(text_size, np.uint8)
+        text_size = marshalled.spell_tokens(source, keys, Spelled(text, bounds, values, starts))
+        if text_size == UNUSUAL:
+            return None
+        if text_size <= len(text):
             count = starts.item(-1)
             return Spelled(text, bounds[: count + 1], values[:count], starts)
-    return None
 
 
 def flat(token: Token) -> dict[bytes, float]:
-    """Each attribute's value. As in CRFsuite, a name ends at a NUL, and a repeated one's values add up."""
+    """Return a token's attributes as one dict from names to values.
+
+    As in CRFsuite, a name ends at a NUL, and the values of a repeated name add up.
+    """
     if isinstance(token, str | bytes) or not isinstance(token, Iterable):
         raise InputError("a token must be a dict of features or a list of strings, not one string or number")
     values: dict[bytes, float] = {}
@@ -98,6 +104,7 @@ def flat(token: Token) -> dict[bytes, float]:
 
 
 def _attributes(container: Iterable[Any], prefix: bytes) -> Iterator[tuple[bytes, float]]:
+    """Yield the name and value of each attribute in a container, which may be nested."""
     if not isinstance(container, Mapping):
         yield from _members(container, prefix)
         return
@@ -114,7 +121,7 @@ def _attributes(container: Iterable[Any], prefix: bytes) -> Iterator[tuple[bytes
 
 
 def _members(container: Iterable[Any], prefix: bytes) -> list[tuple[bytes, float]]:
-    """Strings name attributes, and numbers in order are a vector."""
+    """Return the attributes of a list or set: strings are names, and a list of numbers is a vector."""
     is_set = isinstance(container, set | frozenset)
     members = list(container)
     if all(isinstance(member, str | bytes) for member in members):
@@ -133,5 +140,5 @@ def _is_number(value: Any) -> bool:
 
 
 def _bytes(name: Any) -> bytes:
-    """As marshal encodes text."""
+    """Encode a name in the same way as marshal does."""
     return bytes(name) if isinstance(name, bytes) else str(name).encode("utf-8", "surrogatepass")

@@ -1,4 +1,4 @@
-"""Batches that are held so that they can be gone through again, even if they came from a pipe."""
+"""Storage for batches that must be iterated over again, even if they came from a pipe."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Generic, TypeVar

@@ -1,4 +1,4 @@
-"""Lines of text to cells, and cells to columns."""
+"""Splitting lines of text into cells, and gathering cells into columns."""
 
 import csv
 import re
@@ -26,28 +26,29 @@ class Cells:
     starts: Offsets
     ends: Offsets
     widths: Offsets  # [N] how many cells each row has
-    lines: Offsets  # [N] its number in the file
-    offsets: Offsets  # [S + 1] the rows that follow a blank line
+    lines: Offsets  # [N] each row's line number in the file
+    offsets: Offsets  # [S + 1] the first row of each run of rows between blank lines
 
     @property
     def usual_width(self) -> int:
-        """The commonest, so that a title is blamed rather than the row below it."""
+        """The commonest number of cells in a row, so that an error blames a title and not the next row."""
         counts = np.bincount(self.widths)
         return int(self.widths[0] if counts[self.widths[0]] == counts.max() else counts.argmax())
 
     @property
     def is_even(self) -> bool:
+        """Whether all rows have the same number of cells."""
         return bool((self.widths == self.widths[:1]).all())
 
     def columns(self, width: int) -> tuple[Column, ...]:
-        """Of rows that all have this width."""
+        """Return the columns of rows that all have this width."""
         cells = len(self.widths) * width
         return tuple(
             Column.of_spans(self.data, self.starts[k:cells], self.ends[k:cells], width) for k in range(width)
         )
 
     def ragged_column(self, k: int) -> Column:
-        """Of rows of any width. A negative number counts from each row's end."""
+        """Return column k of rows that may differ in width. A negative k counts from each row's end."""
         bounds = offsets_of(self.widths)
         cells = (bounds[1:] if k < 0 else bounds[:-1]) + k
         return Column.of_spans(self.data, self.starts[cells], self.ends[cells])
@@ -76,9 +77,10 @@ def split_cells(
     width: int | None = None,
     skipped: Collection[int] = (),
 ) -> Cells:
-    """Of whole lines that start at `place`, a file and a line, less those whose numbers are `skipped`.
+    """Split whole lines into cells, leaving out the lines whose numbers are `skipped`.
 
-    Between separators, blank cells past `width` are dropped; by default, past the last that any row fills.
+    `place` is the file's name and the first line's number. Unless the separator is BLANKS, blank cells past
+    `width` are dropped. The default width reaches to the last cell that any row fills.
     """
     name, first_line = place
     numbers = None
@@ -89,12 +91,12 @@ def split_cells(
         text = b"\n".join([*lines.values(), b""])
         numbers = np.fromiter(lines, np.int64)
     if separator not in (BLANKS, "\t") and b'"' in text:
-        unquoted = []
+        unquoted_lines = []
         for k, line in enumerate(to_text(text).split("\n")[:-1]):
             number = first_line + k if numbers is None else int(numbers[k])
-            unquoted.append("\0".join(split_line(line, separator, (name, number))) + "\n")
-        text = to_bytes("".join(unquoted))
-        separator = "\0"  # which no cell can hold
+            unquoted_lines.append("\0".join(split_line(line, separator, (name, number))) + "\n")
+        text = to_bytes("".join(unquoted_lines))
+        separator = "\0"  # No cell can hold a NUL.
 
     data = with_slack(text)
     starts, ends, counts = np.empty((3, len(text) + 2), np.int64)
@@ -112,7 +114,7 @@ def split_cells(
 
 
 def split_line(line: str, separator: str, place: tuple[str, int] | None = None) -> list[str]:
-    """One line's cells. Quotes that do not pair up are an error at `place`, or else are text."""
+    """Split one line into cells. Unpaired quotes are an error at `place` or, without one, plain text."""
     if separator == BLANKS:
         return CELL.findall(line)
     if separator != "\t" and '"' in line:

@@ -1,4 +1,4 @@
-"""One line that says how a file was read."""
+"""The one-line message that tells the user how a file was read."""
 
 from collections.abc import Iterator, Sequence
 
@@ -24,10 +24,12 @@ TITLES = {
     settings.BRAT: "texts with spans, in brat's files",
 }
 TABLES = (settings.COLUMNS, settings.CSV, LITERAL)
+# These formats can be read in only one way, so they need no description.
 UNMISTAKABLE = (settings.BRAT, settings.CRFSUITE, settings.CONLLU, settings.TEXT, settings.SEGMENTED)
 
 
 def describe(name: str, layout: Layout, remarks: Remarks) -> str:
+    """Return a line with the file's format, its columns' roles, the choices made and what was left out."""
     reading = f"Read {name} as {_title(layout)}"
     if facts := list(_facts(layout)):
         reading += f": {', '.join(facts)}"
@@ -52,6 +54,7 @@ def _title(layout: Layout) -> str:
 
 
 def _facts(layout: Layout) -> Iterator[str]:
+    """Yield a phrase for each part of the layout that the user may want to check."""
     dividers = [k for k in layout.numbering if k in (*layout.sentence_ids, layout.token_counter)]
     if dividers:
         yield f"sentences by {_named(layout, dividers)}"
@@ -75,6 +78,7 @@ def _facts(layout: Layout) -> Iterator[str]:
 
 
 def _named(layout: Layout, columns: Sequence[int]) -> str:
+    """Return a phrase for some columns of a table, or the names of some fields of another format."""
     if layout.format not in TABLES:
         return " and ".join(str(layout.name_of(k)) for k in columns)
     return named_columns(columns, layout.names)

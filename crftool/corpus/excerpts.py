@@ -1,4 +1,4 @@
-"""Bits of a corpus that stand by themselves: a place in its context, and a sentence with its text."""
+"""Excerpts of a corpus to show or export: some tokens in their context, or a sentence with its text."""
 
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ def words_of(sentences: Sentences, start: int, end: int) -> list[str]:
 
 
 def in_context(sentences: Sentences, start: int, end: int, reach: int, joiner: str = " ") -> str:
-    """The tokens [start, end) in brackets, with up to `reach` of their sentence's on either side."""
+    """Return the tokens [start, end) in brackets, with up to `reach` of their sentence on either side."""
     following = int(np.searchsorted(sentences.offsets, start, side="right"))
     first, last = sentences.offsets[following - 1 : following + 1].tolist()
     before = words_of(sentences, max(first, start - reach), start)
@@ -27,15 +27,15 @@ def in_context(sentences: Sentences, start: int, end: int, reach: int, joiner: s
 
 
 class Excerpt(NamedTuple):
-    """One sentence, which holds nothing of the batch that it came from."""
+    """One sentence with its text. It keeps no reference to the arrays of its batch."""
 
     place: Place
     layout: Layout
     rows: list[tuple[str, ...]]
     text: str
-    starts: Offsets  # [T] of its tokens in the text
-    ends: Offsets
-    start: int | None  # of the text within the file's, in code points, if the file has texts
+    starts: Offsets  # [T] where each token starts in `text`
+    ends: Offsets  # [T] where each token ends in `text`
+    start: int | None  # the sentence's offset in its document, in code points, if the file has documents
     origin: Origin | None
 
     @property
@@ -50,15 +50,18 @@ class Excerpt(NamedTuple):
 
 
 def excerpt_of(sentences: Sentences, sentence: int, joiner: str) -> Excerpt:
-    """Its text is as the file has it or, if the file has only tokens, they with `joiner` between."""
+    """Copy one sentence out of a batch.
+
+    Its text is as the file has it. If the file has only tokens, the text is those with `joiner` between them.
+    """
     start, end = sentences.offsets[sentence : sentence + 2].tolist()
     rows = [tuple(column[token] for column in sentences.columns) for token in range(start, end)]
     if source := sentences.original and sentences.original.source():
         texts, tokens = source
-        whole = texts[int(np.searchsorted(tokens.text_offsets, start, side="right")) - 1]
+        document = texts[int(np.searchsorted(tokens.text_offsets, start, side="right")) - 1]
         base = tokens.starts[start]
         starts, ends = tokens.starts[start:end] - base, tokens.ends[start:end] - base
-        text = whole[base : base + ends[-1]]
+        text = document[base : base + ends[-1]]
         offset = int(base)
     else:
         words = words_of(sentences, start, end)

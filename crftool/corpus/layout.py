@@ -1,4 +1,4 @@
-"""The one description of a file: how it is cut up, and what each column means."""
+"""The layout of a file: how it is split into rows and columns, and what each column means."""
 
 from dataclasses import dataclass
 
@@ -12,29 +12,32 @@ END_OF_SENTENCE = "EndOfSentence"
 
 @dataclass(frozen=True)
 class Layout:
-    """Columns keep their numbers in the file. A format without columns has words, then labels."""
+    """The format of one file, and the roles of its columns.
+
+    Columns keep the numbers that they have in the file. A format without columns has words, then labels.
+    """
 
     format: str = COLUMNS
     width: int = 1
     separator: str = BLANKS
-    names: tuple[str, ...] = ()  # of the columns, if a header or the format gives them
+    names: tuple[str, ...] = ()  # the columns' names, if a header or the format gives them
     header_line: int | None = None
     lines_above: tuple[int, ...] = ()  # the numbers of the header's line, and of any other that is no row
-    is_ragged: bool = False  # rows have any number of unread columns before their last
+    is_ragged: bool = False  # Rows have any number of unread columns before their last.
 
     word: int = 0
     label: int | None = None
     numbering: tuple[int, ...] = ()  # columns that count or name tokens, sentences and documents
-    sentence_ids: tuple[int, ...] = ()  # of those, the ones whose change ends a sentence
-    token_counter: int | None = None  # and the one that does so by starting again
+    sentence_ids: tuple[int, ...] = ()  # the numbering columns whose change ends a sentence
+    token_counter: int | None = None  # the numbering column that starts again with each sentence
     end_marks: int | None = None  # the column in which EndOfSentence marks a sentence's last token
     unused: tuple[int, ...] = ()  # notes, placeholders and other labels, which new text will not have
-    leaks: tuple[int, ...] = ()  # of those, the ones that give the label away
+    leaks: tuple[int, ...] = ()  # the unused columns that give the label away
     may_quote: bool = False  # A cell that holds a quote or a comma may be in quotes, as Excel saves it.
 
-    spelling: Spelling | None = None  # of the labels, if they mark chunks
-    label_names: tuple[str, ...] = ()  # for which the labels 0, 1, ... stand
-    tokeniser: Tokeniser | None = None  # that cut the text, if the file did not come in tokens
+    spelling: Spelling | None = None  # how the labels are written, if they mark chunks
+    label_names: tuple[str, ...] = ()  # the names for which the labels 0, 1, ... stand
+    tokeniser: Tokeniser | None = None  # the tokeniser that cut the text, if the file did not come in tokens
     offsets: str | None = None  # what the offsets of its spans count, if that made a difference
 
     @property
@@ -54,6 +57,7 @@ class Layout:
 
     @property
     def has_quoting(self) -> bool:
+        """Whether cells are quoted by the rules of CSV."""
         return self.separator not in (BLANKS, "\t")
 
     def column_named(self, name: str) -> int | None:
@@ -63,4 +67,4 @@ class Layout:
         return self.names[column] if column < len(self.names) else None
 
 
-GIVEN_LAYOUT = Layout(CRFSUITE, width=2, label=1)  # of tokens that come with their attributes
+GIVEN_LAYOUT = Layout(CRFSUITE, width=2, label=1)  # the layout of tokens that come with attributes

@@ -1,4 +1,4 @@
-"""Things to tell the user, held back until nothing more can be refused, so that a refusal stays one line."""
+"""Messages for the user. They are held back until the input is accepted, so that an error stays one line."""
 
 import logging
 from collections.abc import Iterable
@@ -8,6 +8,8 @@ log = logging.getLogger(__name__)
 
 
 class Note(NamedTuple):
+    """A message that has yet to be logged."""
+
     text: str
     is_warning: bool = False
 

@@ -1,4 +1,4 @@
-"""A file that is being read: its text, what is known about it beforehand, and what there is to say after."""
+"""A file that is being read: its text, what is expected of it, and what to tell the user afterwards."""
 
 import re
 from collections import Counter
@@ -19,14 +19,17 @@ EXAMPLES_SHOWN = 10
 
 
 class Purpose(Enum):
-    LEARN = auto()
-    SCORE = auto()  # against the file's labels
-    COMPARE = auto()  # those with the predictions in its last column
-    TAG = auto()
-    COMPLETE = auto()  # keep the labels that it has, and fill in the others
+    """The reason why a file is read."""
+
+    LEARN = auto()  # Train on the file's labels.
+    SCORE = auto()  # Score a model against the file's labels.
+    COMPARE = auto()  # Compare the file's labels with the predictions in its last column.
+    TAG = auto()  # Label every token.
+    COMPLETE = auto()  # Keep the labels that the file has, and fill in the others.
 
     @property
     def writes_back(self) -> bool:
+        """Whether the file's contents are written out again, with a model's labels."""
         return self in (Purpose.TAG, Purpose.COMPLETE)
 
 
@@ -38,45 +41,52 @@ class Expectation:
     labels: LabelSet | None = None
     shape: RowShape = field(default_factory=RowShape)
     columns_read: frozenset[int] | None = None  # None if the template will be made to fit the file
-    skips_untouched: bool = False  # a project's tasks that nobody has labelled, or been offered
+    skips_untouched: bool = False  # Leave out a project's tasks that nobody has labelled or been offered.
 
     @property
     def inputs_needed(self) -> int:
-        """By a model. A template alone does not tell which of the columns that it reads are inputs."""
+        """The number of input columns that the model needs, or 1 without a model.
+
+        A template alone does not tell which of the columns that it reads are inputs.
+        """
         return self.shape.inputs_needed(self.columns_read or ()) if self.labels else 1
 
 
 @dataclass
 class Remarks:
-    """What happened in reading that the user should know."""
+    """The events of reading a file that the user should be told about."""
 
-    choices: list[str] = field(default_factory=list)  # that were made, or were open
-    counts: Counter[str] = field(default_factory=Counter)  # of things that were passed over
-    trouble_counts: Counter[str] = field(default_factory=Counter)
-    troubles: dict[str, list[str]] = field(default_factory=dict)  # the first examples of each
+    choices: list[str] = field(default_factory=list)  # guesses that were made, and other options
+    counts: Counter[str] = field(default_factory=Counter)  # how many things were left out, by reason
+    problem_counts: Counter[str] = field(default_factory=Counter)  # how often each problem occurred
+    problem_examples: dict[str, list[str]] = field(default_factory=dict)  # the first few of each problem
 
     def choose(self, choice: str) -> None:
+        """Record a choice that was made for the user, once."""
         if choice not in self.choices:
             self.choices.append(choice)
 
-    def trouble(self, kind: str, example: str) -> None:
-        self.trouble_counts[kind] += 1
-        if self.trouble_counts[kind] <= EXAMPLES_SHOWN:
-            self.troubles.setdefault(kind, []).append(example)
+    def add_problem(self, kind: str, example: str) -> None:
+        self.problem_counts[kind] += 1
+        if self.problem_counts[kind] <= EXAMPLES_SHOWN:
+            self.problem_examples.setdefault(kind, []).append(example)
 
     def warnings(self, name: str) -> Iterator[Note]:
-        for kind, examples in self.troubles.items():
-            count = self.trouble_counts[kind]
+        """Yield one warning for each problem, with its count and its first examples."""
+        for kind, examples in self.problem_examples.items():
+            count = self.problem_counts[kind]
             more = [f"and {count - len(examples):,} more"] if count > len(examples) else []
             yield Note(f"{name}: {kind}: {count:,} ({'; '.join(examples + more)})", is_warning=True)
 
 
 @dataclass(frozen=True, eq=False)
 class OpenFile:
+    """A file's text, with the user's options and all else that a format's reader needs."""
+
     text: TextFile
     reading: Reading
     expected: Expectation
-    is_partial: bool = False  # its spans say nothing of the text between them
+    is_partial: bool = False  # Its spans say nothing of the text between them.
     remarks: Remarks = field(default_factory=Remarks)
 
     @property
@@ -94,7 +104,10 @@ class OpenFile:
 
     @cached_property
     def sample(self) -> bytes:
-        """The first lines. Whoever sends a sentence to be tagged may be waiting, so that one is enough."""
+        """The file's first lines, from which its format and layout are guessed.
+
+        When tagging, one sentence is enough, because whoever sent it may be waiting for the answer.
+        """
         is_enough = BLANK_LINE.search if self.purpose.writes_back else lambda _: None
         start = self.text.peek(is_enough)
         may_go_on = len(start) >= SAMPLE_BYTES or is_enough(start)

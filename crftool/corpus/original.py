@@ -14,37 +14,37 @@ from crftool.corpus.text.strings import Strings, to_bytes
 from crftool.corpus.text.style import TextStyle
 from crftool.corpus.text.tokeniser import Tokens
 
-ADDED_COLUMN = "prediction"  # in a header
+ADDED_COLUMN = "prediction"  # the heading of the column that tagging adds
 
 
 class Tagging(NamedTuple):
-    """What a model makes of a batch. Its chunks are there only for a format that takes them."""
+    """A model's labels for a batch, and its chunks if the output format takes them."""
 
     labels: Column
     chunks: Chunks | None = None
 
 
 class Origin(NamedTuple):
-    """What a JSON record has besides its text and labels, which an excerpt of it should keep."""
+    """The fields of a JSON record other than its text and labels, which an excerpt should keep."""
 
     id: Any
     data: dict[str, Any]
 
 
 class Original(ABC):
-    """A batch as its file has it."""
+    """A batch in the form that it has in its file, kept so that it can be written back."""
 
-    takes_chunks: ClassVar[bool] = False
+    takes_chunks: ClassVar[bool] = False  # `write` needs chunks as well as labels.
     is_columns: ClassVar[bool] = False
     is_always_utf8: ClassVar[bool] = False
 
     @property
     def stands_alone(self) -> bool:
-        """Whether the output of a second file could not follow it."""
+        """Whether this output must be a file by itself, with no second file's output after it."""
         return False
 
     def source(self) -> tuple[Sequence[str], Tokens] | None:
-        """The texts that were cut into the batch's tokens, if the file has any."""
+        """Return the texts that were cut into the batch's tokens, and the tokens, if the file has texts."""
         return None
 
     def origin(self, token: int) -> Origin | None:
@@ -57,7 +57,7 @@ class Original(ABC):
 
     @abstractmethod
     def write(self, tagging: Tagging) -> bytes:
-        """The batch in its own format, in UTF-8."""
+        """Return the batch with the given labels, in its own format and in UTF-8."""
 
 
 class Aside(NamedTuple):
@@ -89,27 +89,32 @@ class Table(Original):
         return self.with_columns([tagging.labels])
 
     def with_columns(self, added: Sequence[Column]) -> bytes:
+        """Return the rows as text, with more columns added on the right and the asides in place."""
         columns = [*self.columns, *added]
+        # A sentence's last cell is taken from `closing`, whose extra newline makes the blank line.
         closing = Strings.of_bytes([value + b"\n" for value in added[-1].values.as_bytes()])
-        parts = [*(column.values for column in columns), closing]
-        firsts = offsets_of([len(part) for part in parts]).tolist()
+        value_lists = [*(column.values for column in columns), closing]
+        firsts = offsets_of([len(values) for values in value_lists]).tolist()
         picks = np.empty((len(added[-1].codes), len(columns)), np.int32)
         for k, column in enumerate(columns):
             picks[:, k] = column.codes + firsts[k]
         picks[self.sentence_ends, -1] += len(closing)
-        cells = Strings.chain(parts).take(picks.ravel(), b"\t" * (len(columns) - 1) + b"\n")
+        cells = Strings.chain(value_lists).take(picks.ravel(), b"\t" * (len(columns) - 1) + b"\n")
 
         text = cells.content.tobytes()
-        pieces = []
+        blocks = []
         done = 0
         for row, aside in self.asides:
             start = cells.bounds[row * len(columns)]
-            pieces += [text[done:start], to_bytes(aside + "\n")]
+            blocks += [text[done:start], to_bytes(aside + "\n")]
             done = start
-        return b"".join([*pieces, text[done:]])
+        return b"".join([*blocks, text[done:]])
 
     def heads(self) -> list[str]:
-        """Each row's cells, after any asides that precede it. A last entry has those that follow all rows."""
+        """Return the text of each row before any added columns, with the asides that precede the row.
+
+        One more entry at the end holds the asides that follow all rows.
+        """
         heads = ["\t".join(row) for row in zip(*(column.texts() for column in self.columns), strict=True)]
         heads.append("")
         for row, aside in reversed(self.asides):

@@ -1,4 +1,4 @@
-"""Where tokens and records are in their files, for whoever has to find them there."""
+"""The positions of tokens and records in their files, for use in messages."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -10,14 +10,16 @@ import numpy as np
 from crftool.base.arrays import Offsets, offsets_of
 from crftool.base.errors import InputError
 
-PROGRAM = "<rows>"  # in place of a file's name
-NO_RECORD = 0  # in an array of records' numbers
+PROGRAM = "<rows>"  # stands for the file's name when a program gives the rows
+NO_RECORD = 0  # the record number of a token that is in no JSON array
 
 
 class Place(NamedTuple):
+    """The position of one token or record in a file."""
+
     file: str
     line: int
-    record: int | None = None  # its number from 1 in a JSON array, which may be all on one line
+    record: int | None = None  # the position, from 1, in a JSON array, which may be all on one line
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}" + ("" if self.record is None else f": record {self.record}")
@@ -28,11 +30,11 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Places:
-    """Of N tokens."""
+    """The positions of N tokens in their files."""
 
-    files: tuple[tuple[int, str], ...]  # each one's first token and name
-    lines: Offsets  # [N]
-    records: Offsets | None = None  # [N] if any token is in a JSON array
+    files: tuple[tuple[int, str], ...]  # each file's first token and name
+    lines: Offsets  # [N] each token's line number
+    records: Offsets | None = None  # [N] each token's record number, if any token is in a JSON array
 
     @classmethod
     def in_file(cls, name: str, lines: Offsets) -> "Places":
@@ -40,11 +42,15 @@ class Places:
 
     @classmethod
     def in_program(cls, tokens: int) -> "Places":
+        """Return places for tokens that a program gave, which count as one line each."""
         return cls.in_file(PROGRAM, np.arange(1, tokens + 1))
 
     @classmethod
     def of_records(cls, name: str, places: Sequence[Place], lengths: Offsets) -> "Places":
-        """Of records with so many tokens each. The file of that name may be a folder of others."""
+        """Return the tokens' places, given each record's place and number of tokens.
+
+        `name` may be a folder, with the records in several files within it.
+        """
         files = [(0, name)]
         for first, place in zip(offsets_of(lengths).tolist(), places, strict=False):
             if place.file != files[-1][1]:
@@ -68,7 +74,7 @@ class Places:
         return cls(tuple(files), lines, np.concatenate(records))
 
     def take(self, tokens: Offsets) -> "Places":
-        """They must rise."""
+        """Return the places of the given tokens, whose numbers must be in increasing order."""
         files = tuple((int(np.searchsorted(tokens, first)), name) for first, name in self.files)
         return Places(files, self.lines[tokens], None if self.records is None else self.records[tokens])
 
@@ -79,4 +85,5 @@ class Places:
         return Place(name, int(self.lines[token]), int(self.records[token]))
 
     def error(self, cause: str, token: int) -> InputError:
+        """Return an error at the token's place or, if there are no tokens, one that names only the file."""
         return self[token].error(cause) if len(self.lines) else InputError(cause, self.files[-1][1])

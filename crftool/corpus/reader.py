@@ -1,4 +1,4 @@
-"""The way in: any file, in any format, to `Sentences`."""
+"""The entry point for reading: it turns a file in any format into `Sentences`."""
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -38,7 +38,7 @@ from crftool.corpus.spelling import with_spelling
 from crftool.corpus.text.decoding import STDIN, TextFile
 from crftool.corpus.text.twins import Echo
 
-MEMORY_PER_BYTE = 12  # what the least of training runs needs for each byte of its corpus
+MEMORY_PER_BYTE = 12  # the fewest bytes that any training run needs for each byte of its corpus
 
 LINE_FORMATS: dict[str, Callable[[OpenFile], Iterator[Sentences]]] = {
     settings.COLUMNS: columns.read,
@@ -51,7 +51,7 @@ LINE_FORMATS: dict[str, Callable[[OpenFile], Iterator[Sentences]]] = {
     settings.TEXT: raw_text.read,
     settings.BRAT: brat.read,
 }
-# These get a batch from which to settle the fields, and then all of them.
+# These readers get one batch from which to choose the fields, and then all the batches.
 RECORD_FORMATS: dict[str, Callable[[OpenFile, Batch, Iterable[Batch]], Iterator[Sentences]]] = {
     settings.TOKENS: token_lists.read,
     **{name: tool.read for name, tool in TOOLS.items()},
@@ -59,7 +59,10 @@ RECORD_FORMATS: dict[str, Callable[[OpenFile, Batch, Iterable[Batch]], Iterator[
 
 
 class Reader:
-    """Iterate over it for a file's batches, each as soon as it has arrived. Some may hold no sentence."""
+    """An iterable over the batches of one file, or of a program's data.
+
+    Each batch is yielded as soon as it has arrived. Some batches may hold no sentence.
+    """
 
     def __init__(
         self,
@@ -95,6 +98,7 @@ class Reader:
         return self._of_records(name, read_records(self.file))
 
     def _of_program(self, items: Sequence[Any]) -> Iterator[Sentences]:
+        """Yield one source that a program gave: records, tokens with attributes, words or rows."""
         file, tokeniser = self.file, self.file.expected.shape.tokeniser
         if items and all(isinstance(item, dict) for item in items):
             places = [Place(PROGRAM, number) for number in range(1, len(items) + 1)]
@@ -111,27 +115,28 @@ class Reader:
             yield program.of_rows(items, file.reading, file.expected)
 
     def _of_records(self, name: str, batches: Iterator[Batch]) -> Iterator[Sentences]:
+        """Yield the sentences of JSON records, reading ahead until a batch shows where the labels are."""
         file = self.file
         seen = Backlog[Batch]()
-        telling = None  # the batch from which the format and the fields are settled
+        sample = None  # the batch from which the format and the fields are settled
         for batch in batches:
-            if telling is None and batch.records and name not in RECORD_FORMATS:
+            if sample is None and batch.records and name not in RECORD_FORMATS:
                 check_json_is_ours(file, batch.records[0], batch.places[0])
             seen.append(batch)
             if file.is_written_back or shows_its_labels(file, batch.records):
-                telling = batch
+                sample = batch
                 break
-            telling = telling or batch
-        if telling is None:
+            sample = sample or batch
+        if sample is None:
             return
-        found = name if name in RECORD_FORMATS else format_of_records(file, telling.records)
+        found = name if name in RECORD_FORMATS else format_of_records(file, sample.records)
         if found is None:
             wanted = quoted(file.reading.word_column) if file.reading.word_column else "text or tokens"
-            raise telling.places[0].error(f"this JSON has no field {wanted}; {text_advice(telling.records)}")
-        yield from RECORD_FORMATS[found](file, telling, itertools.chain(seen, batches))
+            raise sample.places[0].error(f"this JSON has no field {wanted}; {text_advice(sample.records)}")
+        yield from RECORD_FORMATS[found](file, sample, itertools.chain(seen, batches))
 
     def notes(self) -> tuple[Note, ...]:
-        """How the file was read, and what did not fit."""
+        """Return the messages that say how the file was read, and what did not fit."""
         file, layout = self.file, self.layout
         warnings = tuple(file.remarks.warnings(file.name))
         if layout is None or (file.purpose is not Purpose.LEARN and is_obvious(layout, file.remarks)):
@@ -140,7 +145,7 @@ class Reader:
 
 
 def files_of(paths: Iterable[str]) -> Iterator[str]:
-    """Every file that reading these would open."""
+    """Yield every file that reading these paths would open."""
     for path in paths:
         yield "/dev/stdin" if path == STDIN else path
         if is_brat(path) and not Path(path).is_dir():
@@ -150,7 +155,7 @@ def files_of(paths: Iterable[str]) -> Iterator[str]:
 def read_batches(
     sources: Sequence[Source], reading: Reading, expected: Expectation, echo: Echo | None = None
 ) -> Iterator[Sentences]:
-    """Stream files, and say at the end of each how it was read."""
+    """Yield the batches of several files, and log at the end of each file how it was read."""
     for source in sources:
         reader = Reader(source, reading, expected, echo=echo)
         yield from reader

@@ -1,4 +1,4 @@
-"""Sentences of rows, stored by column: what every format is read into."""
+"""Sentences of rows, stored by column. Every format is read into this form."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -23,22 +23,25 @@ SMALL_BATCH_TOKENS = 1_000
 
 @dataclass(frozen=True, eq=False)
 class Sentences:
-    """Sentences, none empty, whose rows all have the same columns. A batch of comments has no sentence."""
+    """A sequence of non-empty sentences whose rows all have the same columns.
+
+    A batch that holds only comments has no sentence.
+    """
 
     columns: tuple[Column, ...]
-    offsets: Offsets  # [S + 1] the first token of each
+    offsets: Offsets  # [S + 1] the first token of each sentence
     layout: Layout
     places: Places
     original: Original | None = None
     reading: Reading = field(default_factory=Reading)
-    notes: tuple[Note, ...] = ()  # on how a whole corpus was read
-    # The first tokens of the chunks that only approximate a span of the file.
+    notes: tuple[Note, ...] = ()  # messages about how a whole corpus was read
+    # These are the first tokens of the chunks that only approximate a span of the file.
     inexact: Offsets = field(default_factory=lambda: np.zeros(0, np.int64))
-    attributes: Attributes | None = None  # if they came with the tokens
+    attributes: Attributes | None = None  # the tokens' own attributes, if the corpus lists them
 
     @classmethod
     def of(cls, sentences: Sequence[Sequence[Row]]) -> "Sentences":
-        """From a program's sentences. A row is a sequence of strings, or a string if it has one column."""
+        """Build from a program's sentences. A row is a sequence of strings, or one string for one column."""
         if isinstance(sentences, str) or any(isinstance(sentence, str) for sentence in sentences):
             raise InputError("a sentence must be a list of rows or of tokens, not one string; see spans()")
         rows = [(row,) if isinstance(row, str) else row for sentence in sentences for row in sentence]
@@ -58,7 +61,7 @@ class Sentences:
 
     @classmethod
     def chain(cls, parts: Sequence["Sentences"]) -> "Sentences":
-        """The parts must have the same columns."""
+        """Concatenate parts of a corpus, which must have the same columns."""
         firsts = offsets_of([part.tokens for part in parts]).tolist()
         placed = list(zip(firsts, parts, strict=False))
         given = [part.attributes for part in parts if part.attributes]
@@ -78,6 +81,7 @@ class Sentences:
 
     @property
     def tokens(self) -> int:
+        """The number of tokens."""
         return int(self.offsets[-1])
 
     def is_small(self) -> bool:
@@ -99,11 +103,11 @@ class Sentences:
         return replace(self, columns=tuple(columns))
 
     def as_examples(self) -> "Sentences":
-        """Every row as a sentence of its own."""
+        """Return the same rows, with each as a sentence of its own."""
         return replace(self, offsets=np.arange(self.tokens + 1))
 
     def head(self, sentences: int, tokens: int) -> "Sentences":
-        """The start, cut at whichever limit comes first. Columns keep all their values."""
+        """Return the first sentences, cut at whichever limit comes first. Columns keep all their values."""
         offsets = np.unique(self.offsets[: sentences + 1].clip(max=tokens))
         kept = np.arange(offsets[-1])
         return replace(
@@ -126,11 +130,13 @@ class Sentences:
         return Sentences(columns, offsets, self.layout, self.places.take(tokens), reading=self.reading)
 
     def as_table(self) -> Table:
+        """Return the sentences as rows to write, with their file's comments if it was a table."""
         if isinstance(self.original, Table):
             return self.original
         return Table(self.columns, self.offsets[1:] - 1)
 
     def check_filled(self) -> None:
+        """Raise an error at the first empty label, if there is one."""
         is_empty = self.labels.where(lambda label: not label.strip(" \t"))
         if is_empty.any():
             cause = f"the label, in column {self.layout.label}, is empty; fill it in"
@@ -141,7 +147,10 @@ class Sentences:
 
 
 def column_of_cells(cells: Sequence[str]) -> Column:
-    """Of strings from a program or from JSON, which may hold anything."""
+    """Return a column of strings from a program or from JSON, which may hold anything.
+
+    If they cannot be encoded, each lone surrogate becomes U+FFFD.
+    """
     try:
         return Column.of(cells)
     except UnicodeEncodeError:

@@ -15,20 +15,23 @@ Sources = dict[int, int]  # for each column that a template reads, its number in
 
 @dataclass(frozen=True)
 class RowShape:
-    """Most fields are as in Layout. None is what is not known; an imported model knows nothing."""
+    """The layout of a model's training corpus, as the model stores it.
+
+    Most fields are as in `Layout`. None means unknown, and an imported model knows nothing.
+    """
 
     format: str | None = None
     columns: int | None = None
     names: tuple[str, ...] = ()
-    label_column: int | None = None  # if it was not simply the last
+    label_column: int | None = None  # the label's column, if it was not simply the last
     inputs: tuple[int, ...] | None = None
     numbering: tuple[int, ...] = ()
     is_ragged: bool = False
     label_names: tuple[str, ...] = ()
     tokeniser: Tokeniser | None = None
-    are_examples: bool = False  # each row stood by itself
+    are_examples: bool = False  # Each row was an example by itself, not part of a sentence.
     labels_in_features: tuple[str, ...] | None = None  # labels that were also values of the last column read
-    resembles_prose: bool | None = None  # the rows had words after the word, such as lemmas
+    resembles_prose: bool | None = None  # The rows had more words after the word, such as lemmas.
     offsets: str | None = None
     # These are the options of the same names, which hold for other files too.
     comments: str | None = None
@@ -64,10 +67,12 @@ class RowShape:
 
     @property
     def word(self) -> int:
+        """The number of the word's column in training."""
         return self.inputs[0] if self.inputs else 0
 
     @property
     def label(self) -> int | None:
+        """The number of the label's column in training, if it is known."""
         return self.columns - 1 if self.label_column is None and self.columns else self.label_column
 
     @property
@@ -82,22 +87,25 @@ class RowShape:
         return self.names[column] if column is not None and column < len(self.names) else None
 
     def inputs_needed(self, read: Collection[int]) -> int:
-        """How many inputs a file must have for a template that reads these columns."""
+        """Return how many input columns a file must have for a template that reads these columns."""
         inputs = self.inputs or [k for k in range(max(read, default=0) + 1) if k != self.label_column]
         return max((rank for rank, column in enumerate(inputs) if column in read), default=0) + 1
 
     def arranged(self, sentences: Sentences, read: Collection[int]) -> Sentences:
-        """The sentences with the columns that a template reads where training had them."""
+        """Return the sentences with the columns that a template reads moved to where training had them."""
         sources = self._sources(sentences, read)
         if all(ours == theirs for ours, theirs in sources.items()):
             return sentences
         width = max(*sources, self.word) + 1
-        unread = sentences.words
+        unread = sentences.words  # Any column will do where the template reads nothing.
         columns = tuple(sentences.columns[sources[k]] if k in sources else unread for k in range(width))
         return replace(sentences, columns=columns, layout=Layout(width=width, word=self.word))
 
     def conformed(self, sentences: Sentences, read: Collection[int], exactly: bool) -> Sentences:
-        """Likewise with their labels; and, if `exactly`, with as many columns as training had."""
+        """Return labelled sentences with the columns that a template reads where training had them.
+
+        If any column moves, or if `exactly` is set, the result also has training's width and label column.
+        """
         arranged = self.arranged(sentences, read)
         layout = sentences.layout
         width = self.columns or max(read, default=0) + 2
@@ -122,6 +130,7 @@ class RowShape:
         return replace(sentences, columns=tuple(columns), layout=layout)
 
     def _sources(self, sentences: Sentences, read: Collection[int]) -> Sources:
+        """Return the column of the sentences that supplies each column that the template reads."""
         layout = sentences.layout
         if self.format == CRFSUITE and not sentences.attributes:
             raise sentences.error("the model has no template; give it attributes, in CRFsuite's data format")
@@ -137,7 +146,7 @@ class RowShape:
                 f"the model reads {self.inputs_needed(read)} columns for each token, and raw text gives only"
                 " the word; give it columns, or train it with a template of words alone, such as ner"
             )
-        if self.inputs is None:  # then its column 0 is the word, if it reads that
+        if self.inputs is None:  # Such a model's column 0 is the word, if it reads that column.
             if layout.word > 0 and 0 in read:
                 return self._by_order(sentences, read, range(max(read) + 1))
             return self._in_place(sentences, read)
@@ -148,11 +157,12 @@ class RowShape:
         return self._by_order(sentences, read, self.inputs)
 
     def _by_name(self, sentences: Sentences, read: Collection[int], inputs: Sequence[int]) -> Sources:
+        """Match the file's columns to training's by their names."""
         layout = sentences.layout
         sources = {}
         for column in read:
             source = layout.word if column == self.word else layout.column_named(self._name_of(column) or "")
-            if source is None and len(layout.inputs) == len(inputs):  # the same columns, under other names
+            if source is None and len(layout.inputs) == len(inputs):  # Only the names differ.
                 return self._by_order(sentences, read, inputs)
             if source is None:
                 raise sentences.error(f"the model reads a column named {self._name_of(column)}; add it")
@@ -160,6 +170,7 @@ class RowShape:
         return sources
 
     def _by_order(self, sentences: Sentences, read: Collection[int], inputs: Sequence[int]) -> Sources:
+        """Match the file's input columns to training's in order: first to first, and so on."""
         needed = self.inputs_needed(read)
         theirs = sentences.layout.inputs
         if len(theirs) < needed:
@@ -168,6 +179,7 @@ class RowShape:
         return {column: theirs[inputs.index(column)] for column in read}
 
     def _in_place(self, sentences: Sentences, read: Collection[int]) -> Sources:
+        """Match each column to the one with the same number, after checking that this is safe."""
         needed = max(read) + 1
         found = len(sentences.columns)
         if found < needed:
@@ -181,7 +193,7 @@ class RowShape:
         return {column: column for column in read}
 
 
-GIVEN_SHAPE = RowShape.of(GIVEN_LAYOUT)
+GIVEN_SHAPE = RowShape.of(GIVEN_LAYOUT)  # the shape of tokens that come with attributes
 
 
 def _too_few(sentences: Sentences, needed: int, found: str) -> InputError:

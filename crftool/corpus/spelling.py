@@ -1,10 +1,10 @@
-"""Between a file's way of writing labels and a model's: as numbers or names, and as B-LOC or LOC_B."""
+"""Conversion between a file's labels and a model's: numbers or names, and B-LOC or LOC_B."""
 
 from collections.abc import Collection
 from dataclasses import replace
 
 from crftool.base.safe_text import quoted
-from crftool.corpus.guesses.contents import chunking_of
+from crftool.corpus.guesses.contents import MAJORITY, chunking_of
 from crftool.corpus.guesses.unknown import IGNORED
 from crftool.corpus.labels.chunks import DASHES, OUTSIDE, Chunking, Spelling
 from crftool.corpus.layout import Layout
@@ -15,7 +15,10 @@ from crftool.corpus.text.column import Column
 
 
 def with_spelling(sentences: Sentences, file: OpenFile, earlier: Layout | None) -> Sentences:
-    """The batch with its labels as the model writes them, and a layout that says how the file does."""
+    """Return the batch with its labels as the model writes them, and the file's way in its layout.
+
+    `earlier` is the layout of the file's previous batch, whose choices still hold.
+    """
     layout, known = sentences.layout, file.expected.labels
     if layout.label is None or not sentences.tokens:
         return sentences
@@ -31,7 +34,7 @@ def with_spelling(sentences: Sentences, file: OpenFile, earlier: Layout | None) 
     if known and known.chunking.marks_chunks:
         labels = _respelled(labels, spelling, known.chunking.spelling)
     sentences = sentences.with_labels(labels)
-    if file.purpose is Purpose.COMPARE:  # the predictions take after the gold labels
+    if file.purpose is Purpose.COMPARE:  # The predictions are respelled to match the gold labels.
         predicted = _named(sentences.columns[-1], names)
         predicted = _respelled(predicted, _spelling_of(predicted), spelling)
         sentences = replace(sentences, columns=(*sentences.columns[:-1], predicted))
@@ -39,7 +42,7 @@ def with_spelling(sentences: Sentences, file: OpenFile, earlier: Layout | None) 
 
 
 def as_in_file(labels: list[str], layout: Layout) -> list[str]:
-    """A model's labels, each as a file of this layout would write it."""
+    """Return a model's labels as a file of this layout would write them."""
     if layout.spelling:
         own = Chunking(labels)
         labels = [own.spelling.respell(x, layout.spelling) if x in own.parts else x for x in labels]
@@ -59,8 +62,8 @@ def _with_one_dash(labels: Column, spelling: Spelling) -> Column:
                 return spelling.join(*parts)
         return label
 
-    is_plain = spelling.mark == "-" and labels.values.content.max(initial=0) < 0x80
-    return labels if is_plain else labels.mapped(respelled)
+    is_plain_ascii = spelling.mark == "-" and labels.values.content.max(initial=0) < 0x80
+    return labels if is_plain_ascii else labels.mapped(respelled)
 
 
 def _check_for_misspelt_outside(sentences: Sentences, models_labels: Collection[str]) -> None:
@@ -79,8 +82,11 @@ def _check_for_misspelt_outside(sentences: Sentences, models_labels: Collection[
 
 
 def _label_names(sentences: Sentences, file: OpenFile, layout: Layout) -> tuple[str, ...]:
+    """Return the names for which the file's labels stand, or none if its labels are not numbers."""
     names = file.reading.label_names or file.expected.shape.label_names
-    return layout.label_names or (names if names and sentences.labels.share(_is_number) > 0.5 else ())
+    if layout.label_names:
+        return layout.label_names
+    return names if names and sentences.labels.share(_is_number) > MAJORITY else ()
 
 
 def _is_number(label: str) -> bool:
@@ -88,6 +94,7 @@ def _is_number(label: str) -> bool:
 
 
 def _check_numbers(sentences: Sentences, names: tuple[str, ...]) -> None:
+    """Refuse a numeric label that has no name."""
     allowed = {*map(str, range(len(names))), *IGNORED, sentences.reading.blank}
     is_nameless = sentences.labels.where(lambda label: _is_number(label) and label not in allowed)
     if is_nameless.any():
@@ -97,6 +104,7 @@ def _check_numbers(sentences: Sentences, names: tuple[str, ...]) -> None:
 
 
 def _named(labels: Column, names: tuple[str, ...]) -> Column:
+    """Return the labels with each number replaced by its name."""
     by_number = {str(number): name for number, name in enumerate(names)}
     return labels.mapped(lambda label: by_number.get(label, label)) if names else labels
 

@@ -1,4 +1,4 @@
-"""Labelled corpora, for training."""
+"""Reading labelled corpora for training, whole or in parts."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -22,56 +22,64 @@ AS_GUESSED = Reading()
 def read_corpus(
     sources: Sequence[Source], reading: Reading = AS_GUESSED, expected: Expectation = NO_EXPECTATION
 ) -> Sentences:
-    """Files may differ in layout. The result has that of the model, if any, or else the first file's."""
+    """Read labelled files into one corpus.
+
+    The files may differ in layout. The result has the model's layout, if any, or else the first file's.
+    """
     return joined(list(read_stretches(sources, reading, expected)))
 
 
 def read_stretches(
     sources: Sequence[Source], reading: Reading, expected: Expectation, most_tokens: int | None = None
 ) -> Iterator[Sentences]:
-    """The same, a file at a time. Past `most_tokens`, the rest of a file comes in batches, at any length."""
-    leads_others = len(sources) > 1 and not expected.labels
+    """Yield the corpus that `read_corpus` would return, in parts of one file each.
+
+    With `most_tokens`, a file may have any length: whatever follows that many tokens comes batch by batch.
+    """
+    sets_layout = len(sources) > 1 and not expected.labels
     for source in sources:
-        for stretch in _stretches_of(source, reading, expected, most_tokens):
-            if leads_others:
+        for part in _parts_of(source, reading, expected, most_tokens):
+            if sets_layout:
                 reading = reading.without_columns()
-                expected = expectation_from(stretch, expected)
-                leads_others = False
+                expected = expectation_from(part, expected)
+                sets_layout = False
             if expected.labels:
                 read = expected.columns_read or frozenset()
-                stretch = expected.shape.conformed(stretch, read, exactly=len(sources) > 1)
-            yield stretch
+                part = expected.shape.conformed(part, read, exactly=len(sources) > 1)
+            yield part
 
 
-def joined(stretches: Sequence[Sentences]) -> Sentences:
-    return stretches[0] if len(stretches) == 1 else Sentences.chain(stretches)
+def joined(parts: Sequence[Sentences]) -> Sentences:
+    return parts[0] if len(parts) == 1 else Sentences.chain(parts)
 
 
-def until_past(most_tokens: int | None, stretches: Iterable[Sentences]) -> list[Sentences]:
-    """All, or the first that have more tokens than that."""
+def until_past(most_tokens: int | None, parts: Iterable[Sentences]) -> list[Sentences]:
+    """Take parts until together they have more than `most_tokens` tokens, or until none is left."""
     taken = []
     tokens = 0
-    for stretch in stretches:
-        taken.append(stretch)
-        tokens += stretch.tokens
+    for part in parts:
+        taken.append(part)
+        tokens += part.tokens
         if most_tokens is not None and tokens > most_tokens:
             break
     return taken
 
 
-def _stretches_of(
+def _parts_of(
     source: Source, reading: Reading, expected: Expectation, most_tokens: int | None
 ) -> Iterator[Sentences]:
+    """Yield the parts of one file. The first is checked, and the last carries the notes on the file."""
     reader = Reader(source, reading, expected, in_memory=most_tokens is None)
     batches = (replace(batch, original=None) for batch in reader if batch.tokens)
-    stretch = _checked_start(until_past(most_tokens, batches), reader, reading)
+    part = _checked_start(until_past(most_tokens, batches), reader, reading)
     for batch in batches:
-        yield stretch
-        stretch = batch
-    yield replace(stretch, notes=reader.notes())
+        yield part
+        part = batch
+    yield replace(part, notes=reader.notes())
 
 
 def _checked_start(batches: list[Sentences], reader: Reader, reading: Reading) -> Sentences:
+    """Join a file's first batches, and refuse them if they do not look like a labelled corpus."""
     if not batches:
         left_out = "".join(f" ({kind}: {count:,})" for kind, count in reader.file.remarks.counts.items())
         raise reader.file.error(f"holds no rows or labelled records{left_out}")
@@ -88,7 +96,7 @@ def _checked_start(batches: list[Sentences], reader: Reader, reading: Reading) -
 
 
 def expectation_from(first: Sentences, expected: Expectation) -> Expectation:
-    """For further files that go with this one."""
+    """Return what to expect of further files, so that they are fitted to the first one."""
     labels = known_labels(first)
     names = labels.values.as_texts()
     scheme, _ = detect_scheme(names, labels.codes, first.offsets, first.reading.outside)

@@ -1,1 +1,1 @@
-"""The rules of thumb about a user's file. Each is said aloud, and yields to an option in `Reading`."""
+"""The rules of thumb about a user's file. Each guess is reported, and an option in `Reading` overrides it."""

@@ -1,4 +1,4 @@
-"""Which lines of a table are not tokens: comments, and the marks between documents."""
+"""Finding the lines of a table that are not tokens: comments, and the marks between documents."""
 
 import re
 from codecs import BOM_UTF8
@@ -12,13 +12,17 @@ from crftool.corpus.text.strings import to_bytes, to_text
 DOCUMENT_START = "-DOCSTART-"
 METADATA = re.compile(rb"# [\w:.-]+ = ")  # Such a comment may stand anywhere.
 PROSE_COMMENT = re.compile(r"#+ .*\t")  # A row would not have a space before its first tab.
-PROBABILITY_LINE = re.compile(r"# (\d+ )?[01]\.\d{6}")  # of tag -v or -n
+PROBABILITY_LINE = re.compile(r"# (\d+ )?[01]\.\d{6}")  # a line that tag -v or tag -n writes
 
 
 def find_asides(
     text: bytes, first_line: int, prefix: str | None, is_comment: Callable[[str], bool]
 ) -> dict[int, str]:
-    """By line number. Unless the user gave their prefix, comments start with # and come before a sentence."""
+    """Return the comments and document marks in some text, by line number.
+
+    Unless the user gave their prefix, comments start with #, pass `is_comment`, and either come before a
+    sentence or look like metadata.
+    """
     found = dict(_lines_starting(text, DOCUMENT_START))
     if prefix is None:
         ends = {start + len(line) for start, line in found.items()}
@@ -52,6 +56,7 @@ def repeated_headers(text: bytes, first_line: int, header: str) -> dict[int, str
 
 
 def _lines_starting(text: bytes, prefix: str) -> Iterator[tuple[int, bytes]]:
+    """Yield the byte offset and the text of each line that starts with the prefix."""
     wanted = to_bytes(prefix)
     start = text.find(wanted)
     while start >= 0:
@@ -62,7 +67,7 @@ def _lines_starting(text: bytes, prefix: str) -> Iterator[tuple[int, bytes]]:
 
 
 def cannot_be_row(line: str, layout: Layout, labels: Collection[str]) -> bool:
-    """Of a line that starts with #, which may be a comment, a hashtag or the token # itself."""
+    """Whether a line that starts with # must be a comment, and not a hashtag or the token # itself."""
     if PROBABILITY_LINE.fullmatch(line):
         return False
     if 0 in layout.numbering:
@@ -81,6 +86,6 @@ def cannot_be_row(line: str, layout: Layout, labels: Collection[str]) -> bool:
 
 
 def _is_no_label(cell: str, layout: Layout) -> bool:
-    """Such as the domain=train that ends a comment."""
+    """Whether a cell cannot be a label, like the domain=train that ends a comment."""
     is_no_chunk_label = layout.spelling is not None and not layout.spelling.split(cell) and not cell.isupper()
     return is_no_chunk_label or "=" in cell.strip("=")

@@ -1,4 +1,4 @@
-"""Which tool wrote some JSON records, and which of their fields hold the words and the labels.
+"""Guessing which tool wrote some JSON records, and which of their fields hold the words and the labels.
 
 A field is the one that the user names; or else the one that the model learned from; or else the usual one.
 """
@@ -18,17 +18,21 @@ TEXT_FIELDS = ("text", "data")
 TOKEN_FIELDS = ("tokens", "words", "text")
 SPAN_FIELDS = {settings.PRODIGY: ("spans",), settings.DOCCANO: ("label", "labels", "entities")}
 MARKS_OF_WORK = ("answer", "annotation_id")  # Records with these may omit an empty list of spans.
-NAMES_SHOWN = 12
-NEW_LABEL_FIELDS = ("labels", "predictions")  # for labels that have no place yet
+NAMES_SHOWN = 12  # the most field names in an error
+RECORD_CHARACTERS_SHOWN = 150  # the most of a record in an error
+NEW_LABEL_FIELDS = ("labels", "predictions")  # names for a field of labels that has to be added
 
 
 class Fields(NamedTuple):
+    """The names of the fields of a JSON record that are read."""
+
     word: str
     label: str
-    others: tuple[str, ...] = ()  # lists with an item for each token
+    others: tuple[str, ...] = ()  # the other fields that have an item for each token
 
 
 def format_of_records(file: OpenFile, records: Sequence[Record]) -> str | None:
+    """Return the name of the records' format, or None if they have neither text nor tokens."""
     if _fields_where(records, ["data"], lambda value: isinstance(value, dict)):
         return settings.LABEL_STUDIO
     has_text = _word_field(file, records, TEXT_FIELDS, _is_text) is not None
@@ -65,6 +69,7 @@ def text_advice(records: Sequence[Record]) -> str:
 
 
 def fields_of_spans(file: OpenFile, records: Sequence[Record], tool: str) -> Fields:
+    """Choose the fields that hold the text and the spans in one annotation tool's records."""
     word = _word_field(file, records, TEXT_FIELDS, _is_text) or file.reading.word_column or TEXT_FIELDS[0]
     shape = file.expected.shape
     usual = SPAN_FIELDS[tool]
@@ -73,20 +78,22 @@ def fields_of_spans(file: OpenFile, records: Sequence[Record], tool: str) -> Fie
     present = _fields_where(records, [*learned, *usual], _is_list)
     has_no_labels = not (filled or present or _fields_where(records, MARKS_OF_WORK, lambda x: x is not None))
     if records and has_no_labels and not (file.purpose.writes_back or file.reading.label_column):
-        raise file.error(
-            f"expected a list of spans in each record, and found {json_excerpt(records[0], 150)}"
-        )
-    return Fields(word, file.reading.label_column or [*filled, *present, *learned, *usual][0])
+        found = json_excerpt(records[0], RECORD_CHARACTERS_SHOWN)
+        raise file.error(f"expected a list of spans in each record, and found {found}")
+    candidates = filled or present or learned or usual
+    return Fields(word, file.reading.label_column or candidates[0])
 
 
 def fields_of_token_lists(file: OpenFile, records: Sequence[Record], place: Place) -> Fields:
+    """Choose the fields that hold the tokens, the labels and any other columns."""
     word = _word_field(file, records, TOKEN_FIELDS, are_cells) or file.reading.word_column or TOKEN_FIELDS[0]
     filled = [record for record in records if are_cells(record.get(word)) and record[word]]
 
     def is_parallel(name: str) -> bool:
         fits = [are_cells(each.get(name)) and len(each[name]) == len(each[word]) for each in filled]
         may_be_labels = name == file.expected.shape.label_name or headings.LABEL.fullmatch(name)
-        return any(fits) if may_be_labels else all(fits)  # so that a misfit among labels is refused
+        # Labels count even if only some fit, so that a list of the wrong length is refused, not ignored.
+        return any(fits) if may_be_labels else all(fits)
 
     lists = [name for name in _names_in(filled) if name != word and is_parallel(name)]
     label = file.reading.label_column or _label_list(file, filled, lists, place)
@@ -94,10 +101,12 @@ def fields_of_token_lists(file: OpenFile, records: Sequence[Record], place: Plac
 
 
 def _members_of(field: str, records: Sequence[Record]) -> set[str]:
+    """Return the distinct items of a list field in all the records, as strings."""
     return {str(x) for each in records if isinstance(each.get(field), list) for x in each[field]}
 
 
 def _label_list(file: OpenFile, records: Sequence[Record], lists: list[str], place: Place) -> str:
+    """Choose the field of labels among the lists that are as long as the tokens, or name a new one."""
     shape, known = file.expected.shape, file.expected.labels
     learned = shape.label_name if shape.format == settings.TOKENS else None
     if learned and learned in lists:
@@ -106,10 +115,11 @@ def _label_list(file: OpenFile, records: Sequence[Record], lists: list[str], pla
         labels = in_every_spelling(known.names)
         labels |= set(map(str, range(len(file.reading.label_names or shape.label_names))))
         holding = [name for name in lists if _members_of(name, records) & labels]
-        if file.purpose is Purpose.TAG:  # no other list may be written over
+        if file.purpose is Purpose.TAG:  # No other list may be written over.
             holding = [name for name in holding if len(holding) == 1 or headings.LABEL.fullmatch(name)]
             free = [name for name in NEW_LABEL_FIELDS if name not in _names_in(records)]
-            return learned or [*holding, *free, NEW_LABEL_FIELDS[-1]][0]
+            usable = holding or free or [NEW_LABEL_FIELDS[-1]]
+            return learned or usable[0]
         lists = holding or lists
     candidates = [name for name in lists if headings.LABEL.fullmatch(name)] or lists
     if not candidates:
@@ -126,12 +136,14 @@ def _label_list(file: OpenFile, records: Sequence[Record], lists: list[str], pla
 def _word_field(
     file: OpenFile, records: Sequence[Record], usual: Sequence[str], fits: Callable[[Any], bool]
 ) -> str | None:
+    """Return the field of words, if one fits: the user's choice, or else the model's or a usual one."""
     given, learned = file.reading.word_column, file.expected.shape.word_name
     names = [given] if given else [name for name in (learned, *usual) if name]
     return next(iter(_fields_where(records, names, fits)), None)
 
 
 def _fields_where(records: Sequence[Record], names: Iterable[str], fits: Callable[[Any], bool]) -> list[str]:
+    """Return those of the names whose value fits in at least one record."""
     return [name for name in names if any(fits(record.get(name)) for record in records)]
 
 
@@ -140,6 +152,7 @@ def _names_in(records: Sequence[Record]) -> list[str]:
 
 
 def are_cells(value: Any) -> bool:
+    """Whether a JSON value is a list of strings and whole numbers."""
     return isinstance(value, list) and set(map(type, value)) <= {str, int}
 
 

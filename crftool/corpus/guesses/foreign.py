@@ -1,4 +1,4 @@
-"""Formats that crftool does not read, so that a refusal can say what a file is."""
+"""Recognising formats that crftool does not read, so that an error can say what a file is."""
 
 import re
 from collections.abc import Callable
@@ -15,7 +15,7 @@ INCLUSIVE = f"{AS_SPANS}, adding 1 to every end"
 SPACY_PAIRS = 'spaCy\'s pairs of a text and {"entities": ...}'
 LINES_JUDGED = 200
 
-# How each file starts, what it is, and the way to one that can be read.
+# Each entry has a pattern for the start of a file, the format's name, and advice on converting it.
 TEXT_FORMATS = (
     (r"#FORMAT=WebAnno TSV(?!(?s:.*)\tB-)", "WebAnno TSV", "export the project as CoNLL 2002 or CoNLL-U"),
     (r"# ?begin document ", "CoNLL-2012's bracket notation", AS_COLUMNS),
@@ -25,20 +25,21 @@ TEXT_FORMATS = (
     (r"(?:version: .*\s+)?nlu:\s", "Rasa's YAML", AS_SPANS),
     (r'(?=.*\bannotation_id"?,)(?=.*\bannotator\b)[\w",]+\n', "Label Studio's CSV", "export JSON instead"),
 )
-# [LOC]Oslo[/LOC], <LOC>Oslo</LOC>, {{LOC:Oslo}}, [Oslo](LOC) and [LOC : Oslo].
+# This matches [LOC]Oslo[/LOC], <LOC>Oslo</LOC>, {{LOC:Oslo}}, [Oslo](LOC) and [LOC : Oslo].
 INLINE_MARKUP = re.compile(
     r"\[(\w+)\].{1,200}?\[/\1\]|<(\w+)(?: [^<>]{0,200})?>.{1,200}?</\2>|\{\{\w+:[^{}]{1,200}\}\}"
     r"|\[[^][]{1,200}\]\(\w+\)|\[\w+ : [^][]{1,200}\]|<START:\w+> .{1,200}? <END>"
 )
-MARKED_LINES = 0.1  # Above this share of lines, markup is the file's labelling, and not a part of its text.
+MARKED_LINE_SHARE = 0.1  # If more lines have markup, it is the file's labelling and not a part of its text.
 
 
 def _has_pairs(record: Record) -> bool:
+    """Whether some field is a list of spaCy's [text, annotations] pairs."""
     firsts = [value[0] for value in record.values() if isinstance(value, list) and value]
     return any(isinstance(first, list) and list(map(type, first)) == [str, dict] for first in firsts)
 
 
-# A test of the first record, what the file is, and the way to one that can be read.
+# Each entry has a test of the first record, the format's name, and advice on converting it.
 JSON_FORMATS: tuple[tuple[Callable[[Record], bool], str, str], ...] = (
     (lambda record: "rasa_nlu_data" in record, "Rasa's JSON", AS_SPANS),
     (lambda record: {"content", "annotation"} <= record.keys(), "Dataturks' JSON", INCLUSIVE),
@@ -52,6 +53,7 @@ def _is_nested(value: object) -> bool:
 
 
 def refusal(name: str, way_out: str = AS_SPANS) -> str:
+    """Return the error message for a format that is not read."""
     return f"this is {name}, which crftool does not read; {way_out}"
 
 
@@ -65,7 +67,7 @@ def check_text_is_ours(file: OpenFile) -> None:
     if file.purpose.writes_back:
         return
     marked = [(number, match[0]) for number, match in enumerate(map(INLINE_MARKUP.search, lines), 1) if match]
-    if len(marked) > MARKED_LINES * sum(map(bool, lines)):
+    if len(marked) > MARKED_LINE_SHARE * sum(map(bool, lines)):
         number, example = marked[0]
         raise file.error(refusal(f"text with inline markup such as {quoted(example)}"), number)
 

@@ -17,9 +17,10 @@ FEATURE = re.compile(r"(?i)(lemma|[ux]?pos|chunk|feat(ure)?|col(umn)?)s?([ _-]?(
 
 
 def is_heading(cell: str) -> bool:
-    return any(kind.fullmatch(cell) for kind in (WORD, TEXT, LABEL, PREDICTION, SENTENCE, ID, FEATURE))
+    """Whether a cell is one of the usual names for a column."""
+    return any(each.fullmatch(cell) for each in (WORD, TEXT, LABEL, PREDICTION, SENTENCE, ID, FEATURE))
 
 
-def headed(layout: Layout, kind: re.Pattern[str], among: Iterable[int]) -> list[int]:
-    """The columns that have a name of that kind."""
-    return [k for k in among if kind.fullmatch(layout.name_of(k) or "")]
+def headed(layout: Layout, pattern: re.Pattern[str], among: Iterable[int]) -> list[int]:
+    """Return those of the given columns whose names match the pattern."""
+    return [k for k in among if pattern.fullmatch(layout.name_of(k) or "")]

@@ -1,4 +1,4 @@
-"""Which of a table's free columns, those that have no other role, holds the labels."""
+"""Guessing which column of a table holds the labels. A *free* column is one that has no other role."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -21,17 +21,24 @@ from crftool.corpus.open_file import Expectation, Purpose
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.text.column import Column
 
+# Chunk labels in the first column are the labels if the last has over so many times as many values.
+WORDS_PER_LABEL = 2
+FEWEST_WORD_VALUES = 3  # A first column with so many distinct values may hold words.
+
 
 def to_learn(sample: Sentences, free: list[int], read: Collection[int]) -> int:
-    """The last, unless the labels are plainly elsewhere. A column that the template reads is no rival."""
+    """Return the label column of a training file: the last, unless the labels are plainly elsewhere.
+
+    A column that the template reads is not counted as a rival to the last.
+    """
     columns = sample.columns
     headed = headings.headed(sample.layout, headings.LABEL, free)
     if len(headed) > 1:
-        raise _two_readings(sample, headed[0], headed[1], "are both named as labels")
+        raise _ambiguity_error(sample, headed[0], headed[1], "are both named as labels")
     if headed:
         return headed[0]
     chunked = [k for k in free if chunking_of(columns[k])]
-    if chunked == free[:1] and len(columns[free[-1]].values) > 2 * len(columns[free[0]].values):
+    if chunked == free[:1] and len(columns[free[-1]].values) > WORDS_PER_LABEL * len(columns[free[0]].values):
         return free[0]
 
     label = free[-1]
@@ -44,7 +51,7 @@ def to_learn(sample: Sentences, free: list[int], read: Collection[int]) -> int:
         label = _chunks_or_last(sample, chunked[0], label)
     for other in chunked:
         if other not in (label, free[0], *read) and label_the_same_types(columns[other], columns[label]):
-            raise _two_readings(sample, other, label, "both hold labels of the same types")
+            raise _ambiguity_error(sample, other, label, "both hold labels of the same types")
     return label
 
 
@@ -57,13 +64,16 @@ def _chunks_or_last(sample: Sentences, chunked: int, last: int) -> int:
         return last
     if has_only_marks(rival) or gives_label_away(sample, replace(sample.layout, label=chunked), last):
         return chunked
-    raise _two_readings(sample, chunked, last, "may both be the labels")
+    raise _ambiguity_error(sample, chunked, last, "may both be the labels")
 
 
 def of_model(
     sample: Sentences, free: list[int], spare: int, known: Collection[str], expected: Expectation
 ) -> int | None:
-    """The one that holds a model's labels, or is left blank for them. The model needs all but `spare`."""
+    """Return the column that holds a model's labels or is left blank for them, or None if there is none.
+
+    `spare` is how many of the free columns the model does not need as inputs.
+    """
     layout = sample.layout
     shape = expected.shape
     columns = sample.columns
@@ -73,20 +83,21 @@ def of_model(
         return None
     holding = [k for k in free if holds_labels(columns[k], known)]
     if layout.width == shape.columns and shape.label in free:
-        has_words_there = shape.label == free[0] and len(columns[free[0]].values) > 2 and bool(shape.inputs)
+        first_is_varied = len(columns[free[0]].values) >= FEWEST_WORD_VALUES
+        has_words_there = shape.label == free[0] and first_is_varied and bool(shape.inputs)
         if shape.label in holding or not (holding or has_words_there or is_blank(columns[free[0]])):
             return shape.label
 
-    varied = [k for k in holding if len(columns[k].values) > 1]  # as a column of nothing but O is not
+    varied = [k for k in holding if len(columns[k].values) > 1]  # This leaves out a column of only O.
     if expected.purpose is Purpose.SCORE and spare > 1 and varied[-2:] == free[-2:]:
         raise sample.error("the last two columns both hold labels; use --tagged, or --label-column")
     if varied or holding:
-        return (varied or holding)[-1]  # words may look like labels too, and they come earlier
+        return (varied or holding)[-1]  # Words may look like labels too, and they come earlier.
     return free[0] if is_blank(columns[free[0]]) else free[-1]
 
 
 def of_gold(sample: Sentences, free: list[int], known: Collection[str]) -> int:
-    """In a file whose last column has a model's predictions. It is usually the one before."""
+    """Return the column of gold labels in a file that ends in predictions. It is usually the one before."""
     if headings.headed(sample.layout, headings.PREDICTION, free):
         raise sample.error("the predictions must be the last column; move them there")
     holding = [k for k in free if holds_labels(sample.columns[k], known)]
@@ -95,16 +106,17 @@ def of_gold(sample: Sentences, free: list[int], known: Collection[str]) -> int:
     predicted = sample.columns[-1]
     nearest = max(reversed(holding), key=lambda k: _agreement(sample.columns[k], predicted))
     if nearest != holding[-1]:
-        raise _two_readings(sample, nearest, holding[-1], "may both be the gold labels")
+        raise _ambiguity_error(sample, nearest, holding[-1], "may both be the gold labels")
     return nearest
 
 
 def _agreement(one: Column, other: Column) -> float:
+    """Return the share of tokens that have the same value in both columns."""
     first, second = Column.chain([one, other]).codes.reshape(2, -1)
     return float(np.mean(first == second))
 
 
-def _two_readings(sample: Sentences, first: int, second: int, what: str) -> InputError:
+def _ambiguity_error(sample: Sentences, first: int, second: int, what: str) -> InputError:
     first, second = sorted((first, second))
     choice = f"choose with --label-column {first} or --label-column {second}"
     return sample.error(f"columns {first} and {second} {what}; {choice}")

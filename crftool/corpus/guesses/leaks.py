@@ -1,11 +1,11 @@
-"""Which columns give the label away, so that a model which read them would be right only on labelled text."""
+"""Finding columns that give the label away. A model that read them would be right only on labelled text."""
 
 import re
 
 import numpy as np
 
 from crftool.corpus.guesses import headings
-from crftool.corpus.guesses.contents import chunking_of, has_outside_label, holds_labels
+from crftool.corpus.guesses.contents import MAJORITY, chunking_of, has_outside_label, holds_labels
 from crftool.corpus.labels.chunks import Chunking
 from crftool.corpus.layout import Layout
 from crftool.corpus.sentences import Sentences
@@ -13,7 +13,7 @@ from crftool.corpus.text.column import Column
 
 # A column leaks if it leaves under this share of the errors that a guess without it would make.
 LEAK_ERRORS = 0.05
-FEWEST_ERRORS = 10  # that the guess must make, for their absence to be more than luck
+FEWEST_ERRORS = 10  # The guess must make so many errors for their absence to be more than luck.
 EMAIL_ADDRESS = re.compile(r"\S+@\S+\.\w+")
 
 
@@ -23,7 +23,7 @@ def gives_label_away(sample: Sentences, layout: Layout, k: int) -> bool:
     column, labels = sample.columns[k], sample.columns[layout.label]
     return (
         _is_named_for_labelling(layout, k)
-        or column.share(EMAIL_ADDRESS.fullmatch) > 0.5
+        or column.share(EMAIL_ADDRESS.fullmatch) > MAJORITY
         or _repeats_labels(column, labels)
         or _recodes_labels(column, labels)
         or _is_filled_only_in_chunks(column, labels)
@@ -31,19 +31,21 @@ def gives_label_away(sample: Sentences, layout: Layout, k: int) -> bool:
 
 
 def _is_named_for_labelling(layout: Layout, k: int) -> bool:
+    """Whether column k is named as a prediction, an annotator or the label's number, as tag_id is."""
     name = layout.name_of(k) or ""
     stem, is_number = headings.NUMBER_SUFFIX.subn("", name)
     numbers_labels = bool(is_number) and stem.lower() == (layout.name_of(layout.label or 0) or "").lower()
-    return numbers_labels or any(kind.fullmatch(name) for kind in (headings.PREDICTION, headings.ANNOTATOR))
+    return numbers_labels or any(each.fullmatch(name) for each in (headings.PREDICTION, headings.ANNOTATOR))
 
 
 def _repeats_labels(column: Column, labels: Column) -> bool:
-    """Whether it mostly agrees with the labels, as a model's predictions or a second opinion do."""
+    """Whether a column mostly agrees with the labels, as a model's predictions or a second opinion do."""
     if not holds_labels(column, set(labels.values.as_texts())):
         return False
     own, gold = Column.chain([column, labels]).codes.reshape(2, -1)
-    is_telling = gold != np.bincount(gold).argmax()  # Any column of O agrees with the commonest label.
-    return bool(2 * np.sum((own == gold) & is_telling) > is_telling.sum() >= FEWEST_ERRORS)
+    is_informative = gold != np.bincount(gold).argmax()  # Any column of O agrees with the commonest label.
+    compared, agreeing = is_informative.sum(), np.sum((own == gold) & is_informative)
+    return bool(compared >= FEWEST_ERRORS and agreeing > MAJORITY * compared)
 
 
 def _recodes_labels(column: Column, labels: Column) -> bool:
@@ -53,7 +55,7 @@ def _recodes_labels(column: Column, labels: Column) -> bool:
     pairs, counts = np.unique(
         column.codes.astype(np.int64) * len(labels.values) + labels.codes, return_counts=True
     )
-    right = np.zeros(len(column.values), np.int64)
+    right = np.zeros(len(column.values), np.int64)  # how often each value has its commonest label
     np.maximum.at(right, pairs // len(labels.values), counts)
     errors_without = len(labels.codes) - labels.counts().max()
     errors = len(labels.codes) - right.sum()
@@ -61,7 +63,7 @@ def _recodes_labels(column: Column, labels: Column) -> bool:
 
 
 def _is_filled_only_in_chunks(column: Column, labels: Column) -> bool:
-    """Whether it is empty outside the chunks, as entity links and finer types are.
+    """Whether a column is empty outside the chunks, as entity links and finer types are.
 
     So is the flag of a precise gazetteer. But that misses most chunks, and has few values.
     """
@@ -72,5 +74,5 @@ def _is_filled_only_in_chunks(column: Column, labels: Column) -> bool:
     errors_without = is_filled.sum() * is_outside.mean()
     if errors_without < FEWEST_ERRORS or np.sum(is_filled & is_outside) > LEAK_ERRORS * errors_without:
         return False
-    misses_most = is_filled[~is_outside].mean() < 0.5
+    misses_most = is_filled[~is_outside].mean() < MAJORITY
     return not misses_most or len(column.values) > len(labels.values) or chunking_of(column) is not None

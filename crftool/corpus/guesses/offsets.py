@@ -1,4 +1,4 @@
-"""Which unit a file's offsets count, judged by how well its spans fit their texts in each."""
+"""Guessing the unit that a file's offsets count, by how well its spans fit their texts in each unit."""
 
 import itertools
 from collections import Counter
@@ -11,7 +11,7 @@ from crftool.corpus.spans.checks import fits, is_within_word
 from crftool.corpus.spans.document import Document, Span
 from crftool.corpus.spans.offsets import GRAPHEMES, in_code_points, is_counted_alike
 
-# People's slips make the odd record look better in a wrong unit, so the right one need only win by this much.
+# People's slips make the odd record look better in a wrong unit, so a win by more than this ratio is enough.
 CLEAR_MAJORITY = 4
 
 
@@ -23,16 +23,17 @@ class _Misfit(NamedTuple):
 
 
 class OffsetEvidence:
-    """What the records so far say about the unit. One unit holds for a whole file."""
+    """The evidence that the records so far give about the unit. One unit holds for a whole file."""
 
     def __init__(self, candidates: Sequence[str]) -> None:
-        """Where the records leave it open, the earlier candidate is preferred."""
+        """Start with no evidence. Where the records leave it open, the earlier candidate is preferred."""
         self._candidates = candidates
+        # These two are the totals of `_Misfit` for each unit.
         self._impossible = Counter[str]()
         self._awkward = Counter[str]()
-        # The keys are pairs of units.
+        # The keys of the rest are pairs of units.
         self._wins = Counter[tuple[str, str]]()  # how many records the first suits better than the second
-        self._first_win: dict[tuple[str, str], Place] = {}
+        self._first_win: dict[tuple[str, str], Place] = {}  # the first such record
         self._rules_out: dict[tuple[str, str], Place] = {}  # a record that only the first can read
         self._differ: dict[tuple[str, str], Place] = {}  # a record that they read differently
 
@@ -47,6 +48,7 @@ class OffsetEvidence:
                 self._weigh(document, readings)
 
     def _weigh(self, document: Document, readings: dict[str, Sequence[Span]]) -> None:
+        """Record how well one document fits each unit, given its spans as each unit reads them."""
         misfits = {unit: _misfit(spans, document.text) for unit, spans in readings.items()}
         for unit, misfit in misfits.items():
             self._impossible[unit] += misfit.impossible
@@ -68,6 +70,7 @@ class OffsetEvidence:
 
     @property
     def best(self) -> str:
+        """The unit with the fewest impossible spans and, among those, the fewest awkward edges."""
         return min(self._candidates, key=lambda unit: (self._impossible[unit], self._awkward[unit]))
 
     def check_is_clear(self, known: str | None) -> None:
@@ -93,6 +96,7 @@ class OffsetEvidence:
 
 
 def _conflict(best: str, rival: str, places: dict[tuple[str, str], Place]) -> InputError:
+    """Return the error for a file whose records count in two different units."""
     return places[rival, best].error(
         f"these spans count {rival}, but those of {places[best, rival]} count {best}; put each kind in a file"
         " of its own, or correct the wrong ones and name the unit with --offsets"

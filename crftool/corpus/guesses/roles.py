@@ -1,4 +1,4 @@
-"""What the columns of a table mean: which is the word, which the label, and which only count or annotate."""
+"""Guessing the roles of a table's columns: the word, the label, numbering and notes."""
 
 from dataclasses import replace
 
@@ -14,9 +14,14 @@ from crftool.corpus.open_file import Expectation, Purpose
 from crftool.corpus.reading import NONE, Reading
 from crftool.corpus.sentences import Sentences
 
+MOST_COLUMN_DIGITS = 9  # A longer string of digits is not taken for a column's number.
+
 
 def with_roles(sample: Sentences, reading: Reading, expected: Expectation) -> Layout:
-    """Roles are given out in turn: those that the user named, then numbering, the label, and the word."""
+    """Return the sample's layout with a role for each column.
+
+    Roles are given out in turn: those that the user named, then numbering, the label, and the word.
+    """
     word = column_number(sample, "word_column", reading.word_column)
     label = column_number(sample, "label_column", reading.label_column)
     sentence = column_number(sample, "sentence_column", reading.sentence_column)
@@ -32,8 +37,8 @@ def with_roles(sample: Sentences, reading: Reading, expected: Expectation) -> La
     inputs_to_find = expected.inputs_needed if word is None else expected.inputs_needed - 1
     must_find_label = label is None and not expected.purpose.writes_back
 
-    room = len(free) - inputs_to_find - int(must_find_label)
-    numbering = numbering_among(sample, free, known, expected)[: max(room, 0)]
+    spare_columns = len(free) - inputs_to_find - int(must_find_label)
+    numbering = numbering_among(sample, free, known, expected)[: max(spare_columns, 0)]
     if word is None and _model_reads_numbering(sample, numbering, expected):
         numbering = []
     free = [k for k in free if k not in numbering]
@@ -54,11 +59,11 @@ def with_roles(sample: Sentences, reading: Reading, expected: Expectation) -> La
 
 
 def column_number(sample: Sentences, option: str, given: str | None) -> int | None:
-    """Of a column that an option gives by its number or its name."""
+    """Return the number of the column that an option gives by number or by name, if it gives one."""
     layout = sample.layout
     if given is None:
         return None
-    if given.isdecimal() and len(given) < 10 and int(given) < layout.width:
+    if given.isdecimal() and len(given) <= MOST_COLUMN_DIGITS and int(given) < layout.width:
         return int(given)
     if (column := layout.column_named(given)) is not None or given == NONE:
         return column
@@ -68,7 +73,11 @@ def column_number(sample: Sentences, option: str, given: str | None) -> int | No
 
 
 def _model_reads_numbering(sample: Sentences, numbering: list[int], expected: Expectation) -> bool:
-    """A model from another tool or an earlier release does not say whether its column 0 is the word."""
+    """Whether the model was trained with the numbers in column 0 as an input.
+
+    A model from another tool or an earlier release does not say whether its column 0 is the word. The file's
+    width decides if the model's is known, and otherwise the user is asked.
+    """
     shape = expected.shape
     read = expected.columns_read or frozenset()
     is_in_doubt = expected.labels is not None and shape.inputs is None and 0 in read and len(read) > 1
@@ -85,6 +94,7 @@ def _model_reads_numbering(sample: Sentences, numbering: list[int], expected: Ex
 def _label(
     sample: Sentences, free: list[int], spare: int, known: set[str], expected: Expectation
 ) -> int | None:
+    """Choose the label column by the rule that suits the purpose. All but `spare` columns are inputs."""
     if expected.purpose is Purpose.COMPARE:
         return label_column.of_gold(sample, free, known)
     if known:
@@ -93,12 +103,13 @@ def _label(
 
 
 def _word(sample: Sentences, free: list[int], expected: Expectation) -> int:
+    """Choose the word column: by its name, or else by its place in training, or else the first free one."""
     layout, shape = sample.layout, expected.shape
     named = [k for k in free if layout.names and layout.name_of(k) == shape.word_name]
     named += headings.headed(layout, headings.WORD, free) + headings.headed(layout, headings.TEXT, free)
     if named:
         return named[0]
-    was_given = any(k < shape.word for k in shape.inputs or ())  # by --word-column, in training
+    was_given = any(k < shape.word for k in shape.inputs or ())  # Training used --word-column.
     if was_given and shape.word in free and layout.width + 1 >= (shape.columns or 0):
         return shape.word
     return free[0] if free else 0
@@ -122,6 +133,7 @@ def _with_unused(sample: Sentences, layout: Layout) -> Layout:
 
 
 def _is_unused(sample: Sentences, layout: Layout, k: int) -> bool:
+    """Whether column k is blank, or holds a whole text, notes or a second layer of labels."""
     column = sample.columns[k]
     if is_blank(column) or headings.headed(layout, headings.TEXT, [k]):
         return True

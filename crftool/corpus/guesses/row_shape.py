@@ -1,4 +1,4 @@
-"""What a model should remember of its corpus, judged from the corpus itself."""
+"""Working out a model's `RowShape` from its training corpus."""
 
 from dataclasses import replace
 
@@ -11,18 +11,22 @@ from crftool.corpus.reading import BLANK
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.shape import RowShape
 
+SEGMENTER_LABELS = ({*"BI"}, {*"BMES"}, {*"BIES"}, {*"BES"})  # the usual labels of word segmentation
+MOST_SEGMENTER_LABELS = 5  # the four roles and the blank
+
 
 def shape_of(corpus: Sentences, min_count: int = 1, parts: Parts[Sentences] | None = None) -> RowShape:
-    """All that a model should remember of a corpus, to read other files and raw text in the same way.
+    """Return what a model must remember of a corpus to read other files and raw text in the same way.
 
-    If the corpus is the digest of a larger one, `parts` are all of that.
+    If the corpus is the digest of a larger one, `parts` are the parts of the larger one.
     """
     if corpus.attributes:
         return RowShape.of(corpus.layout)
     layout, labels = corpus.layout, corpus.labels.values
     tokeniser = layout.tokeniser or tokeniser_for(corpus.words, corpus.reading.tokeniser)
-    if tokeniser.unit == BY_CHARACTERS and len(layout.useful_inputs) == 1 and len(labels) <= 5:
-        are_bare_roles = set(labels.as_texts()) - {BLANK} in ({"B", "I"}, {*"BMES"}, {*"BIES"}, {*"BES"})
+    has_only_characters = tokeniser.unit == BY_CHARACTERS and len(layout.useful_inputs) == 1
+    if has_only_characters and len(labels) <= MOST_SEGMENTER_LABELS:
+        are_bare_roles = set(labels.as_texts()) - {BLANK} in SEGMENTER_LABELS
         tokeniser = replace(tokeniser, is_segmenter=tokeniser.is_segmenter or are_bare_roles)
     if not tokeniser.is_segmenter:
         tokeniser = with_sentence_rule(tokeniser, corpus, min_count, parts)

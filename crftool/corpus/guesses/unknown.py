@@ -1,4 +1,4 @@
-"""Which values of the label column, such as _, stand where nobody gave a label."""
+"""Guessing which values of the label column, such as _, stand where nobody gave a label."""
 
 from collections.abc import Collection
 
@@ -12,12 +12,12 @@ from crftool.corpus.text.column import Column
 from crftool.kernels.lattices.gold import UNKNOWN
 
 IGNORED = frozenset({"-100", "-1"})  # Hugging Face's numbers for a token without a label
-DASH = "-"  # spaCy's mark for one
+DASH = "-"  # spaCy's mark for a token without a label
 ALWAYS_FILLED = ("UPOS", "XPOS", "DEPREL")  # CoNLL-U's columns in which every token has a value
 
 
 def known_labels(sentences: Sentences, models_labels: Collection[str] = ()) -> Column:
-    """The labels, with the code UNKNOWN where there is none."""
+    """Return the labels, with the code UNKNOWN for each token that has none."""
     labels = sentences.labels
     markers = unknown_markers(sentences, models_labels)
     names = labels.values.as_texts()
@@ -42,7 +42,10 @@ def unknown_markers(sentences: Sentences, models_labels: Collection[str]) -> fro
 
 
 def _dash_is_unknown(sentences: Sentences, models_labels: Collection[str]) -> bool:
-    """Among chunk labels it is, or else it is their outside label. Among tags, it is a dash's own."""
+    """Whether - means that the label is unknown. The user is asked if that is in doubt.
+
+    Among chunk labels it means that, or else it is their outside label. Among tags, it is the tag of a dash.
+    """
     others = [
         name for name in (*sentences.labels.values.as_texts(), *models_labels) if name not in (DASH, BLANK)
     ]
@@ -57,6 +60,7 @@ def _dash_is_unknown(sentences: Sentences, models_labels: Collection[str]) -> bo
 
 
 def _blank_is_unknown(sentences: Sentences, models_labels: Collection[str]) -> bool:
+    """Whether _ means that the label is unknown. The user is asked if that is in doubt."""
     layout = sentences.layout
     labels = sentences.labels
     others = [name for name in labels.values.as_texts() if name != BLANK]
@@ -69,7 +73,8 @@ def _blank_is_unknown(sentences: Sentences, models_labels: Collection[str]) -> b
     is_blank = labels.where(BLANK.__eq__)
     if layout.format == CONLLU or np.array_equal(is_blank, sentences.words.where(BLANK.__eq__)):
         return False
-    if chunking.marks_chunks and not any(parts.kind for parts in chunking.parts.values()):  # segmentation
+    is_segmentation = chunking.marks_chunks and not any(parts.kind for parts in chunking.parts.values())
+    if is_segmentation:
         return True
     cause = f"{BLANK} may be a label, or may mean that the label is unknown"
     raise sentences.error(f"{cause}; use --unknown none or --unknown {BLANK}", int(is_blank.argmax()))

@@ -1,4 +1,4 @@
-"""Which records have no spans because nobody looked at them.
+"""Finding the records that have no spans because nobody looked at them.
 
 doccano and brat export a text that nobody visited just as they do one that holds no entity. The texts tell
 them apart. Some words, here called *names*, occur in the annotated records only within spans. An unvisited
@@ -18,27 +18,28 @@ from crftool.corpus.text.tokeniser import UNSPACED
 
 # In scripts without spaces, each pair of neighbouring characters stands for a word.
 WORD = re.compile(f"(?=([{UNSPACED}]{{2}}))|([^\\W{UNSPACED}]+)")
-SAMPLE_CHARACTERS = 1 << 20  # of annotated text, from which the names are learned
+SAMPLE_CHARACTERS = 1 << 20  # The names are learned from so much annotated text.
 # On 150 samples of 16 fully annotated corpora, these cut-offs left out no record and asked no question.
-CERTAIN, LIKELY = math.log(1e6), math.log(1e3)  # the log odds from which to leave records out, and to ask
-TELLING_RATIO = 1.5  # how much more frequent names must be in unvisited text, to tell anything
+CERTAIN_LOG_ODDS = math.log(1e6)  # Above these log odds, records count as unvisited.
+LIKELY_LOG_ODDS = math.log(1e3)  # Above these, the user is asked.
+LEAST_RATE_RATIO = 1.5  # Names tell nothing unless they are so much more frequent in unvisited text.
 # The rest are numbers of records for each annotated one. People add texts that have names and no spans on
 # purpose, as negative examples. A few such records are taken for those, and very many cannot be.
 FEW_NEGATIVES, MORE_THAN_NEGATIVES = 0.05, 0.5
 HARMLESS_SHARE = 0.2  # Where the evidence is weaker, fewer records than this are not worth a question.
 HAVE_NAMES = "{:,} records have no spans, and yet have words that the others mark"
 
-Word = tuple[str, str]
+Word = tuple[str, str]  # the two groups of a match of WORD, of which one is empty
 
 
 @dataclass
 class _Run:
-    """Consecutive records without spans."""
+    """A run of consecutive records without spans."""
 
     numbers: range
     place: Place
     characters: int = 0
-    names: int = 0
+    names: int = 0  # how often names occur in them
 
 
 class _Names:
@@ -63,7 +64,7 @@ class _Names:
     def log_odds_of_unvisited(self, names: int, characters: int) -> float:
         """Return the log-likelihood ratio for text with so many names, whose count is a Poisson variable."""
         ratio = self._rate_if_unvisited / self._rate_if_visited
-        if ratio < TELLING_RATIO:
+        if ratio < LEAST_RATE_RATIO:
             return 0.0
         return names * math.log(ratio) - (self._rate_if_unvisited - self._rate_if_visited) * characters
 
@@ -82,6 +83,7 @@ def _words_of(documents: list[Document]) -> tuple[list[Word], list[Word]]:
 
 
 def may_be_unvisited(document: Document) -> bool:
+    """Whether a record has no spans, and nothing to say that anybody has worked on it."""
     return not document.spans and document.status is Status.UNSTATED
 
 
@@ -100,9 +102,10 @@ def unvisited_records(documents: Iterable[Document]) -> set[int]:
 
     names = _Names(sample)
     annotated = total - empty
-    suspects, others = [], []
+    suspects: list[_Run] = []
+    others: list[_Run] = []
     for run in _runs(documents, names):
-        is_suspect = names.log_odds_of_unvisited(run.names, run.characters) > CERTAIN
+        is_suspect = names.log_odds_of_unvisited(run.names, run.characters) > CERTAIN_LOG_ODDS
         (suspects if is_suspect else others).append(run)
     unvisited = {number for run in suspects for number in run.numbers}
     _check_are_plausible(others, names, annotated)
@@ -114,6 +117,7 @@ def unvisited_records(documents: Iterable[Document]) -> set[int]:
 
 
 def _runs(documents: Iterable[Document], names: _Names) -> Iterator[_Run]:
+    """Yield each run of records that may be unvisited, with its counts of characters and names."""
     for is_empty, members in groupby(enumerate(documents), key=lambda each: may_be_unvisited(each[1])):
         if not is_empty:
             continue
@@ -133,19 +137,21 @@ def _check_are_plausible(runs: list[_Run], names: _Names, annotated: int) -> Non
     if empty < HARMLESS_SHARE * annotated:
         return
     count, characters = sum(run.names for run in runs), sum(run.characters for run in runs)
-    if names.log_odds_of_unvisited(count, characters) > LIKELY:
+    if names.log_odds_of_unvisited(count, characters) > LIKELY_LOG_ODDS:
         raise _question(max(runs, key=lambda run: run.names).place, HAVE_NAMES.format(empty))
 
     longest = max(runs, key=lambda run: len(run.numbers))
     length = len(longest.numbers)
     # A run can start after any annotated record, and goes on at the rate of empty records elsewhere.
+    # That rate has add-one smoothing.
     rate_elsewhere = (empty - length + 1) / (empty - length + annotated + 2)
     log_chance = math.log(annotated) + length * math.log(rate_elsewhere)
-    if length >= HARMLESS_SHARE * annotated and log_chance < -CERTAIN:
+    if length >= HARMLESS_SHARE * annotated and log_chance < -CERTAIN_LOG_ODDS:
         raise _question(longest.place, f"{length:,} records in a row have no spans, unlike those around them")
 
 
 def _question(place: Place, cause: str) -> InputError:
+    """Return the error that asks the user what records without spans mean."""
     return place.error(
         f"{cause}; if nobody has annotated them yet, use --unlabelled skip, and if they hold no entity,"
         " --unlabelled outside"

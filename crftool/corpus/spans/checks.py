@@ -11,8 +11,9 @@ from crftool.corpus.spans.offsets import extends_previous, in_code_points
 from crftool.corpus.text.tokeniser import UNSPACED_RUN
 
 # A fault in under this share of the spans is a slip. In all but this share, it is how the file was written.
-SLIPS = 0.1
-# Of spans with both edges within words. Published files have up to 1%, and one with shifted offsets had 35%.
+SLIP_SHARE = 0.1
+# Offsets are taken to be shifted if more than this share of the spans have both edges within words.
+# Published files have up to 1%, and one with shifted offsets had 35%.
 SHIFTED_SHARE = 0.2
 FEWEST_ALIKE = 3  # spans that must share a fault before it is taken for the file's
 
@@ -22,10 +23,10 @@ def fits(span: Span, text: str) -> bool:
     if not 0 <= span.start <= span.end <= len(text):
         return False
     marked = text[span.start : span.end]
-    return span.text in (None, marked) or _squeezed(span.text or "") == _squeezed(marked)
+    return span.text in (None, marked) or _without_spaces(span.text or "") == _without_spaces(marked)
 
 
-def _squeezed(text: str) -> str:
+def _without_spaces(text: str) -> str:
     return "".join(text.replace("\\n", "\n").split())  # Label Studio quotes a line break as \n.
 
 
@@ -33,14 +34,14 @@ def is_within_word(text: str, offset: int) -> bool:
     """Whether a cut there would part a letter from its accent, or split a word of a script with spaces."""
     if not 0 < offset < len(text):
         return False
-    before, after = pair = text[offset - 1], text[offset]
-    if " " in pair:
+    before, after = text[offset - 1], text[offset]
+    if " " in (before, after):
         return False
     if extends_previous(after):
         return True
     if before.isdecimal() and after.isalpha():  # A number's unit is a token of its own.
         return False
-    is_spaced_script = not UNSPACED_RUN.search("".join(pair))
+    is_spaced_script = not UNSPACED_RUN.search(before + after)
     return after.isalnum() and (before.isalnum() or extends_previous(before)) and is_spaced_script
 
 
@@ -53,18 +54,21 @@ def check_spans_fit(documents: Iterable[Document], unit: str) -> None:
         for number, span in enumerate(in_code_points(document.spans, document.text, unit)):
             if not fits(span, document.text):
                 bad += 1
-                first_cause = first_cause or (document.place_of(number), _misfit(document, number, span))
+                first_cause = first_cause or (
+                    document.place_of(number),
+                    _describe_misfit(document, number, span),
+                )
     if not first_cause:
         return
     place, cause = first_cause
-    if bad <= SLIPS * total:
+    if bad <= SLIP_SHARE * total:
         way_out = f"correct it, or leave out such spans ({bad:,} of {total:,}) with --skip-bad-spans"
     else:
         way_out = f"{bad:,} of {total:,} spans do not fit; was the text changed after it was labelled?"
     raise place.error(f"{cause}; {way_out}")
 
 
-def _misfit(document: Document, number: int, span: Span) -> str:
+def _describe_misfit(document: Document, number: int, span: Span) -> str:
     given, text = document.spans[number], document.text
     named = f"the span from {given.start} to {given.end}"
     if span.text is None or not 0 <= span.start <= span.end <= len(text):
@@ -85,7 +89,7 @@ def check_spans_are_on_words(documents: Iterable[Document], unit: str) -> None:
                 firsts[edges] = document.place_of(number), text, span
 
     short, shifted = counts[_Edges.ONE_SHORT], counts[_Edges.WITHIN_WORDS]
-    if short >= FEWEST_ALIKE and counts[_Edges.AT_WORD_END] <= SLIPS * short:
+    if short >= FEWEST_ALIKE and counts[_Edges.AT_WORD_END] <= SLIP_SHARE * short:
         place, text, span = firsts[_Edges.ONE_SHORT]
         example = f"{quoted(text[span.start : span.end])} does of {quoted(text[span.start : span.end + 1])}"
         raise place.error(
@@ -105,8 +109,8 @@ class _Edges(Enum):
     """Where a span starts and ends among the words."""
 
     AT_WORD_END = auto()
-    ONE_SHORT = auto()  # of a word's end
-    WITHIN_WORDS = auto()  # at both edges. One such edge is usual where words take prefixes or particles.
+    ONE_SHORT = auto()  # It ends one character before a word does.
+    WITHIN_WORDS = auto()  # Both edges cut words. One may, where words take prefixes or particles.
     OTHER = auto()
 
 

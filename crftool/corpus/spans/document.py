@@ -21,12 +21,12 @@ SPAN_EXAMPLES = (
 
 
 class Span(NamedTuple):
-    """The characters text[start:end], in code points once they have been read."""
+    """A labelled range of characters, text[start:end]. Offsets count code points once they are read."""
 
     start: int
     end: int
     label: str
-    text: str | None = None  # as the tool repeats it, or as a model found it
+    text: str | None = None  # the covered text, as the tool quotes it or as a model found it
     probability: float | None = None
 
 
@@ -47,8 +47,8 @@ class Document:
     text: str
     spans: Sequence[Span] = ()
     left_out_as: str | None = None  # why it must not be learned from
-    span_places: Sequence[Place] = ()  # if each span has a line of its own
-    annotators: Sequence[str] = ()  # of each span, if the tool names them
+    span_places: Sequence[Place] = ()  # each span's place, if it has a line of its own
+    annotators: Sequence[str] = ()  # each span's annotator, if the tool names them
     status: Status = Status.UNSTATED
     is_partial: bool = False  # Its spans say nothing of the text between them.
 
@@ -71,33 +71,33 @@ def checksum_of(spans: Sequence[Span]) -> str:
 
 
 def spans_of(chunks: Chunks, tokens: Tokens, texts: Sequence[str]) -> list[list[Span]]:
-    """A model's chunks, for each of the texts that the tokens came from."""
+    """Return a model's chunks as spans, in one list for each text that the tokens came from."""
     firsts, afters = tokens.past_marks(np.stack([chunks.firsts, chunks.lasts + 1]))
     owners = (np.searchsorted(tokens.text_offsets, chunks.firsts, side="right") - 1).tolist()
     starts = tokens.starts[np.minimum(firsts, afters - 1)].tolist()
     ends = tokens.ends[afters - 1].tolist()
     probabilities = [None] * len(owners) if chunks.probabilities is None else chunks.probabilities.tolist()
     spans: list[list[Span]] = [[] for _ in texts]
-    for k in np.flatnonzero(firsts < afters).tolist():  # the others were only marks
+    for k in np.flatnonzero(firsts < afters).tolist():  # The other chunks hold only marks.
         text = texts[owners[k]][starts[k] : ends[k]]
         spans[owners[k]].append(Span(starts[k], ends[k], chunks.kinds[k], text, probabilities[k]))
     return spans
 
 
 def objects_in(value: Any) -> list[Record]:
-    """Of a field that should hold a list of them, and may hold anything."""
+    """Return the JSON objects in a field that should be a list of them, but may hold anything."""
     return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
 
 
 def is_span(item: Any) -> bool:
-    """Whether it is meant as one, however well."""
+    """Whether a JSON value seems to be meant as a span, even if it is malformed."""
     if isinstance(item, dict):
         return bool(item.keys() & {"start", "start_offset"}) and bool(item.keys() & {"label", "labels"})
     return isinstance(item, list | tuple) and len(item) >= 3 and isinstance(item[0], int)
 
 
 def span_in(item: Any, place: Place) -> Span:
-    """From [start, end, label], or from an object with those fields under any tool's names."""
+    """Parse a span from [start, end, label], or from an object with those fields under any tool's names."""
     start = end = label = text = None
     if isinstance(item, list | tuple) and len(item) >= 3:
         start, end, label = item[:3]

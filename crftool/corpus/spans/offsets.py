@@ -25,11 +25,13 @@ EXTENDS = re.compile(
     "[\u0e33\u0eb3\u1160-\u11ff\u200c\uff9e\uff9f\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]"
 )
 BEYOND_LATIN = re.compile("[^\0-\u02ff]")  # The combining marks start after these.
-STANDS_ALONE = re.compile("[\u102b\u102c\u1038\u1062-\u1064\u1067-\u106d\u1083\u1087-\u108c]")  # in Burmese
+# These are marks by their category, and yet each starts a cluster of its own.
+STANDS_ALONE = re.compile("[\u102b\u102c\u1038\u1062-\u1064\u1067-\u106d\u1083\u1087-\u108c]")  # Burmese
 
 
 @functools.lru_cache(1 << 16)
 def _grapheme_class(character: str) -> str:
+    """Return the letter that stands for this character in the pattern GRAPHEME."""
     category = unicodedata.category(character)
     if character in "\r\n":
         return character
@@ -64,7 +66,10 @@ def positions(text: str, unit: str) -> Sequence[int]:
 
 
 def _widths(text: str, unit: str) -> dict[int, int]:
-    """Return what each code point counts for, where that is not 1. Of a group, the last one counts."""
+    """Return how many units each code point counts for, by its position, wherever that is not 1.
+
+    Where several code points make one unit, the last counts for 1 and the others for 0.
+    """
     if unit == CODE_POINTS or is_counted_alike(text):
         return {}
     if unit == GRAPHEMES:
@@ -80,9 +85,9 @@ def _widths(text: str, unit: str) -> dict[int, int]:
 
 
 def in_code_points(spans: Sequence[Span], text: str, unit: str) -> Sequence[Span]:
-    """Convert spans from that unit. An offset that is no character's ends up past the text's end."""
+    """Convert spans from that unit. An offset on no character boundary ends up past the text's end."""
     offsets = positions(text, unit) if spans else range(0)
-    if isinstance(offsets, range):
+    if isinstance(offsets, range):  # The unit counts this text as code points do.
         return spans
 
     def code_point(offset: int) -> int:

@@ -1,4 +1,4 @@
-"""From a file's annotated texts to sentences: settling the offsets, and choosing the texts to learn from."""
+"""Turning a file's annotated texts into sentences: settling the offsets, and choosing the texts to use."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -23,7 +23,7 @@ BAD_SPANS = "spans that do not match their text"
 
 
 class DocumentReader:
-    """Reads the documents of one file: whole to learn from or to score, and batch by batch to tag."""
+    """A reader for one file's documents: all at once to train or score, and batch by batch to tag."""
 
     def __init__(self, file: OpenFile, layout: Layout, usual_unit: str = CODE_POINTS) -> None:
         self._file = file
@@ -36,11 +36,11 @@ class DocumentReader:
 
     @property
     def unit(self) -> str:
-        """What the file's offsets count, as far as its records have shown."""
+        """The unit that the file's offsets count, as far as its records have shown."""
         return self._evidence.best
 
     def read_batch(self, documents: Sequence[Document]) -> Aligned:
-        """Align documents that will be written back, so all of them stay."""
+        """Align documents that will be written back, leaving none of them out."""
         if self._file.purpose is Purpose.TAG:
             self._evidence.add(documents)
             return self._aligner.align(documents)
@@ -51,16 +51,16 @@ class DocumentReader:
     def read_whole(self, documents: Iterable[Document]) -> Iterator[Sentences]:
         """Yield the sentences of the documents that people annotated, once all have been checked."""
         file, reading = self._file, self._file.reading
-        held = _Held(filter(self._is_wanted, documents))
+        stored = _StoredDocuments(filter(self._is_wanted, documents))
         if file.purpose is not Purpose.TAG:
-            self._settle_offsets(held)
-            held = _Held(map(self._in_code_points, held))
+            self._settle_offsets(stored)
+            stored = _StoredDocuments(map(self._in_code_points, stored))
             if not reading.trust_predictions:
-                checks.check_is_corrected(held)
-        unvisited = set() if reading.unlabelled or file.is_partial else unvisited_records(held)
+                checks.check_is_corrected(stored)
+        unvisited = set() if reading.unlabelled or file.is_partial else unvisited_records(stored)
         if unvisited:
             file.remarks.counts[UNVISITED] = len(unvisited)
-        visited = (each for number, each in enumerate(held) if number not in unvisited)
+        visited = (each for number, each in enumerate(stored) if number not in unvisited)
         for batch in _in_batches(visited):
             yield self._aligner.align(batch).sentences
 
@@ -76,6 +76,7 @@ class DocumentReader:
         return not reason
 
     def _settle_offsets(self, documents: Iterable[Document]) -> None:
+        """Decide which unit the offsets count, and check that the spans fit their texts in that unit."""
         file = self._file
         self._evidence.add(documents)
         self._evidence.check_is_clear(self._learned_unit)
@@ -104,6 +105,7 @@ class DocumentReader:
 
 
 def _in_batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
+    """Yield the documents in lists of about BATCH_CHARACTERS characters."""
     batch = []
     size = 0
     for document in documents:
@@ -117,7 +119,7 @@ def _in_batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
         yield batch
 
 
-class _Held:
+class _StoredDocuments:
     """Documents that can be gone through any number of times, in bounded memory."""
 
     def __init__(self, documents: Iterable[Document]) -> None:
