@@ -1,1 +1,1 @@
-"""A file for each format of corpus, with its reader and its writer. corpus/reader.py lists them."""
+"""The corpus formats, each in a file with its reader and its writer. corpus/reader.py lists them."""

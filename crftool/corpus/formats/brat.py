@@ -21,15 +21,17 @@ from crftool.corpus.text.decoding import STDIN, TextFile, read_lines
 from crftool.corpus.text.strings import to_bytes
 from crftool.corpus.text.tokeniser import Tokens
 
+# A text-bound annotation is an id, a type, pairs of offsets joined by semicolons, and perhaps the text.
 TEXT_BOUND = re.compile(r"T\S*[ \t]+(\S+) (\d{1,12} \d{1,12}(?:;\d{1,12} \d{1,12})*)(?:\t(.*))?")
 NUMBERED_ID = re.compile(r"[T#](\d{1,12})\s")
-# brat breaks lines wherever str.splitlines does, and no piece of a span may cross a break.
+# brat breaks lines wherever str.splitlines does, and no fragment of a span may cross a break.
 LINE_OF_SPAN = re.compile(r"\S(?:[^\n\r\v\f\x1c-\x1e\x85\u2028\u2029]*\S)?")
 MODEL_NOTE = "model-labelled"
 TOO_LONG = f"a document may hold at most {limits.RECORD_BYTES >> 20} MiB; split it"
 
 
 def texts_in(folder: str) -> list[Path]:
+    """Return the .txt files in a folder and its subfolders, in order. It is an error if there are none."""
     texts = sorted(path for path in Path(folder).rglob("*.txt") if path.is_file())
     if not texts:
         raise InputError("is a folder, and has none of brat's .txt files; give the name of a file", folder)
@@ -42,7 +44,7 @@ def type_name(label: str) -> str:
 
 
 def pair_of(path: str) -> tuple[Path, Path]:
-    """The text and its annotations, given either."""
+    """Return the paths of a text and of its annotations, given either one."""
     text = Path(path).with_suffix(".txt") if path.endswith(".ann") else Path(path)
     return text, Path(path).with_suffix(".ann")
 
@@ -72,23 +74,25 @@ class _Annotations(Original):
         assert tagging.chunks
         lines = list(self.lines)
         is_taken = np.zeros(len(self.document.text), bool)
-        for own in self.document.spans:
-            is_taken[own.start : own.end] = True
+        for existing in self.document.spans:
+            is_taken[existing.start : existing.end] = True
         number = max((int(match[1]) for line in lines if (match := NUMBERED_ID.match(line))), default=0)
         for span in spans_of(tagging.chunks, self.tokens, [self.document.text])[0]:
             if not is_taken[span.start : span.end].any():
                 number += 1
-                pieces = list(LINE_OF_SPAN.finditer(self.document.text, span.start, span.end))
-                extents = ";".join(f"{piece.start()} {piece.end()}" for piece in pieces)
+                fragments = list(LINE_OF_SPAN.finditer(self.document.text, span.start, span.end))
+                extents = ";".join(f"{fragment.start()} {fragment.end()}" for fragment in fragments)
                 label = type_name(span.label)
-                lines.append(f"T{number}\t{label} {extents}\t{' '.join(piece[0] for piece in pieces)}")
-                odds = "" if span.probability is None else f", probability {span.probability:.3f}"
-                lines.append(f"#{number}\tAnnotatorNotes T{number}\t{MODEL_NOTE}{odds}")
+                lines.append(
+                    f"T{number}\t{label} {extents}\t{' '.join(fragment[0] for fragment in fragments)}"
+                )
+                probability = "" if span.probability is None else f", probability {span.probability:.3f}"
+                lines.append(f"#{number}\tAnnotatorNotes T{number}\t{MODEL_NOTE}{probability}")
         return to_bytes("".join(line + "\n" for line in lines))
 
 
 def read(file: OpenFile) -> Iterator[Sentences]:
-    """The file is a folder of pairs, or either one of a pair."""
+    """Yield the sentences of a folder of pairs of files, or of one pair, named by either of its files."""
     path = Path(file.text.path)
     if file.text.path == STDIN:
         raise file.error("brat's annotations are read from a folder or a pair of files; name one")
@@ -104,6 +108,7 @@ def read(file: OpenFile) -> Iterator[Sentences]:
 
 
 def _read_pair(file: OpenFile, text_path: Path) -> tuple[Document, list[str]]:
+    """Return the document that a text and its .ann file make, and the lines of the .ann file."""
     encoding = file.reading.encoding
     path = text_path.with_suffix(".ann")
     text = TextFile(str(text_path), encoding).verbatim(limits.RECORD_BYTES, TOO_LONG)
@@ -114,19 +119,22 @@ def _read_pair(file: OpenFile, text_path: Path) -> tuple[Document, list[str]]:
     spans = []
     places = []
     for number, line in enumerate(lines, 1):
-        if not line.startswith("T"):  # a relation, event, attribute or note
+        if not line.startswith("T"):  # It is a relation, an event, an attribute or a note.
             continue
         if not (match := TEXT_BOUND.fullmatch(line.rstrip(" "))):
             raise Place(str(path), number).error("expected an id, a tab, a type, a start and an end")
         bounds = [int(bound) for bound in re.split("[ ;]", match[2])]
         extents = list(zip(bounds[::2], bounds[1::2], strict=True))
-        if not any(text[end:start].strip() for end, start in zip(bounds[1::2], bounds[2::2], strict=False)):
-            own = [Span(bounds[0], bounds[-1], match[1], match[3])]  # brat breaks a span at each line's end
+        gaps = (text[end:start] for end, start in zip(bounds[1::2], bounds[2::2], strict=False))
+        if not any(gap.strip() for gap in gaps):  # It is one span, which brat has broken at line ends.
+            line_spans = [Span(bounds[0], bounds[-1], match[1], match[3])]
         else:
-            own = [Span(start, end, match[1]) for start, end in extents]
+            line_spans = [Span(start, end, match[1]) for start, end in extents]
             file.remarks.choose("each part of a discontinuous span is a span")
-        spans += own
-        places += [Place(str(path), number)] * len(own)
-    notes = sum(line.startswith("#") and f"\t{MODEL_NOTE}" in line for line in lines)
-    status = Status.PREDICTED if 0 < notes == sum(line.startswith("T") for line in lines) else Status.UNSTATED
+        spans += line_spans
+        places += [Place(str(path), number)] * len(line_spans)
+    model_notes = sum(line.startswith("#") and f"\t{MODEL_NOTE}" in line for line in lines)
+    annotations = sum(line.startswith("T") for line in lines)
+    is_predicted = annotations > 0 and model_notes == annotations
+    status = Status.PREDICTED if is_predicted else Status.UNSTATED
     return Document(place, text, spans, span_places=places, status=status), lines

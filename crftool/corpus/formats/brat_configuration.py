@@ -29,6 +29,7 @@ def configure(source: Path, target: Path) -> None:
 
 
 def _types_in(folder: Path) -> list[str]:
+    """Return the types that the .ann files in a folder and its subfolders use, in order."""
     lines = (line for path in folder.rglob("*.ann") for line in to_text(path.read_bytes()).split("\n"))
     return sorted({match[1] for match in map(TEXT_BOUND.fullmatch, lines) if match})
 

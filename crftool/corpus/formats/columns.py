@@ -29,12 +29,13 @@ from crftool.corpus.sentences import Sentences
 from crftool.corpus.text.strings import to_bytes, to_text
 from crftool.corpus.text.style import TextStyle
 
-# How many of a ragged row's last cells are read; otherwise one, the label.
+# This many of a ragged row's last cells are read. For any other purpose it is one, the label.
 LAST_CELLS = {Purpose.TAG: 0, Purpose.COMPARE: 2}
 
 
 def read(file: OpenFile) -> Iterator[Sentences]:
-    parser = _settled(file)
+    """Yield a table's sentences in batches, as they arrive."""
+    parser = _parser_for(file)
     if file.expected.shape.are_examples:
         divide: tables.Divider = tables.after_any_line
     elif parser.layout.ends_at_blank_lines:
@@ -45,7 +46,8 @@ def read(file: OpenFile) -> Iterator[Sentences]:
         yield parser.parse(text, first_line)
 
 
-def _settled(file: OpenFile) -> "_Parser":
+def _parser_for(file: OpenFile) -> "_Parser":
+    """Return a parser for the file, with a layout that is guessed from its sample and checked."""
     diagnosis.check_is_table(file)
     layout, cells = table_of(file)
     parser = _Parser(file, layout, frozenset(file.expected.labels.names if file.expected.labels else ()))
@@ -65,14 +67,20 @@ def _settled(file: OpenFile) -> "_Parser":
 
 @dataclass(frozen=True, eq=False)
 class _Parser:
+    """A parser of one file's lines, for a known layout.
+
+    An *aside* is a line that is not a row: a header, a comment or a document mark.
+    """
+
     file: OpenFile
     layout: Layout
-    labels: frozenset[str]  # by which a row that starts with # is told from a comment
+    labels: frozenset[str]  # known labels, which tell a row that starts with # from a comment
 
     def parse(self, text: bytes, first_line: int) -> Sentences:
+        """Return the sentences in some whole lines, and count their asides for the file's remarks."""
         cells, asides = self._cells(text, first_line)
         for line in asides.keys() - self.layout.lines_above:
-            self.file.remarks.counts[self._kind_of(asides[line])] += 1
+            self.file.remarks.counts[self._category_of(asides[line])] += 1
         sentences = self.sentences(cells, self._header_lines(asides))
         if not self.file.purpose.writes_back:
             return sentences
@@ -88,13 +96,17 @@ class _Parser:
     def _header_lines(self, asides: dict[int, str]) -> list[int]:
         return [number for number, line in asides.items() if self._is_header(line)]
 
-    def _kind_of(self, aside: str) -> str:
+    def _category_of(self, aside: str) -> str:
+        """Return the name under which the file's remarks count an aside."""
         if self._is_header(aside):
             return "repeated headers"
         return "document marks" if aside.startswith(DOCUMENT_START) else "comments"
 
     def last_sentence_start(self, block: bytes, first_line: int) -> int | None:
-        """Where numbering ends the sentences. The block may start within one."""
+        """Return the offset of a block's last sentence, in a file whose numbering ends the sentences.
+
+        The block may start within a sentence. The result is None if it has fewer than three.
+        """
         sentences = self.sentences(self._cells(block, first_line)[0])
         if len(sentences) < 3:
             return None
@@ -121,12 +133,12 @@ class _Parser:
         return Sentences(columns, offsets, layout, Places.in_file(self.file.name, cells.lines))
 
     def _cells(self, text: bytes, first_line: int) -> tuple[Cells, dict[int, str]]:
-        """The rows; and the lines that are no rows, by their numbers."""
+        """Return the cells of the rows, and the asides by their line numbers."""
         layout = self.layout
         reading = self.file.reading
         place = (self.file.name, first_line)
         asides = find_asides(
-            text, first_line, reading.comments, lambda x: cannot_be_row(x, layout, self.labels)
+            text, first_line, reading.comments, lambda line: cannot_be_row(line, layout, self.labels)
         )
         for line in layout.lines_above:
             if 0 <= line - first_line < text.count(b"\n"):
@@ -139,15 +151,16 @@ class _Parser:
 
         # The sample could not tell tabs from blanks if none of its tokens had a space.
         may_be_tabbed = layout.separator == BLANKS and layout.width > 1 and not layout.is_ragged
-        if may_be_tabbed and not reading.separator and (odd := np.sum(cells.widths != layout.width)):
+        if may_be_tabbed and not reading.separator and (misfits := np.sum(cells.widths != layout.width)):
             tabbed = split_cells(text, place, "\t", layout.width, asides)
-            cells = tabbed if np.sum(tabbed.widths != layout.width) < odd else cells
+            cells = tabbed if np.sum(tabbed.widths != layout.width) < misfits else cells
         check_widths(self.file, layout, cells, text, first_line)
         return cells, dict(sorted(asides.items()))
 
     def _original(
         self, sentences: Sentences, cells: Cells, asides: dict[int, str], text: bytes, first_line: int
     ) -> Original:
+        """Return what is needed to write these lines back with a model's labels."""
         layout = self.layout
         style = self.file.text.style
         if first_line > 1:
@@ -160,7 +173,7 @@ class _Parser:
             row = int(np.searchsorted(cells.lines, line))
             following = lines[line - first_line + 1 : line - first_line + 2]
             has_blank_after = bool(following) and not following[0].strip() and row in cells.offsets
-            kept.append(Aside(row, self._written(aside) + ("\n" if has_blank_after else "")))
+            kept.append(Aside(row, self._written_aside(aside) + ("\n" if has_blank_after else "")))
 
         before_blank_lines = cells.offsets[1:] - 1
         if self.file.expected.shape.are_examples:
@@ -173,18 +186,19 @@ class _Parser:
         is_from_spreadsheet = "\t" in (self._header or "")
         return Table(rows, before_blank_lines, kept, style if is_from_spreadsheet else None)
 
-    def _written(self, aside: str) -> str:
+    def _written_aside(self, aside: str) -> str:
+        """Return an aside as the output has it, where a header or a document mark gains a cell."""
         cells = split_line(aside, self.layout.separator)
         if self._is_header(aside):
             return "\t".join([*self.layout.names, ADDED_COLUMN])
         if aside.startswith(DOCUMENT_START) and len(cells) == self.layout.width:
-            return "\t".join([*cells, OUTSIDE])  # conlleval takes it for a row, and needs even ones
+            return "\t".join([*cells, OUTSIDE])  # conlleval needs it to be as wide as the rows.
         return aside
 
 
 @dataclass(frozen=True, eq=False)
 class Spreadsheet(Original):
-    """Each line stays as it is, quotes and all, and gains a cell."""
+    """The lines of a CSV file, each of which is written back as it is, quotes and all, with one more cell."""
 
     text: bytes
     first_line: int
@@ -207,7 +221,8 @@ class Spreadsheet(Original):
         added |= dict.fromkeys(self.header_lines, ADDED_COLUMN)
         for number, cell in added.items():
             line = lines[number]
-            for _ in range(len(split_line(line, separator)) - self.layout.width):  # empty columns
+            empty_columns = len(split_line(line, separator)) - self.layout.width
+            for _ in range(empty_columns):
                 line = line.rpartition(separator)[0]
             lines[number] = line + separator + cell
         return to_bytes("\n".join(lines.values()))

@@ -27,20 +27,21 @@ from crftool.corpus.text.strings import to_bytes, to_text
 NAMES = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 FORM, UPOS, XPOS, FEATS, MISC = map(NAMES.index, ("FORM", "UPOS", "XPOS", "FEATS", "MISC"))
 EMPTY = "_"
-MOST_KEYS = 200
-UNSETTLED = Layout(CONLLU, len(NAMES), "\t", NAMES, unused=tuple(range(1, len(NAMES))))
+MOST_KEYS = 200  # how many keys of one column are considered as places for labels
+KEYS_SHOWN = 20  # how many keys an error message lists
+UNLABELLED_LAYOUT = Layout(CONLLU, len(NAMES), "\t", NAMES, unused=tuple(range(1, len(NAMES))))
 
-# A comment, a multi-word range such as 3-4, or an empty node such as 8.1.
+# This matches a comment, a multi-word range such as 3-4, or an empty node such as 8.1.
 NOT_A_TOKEN = re.compile(rb" *(?:#|\d+[-.]\d+\t)")
 MULTI_WORD = re.compile(r" *(?P<first>\d{1,9})-(?P<last>\d{1,9})\t(?P<form>[^\t]*)")
 # A vertical bar ends a value, so it is escaped as Universal Dependencies does it in SpacesAfter.
-ESCAPED = str.maketrans({"\\": "\\\\", "|": "\\p"})
+ESCAPE_TABLE = str.maketrans({"\\": "\\\\", "|": "\\p"})
 ESCAPE = re.compile(r"\\([p\\])")
 
 
 @dataclass(frozen=True)
 class _Field:
-    """Where the labels are: a column, or one key of its key=value pairs."""
+    """A place for labels: a whole column, or one key of its key=value pairs."""
 
     column: int
     key: str | None = None
@@ -55,24 +56,24 @@ class _Field:
         return column.mapped(lambda cell: _pairs(cell).get(key, self.absent)) if key else column
 
     def filled(self, cell: str, label: str) -> str:
+        """Return a cell of this field's column with the label in it. The cell's other pairs stay."""
         if not self.key:
             return label
         pairs = [] if cell == EMPTY else cell.split("|")
         at = next((k for k, pair in enumerate(pairs) if pair.partition("=")[0] == self.key), None)
-        own = (
-            []
-            if label == EMPTY or (at is None and label == self.absent)
-            else [f"{self.key}={label.translate(ESCAPED)}"]
-        )
-        pairs = pairs + own if at is None else pairs[:at] + own + pairs[at + 1 :]
+        is_implied = label == EMPTY or (at is None and label == self.absent)
+        new = [] if is_implied else [f"{self.key}={label.translate(ESCAPE_TABLE)}"]
+        pairs = pairs + new if at is None else pairs[:at] + new + pairs[at + 1 :]
         return "|".join(sorted(pairs, key=str.lower) if self.column == FEATS else pairs) or EMPTY
 
 
-NEW_FIELD = _Field(MISC, "Label")
+NEW_FIELD = _Field(MISC, "Label")  # the place for a model's labels when no field has such labels
 
 
 @dataclass(frozen=True, eq=False)
 class _Treebank(Original):
+    """Lines of CoNLL-U, which are written back with a model's labels in one field."""
+
     is_columns = True
 
     text: bytes
@@ -91,30 +92,34 @@ class _Treebank(Original):
 
 
 def read(file: OpenFile) -> Iterator[Sentences]:
+    """Yield a treebank's sentences in batches, with the word in column 0 in place of ID."""
     sample = _parse(file, file.sample, 1)
-    field = _field(file, sample)
+    field = _choose_label_field(file, sample)
     names = tuple(str(field) if k == field.column else name for k, name in enumerate(NAMES))
     word = column_number(sample, "word_column", file.reading.word_column) or FORM
     for first_line, text in tables.whole_sentences(file, tables.after_last_blank_line("\t")):
         sentences = _parse(file, text, first_line)
         columns = list(sentences.columns)
-        columns[0] = columns[word]  # templates and models expect the word first, and nothing learns from ID
+        columns[0] = columns[word]  # Templates and models expect the word first, and nothing learns from ID.
         columns[field.column] = field.labels(sentences)
-        layout = replace(UNSETTLED, label=field.column, names=(NAMES[word], *names[1:]))
+        layout = replace(UNLABELLED_LAYOUT, label=field.column, names=(NAMES[word], *names[1:]))
         original = _Treebank(text, sentences.places.lines - first_line, field)
         yield replace(sentences, columns=tuple(columns), layout=layout, original=original)
 
 
 def surface_words(file: OpenFile) -> Iterator[tuple[Offsets, list[list[str]]]]:
-    """Yield each batch's sentences, with their lines. A multi-word token stands in place of its words."""
+    """Yield, for each batch, the number of each sentence's first line and each sentence's words.
+
+    A multi-word token stands in place of the first of its words, and the others are empty.
+    """
     for first_line, text in tables.whole_sentences(file, tables.after_last_blank_line("\t")):
         rows = _parse(file, text, first_line)
         forms, lines = rows.columns[FORM].texts(), rows.places.lines
         for number, line in enumerate(to_text(text).split("\n"), first_line):
             if match := MULTI_WORD.match(line):
                 first = int(np.searchsorted(lines, number))
-                parts = range(first, min(first + int(match["last"]) - int(match["first"]) + 1, len(forms)))
-                for row in parts:
+                word_count = int(match["last"]) - int(match["first"]) + 1
+                for row in range(first, min(first + word_count, len(forms))):
                     forms[row] = match["form"] if row == first else ""
         if len(rows):
             yield lines[rows.offsets[:-1]], grouped(forms, rows.offsets.tolist())
@@ -123,13 +128,14 @@ def surface_words(file: OpenFile) -> Iterator[tuple[Offsets, list[list[str]]]]:
 def _parse(file: OpenFile, text: bytes, first_line: int) -> Sentences:
     skipped = [number for number, line in enumerate(text.split(b"\n"), first_line) if NOT_A_TOKEN.match(line)]
     cells = split_cells(text, (file.name, first_line), "\t", len(NAMES), skipped)
-    check_widths(file, UNSETTLED, cells, text, first_line)
+    check_widths(file, UNLABELLED_LAYOUT, cells, text, first_line)
     return Sentences(
-        cells.columns(len(NAMES)), cells.offsets, UNSETTLED, Places.in_file(file.name, cells.lines)
+        cells.columns(len(NAMES)), cells.offsets, UNLABELLED_LAYOUT, Places.in_file(file.name, cells.lines)
     )
 
 
 def _pairs(cell: str) -> dict[str, str]:
+    """Return the key=value pairs of a cell of FEATS or MISC, with the values unescaped."""
     pairs = (pair.partition("=") for pair in cell.split("|"))
     return {key: ESCAPE.sub(_unescaped, value) for key, _, value in pairs if value}
 
@@ -138,8 +144,11 @@ def _unescaped(escape: re.Match[str]) -> str:
     return "|" if escape[1] == "p" else "\\"
 
 
-def _field(file: OpenFile, sample: Sentences) -> _Field:
-    """The one that the user names, or that the model learned, or that has its labels; or else UPOS."""
+def _choose_label_field(file: OpenFile, sample: Sentences) -> _Field:
+    """Return the field that the user names, or that the model learned, or that has its labels.
+
+    Failing those it is UPOS, or NEW_FIELD if tagging would overwrite other labels in UPOS.
+    """
     shape = file.expected.shape
     known = file.expected.labels
     keyed = _keyed_fields(sample)
@@ -163,6 +172,7 @@ def _field(file: OpenFile, sample: Sentences) -> _Field:
 
 
 def _named_field(name: str, sample: Sentences, keyed: list[_Field]) -> _Field:
+    """Return the field that a column's number or name, a key, or COLUMN:KEY stands for."""
     if name.isdecimal() or name.upper() in NAMES:
         return _Field(column_number(sample, "label_column", name) or 0)
     if matching := [field for field in keyed if name in (field.key, str(field))]:
@@ -170,13 +180,14 @@ def _named_field(name: str, sample: Sentences, keyed: list[_Field]) -> _Field:
     column, _, key = name.partition(":")
     if key and column.upper() in ("FEATS", "MISC"):
         return _Field(NAMES.index(column.upper()), key)
-    choices = ", ".join([*NAMES[FORM + 1 :], *map(str, keyed[:20])])
+    choices = ", ".join([*NAMES[FORM + 1 :], *map(str, keyed[:KEYS_SHOWN])])
     raise sample.error(
         f"--label-column {quoted(name)} is no column or key here: there are {choices}, and MISC:KEY"
     )
 
 
 def _keyed_fields(sample: Sentences) -> list[_Field]:
+    """Return a field for each key in the sample's MISC and FEATS columns, up to MOST_KEYS for each."""
     fields = []
     for column in (MISC, FEATS):
         values: dict[str, set[str]] = {}

@@ -23,23 +23,26 @@ from crftool.corpus.text.column import Column
 from crftool.corpus.text.strings import Strings, to_bytes, to_text, with_slack
 from crftool.kernels.text.marshalled import LARGEST_VALUE
 
+# A field is a name, in which colons are escaped, and then perhaps a colon and a value.
 FIELD = re.compile(rb"([^:\\]*(?:\\[:\\]?[^:\\]*)*)(?::(.*))?")
 ESCAPE = re.compile(r"\\([:\\])")
-WEIGHT = "@weight:"  # in place of a label: the weight of the sequence
+WEIGHT = "@weight:"  # A line that has this in place of a label gives the weight of its sequence.
 TAB, NEWLINE, SPACE = b"\t\n "
 
 
 @dataclass(frozen=True, eq=False)
 class _Lines(Original):
+    """Lines of CRFsuite's data, which are written back with a model's labels in place of their own."""
+
     text: bytes
-    label_starts: Offsets  # [N]
-    label_ends: Offsets
+    label_starts: Offsets  # [N] the byte at which each token's label starts
+    label_ends: Offsets  # [N]
 
     def write(self, tagging: Tagging) -> bytes:
         labels = tagging.labels.mapped(lambda label: re.sub(r"[:\\]", r"\\\g<0>", label)).texts()
         kept = map(slice, [0, *self.label_ends.tolist()], [*self.label_starts.tolist(), None])
         return b"".join(
-            self.text[run] + to_bytes(label) for run, label in zip(kept, [*labels, ""], strict=True)
+            self.text[block] + to_bytes(label) for block, label in zip(kept, [*labels, ""], strict=True)
         )
 
 
@@ -51,12 +54,14 @@ def read(file: OpenFile) -> Iterator[Sentences]:
 
 
 def _parsed(file: OpenFile, first_line: int, text: bytes) -> Sentences:
+    """Return the sentences in some whole lines. The fields of all the lines are found at once, in arrays."""
     data = with_slack(text)
-    ends = np.flatnonzero((data == TAB) | (data == NEWLINE))  # of the fields
+    ends = np.flatnonzero((data == TAB) | (data == NEWLINE))  # the tab or newline after each field
     starts = np.append(0, ends + 1)[:-1]
     line_bounds = np.append(0, np.flatnonzero(data[ends] == NEWLINE) + 1)
     heads = line_bounds[:-1]  # each line's first field
-    is_attribute = np.add.reduceat(data[: len(text)] != SPACE, starts, dtype=int) > 1  # besides its end
+    # Every field that has more than spaces and its one ending byte is an attribute, until ruled out below.
+    is_attribute = np.add.reduceat(data[: len(text)] != SPACE, starts, dtype=int) > 1
     is_blank = ~np.logical_or.reduceat(is_attribute, heads)
     is_attribute[heads] = False
 
@@ -87,23 +92,28 @@ def _parsed(file: OpenFile, first_line: int, text: bytes) -> Sentences:
 
 
 def _names_and_values(file: OpenFile, fields: Column, line_of: Callable[[int], int]) -> tuple[Column, Floats]:
+    """Split each field at its colon, and return the unescaped names and the values, which default to 1.
+
+    `line_of` gives the line of a field by its number, for an error message.
+    """
     names = fields.values.as_bytes()
     values = np.ones(len(fields.values), np.float32)
     for k, field in enumerate(names):
         if b":" in field or b"\\" in field:
-            parts = FIELD.match(field)
-            assert parts
-            value = _number(parts[2] or b"1")
+            match = FIELD.match(field)
+            assert match
+            value = _number(match[2] or b"1")
             if not abs(value) < LARGEST_VALUE:
                 cause = f"{quoted(to_text(field))} has no usable number after its colon"
                 line = line_of(int(np.argmax(fields.codes == k)))
                 raise file.error(f"{cause}; write a colon that is part of a name as \\:", line)
-            names[k] = to_bytes(ESCAPE.sub(r"\1", to_text(parts[1])))
+            names[k] = to_bytes(ESCAPE.sub(r"\1", to_text(match[1])))
             values[k] = value
     return Column.of_strings(Strings.of_bytes(names)).take(fields.codes), values[fields.codes]
 
 
 def _number(text: bytes) -> float:
+    """Return the number that the text spells, or NaN if it spells none."""
     try:
         return float(text)
     except ValueError:

@@ -16,6 +16,8 @@ from crftool.corpus.spans.offsets import UTF16
 
 
 class Doccano(Tool):
+    """The reader and writer of doccano's records, and of Label Studio's JSON-MIN."""
+
     format = DOCCANO
     usual_fields = Fields("text", "label")
     usual_unit = UTF16
@@ -27,16 +29,16 @@ class Doccano(Tool):
         if items and self._example is None:
             self._example = items[0]
         spans = [span_in(item, place) for item in items]
-        if record.get("annotation_id") is not None:  # JSON-MIN, which omits the field if there is no span
+        if record.get("annotation_id") is not None:  # This is JSON-MIN, which omits a field without spans.
             left_out_as = None if self.is_wanted(record.get("annotator")) else OTHER_ANNOTATORS
             return Document(place, text, spans, left_out_as, status=Status.ANNOTATED)
         document = Document(
-            place, text, spans, self.lacks_spans(record), status=self.status_of(record, spans)
+            place, text, spans, self.missing_spans_reason(record), status=self.status_of(record, spans)
         )
         annotators = [str(item["user"]) for item in objects_in(items) if "user" in item]
-        return self._of_wanted(replace(document, annotators=annotators)) if annotators else document
+        return self._with_wanted_spans(replace(document, annotators=annotators)) if annotators else document
 
-    def _of_wanted(self, document: Document) -> Document:
+    def _with_wanted_spans(self, document: Document) -> Document:
         """Return the document with the spans of the annotator that the user chose, if any."""
         if len(document.annotators) < len(document.spans):
             return replace(document, annotators=())
@@ -50,27 +52,30 @@ class Doccano(Tool):
         span gives way to a related one.
         """
         field = self.fields.label
-        own = self.own_items(record)
+        existing = self.items_by_span(record)
         relations = objects_in(record.get("relations"))
-        ends = [relation.get(end) for relation in relations for end in ("from_id", "to_id")]
+        related_ids = [relation.get(end) for relation in relations for end in ("from_id", "to_id")]
         related = {
-            key: item for key, item in own.items() if isinstance(item, dict) and item.get("id") in ends
+            key: item
+            for key, item in existing.items()
+            if isinstance(item, dict) and item.get("id") in related_ids
         }
-        ids = [item.get("id") for item in objects_in(list(own.values()))]
+        ids = [item.get("id") for item in objects_in(list(existing.values()))]
         new_ids = itertools.count(max((x for x in ids if isinstance(x, int)), default=0) + 1)
 
         items = dict(related)
         for span in spans:
             if not any(span.start < end and start < span.end for start, end, _ in related):
-                items[span[:3]] = own.get(span[:3]) or self._item(span, field, next(new_ids))
+                items[span[:3]] = existing.get(span[:3]) or self._item(span, field, next(new_ids))
         written = {**record, field: [items[key] for key in sorted(items)]}
-        if field == "entities" and not _is_other_programs(self._example):
+        if field == "entities" and not _is_json_min(self._example):
             written.setdefault("relations", [])  # The import needs both fields.
         return written
 
     def _item(self, span: Span, field: str, new_id: int) -> Any:
+        """Return a span as JSON, shaped like the file's first span or else as is usual for the field."""
         example = self._example
-        if _is_other_programs(example):
+        if _is_json_min(example):
             label = {"labels": [span.label]} if "labels" in example else {"label": span.label}
             return {"start": span.start, "end": span.end, "text": span.text, **label}
         if isinstance(example, dict) or (example is None and field == "entities"):
@@ -78,6 +83,6 @@ class Doccano(Tool):
         return [span.start, span.end, span.label]
 
 
-def _is_other_programs(item: Any) -> bool:
+def _is_json_min(item: Any) -> bool:
     """Whether a span is written as in Label Studio's JSON-MIN, and not in either of doccano's ways."""
     return isinstance(item, dict) and "start" in item

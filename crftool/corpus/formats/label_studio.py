@@ -19,11 +19,13 @@ from crftool.corpus.spans.document import Document, Record, Span, Status, object
 
 FURTHER_ANNOTATIONS = "further annotations of a task (the ground truth or the last stays)"
 ADDRESS = re.compile(r"(?:(?:https?|s3|gs|azure-blob|upload)://|/data/)\S+")
-# Results whose offsets count in something other than one plain text.
+# The offsets of these types of result count in something other than one plain text.
 NOT_PLAIN_TEXT = {"hypertextlabels": "HTML", "paragraphlabels": "a dialogue's paragraphs"}
 
 
 class LabelStudio(Tool):
+    """The reader and writer of Label Studio's tasks. Its `fields.label` is the control that is read."""
+
     format = LABEL_STUDIO
     usual_fields = Fields("text", "label:text")
 
@@ -51,7 +53,9 @@ class LabelStudio(Tool):
         if not annotations:
             status = Status.PREDICTED if record.get("predictions") else Status.UNTOUCHED
             return Document(place, text, (), "tasks that are not annotated", status=status)
-        left_out_as = None if wanted else OTHER_ANNOTATORS if finished else "cancelled tasks"
+        left_out_as = None
+        if not wanted:
+            left_out_as = OTHER_ANNOTATORS if finished else "cancelled tasks"
         return Document(place, text, spans, left_out_as, status=Status.ANNOTATED)
 
     def _spans(self, annotations: list[Record], place: Place) -> list[Span]:
@@ -70,12 +74,14 @@ class LabelStudio(Tool):
         return spans
 
     def _check_is_plain_text(self, annotations: list[Record], place: Place) -> None:
+        """Refuse results in HTML or in a dialogue, unless the user has named another control."""
         for result in (each for work in annotations for each in objects_in(work.get("result"))):
-            kind, value = str(result.get("type")), result.get("value")
-            has_path = kind == "labels" and isinstance(value, dict) and "startOffset" in value
+            result_type, value = str(result.get("type")), result.get("value")
+            is_in_html = result_type == "labels" and isinstance(value, dict) and "startOffset" in value
             is_other_control = self.file.reading.label_column and _control_of(result) != self.fields.label
-            if (kind in NOT_PLAIN_TEXT or has_path) and not is_other_control:
-                cause = f"the offsets of Label Studio's {kind} count in {NOT_PLAIN_TEXT.get(kind, 'HTML')}"
+            if (result_type in NOT_PLAIN_TEXT or is_in_html) and not is_other_control:
+                medium = NOT_PLAIN_TEXT.get(result_type, "HTML")
+                cause = f"the offsets of Label Studio's {result_type} count in {medium}"
                 raise place.error(f"{cause}; crftool reads only the Labels of a Text tag")
 
     def _check_is_no_address(self, text: str, spans: list[Span], place: Place) -> None:
@@ -93,6 +99,7 @@ class LabelStudio(Tool):
             )
 
     def with_suggestions(self, record: Record, spans: list[Span]) -> Record:
+        """Return the task with the spans as one more prediction. Its annotations stay as they are."""
         from_name, _, to_name = self.fields.label.partition(":")
         results = [
             {
@@ -106,39 +113,48 @@ class LabelStudio(Tool):
         ]
         prediction: Record = {"model_version": "crftool", "result": results}
         if probabilities := [span.probability for span in spans if span.probability is not None]:
-            prediction["score"] = min(probabilities)  # by which the least certain tasks can come first
+            prediction["score"] = min(probabilities)  # This lets the least certain tasks come first.
         task = {"data": record} if _data(record) is record else record
         return {**task, "predictions": [*objects_in(task.get("predictions")), prediction]}
 
 
-def _choose_control(file: OpenFile, values: dict[str, list[Record]]) -> str:
+def _choose_control(file: OpenFile, values_by_control: dict[str, list[Record]]) -> str:
     """Return the control that the user names, or that suits the model, or that has the most spans."""
     given, shape, labels = file.reading.label_column, file.expected.shape, file.expected.labels
     learned = shape.label_name if shape.format == LABEL_STUDIO else None
-    controls = [*values, *filter(None, [learned])]
+    controls = [*values_by_control, *filter(None, [learned])]
     if given:
         controls = [each for each in controls if given in (each, each.partition(":")[0])]
     if given and not controls:
-        if values and not file.purpose.writes_back:
-            raise file.error(f"no span is of the control {quoted(given)}; there are {', '.join(values)}")
+        if values_by_control and not file.purpose.writes_back:
+            raise file.error(
+                f"no span is of the control {quoted(given)}; there are {', '.join(values_by_control)}"
+            )
         return given if ":" in given else f"{given}:text"
 
-    def merit(control: str) -> tuple[bool, bool, bool, int]:
-        own = values.get(control, [])
-        types = {str(label) for value in own for label in value["labels"]}
+    def priority(control: str) -> tuple[bool, bool, bool, int]:
+        control_values = values_by_control.get(control, [])
+        types = {str(label) for value in control_values for label in value["labels"]}
         has_models_types = labels is not None and not types.isdisjoint(labels.chunking.kinds)
-        return control == learned and bool(own), has_models_types, control == learned, len(own)
+        return (
+            control == learned and bool(control_values),
+            has_models_types,
+            control == learned,
+            len(control_values),
+        )
 
-    return max(controls, key=merit, default=LabelStudio.usual_fields.label)
+    return max(controls, key=priority, default=LabelStudio.usual_fields.label)
 
 
 def _text_field(file: OpenFile, tasks: Sequence[Record], control: str) -> str:
     """Return the key of the data that the control's spans quote; or else the likeliest by its name."""
     shape = file.expected.shape
-    texts = [name for task in tasks[:1] for name, value in _data(task).items() if isinstance(value, str)]
+    text_fields = [
+        name for task in tasks[:1] for name, value in _data(task).items() if isinstance(value, str)
+    ]
     to_name = control.partition(":")[2]
     names = [shape.word_name, to_name] if control == shape.label_name else [to_name, shape.word_name]
-    likely = [name for name in (*names, "text") if name and name in texts]
+    likely = [name for name in (*names, "text") if name and name in text_fields]
     quotes = [
         (_data(task), result["value"]["text"])
         for task in tasks
@@ -146,9 +162,11 @@ def _text_field(file: OpenFile, tasks: Sequence[Record], control: str) -> str:
         for result in _with_spans(work)
         if _control_of(result) == control and isinstance(result["value"].get("text"), str)
     ]
-    found = {name: sum(quote in str(data.get(name)) for data, quote in quotes) for name in (*likely, *texts)}
-    best = max(found, key=found.__getitem__, default="text")
-    return best if likely or found.get(best) or len(texts) == 1 else "text"
+    quotes_found = {
+        name: sum(quote in str(data.get(name)) for data, quote in quotes) for name in (*likely, *text_fields)
+    }
+    best = max(quotes_found, key=quotes_found.__getitem__, default="text")
+    return best if likely or quotes_found.get(best) or len(text_fields) == 1 else "text"
 
 
 def _data(task: Record) -> Record:
@@ -158,6 +176,7 @@ def _data(task: Record) -> Record:
 
 
 def _annotations(task: Record) -> list[Record]:
+    """Return a task's annotations, which some exports call completions."""
     return objects_in(task.get("annotations", task.get("completions")))
 
 

@@ -16,7 +16,11 @@ from crftool.corpus.sentences import Sentences, column_of_cells
 
 
 def read(file: OpenFile) -> Iterator[Sentences]:
-    """Rows to learn from must be even. Rows to tag need only the columns that the template reads."""
+    """Yield a file's sentences in batches.
+
+    Rows to learn from must all have the same width. Rows to tag need only the columns that the template
+    reads.
+    """
     are_examples = file.expected.shape.are_examples
     divide = tables.after_any_line if are_examples else tables.after_last_blank_line(BLANKS)
     required = None
@@ -42,7 +46,7 @@ def read(file: OpenFile) -> Iterator[Sentences]:
 
 
 def of_rows(rows: list[list[str]]) -> Sentences:
-    """One sentence from a program. Its rows may be ragged, and are written back whole."""
+    """Return one sentence from a program's rows, which may be ragged and are written back whole."""
     width = min(map(len, rows))
     sentences = Sentences.of([[row[:width] for row in rows]])
     original = Table([column_of_cells(["\t".join(row) for row in rows])], sentences.offsets[1:] - 1)

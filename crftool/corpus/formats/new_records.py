@@ -23,14 +23,16 @@ TOOLS: dict[str, type[Tool]] = {tool.format: tool for tool in (Doccano, Prodigy,
 
 
 class NewRecord(NamedTuple):
+    """A text and a model's spans in it, to be written as one record."""
+
     text: str
-    spans: list[Span]  # in code points
-    meta: Record
+    spans: list[Span]  # with offsets in code points
+    meta: Record  # entries to add to the record's `meta`
     data: Record  # the other fields of the record that the text is from
 
 
 class Project(NamedTuple):
-    """What a tool's project expects of the files that it imports."""
+    """The format, field names and unit of offsets that a tool's project expects in what it imports."""
 
     format: str
     fields: Fields
@@ -38,7 +40,11 @@ class Project(NamedTuple):
 
     @classmethod
     def of(cls, form: str, reading: Reading, pool: Layout, shape: RowShape) -> "Project":
-        """Use the user's names; or else those of the pool, or of the model's corpus, if from this tool."""
+        """Return the project for the format `form`. `pool` is the layout of the file that the texts are from.
+
+        The field names are the user's, or else those of the pool or of the model's corpus if it is from this
+        tool, or else the tool's usual ones.
+        """
         tool = TOOLS[form]
         word, label, _ = tool.usual_fields
         if pool.format == form:
@@ -62,7 +68,7 @@ def written(records: Iterable[NewRecord], project: Project) -> bytes:
         spans = in_unit(found, text, project.unit)
         own_meta = data["meta"] if isinstance(data.get("meta"), dict) else {}
         record = {project.fields.word: text, "meta": {**own_meta, **meta, CHECKSUM: checksum_of(spans)}}
-        # Label Studio's interface may show any of them. doccano's import fails on one that a record lacks.
+        # Label Studio may show any field of the data. doccano's import fails on a field that a record lacks.
         if project.format == LABEL_STUDIO:
             record = {**data, **record}
         filled.append(tool.with_suggestions(record, spans))

@@ -12,11 +12,14 @@ from crftool.corpus.guesses.fields import Fields
 from crftool.corpus.places import Place
 from crftool.corpus.spans.document import Document, Record, Span, Status, objects_in, span_in
 
+# A record with one of these answers is left out, and is counted under the name given here.
 LEFT_OUT = {"reject": "rejected records", "ignore": "ignored records"}
 MERGED = "answers about single spans, merged by text and read as partly annotated (see --unlabelled)"
 
 
 class Prodigy(Tool):
+    """The reader and writer of Prodigy's tasks."""
+
     format = PRODIGY
     usual_fields = Fields("text", "spans")
 
@@ -26,7 +29,7 @@ class Prodigy(Tool):
         spans = [span_in(item, place) for item in items]
         if "answer" not in record:
             return Document(
-                place, text, spans, self.lacks_spans(record), status=self.status_of(record, spans)
+                place, text, spans, self.missing_spans_reason(record), status=self.status_of(record, spans)
             )
 
         left_out_as = LEFT_OUT.get(str(record["answer"]))
@@ -61,12 +64,12 @@ class Prodigy(Tool):
 
     def with_suggestions(self, record: Record, spans: list[Span]) -> Record:
         """Replace the spans. Nobody has accepted the new ones, so the answers go."""
-        own = self.own_items(record)
+        existing = self.items_by_span(record)
         items = []
         for span, token_range in _on_tokens(
             spans, objects_in(record.get("tokens")), record[self.fields.word]
         ):
-            before = own.get(span[:3])
+            before = existing.get(span[:3])
             kept = _without_answer(before) if isinstance(before, dict) else {}
             items.append({**kept, **span._asdict(), **token_range})
         return {**_without_answer(record), self.fields.label: items}
@@ -86,13 +89,13 @@ def _on_tokens(spans: list[Span], tokens: list[Record], text: str) -> Iterator[t
     if set(map(type, starts + ends)) != {int}:
         yield from ((span, {}) for span in spans)
         return
-    last = -1
+    last = -1  # the last token that a span has taken
     for span in spans:
         first = max(bisect_right(ends, span.start), last + 1)
-        own_last = bisect_left(starts, span.end) - 1
-        if first > own_last:
+        span_last = bisect_left(starts, span.end) - 1
+        if first > span_last:
             continue
-        last = own_last
+        last = span_last
         start, end = tokens[first]["start"], tokens[last]["end"]
         if (start, end) != span[:2]:
             span = span._replace(start=start, end=end, text=text[start:end])

@@ -1,4 +1,4 @@
-"""What a program gives in place of a file."""
+"""Sentences made from the lists that a program passes in place of a file."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -21,14 +21,17 @@ from crftool.corpus.text.strings import Strings
 
 
 def of_rows(sentences: Sequence[Sequence[Row]], reading: Reading, expected: Expectation) -> Sentences:
-    """Their columns get roles as those of a file do."""
+    """Return sentences made from lists of rows, whose columns get roles as those of a file do."""
     rows = Sentences.of(sentences)
     layout = with_roles(replace(rows, layout=replace(rows.layout, label=None)), reading, expected)
     return replace(rows, layout=replace(layout, sentence_ids=(), token_counter=None))
 
 
 def to_tag(sentences: Sequence[Sequence[Row]], expected: Expectation) -> Sentences:
-    """Rows hold what training's did, in the same order. Only if those began with more is there any doubt."""
+    """Return rows as sentences to tag, taking them to hold the training corpus's columns in the same order.
+
+    The columns' roles are guessed only if that corpus had other columns before the word.
+    """
     if expected.shape.word:
         return of_rows(sentences, Reading(), expected)
     rows = Sentences.of(sentences)
@@ -45,6 +48,7 @@ def has_attributes(sentences: Sequence[Any]) -> bool:
 
 
 def of_labelled_tokens(file: OpenFile, sentences: Sequence[Sequence[Any]]) -> Sentences:
+    """Return sentences made from pairs of a token's attributes and its label."""
     rows = list(chain.from_iterable(sentences))
     if not all(isinstance(row, list | tuple) and len(row) == 2 and isinstance(row[1], str) for row in rows):
         raise file.error("every row must be a pair of a token's features and its label")
@@ -53,7 +57,7 @@ def of_labelled_tokens(file: OpenFile, sentences: Sequence[Sequence[Any]]) -> Se
 
 
 def of_tokens(sentences: Sequence[Sequence[Token]]) -> Sentences:
-    """With empty labels."""
+    """Return sentences made from tokens that come as their attributes. The labels are empty."""
     text, bounds, values, starts = spell(list(chain.from_iterable(sentences)))
     tokens = len(starts) - 1
     attributes = Attributes(Column.of_strings(Strings(text, bounds)), values.copy(), starts)
@@ -67,7 +71,7 @@ def of_tokens(sentences: Sequence[Sequence[Token]]) -> Sentences:
 
 
 def of_words(file: OpenFile, sentences: Sequence[Any]) -> Sentences:
-    """Lists of words, for a segmenter."""
+    """Return sentences for a segmenter, made from lists of words."""
     if not all(isinstance(word, str) for words in sentences for word in words) or str in map(type, sentences):
         raise file.error("a segmented sentence must be a list of words")
     return segmented.of_lines(file, [" ".join(words) for words in sentences], 1 + np.arange(len(sentences)))

@@ -1,4 +1,4 @@
-"""A text on each line, which comes back as a line of JSON with its spans."""
+"""Raw text: a file with a text on each line, which comes back as a line of JSON with its spans."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -21,6 +21,8 @@ from crftool.corpus.text.tokeniser import LongSentenceError, Tokens
 
 @dataclass(frozen=True, eq=False)
 class _Lines(Original):
+    """Lines of raw text, which are written back as JSON Lines with a model's spans."""
+
     takes_chunks = is_always_utf8 = True
 
     lines: Sequence[str]
@@ -50,12 +52,13 @@ def read(file: OpenFile) -> Iterator[Sentences]:
 
 
 def of_texts(texts: Sequence[str], expected: Expectation) -> Aligned:
-    """From a program."""
+    """Cut a program's texts into tokens and sentences, as the model's corpus was cut."""
     aligner = Aligner(OpenFile(TextFile(PROGRAM, "utf-8"), Reading(), expected), Layout(TEXT))
     return _aligned(aligner, texts, 1)
 
 
 def _aligned(aligner: Aligner, texts: Sequence[str], first_line: int) -> Aligned:
+    """Cut texts into tokens and sentences. The error for a sentence that is too long names its line."""
     documents = [Document(Place(aligner.file.name, k), text) for k, text in enumerate(texts, first_line)]
     try:
         return aligner.align(documents)

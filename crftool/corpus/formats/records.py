@@ -16,33 +16,38 @@ from crftool.corpus.spans.document import Record
 from crftool.corpus.text.strings import to_text
 
 BETWEEN_RECORDS = re.compile(r"[\s,\ufeff]*")  # Joined files keep their byte-order marks.
-PAIR = re.compile(r'\[\s*"(?:\\.|[^"\\])*",\s*\{')
+SPACY_PAIR = re.compile(r'\[\s*"(?:\\.|[^"\\])*",\s*\{')  # the start of ["text", {...}]
 TOO_DEEP = f"the JSON is nested more than {limits.NESTING} levels deep"
 
 
 @dataclass(frozen=True)
 class Batch:
+    """Consecutive records of one file, with the place of each."""
+
     records: Sequence[Record]
     places: Sequence[Place]
-    is_array: bool = False
-    is_first: bool = False
-    is_last: bool = False
+    is_array: bool = False  # The file is one JSON array, and not JSON Lines.
+    is_first: bool = False  # This batch opens the array, if there is one.
+    is_last: bool = False  # This batch closes it.
 
     def placed(self) -> Iterator[tuple[Record, Place]]:
         return zip(self.records, self.places, strict=True)
 
     def written(self, records: Sequence[Record]) -> bytes:
-        """Other records in the place of these."""
+        """Return the bytes of other records in place of these, with any brackets and commas of the array."""
         lines = [json_text(record) for record in records]
         if not self.is_array:
             return "".join(line + "\n" for line in lines).encode()
-        opening = "[\n" if self.is_first else ",\n" if lines else ""
+        separator = ",\n" if lines else ""
+        opening = "[\n" if self.is_first else separator
         closing = "\n]\n" if self.is_last else ""
         return (opening + ",\n".join(lines) + closing).encode()
 
 
 @dataclass(frozen=True, eq=False)
 class JsonOriginal(Original):
+    """The base of the originals that write a batch of JSON records back."""
+
     is_always_utf8 = True
 
     batch: Batch
@@ -53,11 +58,11 @@ class JsonOriginal(Original):
 
 
 def read_records(file: OpenFile) -> Iterator[Batch]:
-    """Each record is passed on as soon as it has arrived."""
+    """Yield a file's records in batches, each record as soon as it has arrived."""
     scanner = _Scanner(file)
     is_first = True
-    for chunk in file.text.chunks():
-        records, places = scanner.feed(to_text(chunk))
+    for block in file.text.chunks():
+        records, places = scanner.feed(to_text(block))
         if records:
             yield Batch(records, places, scanner.is_array, is_first)
             is_first = False
@@ -67,14 +72,20 @@ def read_records(file: OpenFile) -> Iterator[Batch]:
 
 
 class _Scanner:
+    """An incremental parser of JSON objects, in JSON Lines or in one array."""
+
     def __init__(self, file: OpenFile) -> None:
         self._file = file
         self._decoder = json.JSONDecoder()
-        self._text, self._line, self._count = "", 1, 0  # what is not parsed yet, its line, records before it
+        self._text = ""  # the text that is not parsed yet
+        self._line = 1  # the line on which that text starts
+        self._count = 0  # the number of records before it
         self._retry_at = 0  # the length at which an unfinished record is worth parsing again
-        self.is_array = self._is_open = False
+        self.is_array = False
+        self._is_open = False  # An array has started, and has not ended yet.
 
     def feed(self, more: str, at_end: bool = False) -> tuple[list[Record], list[Place]]:
+        """Take more of the text, and return the records that it completes, with their places."""
         self._text += more
         records = []
         places = []
@@ -82,14 +93,14 @@ class _Scanner:
         text = self._text
         while at_end or len(text) >= self._retry_at or more.endswith("\n"):
             start = BETWEEN_RECORDS.match(text, done).end()  # type: ignore[union-attr]
-            self._line = self._line + text.count("\n", done, start)
+            self._line += text.count("\n", done, start)
             done = start
             if start == len(text):
                 break
             if text[start] == ("]" if self._is_open else "["):
                 self.is_array = True
                 self._is_open = not self._is_open
-                done = done + 1
+                done += 1
                 continue
             place = Place(self._file.name, self._line, self._count + 1 if self.is_array else None)
             if (parsed := self._parse(start, place, at_end)) is None:
@@ -97,7 +108,8 @@ class _Scanner:
             record, done = parsed
             records.append(record)
             places.append(place)
-            self._line, self._count = self._line + text.count("\n", start, done), self._count + 1
+            self._line += text.count("\n", start, done)
+            self._count += 1
         if done or len(text) >= self._retry_at:
             self._text = text[done:]
             self._retry_at = min(2 * len(self._text), limits.RECORD_BYTES + 1)
@@ -106,9 +118,9 @@ class _Scanner:
         return records, places
 
     def _parse(self, start: int, place: Place, at_end: bool) -> tuple[Record, int] | None:
-        """The record that starts there, and its end; or None if the rest is still to come."""
+        """Return the record at `start` and the offset of its end, or None if the rest is still to come."""
         text = self._text
-        if PAIR.match(text, start):
+        if SPACY_PAIR.match(text, start):
             raise place.error(refusal(SPACY_PAIRS))
         if text[start] != "{":
             raise place.error('expected a JSON object, such as {"text": ..., "label": [[0, 4, "LOC"]]}')
@@ -117,7 +129,8 @@ class _Scanner:
         except RecursionError:
             raise place.error(TOO_DEEP) from None
         except json.JSONDecodeError as error:
-            if at_end or text.find("\n", error.pos) >= 0:  # no piece of JSON spans lines
+            # No token of JSON spans lines, so more text cannot mend an error on a finished line.
+            if at_end or text.find("\n", error.pos) >= 0:
                 line = self._line + text.count("\n", start, error.pos)
                 is_one_line = not self.is_array and not text.startswith("{\n", start)
                 cause = f"not valid JSON ({error.msg.removesuffix(' at')}); correct it or delete the record"

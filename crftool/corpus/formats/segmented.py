@@ -22,13 +22,13 @@ from crftool.corpus.sentences import Sentences
 from crftool.corpus.text.strings import to_bytes, to_text
 from crftool.corpus.text.tokeniser import NFC, Tokeniser, Tokens
 
-FEW_LINES = 0.1  # Raw text too has spaces in so many of its lines.
-BMES = LabelSet.plain("BEMS")
+LEAST_SPACED_SHARE = 0.1  # Even raw text may have spaces in this share of its lines.
+BMES = LabelSet.plain("BEMS")  # a character begins a word, ends it, is in its middle, or is a single one
 SEGMENTER = Tokeniser(BY_CHARACTERS, whole_up_to=limits.SENTENCE_ROWS, is_segmenter=True)
 
 
 def words_of(texts: Sequence[str], tokens: Tokens, tagging: Tagging) -> list[list[str]]:
-    """Each text, cut where the labels start a word. A token that is in no chunk is a word too."""
+    """Return each text's words, cutting where the labels start one. A token in no chunk is a word too."""
     chunking = Chunking(tagging.labels.values.as_texts())
     path = tagging.labels.codes
     opens, _ = chunking.boundaries(path, tokens.sentence_offsets)
@@ -45,6 +45,8 @@ def words_of(texts: Sequence[str], tokens: Tokens, tagging: Tagging) -> list[lis
 
 @dataclass(frozen=True, eq=False)
 class _Lines(Original):
+    """Raw lines, which are written back with spaces between the words that a model finds."""
+
     lines: Sequence[str]
     tokens: Tokens
 
@@ -55,6 +57,7 @@ class _Lines(Original):
 
 
 def read(file: OpenFile) -> Iterator[Sentences]:
+    """Yield a file's lines in batches, as sentences of characters. The file may also be CoNLL-U."""
     if is_conllu(file):
         yield from _of_treebank(file)
         return
@@ -67,12 +70,12 @@ def read(file: OpenFile) -> Iterator[Sentences]:
 
 
 def _check_is_segmented(file: OpenFile, lines: Sequence[str]) -> None:
-    """Refuse raw lines as an answer. They have no spaces, or have some only between whole phrases."""
+    """Refuse lines that are not cut into words: those with no spaces, or with some only between phrases."""
     sentences = list(filter(None, map(str.split, lines)))
     lengths = [len(word) for words in sentences for word in words]
     in_phrases = sum(length for length in lengths if length > LONGEST_WORD)
     with_spaces = sum(len(words) > 1 for words in sentences)
-    if with_spaces < FEW_LINES * len(sentences) or 2 * in_phrases > sum(lengths):
+    if with_spaces < LEAST_SPACED_SHARE * len(sentences) or 2 * in_phrases > sum(lengths):
         raise file.error("these lines are not cut into words; put spaces between the right ones")
 
 
@@ -87,7 +90,11 @@ def _of_treebank(file: OpenFile) -> Iterator[Sentences]:
 def of_raw_lines(
     lines: Sequence[str], name: str, numbers: Offsets, recorded: Tokeniser | None
 ) -> tuple[Sentences, Tokens]:
-    """Any spaces that are there already end sequences, so they stay."""
+    """Return lines to segment as unlabelled sentences of characters, and their tokens.
+
+    A space that is there already ends a sentence, so it stays. `numbers` has each line's number in the file
+    `name`, and `recorded` is the model's tokeniser, whose normal form is used.
+    """
     tokeniser = replace(SEGMENTER, normal_form=recorded.normal_form if recorded else None)
     tokens = tokeniser.split(lines)
     layout = Layout(SEGMENTED, tokeniser=tokeniser)
@@ -97,13 +104,16 @@ def of_raw_lines(
 
 
 def of_lines(file: OpenFile, lines: Sequence[str], numbers: Offsets) -> Sentences:
-    """In lines to learn from or to score, the spaces are the answer, and become labels."""
+    """Return lines as sentences of characters.
+
+    In lines to learn from or to score, the spaces become labels.
+    """
     is_for_new_model = file.purpose is Purpose.LEARN and not file.expected.labels
     recorded = Tokeniser(normal_form=NFC) if is_for_new_model else file.expected.shape.tokeniser
     sentences, tokens = of_raw_lines(lines, file.name, numbers, recorded)
     if file.purpose.writes_back:
         return sentences
-    bounds = tokens.sentence_offsets
+    bounds = tokens.sentence_offsets  # Each space has ended a sentence, so these are the words' bounds.
     words = Chunks(bounds[:-1], bounds[1:] - 1, [""] * (len(bounds) - 1))
     return replace(
         sentences,

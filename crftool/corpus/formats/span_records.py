@@ -28,17 +28,18 @@ from crftool.corpus.spans.offsets import CODE_POINTS, in_unit
 from crftool.corpus.spans.reader import DocumentReader
 from crftool.corpus.text.tokeniser import Tokens
 
-CHECKSUM = "checksum"  # in the `meta` of a suggestion: of the spans that it was written with
+CHECKSUM = "checksum"  # the key, in a suggestion's `meta`, of the checksum of the suggested spans
+# These fields hold a tool's own bookkeeping, and do not describe a record's text.
 NOT_DATA = ("id", "data", "answer", "tokens", "relations", "Comments", "annotator", "annotation_id")
 OTHER_ANNOTATORS = "records of other annotators"
 
 
 class Tool(ABC):
-    """The records of one file of one annotation tool."""
+    """The reader and writer of one file of an annotation tool. Each tool has a subclass."""
 
     format: ClassVar[str]
     usual_fields: ClassVar[Fields]
-    usual_unit: ClassVar[str] = CODE_POINTS
+    usual_unit: ClassVar[str] = CODE_POINTS  # what the tool's offsets count
 
     def __init__(self, file: OpenFile, fields: Fields) -> None:
         self.file = file
@@ -46,11 +47,12 @@ class Tool(ABC):
 
     @classmethod
     def settle(cls, file: OpenFile, first: Batch) -> Fields:
-        """Find the fields of the texts and the spans."""
+        """Return the fields that hold the texts and the spans, judging by the file's first batch."""
         return fields_of_spans(file, first.records, cls.format)
 
     @abstractmethod
-    def document(self, record: Record, place: Place) -> Document: ...
+    def document(self, record: Record, place: Place) -> Document:
+        """Return a record's text and spans, with any reason to leave it out."""
 
     def documents(self, batches: Iterable[Batch]) -> Iterator[Document]:
         """Yield a whole file's documents, to learn from or to score."""
@@ -59,7 +61,7 @@ class Tool(ABC):
 
     @abstractmethod
     def with_suggestions(self, record: Record, spans: list[Span]) -> Record:
-        """The record as the tool imports it, with a model's spans for a person to check."""
+        """Return the record as the tool imports it, with a model's spans for a person to check."""
 
     def text_in(self, record: Record, place: Place) -> str:
         if not isinstance(text := record.get(self.fields.word), str):
@@ -90,19 +92,24 @@ class Tool(ABC):
         return Status.PREDICTED if is_predicted else Status.UNSTATED
 
     def is_wanted(self, annotator: Any) -> bool:
-        """Whether --annotator lets this one's work be read."""
+        """Whether --annotator lets this annotator's work be read."""
         return self.file.reading.annotator in (None, str(annotator))
 
-    def own_items(self, record: Record) -> dict[tuple[int, int, str], Any]:
-        """By extent and label, so that one which a model finds again keeps its id and other fields."""
-        place = Place(self.file.name, 1)  # they were checked as they were read
+    def items_by_span(self, record: Record) -> dict[tuple[int, int, str], Any]:
+        """Return the record's spans as they are written, keyed by start, end and label.
+
+        This lets a span that a model finds again keep its id and other fields.
+        """
+        place = Place(self.file.name, 1)  # No error will name it, since reading checked the spans.
         return {span_in(item, place)[:3]: item for item in self.items_in(record, place)}
 
-    def lacks_spans(self, record: Record) -> str | None:
+    def missing_spans_reason(self, record: Record) -> str | None:
+        """Return the reason to leave out a record that has no field of spans, or None if it has one."""
         return None if self.fields.label in record else f"records without {quoted(self.fields.label)}"
 
     @classmethod
     def read(cls, file: OpenFile, first: Batch, batches: Iterable[Batch]) -> Iterator[Sentences]:
+        """Yield the sentences of a file of this tool's. `batches` has all its batches, including `first`."""
         tool = cls(file, cls.settle(file, first))
         reader = DocumentReader(file, Layout(cls.format, names=tool.fields[:2]), cls.usual_unit)
         if not file.is_written_back:
@@ -117,12 +124,14 @@ class Tool(ABC):
 
 @dataclass(frozen=True, eq=False)
 class _Records(JsonOriginal):
+    """A batch of a tool's records, which are written back with a model's spans."""
+
     takes_chunks = True
 
     tool: Tool
     texts: list[str]
     tokens: Tokens
-    unit: str
+    unit: str  # what the file's offsets count
 
     def source(self) -> tuple[Sequence[str], Tokens]:
         return self.texts, self.tokens

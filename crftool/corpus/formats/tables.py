@@ -1,4 +1,4 @@
-"""What the formats with a token on each row share."""
+"""The code that formats with a token on each row share: finding whole sentences, and checking widths."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -15,16 +15,19 @@ from crftool.corpus.text.column import Column
 from crftool.corpus.text.decoding import count_lines
 from crftool.corpus.text.strings import to_text
 
-# Given a block of lines and the first one's number: where its last sentence starts, if that is certain.
+# A divider takes a block of lines and the first one's number. It returns an offset before which all the
+# sentences are complete, or None if it is certain of none.
 Divider = Callable[[bytes, int], int | None]
 
 
 def after_last_blank_line(separator: str) -> Divider:
+    """Return a divider that cuts after a block's last line of nothing but blanks and separators."""
     through_last_blank = re.compile(rb"(?s)(?:.*\n)?[ \t%s]*\n" % re.escape(separator.encode()))
     return lambda block, _: match.end() if (match := through_last_blank.match(block)) else None
 
 
 def after_any_line(block: bytes, _: int) -> int:
+    """Divide a block at its end, for a file in which each line stands by itself."""
     return len(block)
 
 
@@ -51,6 +54,7 @@ def whole_sentences(file: OpenFile, divide: Divider) -> Iterator[tuple[int, byte
 
 
 def check_widths(file: OpenFile, layout: Layout, cells: Cells, text: bytes, first_line: int) -> None:
+    """Raise an error, with advice, at the first row whose number of cells does not suit the layout."""
     is_wrong = cells.widths < layout.width if layout.is_ragged else cells.widths != layout.width
     if is_wrong.any():
         row = int(is_wrong.argmax())
@@ -63,7 +67,7 @@ def check_widths(file: OpenFile, layout: Layout, cells: Cells, text: bytes, firs
 
 
 def _are_title_lines(is_wrong: Flags, cells: Cells) -> bool:
-    """Whether the odd rows all stand above the others, and end in no label of theirs."""
+    """Whether the rows of the wrong width all stand above the others, and end in no label of theirs."""
     count = int(is_wrong.sum())
     last = cells.ragged_column(-1).codes
     is_on_top = count < len(is_wrong) and is_wrong[:count].all()
@@ -71,13 +75,16 @@ def _are_title_lines(is_wrong: Flags, cells: Cells) -> bool:
 
 
 def _ends_like_other_rows(cells: Cells, is_wrong: Flags) -> bool:
-    """Whether the odd rows have the others' labels last, so that they differ only in the middle."""
+    """Whether most rows of the wrong width end in the others' labels, and so differ only in the middle."""
     last = cells.ragged_column(-1).codes
     return bool(np.isin(last[is_wrong], last[~is_wrong]).mean() > 0.5)
 
 
 def whole_rows(cells: Cells, text: bytes, first_line: int, separator: str) -> tuple[Column, ...]:
-    """Every cell of rows that may be ragged, for writing back."""
+    """Return columns that hold every cell, for writing back.
+
+    Ragged rows become one column, joined by tabs.
+    """
     if cells.is_even:
         return cells.columns(int(cells.widths.max(initial=1)))
     lines = to_text(text).split("\n")

@@ -24,8 +24,10 @@ from crftool.corpus.text.column import Column
 
 @dataclass(frozen=True, eq=False)
 class _Records(JsonOriginal):
+    """A batch of records, which are written back with a model's labels as their lists of labels."""
+
     fields: Fields
-    are_numbers: bool
+    are_numbers: bool  # The file's labels are numbers, so the model's are written as numbers if they can be.
     firsts: Offsets  # each record's first token
 
     def origin(self, token: int) -> Origin:
@@ -41,14 +43,18 @@ class _Records(JsonOriginal):
 
 
 def read(file: OpenFile, first: Batch, batches: Iterable[Batch]) -> Iterator[Sentences]:
-    """The tokens are column 0, and the labels the last. Other lists are the columns between."""
+    """Yield the sentences of `batches`, which has all the file's batches, including `first`.
+
+    The tokens are column 0 and the labels, unless the file is to be tagged, are the last. Other lists are the
+    columns between.
+    """
     place = first.places[0] if first.places else Place(file.name, 1)
     fields = fields_of_token_lists(file, first.records, place)
     label_lists = [each[fields.label] for each in first.records if are_cells(each.get(fields.label))]
     are_numbers = any(isinstance(label, int) for labels in label_lists for label in labels)
     layout = _layout(file, fields, are_numbers, place)
     for batch in batches:
-        lengths = [len(_list(record, fields.word, place)) for record, place in batch.placed()]
+        lengths = [len(_cells_in(record, fields.word, place)) for record, place in batch.placed()]
         columns = tuple(_column(batch, lengths, name) for name in layout.names)
         places = Places.of_records(file.name, batch.places, np.array(lengths, np.int64))
         offsets = offsets_of([length for length in lengths if length])
@@ -73,7 +79,7 @@ def _layout(file: OpenFile, fields: Fields, are_numbers: bool, place: Place) -> 
     return replace(layout, width=len(inputs) + 1, names=(*inputs, fields.label), label=len(inputs))
 
 
-def _list(record: Record, name: str, place: Place) -> list[Any]:
+def _cells_in(record: Record, name: str, place: Place) -> list[Any]:
     if not are_cells(record.get(name)):
         raise place.error(
             f"expected a list of strings in {quoted(name)}, and found {json_excerpt(record.get(name))}"
@@ -82,9 +88,10 @@ def _list(record: Record, name: str, place: Place) -> list[Any]:
 
 
 def _column(batch: Batch, lengths: list[int], name: str) -> Column:
+    """Return the records' lists of one name as a column. `lengths` has each record's number of tokens."""
     cells: list[str] = []
     for (record, place), length in zip(batch.placed(), lengths, strict=True):
-        values = _list(record, name, place)
+        values = _cells_in(record, name, place)
         if len(values) != length:
             raise place.error(f"{quoted(name)} has {len(values)} items for {length} tokens; make them equal")
         cells += map(str, values)

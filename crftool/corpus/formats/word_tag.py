@@ -30,12 +30,17 @@ USUAL_MARK = "/"
 
 @dataclass(frozen=True)
 class _Notation:
-    mark: str
-    tags: int  # after each word
+    """The way in which a file joins each word to its tags."""
+
+    mark: str  # the character before each tag
+    tags: int  # the number of tags after each word
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
-        """A word may hold the mark too. The People's Daily puts compounds in brackets: [word/n word/n]nt."""
+        """The pattern of a cell, with a group for the word and one for each tag.
+
+        A word may hold the mark too. The People's Daily puts compounds in brackets: [word/n word/n]nt.
+        """
         mark = re.escape(self.mark)
         role = f"(?:[BIES]{mark})?" if self.mark == "_" else ""
         tags = [f"{mark}([^{mark}]+)"] * (self.tags - 1) + [f"{mark}({role}[^{mark}]+?)"]
@@ -44,12 +49,18 @@ class _Notation:
     def match(self, cell: str) -> re.Match[str] | None:
         return self._pattern.fullmatch(cell) if self.tags else None
 
-    def part(self, column: int, cell: str) -> str:
-        """A cell that lacks its tags is all word."""
+    def field(self, column: int, cell: str) -> str:
+        """Return a cell's word for column 0, or else one of its tags.
+
+        A cell that lacks its tags is all word.
+        """
         match = self.match(cell)
-        return match[column + 1] if match else cell if column == 0 else ""
+        if match:
+            return match[column + 1]
+        return cell if column == 0 else ""
 
     def retagged(self, cell: str, label: str) -> str:
+        """Return a cell with the label in place of its last tag, or added if it lacks its tags."""
         match = self.match(cell)
         if not match:
             return cell + self.mark + label
@@ -58,6 +69,8 @@ class _Notation:
 
 @dataclass(frozen=True)
 class _Lines(Original):
+    """Lines of words, which are written back with a model's labels as their last tags."""
+
     text: str
     notation: _Notation
 
@@ -75,7 +88,7 @@ def read(file: OpenFile) -> Iterator[Sentences]:
         lengths = np.array([len(row) for row in rows])
         lines = np.repeat(first_line + np.arange(len(rows)), lengths)
         cells = Column.of(cell for row in rows for cell in row)
-        columns = tuple(cells.mapped(partial(notation.part, k)) for k in range(layout.width))
+        columns = tuple(cells.mapped(partial(notation.field, k)) for k in range(layout.width))
         offsets = offsets_of(lengths[lengths > 0])
         sentences = Sentences(
             columns, offsets, layout, Places.in_file(file.name, lines), _Lines(text, notation)
@@ -89,9 +102,12 @@ def read(file: OpenFile) -> Iterator[Sentences]:
 
 
 def _notation_of(file: OpenFile) -> _Notation:
+    """Guess the mark and the number of tags from the file's sample."""
     cells = CELL.findall(to_text(file.sample))
     mark = mark_before_tags(cells)
     if mark is None:
         return _Notation(USUAL_MARK, 0 if file.purpose is Purpose.TAG else 1)
-    marks = sorted(cell[1:].count(mark) for cell in cells)
-    return _Notation(mark, max(marks[len(marks) // 10], 1))
+    mark_counts = sorted(cell[1:].count(mark) for cell in cells)
+    # A word may hold the mark, and a few cells may lack a tag, so a low count is taken but not the least.
+    first_decile = mark_counts[len(mark_counts) // 10]
+    return _Notation(mark, max(first_decile, 1))

@@ -1,1 +1,1 @@
-"""What labels mean: chunks, their schemes, and the states that a model scores."""
+"""The meaning of labels: chunks, their schemes, and the states that a model scores."""

@@ -1,7 +1,7 @@
-"""What labels such as B-NP say about chunks.
+"""The chunks that labels such as B-NP mark.
 
-A label has a *role* in its chunk and the chunk's *kind*. One label by itself does not tell whether it has a
-role (E-mail has none), so the whole set is always judged together.
+A label gives a token's *role* in its chunk, such as B, and the chunk's *type*, such as NP. One label by
+itself does not tell whether it has a role (E-mail has none), so the whole set is always judged together.
 """
 
 from collections import defaultdict
@@ -21,30 +21,33 @@ OTHER_NAMES_FOR_OUTSIDE = ("o", "other", "out", "outside", "none", "0")
 
 
 class LabelParts(NamedTuple):
+    """A label taken apart into the letter of its role, in upper case, and its chunk's type."""
+
     letter: str
-    kind: str  # empty in a bare B or I
+    kind: str  # the chunk's type, which is empty in a bare B or I
 
 
 class Spelling(NamedTuple):
-    """How a role and a kind are put together: B-LOC, B_LOC, LOC-B, LOC_B or b-LOC."""
+    """A way to put a role and a type together: B-LOC, B_LOC, LOC-B, LOC_B or b-LOC."""
 
     mark: str = "-"
     role_first: bool = True
-    is_lower_case: bool = False  # of the role
+    is_lower_case: bool = False  # The role's letter is in lower case.
 
     def split(self, label: str) -> LabelParts | None:
+        """Return a label's letter and type, or None if it has no role in this spelling."""
         if self.role_first:
-            letter, _, kind = label.partition(self.mark)
+            letter, _, chunk_type = label.partition(self.mark)
         else:
-            kind, _, letter = label.rpartition(self.mark)
+            chunk_type, _, letter = label.rpartition(self.mark)
         has_role = letter.upper() in ROLES and letter.isascii() and letter.islower() == self.is_lower_case
-        return LabelParts(letter.upper(), kind) if has_role else None
+        return LabelParts(letter.upper(), chunk_type) if has_role else None
 
-    def join(self, letter: str, kind: str) -> str:
+    def join(self, letter: str, chunk_type: str) -> str:
         letter = letter.lower() if self.is_lower_case else letter
-        if not kind:
+        if not chunk_type:
             return letter
-        return letter + self.mark + kind if self.role_first else kind + self.mark + letter
+        return letter + self.mark + chunk_type if self.role_first else chunk_type + self.mark + letter
 
     def respell(self, label: str, target: "Spelling") -> str:
         parts = self.split(label)
@@ -62,9 +65,9 @@ SPELLINGS = (
 class Chunks(NamedTuple):
     """The chunks of some sentences, in order."""
 
-    firsts: Offsets  # [C] tokens
-    lasts: Offsets  # [C]
-    kinds: list[str]
+    firsts: Offsets  # [C] each chunk's first token
+    lasts: Offsets  # [C] each chunk's last token
+    kinds: list[str]  # [C] each chunk's type
     probabilities: Doubles | None = None
 
 
@@ -86,40 +89,45 @@ class Chunking:
         self.marks_chunks = bool(self.parts)
         plain_role = "I" if self.marks_chunks or self.outside in distinct else "S"
 
-        def role_and_kind(label: str) -> tuple[str, str]:
+        def role_and_type(label: str) -> tuple[str, str]:
             if label in self.parts:
                 return ROLES[self.parts[label].letter], self.parts[label].kind
             return ("O", "") if label == self.outside else (plain_role, label)
 
-        roles, kinds = zip(*map(role_and_kind, labels), ("O", ""), strict=True)
-        numbers = {kind: number for number, kind in enumerate(kinds)}
+        roles, types = zip(*map(role_and_type, labels), ("O", ""), strict=True)
+        numbers = {chunk_type: number for number, chunk_type in enumerate(types)}
         self.roles = np.array(roles)
-        self.kinds = kinds
-        self.kind_numbers = np.array([numbers[kind] for kind in kinds], np.int32)
+        self.kinds = types
+        self.kind_numbers = np.array([numbers[chunk_type] for chunk_type in types], np.int32)
         self.inside: Flags = self.roles != "O"
+        # A label is marked if it spells out its role.
         self.is_marked: Flags = np.array([label in self.parts for label in labels] + [False])
         self._may_go_on = np.isin(self.roles, ["B", "I"])
         self._may_follow = np.isin(self.roles, ["I", "E"])
 
     def has_role(self, roles: str) -> Flags:
-        """The labels that spell out one of these roles."""
+        """Return [L + 1] whether each label spells out one of these roles."""
         return np.isin(self.roles, list(roles)) & self.is_marked
 
     @cached_property
-    def same_kind(self) -> Flags:
+    def same_type(self) -> Flags:
+        """The matrix of whether two labels are both in chunks, and of the same type."""
         equal: Flags = self.kind_numbers[:, None] == self.kind_numbers
         return equal & np.outer(self.inside, self.inside)
 
     @cached_property
     def joins(self) -> Flags:
-        """The pairs of neighbours that are in one chunk."""
-        return self.same_kind & np.outer(self._may_go_on, self._may_follow)
+        """The matrix of whether two neighbouring labels are in one chunk."""
+        return self.same_type & np.outer(self._may_go_on, self._may_follow)
 
     def boundaries(self, path: Ids, offsets: Offsets) -> tuple[Flags, Flags]:
-        """[N] which tokens open a chunk, and which close one."""
-        kinds = self.kind_numbers[path]
+        """Return [N] whether each token opens a chunk, and [N] whether it closes one.
+
+        `path` has the number of each token's label, and `offsets` the bounds of the sentences.
+        """
+        types = self.kind_numbers[path]
         joined = np.zeros(len(path) + 1, bool)
-        joined[1:-1] = (kinds[:-1] == kinds[1:]) & self._may_go_on[path[:-1]] & self._may_follow[path[1:]]
+        joined[1:-1] = (types[:-1] == types[1:]) & self._may_go_on[path[:-1]] & self._may_follow[path[1:]]
         joined[offsets] = False
         return self.inside[path] & ~joined[:-1], self.inside[path] & ~joined[1:]
 
@@ -130,37 +138,41 @@ class Chunking:
 
 
 def in_every_spelling(labels: Sequence[str]) -> set[str]:
-    """The labels, and those that have roles as any corpus might write them."""
+    """Return the labels, together with every other spelling of those that have roles."""
     own = Chunking(labels)
     return {*labels, *(own.spelling.respell(label, other) for label in own.parts for other in SPELLINGS)}
 
 
 def _outside_label(labels: Collection[str]) -> str:
+    """Return the label of tokens in no chunk: O, unless the labels lack it and have another name for it."""
     by_lower_case = {label.lower(): label for label in sorted(labels)}
     others = (by_lower_case[name] for name in OTHER_NAMES_FOR_OUTSIDE if name in by_lower_case)
-    if OUTSIDE in labels or all(map(str.isdecimal, labels)):  # 0 among other numbers is just one of them
+    if OUTSIDE in labels or all(map(str.isdecimal, labels)):  # A 0 among other numbers is just one of them.
         return OUTSIDE
     return next(others, OUTSIDE)
 
 
 def _labels_with_roles(labels: set[str], spelling: Spelling, has_outside: bool) -> dict[str, LabelParts]:
-    """Nothing, if the labels class tokens and do not mark chunks."""
-    candidates = {label: parts for label in labels if (parts := spelling.split(label))}
-    letters_of_kind = defaultdict(set)
-    for letter, kind in candidates.values():
-        letters_of_kind[kind].add(letter)
-    if not any(letters_of_kind):  # no label has a kind
-        return candidates if _are_bare_roles(letters_of_kind[""], len(labels)) else {}
+    """Return the letter and type of each label that has a role.
 
-    # B and I speak for themselves. Other letters count if some kind has them beside B or I.
-    families = [letters for letters in letters_of_kind.values() if len(letters) > 1 and letters & {"B", "I"}]
+    The result is empty if the labels classify tokens and do not mark chunks.
+    """
+    candidates = {label: parts for label in labels if (parts := spelling.split(label))}
+    letters_of_type = defaultdict(set)
+    for letter, chunk_type in candidates.values():
+        letters_of_type[chunk_type].add(letter)
+    if not any(letters_of_type):  # No label has a type.
+        return candidates if _are_bare_roles(letters_of_type[""], len(labels)) else {}
+
+    # B and I speak for themselves. Other letters count if some type has them beside B or I.
+    families = [letters for letters in letters_of_type.values() if len(letters) > 1 and letters & {"B", "I"}]
     usual = {"B", "I"}.union(*families)
     if usual & {"E", "L"} or len(candidates) == len(labels):
         usual |= {"S", "U", "W"}
     begins_with_b = any("B" in letters for letters in families)
 
     def has_role(parts: LabelParts) -> bool:
-        ends_nothing = begins_with_b and parts.letter in "MEL" and len(letters_of_kind[parts.kind]) == 1
+        ends_nothing = begins_with_b and parts.letter in "MEL" and len(letters_of_type[parts.kind]) == 1
         return parts.letter in usual and not ends_nothing
 
     marked = {label: parts for label, parts in candidates.items() if has_role(parts)}
@@ -168,15 +180,18 @@ def _labels_with_roles(labels: set[str], spelling: Spelling, has_outside: bool) 
     if len(plain) > len(marked) and not (families and has_outside):
         return {}
     marks_only_starts = {parts.letter for parts in marked.values()} == {"I"} and not has_outside
-    if marks_only_starts and 2 * len(plain & letters_of_kind.keys()) >= len(marked):
+    if marks_only_starts and 2 * len(plain & letters_of_type.keys()) >= len(marked):
         # GROBID opens a field with I-<title>, and goes on with <title>.
         return {label: LabelParts("B", parts.kind) for label, parts in marked.items()}
     return marked
 
 
-def _are_bare_roles(letters: set[str], labels: int) -> bool:
-    """Bare letters could be anything, such as the sizes S, M and L."""
-    strays = labels - len(letters)
+def _are_bare_roles(letters: set[str], label_count: int) -> bool:
+    """Whether labels that are single letters are roles.
+
+    They could be anything, such as the sizes S, M and L.
+    """
+    strays = label_count - len(letters)
     if strays:
         return strays == 1 and ({"B", "I"} <= letters or {"B", "E"} <= letters)
     return letters == {"B"} or "I" in letters or ("E" in letters and "L" not in letters)

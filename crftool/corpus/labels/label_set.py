@@ -21,12 +21,13 @@ class LabelSet:
 
     states: tuple[str, ...]
     outputs: tuple[str, ...]
-    scheme: str | None = None  # of the outputs; None bans nothing
-    allowed: tuple[Pair, ...] = ()  # although the scheme forbids them
+    scheme: str | None = None  # the scheme that the outputs follow; None bans nothing
+    allowed: tuple[Pair, ...] = ()  # pairs of labels that are allowed although the scheme forbids them
     outside: str | None = None  # the label of tokens in no chunk, if the user named it
 
     @classmethod
     def plain(cls, labels: Sequence[str]) -> "LabelSet":
+        """Return a set whose states are the labels themselves, with no scheme."""
         return cls(tuple(labels), tuple(labels))
 
     def __len__(self) -> int:
@@ -47,39 +48,49 @@ class LabelSet:
         return list(zip(self.states, self.outputs, strict=True))
 
     def numbers_of(self, pairs: Iterable[tuple[str, str]]) -> list[int]:
+        """Return the numbers of states that are given as in `pairs`, each with its label."""
         numbers = {pair: number for number, pair in enumerate(self.pairs)}
         return [numbers[pair] for pair in pairs]
 
     @cached_property
     def name_of_state(self) -> Ids:
+        """The number in `names` of each state's label."""
         return np.array([self.numbers[output] for output in self.outputs], np.int32)
 
     @property
     def is_enriched(self) -> bool:
+        """Whether the states differ from the user's labels."""
         return self.states != self.outputs
 
     @cached_property
     def chunking(self) -> Chunking:
-        """Of the states, as the user's labels mark chunks."""
+        """The chunks that the states mark, judged by the user's label for each."""
         return Chunking(self.outputs, self.outside)
 
     @cached_property
     def banned(self) -> Flags | None:
-        """The pairs of states that tagging never outputs."""
+        """The matrix of the pairs of states that tagging never outputs, or None if nothing is banned.
+
+        It is [L + 1, L + 1], previous state major. The last index stands for a sentence's edge.
+        """
         if self.scheme is None:
             return None
-        candidates = [SCHEMES[self.scheme][1](self.chunking) & ~self._allowed_states()]
+        candidates = [SCHEMES[self.scheme].forbidden(self.chunking) & ~self._allowed_states()]
         if self.is_enriched:
-            own = Chunking(self.states, self.chunking.outside)
-            mismatched = SCHEMES["iobes"][1](own) | (own.joins != self.chunking.joins)
+            state_chunking = Chunking(self.states, self.chunking.outside)
+            mismatched = SCHEMES["iobes"].forbidden(state_chunking) | (
+                state_chunking.joins != self.chunking.joins
+            )
             candidates.insert(0, candidates[0] | mismatched)
         for banned in candidates:
             # Some label must be able to fill a sentence of any length, or a sentence could have no path.
-            if banned.any() and (~banned[-1] & ~banned.diagonal() & ~banned[:, -1])[:-1].any():
+            starts_repeats_and_ends = ~banned[-1] & ~banned.diagonal() & ~banned[:, -1]
+            if banned.any() and starts_repeats_and_ends[:-1].any():
                 return banned
         return None
 
     def _allowed_states(self) -> Flags:
+        """Return `allowed` as a matrix over the states, in the shape of `banned`."""
         numbers: dict[str | None, int] = {name: k for k, name in enumerate([*self.names, None])}
         allowed = np.zeros((len(numbers), len(numbers)), bool)
         for before, after in self.allowed:
@@ -98,18 +109,20 @@ def labels_of_chunks(chunks: Chunks, between: Sequence[str], like: LabelSet) -> 
     letters = {ROLES[parts.letter]: parts.letter for parts in sorted(chunking.parts.values())}
     scheme = like.scheme or ("iobes" if {"B", "E"} <= letters.keys() else "iob2")
     labels = list(between)
-    spans = list(zip(chunks.firsts.tolist(), chunks.lasts.tolist(), chunks.kinds, strict=True))
-    starts = {(first, kind) for first, _, kind in spans}
-    ends = {(last, kind) for _, last, kind in spans}
-    for first, last, kind in spans:
+    extents = list(zip(chunks.firsts.tolist(), chunks.lasts.tolist(), chunks.kinds, strict=True))
+    starts = {(first, chunk_type) for first, _, chunk_type in extents}
+    ends = {(last, chunk_type) for _, last, chunk_type in extents}
+    for first, last, chunk_type in extents:
         roles = ["I"] * (last + 1 - first)
-        if scheme in ("iob2", "iobes") or (scheme == "iob1" and (first - 1, kind) in ends):
+        if scheme in ("iob2", "iobes") or (scheme == "iob1" and (first - 1, chunk_type) in ends):
             roles[0] = "B"
-        if scheme in ("ioe2", "iobes") or (scheme == "ioe1" and (last + 1, kind) in starts):
+        if scheme in ("ioe2", "iobes") or (scheme == "ioe1" and (last + 1, chunk_type) in starts):
             roles[-1] = "S" if scheme == "iobes" and first == last else "E"
-        has_no_roles = kind == chunking.outside or (kind in like.numbers and kind not in chunking.parts)
+        has_no_roles = chunk_type == chunking.outside or (
+            chunk_type in like.numbers and chunk_type not in chunking.parts
+        )
         if has_no_roles:
-            labels[first : last + 1] = [kind] * len(roles)
+            labels[first : last + 1] = [chunk_type] * len(roles)
         else:
-            labels[first : last + 1] = [chunking.spelling.join(letters.get(x, x), kind) for x in roles]
+            labels[first : last + 1] = [chunking.spelling.join(letters.get(x, x), chunk_type) for x in roles]
     return Column.of(labels)

@@ -1,1 +1,1 @@
-"""Bytes to text, text to tokens, and lists of strings in flat arrays."""
+"""The handling of text: decoding bytes, cutting text into tokens, and holding strings in flat arrays."""

@@ -2,7 +2,7 @@
 
 UNPACK = "unpack it first"
 AS_JSON = "export it as JSON Lines"
-# The bytes that each format starts with, its name, and the way to a file that can be read.
+# Each entry has the bytes that a format starts with, its name, and the way to a file that can be read.
 BY_START = (
     (b"PK\x03\x04", "a ZIP archive", UNPACK),
     (b"\x1f\x8b", "compressed with gzip", "give it a name that ends in .gz, or unpack it first"),
@@ -34,4 +34,7 @@ def binary_format(head: bytes, suffix: str) -> str | None:
     """Say what a file that failed to decode is, and what to do with it, if its suffix or first bytes tell."""
     by_start = ((name, way_out) for start, name, way_out in BY_START if head.startswith(start))
     found = BY_SUFFIX.get(suffix) or next(by_start, None)
-    return found and f"is {found[0]}, not text; {found[1]}"
+    if found is None:
+        return None
+    name, way_out = found
+    return f"is {name}, not text; {way_out}"

@@ -12,7 +12,7 @@ from crftool.corpus.text.strings import Strings, StringSet
 
 
 def number_distinct(texts: Iterable[str]) -> tuple[list[str], Ids]:
-    """The distinct texts in order of arrival, and each text's number among them."""
+    """Return the distinct texts in order of arrival, and each text's number among them."""
     numbers: defaultdict[str, int] = defaultdict(itertools.count().__next__)
     codes = np.fromiter(map(numbers.__getitem__, texts), np.int32)
     return list(numbers), codes
@@ -20,8 +20,10 @@ def number_distinct(texts: Iterable[str]) -> tuple[list[str], Ids]:
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    values: Strings  # distinct
-    codes: Ids  # [N] each token's value
+    """A string for each of N tokens, dictionary-encoded: token i has values[codes[i]]."""
+
+    values: Strings  # the distinct strings
+    codes: Ids  # [N] the number of each token's value
 
     @classmethod
     def of(cls, texts: Iterable[str]) -> "Column":
@@ -37,44 +39,46 @@ class Column:
 
     @classmethod
     def of_spans(cls, text: Bytes, starts: Offsets, ends: Offsets, step: int = 1) -> "Column":
-        """Of text[starts[i]:ends[i]], for every step-th i."""
+        """Return the column of text[starts[i]:ends[i]], for every step-th i."""
         values = StringSet()
         codes = values.find(text, starts, ends, add=True, step=step)
         return cls(values.strings, codes)
 
     @classmethod
-    def chain(cls, parts: Sequence["Column"]) -> "Column":
+    def chain(cls, columns: Sequence["Column"]) -> "Column":
+        """Return the columns' tokens end to end, with their values merged."""
         merged = StringSet()
-        codes = np.concatenate([merged.add(part.values)[part.codes] for part in parts])
+        codes = np.concatenate([merged.add(column.values)[column.codes] for column in columns])
         return cls(merged.strings, codes)
 
     def __getitem__(self, token: int) -> str:
         return self.values[self.codes[token]]
 
     def texts(self) -> list[str]:
-        """Each token's value."""
+        """Return each token's value."""
         return list(map(self.values.as_texts().__getitem__, self.codes.tolist()))
 
     def numbered(self, numbers: dict[str, int], missing: int = -1) -> Ids:
-        """Each token's value as `numbers` has it."""
+        """Return [N] the number that `numbers` gives each token's value, or `missing` if it gives none."""
         known = np.array([numbers.get(value, missing) for value in self.values.as_texts()], np.int32)
         return known[self.codes]
 
     def where(self, test: Callable[[str], object]) -> Flags:
-        """[N] whether each token's value passes the test."""
+        """Return [N] whether each token's value passes the test."""
         passes = np.array([bool(test(value)) for value in self.values.as_texts()], bool)
         return passes[self.codes]
 
     def share(self, test: Callable[[str], object]) -> float:
-        """Of the tokens whose value passes the test."""
+        """Return the share of the tokens whose value passes the test."""
         return float(self.where(test).mean())
 
     def mapped(self, function: Callable[[str], str]) -> "Column":
+        """Return the column with each value replaced by the function's result, which is computed once."""
         results = Column.of(map(function, self.values.as_texts()))
         return Column(results.values, results.codes[self.codes])
 
     def take(self, tokens: Array | slice) -> "Column":
-        """Some of the tokens. The values stay, used or not."""
+        """Return a column of some of the tokens. All the values stay, whether they are used or not."""
         return Column(self.values, self.codes[tokens])
 
     def compacted(self) -> "Column":
@@ -85,4 +89,5 @@ class Column:
         return Column(self.values.take(np.flatnonzero(is_used)), numbers[self.codes])
 
     def counts(self) -> Offsets:
+        """Return how many tokens have each value."""
         return np.bincount(self.codes, minlength=len(self.values))

@@ -1,4 +1,4 @@
-"""Files to text: opening, decoding and line ends."""
+"""The reading of files as text: opening them, decoding them, and unifying their line ends."""
 
 import codecs
 import gzip
@@ -24,16 +24,18 @@ from crftool.corpus.text.style import LineEnds, TextStyle, byte_order_mark
 from crftool.corpus.text.twins import Echo
 
 STDIN = "-"
-RAW = "raw"  # not an encoding: bytes pass through, as in CRF++
+RAW = "raw"  # This is not an encoding: bytes pass through, as in CRF++.
 BLOCK_BYTES = 1 << 20
-SAMPLE_BYTES = 1 << 17  # from which a file's layout is guessed
+SAMPLE_BYTES = 1 << 17  # A file's layout is guessed from this much of its start.
 HOLDS_NUL = (
     "holds a NUL byte, so it is not text; for UTF-32, or UTF-16 without a byte-order mark, use --encoding"
 )
 
 
 def canonical_encoding(name: str) -> str:
-    name = "cp932" if name.lower().replace("_", "-") == "windows-31j" else name  # its registered name
+    """Return Python's own name for a text encoding. An unknown one is an error."""
+    if name.lower().replace("_", "-") == "windows-31j":  # This is the registered name of cp932.
+        name = "cp932"
     try:
         "".encode(name)
     except (LookupError, ValueError):
@@ -42,7 +44,10 @@ def canonical_encoding(name: str) -> str:
 
 
 class OutputEncoder:
-    """From UTF-8, for the parts of one output in turn. Show it the input's bytes, by `echo.note`."""
+    """An encoder from UTF-8 to the user's encoding, for the blocks of one output in turn.
+
+    Pass the input's bytes to `echo.note`, so that a character with several byte forms keeps the one it had.
+    """
 
     def __init__(self, encoding: str) -> None:
         self._encoding = "utf-8" if encoding == RAW else encoding
@@ -66,7 +71,7 @@ def display_name(path: str) -> str:
 
 
 def can_be_read_again(path: str) -> bool:
-    """Unlike standard input, or a pipe."""
+    """Whether the path can be read twice, as standard input and pipes cannot."""
     return path != STDIN and (Path(path).is_dir() or not is_stream(path))
 
 
@@ -88,33 +93,37 @@ class TextFile:
 
     @property
     def style(self) -> TextStyle:
-        """How the text is saved, as far as it has been read."""
+        """The file's byte-order mark and line end, as far as it has been read."""
         mark = b"" if self._encoding.startswith("utf-32") else byte_order_mark(self._head)
         return TextStyle(mark, self._line_ends.first or "\n")
 
     @property
     def suffix(self) -> str:
+        """The file's suffix in lower case, ignoring any .gz."""
         return Path(self.path.lower().removesuffix(".gz")).suffix
 
     def peek(self, is_enough: Callable[[bytes], object]) -> bytes:
-        """The start of the text: what has arrived once it is enough, or SAMPLE_BYTES or more, or all."""
+        """Return the start of the text, without consuming it.
+
+        Reading stops once `is_enough` accepts what has arrived, or there are SAMPLE_BYTES, or the file ends.
+        """
         while len(self._peeked) < SAMPLE_BYTES and not is_enough(self._peeked):
-            if not (chunk := next(self._arriving, b"")):
+            if not (block := next(self._arriving, b"")):
                 break
-            self._peeked += chunk
+            self._peeked += block
         return self._peeked
 
     def chunks(self) -> Iterator[bytes]:
-        """All the text, cut between any two characters."""
+        """Yield all the text as it arrives, in blocks that may end between any two characters."""
         if self._peeked:
             yield self._peeked
         yield from self._arriving
 
     def blocks(self, longest_line: int = limits.LINE_BYTES) -> Iterator[tuple[int, bytes]]:
-        """All the text, as (the first line's number, whole lines)."""
+        """Yield all the text in blocks of whole lines, each after the number of its first line."""
         line, unfinished = 1, b""
-        for chunk in self.chunks():
-            text = unfinished + chunk
+        for arrived in self.chunks():
+            text = unfinished + arrived
             if len(text) > longest_line and text.find(b"\n", 0, longest_line + 1) < 0:
                 raise InputError(f"the line is longer than {longest_line:,} bytes; split it", self.name, line)
             end = text.rfind(b"\n") + 1
@@ -128,18 +137,18 @@ class TextFile:
     def verbatim(self, limit: int, too_long: str) -> str:
         """Return a small file's text with its byte-order mark and line ends, for offsets that count them."""
         text = bytearray()
-        for chunk in self._decoded(lambda chunk, _: chunk):
-            text += chunk
+        for block in self._decoded(lambda block, _: block):
+            text += block
             if len(text) > limit:
                 raise InputError(too_long, self.name)
         return ("\ufeff" if self.style.byte_order_mark else "") + to_text(bytes(text))
 
     def _decoded(self, translate: Callable[[str, bool], str]) -> Iterator[bytes]:
-        """Yield the text in UTF-8. `translate` gets each chunk, and whether it is the last."""
+        """Yield the text in UTF-8. `translate` gets each block, and whether it is the last."""
         codec = codecs.lookup("utf-8" if self._encoding == RAW else self._encoding)
         errors = "surrogateescape" if self._encoding == RAW else "strict"
         decoder = webencodings.IncrementalDecoder(webencodings.Encoding(codec.name, codec), errors)
-        if codec.name.startswith("utf-32"):  # whose byte-order mark starts like that of UTF-16
+        if codec.name.startswith("utf-32"):  # webencodings would take its byte-order mark for UTF-16's.
             decoder = codec.incrementaldecoder()
         line, size, at_end = 1, 0, False
         with _open(self.path) as stream:
@@ -162,7 +171,8 @@ class TextFile:
                     raise InputError(cause, self.name, line) from None
                 if (at := text.find(b"\0")) >= 0:
                     raise self._not_text(HOLDS_NUL, line + text.count(b"\n", 0, at))
-                line, size = line + count_lines(text), size + len(text)
+                line += count_lines(text)
+                size += len(text)
                 if self._most_bytes is not None and size > self._most_bytes:
                     most = f"{format_bytes(self._most_bytes)} of text, the most that can be trained on here"
                     raise TooLargeError(f"{self.name}: holds more than {most}; use a part of it")
@@ -170,17 +180,22 @@ class TextFile:
                     yield text
 
     def _not_text(self, cause: str, line: int) -> InputError:
+        """Return an error that names the file's binary format, if it is known, or else gives the cause."""
         if named := binary_format(self._head, self.suffix):
             return InputError(named, self.name)
         return InputError(cause, self.name, line)
 
 
 def count_lines(text: bytes) -> int:
-    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))  # far faster than bytes.count
+    """Return the number of newlines, far faster than bytes.count does."""
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
 
 
 def read_lines(path: str, encoding: str, limit: int, too_long: str) -> list[str]:
-    """All lines of a small file."""
+    """Return all the lines of a small file.
+
+    More than `limit` bytes is an error, with the message `too_long`.
+    """
     text = bytearray()
     for line, block in TextFile(path, encoding).blocks():
         text += block
@@ -192,6 +207,6 @@ def read_lines(path: str, encoding: str, limit: int, too_long: str) -> list[str]
 def _open(path: str) -> AbstractContextManager[Any]:
     if path == STDIN:
         return nullcontext(sys.stdin.buffer)
-    if is_gzip_name(path):  # buffered, so that a read gives a full block
+    if is_gzip_name(path):  # The buffer makes each read give a full block.
         return io.BufferedReader(gzip.GzipFile(path), BLOCK_BYTES)
     return Path(path).open("rb")

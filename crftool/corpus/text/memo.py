@@ -9,7 +9,7 @@ Value = TypeVar("Value")
 
 WORD_BYTES = 32 << 20  # room for about 70,000 words, with the results of the automatic template's macros
 CHARACTER_BYTES = 4 << 20  # room for about 25,000 characters
-SLOT_BYTES = 64  # that a dict spends on an entry, besides its key and value
+SLOT_BYTES = 64  # what a dict spends on an entry, besides its key and value
 
 
 class Memo(dict[Key, Value]):

@@ -15,15 +15,16 @@ from crftool.corpus.text.column import Column
 from crftool.corpus.text.memo import translation_table
 from crftool.corpus.text.strings import Strings, to_text
 
-# The soft hyphen, the word joiner, the byte-order mark, and the marks, embeddings and isolates of direction.
+# These are the soft hyphen, the word joiner, the byte-order mark, and the controls of text direction.
 INVISIBLE = "\u00ad\u2060\ufeff\u061c\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
 QUOTES = dict.fromkeys("\u2018\u2019\u201a\u201b", "'") | dict.fromkeys("\u201c\u201d\u201e\u201f", '"')
 _REPLACEMENTS = QUOTES | dict.fromkeys(INVISIBLE, "")
 _REPLACED = re.compile(f"[{''.join(_REPLACEMENTS)}]")
-# Hangul's leading consonants, vowels and trailing consonants, which NFC joins into syllables.
+# These are Hangul's leading consonants, vowels and trailing consonants, which NFC joins into syllables.
 _JAMO = {"l": range(0x1100, 0x1113), "v": range(0x1161, 0x1176), "t": range(0x11A8, 0x11C3)}
-_OPEN_SYLLABLES = range(0xAC00, 0xD7A4, 28)  # those without a trailing consonant
-_JOINING_VOWELS = "\U00016d67\U00016d68"  # Kirat Rai's, the only other letters that join the one before
+_OPEN_SYLLABLES = range(0xAC00, 0xD7A4, 28)  # Hangul's syllables without a trailing consonant
+# Besides the jamo, these vowels of Kirat Rai are the only letters that NFC joins to the one before.
+_JOINING_VOWELS = "\U00016d67\U00016d68"
 
 
 def normalised(text: str) -> str:
@@ -45,14 +46,18 @@ def normalised_column(column: Column) -> Column:
 
 
 def are_normal(strings: Strings) -> bool:
-    """Test all the strings at once. Rarely, two that are normal fail because they compose when joined."""
+    """Whether all the strings are in normal form, by one test of them joined together.
+
+    Rarely, two that are normal fail because they compose when joined.
+    """
     return is_normal(to_text(strings.content.tobytes()))
 
 
 def _role(character: str) -> str:
     """Return a letter for what NFC may do with a character.
 
-    A mark, m, may move or join; c changes by itself; o is an open syllable, s a space, and b any other base.
+    It is l, v or t for a jamo, o for an open syllable, m for a mark that may move or join, c for a character
+    that changes by itself, s for a space, and b for any other base.
     """
     for role, codes in (*_JAMO.items(), ("o", _OPEN_SYLLABLES)):
         if ord(character) in codes:
@@ -82,7 +87,7 @@ class NormalText(NamedTuple):
     @classmethod
     def of(cls, original: str) -> "NormalText":
         hidden = [match.start() for match in re.finditer(f"[{INVISIBLE}]", original)]
-        places = np.delete(np.arange(len(original)), hidden)  # of the visible characters
+        places = np.delete(np.arange(len(original)), hidden)  # each visible character's offset
         visible = _with_replacements(original)
         text = unicodedata.normalize("NFC", visible)
         if text == visible:
@@ -101,7 +106,9 @@ class NormalText(NamedTuple):
         return cls(text, np.repeat(places, counts), np.repeat(ends, counts))
 
     def decomposed(self) -> "NormalText":
-        """Return the text with each character in NFD, its parts sharing its range."""
-        parts = [unicodedata.normalize("NFD", character) for character in self.text]
-        counts = np.fromiter(map(len, parts), np.int64)
-        return NormalText("".join(parts), np.repeat(self.starts, counts), np.repeat(self.ends, counts))
+        """Return the text in NFD, where the characters that come from one share its range."""
+        decompositions = [unicodedata.normalize("NFD", character) for character in self.text]
+        counts = np.fromiter(map(len, decompositions), np.int64)
+        return NormalText(
+            "".join(decompositions), np.repeat(self.starts, counts), np.repeat(self.ends, counts)
+        )

@@ -15,13 +15,15 @@ import numpy as np
 from crftool.base.lazy import cached_property
 from crftool.corpus.text.strings import Strings, to_bytes, to_text
 
-BLOCK_ENTRIES = 32  # or more, where the last key repeats
+BLOCK_ENTRIES = 32  # A block has more entries than this if its last key repeats.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SortedTable:
+    """An immutable table in which a string key has one or more string values."""
+
     blocks: Strings
-    first_keys: Strings  # of each block
+    first_keys: Strings  # each block's first key
 
     @classmethod
     def of(cls, entries: Iterable[tuple[str, str]]) -> "SortedTable":
@@ -72,7 +74,10 @@ class SortedTable:
 
     @cached_property
     def _index(self) -> tuple[list[bytes], list[int]]:
-        """The first keys, and the blocks' bounds after those of an empty block for keys before the first."""
+        """The blocks' first keys, and their bounds.
+
+        An empty block comes first, for keys before all others.
+        """
         return self.first_keys.as_bytes(), [0, *self.blocks.bounds.tolist()]
 
 

@@ -27,7 +27,7 @@ def varying(spellings: Collection[str]) -> tuple[str, ...]:
 
 
 class Respeller:
-    """Writes text in normal form in each of the ways that some spellings allow."""
+    """A converter from text in normal form to each of the ways of writing it that some spellings allow."""
 
     def __init__(self, spellings: Collection[str]) -> None:
         self._choices: dict[str, list[str]] = {}
@@ -37,5 +37,6 @@ class Respeller:
         self._varying = re.compile(f"({'|'.join(map(re.escape, longest_first))})")
 
     def forms(self, text: str) -> Iterator[str]:
-        choices = [self._choices.get(piece, [piece]) for piece in self._varying.split(text)]
+        """Yield the ways of writing a text that is in normal form, up to MOST_FORMS of them."""
+        choices = [self._choices.get(fragment, [fragment]) for fragment in self._varying.split(text)]
         return map("".join, itertools.islice(itertools.product(*choices), MOST_FORMS))

@@ -9,9 +9,17 @@ import numpy as np
 from crftool.base.arrays import Array, Bytes, Ids, Offsets, offsets_of
 from crftool.kernels.text.strings import NUMBER_BITS, SLACK, Index, concatenate, find_spans
 
+HASH_SHIFT = 32  # An occupied slot of an Index holds hash << HASH_SHIFT | number + 1.
+FIRST_CAPACITY = 1024  # the number of strings that a new, empty set has room for
+LARGE_SET = 1 << 20  # A full set grows fourfold until it has this many strings, and twofold afterwards.
+BYTES_PER_STRING = 16  # the room that is set aside for each string still to come
+
 
 def to_bytes(text: str) -> bytes:
-    """Text is UTF-8 inside crftool. Bytes that are not, which the drop-in commands allow, survive too."""
+    """Encode text as UTF-8, which crftool uses throughout.
+
+    Bytes that were not valid UTF-8, which the drop-in commands allow, survive to_text and come back the same.
+    """
     return text.encode("utf-8", "surrogateescape")
 
 
@@ -20,12 +28,13 @@ def to_text(data: bytes) -> str:
 
 
 def with_slack(data: bytes) -> Bytes:
+    """Return the bytes as an array, followed by the SLACK spare bytes that the kernels need."""
     return np.frombuffer(bytearray(data + bytes(SLACK)), np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
 class Strings:
-    """String i is data[bounds[i]:bounds[i + 1]]."""
+    """A list of strings in one array of bytes: string i is data[bounds[i]:bounds[i + 1]]."""
 
     data: Bytes
     bounds: Offsets
@@ -39,9 +48,10 @@ class Strings:
         return cls.of_bytes([text.encode("utf-8", "surrogateescape") for text in texts])
 
     @classmethod
-    def chain(cls, parts: Sequence["Strings"]) -> "Strings":
-        data = np.concatenate([*(part.content for part in parts), np.zeros(SLACK, np.uint8)])
-        return cls(data, offsets_of(np.concatenate([part.lengths for part in parts])))
+    def chain(cls, lists: Sequence["Strings"]) -> "Strings":
+        """Return the lists' strings end to end, as one list."""
+        data = np.concatenate([*(strings.content for strings in lists), np.zeros(SLACK, np.uint8)])
+        return cls(data, offsets_of(np.concatenate([strings.lengths for strings in lists])))
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
@@ -51,6 +61,7 @@ class Strings:
 
     @property
     def content(self) -> Bytes:
+        """The strings' bytes, without the spare ones after them."""
         return self.data[: self.bounds[-1]]
 
     @property
@@ -65,12 +76,12 @@ class Strings:
         return [item.decode("utf-8", "surrogateescape") for item in self.as_bytes()]
 
     def take(self, picks: Array, endings: bytes = b"") -> "Strings":
-        """The picked strings, each followed by the next byte of `endings`, in rotation."""
-        ending = 1 if endings else 0
+        """Return the strings with these numbers, each followed by the next byte of `endings`, in rotation."""
+        ending_length = 1 if endings else 0
         if len(picks) < len(self):
-            bounds = offsets_of(self.bounds[1:][picks] - self.bounds[picks] + ending)
+            bounds = offsets_of(self.bounds[1:][picks] - self.bounds[picks] + ending_length)
         else:
-            bounds = offsets_of((self.lengths + ending)[picks])
+            bounds = offsets_of((self.lengths + ending_length)[picks])
         data = np.empty(bounds[-1] + SLACK, np.uint8)
         cycle = np.frombuffer(bytearray(endings), np.uint8)
         concatenate(self.data, self.bounds, np.ascontiguousarray(picks, np.int32), cycle, data)
@@ -78,18 +89,24 @@ class Strings:
 
 
 class StringSet:
-    """Distinct strings, numbered in order of arrival. Any number of threads may read one at once."""
+    """A hash set of strings, numbered in order of arrival. Any number of threads may read one at once."""
 
     index: Index
-    is_hashed = True  # so that `index` costs nothing
+    is_hashed = True  # The hash table exists already, so `index` costs nothing to use.
 
     def __init__(self, strings: Strings | None = None) -> None:
-        """Given strings, it has no room to spare until more are added."""
-        self._rebuild(Strings.of([]) if strings is None else strings, spare=1024 if strings is None else 0)
+        """Start empty, or with the given strings and no room to spare until more are added."""
+        if strings is None:
+            self._rebuild(Strings.of([]), spare=FIRST_CAPACITY)
+        else:
+            self._rebuild(strings, spare=0)
 
     @classmethod
     def indexed(cls, strings: Strings, slots: Offsets) -> "StringSet":
-        """With the slots of a set that had these strings. Nothing is copied or checked."""
+        """Return a set from the strings and the hash slots of an earlier one.
+
+        Nothing is copied or checked.
+        """
         known = cls.__new__(cls)
         known.index = Index(strings.data, strings.bounds, slots, np.array([len(strings)], np.int64))
         return known
@@ -105,9 +122,11 @@ class StringSet:
         return Strings(self.index.data, self.index.bounds[: len(self) + 1])
 
     def add(self, strings: Strings) -> Ids:
+        """Add the strings that are new, and return the number of each of the given strings."""
         return self.find(strings.data, strings.bounds[:-1], strings.bounds[1:], add=True)
 
     def numbers(self, strings: Strings) -> Ids:
+        """Return each string's number, or -1 for one that is not in the set."""
         return self.find(strings.data, strings.bounds[:-1], strings.bounds[1:], add=False)
 
     def number(self, text: str) -> int:
@@ -116,7 +135,10 @@ class StringSet:
         return self.find(with_slack(data), bounds[:1], bounds[1:], add=False).item()
 
     def find(self, text: Bytes, starts: Offsets, ends: Offsets, add: bool, step: int = 1) -> Ids:
-        """The number of text[starts[i]:ends[i]] for every step-th i. A new string is added, or else -1."""
+        """Return the number of text[starts[i]:ends[i]] for every step-th i.
+
+        A string that is not in the set is added if `add` is true, and otherwise gets -1.
+        """
         numbers = np.empty(-(-len(starts) // step), np.int32)
         done = 0
         while (done := find_spans(self.index, text, starts, ends, step, add, done, numbers)) < len(numbers):
@@ -124,16 +146,19 @@ class StringSet:
         return numbers
 
     def hashes(self) -> Offsets:
-        """Each string's, of 31 bits."""
+        """Return each string's hash, which has 31 bits."""
         entries = self.index.slots[self.index.slots != 0]
         hashes = np.empty(len(self), np.int64)
-        hashes[(entries & NUMBER_BITS) - 1] = entries >> 32
+        hashes[(entries & NUMBER_BITS) - 1] = entries >> HASH_SHIFT
         return hashes
 
     def hash_order(self) -> Offsets:
-        """The strings' numbers, sorted by hash and then by bytes, which shows nothing of how they arrived."""
+        """Return the strings' numbers, sorted by hash and then by bytes.
+
+        The order of arrival leaves no trace.
+        """
         entries = np.sort(self.index.slots[self.index.slots != 0])
-        hashes = entries >> 32
+        hashes = entries >> HASH_SHIFT
         strings = self.strings
         order: Offsets = (entries & NUMBER_BITS) - 1
         for shared in set(hashes[1:][hashes[1:] == hashes[:-1]].tolist()):
@@ -142,14 +167,19 @@ class StringSet:
         return order
 
     def _grow(self) -> None:
+        """Make room for more strings if the set is full, and otherwise for more bytes."""
         if len(self) + 1 == len(self.index.bounds):
-            self._rebuild(self.strings, spare=3 * len(self) + 1 if len(self) < 1 << 20 else len(self))
+            self._rebuild(self.strings, spare=3 * len(self) + 1 if len(self) < LARGE_SET else len(self))
         else:
             self.index = self.index._replace(data=np.pad(self.index.data, (0, len(self.index.data))))
 
     def _rebuild(self, strings: Strings, spare: int) -> None:
+        """Make a new index of the strings, with room for `spare` more.
+
+        At most two thirds of its slots fill.
+        """
         capacity = len(strings) + spare
-        data = np.empty(len(strings.content) + 16 * spare + SLACK, np.uint8)
+        data = np.empty(len(strings.content) + BYTES_PER_STRING * spare + SLACK, np.uint8)
         bounds = np.zeros(capacity + 1, np.int64)
         slots = np.zeros(capacity * 3 // 2 + 1, np.int64)
         self.index = Index(data, bounds, slots, np.zeros(1, np.int64))

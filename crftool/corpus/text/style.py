@@ -1,4 +1,4 @@
-"""How a file saves its text: its byte-order mark and its line ends."""
+"""The style in which a file saves its text: its byte-order mark and its line ends."""
 
 import codecs
 import re
@@ -12,20 +12,20 @@ LINE_END = re.compile(f"{DOUBLED_CR}|\r\n|\r|\n")
 
 @dataclass(frozen=True)
 class TextStyle:
-    """What reading removes from a file, and a spreadsheet program needs to find in the output again."""
+    """A file's byte-order mark and line end, which reading removes and a spreadsheet program needs back."""
 
     byte_order_mark: bytes = b""
     line_end: str = "\n"
     is_at_start: bool = True  # The text to be written is the first of its file.
 
-    def applied(self, parts: Iterable[bytes], encode: Callable[[bytes], bytes]) -> Iterator[bytes]:
+    def applied(self, blocks: Iterable[bytes], encode: Callable[[bytes], bytes]) -> Iterator[bytes]:
         """Yield UTF-8 text in this style. `encode` is for a file whose encoding no mark declares."""
         if self.is_at_start:
             yield self.byte_order_mark
         encoding = MARKS.get(self.byte_order_mark)
         line_end = "\r\n" if self.line_end == DOUBLED_CR else self.line_end  # Excel would show blank rows.
-        for part in parts:
-            text = part.replace(b"\n", line_end.encode())
+        for block in blocks:
+            text = block.replace(b"\n", line_end.encode())
             yield text.decode().encode(encoding) if encoding else encode(text)
 
 
@@ -34,14 +34,14 @@ def byte_order_mark(head: bytes) -> bytes:
 
 
 class LineEnds:
-    """Turns every kind of line end into a newline, in text that arrives in chunks."""
+    """A translator of every kind of line end into a newline, for text that arrives in blocks."""
 
     def __init__(self) -> None:
         self.first: str | None = None  # how the first line ends
-        self._held = ""  # the last chunk's final CRs, which an LF may follow
+        self._held = ""  # the last block's final CRs, which an LF may follow
 
-    def translate(self, chunk: str, is_last: bool) -> str:
-        text = self._held + chunk
+    def translate(self, block: str, is_last: bool) -> str:
+        text = self._held + block
         held = 0 if is_last else text.endswith("\r") + text.endswith("\r\r")
         text, self._held = text[: len(text) - held], text[len(text) - held :]
         if self.first is None and (match := LINE_END.search(text)):

@@ -1,7 +1,7 @@
-"""Cutting raw text into tokens and sentences, as a model's corpus was cut.
+"""The tokeniser, which cuts raw text into tokens and sentences as a model's corpus was cut.
 
-Text is first cut at white space, and around each character of a script that is written without spaces. Only
-the distinct pieces that result are then looked at one by one.
+Text is first cut into *fragments*: at white space, and around each character of a script that is written
+without spaces. Only the distinct fragments are then looked at one by one, and cut into tokens.
 """
 
 import itertools
@@ -23,12 +23,14 @@ from crftool.corpus.text.column import Column, number_distinct
 from crftool.corpus.text.memo import translation_table
 from crftool.corpus.text.normalisation import NormalText, is_normal, normalised
 
-ALWAYS_CUT, LONG_TEXT = 0, 200  # as the most tokens of a text that stays whole
+# These are values for Tokeniser.whole_up_to, the most tokens that a text may have and stay whole.
+ALWAYS_CUT = 0
+LONG_TEXT = 200
 NFC, NFD = "NFC", "NFD"
-WINDOW = 1 << 18  # characters cut at a time, since each piece is a Python string meanwhile
+WINDOW = 1 << 18  # Only this many characters are cut at a time, since each fragment is a Python string.
 
 BLANK = r"\s\x00-\x1f\u200b\ufeff"
-# Thai, Lao, Myanmar, Khmer, kana and Han
+# These scripts are written without spaces: Thai, Lao, Myanmar, Khmer, kana and Han.
 UNSPACED = (
     r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u2fdf\u3005-\u3007\u3040-\u30ff\u3400-\u4dbf"
     r"\u4e00-\u9fff\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff"
@@ -40,20 +42,22 @@ LINE_BREAK = re.compile(r"[\n\u2029]")
 PARAGRAPH_BREAK = re.compile(r"\n[ \t\r]*\n|\u2029")
 STOPS, WIDE_STOPS = ".!?\u2026\u0964\u061f\u06d4", "\u3002\uff01\uff1f"
 QUOTE_AFTER_WIDE_STOP = re.compile(f'[{WIDE_STOPS}]"')
-JOINER = "\u200d"  # makes one emoji of two
+ZERO_WIDTH_JOINER = "\u200d"  # It makes one emoji of two.
+FIRST_SKIN_TONE, LAST_SKIN_TONE = "\U0001f3fb", "\U0001f3ff"  # the modifiers that follow an emoji
+LONGEST_ABBREVIATION = 3  # in characters, for one such as Mrs that has no stop inside
 CLOSERS = "\"')]\u00bb\u2019\u201d\u300d\u300f\uff09"
 
 
 class LongSentenceError(InputError):
     """A sentence of raw text has more tokens than the limit."""
 
-    text_number = 0  # among the texts that were split together
+    text_number = 0  # which of the texts that were split together has the sentence
 
 
 def _outline_of(character: str) -> str:
     """Return a for a letter, 0 for a digit, m for what attaches to the one before, or else the character."""
     category = unicodedata.category(character)
-    if category[0] == "M" or category == "Cf" or "\U0001f3fb" <= character <= "\U0001f3ff":
+    if category[0] == "M" or category == "Cf" or FIRST_SKIN_TONE <= character <= LAST_SKIN_TONE:
         return "m"
     return {"L": "a", "N": "0"}.get(category[0], straightened(character))
 
@@ -62,10 +66,12 @@ _OUTLINES = translation_table(_outline_of)
 
 
 def outline(text: str) -> str:
+    """Return the text with a for each letter, 0 for each digit, and m for each mark that attaches."""
     return text.translate(_OUTLINES)
 
 
 def straightened(text: str) -> str:
+    """Return the text with straight apostrophes in place of curly ones."""
     return text.replace("\u2019", "'")
 
 
@@ -81,13 +87,13 @@ class Tokens(NamedTuple):
     def are_attached(self) -> Flags:
         """Return [N - 1] whether each token after the first is one accent or emoji with the token before."""
         is_mark = self.words.where(lambda word: outline(word[:1]) == "m")
-        joins_next = self.words.where(lambda word: word.endswith(JOINER))
+        joins_next = self.words.where(lambda word: word.endswith(ZERO_WIDTH_JOINER))
         gaps = self.starts[1:] - self.ends[:-1]  # negative if both tokens come from one character
         attached: Flags = (gaps < 0) | ((gaps == 0) & (is_mark[1:] | joins_next[:-1]))
         return attached
 
     def past_marks(self, cuts: Offsets) -> Offsets:
-        """Those cuts, each before a token, moved on so that none parts an accent or an emoji."""
+        """Return the cuts, each moved on until it parts no accent or emoji. A cut is the token after it."""
         may_cut = np.ones(len(self.starts) + 1, bool)
         may_cut[1:-1] = ~self.are_attached()
         may_cut[self.text_offsets] = True
@@ -102,43 +108,47 @@ class Tokens(NamedTuple):
 
 @dataclass(frozen=True)
 class Tokeniser:
-    """The defaults cut finely, so that nearly any span that a person marks is made of whole tokens."""
+    """The rules by which raw text is cut into tokens and sentences.
+
+    The defaults cut finely, so that nearly any span that a person marks is made of whole tokens.
+    """
 
     unit: str = BY_WORDS
     joiners: str = "."  # marks that stay inside a word
-    leaders: str = ""  # marks that stay at the start of one, such as @
+    leaders: str = ""  # marks that stay at the start of a word, such as @
     kept: tuple[str, ...] = ()  # tokens such as Mr., n't or l'; or, by characters, the spaces that are tokens
-    keeps_initials: bool = False  # J. and U.S. are tokens
-    keeps_units: bool = False  # so is 10kg
-    longest_word: int | None = None  # in unspaced scripts, if the corpus has them cut into words already
-    whole_up_to: int = LONG_TEXT  # tokens; a text, or else a line, that has no more is one sequence
+    keeps_initials: bool = False  # Initials such as J. and U.S. are single tokens.
+    keeps_units: bool = False  # A number with its unit, such as 10kg, is a single token.
+    # If the corpus has its unspaced scripts cut into words already, this is the most characters in a word.
+    longest_word: int | None = None
+    whole_up_to: int = LONG_TEXT  # A text, or else a line, of no more tokens than this is one sentence.
     runs_on: tuple[str, ...] = ()  # words after which a stop ends no sentence, since names run on past it
-    is_segmenter: bool = False  # the model finds words, so a space always ends a sequence
+    is_segmenter: bool = False  # The model finds words, so a space always ends a sentence.
     # Text is cut as if it were in normal form: NFD is that, with each accent or jamo apart. None is literal.
     normal_form: str | None = None
 
     def with_sentences(self, rule: str) -> "Tokeniser":
-        """As --sentences says."""
+        """Return a tokeniser that cuts all texts into sentences or keeps them whole, as --sentences says."""
         return replace(self, whole_up_to=ALWAYS_CUT if rule == CUT else limits.SENTENCE_ROWS)
 
     def split(self, texts: Sequence[str]) -> Tokens:
         """Cut texts into tokens and sentences. Words and offsets are those of the texts as given."""
         whole = HALF_CHARACTER.sub("\ufffd", "\n".join(texts))
-        bases = offsets_of([len(text) + 1 for text in texts])
+        text_starts = offsets_of([len(text) + 1 for text in texts])
         if self.normal_form is None or (self.normal_form == NFC and is_normal(whole)):
-            tokens = self._split(whole, bases)
+            tokens = self._split(whole, text_starts)
         else:
             normal = NormalText.of(whole) if self.normal_form == NFC else NormalText.of(whole).decomposed()
             tokens = _in_original(
-                self._split(normal.text, np.searchsorted(normal.starts, bases)), normal, whole
+                self._split(normal.text, np.searchsorted(normal.starts, text_starts)), normal, whole
             )
-        base = np.repeat(bases[:-1], np.diff(tokens.text_offsets))
-        return tokens._replace(starts=tokens.starts - base, ends=tokens.ends - base)
+        text_start = np.repeat(text_starts[:-1], np.diff(tokens.text_offsets))
+        return tokens._replace(starts=tokens.starts - text_start, ends=tokens.ends - text_start)
 
-    def _split(self, whole: str, bases: Offsets) -> Tokens:
-        """Cut the texts that start at `bases` in `whole`. The tokens' offsets are into `whole`."""
+    def _split(self, whole: str, text_starts: Offsets) -> Tokens:
+        """Cut the texts that start at `text_starts` in `whole`. The tokens' offsets are into `whole`."""
         words, starts, ends = self._find_tokens(whole)
-        text_offsets = np.searchsorted(starts, bases)
+        text_offsets = np.searchsorted(starts, text_starts)
         lengths = np.diff(text_offsets)
 
         is_spaced = starts > np.append(0, ends[:-1])
@@ -150,8 +160,8 @@ class Tokeniser:
         opens[text_offsets[:-1][lengths > 0]] = True
         # What is too long is cut between its lines first, and then within them.
         for breaks in (may_open & _tokens_after(LINE_BREAK, whole, starts), may_open):
-            pieces = np.diff(np.flatnonzero(opens), append=len(starts))
-            opens |= breaks & np.repeat(pieces > self.whole_up_to, pieces)
+            sentence_lengths = np.diff(np.flatnonzero(opens), append=len(starts))
+            opens |= breaks & np.repeat(sentence_lengths > self.whole_up_to, sentence_lengths)
         tokens = Tokens(words, starts, ends, text_offsets, opens)
         if len(starts) > limits.SENTENCE_ROWS:
             _check_sentence_lengths(tokens, whole)
@@ -164,8 +174,8 @@ class Tokeniser:
         windows = []
         start = 0
         while start < len(text):
-            last_piece = self._piece.search(text, start + WINDOW)
-            end = last_piece.end() if last_piece else len(text)
+            last_fragment = self._fragment_pattern.search(text, start + WINDOW)
+            end = last_fragment.end() if last_fragment else len(text)
             words, starts, ends = self._tokens_in_window(text[start:end])
             windows.append((words, start + starts, start + ends))
             start = end
@@ -173,25 +183,26 @@ class Tokeniser:
         return Column.chain(all_words), np.concatenate(all_starts), np.concatenate(all_ends)
 
     def _tokens_in_window(self, text: str) -> tuple[Column, Offsets, Offsets]:
-        gaps_and_pieces = self._piece.split(text)
-        bounds = offsets_of(np.fromiter(map(len, gaps_and_pieces), np.int64))
-        piece_starts = bounds[1:-1:2]
-        pieces, codes = number_distinct(gaps_and_pieces[1::2])
+        gaps_and_fragments = self._fragment_pattern.split(text)
+        bounds = offsets_of(np.fromiter(map(len, gaps_and_fragments), np.int64))
+        fragment_starts = bounds[1:-1:2]
+        fragments, codes = number_distinct(gaps_and_fragments[1::2])
 
-        # Each distinct piece's tokens lie end to end in `parts`; `picks` chooses them for every piece.
-        cut = [self._cut(piece) for piece in pieces]
-        parts = list(itertools.chain.from_iterable(cut))
+        # The distinct fragments' tokens lie end to end in `tokens`. `picks` chooses them for each occurrence.
+        cut = [self._cut(fragment) for fragment in fragments]
+        tokens = list(itertools.chain.from_iterable(cut))
         counts = np.array(list(map(len, cut)), np.int64)
-        first_parts = offsets_of(counts)[:-1]
-        lengths = np.array(list(map(len, parts)), np.int64)
-        part_starts = offsets_of(lengths)[:-1]
-        within_piece = part_starts - np.repeat(part_starts[first_parts], counts)
-        picks = ranges(first_parts[codes], counts[codes])
-        starts = np.repeat(piece_starts, counts[codes]) + within_piece[picks]
-        return Column.of(parts).take(picks), starts, starts + lengths[picks]
+        first_tokens = offsets_of(counts)[:-1]
+        lengths = np.array(list(map(len, tokens)), np.int64)
+        token_starts = offsets_of(lengths)[:-1]
+        within_fragment = token_starts - np.repeat(token_starts[first_tokens], counts)
+        picks = ranges(first_tokens[codes], counts[codes])
+        starts = np.repeat(fragment_starts, counts[codes]) + within_fragment[picks]
+        return Column.of(tokens).take(picks), starts, starts + lengths[picks]
 
     @cached_property
-    def _piece(self) -> re.Pattern[str]:
+    def _fragment_pattern(self) -> re.Pattern[str]:
+        """The pattern of one fragment, in a group so that splitting by it keeps the fragments."""
         if self.unit == BY_CHARACTERS:
             return re.compile(f"({'|'.join([f'[^{BLANK}]', *map(re.escape, self.kept)])})")
         if self.unit == BY_SPACES or self.longest_word:
@@ -199,8 +210,8 @@ class Tokeniser:
         return re.compile(f"([^{BLANK}{UNSPACED}]+|[{UNSPACED}])")
 
     @cached_property
-    def _token(self) -> re.Pattern[str]:
-        """Matches in the outline of a piece."""
+    def _token_pattern(self) -> re.Pattern[str]:
+        """The pattern of one token, which is matched against the outline of a fragment."""
         letters = "[a0][a0m]*"
         inner_marks = ["(?<=0)[,:.](?=0)", *map(re.escape, self.joiners)]
         if "/" in self.joiners:
@@ -216,12 +227,13 @@ class Tokeniser:
     def _kept(self) -> frozenset[str]:
         return frozenset(self.kept)
 
-    def _cut(self, piece: str) -> list[str]:
-        if self.unit != BY_WORDS or piece.isalpha():
-            return [piece]
+    def _cut(self, fragment: str) -> list[str]:
+        """Return the tokens of a fragment."""
+        if self.unit != BY_WORDS or fragment.isalpha():
+            return [fragment]
         tokens: list[str] = []
-        for match in self._token.finditer(outline(piece)):
-            token = piece[match.start() : match.end()]
+        for match in self._token_pattern.finditer(outline(fragment)):
+            token = fragment[match.start() : match.end()]
             if tokens and self._is_kept(tokens[-1] + token):
                 tokens[-1] += token
             else:
@@ -229,16 +241,18 @@ class Tokeniser:
         return tokens
 
     def _is_kept(self, token: str) -> bool:
+        """Whether this stays one token, because it is in `kept` or is initials that are kept whole."""
         is_initials = token.isupper() and INITIALS.fullmatch(token)
         return straightened(token) in self._kept or bool(self.keeps_initials and is_initials)
 
     def _without_clitics(self, word: str) -> list[str]:
+        """Return a word cut in two near its apostrophe if one side is a kept token, and otherwise whole."""
         apostrophe = straightened(word).find("'")
         if 0 < apostrophe < len(word) - 1:
-            for at in (apostrophe - 1, apostrophe):  # do n't, John 's
+            for at in (apostrophe - 1, apostrophe):  # These give "do n't" and "John 's".
                 if at and self._is_kept(word[at:]):
                     return [word[:at], word[at:]]
-            if self._is_kept(word[: apostrophe + 1]):  # l' eau
+            if self._is_kept(word[: apostrophe + 1]):  # This gives "l' eau".
                 return [word[: apostrophe + 1], word[apostrophe + 1 :]]
         return [word]
 
@@ -266,7 +280,8 @@ def _in_original(tokens: Tokens, normal: NormalText, original: str) -> Tokens:
     written = map(original.__getitem__, map(slice, starts[respelled].tolist(), ends[respelled].tolist()))
     # Where one character became several tokens, they keep their normal form.
     spelled = Column.of(
-        own if normalised(own) == word else word for own, word in zip(written, words, strict=True)
+        spelling if normalised(spelling) == word else word
+        for spelling, word in zip(written, words, strict=True)
     )
     picks = np.arange(len(starts))
     picks[respelled] = len(starts) + np.arange(len(respelled))
@@ -306,21 +321,25 @@ def _check_sentence_lengths(tokens: Tokens, text: str) -> None:
 
 
 def _tokens_after(gap: re.Pattern[str], text: str, starts: Offsets) -> Flags:
-    """[N] those that are the first after a match."""
+    """Return [N] whether each token is the first after a match of `gap`."""
     follows = np.zeros(len(starts) + 1, bool)
     follows[np.searchsorted(starts, [match.end() for match in gap.finditer(text)])] = True
     return follows[:-1]
 
 
 def unspaced_lengths(words: Column) -> Array:
-    """[N] how many characters of unspaced scripts each token has."""
+    """Return [N] how many characters of unspaced scripts each token has."""
     lengths = [len(word) - len(UNSPACED_RUN.sub("", word)) for word in words.values.as_texts()]
     return np.array(lengths, np.int64)[words.codes]
 
 
 def starts_after_stops(words: Column, is_spaced: Flags, runs_on: Collection[str] = ()) -> Flags:
-    """[N] the tokens that follow the end of a sentence. `is_spaced` marks those with a space before them."""
-    values = [value or " " for value in words.values.as_texts()]  # a table may have empty cells
+    """Return [N] whether each token follows the end of a sentence.
+
+    `is_spaced` marks the tokens with a space before them. A stop after a word in `runs_on` ends no sentence,
+    unless it is a full-width one.
+    """
+    values = [value or " " for value in words.values.as_texts()]  # A table may have empty cells.
     is_stop = np.array([not value.strip(STOPS + WIDE_STOPS) for value in values], bool)[words.codes]
     opens = np.zeros(len(is_stop), bool)
     for stop in np.flatnonzero(is_stop[:-1]).tolist():
@@ -341,8 +360,11 @@ def starts_after_stops(words: Column, is_spaced: Flags, runs_on: Collection[str]
 
 
 def _may_be_abbreviation(word: str, following: str) -> bool:
-    """As Dr or J is. An acronym such as USA is none, unless all is in capitals."""
+    """Whether a word before a stop may be an abbreviation, as Dr and J are.
+
+    An acronym such as USA is not one, unless the following word is in capitals too.
+    """
     if "." in word or len(word) == 1:
         return True
     is_acronym = word.isupper() and not (following.isupper() and len(following) > 1)
-    return len(word) <= 3 and word[0].isupper() and not is_acronym
+    return len(word) <= LONGEST_ABBREVIATION and word[0].isupper() and not is_acronym
