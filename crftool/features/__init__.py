@@ -1,1 +1,1 @@
-"""Rows to attribute numbers: templates, their macros, and the data set that results."""
+"""Feature extraction: templates and their macros, which turn rows into a data set of attribute numbers."""

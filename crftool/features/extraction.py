@@ -1,6 +1,7 @@
-"""Expanding a template over sentences, with the very result of building every string.
+"""Template expansion for a batch of sentences, with exactly the result of building every string.
 
-Text macros run once for each distinct value of a column, and a kernel does the rest.
+Text macros run once for each distinct value of a column, and the kernels of kernels/text/expansion.py do the
+rest. An attribute is joined from *fragments*: literals, macros' results and padding.
 """
 
 import math
@@ -21,13 +22,14 @@ from crftool.features.template import EDGE, WAPITI, Line, Template, View
 from crftool.kernels.text import expansion
 from crftool.kernels.text.strings import ABSENT, SLACK
 
-SPELLING_BYTES = 2 << 20  # strings are built and looked up in lots that stay in cache
-NO_MEMO = 0  # as its size
-MEMO_PER_TOKEN = 8  # a larger memo costs more to clear than it saves
+SPELLING_BYTES = 2 << 20  # Strings are built and looked up in groups of this size, which stay in cache.
+NO_MEMO = 0  # the memo size that stands for no memo
+MEMO_PER_TOKEN = 8  # A larger memo costs more to clear than it saves.
+WAPITI_NAMED_DISTANCES = 4  # Wapiti writes # for any greater distance beyond a sentence's end.
 
 
 class Extractor:
-    """A template, prepared for expansion into attribute strings of some encoding."""
+    """A template, prepared for expansion into attribute strings of a given encoding."""
 
     def __init__(self, template: Template, encoding: str) -> None:
         self.template, self.encoding = template, encoding
@@ -57,10 +59,11 @@ class Extractor:
         }
 
     def first_literal(self, line: Line) -> int:
+        """Return the number of the line's first literal in `literals`."""
         return self._first_literals[id(line)]
 
     def columns(self, sentences: Sentences) -> dict[View, Column]:
-        """The sentences' columns as each view sees them."""
+        """Return the sentences' columns as each view sees them."""
         columns = {view: sentences.columns[view.column] for view in self.functions}
         for number, memo in self.memos.items():
             if any(map(self.functions.get, memo.views)):
@@ -72,10 +75,11 @@ class Extractor:
         return columns
 
     def _encoded(self, text: str) -> str:
-        """Text whose bytes inside crftool are those that the attributes' encoding gives it."""
+        """Return the text whose bytes inside crftool are those of `text` in the attributes' encoding."""
         return text if self.encoding == "utf-8" else to_text(text.encode(self.encoding, "xmlcharrefreplace"))
 
     def _function(self, view: View) -> TextFunction | None:
+        """Return the view's function of a cell, or None if it changes nothing or the view is a %phrase."""
         if view.is_plain:
             return None if self.encoding == "utf-8" else self._encoded
         if (build := MACROS[view.name].build) is None:
@@ -95,32 +99,39 @@ class Extractor:
         return apply
 
     def _padding(self, view: View, reach: int) -> list[str]:
+        """Return what the view gives beyond a sentence's ends, at distances -1, +1, -2, +2 up to `reach`."""
         places = [(side, distance) for distance in range(1, reach + 1) for side in "-+"]
         if self.template.dialect != WAPITI:
             return [f"_B{side}{distance}" for side, distance in places]
         function = self.functions[view] or str
-        return [function(f"_x{side}{distance if distance < 5 else '#'}") for side, distance in places]
+        return [
+            function(f"_x{side}{distance if distance <= WAPITI_NAMED_DISTANCES else '#'}")
+            for side, distance in places
+        ]
 
 
 class Expansion:
-    """The pieces that one batch of sentences gives a template, from which lines are then expanded."""
+    """The fragments that one batch of sentences gives a template, from which lines are then expanded."""
 
     def __init__(self, extractor: Extractor, sentences: Sentences) -> None:
         self.extractor = extractor
         self.sentences = sentences
         tokens = sentences.tokens
         columns = extractor.columns(sentences)
-        self.ranges: dict[View, tuple[int, int]] = {}  # each view's first piece, and how many it has
-        parts = [extractor.literals]
+        self.ranges: dict[View, tuple[int, int]] = {}  # each view's first fragment, and how many it has
+        strings = [extractor.literals]
         used = len(extractor.literals)
         for view, column in columns.items():
-            parts += [column.values, extractor.paddings[view]]
-            self.ranges[view] = used, len(parts[-2]) + len(parts[-1])
-            used += self.ranges[view][1]
-        self.pieces = Strings.chain(parts)
-        self.has_end_marks = extractor.template.dialect == WAPITI and not self.pieces.content.all()
-        self.longest_piece = int(self.pieces.lengths.max())
+            padding = extractor.paddings[view]
+            strings += [column.values, padding]
+            count = len(column.values) + len(padding)
+            self.ranges[view] = used, count
+            used += count
+        self.fragments = Strings.chain(strings)
+        self.has_end_marks = extractor.template.dialect == WAPITI and not self.fragments.content.all()
+        self.longest_fragment = int(self.fragments.lengths.max())
 
+        # Each distinct (view, row, absolute) that a macro reads has N codes, one for each token.
         self.first_code = {read: k * tokens for k, read in enumerate(extractor.reads)}
         self.codes = np.empty(len(extractor.reads) * tokens, np.int32)
         for (view, row, absolute), first in self.first_code.items():
@@ -130,15 +141,19 @@ class Expansion:
             )
 
     def expand(self, lines: Sequence[Line], attributes: StringSet, add: bool) -> tuple[Ids, list[int]]:
-        """Attribute numbers [N * lines], negative where there is none; and the set's size after each line."""
+        """Return the attribute numbers [N * lines], and the size of `attributes` after each line.
+
+        A number is negative where there is no attribute. With `add`, new attributes are added to the set.
+        """
         tokens = self.sentences.tokens
         numbers = np.empty(tokens * len(lines), np.int32)
         keys, examples = np.empty((2, tokens), np.int32)
         skipped = np.zeros(tokens, np.uint8)
         sizes = []
+        # A sentence's first token has no edge.
         skipped[self.sentences.offsets[:-1]] = any(line.kind == EDGE for line in lines)
         for k, line in enumerate(lines):
-            macros, combinations = self._recipe(line)
+            macros, combinations = self._kernel_macros(line)
             memo = np.full(combinations, ABSENT, np.int32)
             distinct = expansion.find_distinct(macros, self.codes, skipped, memo, keys, examples)
             found = self._look_up(line, macros, examples[:distinct], attributes, add)
@@ -146,38 +161,39 @@ class Expansion:
             sizes.append(len(attributes))
         return numbers, sizes
 
-    def _recipe(self, line: Line) -> tuple[Offsets, int]:
-        """The line's macros as the kernels take them, and the size of its memo."""
+    def _kernel_macros(self, line: Line) -> tuple[Offsets, int]:
+        """Return the line's macros as the kernels take them, and the size of its memo."""
         combinations = math.prod(self.ranges[macro.view][1] for macro in line.macros)
         has_memo = combinations <= MEMO_PER_TOKEN * self.sentences.tokens
-        recipe = []
+        fields = []
         radix = 1
         for macro in line.macros:
-            first_piece, pieces = self.ranges[macro.view]
-            recipe += [self.first_code[macro.view, macro.row, macro.absolute], first_piece, radix]
+            first_fragment, count = self.ranges[macro.view]
+            fields += [self.first_code[macro.view, macro.row, macro.absolute], first_fragment, radix]
             if has_memo:
-                radix *= pieces
-        return np.array(recipe, np.int64), combinations if has_memo else NO_MEMO
+                radix *= count
+        return np.array(fields, np.int64), combinations if has_memo else NO_MEMO
 
     def _look_up(self, line: Line, macros: Offsets, tokens: Ids, attributes: StringSet, add: bool) -> Ids:
-        longest = self.longest_piece * (2 * len(line.macros) + 1) + 1
-        at_once = max(1, min(len(tokens), SPELLING_BYTES // longest))
-        text = np.empty(at_once * longest + SLACK, np.uint8)
-        bounds = np.zeros(at_once + 1, np.int64)
-        pieces = self.pieces
+        """Spell the line's string for each of the tokens, and return their attribute numbers."""
+        longest = self.longest_fragment * (2 * len(line.macros) + 1) + 1
+        group_size = max(1, min(len(tokens), SPELLING_BYTES // longest))
+        text = np.empty(group_size * longest + SLACK, np.uint8)
+        bounds = np.zeros(group_size + 1, np.int64)
+        fragments = self.fragments
         literal = self.extractor.first_literal(line)
         found = np.empty(len(tokens), np.int32)
-        for first in range(0, len(tokens), at_once):
-            some = tokens[first : first + at_once]
-            ends = bounds[1 : len(some) + 1]
-            expansion.spell(pieces.data, pieces.bounds, literal, macros, self.codes, some, text, ends)
+        for first in range(0, len(tokens), group_size):
+            group = tokens[first : first + group_size]
+            ends = bounds[1 : len(group) + 1]
+            expansion.spell(fragments.data, fragments.bounds, literal, macros, self.codes, group, text, ends)
             if self.has_end_marks:
-                ends = ends_at_marks(text, bounds[: len(some)], ends)
-            found[first : first + at_once] = attributes.find(text, bounds[: len(some)], ends, add)
+                ends = ends_at_marks(text, bounds[: len(group)], ends)
+            found[first : first + group_size] = attributes.find(text, bounds[: len(group)], ends, add)
         return found
 
 
 def ends_at_marks(text: Bytes, starts: Offsets, ends: Offsets) -> Offsets:
-    """Where consecutive strings end for Wapiti."""
+    """Return the ends of consecutive strings, each cut at its first END_OF_STRING as in Wapiti."""
     marks = np.append(np.flatnonzero(text[: ends[-1]] == ord(END_OF_STRING)), ends[-1])
     return np.minimum(ends, marks[np.searchsorted(marks, starts)])

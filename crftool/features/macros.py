@@ -1,4 +1,4 @@
-"""What each macro makes of a cell. To add one, write its function and a row of MACROS."""
+"""The text function behind each template macro. To add a macro, write its function and a row of MACROS."""
 
 import functools
 import re
@@ -17,31 +17,32 @@ TextFunction = Callable[[str], str]
 
 TRUE, FALSE = "true", "false"
 NOT_LISTED = "_none"
-SCRIPTS = {"CJK": "han", "IDEOGRAPHIC": "han", "KATAKANA-HIRAGANA": "katakana"}
+SCRIPTS = {"CJK": "han", "IDEOGRAPHIC": "han", "KATAKANA-HIRAGANA": "katakana"}  # by Unicode name
 REPEATS = re.compile(r"(?s)(.)\1+")
 
 
 @dataclass(frozen=True)
 class Arguments:
-    """What a macro's function is built from."""
+    """The values from which a macro's text function is built."""
 
     text: str  # the argument after row and column, if the macro has one
     capital: bool  # the macro's name starts with a capital, which asks for lower case
-    index: SortedTable | None  # of the list or table that the argument names
+    index: SortedTable | None  # the index of the list or table that the argument names
     vectors: WordVectors | None
     on_bytes: bool  # Wapiti's rules: each character stands for a byte, and only ASCII has classes or case
 
     def lower(self, text: str) -> str:
         return text.encode("latin-1").lower().decode("latin-1") if self.on_bytes else text.lower()
 
-    def folding(self, function: TextFunction) -> TextFunction:
+    def lowering_if_capital(self, function: TextFunction) -> TextFunction:
+        """Return the function, with its result in lower case if the macro's name starts with a capital."""
         return (lambda cell: self.lower(function(cell))) if self.capital else function
 
 
 def _shape_of(character: str) -> str:
     category = unicodedata.category(character)
     if category[0] == "L":
-        return "A" if category in ("Lu", "Lt") else "a" if category == "Ll" else "x"
+        return {"Lu": "A", "Lt": "A", "Ll": "a"}.get(category, "x")
     return {"N": "0", "M": ""}.get(category[0], character)
 
 
@@ -49,11 +50,16 @@ _SHAPES = translation_table(_shape_of)
 
 
 def shape(cell: str) -> str:
-    """A for capitals, a for small letters, x for caseless ones, 0 for digits; runs count once."""
+    """Return a cell's word shape, such as Aa0 for Win95.
+
+    A stands for capitals, a for small letters, x for caseless ones and 0 for digits. A run of equal
+    characters in the shape counts once.
+    """
     return REPEATS.sub(r"\1", cell.translate(_SHAPES))
 
 
 def _class_of(character: str) -> str:
+    """Return the script of a letter, or the general category of any other character. A mark has none."""
     category = unicodedata.category(character)[0]
     if category == "L":
         words = unicodedata.name(character, "CJK").split()
@@ -66,49 +72,50 @@ _CLASSES = Memo(_class_of, CHARACTER_BYTES)
 
 
 def character_classes(cell: str) -> str:
-    """The scripts or kinds of a cell's characters in order of appearance, such as han+hiragana."""
+    """Return the classes of a cell's characters in order of appearance, such as han+hiragana."""
     return "+".join(filter(None, dict.fromkeys(map(_CLASSES.__getitem__, cell))))
 
 
-def _test(given: Arguments) -> TextFunction:
-    pattern = Pattern(given.text, given.on_bytes)
+def _test(arguments: Arguments) -> TextFunction:
+    pattern = Pattern(arguments.text, arguments.on_bytes)
     return lambda cell: FALSE if pattern.search(cell) is None else TRUE
 
 
-def _match(given: Arguments) -> TextFunction:
-    pattern = Pattern(given.text, given.on_bytes)
-    return given.folding(lambda cell: pattern.search(cell) or "")
+def _match(arguments: Arguments) -> TextFunction:
+    pattern = Pattern(arguments.text, arguments.on_bytes)
+    return arguments.lowering_if_capital(lambda cell: pattern.search(cell) or "")
 
 
-def _affix(given: Arguments, at_end: bool) -> TextFunction:
-    part = slice(-int(given.text), None) if at_end else slice(int(given.text))
-    return given.folding(lambda cell: cell[part])
+def _affix(arguments: Arguments, at_end: bool) -> TextFunction:
+    affix = slice(-int(arguments.text), None) if at_end else slice(int(arguments.text))
+    return arguments.lowering_if_capital(lambda cell: cell[affix])
 
 
-def _finder(given: Arguments) -> Callable[[str], str | None]:
+def _table_reader(arguments: Arguments) -> Callable[[str], str | None]:
     """Return a function that gives a cell's first value in the table, or None."""
-    index = given.index
+    index = arguments.index
     assert index is not None
-    return lambda cell: next(iter(index.values(cell.lower() if given.capital else cell)), None)
+    return lambda cell: next(iter(index.values(cell.lower() if arguments.capital else cell)), None)
 
 
-def _membership(given: Arguments) -> TextFunction:
-    find = _finder(given)
+def _membership(arguments: Arguments) -> TextFunction:
+    find = _table_reader(arguments)
     return lambda cell: FALSE if find(cell) is None else TRUE
 
 
-def _lookup(given: Arguments) -> TextFunction:
-    find = _finder(given)
+def _lookup(arguments: Arguments) -> TextFunction:
+    find = _table_reader(arguments)
     return lambda cell: find(cell) or NOT_LISTED
 
 
-def _cluster(given: Arguments) -> TextFunction:
-    vectors = given.vectors
+def _cluster(arguments: Arguments) -> TextFunction:
+    """Return a function that gives the number of a cell's word cluster as text, or NOT_LISTED."""
+    vectors = arguments.vectors
     assert vectors
-    clusters = vectors.clusters[:, CLUSTER_COUNTS.index(int(given.text))]
+    clusters = vectors.clusters[:, CLUSTER_COUNTS.index(int(arguments.text))]
 
     def name(cell: str) -> str:
-        row = vectors.row_of(cell.lower() if given.capital else cell)
+        row = vectors.row_of(cell.lower() if arguments.capital else cell)
         return NOT_LISTED if row == ABSENT else str(clusters.item(row))
 
     return name
@@ -116,20 +123,25 @@ def _cluster(given: Arguments) -> TextFunction:
 
 @dataclass(frozen=True)
 class MacroKind:
+    """A macro's definition: the argument that it takes, and how its text function is built."""
+
     argument: Literal["length", "pattern", "file", "clusters"] | None
     build: Callable[[Arguments], TextFunction] | None  # None for %phrase, which reads more than one cell
 
 
 MACROS = {
-    "x": MacroKind(None, lambda given: given.folding(str)),
+    "x": MacroKind(None, lambda arguments: arguments.lowering_if_capital(str)),
     "t": MacroKind("pattern", _test),
     "m": MacroKind("pattern", _match),
-    "lower": MacroKind(None, lambda given: given.lower),
-    "nfkc": MacroKind(None, lambda given: given.folding(functools.partial(unicodedata.normalize, "NFKC"))),
-    "prefix": MacroKind("length", lambda given: _affix(given, at_end=False)),
-    "suffix": MacroKind("length", lambda given: _affix(given, at_end=True)),
-    "shape": MacroKind(None, lambda given: given.folding(shape)),
-    "class": MacroKind(None, lambda given: character_classes),
+    "lower": MacroKind(None, lambda arguments: arguments.lower),
+    "nfkc": MacroKind(
+        None,
+        lambda arguments: arguments.lowering_if_capital(functools.partial(unicodedata.normalize, "NFKC")),
+    ),
+    "prefix": MacroKind("length", lambda arguments: _affix(arguments, at_end=False)),
+    "suffix": MacroKind("length", lambda arguments: _affix(arguments, at_end=True)),
+    "shape": MacroKind(None, lambda arguments: arguments.lowering_if_capital(shape)),
+    "class": MacroKind(None, lambda arguments: character_classes),
     "in": MacroKind("file", _membership),
     "lookup": MacroKind("file", _lookup),
     "cluster": MacroKind("clusters", _cluster),

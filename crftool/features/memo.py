@@ -1,4 +1,4 @@
-"""Text macros applied once to each distinct value, however many batches or calls it turns up in."""
+"""A memo that applies text macros once to each distinct cell, across batches and calls."""
 
 from collections.abc import Iterable, Mapping
 from functools import partial
@@ -14,23 +14,30 @@ from crftool.kernels.text.packed import LENGTH_BYTES, unpack
 
 
 def packed(texts: Iterable[str]) -> bytes:
-    """Each text after its length."""
-    return b"".join([len(piece).to_bytes(LENGTH_BYTES, "little") + piece for piece in map(to_bytes, texts)])
+    """Return the texts' bytes one after another, each preceded by its length."""
+    return b"".join(
+        [len(encoded).to_bytes(LENGTH_BYTES, "little") + encoded for encoded in map(to_bytes, texts)]
+    )
 
 
 def _results(functions: list[TextFunction], read: TextFunction, cell: str) -> bytes:
+    """Return the packed results of all the functions for one cell."""
     text = read(cell)
     return packed([function(text) for function in functions])
 
 
 class ColumnMemo(Memo[str, bytes]):
-    """The packed results of some views of a column, for each cell. They all see the cell through `read`."""
+    """A memo from each cell of a column to the packed results of some views.
+
+    Every view's function gets the cell after `read` has been applied to it.
+    """
 
     def __init__(self, functions: Mapping[View, TextFunction], read: TextFunction) -> None:
         self.views = list(functions)
         super().__init__(partial(_results, list(functions.values()), read), WORD_BYTES)
 
     def apply(self, column: Column) -> dict[View, Column]:
+        """Return the column as each view sees it."""
         text = with_slack(b"".join(map(self.__getitem__, column.values.as_texts())))
         starts, ends = np.empty((2, len(column.values) * len(self.views)), np.int64)
         unpack(text, starts, ends)

@@ -23,7 +23,7 @@ CLASSES: dict[str, Callable[[str], bool]] = {
     "u": str.isupper,
     "w": str.isalnum,
 }
-END_OF_STRING = "\0"  # in a match, it ends the whole attribute, as it does a string in C
+END_OF_STRING = "\0"  # In a match, it ends the whole attribute, as it does a string in C.
 ATOM = re.compile(r"(?s)(\\.|[^\\*?])([*?]?)")
 
 
@@ -39,8 +39,12 @@ def _membership(atom: str, ascii_only: bool, character: str) -> str:
 
 
 class Pattern:
+    """A compiled pattern: a list of steps, each of which is an atom with an optional * or ?.
+
+    With `as_in_wapiti`, only ASCII has classes, and a match may be too long; see `_excess_lengths`.
+    """
+
     def __init__(self, source: str, as_in_wapiti: bool) -> None:
-        """As in Wapiti, only ASCII has classes, and a match may be too long; see `_counted_in_vain`."""
         self.as_in_wapiti = as_in_wapiti
         self.from_start = source.startswith("^")
         body = source.removeprefix("^")
@@ -56,20 +60,21 @@ class Pattern:
         self.steps = [(tables[atom], repeat) for atom, repeat in atoms]
 
     def search(self, text: str) -> str | None:
-        """The text of the first match."""
-        # viable[k]: the positions from which steps k onwards can match.
+        """Return the text of the first match, or None."""
+        # Going backwards, viable[k] is the set of positions from which the last k steps can match.
         viable = [1 if self.to_end else (2 << len(text)) - 1]
         accepted = []
         for table, repeat in reversed(self.steps):
             accepts = int(text.translate(table) + "0", 2)
             once = viable[-1] << 1 & accepts
-            if repeat == "*":  # the carry of an addition runs through a whole run of accepted characters
+            if repeat == "*":  # The carry of an addition passes through a whole run of accepted characters.
                 once |= (accepts + once ^ accepts) & accepts
             viable.append(once | viable[-1] if repeat else once)
             accepted.append(accepts)
         start = bit = viable.pop().bit_length() - 1
         if start < 0 or (self.from_start and start != len(text)):
             return None
+        # Going forwards from the leftmost start, each step moves to a position that is still viable.
         abandoned = []  # (step, position) after each ? that could take a character, and had to leave it
         for step, (_, repeat) in enumerate(self.steps):
             after, accepts = viable.pop(), accepted.pop()
@@ -79,16 +84,18 @@ class Pattern:
                 bit -= 1
             elif accepts >> bit & 1:
                 abandoned.append((step + 1, len(text) - bit + 1))
-        end = len(text) - bit
+        first, end = len(text) - start, len(text) - bit
         if self.as_in_wapiti and abandoned:
-            excess = self._counted_in_vain(text)
-            return (text + END_OF_STRING)[len(text) - start : end + sum(excess[k][at] for k, at in abandoned)]
-        return text[len(text) - start : end]
+            excess = self._excess_lengths(text)
+            end += sum(excess[step][at] for step, at in abandoned)
+            return (text + END_OF_STRING)[first:end]
+        return text[first:end]
 
-    def _counted_in_vain(self, text: str) -> list[list[int]]:
-        """[step][position] what Wapiti adds to a match's length in failing from there.
+    def _excess_lengths(self, text: str) -> list[list[int]]:
+        """Return, by step and position, what Wapiti adds to a match's length when it fails from there.
 
-        It takes none of that back after a ?, so its match is that much longer, up to the string's end mark.
+        Wapiti does not subtract that when it backtracks over a ?, so its match is that much longer, up to and
+        including the string's end mark.
         """
         counts = [[0] * (len(text) + 1)]
         for table, repeat in reversed(self.steps):

@@ -1,7 +1,8 @@
-"""%phrase: each token's place in the longest listed phrase that covers it.
+"""The %phrase macro, which gives each token's place in the longest listed phrase that covers it.
 
-Tokens are compared with an entry without its spaces, so that a list serves however the text was cut:
-St. Louis matches two tokens or three, and a dictionary's word matches its characters. But To go is not Togo.
+Tokens are compared with an entry without its spaces, so that a list serves however the text was tokenised:
+"St. Louis" matches two tokens or three, and a dictionary's word matches its characters. But "To go" does not
+match "Togo".
 """
 
 import itertools
@@ -16,47 +17,51 @@ from crftool.corpus.text.memo import WORD_BYTES, Memo
 from crftool.corpus.text.sorted_table import SortedTable
 from crftool.corpus.text.tokeniser import UNSPACED
 from crftool.features.macros import TextFunction
-from crftool.features.tables import squeezed
+from crftool.features.tables import without_spaces
 
 OUTSIDE = "O"
 NO_MATCH = -1
 BEGINS, INSIDE, ENDS, SINGLE = range(4)
 PLACES = "BIES"
-NEEDLESS_SPACE = re.compile(rf"(?<![^\W{UNSPACED}]) | (?![^\W{UNSPACED}])")  # one that parts no two words
+NEEDLESS_SPACE = re.compile(rf"(?<![^\W{UNSPACED}]) | (?![^\W{UNSPACED}])")  # a space not between words
 
-Match = tuple[str | None, bool]
+Match = tuple[str | None, bool]  # the matched entry's value or None, and whether a longer n-gram may match
 
 
-def _spaced(text: str) -> str:
+def _with_needed_spaces(text: str) -> str:
     return NEEDLESS_SPACE.sub("", " ".join(text.split()))
 
 
-def _match(index: SortedTable, run: tuple[str, ...]) -> Match:
-    """Return the value of the first entry that a run of tokens matches, and whether a longer run may."""
-    text = "".join(run)
-    entries, starts_an_entry = index.search(squeezed(text))
-    # A space may be a token, but a run of them would never end.
-    may_grow = starts_an_entry and bool("".join(run[-2:]).strip())
-    if run[-1].strip():
-        are_characters = len(text) == len(run)
+def _match(index: SortedTable, ngram: tuple[str, ...]) -> Match:
+    """Return the value of the first entry that an n-gram matches or None, and whether a longer one may."""
+    text = "".join(ngram)
+    entries, starts_an_entry = index.search(without_spaces(text))
+    # A space may be a token, but two in a row end the n-gram, which could otherwise grow without limit.
+    may_grow = starts_an_entry and bool("".join(ngram[-2:]).strip())
+    if ngram[-1].strip():
+        are_characters = len(text) == len(ngram)
         for entry in entries:
             phrase, _, value = entry.partition("\t")
-            if are_characters or _spaced(phrase) == _spaced(" ".join(run)):
+            if are_characters or _with_needed_spaces(phrase) == _with_needed_spaces(" ".join(ngram)):
                 return value, may_grow
     return None, may_grow
 
 
 class PhraseList:
-    """The %phrase macro over one list. It sees each token through `read`."""
+    """The %phrase macro over one list. It applies `read` to each token before it looks for phrases."""
 
     def __init__(self, index: SortedTable, ignore_case: bool, read: TextFunction = str) -> None:
         self._index = index
-        # Most runs never grow past one token, so those are remembered.
+        # Most n-grams never grow past one token, so those are remembered.
         self._word_matches: Memo[str, Match] = Memo(lambda word: _match(index, (word,)), WORD_BYTES)
         self._fold: TextFunction = (lambda cell: read(cell).lower()) if ignore_case else read
 
     def places(self, column: Column, offsets: Offsets) -> Column:
-        """B, I, E, S or O; with the entry's value if it has one, as in B-LOC. Of equals, the first wins."""
+        """Return each token's place in a phrase: B, I, E, S or O.
+
+        The entry's value follows if it has one, as in B-LOC. Where phrases overlap, the longer wins, and of
+        two that are equally long, the first.
+        """
         lengths, values, value_names = self._longest_from_each_token(column, offsets)
         outside = len(PLACES) * len(value_names)
         codes = np.full(len(lengths), outside, np.int32)
@@ -66,41 +71,43 @@ class PhraseList:
             for step, place in enumerate(places):
                 codes[firsts + step] = values[firsts] * len(PLACES) + place
         used, numbers = np.unique(codes, return_inverse=True)
-        names = [OUTSIDE if code == outside else _name(code, value_names) for code in used.tolist()]
+        names = [OUTSIDE if code == outside else _place_name(code, value_names) for code in used.tolist()]
         return Column.of_numbers(names, numbers.astype(np.int32))
 
     def _longest_from_each_token(self, column: Column, offsets: Offsets) -> tuple[Ids, Ids, list[str]]:
-        """Return each longest match's length in tokens or 0 [N], its value's number [N], and the values.
+        """Find the longest match that starts at each token.
 
-        All runs grow by a token at a time while an entry starts with them. Equal runs are looked up once.
+        Return its length in tokens or 0 [N], its value's number [N], and the values. All n-grams grow by a
+        token at a time while an entry starts with them. Equal n-grams are looked up once.
         """
         words = [self._fold(word) for word in column.values.as_texts()]
         lengths, values = np.zeros((2, len(column.codes)), np.int32)
         sentence_ends = np.repeat(offsets[1:], np.diff(offsets))
         firsts = np.flatnonzero(np.array([bool(word.strip()) for word in words], bool)[column.codes])
         numbers: defaultdict[str, int] = defaultdict(itertools.count().__next__)
-        runs: list[tuple[str, ...]] = [(word,) for word in words]
-        run_of = column.codes[firsts].astype(np.int64)
+        ngrams: list[tuple[str, ...]] = [(word,) for word in words]
+        ngram_of = column.codes[firsts].astype(np.int64)
         matches = list(map(self._word_matches.__getitem__, words))
         for length in itertools.count(1):
             numbered = [NO_MATCH if value is None else numbers[value] for value, _ in matches]
-            found = np.array(numbered, np.int32)[run_of]
+            found = np.array(numbered, np.int32)[ngram_of]
             is_match = found != NO_MATCH
             lengths[firsts[is_match]] = length
             values[firsts[is_match]] = found[is_match]
             may_grow = [may_grow for _, may_grow in matches]
-            goes_on = np.array(may_grow, bool)[run_of] & (firsts + length < sentence_ends[firsts])
+            goes_on = np.array(may_grow, bool)[ngram_of] & (firsts + length < sentence_ends[firsts])
             if not goes_on.any():
                 break
             firsts = firsts[goes_on]
-            pairs, run_of = np.unique(
-                run_of[goes_on] * len(words) + column.codes[firsts + length], return_inverse=True
+            # An n-gram's number and the next word's are combined into one integer, to find distinct pairs.
+            pairs, ngram_of = np.unique(
+                ngram_of[goes_on] * len(words) + column.codes[firsts + length], return_inverse=True
             )
-            runs = [(*runs[pair // len(words)], words[pair % len(words)]) for pair in pairs.tolist()]
-            matches = [_match(self._index, run) for run in runs]
+            ngrams = [(*ngrams[pair // len(words)], words[pair % len(words)]) for pair in pairs.tolist()]
+            matches = [_match(self._index, ngram) for ngram in ngrams]
         return lengths, values, list(numbers)
 
 
-def _name(code: int, values: list[str]) -> str:
+def _place_name(code: int, values: list[str]) -> str:
     number, place = divmod(code, len(PLACES))
     return f"{PLACES[place]}-{values[number]}" if values[number] else PLACES[place]

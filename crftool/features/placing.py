@@ -1,4 +1,4 @@
-"""Making sure that a template reads the columns of a corpus that it is meant to."""
+"""The check that a template reads the columns of a corpus that it is meant to read."""
 
 from crftool.base.errors import InputError
 from crftool.corpus.layout import Layout
@@ -7,7 +7,10 @@ from crftool.features.template import Macro, Template
 
 
 def placed(template: Template, corpus: Sentences) -> Template:
-    """A bundled template moves to where the corpus has its words. A user's own keeps its numbers."""
+    """Return the template fitted to the corpus, or raise InputError if it reads a wrong column.
+
+    A bundled template moves to where the corpus has its words. A user's own keeps its column numbers.
+    """
     layout = corpus.layout
     if template.is_portable and template.columns_needed <= len(layout.inputs):
         template = template.renumbered(layout.inputs)
@@ -17,11 +20,14 @@ def placed(template: Template, corpus: Sentences) -> Template:
             f"{cause}, and there are {len(layout.inputs)}; use another, such as ner, or leave out -t"
         )
     read = template.columns_read
-    twins = [k for k in sorted(read) if corpus.columns[k : k + 1] == (corpus.words,)]
-    if len(twins) > 1 and layout.names:
-        others = ", ".join(f"{name} is {k}" for k, name in enumerate(layout.names[:5]) if k not in twins)
+    word_columns = [k for k in sorted(read) if corpus.columns[k : k + 1] == (corpus.words,)]
+    if len(word_columns) > 1 and layout.names:
+        others = ", ".join(
+            f"{name} is {k}" for k, name in enumerate(layout.names[:5]) if k not in word_columns
+        )
         raise InputError(
-            f"reads columns {twins[0]} and {twins[1]}, which are both the word; {others}", template.source
+            f"reads columns {word_columns[0]} and {word_columns[1]}, which are both the word; {others}",
+            template.source,
         )
     for line in template.lines:
         for macro in line.macros:
@@ -31,6 +37,7 @@ def placed(template: Template, corpus: Sentences) -> Template:
 
 
 def _fault(macro: Macro, layout: Layout, reads_words: bool) -> str | None:
+    """Return what is wrong with the column that a macro reads, or None."""
     column = macro.view.column
     if column == layout.label or column >= layout.width:
         found = "is the label" if column == layout.label else "does not exist"
@@ -39,7 +46,8 @@ def _fault(macro: Macro, layout: Layout, reads_words: bool) -> str | None:
         )
         return f"column {column} {found}: the corpus has columns 0 to {layout.width - 1}; {advice}"
     # A token's own number can be a feature. Its neighbours' or its spelling are read only by mistake.
-    if column in layout.numbering and (macro.row or not macro.view.is_plain or not reads_words):
+    may_be_intended = macro.row == 0 and macro.view.is_plain and reads_words
+    if column in layout.numbering and not may_be_intended:
         return (
             f"column {column} holds token numbers or ids, not words; read the words in column {layout.word}"
             f" or, if these are words, use --word-column {column}"

@@ -1,4 +1,4 @@
-"""Finding the syntax of regular expressions that Wapiti's patterns lack, and would take for plain characters.
+"""Detection of regular-expression syntax that Wapiti's patterns lack, and would take for plain characters.
 
 A sign that no regular expression could use where it stands, such as a lone bracket, is left alone.
 """
@@ -28,7 +28,10 @@ ALTERNATIVES = "give each alternative a template line of its own, or list whole 
 
 
 def foreign_syntax(pattern: str, gives_match: bool) -> str | None:
-    """Return what is wrong with a pattern and what to write instead, or None. %m gives a match, unlike %t."""
+    """Return what is wrong with a pattern and what to write instead, or None.
+
+    `gives_match` is true for %m, which gives the matched text, and false for %t, which only tests.
+    """
     if hidden := set(pattern) & set(INVISIBLE):
         return f"the pattern holds U+{ord(min(hidden)):04X}, an invisible mark that models ignore; delete it"
     for match in SYNTAX.finditer(pattern.removeprefix("^")):
@@ -43,7 +46,7 @@ def foreign_syntax(pattern: str, gives_match: bool) -> str | None:
 
 
 def _equivalent(match: re.Match[str], gives_match: bool) -> str:
-    """Return advice on how patterns say the same."""
+    """Return advice on how to write the matched syntax in Wapiti's patterns."""
     atom = match["atom"]
     if match["set"]:
         members = match["set"][1:-1]
@@ -59,8 +62,10 @@ def _equivalent(match: re.Match[str], gives_match: bool) -> str:
     if atom in "*?":
         return f"leave out the {match[0][1:]}"
     least = 1 if match["plus"] else int(match["least"] or 0)
-    if match["most"] or (match["count"] and not match["comma"]):
-        return f"write {atom * least}{f'{atom}?' * (int(match['most'] or least) - least)}"
-    if gives_match:  # * takes as few characters as it can, and so would cut the match short
+    has_upper_bound = match["most"] or (match["count"] and not match["comma"])
+    if has_upper_bound:
+        optional = f"{atom}?" * (int(match["most"] or least) - least)
+        return f"write {atom * least}{optional}"
+    if gives_match:  # A * takes as few characters as it can, and so would cut the match short.
         return f"write {atom * least}{atom}?{atom}? with a further {atom}? for each that may follow"
     return f"write {atom * least}{atom}*"

@@ -10,7 +10,7 @@ WordTable = Mapping[str, SortedTable]  # the indexes of one file, by the names o
 
 
 class IndexKind(NamedTuple):
-    """How a macro looks entries up."""
+    """The way in which a macro looks entries up, each of which needs its own index."""
 
     of_phrases: bool
     ignores_case: bool
@@ -21,19 +21,24 @@ class IndexKind(NamedTuple):
 
 
 def indexed(entries: Entries, kinds: Iterable[IndexKind]) -> WordTable:
-    return {kind.name: SortedTable.of(_keyed(entries, kind)) for kind in kinds}
+    """Return an index of the entries for each of the kinds."""
+    return {kind.name: SortedTable.of(_index_items(entries, kind)) for kind in kinds}
 
 
-def _keyed(entries: Entries, kind: IndexKind) -> Iterator[tuple[str, str]]:
-    """Yield an index's keys and values. A phrase's key has no spaces, so its spelling precedes its value."""
+def _index_items(entries: Entries, kind: IndexKind) -> Iterator[tuple[str, str]]:
+    """Yield an index's keys and values.
+
+    A phrase's key has no spaces, so the phrase as written is stored before its value, with a tab between.
+    """
     for entry, value in entries.items():
         text = entry.lower() if kind.ignores_case else entry
-        yield (squeezed(text), f"{text}\t{value}") if kind.of_phrases else (text, value)
+        yield (without_spaces(text), f"{text}\t{value}") if kind.of_phrases else (text, value)
 
 
-def squeezed(text: str) -> str:
+def without_spaces(text: str) -> str:
     return "".join(text.split())
 
 
 def entry_count(table: WordTable) -> int:
+    """Return the number of entries in the table's largest index."""
     return max(map(len, table.values()))

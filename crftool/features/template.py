@@ -15,14 +15,15 @@ from crftool.features.patterns import Pattern
 from crftool.features.tables import IndexKind, WordTable
 from crftool.features.vectors.table import CLUSTER_COUNTS, WordVectors
 
-OWN, WAPITI = "crftool", "wapiti"  # dialects; CRF++'s is a part of our own
-GIVEN = "given"  # in place of a dialect: a file or a program gives each token's attributes
+OWN, WAPITI = "crftool", "wapiti"  # These are the dialects. CRF++'s is a subset of our own.
+GIVEN = "given"  # This stands in for a dialect when a file or a program gives each token's attributes.
 NODE, EDGE = "U", "B"
 
 MACRO = re.compile(
     r"%(?P<name>[A-Za-z]+)\[\s*(?P<at>@?)\s*(?P<row>[-+]?[0-9]{1,9})\s*,\s*(?P<column>[0-9]{1,9})"
 )
 QUOTED = re.compile(r'(?s)\s*,\s*"((?:\\.|[^"\\])*)"')
+# Each kind of argument has its syntax, and an example for error messages.
 ARGUMENTS = {
     None: (re.compile("()"), ""),
     "length": (re.compile(r"\s*,\s*([1-9][0-9]{0,5})"), ",3"),
@@ -30,66 +31,75 @@ ARGUMENTS = {
     "file": (QUOTED, ',"words.txt"'),
     "clusters": (re.compile(r"\s*,\s*([0-9]{1,9})"), ",256"),
 }
+# A macro ends with an optional number, which is its theta, and a bracket.
 CLOSING = re.compile(r"\s*(?:,\s*([-+]?(?:[0-9]{1,9}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9])?)\s*)?\]")
 
 
 class View(NamedTuple):
-    """A column as one macro sees it."""
+    """A column as one macro sees it, whatever row the macro reads."""
 
     column: int
-    name: str  # in MACROS
-    capital: bool
-    argument: str
+    name: str  # the macro's key in MACROS
+    capital: bool  # whether the name starts with a capital, which asks for lower case
+    argument: str  # what follows the row and column, or an empty string
 
     @property
     def is_plain(self) -> bool:
+        """Whether the view gives each cell unchanged."""
         return self.name == "x" and not self.capital
 
     @property
     def index_kind(self) -> IndexKind:
-        """How the macro looks entries up, if it reads a list or table."""
+        """The way in which the macro looks entries up, if it reads a list or table."""
         return IndexKind(of_phrases=self.name == "phrase", ignores_case=self.capital)
 
 
 @dataclass(frozen=True)
 class Macro:
+    """One macro in a template line, such as %x[-1,0]: a view, and the row at which it is read."""
+
     view: View
     row: int
-    absolute: bool  # the row counts from the sentence's start or end
+    absolute: bool  # whether the row counts from the sentence's start or end
     theta: float  # the first value of its gate parameter
-    position: int  # in its line, from 1
+    position: int  # where it starts in its line, counting from 1
 
 
 @dataclass(frozen=True)
 class Line:
-    """Expands to literals[0], macros[0], literals[1], ..., literals[-1]."""
+    """A template line, which expands to literals[0], macros[0], literals[1], ..., literals[-1]."""
 
     kind: str  # NODE or EDGE
     text: str
-    number: int
+    number: int  # the line number in its file
     literals: tuple[str, ...]
     macros: tuple[Macro, ...]
 
     @property
     def name(self) -> str:
+        """The text before the first macro, such as "U00:"."""
         return self.literals[0]
 
 
 @dataclass(frozen=True)
 class Template:
+    """A parsed template, with the word tables and vectors that its macros read."""
+
     lines: tuple[Line, ...]
     dialect: str = OWN
-    tables: Mapping[str, WordTable] = field(default_factory=dict)  # by the file name that macros give
+    tables: Mapping[str, WordTable] = field(default_factory=dict)  # word tables by the file name in macros
     source: str = "template"
-    is_portable: bool = False  # its columns 0, 1, ... are the word and the next inputs, wherever those are
-    vectors: WordVectors | None = None  # that %cluster reads
-    normalises: bool = False  # macros see each cell in its normal form; see corpus/text/normalisation.py
+    is_portable: bool = (
+        False  # whether columns 0, 1, ... mean the word and the next inputs, wherever they are
+    )
+    vectors: WordVectors | None = None  # the vectors that %cluster reads
+    normalises: bool = False  # whether macros see cells in normal form; see corpus/text/normalisation.py
     # These are the corpus's ways of writing the characters that it did not always have in normal form.
     spellings: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, texts: Sequence[tuple[int, str]], source: str, dialect: str = OWN) -> "Template":
-        """From numbered lines, each of which starts with its kind."""
+        """Parse pairs of a line number and a text, each of which starts with U, B or *."""
         if len(texts) > limits.TEMPLATE_LINES:
             cause = f"more than {limits.TEMPLATE_LINES:,} template lines; split the work or drop some"
             raise InputError(cause, source, texts[limits.TEMPLATE_LINES][0])
@@ -104,11 +114,12 @@ class Template:
 
     @classmethod
     def of_given(cls) -> "Template":
-        """It adds only the transitions."""
+        """Return the template for tokens that come with their attributes. It adds only the transitions."""
         return cls.of([(1, EDGE)], "<attributes>", GIVEN)
 
     @property
     def takes_attributes(self) -> bool:
+        """Whether tokens come with their attributes, and not as rows for the template to expand."""
         return self.dialect == GIVEN
 
     @property
@@ -121,6 +132,7 @@ class Template:
 
     @property
     def views(self) -> list[View]:
+        """The distinct views, in order of first use."""
         return list(dict.fromkeys(macro.view for line in self.lines for macro in line.macros))
 
     @property
@@ -133,6 +145,7 @@ class Template:
         return sorted({view.argument for view in self.table_views})
 
     def index_kinds(self, table_name: str) -> list[IndexKind]:
+        """Return the kinds of index that the macros need of one table."""
         return sorted({view.index_kind for view in self.table_views if view.argument == table_name})
 
     def index_of(self, view: View) -> SortedTable:
@@ -140,7 +153,7 @@ class Template:
 
     @cached_property
     def vector_column(self) -> int | None:
-        """That of the first %cluster, if there is one."""
+        """The column that the first %cluster reads, or None if there is no such macro."""
         return next((view.column for view in self.views if view.name == "cluster"), None)
 
     @cached_property
@@ -152,7 +165,7 @@ class Template:
         return max(self.columns_read, default=-1) + 1
 
     def renumbered(self, columns: Sequence[int]) -> "Template":
-        """Reading columns[k] wherever this one reads column k."""
+        """Return a template that reads columns[k] wherever this one reads column k."""
 
         def moved(macro: re.Match[str]) -> str:
             return macro[0][: macro.start("column") - macro.start()] + str(columns[int(macro["column"])])
@@ -163,6 +176,7 @@ class Template:
 
 
 def _parse(text: str, source: str, number: int) -> tuple[tuple[str, ...], tuple[Macro, ...]]:
+    """Split a line into its literals and the macros between them."""
     literals = []
     macros = []
     done = 0
@@ -177,6 +191,7 @@ def _parse(text: str, source: str, number: int) -> tuple[tuple[str, ...], tuple[
 
 
 def _parse_macro(text: str, start: int) -> tuple[Macro, int]:
+    """Return the macro at `start` and where it ends, or raise ValueError."""
     head = MACRO.match(text, start)
     if not head:
         raise ValueError(f"malformed macro {quoted(text[start:], 20)}; write %x[row,column], as in %x[-1,0]")
@@ -191,8 +206,10 @@ def _parse_macro(text: str, start: int) -> tuple[Macro, int]:
     if abs(int(head["row"])) > limits.MACRO_OFFSET:
         raise ValueError(f"a macro may reach at most {limits.MACRO_OFFSET:,} rows away")
     if MACROS[name].argument == "pattern":
-        Pattern(argument[1], as_in_wapiti=False)
+        Pattern(argument[1], as_in_wapiti=False)  # This raises ValueError if the pattern is malformed.
     if MACROS[name].argument == "clusters" and int(argument[1]) not in CLUSTER_COUNTS:
         raise ValueError(f"the number of clusters must be one of {', '.join(map(str, CLUSTER_COUNTS))}")
     view = View(int(head["column"]), name, head["name"][0].isupper(), argument[1])
-    return Macro(view, int(head["row"]), bool(head["at"]), float(closing[1] or 0), start + 1), closing.end()
+    theta = float(closing[1] or 0)
+    macro = Macro(view, int(head["row"]), absolute=bool(head["at"]), theta=theta, position=start + 1)
+    return macro, closing.end()

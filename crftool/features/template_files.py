@@ -1,4 +1,4 @@
-"""Templates as people write them: files with comments and slips, bundled templates, and word tables."""
+"""Loading of templates as people write them, with comments and mistakes, and of their word tables."""
 
 import logging
 import re
@@ -21,8 +21,9 @@ from crftool.features.template import Template
 log = logging.getLogger(__name__)
 
 HAS_MACRO = re.compile(r"%[A-Za-z]+\[")
-BEFORE_COMMENT = re.compile(r'((?:[^"]|"(?:\\.|[^"\\])*")*?)[ \t]#')  # a pattern in quotes may hold one
-NAME_ALONE = re.compile(r"[^ \t]+[ \t]*|[^ \t:]*:.*")
+# This matches the text before a comment. A # within quotes starts no comment.
+BEFORE_COMMENT = re.compile(r'((?:[^"]|"(?:\\.|[^"\\])*")*?)[ \t]#')
+NAME_ALONE = re.compile(r"[^ \t]+[ \t]*|[^ \t:]*:.*")  # a line without macros that is not prose
 SWAPPED = "this looks like a corpus: are the template and the corpus swapped?"
 TOO_LONG = f"too long for a template; {SWAPPED}"
 
@@ -41,7 +42,7 @@ def bundled_text(name: str) -> str:
 
 
 def load_template(name: str, encoding: str = "utf-8") -> Template:
-    """The file at that path or, if there is none, the bundled template of that name."""
+    """Load the file at that path or, if there is none, the bundled template of that name."""
     if not Path(name).exists() or Path(name).is_dir():
         return replace(parse_template(bundled_text(name).split("\n"), name), is_portable=True)
     lines = read_lines(name, encoding, limits.TEMPLATE_BYTES, TOO_LONG)
@@ -49,19 +50,21 @@ def load_template(name: str, encoding: str = "utf-8") -> Template:
 
 
 def load_as_crfpp(path: str) -> Template:
-    """The lines that CRF++ would use: those whose very first byte is U or B."""
-    with Path(path).open("rb") as file:  # a byte-order mark stays, since it makes CRF++ skip the line
+    """Load only the lines that CRF++ would use: those whose very first byte is U or B."""
+    with Path(path).open("rb") as file:  # A byte-order mark stays, since it makes CRF++ skip the line.
         content = file.read(limits.TEMPLATE_BYTES + 1)
     if len(content) > limits.TEMPLATE_BYTES:
         raise InputError(TOO_LONG, path)
     lines = list(enumerate(map(to_text, content.splitlines()), 1))
     kept = [(number, text) for number, text in lines if text.startswith(("U", "B"))]
     skipped = [
-        (number, text)
-        for number, text in lines
-        if text.lstrip(" \t\ufeff")[:1] not in "#" and text[0] not in "UB"
+        (number, text) for number, text in lines if not _is_blank_or_comment(text) and text[0] not in "UB"
     ]
     return _build(kept, skipped, path)
+
+
+def _is_blank_or_comment(text: str) -> bool:
+    return text.lstrip(" \t\ufeff")[:1] in ("", "#")
 
 
 def parse_template(
@@ -75,7 +78,7 @@ def parse_template(
             continue
         if text[0] not in "UuBb*" or not (HAS_MACRO.search(text) or NAME_ALONE.fullmatch(text)):
             skipped.append((number, text))
-        elif text[0] == "*":  # as two lines, which CRF++ can read too
+        elif text[0] == "*":  # It becomes two lines, which CRF++ can read too.
             kept += [(number, "U" + text), (number, "B" + text)]
         else:
             kept.append((number, text[0].upper() + text[1:]))
@@ -90,6 +93,7 @@ def parse_template(
 
 
 def _check_patterns(template: Template) -> None:
+    """Raise InputError if a pattern uses syntax of regular expressions that Wapiti's patterns lack."""
     for line in template.lines:
         for macro in line.macros:
             view = macro.view
@@ -99,7 +103,10 @@ def _check_patterns(template: Template) -> None:
 
 
 def _without_comment(text: str) -> str:
-    """A blank and # start a comment, as in Wapiti; but in a line of CRF++'s they may stand between macros."""
+    """Return a line without its trailing comment.
+
+    A blank and # start a comment, as in Wapiti, unless a macro follows them in a line that CRF++ would use.
+    """
     match = BEFORE_COMMENT.match(text)
     if not match or (text.startswith(("U", "B")) and HAS_MACRO.search(text, match.end())):
         return text
@@ -125,7 +132,10 @@ def _build(kept: list[tuple[int, str]], skipped: list[tuple[int, str]], source: 
 
 
 def _read_table(path: Path, encoding: str, has_values: bool) -> Entries:
-    """Read an entry from each line, in normal form. A value follows a tab, or a space if none has one."""
+    """Read a word table with an entry on each line, in normal form.
+
+    A value follows a tab or, if values are needed and no line has a tab, a space.
+    """
     too_long = f"a word table may hold at most {limits.SIDE_FILE_BYTES >> 20} MiB"
     lines = read_lines(str(path), encoding, limits.SIDE_FILE_BYTES, too_long)
     lines = [normalised(line).strip(" \t") for line in lines]

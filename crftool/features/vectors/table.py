@@ -15,17 +15,20 @@ from crftool.corpus.text.normalisation import are_normal, normalised
 from crftool.corpus.text.strings import StringSet
 from crftool.kernels.text.strings import ABSENT
 
-CLUSTER_COUNTS = (64, 128, 256, 512, 1024, 2048)  # a clustering of its own for each
+CLUSTER_COUNTS = (64, 128, 256, 512, 1024, 2048)  # There is a separate clustering for each of these counts.
 POINT_SPREAD = 24  # the root mean square of the points' numbers, few of which then exceed a byte's range
 
 
 @dataclass(frozen=True, eq=False)
 class WordVectors:
-    """Words whose vectors are equal share a row."""
+    """A vocabulary with each word's clusters and its reduced vector, which is called a point.
+
+    Words whose points are equal share one of the R rows.
+    """
 
     words: StringSet
-    rows: Ids  # each word's
-    clusters: Array  # [R, len(CLUSTER_COUNTS)] uint16
+    rows: Ids  # each word's row in `clusters` and `points`
+    clusters: Array  # [R, len(CLUSTER_COUNTS)] uint16, each row's cluster in each clustering
     points: Array  # [R, D] int8, along the principal axes. A model that reads only clusters has D = 0.
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -54,6 +57,7 @@ class WordVectors:
         return np.fromiter(map(self._known_rows.__getitem__, words), np.int32)
 
     def rows_of_column(self, column: Column) -> Ids:
+        """Return each token's row [N], or ABSENT."""
         return self.rows_of(column.values.as_texts())[column.codes]
 
     @cached_property
