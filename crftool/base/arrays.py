@@ -19,50 +19,53 @@ Flags = NDArray[np.bool_]
 Array = NDArray[Any]
 Item = TypeVar("Item")
 
-LANES = 8
-CACHE_LINE = 64
+LANES = 8  # floats in one SIMD vector
+CACHE_LINE = 64  # bytes
 
 
 def padded(size: int) -> int:
-    """Round up to whole vectors."""
+    """Round a number of floats up to a multiple of LANES."""
     return -(-size // LANES) * LANES
 
 
 def zeros(size: int) -> Floats:
-    """Floats that start on a cache line, so that no vector straddles two."""
+    """Return float32 zeros that start on a cache line, so that no vector straddles two lines."""
     block = np.zeros(size + CACHE_LINE // 4, np.float32)
     skip = -block.ctypes.data % CACHE_LINE // 4
     return block[skip : skip + size]
 
 
 def copy_of(floats: Floats) -> Floats:
-    """An aligned copy."""
+    """Return a copy that starts on a cache line."""
     copy = zeros(len(floats))
     copy[:] = floats
     return copy
 
 
 def offsets_of(lengths: Array | list[int]) -> Offsets:
-    """Where each of consecutive runs starts, and where the last ends."""
+    """Return where each of consecutive slices of these lengths starts, and where the last ends."""
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=offsets[1:])
     return offsets
 
 
 def ranges(starts: Array, lengths: Array) -> Offsets:
-    """The concatenation of range(start, start + length) for each pair."""
+    """Return the concatenation of range(start, start + length) for each start and length."""
     offsets = offsets_of(lengths)
     indices: Offsets = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
     return indices
 
 
 def grouped(items: list[Item], offsets: list[int]) -> list[list[Item]]:
-    """The runs between those offsets."""
+    """Split the items into the lists that lie between consecutive offsets."""
     return [items[start:end] for start, end in pairwise(offsets)]
 
 
 def cut(offsets: Offsets, size: int) -> list[tuple[int, int]]:
-    """Group consecutive runs into (first, last) ranges of about `size` items. No run is split."""
+    """Group the slices between consecutive offsets into ranges of about `size` items, splitting none.
+
+    Each range is (first, last) in slice numbers, and excludes `last`.
+    """
     marks = np.arange(offsets[0], offsets[-1], max(size, 1))
     bounds = sorted({0, *np.searchsorted(offsets, marks).tolist(), len(offsets) - 1})
     return [(bounds[i], bounds[i + 1]) for i in range(len(bounds) - 1)]

@@ -1,1 +1,1 @@
-"""What kernels are written with: decorators, unchecked array access and short vectors, all plain Python."""
+"""The tools that kernels are written with: decorators, unchecked array access and SIMD vectors."""

@@ -1,6 +1,7 @@
 """Array access for innermost loops, where numba's test for a negative index costs as much as the work.
 
-These say what each function means. compiler/access.py has their machine code, which checks nothing.
+These plain Python functions define the meaning. compiler/access.py has their machine code, which checks
+nothing.
 """
 
 import struct
@@ -30,7 +31,7 @@ def add_to_item(array: Floats, index: int, value: Any) -> None:
 
 
 def load_word(data: Bytes, index: int) -> int:
-    """Eight bytes of a byte array."""
+    """Return the eight bytes from `index` on as a signed little-endian integer."""
     return _WORD.unpack_from(data.data, index)[0]
 
 
@@ -43,5 +44,8 @@ def prefetch(array: Array, index: int) -> None:
 
 
 def variable(value: Any) -> Any:
-    """A constant or narrow integer as a plain bool or int64. numba would compile a callee anew for each."""
+    """Return a constant or narrow integer as a plain bool or int64.
+
+    Without this, numba would compile a callee anew for each constant and each width.
+    """
     return value

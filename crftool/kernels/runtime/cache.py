@@ -1,8 +1,8 @@
-"""Compiled kernels on disk.
+"""The cache of compiled kernels on disk.
 
-The folder is named after every kernel's source and the compiler's version. Each file is named after a
-kernel, its types and a CPU, and appears whole, so processes and machines have nothing to race on. A file
-is a checksum, a line of JSON and machine code, so one that others can write is never read.
+The folder is named after every kernel's source and the compiler's version. Each file is named after a kernel,
+its types and a CPU, and appears atomically, so processes and machines have nothing to race on. A file is a
+checksum, a line of JSON and machine code. Since that code is run, a file that others can write is never read.
 """
 
 import contextlib
@@ -23,7 +23,7 @@ ROOT_USER = 0
 
 @functools.cache
 def folder() -> Path | None:
-    """None if there is none to trust. It may be read-only."""
+    """Return the cache's folder, which may be read-only, or None if there is none to trust."""
     kernels = Path(__file__).parents[1]
     sources = [
         numba_folder() / "_version.py",
@@ -50,7 +50,7 @@ def is_writable() -> bool:
 
 
 def load(kernel: str, types: str) -> MachineCode | None:
-    """None if the kernel is not there, or its file is damaged."""
+    """Return a kernel's code for these types, or None if its file is missing, damaged or not trusted."""
     if not (path := _path(kernel, types)):
         return None
     try:
@@ -90,4 +90,5 @@ def _digest(content: bytes) -> str:
 
 
 def _is_trusted(status: os.stat_result) -> bool:
+    """Whether only this user or root can write the file or folder. Outside POSIX, all are trusted."""
     return os.name != "posix" or (status.st_uid in (os.geteuid(), ROOT_USER) and not status.st_mode & 0o022)

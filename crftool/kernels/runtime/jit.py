@@ -1,12 +1,13 @@
-"""When a kernel is compiled, and when Python simply runs it.
+"""The decorators of kernels, which decide when a kernel is compiled and when Python simply runs it.
 
 Loading machine code takes some hundredths of a second, and compiling it some seconds, which a small job
-cannot make up for. So a *light* kernel is interpreted until the process has lost patience. It is then
-taken from the cache, or else compiled on another thread. Only a call that is long in itself waits for that.
+cannot make up for. So a *light* kernel is interpreted until the process has spent PATIENCE on interpreting.
+It is then taken from the cache, or else compiled on another thread. Only a call that is long in itself waits
+for that.
 """
 
 import atexit
-import concurrent.futures.thread  # noqa: F401  its hooks must not be added, by the compiler, while a fork waits
+import concurrent.futures.thread  # noqa: F401  The compiler must not add its hooks while a fork waits.
 import functools
 import logging
 import os
@@ -22,55 +23,62 @@ import numpy as np
 Function = TypeVar("Function", bound=Callable[..., Any])
 Arguments = tuple[Any, ...]
 Types = tuple[Any, ...]
-Cost = Callable[..., float]  # from a kernel's arguments, by name, to the interpreter's microseconds
+# It takes a kernel's arguments by name, and estimates the microseconds that interpreting the call would take.
+Cost = Callable[..., float]
 
 PATIENCE = 0.2e6  # microseconds of interpreting, after which a process turns to machine code
-LONG_CALL = 1e6  # one that would take longer waits for the compiler
-MOMENT = 1e-5  # seconds
-LAYOUT_FLAGS = 0x503  # of an array: in C's order, in Fortran's, aligned, writable
+LONG_CALL = 1e6  # A call that would take more microseconds to interpret waits for the compiler.
+YIELD_SECONDS = 1e-5  # the sleep that lets the compiler's thread run
+LAYOUT_FLAGS = 0x503  # numpy's flags for C order, Fortran order, aligned and writable
 
 
 class Mode(Enum):
+    """The way in which light kernels run. AUTO chooses by the estimated cost of their calls."""
+
     AUTO = auto()
     COMPILED = auto()
-    INTERPRETED = auto()  # as far as kernels are light
+    INTERPRETED = auto()  # Kernels that are not light are still compiled.
 
 
-class _Thread(threading.local):
-    is_in_kernel = False  # that is being interpreted
+class _ThreadState(threading.local):
+    """The state that each thread keeps about kernels."""
+
+    is_in_kernel = False  # whether this thread is interpreting a kernel
 
 
-class _Process:
+class _ProcessState:
+    """The state that all threads share about compiling, with its hooks for exit and fork."""
+
     def __init__(self) -> None:
-        self.modes = [Mode.AUTO]  # the first holds
-        self.patience = PATIENCE  # what is left of it
-        self.ordered: set[tuple[Kernel, Types]] = set()  # to be compiled in the background
-        self.llvm = threading.RLock()  # held while compiling or linking
+        self.modes = [Mode.AUTO]  # The first of these is in force.
+        self.patience = PATIENCE  # the microseconds of interpreting that are left
+        self.queued: set[tuple[Kernel, Types]] = set()  # kernels sent to compile in the background
+        self.llvm = threading.RLock()  # This lock is held while compiling or linking.
         self.is_exiting = False
         atexit.register(self._stop_compiling)
-        if hasattr(os, "register_at_fork"):  # a child must not inherit the compiler's locks while held
+        if hasattr(os, "register_at_fork"):  # A child must not inherit the compiler's locks while held.
             os.register_at_fork(
                 before=self.llvm.acquire, after_in_parent=self.llvm.release, after_in_child=self._start_child
             )
 
     def _start_child(self) -> None:
-        self.ordered.clear()
+        self.queued.clear()
         self.llvm.release()
 
     def _stop_compiling(self) -> None:
-        """LLVM would crash if the process were taken apart around it."""
+        """Wait for the compiler and let it start no more, since LLVM would crash during shutdown."""
         self.is_exiting = True
         self.llvm.acquire()
 
 
-_thread = _Thread()
-_process = _Process()
-_marked: dict[Callable[..., Any], dict[str, Any]] = {}  # each decorated function's options for numba
+_thread = _ThreadState()
+_process = _ProcessState()
+_numba_options: dict[Callable[..., Any], dict[str, Any]] = {}  # each decorated function's options for numba
 
 
 @contextmanager
 def running(mode: Mode) -> Iterator[None]:
-    """For all threads."""
+    """Run kernels in this mode, on all threads, until the `with` block ends."""
     _process.modes.insert(0, mode)
     try:
         yield
@@ -84,14 +92,14 @@ def lose_patience() -> None:
 
 
 class Kernel:
-    """An entry point from Python. Call it with one set of argument types, so that it compiles once."""
+    """A kernel that Python can call. Call it with one set of argument types, so that it compiles once."""
 
     def __init__(self, function: Callable[..., Any], cost: Cost | None = None, **options: Any) -> None:
         functools.update_wrapper(self, function)
         self.function, self._cost = function, cost
         self._name = f"{function.__module__}.{function.__name__}"
         self._linked: dict[Types, Callable[[Arguments], Any] | None] = {}
-        _marked[self] = options
+        _numba_options[self] = options
 
     def __call__(self, *arguments: Any) -> Any:
         if _thread.is_in_kernel:
@@ -111,20 +119,23 @@ class Kernel:
             _thread.is_in_kernel = False
 
     def _link_if_worth_it(self, types: Types, arguments: Arguments) -> Callable[[Arguments], Any] | None:
+        """Return the machine code for this call, or None if the call should be interpreted."""
         cost = self._cost_of(arguments)
         _process.patience -= cost
         if cost > LONG_CALL:
             self._compile(types, arguments)
-        elif (self, types) in _process.ordered:
-            time.sleep(MOMENT)  # a busy thread may otherwise keep the interpreter lock from the compiler
+        elif (self, types) in _process.queued:
+            # A busy thread may otherwise keep the interpreter lock from the compiler.
+            time.sleep(YIELD_SECONDS)
         elif _process.patience < 0:
             self._load_unless_busy(types)
             if not self._linked.get(types):
-                _process.ordered.add((self, types))
+                _process.queued.add((self, types))
                 threading.Thread(target=self._compile_later, args=(types, arguments), daemon=True).start()
         return self._linked.get(types)
 
     def _cost_of(self, arguments: Arguments) -> float:
+        """Return the estimated microseconds of interpreting a call, or infinity if it must be compiled."""
         if self._cost is None or _process.modes[0] is Mode.COMPILED:
             return float("inf")
         return self._cost(**dict(zip(self.function.__code__.co_varnames, arguments, strict=False)))
@@ -142,12 +153,14 @@ class Kernel:
                 self._compile(types, arguments)
 
     def _load(self, types: Types) -> None:
+        """Link the cached machine code for these types, if there is any."""
         from crftool.kernels.runtime import cache, machine_code
 
         if not self._linked.get(types) and (code := cache.load(self._name, repr(types))):
             self._linked[types] = machine_code.link(code)
 
     def _compile(self, types: Types, arguments: Arguments) -> None:
+        """Link the machine code for these types, compiling and caching it first if need be."""
         with _process.llvm:
             self._load(types)
             if self._linked.get(types):
@@ -156,14 +169,17 @@ class Kernel:
             from crftool.kernels.runtime.compiler.translation import translate
 
             _announce_compiling(cache.is_writable())
-            code = translate(self, arguments, _marked)
+            code = translate(self, arguments, _numba_options)
             cache.save(self._name, repr(types), code)
             self._linked[types] = machine_code.link(code)
             assert self._linked[types], f"{self._name} needs one of {code.needs}"
 
 
 def with_first(function: Callable[..., Any], *first: Any) -> Callable[..., Any]:
-    """A kernel whose first arguments are fixed. Looking at their types takes longer than a short call."""
+    """Return the kernel with its first arguments fixed, like functools.partial.
+
+    Their types are not inspected again once the kernel is linked, since that takes longer than a short call.
+    """
     entry = cast(Kernel, function)
     linked_for: dict[Types, Callable[[Arguments], Any] | None] = {}
 
@@ -179,7 +195,7 @@ def with_first(function: Callable[..., Any], *first: Any) -> Callable[..., Any]:
 
 
 def _types_of(values: Arguments) -> Types:
-    """All that machine code assumes of them."""
+    """Return all that machine code assumes of the values: their types, and arrays' dtype, rank and layout."""
     types = []
     for value in values:
         kind: Any = type(value)
@@ -198,12 +214,15 @@ def _announce_compiling(is_kept: bool) -> None:
 
 
 def kernel(function: Function) -> Function:
-    """An entry point that is always compiled."""
+    """Mark a function as an entry point from Python that is always compiled."""
     return cast(Function, Kernel(function))
 
 
 def light_kernel(cost: Cost) -> Callable[[Function], Function]:
-    """An entry point that small jobs interpret. Its cost need only be right within a factor of two or so."""
+    """Return a decorator for an entry point from Python that small jobs interpret.
+
+    Its cost need only be right within a factor of two or so.
+    """
 
     def decorate(function: Function) -> Function:
         return cast(Function, Kernel(function, cost))
@@ -212,22 +231,22 @@ def light_kernel(cost: Cost) -> Callable[[Function], Function]:
 
 
 def streaming_kernel(function: Function) -> Function:
-    """An entry point whose sums may be reordered, which lets plain loops vectorise."""
+    """Mark a function as a compiled entry point that may reorder sums, so that plain loops vectorise."""
     return cast(Function, Kernel(function, fastmath={"reassoc", "contract", "nsz"}))
 
 
 def inner(function: Function) -> Function:
-    """A function that only kernels call."""
-    _marked[function] = {"no_cpython_wrapper": True}
+    """Mark a function as one that only kernels call."""
+    _numba_options[function] = {"no_cpython_wrapper": True}
     return function
 
 
 def inlined(function: Function) -> Function:
-    """A function that kernels call in their innermost loops."""
-    _marked[function] = {"no_cpython_wrapper": True, "forceinline": True}
+    """Mark a function to be inlined into the kernels that call it in their innermost loops."""
+    _numba_options[function] = {"no_cpython_wrapper": True, "forceinline": True}
     return function
 
 
 def everywhere(function: Function) -> Function:
-    """A small function that both Python and kernels call."""
+    """Mark a small function as one that both Python and kernels call."""
     return inlined(function)

@@ -1,7 +1,7 @@
-"""Running a compiled kernel without importing numba, which would cost 0.3 s and 20 MB in every process.
+"""Linking of compiled kernels without importing numba, which would cost 0.3 s and 20 MB in every process.
 
-numba gives each kernel a C function that takes Python's arguments apart. It needs only Python itself,
-the C library, and one small extension module of numba's. LLVM links it to those.
+numba gives each kernel a C function that takes Python's arguments apart. It needs only Python itself, the C
+library, and one small extension module of numba's. LLVM links it to those.
 """
 
 import ctypes
@@ -21,14 +21,19 @@ HELPERS = "numba._helperlib"
 
 
 class MachineCode(NamedTuple):
-    entry: str
-    environment: str  # a pointer that must be set, though only code that makes Python objects follows it
+    """A compiled kernel: an object file, and the names of the symbols that linking it involves."""
+
+    entry: str  # the symbol of the C function that Python calls
+    environment: str  # the symbol of a pointer that must be set, though only code that makes objects reads it
     needs: list[str]  # the symbols that it leaves undefined
     object_file: bytes
 
 
 def link(code: MachineCode) -> Callable[[tuple[Any, ...]], Any] | None:
-    """A function of the tuple of arguments, which checks no types. None if a symbol is missing."""
+    """Return a function that runs the code on a tuple of arguments, or None if a symbol is missing.
+
+    The function does not check the arguments' types.
+    """
     _start_llvm()
     machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(jit=True)
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
@@ -38,12 +43,12 @@ def link(code: MachineCode) -> Callable[[tuple[Any, ...]], Any] | None:
     engine.finalize_object()
     ctypes.c_void_p.from_address(engine.get_global_value_address(code.environment)).value = id(None)
     entry = ENTRY(engine.get_function_address(code.entry))
-    engine.detach()  # so that the code stays for as long as any thread may be in it
+    engine.detach()  # The code must stay for as long as any thread may be in it.
     return lambda arguments: entry(None, arguments, None)
 
 
 def processor() -> tuple[str, ...]:
-    """What numba compiles for."""
+    """Return the target triple, CPU name and CPU features that numba compiles for."""
     if name := os.environ.get("NUMBA_CPU_NAME"):
         features = os.environ.get("NUMBA_CPU_FEATURES", "" if name == "generic" else _own_features())
         return llvm.get_process_triple(), name, features
@@ -59,7 +64,7 @@ def numba_folder() -> Path:
 def _own_features() -> str:
     try:
         return str(llvm.get_host_cpu_features().flatten())
-    except RuntimeError:  # LLVM cannot tell on every system
+    except RuntimeError:  # LLVM cannot tell on every system.
         return ""
 
 
@@ -73,10 +78,11 @@ def _start_llvm() -> None:
 
 
 def _numba_helpers() -> dict[str, int]:
+    """Return the addresses of numba's C helpers by name, loading only their extension module."""
     if HELPERS in sys.modules:
         return sys.modules[HELPERS].c_helpers
     extension = machinery.PathFinder.find_spec(HELPERS, [str(numba_folder())])
     assert extension
     helpers = util.module_from_spec(extension).c_helpers
-    sys.modules.pop(HELPERS, None)  # numba, if it comes later, imports it in the usual way
+    sys.modules.pop(HELPERS, None)  # If numba is imported later, it imports this in the usual way.
     return helpers

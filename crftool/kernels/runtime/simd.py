@@ -1,10 +1,10 @@
-"""Short vectors, since numba does not vectorise exp, and vectorises short loops of run-time length poorly.
+"""SIMD vectors, since numba does not vectorise exp, and vectorises short loops of run-time length poorly.
 
 A vector has eight lanes; a strip is three vectors that move together. Both support + - * / with their own
 kind or with a scalar on the right. Indices count array elements and never wrap around.
 
-These say what each function means. compiler/simd.py has their machine code, which may round a product
-and a sum as one, so the last bit can differ.
+These plain Python functions define the meaning. compiler/simd.py has their machine code, which may fuse a
+multiplication and an addition, so the last bit can differ.
 """
 
 from typing import Any
@@ -18,7 +18,7 @@ EXP_FLOOR = -60.0
 
 
 class Vector(np.ndarray[Any, Any]):
-    """A value: x += y makes a new one."""
+    """A vector or strip in the interpreter. It behaves as a value: x += y makes a new one."""
 
     __iadd__: Any = np.ndarray.__add__
     __isub__: Any = np.ndarray.__sub__
@@ -31,7 +31,7 @@ def load(array: Array, index: int) -> Any:
 
 
 def load_like(array: Array, index: int, model: Vector) -> Any:
-    """As many lanes as `model` has, so that one function serves vectors and strips."""
+    """Load as many lanes as `model` has, so that one function serves vectors and strips."""
     return array[index : index + len(model)].copy().view(Vector)
 
 
@@ -40,6 +40,7 @@ def store(array: Array, index: int, vector: Vector) -> None:
 
 
 def splat(scalar: Any) -> Any:
+    """Return a vector with the scalar in every lane."""
     return np.full(LANES, scalar, np.float32).view(Vector)
 
 
@@ -48,12 +49,12 @@ def splat_strip(scalar: Any) -> Any:
 
 
 def widen(x: Vector) -> Any:
-    """The same lanes in float64."""
+    """Return the same lanes in float64."""
     return x.astype(np.float64)
 
 
 def maximum(x: Vector, y: Any) -> Any:
-    """y may be a scalar."""
+    """Return the larger of x and y in each lane. y may be a scalar."""
     return np.maximum(x, y)
 
 
@@ -62,7 +63,7 @@ def minimum(x: Vector, y: Any) -> Any:
 
 
 def masked(cells: Ids, index: int, x: Vector) -> Any:
-    """x, with zero in each lane where cells[index:] is negative."""
+    """Return x with zero in each lane where cells[index:] is negative."""
     return np.where(cells[index : index + len(x)] < 0, np.float32(0), x).view(Vector)
 
 
@@ -75,5 +76,5 @@ def lane_max(x: Vector) -> Any:
 
 
 def exp(x: Vector) -> Any:
-    """For x <= 88. The floor keeps denormals out."""
+    """Return e**x in each lane, for x <= 88. x is raised to at least EXP_FLOOR, which keeps denormals out."""
     return np.exp(np.maximum(x, EXP_FLOOR))

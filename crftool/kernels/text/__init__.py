@@ -1,1 +1,1 @@
-"""Bytes to cells, strings and attribute numbers."""
+"""Kernels that turn bytes into cells, strings and attribute numbers."""

@@ -1,6 +1,6 @@
-"""Lines of a word and its numbers, as files of word vectors have them.
+"""A parser for lines of a word and its numbers, as files of word vectors have them.
 
-These kernels take only what is plain, and stop at any other line. Python then reads or refuses that one.
+These kernels take only plain lines, and stop at any other. Python then reads or refuses that one.
 """
 
 import numpy as np
@@ -11,7 +11,7 @@ from crftool.kernels.runtime.jit import inlined, light_kernel
 
 NEWLINE, SPACE, TAB, RETURN = b"\n \t\r"
 PLUS, MINUS, POINT, ZERO, SMALL_E, CAPITAL_E = b"+-.0eE"
-FAILED = -1
+FAILED = -1  # This is returned in place of a position.
 MOST_DIGITS = 40
 MOST_POWER = 99
 POWERS_OF_TEN = 10.0 ** np.arange(-MOST_POWER, MOST_POWER + 1)
@@ -32,14 +32,17 @@ def _after_blanks(text: Bytes, at: int) -> int:
 
 @inlined
 def _sign(text: Bytes, at: int) -> tuple[int, int]:
-    """1 or -1, and where the digits start. Signs are as good as random, so a branch would be slow."""
+    """Return the sign, 1 or -1, and where the digits start.
+
+    Signs are as good as random, so a branch would be slow.
+    """
     is_minus, is_plus = int(item(text, at) == MINUS), int(item(text, at) == PLUS)
     return 1 - 2 * is_minus, at + is_minus + is_plus
 
 
 @inlined
 def _digits(text: Bytes, at: int, value: float) -> tuple[float, int]:
-    """The value with those digits appended, and where they end."""
+    """Return `value` with the digits at `at` appended to it, and where they end."""
     while ZERO <= item(text, at) <= ZERO + 9:
         value = value * 10 + (item(text, at) - ZERO)
         at += 1
@@ -48,7 +51,7 @@ def _digits(text: Bytes, at: int, value: float) -> tuple[float, int]:
 
 @inlined
 def _number(text: Bytes, at: int) -> tuple[float, int]:
-    """Its value, and where it ends or FAILED."""
+    """Return the value of the number at `at`, and where it ends or FAILED."""
     sign, start = _sign(text, at)
     value, at = _digits(text, start, 0.0)
     digits = at - start
@@ -72,7 +75,10 @@ def _number(text: Bytes, at: int) -> tuple[float, int]:
 
 @inlined
 def _numbers(text: Bytes, at: int, count: int, out: Floats) -> int:
-    """Each comes after a blank, and the line ends after the last. Returns the next line's start or FAILED."""
+    """Read `count` numbers into `out`, and return the next line's start or FAILED.
+
+    Each number must come after a blank, and the line must end after the last.
+    """
     for k in range(count):
         if not _is_blank(item(text, at)):
             return FAILED
@@ -86,9 +92,10 @@ def _numbers(text: Bytes, at: int, count: int, out: Floats) -> int:
 
 @light_kernel(lambda text, start, **_: len(text) - start)
 def read_lines(text: Bytes, start: int, count: int, words: Offsets, numbers: Floats) -> tuple[int, int]:
-    """Fill words [any, 2] with where each starts and ends, and numbers [any, count]. The text ends a line.
+    """Read plain lines from `start` on, and return how many were read and where reading stopped.
 
-    Returns how many lines it read, and where it stopped.
+    It fills words [any, 2] with where each word starts and ends, and numbers [any, count]. The text must end
+    in a newline.
     """
     lines = variable(0)
     while start < len(text) and 2 * lines < len(words):

@@ -1,9 +1,9 @@
-"""Expanding template lines into attribute numbers.
+"""Kernels that expand template lines into attribute numbers, a line at a time.
 
-Every string that an attribute can be made of is a numbered *piece*: a template's literal text, a distinct
+Every string that an attribute can be made of is a numbered *fragment*: a template's literal text, a distinct
 value of a column, or the padding beyond a sentence's ends.
 
-A line's `macros` are three numbers each: where its tokens' codes start in `codes`, the piece that code 0
+A line's `macros` are three numbers each: where its tokens' codes start in `codes`, the fragment that code 0
 stands for, and its radix in the memo.
 """
 
@@ -15,9 +15,10 @@ from crftool.kernels.text.strings import ABSENT, copy_bytes
 
 @light_kernel(lambda codes, **_: len(codes))
 def shift(codes: Ids, offsets: Offsets, row: int, absolute: bool, values: int, out: Ids) -> None:
-    """out[t] = the code `row` tokens from t or, if absolute, at that row of t's sentence (1 is the first).
+    """Set out[t] to the code `row` tokens from t or, if `absolute`, at that row of t's sentence.
 
-    The padding at distance d has the code values + 2 * (d - 1) before the sentence, and the next after it.
+    Absolute row 1 is the first, and -1 the last. The padding at distance d has the code values + 2 * (d - 1)
+    before the sentence, and the next code after it.
     """
     for sentence in range(len(offsets) - 1):
         start, end = offsets[sentence], offsets[sentence + 1]
@@ -36,8 +37,9 @@ def shift(codes: Ids, offsets: Offsets, row: int, absolute: bool, values: int, o
 def find_distinct(macros: Offsets, codes: Ids, skipped: Bytes, memo: Ids, keys: Ids, examples: Ids) -> int:
     """Number the combinations of codes that a line reads, so that each one's string is built only once.
 
-    Fills keys[token], and examples[key] with a token that has it; returns how many keys there are. `memo`
-    has an ABSENT cell for each combination. If it is empty, every token gets a key of its own.
+    It fills keys[token], and examples[key] with a token that has the key, and returns how many keys there
+    are. A skipped token's key is ABSENT. `memo` has an ABSENT cell for each combination. If it is empty,
+    every token gets a key of its own.
     """
     has_memo = len(memo) > 0
     for t in range(len(keys)):
@@ -53,7 +55,7 @@ def find_distinct(macros: Offsets, codes: Ids, skipped: Bytes, memo: Ids, keys: 
         if item(skipped, t):
             set_item(keys, t, ABSENT)
             continue
-        # No branch on whether the key is new: it would mispredict.
+        # There is no branch on whether the key is new, because it would mispredict.
         known = item(memo, item(keys, t)) if has_memo else ABSENT
         key = found if known == ABSENT else known
         if has_memo:
@@ -66,7 +68,7 @@ def find_distinct(macros: Offsets, codes: Ids, skipped: Bytes, memo: Ids, keys: 
 
 @light_kernel(lambda macros, tokens, **_: (2 + 2 * len(macros)) * len(tokens))
 def spell(
-    pieces: Bytes,
+    fragments: Bytes,
     bounds: Offsets,
     literal: int,
     macros: Offsets,
@@ -75,22 +77,25 @@ def spell(
     out: Bytes,
     ends: Offsets,
 ) -> None:
-    """Write the string that a line gives each token. Its literals are the pieces from `literal` on."""
+    """Write the string that a line gives each of `tokens` to `out`, and where each ends to `ends`.
+
+    The line's literals are the fragments from number `literal` on.
+    """
     size = variable(0)
     for i in range(len(tokens)):
-        size = copy_bytes(pieces, item(bounds, literal), item(bounds, literal + 1), out, size)
+        size = copy_bytes(fragments, item(bounds, literal), item(bounds, literal + 1), out, size)
         after = literal
         for m in range(0, len(macros), 3):
             value = item(macros, m + 1) + item(codes, item(macros, m) + item(tokens, i))
             after = after + 1
-            size = copy_bytes(pieces, item(bounds, value), item(bounds, value + 1), out, size)
-            size = copy_bytes(pieces, item(bounds, after), item(bounds, after + 1), out, size)
+            size = copy_bytes(fragments, item(bounds, value), item(bounds, value + 1), out, size)
+            size = copy_bytes(fragments, item(bounds, after), item(bounds, after + 1), out, size)
         set_item(ends, i, size)
 
 
 @light_kernel(lambda keys, **_: len(keys))
 def renumber(keys: Ids, numbers: Ids, out: Ids, step: int) -> None:
-    """out[i * step] = numbers[keys[i]], where ABSENT stays ABSENT."""
+    """Set out[i * step] to numbers[keys[i]], or to ABSENT where the key is ABSENT."""
     for i in range(len(keys)):
         key = item(keys, i)
         set_item(out, i * step, item(numbers, key) if key >= 0 else ABSENT)
@@ -110,7 +115,10 @@ def compact(numbers: Ids, lines: int, starts: Offsets) -> None:
 
 @light_kernel(lambda numbers, **_: len(numbers))
 def count(numbers: Ids, counts: Offsets) -> None:
-    """Like np.bincount, but it skips ABSENT and makes no 64-bit copy of its input."""
+    """Add each number's occurrences to `counts`.
+
+    Unlike np.bincount, it skips ABSENT and makes no 64-bit copy of its input.
+    """
     for number in numbers:
         if number >= 0:
             set_item(counts, number, item(counts, number) + 1)

@@ -1,4 +1,4 @@
-"""Spelling the attributes of dicts and lists, from the bytes that `marshal` makes of them.
+"""A kernel that spells the attributes of dicts and lists, from the bytes that `marshal` makes of them.
 
 Python visits such objects several times more slowly than marshal does. In version 2 of its format, an object
 is a letter and then: for a string, its length and its bytes; for a list or tuple, its length and its members;
@@ -16,30 +16,31 @@ from crftool.kernels.text.strings import SLACK, copy_bytes
 
 VERSION = 2
 DICT, END, LIST, TUPLE, TEXT, BYTES, TRUE, FALSE, INTEGER, FLOAT = b"{0[(usTFig"
-HEAD = 5  # bytes of a letter and a length, and so the fewest that give an attribute
-FLOAT_BYTES = 9  # with its letter
+HEAD = 5  # the bytes of a letter and a length, and so the fewest that give an attribute
+FLOAT_BYTES = 9  # the bytes of a letter and a float64
 COLON = ord(":")
-UNUSUAL = -1
-LARGEST_VALUE = 1e15  # its square must fit in float32
+UNUSUAL = -1  # This result leaves the tokens for Python to read or refuse.
+LARGEST_VALUE = 1e15  # A value's square must fit in float32.
 
 
 class Spelled(NamedTuple):
     """The M attributes of N tokens, one after another."""
 
     text: Bytes
-    bounds: Offsets  # [M + 1] of their names in the text
-    values: Floats  # [M], or none if all are 1
-    starts: Offsets  # [N + 1] each token's first
+    bounds: Offsets  # [M + 1] the bounds of the attributes' names in the text
+    values: Floats  # [M] the attributes' values, or empty if all are 1
+    starts: Offsets  # [N + 1] each token's first attribute
 
 
 @inlined
 def _integer(source: Bytes, at: int) -> int:
-    """The four bytes after a letter, with their sign."""
+    """Return the signed 32-bit integer after the letter at `at`."""
     return ((load_word(source, at + 1) & 0xFFFFFFFF) ^ 0x80000000) - 0x80000000
 
 
 @inlined
 def _float(source: Bytes, at: int) -> float:
+    """Return the float64 after the letter at `at`, decoded from its bits. A denormal gives zero."""
     bits = load_word(source, at + 1)
     exponent, fraction = (bits >> 52) & 0x7FF, bits & (1 << 52) - 1
     size = (1 + fraction / (1 << 52)) * 2.0 ** min(exponent - 1023, 1023) if exponent else 0.0
@@ -53,7 +54,10 @@ def _after_string(source: Bytes, at: int) -> int:
 
 @inlined
 def _add(source: Bytes, keys: Offsets, depth: int, value: float, out: Spelled, count: int) -> int:
-    """Attribute `count`: the strings at keys[:depth], joined by colons. Without room, it is only measured."""
+    """Write attribute number `count`, and return the new count.
+
+    Its name is the strings at keys[:depth], joined by colons. If out.text lacks room, it is only measured.
+    """
     size = item(out.bounds, count)
     for level in range(depth):
         at = item(keys, level)
@@ -76,9 +80,10 @@ def _has_nul(text: Bytes, size: int) -> bool:
 
 @light_kernel(lambda source, **_: len(source) / 2)
 def spell_tokens(source: Bytes, keys: Offsets, out: Spelled) -> int:
-    """Of a list of tokens. Returns the room that out.text needs, and is done if it has that; or UNUSUAL.
+    """Write the attributes of a marshalled list of tokens to `out`, and return the size out.text needs.
 
-    keys[:depth] are the places of the keys that lead to the object in hand, which is at `at`.
+    If out.text is smaller than that, call again with a larger one. The result is UNUSUAL for an object that
+    only Python can handle. keys[:depth] are the places of the keys that lead to the object at `at`.
     """
     at, count = variable(HEAD), variable(0)
     set_item(out.bounds, 0, 0)

@@ -1,7 +1,8 @@
-"""Spelling attributes token by token, from *packed* pieces: strings that each follow their length.
+"""Kernels that spell attributes token by token, from *packed* fragments: strings that follow their lengths.
 
-A line is a run of *parts*, each a literal or a macro. At token t of N, a part that reads token s gives the
-piece numbered FIRST + N * PER_TOKEN + s * STEP; or, beyond the sentence, one of those from PADDING on.
+A template line is a sequence of *elements*, each a literal or a macro, and each described by FIELDS numbers.
+Among N tokens, an element that reads token s gives the fragment numbered FIRST + N * PER_TOKEN + s * STEP. If
+s is beyond the sentence, it gives one of those from PADDING on.
 """
 
 from crftool.base.arrays import Bytes, Offsets
@@ -16,39 +17,42 @@ FIRST, PER_TOKEN, STEP, ROW, IS_ABSOLUTE, PADDING, ENDS_LINE = range(FIELDS)
 
 @light_kernel(lambda starts, **_: len(starts))
 def unpack(text: Bytes, starts: Offsets, ends: Offsets) -> None:
-    """Find the pieces."""
+    """Fill `starts` and `ends` with the place of each packed fragment in the text."""
     end = variable(0)
-    for piece in range(len(starts)):
+    for fragment in range(len(starts)):
         start = end + LENGTH_BYTES
         end = start + (load_word(text, end) & (1 << 8 * LENGTH_BYTES) - 1)
-        set_item(starts, piece, start)
-        set_item(ends, piece, end)
+        set_item(starts, fragment, start)
+        set_item(ends, fragment, end)
 
 
 @inlined
-def _piece_of(part: Offsets, tokens: int, start: int, end: int, t: int) -> int:
-    """In the sentence [start, end). Rows and padding are as for `expansion.shift`."""
-    row = item(part, ROW)
+def _fragment_of(element: Offsets, tokens: int, start: int, end: int, t: int) -> int:
+    """Return the number of the fragment that an element gives token t of the sentence [start, end).
+
+    Rows and padding are as for `expansion.shift`.
+    """
+    row = item(element, ROW)
     source = t + row
-    if item(part, IS_ABSOLUTE):
+    if item(element, IS_ABSOLUTE):
         source = end + row if row < 0 else start + row - 1
     if source < start:
-        return item(part, PADDING) + 2 * (start - source - 1)
+        return item(element, PADDING) + 2 * (start - source - 1)
     if source >= end:
-        return item(part, PADDING) + 2 * (source - end) + 1
-    return item(part, FIRST) + tokens * item(part, PER_TOKEN) + source * item(part, STEP)
+        return item(element, PADDING) + 2 * (source - end) + 1
+    return item(element, FIRST) + tokens * item(element, PER_TOKEN) + source * item(element, STEP)
 
 
-@light_kernel(lambda parts, offsets, text, **_: offsets[-1] * len(parts) / 2 + len(text))
+@light_kernel(lambda elements, offsets, text, **_: offsets[-1] * len(elements) / 2 + len(text))
 def spell_lines(
-    parts: Offsets, offsets: Offsets, text: Bytes, places: Offsets, out: Bytes, bounds: Offsets
+    elements: Offsets, offsets: Offsets, text: Bytes, scratch: Offsets, out: Bytes, bounds: Offsets
 ) -> int:
-    """Write each token's string for each line. Returns the room that `out` needs, and is done if it has that.
+    """Write each token's string for each line to `out`, and return the size that `out` needs.
 
-    `places` is scratch, with two numbers for each piece.
+    If `out` is smaller than that, call again with a larger one. `scratch` has two numbers for each fragment.
     """
-    starts = places[: len(places) // 2]
-    ends = tail(places, len(places) // 2)
+    starts = scratch[: len(scratch) // 2]
+    ends = tail(scratch, len(scratch) // 2)
     unpack(text, starts, ends)
     tokens = item(offsets, len(offsets) - 1)
     size = variable(0)
@@ -57,12 +61,12 @@ def spell_lines(
     for sentence in range(len(offsets) - 1):
         start, end = item(offsets, sentence), item(offsets, sentence + 1)
         for t in range(start, end):
-            for at in range(0, len(parts), FIELDS):
-                piece = _piece_of(tail(parts, at), tokens, start, end, t)
-                length = item(ends, piece) - item(starts, piece)
+            for at in range(0, len(elements), FIELDS):
+                fragment = _fragment_of(tail(elements, at), tokens, start, end, t)
+                length = item(ends, fragment) - item(starts, fragment)
                 if size + length + SLACK <= len(out):
-                    copy_bytes(text, item(starts, piece), item(ends, piece), out, size)
+                    copy_bytes(text, item(starts, fragment), item(ends, fragment), out, size)
                 size += length
                 set_item(bounds, written + 1, size)
-                written += item(parts, at + ENDS_LINE)
+                written += item(elements, at + ENDS_LINE)
     return size + SLACK

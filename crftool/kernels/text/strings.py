@@ -13,9 +13,9 @@ from crftool.kernels.runtime.jit import inlined, light_kernel
 
 SLACK = 8
 ABSENT = -1
-GROUP = 64
-CACHED_SLOTS = 1 << 15
-NUMBER_BITS = (1 << 32) - 1
+GROUP = 64  # the number of look-ups whose cache misses overlap
+CACHED_SLOTS = 1 << 15  # A set with no more slots stays in cache, so its strings are not prefetched.
+NUMBER_BITS = (1 << 32) - 1  # the mask of a slot's lower half
 _MULTIPLIER = 0x2545F4914F6CDD1D
 
 
@@ -24,12 +24,14 @@ class Index(NamedTuple):
 
     data: Bytes
     bounds: Offsets
-    slots: Offsets  # more than there is room for strings; 0 if free, else hash << 32 | number + 1
+    # There are more slots than `bounds` has room for strings, so that one is always free.
+    slots: Offsets  # 0 if free, else hash << 32 | number + 1
     size: Offsets  # [1] how many strings there are
 
 
 @inlined
 def copy_bytes(source: Bytes, start: int, end: int, target: Bytes, at: int) -> int:
+    """Copy source[start:end] to target[at:], and return where it ends. Up to seven more bytes are written."""
     for offset in range(0, end - start, 8):
         store_word(target, at + offset, load_word(source, start + offset))
     return at + end - start
@@ -37,12 +39,13 @@ def copy_bytes(source: Bytes, start: int, end: int, target: Bytes, at: int) -> i
 
 @inlined
 def _word(data: Bytes, start: int, remaining: int) -> int:
-    """The next eight bytes of a string, with zeros past its end."""
+    """Return the next eight bytes of a string as an integer, with zeros past the string's end."""
     return load_word(data, start) & (-1 if remaining >= 8 else ~(-1 << 8 * remaining))
 
 
 @inlined
 def _hash(text: Bytes, start: int, length: int) -> int:
+    """Return a 31-bit hash of a string."""
     mixed = length
     for offset in range(0, length, 8):
         mixed = (mixed ^ _word(text, start + offset, length - offset)) * _MULTIPLIER
@@ -52,13 +55,13 @@ def _hash(text: Bytes, start: int, length: int) -> int:
 
 @inlined
 def _home(index: Index, hashed: int) -> int:
-    """The first slot to try: as far through the slots as the hash is through its 31 bits."""
+    """Return the first slot to try, which is as far through the slots as the hash is through its range."""
     return hashed * len(index.slots) >> 31
 
 
 @inlined
 def _probe(index: Index, text: Bytes, start: int, length: int, hashed: int) -> tuple[int, int]:
-    """A string's number or ABSENT, and the slot where it is or would be."""
+    """Return a string's number or ABSENT, and the slot where it is or would be."""
     slot = _home(index, hashed)
     while item(index.slots, slot):
         entry = item(index.slots, slot)
@@ -78,6 +81,7 @@ def _probe(index: Index, text: Bytes, start: int, length: int, hashed: int) -> t
 
 @inlined
 def _likely_number(index: Index, hashed: int) -> int:
+    """Return the number in a hash's first slot if its hash is the same, or else 0. It guides prefetching."""
     entry = item(index.slots, _home(index, hashed))
     return (entry & NUMBER_BITS) - 1 if entry >> 32 == hashed and entry else 0
 
@@ -86,10 +90,11 @@ def _likely_number(index: Index, hashed: int) -> int:
 def find_spans(
     index: Index, text: Bytes, starts: Offsets, ends: Offsets, step: int, add: bool, first: int, numbers: Ids
 ) -> int:
-    """numbers[i] = the number of span i * step, from `first` on. A new string is ABSENT, or else added.
+    """Set numbers[i] to the number of the string text[starts[i * step]:ends[i * step]], for i >= `first`.
 
-    Returns how far it came before the set was full. A look-up is three cache misses in a row, so a group
-    of strings takes each step together; meanwhile `numbers` holds their hashes.
+    A new string is added if `add` is true, and is otherwise ABSENT. The result is the i at which the set was
+    full, or len(numbers). A look-up is three cache misses in a row, so a group of strings takes each step
+    together; meanwhile `numbers` holds their hashes.
     """
     for begin in range(first, len(numbers), GROUP):
         group = range(begin, min(begin + GROUP, len(numbers)))

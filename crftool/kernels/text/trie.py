@@ -9,16 +9,17 @@ from crftool.kernels.runtime.access import item, set_item, variable
 from crftool.kernels.runtime.jit import inlined, kernel, light_kernel
 
 BROKEN, NO_ROOM = -1, -2
-NO_CHILD = 0  # which is never a base
+NO_CHILD = 0  # No node has this base.
 ALPHABET = 257  # the end of a key, and each byte
-LOOK_BACK = 48  # cells behind the last one used, among which gaps are filled
+LOOK_BACK = 48  # Gaps are filled only among this many cells behind the last one used.
 
 
 @light_kernel(lambda cells, **_: 3 * len(cells))
 def read_keys(cells: Ids, ends: Offsets, owners: Ids, text: Bytes, bounds: Offsets) -> int:
-    """Spell the keys that end at the cells `ends`, by climbing to the root. `owners` is -1 for each cell.
+    """Write the keys whose end cells are `ends` to `text` and `bounds`; return 0, BROKEN or NO_ROOM.
 
-    Trusts nothing in `cells`; a cycle runs out of room. Returns 0, BROKEN or NO_ROOM.
+    Each key is spelled by climbing to the root. `owners` must be -1 for each cell, and is filled with the
+    cell that has each base. Nothing in `cells` is trusted; a cycle ends in NO_ROOM.
     """
     count = len(owners)
     root = cells[0]
@@ -49,7 +50,7 @@ def read_keys(cells: Ids, ends: Offsets, owners: Ids, text: Bytes, bounds: Offse
 
 @inlined
 def _child(cells: Ids, base: int, code: int) -> int:
-    """Its base, or NO_CHILD."""
+    """Return the base of the child that `code` leads to from a node with this base, or NO_CHILD."""
     cell = base + code
     if base <= 0 or 2 * cell >= len(cells) or item(cells, 2 * cell + 1) != base:
         return NO_CHILD
@@ -58,7 +59,7 @@ def _child(cells: Ids, base: int, code: int) -> int:
 
 @light_kernel(lambda values, **_: 15 * len(values))
 def find_values(cells: Ids, text: Bytes, starts: Offsets, ends: Offsets, step: int, values: Offsets) -> None:
-    """values[i] = that of span i * step, or -1 if it is no key."""
+    """Set values[i] to the value of the key text[starts[i * step]:ends[i * step]], or -1 if it is no key."""
     for i in range(len(values)):
         base = variable(item(cells, 0))
         for k in range(item(starts, i * step), item(ends, i * step)):
@@ -77,10 +78,10 @@ def build(
     pending: Offsets,
     children: Offsets,
 ) -> int:
-    """Build the trie of distinct, sorted keys into zeroed `cells`. Returns the cells needed, or NO_ROOM.
+    """Build the trie of distinct, sorted keys into zeroed `cells`, and return the cells needed or NO_ROOM.
 
-    `taken` marks the bases in use. `pending` is a stack of (cell, first key, last key, depth), and
-    `children` holds (code, first key) for the node in hand.
+    `taken` marks the bases in use. `pending` is a stack of (cell, first key, end of keys, depth), and
+    `children` holds (code, first key) for each child of the current node.
     """
     pending[0] = 0
     pending[1] = 0
@@ -102,6 +103,7 @@ def build(
                 used += 2
         children[used + 1] = last
 
+        # Find an unused base at which every child falls on a free cell.
         base = max(last_cell - LOOK_BACK - children[0], 0)
         fits = False
         while not fits:
@@ -125,4 +127,4 @@ def build(
                 top += 4
             else:
                 cells[2 * child] = -values[children[k + 1]] - 1
-    return last_base + ALPHABET + 1  # CRF++ checks no bounds
+    return last_base + ALPHABET + 1  # CRF++ checks no bounds, so every possible child needs a cell.

@@ -1,1 +1,1 @@
-"""All that imports numba, which only a process that has something to compile needs."""
+"""The only modules that import numba. A process needs them only if it has something to compile."""

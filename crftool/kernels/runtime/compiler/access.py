@@ -11,12 +11,16 @@ _WORD = ir.IntType(64)
 
 
 def call_llvm(builder: Any, name: str, returns: Any, *args: Any) -> Any:
+    """Emit a call of the LLVM intrinsic of that name, declaring it first if need be."""
     signature = ir.FunctionType(returns, [arg.type for arg in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
 
 
 def pointer_to(context: Any, builder: Any, signature: Any, args: Any, to: Any, span: int) -> Any:
-    """The address of args[0][args[1]]; under NUMBA_BOUNDSCHECK, `span` elements there must exist."""
+    """Emit the address of args[0][args[1]], as a pointer to the type `to`.
+
+    Under NUMBA_BOUNDSCHECK, the code raises IndexError unless `span` elements exist there.
+    """
     # Code that comes here is vectorised by hand. Unrolling its short loops would only double compile time.
     builder.function.attributes.add("optsize")
     array = context.make_array(signature.args[0])(context, builder, args[0])
@@ -86,7 +90,7 @@ def store_word(_: Any, data: Any, index: Any, word: Any) -> Any:
 def prefetch(_: Any, array: Any, index: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
         byte = pointer_to(context, builder, signature, args, ir.IntType(8), 0)
-        hints = [ir.IntType(32)(hint) for hint in (0, 3, 1)]  # to read, into every cache level, as data
+        hints = [ir.IntType(32)(hint) for hint in (0, 3, 1)]  # These mean: read, all cache levels, data.
         call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), byte, *hints)
 
     return types.void(array, types.int64), lower

@@ -20,38 +20,45 @@ _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 
 
 class Vector(types.Type):  # type: ignore[misc]
-    """To LLVM, an array of `parts` eight-lane vectors: it would take one of 24 lanes apart into scalars."""
+    """The numba type of a vector or strip.
 
-    def __init__(self, dtype: Any, parts: int = 1) -> None:
-        self.dtype, self.parts = dtype, parts
-        super().__init__(f"{dtype}x{parts * LANES}")
+    To LLVM it is an array of eight-lane subvectors, since LLVM would take 24 lanes apart into scalars.
+    """
+
+    def __init__(self, dtype: Any, subvectors: int = 1) -> None:
+        self.dtype, self.subvectors = dtype, subvectors
+        super().__init__(f"{dtype}x{subvectors * LANES}")
 
 
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    """The data model that tells numba the LLVM type of a Vector."""
+
     def __init__(self, manager: Any, vector: Vector) -> None:
-        part = ir.VectorType(manager.lookup(vector.dtype).get_value_type(), LANES)
-        super().__init__(manager, vector, ir.ArrayType(part, vector.parts))
+        subvector = ir.VectorType(manager.lookup(vector.dtype).get_value_type(), LANES)
+        super().__init__(manager, vector, ir.ArrayType(subvector, vector.subvectors))
 
 
 floats = Vector(types.float32)
 
 
-def _parts(context: Any, builder: Any, value: Any, given: Any, vector: Vector) -> list[Any]:
-    """The LLVM vectors of a value; a scalar is repeated in every lane."""
+def _subvectors_of(context: Any, builder: Any, value: Any, given: Any, vector: Vector) -> list[Any]:
+    """Return the LLVM vectors of a value. A scalar is repeated in every lane."""
     if isinstance(given, Vector):
-        return list(cgutils.unpack_tuple(builder, value, given.parts))
+        return list(cgutils.unpack_tuple(builder, value, given.subvectors))
     undefined = context.get_value_type(vector).element(ir.Undefined)
     first = builder.insert_element(undefined, context.cast(builder, value, given, vector.dtype), _INT(0))
-    return [builder.shuffle_vector(first, undefined, _INTS(None))] * vector.parts
+    return [builder.shuffle_vector(first, undefined, _INTS(None))] * vector.subvectors
 
 
 def _lanewise(operation: Callable[..., Any]) -> Callable[..., Any]:
-    """A lowering that applies operation(builder, *vectors) to each part of its arguments."""
+    """Return a lowering that applies operation(builder, *vectors) to each subvector of its arguments."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         typed = zip(args, signature.args, strict=True)
-        operands = [_parts(context, builder, value, given, signature.return_type) for value, given in typed]
+        operands = [
+            _subvectors_of(context, builder, value, given, signature.return_type) for value, given in typed
+        ]
         return cgutils.pack_array(
             builder, [operation(builder, *each) for each in zip(*operands, strict=True)]
         )
@@ -60,6 +67,8 @@ def _lanewise(operation: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _define_operator(symbols: tuple[Any, Any], instruction: str) -> None:
+    """Make an operator and its in-place form apply an LLVM instruction to each lane of a Vector."""
+
     def result_type(x: Any, y: Any) -> Any:
         return x if isinstance(x, Vector) and (x == y or isinstance(y, types.Number)) else None
 
@@ -77,14 +86,14 @@ _define_operator((operator.mul, operator.imul), "fmul")
 _define_operator((operator.truediv, operator.itruediv), "fdiv")
 
 
-def _part_pointers(context: Any, builder: Any, signature: Any, args: Any, vector: Vector) -> list[Any]:
-    part = context.get_value_type(vector).element
-    first = pointer_to(context, builder, signature, args, part, vector.parts * LANES)
-    return [builder.gep(first, [_INT(k)]) for k in range(vector.parts)]
+def _subvector_pointers(context: Any, builder: Any, signature: Any, args: Any, vector: Vector) -> list[Any]:
+    subvector = context.get_value_type(vector).element
+    first = pointer_to(context, builder, signature, args, subvector, vector.subvectors * LANES)
+    return [builder.gep(first, [_INT(k)]) for k in range(vector.subvectors)]
 
 
 def _lower_load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    pointers = _part_pointers(context, builder, signature, args, signature.return_type)
+    pointers = _subvector_pointers(context, builder, signature, args, signature.return_type)
     return cgutils.pack_array(builder, [builder.load(pointer, align=4) for pointer in pointers])
 
 
@@ -95,16 +104,16 @@ def load(_: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def load_like(_: Any, array: Any, index: Any, model: Any) -> Any:
-    return Vector(array.dtype, model.parts)(array, types.int64, model), _lower_load
+    return Vector(array.dtype, model.subvectors)(array, types.int64, model), _lower_load
 
 
 @intrinsic
 def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        for k, pointer in enumerate(_part_pointers(context, builder, signature, args, vector)):
+        for k, pointer in enumerate(_subvector_pointers(context, builder, signature, args, vector)):
             builder.store(builder.extract_value(args[2], k), pointer, align=4)
 
-    return types.void(array, types.int64, Vector(array.dtype, vector.parts)), lower
+    return types.void(array, types.int64, Vector(array.dtype, vector.subvectors)), lower
 
 
 @intrinsic
@@ -120,7 +129,9 @@ def splat_strip(_: Any, scalar: Any) -> Any:
 @intrinsic
 def widen(_: Any, x: Any) -> Any:
     doubles = ir.VectorType(ir.DoubleType(), LANES)
-    return Vector(types.float64, x.parts)(x), _lanewise(lambda builder, part: builder.fpext(part, doubles))
+    return Vector(types.float64, x.subvectors)(x), _lanewise(
+        lambda builder, subvector: builder.fpext(subvector, doubles)
+    )
 
 
 def _larger(builder: Any, x: Any, y: Any) -> Any:
@@ -144,7 +155,7 @@ def minimum(_: Any, x: Any, y: Any) -> Any:
 @intrinsic
 def masked(_: Any, cells: Any, index: Any, x: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointers = _part_pointers(context, builder, signature, args, Vector(types.int32, x.parts))
+        pointers = _subvector_pointers(context, builder, signature, args, Vector(types.int32, x.subvectors))
         kept = []
         for k, pointer in enumerate(pointers):
             unused = builder.icmp_signed("<", builder.load(pointer, align=4), _INTS(None))
@@ -154,7 +165,9 @@ def masked(_: Any, cells: Any, index: Any, x: Any) -> Any:
     return x(cells, types.int64, x), lower
 
 
-def _folding(combine: Callable[..., Any]) -> Callable[..., Any]:
+def _reduction(combine: Callable[..., Any]) -> Callable[..., Any]:
+    """Return a lowering that combines a vector's eight lanes into one scalar, in three pairwise steps."""
+
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = builder.extract_value(args[0], 0)
         for distance in (4, 2, 1):
@@ -167,16 +180,16 @@ def _folding(combine: Callable[..., Any]) -> Callable[..., Any]:
 
 @intrinsic
 def lane_sum(_: Any, x: Any) -> Any:
-    return types.float32(floats), _folding(ir.IRBuilder.fadd)
+    return types.float32(floats), _reduction(ir.IRBuilder.fadd)
 
 
 @intrinsic
 def lane_max(_: Any, x: Any) -> Any:
-    return types.float32(floats), _folding(_larger)
+    return types.float32(floats), _reduction(_larger)
 
 
 def _exp(builder: Any, x: Any) -> Any:
-    """As 2**n times a Taylor series."""
+    """Emit e**x as 2**n times the Taylor series of e**(x - n ln 2), where n is x / ln 2 rounded."""
 
     def constant(value: float) -> Any:
         return _FLOATS([value] * LANES)
@@ -188,11 +201,12 @@ def _exp(builder: Any, x: Any) -> Any:
     # Truncating x / ln 2 + 127.5 rounds it, and gives the biased exponent of 2**n.
     exponent = builder.fptosi(muladd(power, constant(1 / math.log(2)), constant(127.5)), _INTS)
     n = builder.fsub(builder.sitofp(exponent, _FLOATS), constant(127.0))
-    # ln 2 in two parts, the first of which multiplies exactly.
+    # rest = x - n ln 2, with ln 2 split into two terms, the first of which multiplies exactly.
     rest = muladd(n, constant(0.693359375 - math.log(2)), muladd(n, constant(-0.693359375), power))
     series = constant(1 / math.factorial(7))
     for order in range(6, -1, -1):
         series = muladd(series, rest, constant(1 / math.factorial(order)))
+    # Shifting the biased exponent past float32's 23 fraction bits gives 2**n.
     return builder.fmul(series, builder.bitcast(builder.shl(exponent, _INTS([23] * LANES)), _FLOATS))
 
 

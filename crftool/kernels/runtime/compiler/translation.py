@@ -1,7 +1,7 @@
-"""From a kernel's source to its machine code, by numba.
+"""Compilation of a kernel's source to machine code, by numba.
 
-Kernels call plain Python functions. numba takes any object for what its `_numba_type_` says, so each of
-those is first marked as its compiled twin.
+Kernels call plain Python functions. numba takes any object for what its `_numba_type_` says, so each of those
+functions is first marked as its compiled twin.
 """
 
 import functools
@@ -27,7 +27,10 @@ _dispatchers: dict[Callable[..., Any], Any] = {}
 def translate(
     kernel: Callable[..., Any], arguments: tuple[Any, ...], marked: Mapping[Any, Mapping[str, Any]]
 ) -> MachineCode:
-    """For arguments of these types. `marked` has every decorated function, with its own options."""
+    """Compile a kernel for the types of these arguments.
+
+    `marked` has every decorated function, with its own options for numba.
+    """
     _mark_primitives()
     for function in marked.keys() - _dispatchers.keys():
         _dispatchers[function] = numba.njit(**OPTIONS, **marked[function])(inspect.unwrap(function))
@@ -49,6 +52,7 @@ def translate(
 
 @functools.cache
 def _mark_primitives() -> None:
+    """Mark each function of runtime/access.py and runtime/simd.py as the intrinsic of the same name."""
     cpu_target.typing_context.refresh()
     for plain, intrinsics in ((access, llvm_access), (simd, llvm_simd)):
         for name, twin in vars(intrinsics).items():
