@@ -1,9 +1,11 @@
 """Fast sequence labelling with conditional random fields."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from crftool.base.errors import CrftoolError
+from crftool.base.pickles import OldModules
 
 if TYPE_CHECKING:
     from crftool.api.annotation import Suggestions, review, suggest
@@ -11,25 +13,31 @@ if TYPE_CHECKING:
     from crftool.api.inspection.explanation import Effect, Explanation
     from crftool.api.review import Dispute
     from crftool.api.suggestion import Suggestion
-    from crftool.api.tagger import Tagger, load
+    from crftool.api.tagger import ScoredPath, Tagger, load
     from crftool.api.training import Tuning, train, tune
     from crftool.api.vectors import Vectors, load_vectors
     from crftool.compat.estimator.crf import CRF as CRF
+    from crftool.compat.estimator.fitted import ModelFile, Predictions
     from crftool.corpus.spans.document import Span
     from crftool.learning.tuning import Trial
     from crftool.tagging.chunks import Chunk
-    from crftool.tagging.evaluation.comparison import Comparison
-    from crftool.tagging.evaluation.scores import Scores
-    from crftool.tagging.predictor import ScoredPath
+    from crftool.tagging.evaluation.comparison import Comparison, Disagreement, Estimate, Marked
+    from crftool.tagging.evaluation.scores import Counts, Scores
 
 __version__ = "0.2.0"
 __all__ = [
     "Chunk",
     "Comparison",
+    "Counts",
     "CrftoolError",
+    "Disagreement",
     "Dispute",
     "Effect",
+    "Estimate",
     "Explanation",
+    "Marked",
+    "ModelFile",
+    "Predictions",
     "ScoredPath",
     "Scores",
     "Span",
@@ -49,30 +57,27 @@ __all__ = [
 ]
 
 # Each is imported on first use, so that a program waits only for what it needs.
-_HOMES = {
-    "Tagger": "api.tagger",
-    "load": "api.tagger",
-    "Trial": "learning.tuning",
-    "Tuning": "api.training",
-    "train": "api.training",
-    "tune": "api.training",
-    "Vectors": "api.vectors",
-    "load_vectors": "api.vectors",
-    "Dispute": "api.review",
-    "review": "api.annotation",
-    "Suggestion": "api.suggestion",
-    "Suggestions": "api.annotation",
-    "suggest": "api.annotation",
-    "Comparison": "tagging.evaluation.comparison",
-    "compare": "api.comparing",
-    "Span": "corpus.spans.document",
-    "CRF": "compat.estimator.crf",
-    "Scores": "tagging.evaluation.scores",
-    "Effect": "api.inspection.explanation",
-    "Explanation": "api.inspection.explanation",
-    "Chunk": "tagging.chunks",
-    "ScoredPath": "tagging.predictor",
+_EXPORTS = {
+    "api.annotation": ("Suggestions", "review", "suggest"),
+    "api.comparing": ("compare",),
+    "api.inspection.explanation": ("Effect", "Explanation"),
+    "api.review": ("Dispute",),
+    "api.suggestion": ("Suggestion",),
+    "api.tagger": ("ScoredPath", "Tagger", "load"),
+    "api.training": ("Tuning", "train", "tune"),
+    "api.vectors": ("Vectors", "load_vectors"),
+    "compat.estimator.crf": ("CRF",),
+    "compat.estimator.fitted": ("ModelFile", "Predictions"),
+    "corpus.spans.document": ("Span",),
+    "learning.tuning": ("Trial",),
+    "tagging.chunks": ("Chunk",),
+    "tagging.evaluation.comparison": ("Comparison", "Disagreement", "Estimate", "Marked"),
+    "tagging.evaluation.scores": ("Counts", "Scores"),
 }
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+
+# It comes last, so Python asks it only for a module that does not exist.
+sys.meta_path.append(OldModules())
 
 
 def __dir__() -> list[str]:

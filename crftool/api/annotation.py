@@ -3,15 +3,21 @@
 from typing import Any
 
 from crftool.api import suggestion
-from crftool.api import suggestion as export
 from crftool.api.review import Dispute, load_review
 from crftool.api.sources import Corpus, only_reading, sources_of
 from crftool.api.suggestion import Pool, Selection, Suggestion
-from crftool.api.tagger import Tagger, tagger_of
+from crftool.api.tagger import Tagger, labeller_of
 from crftool.api.training import program_inputs, reading_and_settings
-from crftool.api.vectors import Vectors
+from crftool.api.vectors import Vectors, vectors_loader
 from crftool.base.files import PathLike, check_output, writing
-from crftool.base.settings import DOCCANO, REVIEW_FOLDS, SHOWN, Settings, whole_number
+from crftool.base.pickles import public
+from crftool.base.settings import COLUMNS, DOCCANO, REVIEW_FOLDS, SHOWN, Settings, whole_number
+from crftool.corpus.formats.new_records import TOOLS, Project
+from crftool.corpus.guesses.fields import Fields
+from crftool.corpus.layout import Layout
+from crftool.corpus.reading import Reading
+from crftool.corpus.shape import RowShape
+from crftool.model.model import Model
 
 
 def review(
@@ -26,31 +32,49 @@ def review(
 ) -> list[Dispute]:
     """The labels that are most likely wrong, the likeliest first. Other arguments are as for `train`."""
     top, folds = whole_number("top", top, least=1), whole_number("folds", folds, least=2)
-    reading, settings = reading_and_settings(options)
-    inputs = program_inputs(corpus, template, reading, settings, partial=partial, vectors=vectors)
+    reading, settings = reading_and_settings(options, partial)
+    inputs = program_inputs(corpus, template, reading, vectors_loader(vectors, settings.threads))
     under_review = load_review(inputs, settings, folds)
     for _ in under_review:
         pass
     return under_review.disputes(top)
 
 
+@public("crftool")
 class Suggestions(list[Suggestion]):
-    """The sentences that `suggest` chose, the best first."""
+    """The sentences that `suggest` chose, the best first. What `save` needs is kept as plain values."""
 
-    def __init__(self, selection: Selection, tagger: Tagger, pool: Pool) -> None:
+    def __init__(self, selection: Selection, model: Model, pool: Pool) -> None:
         super().__init__(selection.suggestions)
-        self._labels = tagger._model.labels
-        self._shape = tagger._model.shape
-        self._layout = selection.layout
-        self._reading = pool.reading
+        self._has_types = suggestion.has_chunk_types(model.labels)
+        self._projects = _projects(pool.reading, selection.layout, model.shape)
         self._files = [source for source in (*pool.sources, *pool.done) if isinstance(source, str)]
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_shape" in state:  # 0.2.0 pickled the model's LabelSet and RowShape.
+            shape = vars(state.pop("_shape"))
+            layout = Layout(shape["format"], names=shape["names"])
+            state["_projects"] = _projects(Reading(), layout, RowShape())
+            state["_has_types"] = suggestion.has_chunk_types(state.pop("_labels"))
+        vars(self).update(state)
+
     def save(self, path: PathLike, format: str = DOCCANO) -> None:
-        """The format is "doccano", "prodigy", "label-studio" or "columns"."""
-        export.check_form(format, self._labels)
+        """Write the sentences in the format "doccano", "prodigy", "label-studio" or "columns"."""
+        suggestion.check_form(format, self._has_types)
         check_output(path, self._files)
+        if format == COLUMNS:
+            content = suggestion.as_columns(self)
+        else:
+            word, label, unit = self._projects[format]
+            content = suggestion.as_records(self, Project(format, Fields(word, label), unit))
         with writing(path) as file:
-            file.write(export.exported(Selection(self, self._layout), format, self._reading, self._shape))
+            file.write(content)
+
+
+def _projects(reading: Reading, pool: Layout, shape: RowShape) -> dict[str, tuple[str, str, str]]:
+    """Return, for each annotation tool, the field of the text, that of the spans, and the unit of offsets."""
+    projects = (Project.of(form, reading, pool, shape) for form in TOOLS)
+    return {form: (fields.word, fields.label, unit) for form, fields, unit in projects}
 
 
 def suggest(
@@ -67,8 +91,8 @@ def suggest(
     Options say how to read the pool, such as text=True. Give a program's texts as {"text": ...}.
     """
     reading = only_reading("suggest", options)
-    tagger = tagger_of(model, reading.encoding)
+    labeller = labeller_of(model, reading.encoding)
     count = whole_number("n", n, least=1)
     described = Pool(sources_of(pool), reading, sources_of(skip) if skip else [])
-    selection = suggestion.suggest(tagger._labeller, described, count, Settings(threads=threads).thread_count)
-    return Suggestions(selection, tagger, described)
+    selection = suggestion.suggest(labeller, described, count, Settings(threads=threads).thread_count)
+    return Suggestions(selection, labeller.model, described)

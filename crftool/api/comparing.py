@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from crftool.api.sources import Corpus, only_reading, sources_of
-from crftool.api.tagger import Tagger, tagger_of
+from crftool.api.tagger import Tagger, labeller_of
 from crftool.base.errors import OptionError
 from crftool.base.files import PathLike
 from crftool.base.settings import DISAGREEMENTS, Settings, whole_number
 from crftool.tagging.evaluation import comparison
+from crftool.tagging.evaluation.files import LabelledCorpus
 
 
 def compare(
@@ -27,5 +28,5 @@ def compare(
         raise OptionError("compare takes a list of two models or more")
     shown = whole_number("disagreements", disagreements, least=0)
     threads = Settings(threads=threads).thread_count
-    labellers = [tagger_of(model, reading.encoding)._labeller for model in models]
-    return comparison.compare(labellers, sources_of(corpus), reading, by, shown, threads)
+    labellers = [labeller_of(model, reading.encoding) for model in models]
+    return comparison.compare(labellers, LabelledCorpus(sources_of(corpus), reading, by), shown, threads)

@@ -15,6 +15,7 @@ import numpy as np
 
 from crftool.base.arrays import Doubles, grouped
 from crftool.base.errors import OptionError
+from crftool.base.pickles import public
 from crftool.base.settings import COLUMNS, SUGGESTION_FORMATS
 from crftool.base.threads import pipeline
 from crftool.corpus.excerpts import Excerpt, excerpt_of
@@ -37,8 +38,10 @@ from crftool.tagging.labeller import Labeller
 OVERHEAD = 5  # what a sentence costs besides its tokens, in tokens
 CANDIDATES = 20  # kept for each sentence that is asked for, as the pool streams by
 HALVING = 0.25  # so much doubt among the chosen halves what a word's other doubts count for
+AS_SPACES = str.maketrans("\t\r\n", "   ")  # which a token from JSON may hold
 
 
+@public("crftool")
 class Suggestion(NamedTuple):
     """A sentence, with the model's guesses."""
 
@@ -190,13 +193,15 @@ def _with_guesses(labeller: Labeller, candidate: _Candidate) -> Suggestion:
     )
 
 
-AS_SPACES = str.maketrans("\t\r\n", "   ")  # which a token from JSON may hold
+def has_chunk_types(labels: LabelSet) -> bool:
+    return all(parts.kind for parts in labels.chunking.parts.values())
 
 
-def check_form(form: str, labels: LabelSet) -> None:
+def check_form(form: str, has_types: bool) -> None:
+    """Refuse an unknown format, and a format of spans if the model's chunks have no types."""
     if form not in SUGGESTION_FORMATS:
         raise OptionError(f"the format must be one of {', '.join(SUGGESTION_FORMATS)}")
-    if form != COLUMNS and not all(parts.kind for parts in labels.chunking.parts.values()):
+    if form != COLUMNS and not has_types:
         raise OptionError(
             f"this model's chunks have no types, which {form}'s spans need; use --format columns"
         )
@@ -205,9 +210,22 @@ def check_form(form: str, labels: LabelSet) -> None:
 def exported(selection: Selection, form: str, reading: Reading, shape: RowShape) -> bytes:
     """Return the file, in UTF-8. The reading is the pool's, and the shape is the model's."""
     if form == COLUMNS:
-        return to_bytes("".join(map(_as_columns, selection.suggestions)))
-    project = Project.of(form, reading, selection.layout, shape)
-    return new_records.written(map(_as_record, selection.suggestions), project)
+        return as_columns(selection.suggestions)
+    return as_records(selection.suggestions, Project.of(form, reading, selection.layout, shape))
+
+
+def as_records(suggestions: Sequence[Suggestion], project: Project) -> bytes:
+    return new_records.written(map(_as_record, suggestions), project)
+
+
+def as_columns(suggestions: Sequence[Suggestion]) -> bytes:
+    lines = []
+    for suggestion in suggestions:
+        for row, label in zip(suggestion.rows, suggestion.labels, strict=True):
+            cells = [cell.translate(AS_SPACES) or BLANK for cell in row]
+            lines.append("\t".join([*cells, label]) + "\n")
+        lines.append("\n")
+    return to_bytes("".join(lines))
 
 
 def _as_record(suggestion: Suggestion) -> NewRecord:
@@ -216,11 +234,3 @@ def _as_record(suggestion: Suggestion) -> NewRecord:
     meta = {name: value for name, value in place.items() if value is not None}
     meta["doubt"] = round(suggestion.doubt, 3)
     return NewRecord(suggestion.text, suggestion.spans, meta, dict(suggestion.data))
-
-
-def _as_columns(suggestion: Suggestion) -> str:
-    lines = []
-    for row, label in zip(suggestion.rows, suggestion.labels, strict=True):
-        cells = [cell.translate(AS_SPACES) or BLANK for cell in row]
-        lines.append("\t".join([*cells, label]) + "\n")
-    return "".join(lines) + "\n"

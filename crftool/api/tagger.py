@@ -1,35 +1,49 @@
 """A trained model, for programs. What only some methods need is imported by them, for a quick start."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, chain
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from crftool.api.sources import Corpus, Sentence, only_reading, sources_of
-from crftool.base.arrays import offsets_of
-from crftool.base.errors import OptionError
+from crftool.base.arrays import grouped, offsets_of
+from crftool.base.errors import InputError, OptionError
 from crftool.base.files import PathLike
+from crftool.base.pickles import public
 from crftool.base.settings import BY_CHARACTERS, PRUNE_BELOW, Settings
 from crftool.corpus.notes import announce
 from crftool.corpus.open_file import Purpose
 from crftool.corpus.places import PROGRAM
 from crftool.corpus.spans.document import Span, spans_of
+from crftool.corpus.text.column import Column
 from crftool.corpus.text.decoding import canonical_encoding
+from crftool.features.dataset import Dataset
 from crftool.model.files.catalogue import load_model, model_bytes, model_of_bytes, save_model
 from crftool.model.model import Model
 from crftool.tagging.chunks import Chunk, by_sentence, joiner_of
-from crftool.tagging.dicts import DictEncoder
+from crftool.tagging.decoder import Constraints
+from crftool.tagging.encoders import DictEncoder, RowEncoder
 from crftool.tagging.fit import expectation_of
 from crftool.tagging.labeller import Labeller
-from crftool.tagging.predictor import GivenLabels, Predictor, ScoredPath
-from crftool.tagging.rows import RowEncoder
-from crftool.tagging.shapes import ShapeError, sentence_of, sentences_of
+from crftool.tagging.request import Request
+from crftool.tagging.shapes import ShapeError, sentence_of, sentences_of, sequences_of
+from crftool.tagging.shortcut import Shortcut
 
 if TYPE_CHECKING:
     from crftool.api.inspection.explanation import Explanation
     from crftool.tagging.evaluation.scores import Scores
 
+GivenLabels = Sequence[str | None]  # for each token of a sentence, the label that it must have, if any
 
+
+@public("crftool")
+class ScoredPath(NamedTuple):
+    labels: list[str]
+    probability: float
+
+
+@public("crftool")
 class Tagger:
     """A trained model. It never changes, so it can be pickled and shared between threads.
 
@@ -38,15 +52,17 @@ class Tagger:
     `constrain` has, for each row, the label that it must get, or None.
     """
 
-    def __init__(self, model: Model) -> None:
-        self._model = model
+    def __init__(self, model: Model | bytes) -> None:
+        """Wrap a model, or open the content of a model file."""
+        self._model = model = model_of_bytes(model) if isinstance(model, bytes) else model
         self._labeller = Labeller(model)
-        self._rows = DictEncoder(model) if model.features.template.takes_attributes else RowEncoder(model)
-        self._predictor = Predictor(self._labeller.decoder, self._rows)
+        self._decoder = self._labeller.decoder
+        self._encoder = DictEncoder(model) if model.features.template.takes_attributes else RowEncoder(model)
+        self._shortcut = Shortcut.of(self._decoder)
 
     def __reduce__(self) -> tuple[Any, tuple[bytes]]:
-        """A pickle holds a model file, which every later release opens."""
-        return _unpickled, (model_bytes(self._model),)
+        """Pickle the tagger as a model file, which every later release opens."""
+        return Tagger, (model_bytes(self._model),)
 
     @property
     def labels(self) -> list[str]:
@@ -61,9 +77,13 @@ class Tagger:
         self, sentence: Sentence, *, constrain: GivenLabels | None = None, posterior: bool = False
     ) -> list[str]:
         """The best path or, if `posterior`, each token's most probable label."""
-        if constrain is None and not posterior:
-            return self._predictor.tag(sentence)
-        return self._predictor.labels([sentence_of(sentence)], _batch_of(constrain), posterior)[0]
+        sentence = sentence_of(sentence)
+        shortcut = self._shortcut
+        if shortcut and constrain is None and not posterior and 0 < len(sentence) <= shortcut.most_tokens:
+            spelled = self._encoder.spell(sentence)
+            if spelled and (labels := shortcut.labels(spelled)):
+                return labels
+        return self.tag_batch([sentence], constrain=_batch_of(constrain), posterior=posterior)[0]
 
     def tag_batch(
         self,
@@ -72,7 +92,14 @@ class Tagger:
         constrain: Iterable[GivenLabels] | None = None,
         posterior: bool = False,
     ) -> list[list[str]]:
-        return self._predictor.labels(sentences, constrain, posterior)
+        if posterior:
+            self._decoder.need_probabilities("posterior")
+        batch, offsets = _with_offsets(sentences)
+        if not offsets[-1]:
+            return [[] for _ in batch]
+        states = self._decoder.states(*self._encode(batch, constrain), posterior)
+        outputs = self._model.labels.outputs
+        return grouped([outputs[state] for state in states.tolist()], offsets)
 
     def marginals(
         self, sentence: Sentence, *, constrain: GivenLabels | None = None
@@ -83,7 +110,12 @@ class Tagger:
     def marginals_batch(
         self, sentences: Iterable[Sentence], *, constrain: Iterable[GivenLabels] | None = None
     ) -> list[list[dict[str, float]]]:
-        return self._predictor.marginals(sentences, constrain)
+        self._decoder.need_probabilities("marginals")
+        batch, offsets = _with_offsets(sentences)
+        if not offsets[-1]:
+            return [[] for _ in batch]
+        shards = self._decoder.shards(*self._encode(batch, constrain))
+        return grouped([token for _, shard in shards for token in shard.named_marginals()], offsets)
 
     def nbest(self, sentence: Sentence, n: int, *, constrain: GivenLabels | None = None) -> list[ScoredPath]:
         """The n best paths, or as many as there are, the best first."""
@@ -92,14 +124,37 @@ class Tagger:
     def nbest_batch(
         self, sentences: Iterable[Sentence], n: int, *, constrain: Iterable[GivenLabels] | None = None
     ) -> list[list[ScoredPath]]:
-        return self._predictor.nbest(sentences, n, constrain)
+        self._decoder.need_probabilities("nbest")
+        batch = sentences_of(sentences)
+        n = Request(paths=n).paths  # This checks its range.
+        if self._model.shape.are_examples and any(len(sentence) > 1 for sentence in batch):
+            raise OptionError(
+                "this model classifies each row by itself; ask for the best labels of one row at a time"
+            )
+        if not n or not any(batch):
+            return [[] for _ in batch]
+        found: list[list[ScoredPath]] = []
+        for _, shard in self._decoder.shards(*self._encode(batch, constrain), n):
+            paths = shard.ranked_paths(n)
+            labels = grouped(shard.named(paths.states), paths.offsets.tolist())
+            scored = list(map(ScoredPath, labels, paths.probabilities.tolist()))
+            found += grouped(scored, offsets_of(paths.counts).tolist())
+        answers = iter(found)
+        return [next(answers) if sentence else [] for sentence in batch]
 
     def top(self, sentence: Sentence, k: int) -> list[list[str]]:
         """Each token's k best labels, the best first."""
         return self.top_batch([sentence_of(sentence)], k)[0]
 
     def top_batch(self, sentences: Iterable[Sentence], k: int) -> list[list[list[str]]]:
-        return self._predictor.top(sentences, k)
+        if k < 1:
+            raise OptionError(f"ask for at least 1 label, not {k}")
+        batch, offsets = _with_offsets(sentences)
+        if not offsets[-1]:
+            return [[] for _ in batch]
+        ranked = self._decoder.top_labels(*self._encode(batch, None), k)
+        names = self._model.labels.names
+        return grouped([[names[label] for label in token] for token in ranked.tolist()], offsets)
 
     def chunks(self, sentence: Sentence, *, constrain: GivenLabels | None = None) -> list[Chunk]:
         """Those of the best path, each with the probability that just those tokens form such a chunk."""
@@ -108,15 +163,12 @@ class Tagger:
     def chunks_batch(
         self, sentences: Iterable[Sentence], *, constrain: Iterable[GivenLabels] | None = None
     ) -> list[list[Chunk]]:
-        sentences = sentences_of(sentences)
-        if not any(map(len, sentences)):
-            return [[] for _ in sentences]
-        _, chunks = self._predictor.decoder.chunks(
-            *self._predictor.problem(sentences, constrain), posterior=False
-        )
-        words = self._rows.sentences(sentences).words
-        offsets = offsets_of(list(map(len, sentences)))
-        found = by_sentence(chunks, offsets, words.texts(), joiner_of(self._model.shape, words))
+        batch, offsets = _with_offsets(sentences)
+        if not offsets[-1]:
+            return [[] for _ in batch]
+        _, chunks = self._decoder.chunks(*self._encode(batch, constrain), posterior=False)
+        words = self._encoder.sentences(batch).words
+        found = by_sentence(chunks, np.array(offsets), words.texts(), joiner_of(self._model.shape, words))
         return [list(map(Chunk._make, own)) for own in found]
 
     def explain(self, sentence: Sentence, top: int = 5) -> list["Explanation"]:
@@ -124,7 +176,7 @@ class Tagger:
         from crftool.api.inspection.explanation import explain
 
         sentence = sentence_of(sentence)
-        explained = explain(self._labeller, self._rows.sentences([sentence]), top) if len(sentence) else ()
+        explained = explain(self._labeller, self._encoder.sentences([sentence]), top) if len(sentence) else ()
         return [token for tokens in explained for token in tokens]
 
     def spans(self, text: str) -> list[Span]:
@@ -158,11 +210,13 @@ class Tagger:
         self, corpus: Corpus, by: str | None = None, *, threads: int | None = None, **options: Any
     ) -> "Scores":
         """Score the model on a labelled corpus, given as for `train`. Options are those of `eval`."""
-        from crftool.tagging.evaluation.files import evaluate_model
+        from crftool.tagging.evaluation.files import LabelledCorpus, evaluate_model
 
         reading = only_reading("evaluate", options)
         threads = Settings(threads=threads).thread_count
-        evaluation, notes = evaluate_model(self._labeller, sources_of(corpus), reading, by, threads)
+        evaluation, notes = evaluate_model(
+            self._labeller, LabelledCorpus(sources_of(corpus), reading, by), threads
+        )
         announce(notes)
         return evaluation.scores()
 
@@ -179,9 +233,38 @@ class Tagger:
         """As `crftool convert` does: in "native", "crfpp", "crfpp-text" or "crfsuite" format."""
         save_model(self._model, path, format, encoding and canonical_encoding(encoding))
 
+    def _encode(
+        self, batch: list[Sentence], constrain: Iterable[GivenLabels] | None
+    ) -> tuple[Dataset, Constraints | None]:
+        """Return the decoder's input for a batch that has tokens. Empty sentences are left out."""
+        data = self._encoder.encode(list(filter(len, batch)))
+        if constrain is None:
+            return data, None
+        return data, Constraints.of(_given_labels(batch, constrain), self._model.labels, None, _error_at)
 
-def _unpickled(file: bytes) -> Tagger:
-    return Tagger(model_of_bytes(file))
+
+_unpickled = Tagger  # 0.2.0's pickles pass their model file to this name.
+
+
+def _with_offsets(sentences: Iterable[Sentence]) -> tuple[list[Sentence], list[int]]:
+    """Return the checked sentences, and the offsets of their tokens, of which the last is the total."""
+    batch = sentences_of(sentences)
+    return batch, [0, *accumulate(map(len, batch))]
+
+
+def _given_labels(batch: list[Sentence], constrain: Iterable[GivenLabels]) -> Column:
+    """Return the label that each token must have, which is empty for a token that is free."""
+    expected = "constrain must be a list with a label, or None, for each token"
+    constrain = sequences_of(constrain, expected)
+    labels = ["" if label is None else label for label in chain.from_iterable(constrain)]
+    fits = list(map(len, constrain)) == list(map(len, batch))
+    if not fits or not all(isinstance(label, str) for label in labels):
+        raise InputError(expected)
+    return Column.of(labels)
+
+
+def _error_at(cause: str, token: int) -> InputError:
+    return InputError(cause, PROGRAM, token + 1)
 
 
 def _batch_of(constrain: GivenLabels | None) -> list[GivenLabels] | None:
@@ -200,5 +283,6 @@ def load(path: PathLike, encoding: str = "utf-8") -> Tagger:
     return Tagger(load_model(path, canonical_encoding(encoding)))
 
 
-def tagger_of(model: Tagger | PathLike, encoding: str) -> Tagger:
-    return model if isinstance(model, Tagger) else load(model, encoding)
+def labeller_of(model: Tagger | PathLike, encoding: str) -> Labeller:
+    """Return the labeller for an argument that is a tagger or the path of a model."""
+    return (model if isinstance(model, Tagger) else load(model, encoding))._labeller

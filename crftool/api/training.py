@@ -7,9 +7,10 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 from crftool.api.sources import Corpus, sources_of
-from crftool.api.tagger import Tagger, tagger_of
-from crftool.api.vectors import Vectors, table_of
+from crftool.api.tagger import Tagger, labeller_of
+from crftool.api.vectors import Vectors, VectorsLoader, vectors_loader
 from crftool.base.files import PathLike
+from crftool.base.pickles import public
 from crftool.base.settings import TUNING_FOLDS, Settings, whole_number
 from crftool.corpus.reading import Reading
 from crftool.features.template import Template
@@ -22,6 +23,7 @@ from crftool.learning.starting import training_on
 from crftool.learning.tuning import Search, Trial, grid
 
 
+@public("crftool")
 class Tuning(NamedTuple):
     tagger: Tagger  # trained on the whole corpus with the best penalties
     best: Trial
@@ -48,9 +50,9 @@ def train(
     A long run saves itself in the file `checkpoint`, from which the same call carries on after a crash.
     `cluster` is a distributed.Client, a Dask scheduler's address, or "local".
     """
-    reading, settings = reading_and_settings(options)
+    reading, settings = reading_and_settings(options, partial)
     check_request(settings, has_initial=init is not None, has_held_out=dev is not None)
-    inputs = program_inputs(corpus, template, reading, settings, dev, init, partial, vectors)
+    inputs = program_inputs(corpus, template, reading, vectors_loader(vectors, settings.threads), dev, init)
     progress = None if checkpoint is None else Checkpoint(checkpoint)
     with training_on(inputs, settings, cluster) as training:
         if progress:
@@ -76,18 +78,21 @@ def tune(
 ) -> Tuning:
     """Try each pair of penalties, as `crftool tune` does. Other arguments are as for `train`."""
     folds = whole_number("folds", folds, least=2)
-    reading, settings = reading_and_settings(options)
+    reading, settings = reading_and_settings(options, partial)
     candidates = grid(settings, _listed(l1), _listed(l2))
-    inputs = program_inputs(corpus, template, reading, settings, dev=dev, partial=partial, vectors=vectors)
+    inputs = program_inputs(corpus, template, reading, vectors_loader(vectors, settings.threads), dev)
     search = Search(inputs, candidates, folds, cluster)
     for _ in search:
         pass
     return Tuning(_trained(search.best_training()), search.best(), search.summary())
 
 
-def reading_and_settings(options: Mapping[str, Any]) -> tuple[Reading, Settings]:
+def reading_and_settings(options: Mapping[str, Any], partial: Corpus | None) -> tuple[Reading, Settings]:
+    """Split a call's options into those for reading the corpus and those for training."""
     rest = dict(options)
     reading = Reading.take(rest)
+    if partial is not None:
+        reading = replace(reading, partial=tuple(sources_of(partial)))
     return reading, Settings(**rest)
 
 
@@ -95,22 +100,19 @@ def program_inputs(
     corpus: Corpus,
     template: PathLike | None,
     reading: Reading,
-    settings: Settings,
+    vectors: VectorsLoader | None,
     dev: Corpus | None = None,
     init: Tagger | PathLike | None = None,
-    partial: Corpus | None = None,
-    vectors: Vectors | PathLike | None = None,
 ) -> Inputs:
-    if partial is not None:
-        reading = replace(reading, partial=tuple(sources_of(partial)))
-    initial = None if init is None else tagger_of(init, reading.encoding)._model
+    """Turn the arguments of `train` and its like into the inputs of a run."""
+    initial = None if init is None else labeller_of(init, reading.encoding).model
     return Inputs(
         corpus=sources_of(corpus),
         reading=reading,
         template=None if template is None else _template_of(template, reading.encoding),
         held_out=None if dev is None else sources_of(dev),
         initial=initial,
-        vectors=None if vectors is None else lambda: table_of(vectors, settings.threads),
+        vectors=vectors,
     )
 
 

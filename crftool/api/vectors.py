@@ -1,19 +1,34 @@
 """`vectors` from Python."""
 
+import io
+from collections.abc import Callable
+from typing import Any
+
 from crftool.base.files import PathLike
+from crftool.base.pickles import public
 from crftool.base.settings import Settings, whole_number
 from crftool.corpus.text.decoding import canonical_encoding
 from crftool.features.vectors.table import WordVectors
 from crftool.kernels.text.strings import ABSENT
 from crftool.learning.data.vectors import read_vectors
-from crftool.model.files.vectors import save
+from crftool.model.files.vectors import read, save, write
+
+VectorsLoader = Callable[[], WordVectors]
 
 
+@public("crftool")
 class Vectors:
     """Word vectors that are ready for any number of runs. `len` counts the words, and `in` finds one."""
 
-    def __init__(self, table: WordVectors) -> None:
-        self._table = table
+    def __init__(self, table: WordVectors | bytes) -> None:
+        """Wrap a table, or open the content of a file that `save` wrote."""
+        self._table = read(io.BytesIO(table), "<bytes>") if isinstance(table, bytes) else table
+
+    def __reduce__(self) -> tuple[Any, tuple[bytes]]:
+        """Pickle the vectors as their file, which every later release opens."""
+        file = io.BytesIO()
+        write(self._table, file)
+        return Vectors, (file.getvalue(),)
 
     def __len__(self) -> int:
         return len(self._table.words)
@@ -40,5 +55,10 @@ def load_vectors(
     return Vectors(read_vectors(path, most_words=words, encoding=encoding, is_binary=binary, threads=threads))
 
 
-def table_of(vectors: Vectors | PathLike, threads: int | None) -> WordVectors:
-    return vectors._table if isinstance(vectors, Vectors) else read_vectors(vectors, threads=threads)
+def vectors_loader(vectors: Vectors | PathLike | None, threads: int | None) -> VectorsLoader | None:
+    """Return a function that gives a `vectors` argument's table, and reads a file only when called."""
+    if vectors is None:
+        return None
+    if isinstance(vectors, Vectors):
+        return lambda: vectors._table
+    return lambda: read_vectors(vectors, threads=threads)

@@ -12,6 +12,7 @@ import numpy as np
 from crftool.base import limits
 from crftool.base.arrays import Ids
 from crftool.base.errors import CrftoolError
+from crftool.base.pickles import public
 from crftool.corpus.cells import CELL
 from crftool.corpus.formats import literal
 from crftool.corpus.sentences import Sentences
@@ -30,6 +31,7 @@ BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
 LONG_OPTIONS = {"--model": "-m", "--nbest": "-n", "--verbose": "-v", "--cost-factor": "-c"}
 
 
+@public("crftool.CRFPP")
 class Model:
     """Any number of taggers can share one."""
 
@@ -59,6 +61,7 @@ class Model:
         return ""
 
 
+@public("crftool.CRFPP")
 class Tagger:
     """Holds one sentence at a time, so each thread needs its own."""
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 import numpy as np
 
 from crftool.base.arrays import Floats, Ids, Offsets, offsets_of
-from crftool.corpus.attributes import Token, spell
 from crftool.corpus.text.strings import StringSet
 from crftool.features.dataset import UNIT_VALUES, Dataset, shared_row
 from crftool.kernels.lattices.scoring import Bags
@@ -38,10 +37,11 @@ class DictCollector:
         return Dataset(offsets_of(list(map(len, self._counts))), nodes, TRANSITIONS, shared_edges=True)
 
 
-def dataset_of(sentences: Iterable[Iterable[Token]], attributes: StringSet, add: bool) -> Dataset:
-    collector = DictCollector(attributes, add)
-    for tokens in filter(None, map(list, sentences)):
-        collector.append(spell(tokens))
+def dataset_of(sentences: Iterable[Spelled], attributes: StringSet) -> Dataset:
+    """Number the attributes of non-empty sentences, leaving out those that are not in the set."""
+    collector = DictCollector(attributes, add=False)
+    for sentence in sentences:
+        collector.append(sentence)
     return collector.dataset()
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crftool.base.arrays import Offsets, grouped
+from crftool.base.pickles import public
 from crftool.base.settings import BY_CHARACTERS
 from crftool.corpus.guesses.tokens import holds_characters
 from crftool.corpus.labels.chunks import Chunks
@@ -13,6 +14,7 @@ from crftool.corpus.shape import RowShape
 from crftool.corpus.text.column import Column
 
 
+@public("crftool")
 class Chunk(NamedTuple):
     """The tokens [start, end) of a sentence."""
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from crftool.corpus.guesses.contents import holds_labels
 from crftool.corpus.guesses.unknown import unknown_markers
 from crftool.corpus.open_file import Expectation, Purpose
 from crftool.corpus.reading import NONE
@@ -41,26 +42,30 @@ def check_attributes(model: Model, sentences: Sentences, data: Dataset) -> None:
         raise sentences.error("these lines start with an attribute; put a label, or just a tab, before it")
 
 
-def label_share(model: Model, column: Column) -> float:
-    """The share of tokens whose value is one of the model's labels."""
-    return float(np.mean(column.numbered(model.labels.numbers) >= 0))
+def is_stray_label(model: Model, label: str) -> bool:
+    """Return whether training never met this label in the last column that the template reads.
+
+    Labels may be features there, as when one model corrects another.
+    """
+    if model.shape.labels_in_features is not None:
+        return label not in model.shape.labels_in_features
+    # An imported model does not record them, so its attributes are searched.
+    tables = model.features.nodes, model.features.edges
+    return to_bytes(label) not in b"".join(table.strings.content.data for table in tables)
 
 
 def _holds_stray_labels(model: Model, column: Column) -> bool:
-    """Labels may be features, as when one model corrects another, but then training met them there."""
-    if label_share(model, column) < 0.9:
+    labels = model.labels.numbers
+    if not holds_labels(column, labels):  # This spares most columns the search of an imported model.
         return False
-    met = model.shape.labels_in_features
-    if met is None:  # an imported model, whose attributes are the only witness
-        strings = b"".join(each.strings.content.data for each in (model.features.nodes, model.features.edges))
-        met = tuple(value for value in column.values.as_texts() if to_bytes(value) in strings)
-    return bool(np.mean(column.numbered(dict.fromkeys(met, 0)) < 0) > 0.5)
+    found = labels.keys() & column.values.as_texts()
+    return holds_labels(column, {label for label in found if is_stray_label(model, label)})
 
 
 def check_gold(model: Model, sentences: Sentences) -> None:
     """Of the first batch of a file to score. A column that the user named is taken on trust."""
     blanks = {sentences.reading.blank, *unknown_markers(sentences, model.labels.names)}
-    share = label_share(model, sentences.labels) + sentences.labels.share(blanks.__contains__)
+    share = sentences.labels.share({*model.labels.names, *blanks}.__contains__)
     is_guessed = sentences.reading.label_column is None and not sentences.layout.tokeniser
     if is_guessed and (share == 0 or (share < 0.05 and sentences.tokens > 100)):
         cause = f"column {sentences.layout.label} does not hold the model's labels"

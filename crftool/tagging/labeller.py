@@ -1,4 +1,4 @@
-"""A file's rows in, labels out: the checks and choices that every command shares."""
+"""The way in to tagging, for the commands and for `crftool.Tagger`."""
 
 from collections.abc import Iterator
 
@@ -18,6 +18,8 @@ from crftool.tagging.scored import ScoredSentence
 
 
 class Labeller:
+    """Fits sentences to a model's columns, numbers their attributes and decodes them. It is thread-safe."""
+
     def __init__(self, model: Model) -> None:
         self.model = model
         self.decoder = Decoder(model)

@@ -9,7 +9,6 @@ from crftool.kernels.lattices.scoring import Bags
 from crftool.kernels.runtime.jit import with_first
 from crftool.kernels.shortcut import Room, Scorer, find_path
 from crftool.kernels.text.marshalled import Spelled
-from crftool.model.model import Model
 from crftool.model.types.catalogue import TYPES
 from crftool.tagging.decoder import Decoder
 
@@ -42,13 +41,15 @@ class Shortcut(threading.local):
         )
         self._find_path = with_first(find_path, scorer, room)
 
-    @staticmethod
-    def suits(model: Model) -> bool:
-        features = model.features
+    @classmethod
+    def of(cls, decoder: Decoder) -> "Shortcut | None":
+        """Return a shortcut if the model is a linear chain with one matrix of transitions, or else None."""
+        model, features = decoder.model, decoder.model.features
         is_plain_chain = (
             TYPES[model.type].is_linear and features.shared_edges and not model.shape.are_examples
         )
-        return is_plain_chain and features.nodes.is_hashed and features.template.dialect != WAPITI
+        suits = is_plain_chain and features.nodes.is_hashed and features.template.dialect != WAPITI
+        return cls(decoder) if suits else None
 
     def labels(self, spelled: Spelled) -> list[str] | None:
         """None if there is no room for the sentence, which must have tokens."""

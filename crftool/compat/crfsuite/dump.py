@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from crftool.base.pickles import public
 from crftool.model.files import crfsuite
 from crftool.model.files.crfsuite import STATE, TRANSITION
 
 Weights = dict[tuple[str, str], float]
 
 
+@public("crftool.pycrfsuite")
 @dataclass(frozen=True)
 class ParsedDump:
     """As in python-crfsuite, which parses the text: numbers are strings, and weights have six decimals."""

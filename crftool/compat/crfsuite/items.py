@@ -1,4 +1,4 @@
-"""A sentence's attributes, made ready once for any number of uses."""
+"""python-crfsuite's errors and ItemSequence, and the labelled sequences that a trainer collects."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from crftool.base.errors import CrftoolError
+from crftool.base.pickles import public
 from crftool.corpus.attributes import Token, flat, spell
 from crftool.corpus.text.strings import StringSet, to_text
 from crftool.features.dataset import Dataset
@@ -23,6 +24,7 @@ class BadStateError(CrftoolError, RuntimeError):
     pass
 
 
+@public("crftool.pycrfsuite")
 class ItemSequence:
     """Each item is a token as corpus/attributes.py describes it."""
 

@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crftool.base.arrays import Ids, Offsets
+from crftool.base.pickles import public
 
 Iteration = dict[str, Any]
 
 
+@public("crftool.pycrfsuite")
 class LabelScore(NamedTuple):
     """The shares are None for a label that the held-out data lacks."""
 
@@ -23,6 +25,7 @@ class LabelScore(NamedTuple):
     f1: float | None
 
 
+@public("crftool.pycrfsuite")
 @dataclass
 class TrainingLog:
     log: list[str] = field(default_factory=list)  # every message

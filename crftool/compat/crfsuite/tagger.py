@@ -4,20 +4,21 @@ import os
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import closing
+from typing import Any
 
 import numpy as np
 
 from crftool.base.errors import ModelError
 from crftool.base.files import PathLike, check_output, writing
 from crftool.base.lazy import cached_property
+from crftool.base.pickles import public
 from crftool.base.settings import CRFSUITE
 from crftool.compat.crfsuite.dump import ParsedDump
 from crftool.compat.crfsuite.items import BadStateError, BadValueError
 from crftool.corpus.attributes import Token, spell
 from crftool.corpus.text.decoding import RAW
 from crftool.corpus.text.strings import to_bytes
-from crftool.features.dicts import DictCollector
-from crftool.kernels.text.marshalled import Spelled
+from crftool.features.dicts import dataset_of
 from crftool.model.files import crfsuite
 from crftool.model.files.catalogue import (
     is_model_file,
@@ -27,31 +28,32 @@ from crftool.model.files.catalogue import (
     open_model_file,
 )
 from crftool.model.model import Model
-from crftool.tagging.dicts import DictPredictor
+from crftool.tagging.decoder import Decoder
 from crftool.tagging.scored import ScoredSentence
 from crftool.tagging.shapes import label_sequence_of, sentence_of
+from crftool.tagging.shortcut import Shortcut
 
 CLOSED = "the tagger has no model; open one first"
 
 
 class _Sequence:
-    """The one that was last given. What follows from it is computed when it is asked for."""
+    """The sequence that a tagger was last given. Its scores are computed when they are first asked for."""
 
-    def __init__(self, predictor: DictPredictor, spelled: Spelled) -> None:
-        self._predictor = predictor
-        self._spelled = spelled
-        self.length = len(spelled.starts) - 1
+    def __init__(self, decoder: Decoder, xseq: Iterable[Token]) -> None:
+        self._decoder = decoder
+        self._spelled = spell(list(sentence_of(xseq)))
+        self.length = len(self._spelled.starts) - 1
 
-    def labels(self) -> list[str]:
+    def labels(self, shortcut: Shortcut | None) -> list[str]:
         if not self.length:
             return []
-        return self._predictor.by_shortcut(self._spelled) or self.scored.named(self.scored.best_path)
+        labels = shortcut.labels(self._spelled) if shortcut else None
+        return labels or self.scored.named(self.scored.best_path)
 
     @cached_property
     def scored(self) -> ScoredSentence:
-        collector = DictCollector(self._predictor.model.features.nodes, add=False)
-        collector.append(self._spelled)
-        return next(self._predictor.decoder.sentences(collector.dataset()))
+        data = dataset_of([self._spelled], self._decoder.model.features.nodes)
+        return next(self._decoder.sentences(data))
 
     @cached_property
     def marginals(self) -> list[list[float]]:
@@ -59,12 +61,24 @@ class _Sequence:
         return rows
 
 
+@public("crftool.pycrfsuite")
 class Tagger:
     """Threads can share it as long as they call only `tag(xseq)`."""
 
-    _predictor: DictPredictor | None = None
+    _decoder: Decoder | None = None
+    _shortcut: Shortcut | None = None
     _file: bytes | None = None  # if the model came in CRFsuite's format
     _sequence: _Sequence | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickle the open model as a model file, and leave out the current sequence."""
+        file = self._decoder and (self._file or model_bytes(self._decoder.model))
+        return vars(self) | {"_file": file, "_decoder": None, "_shortcut": None, "_sequence": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if self._file:
+            self.open_inmemory(self._file)
 
     def open(self, name: PathLike | bytes) -> "closing[Tagger]":
         """Also opens crftool's own format, which processes share."""
@@ -84,30 +98,30 @@ class Tagger:
         self._file = data if data and crfsuite.recognise(data) else None
         return closing(self)
 
-    def use(self, model: Model) -> DictPredictor:
+    def use(self, model: Model) -> None:
         """Open a model that is in memory already. python-crfsuite has no such method."""
         if not model.features.template.takes_attributes:
             raise BadValueError("this model makes its attributes by a template; open it with crftool.load")
-        self._predictor = DictPredictor(model)
+        self._decoder = Decoder(model)
+        self._shortcut = Shortcut.of(self._decoder)
         self._file = None
         self._sequence = None
-        return self._predictor
 
     def close(self) -> None:
-        self._predictor = self._file = self._sequence = None
+        self._decoder = self._shortcut = self._file = self._sequence = None
 
     def labels(self) -> list[str]:
         return list(self._opened().model.labels.names)
 
     def set(self, xseq: Iterable[Token]) -> None:
         """The sequence that `tag()`, `probability` and `marginal` are about."""
-        self._sequence = _Sequence(self._opened(), spell(list(sentence_of(xseq))))
+        self._sequence = _Sequence(self._opened(), xseq)
 
     def tag(self, xseq: Iterable[Token] | None = None) -> list[str]:
         if xseq is None:
-            return self._current().labels()
-        sequence = self._sequence = _Sequence(self._opened(), spell(list(sentence_of(xseq))))
-        return sequence.labels()
+            return self._current().labels(self._shortcut)
+        sequence = self._sequence = _Sequence(self._opened(), xseq)
+        return sequence.labels(self._shortcut)
 
     def probability(self, yseq: Sequence[str]) -> float:
         sequence = self._current()
@@ -125,9 +139,9 @@ class Tagger:
         return sequence.marginals[pos][self._number_of(y)]
 
     def info(self) -> ParsedDump:
-        if not self._predictor:
+        if not self._decoder:
             raise BadStateError(CLOSED)
-        return ParsedDump.of(self._file or model_bytes(self._predictor.model, CRFSUITE))
+        return ParsedDump.of(self._file or model_bytes(self._decoder.model, CRFSUITE))
 
     def dump(self, filename: PathLike | None = None) -> None:
         lines = self.info().lines()
@@ -140,13 +154,13 @@ class Tagger:
         with writing(filename) as file:
             file.writelines(map(to_bytes, lines))
 
-    def _opened(self) -> DictPredictor:
-        if not self._predictor:
+    def _opened(self) -> Decoder:
+        if not self._decoder:
             raise BadValueError(CLOSED)
-        return self._predictor
+        return self._decoder
 
     def _current(self) -> _Sequence:
-        return self._sequence or _Sequence(self._opened(), spell([]))
+        return self._sequence or _Sequence(self._opened(), [])
 
     def _number_of(self, label: str) -> int:
         number = self._opened().model.labels.numbers.get(label)

@@ -9,6 +9,7 @@ from typing import Any
 
 from crftool.base.errors import OptionError
 from crftool.base.files import PathLike, is_gzip_name
+from crftool.base.pickles import public
 from crftool.base.settings import CRFSUITE, Settings
 from crftool.compat.crfsuite import parameters
 from crftool.compat.crfsuite.items import Instances
@@ -21,6 +22,7 @@ from crftool.model.model import Model
 log = logging.getLogger(__name__)
 
 
+@public("crftool.pycrfsuite")
 class BaseTrainer:
     """Override `message` to receive the lines of the log."""
 
@@ -135,6 +137,7 @@ class BaseTrainer:
             self.message(line + "\n")
 
 
+@public("crftool.pycrfsuite")
 class Trainer(BaseTrainer):
     """If it is verbose, the on_ methods get each part of the log, and print it. Override any of them."""
 

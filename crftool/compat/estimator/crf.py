@@ -11,6 +11,7 @@ import numpy as np
 
 from crftool.base.errors import ModelError, OptionError
 from crftool.base.files import PathLike
+from crftool.base.pickles import public
 from crftool.base.settings import Settings
 from crftool.compat.crfsuite.dump import Weights
 from crftool.compat.crfsuite.items import BadValueError
@@ -21,10 +22,19 @@ from crftool.compat.crfsuite.trainer import BaseTrainer, Trainer
 from crftool.compat.estimator.fitted import Fitted, ModelFile, Predictions
 from crftool.corpus.attributes import Token
 from crftool.corpus.text.decoding import RAW
-from crftool.model.files.catalogue import load_model, save_model
-from crftool.tagging.shapes import labelled, sentence_of
+from crftool.model.files.catalogue import load_model, model_bytes, model_of_bytes, save_model
+from crftool.tagging.shapes import labelled
+
+try:
+    from sklearn.base import BaseEstimator
+    from sklearn.exceptions import NotFittedError
+except ImportError as error:
+    raise ImportError("crftool.CRF needs scikit-learn; install it, or crftool's sklearn extra") from error
 
 log = logging.getLogger(__name__)
+
+Sequences = Iterable[Sequence[Token]]
+Labels = Iterable[Sequence[str]]
 
 RENAMED = {
     "feature.minfreq": "min_freq",
@@ -34,58 +44,11 @@ RENAMED = {
 }
 # The estimator's name for each of CRFsuite's parameters.
 NAMES = {name: RENAMED.get(name, name.replace(".", "_")) for each in ALGORITHMS.values() for name in each}
-
-
-class BriefTrainer(Trainer):
-    """Prints a line for each pass."""
-
-    def on_iteration(self, log: str, info: Iteration) -> None:
-        line = "Iter {num:<3} time={time:<5.2f} loss={loss:<8.2f} active={active_features}"
-        if info["scores"]:
-            line += " F1={avg_f1:.3f} Acc(item/seq)={item_accuracy_float:.3f} {instance_accuracy_float:.3f}"
-        print(line.format_map(info))
-
-
-def trainer_for(options: Mapping[str, Any]) -> tuple[BaseTrainer, Settings]:
-    algorithm = algorithm_named(options["algorithm"] or "lbfgs")
-    kind = options["trainer_cls"] or BriefTrainer
-    if not (isinstance(kind, type) and issubclass(kind, BaseTrainer)):
-        raise OptionError("trainer_cls must be a subclass of crftool.pycrfsuite.Trainer")
-    given = {name: options[own] for name, own in NAMES.items() if options[own] is not None}
-    l1 = given.pop("c1", None) if algorithm == "l2sgd" else None  # our SGD takes it, unlike CRFsuite's
-    for name in [name for name in given if name not in ALGORITHMS[algorithm]]:
-        if given.pop(name) and name in ("c1", "c2"):
-            raise OptionError(f"c1 and c2 do not apply to algorithm={algorithm!r}")
-        log.warning("%s does not apply to algorithm=%r, and is left out.", NAMES[name], algorithm)
-
-    trainer = kind(algorithm=algorithm, params=given, verbose=options["verbose"])
-    settings = trainer.settings()
-    jobs = options["n_jobs"]
-    threads = jobs if jobs and jobs > 0 else None
-    return trainer, replace(
-        settings, l1=l1 or settings.l1, threads=threads, seed=_seed(options["random_state"])
-    )
-
-
-def _seed(random_state: int | np.random.RandomState | None) -> int:
-    if isinstance(random_state, np.random.RandomState):
-        return int(random_state.randint(1 << 30))
-    return random_state or 0
-
-
-try:
-    from sklearn.base import BaseEstimator
-    from sklearn.exceptions import NotFittedError
-except ImportError as error:
-    raise ImportError("crftool.CRF needs scikit-learn; install it, or crftool's sklearn extra") from error
-
-Sequences = Iterable[Sequence[Token]]
-Labels = Iterable[Sequence[str]]
-
 SAVED_PARAMETERS = ("algorithm", *NAMES.values(), "random_state")
 LEARNED, HELD_OUT = 0, 1  # groups of sequences
 
 
+@public("crftool")
 @dataclass(eq=False, repr=False)
 class CRF(BaseEstimator):  # type: ignore[misc]
     """A linear-chain CRF over lists of feature dicts. Parameters mean what they do in sklearn_crfsuite.
@@ -130,13 +93,21 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         self._file: PathLike | None = None  # that holds the model, if any
         self.training_log_: TrainingLog | None = None
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickle the model as a model file, which every later release opens."""
+        return {**super().__getstate__(), "_fitted": self._fitted and model_bytes(self._fitted.model)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        file = state["_fitted"]
+        super().__setstate__(state | {"_fitted": file and Fitted(model_of_bytes(file, RAW))})
+
     def fit(
         self, X: Sequences, y: Labels, X_dev: Sequences | None = None, y_dev: Labels | None = None
     ) -> "CRF":
         """The held-out sequences are scored in `training_log_` after each pass."""
         if (X_dev is None) != (y_dev is None):
             raise BadValueError("give both X_dev and y_dev, or neither")
-        trainer, settings = trainer_for(vars(self))
+        trainer, settings = _trainer_for(vars(self))
         for group, sequences, labels in ((LEARNED, X, y), (HELD_OUT, X_dev, y_dev)):
             if group == LEARNED or sequences is not None:
                 for xseq, yseq in labelled(sequences, labels):
@@ -151,16 +122,16 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Sequences) -> list[list[str]]:
-        return Predictions(self._needed().predictor.labels(X))
+        return Predictions(self._needed().tagger.tag_batch(X))
 
     def predict_single(self, xseq: Sequence[Token]) -> list[str]:
-        return self._needed().predictor.tag(xseq)
+        return self._needed().tagger.tag(xseq)
 
     def predict_marginals(self, X: Sequences) -> list[list[dict[str, float]]]:
-        return Predictions(self._needed().predictor.marginals(X))
+        return Predictions(self._needed().tagger.marginals_batch(X))
 
     def predict_marginals_single(self, xseq: Sequence[Token]) -> list[dict[str, float]]:
-        return self.predict_marginals([sentence_of(xseq)])[0]
+        return self._needed().tagger.marginals(xseq)
 
     def score(self, X: Sequences, y: Labels) -> float:
         """The share of tokens labelled right."""
@@ -184,7 +155,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
 
     @property
     def tagger_(self) -> Tagger | None:
-        return fitted.tagger if (fitted := self._available()) else None
+        return fitted.crfsuite_tagger if (fitted := self._available()) else None
 
     @property
     def classes_(self) -> list[str] | None:
@@ -247,6 +218,43 @@ class CRF(BaseEstimator):  # type: ignore[misc]
             return fitted
         missing = "" if self.model_filename is None else f", and {self.model_filename} holds no model"
         raise NotFittedError(f"this CRF has not been fitted{missing}; call fit first")
+
+
+class BriefTrainer(Trainer):
+    """Prints a line for each pass."""
+
+    def on_iteration(self, log: str, info: Iteration) -> None:
+        line = "Iter {num:<3} time={time:<5.2f} loss={loss:<8.2f} active={active_features}"
+        if info["scores"]:
+            line += " F1={avg_f1:.3f} Acc(item/seq)={item_accuracy_float:.3f} {instance_accuracy_float:.3f}"
+        print(line.format_map(info))
+
+
+def _trainer_for(options: Mapping[str, Any]) -> tuple[BaseTrainer, Settings]:
+    algorithm = algorithm_named(options["algorithm"] or "lbfgs")
+    kind = options["trainer_cls"] or BriefTrainer
+    if not (isinstance(kind, type) and issubclass(kind, BaseTrainer)):
+        raise OptionError("trainer_cls must be a subclass of crftool.pycrfsuite.Trainer")
+    given = {name: options[own] for name, own in NAMES.items() if options[own] is not None}
+    l1 = given.pop("c1", None) if algorithm == "l2sgd" else None  # our SGD takes it, unlike CRFsuite's
+    for name in [name for name in given if name not in ALGORITHMS[algorithm]]:
+        if given.pop(name) and name in ("c1", "c2"):
+            raise OptionError(f"c1 and c2 do not apply to algorithm={algorithm!r}")
+        log.warning("%s does not apply to algorithm=%r, and is left out.", NAMES[name], algorithm)
+
+    trainer = kind(algorithm=algorithm, params=given, verbose=options["verbose"])
+    settings = trainer.settings()
+    jobs = options["n_jobs"]
+    threads = jobs if jobs and jobs > 0 else None
+    return trainer, replace(
+        settings, l1=l1 or settings.l1, threads=threads, seed=_seed(options["random_state"])
+    )
+
+
+def _seed(random_state: int | np.random.RandomState | None) -> int:
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(1 << 30))
+    return random_state or 0
 
 
 def _plain(value: Any) -> Any:

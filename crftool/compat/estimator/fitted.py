@@ -7,16 +7,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from crftool.api.tagger import Tagger
 from crftool.base.arrays import Array
 from crftool.base.lazy import cached_property
+from crftool.base.pickles import public
 from crftool.base.settings import CRFSUITE
 from crftool.compat.crfsuite.dump import ParsedDump
-from crftool.compat.crfsuite.tagger import Tagger
-from crftool.corpus.text.decoding import RAW
-from crftool.model.files.catalogue import model_bytes, model_of_bytes
+from crftool.compat.crfsuite.tagger import Tagger as CrfsuiteTagger
+from crftool.model.files.catalogue import model_bytes
 from crftool.model.model import Model
 
 
+@public("crftool")
 class ModelFile(NamedTuple):
     name: str | None
 
@@ -24,13 +26,10 @@ class ModelFile(NamedTuple):
 class Fitted:
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.tagger = Tagger()
-        self.predictor = self.tagger.use(model)
+        self.crfsuite_tagger = CrfsuiteTagger()
+        self.crfsuite_tagger.use(model)
+        self.tagger = Tagger(model)
         self._temporary: str | None = None
-
-    def __reduce__(self) -> tuple[Any, tuple[bytes]]:
-        """A pickle holds a model file, which every later release opens."""
-        return _unpickled, (model_bytes(self.model),)
 
     @cached_property
     def info(self) -> ParsedDump:
@@ -51,10 +50,10 @@ class Fitted:
         return self._temporary
 
 
-def _unpickled(file: bytes) -> Fitted:
-    return Fitted(model_of_bytes(file, RAW))
+_unpickled = bytes  # 0.2.0's pickles pass an estimator's model file through this name.
 
 
+@public("crftool")
 class Predictions(list[list[Any]]):
     """A list for each sequence. To numpy each is one object, which lets `cross_val_predict` join folds."""
 

@@ -17,22 +17,28 @@ import numpy as np
 
 from crftool.base.arrays import Array, Doubles, Offsets, offsets_of
 from crftool.base.errors import OptionError
+from crftool.base.pickles import public
 from crftool.corpus.excerpts import words_of
 from crftool.corpus.labels.chunks import Chunks
 from crftool.corpus.layout import Layout
 from crftool.corpus.notes import announce
-from crftool.corpus.reading import Reading, Source
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.text.decoding import can_be_read_again
 from crftool.tagging.chunks import joiner_of
-from crftool.tagging.evaluation.files import evaluate_model
+from crftool.tagging.evaluation.files import LabelledCorpus, evaluate_model
 from crftool.tagging.evaluation.scores import CHUNK
 from crftool.tagging.labeller import Labeller
 
+log = logging.getLogger(__name__)
+
+FEW_PASSAGES = 30
+KINDS_OF_COUNT = 5
+TOKENS, RIGHT_TOKENS, GOLD, FOUND, CORRECT = range(KINDS_OF_COUNT)
 RESAMPLES = 2_000
 TAILS = (2.5, 97.5)  # percentiles
 
 
+@public("crftool")
 class Estimate(NamedTuple):
     """A fraction, and its 95% interval."""
 
@@ -41,27 +47,7 @@ class Estimate(NamedTuple):
     high: float
 
 
-def resampled_sums(counts: Doubles) -> Doubles:
-    """From [items, ...] to [1 + RESAMPLES, ...]: the sum of the items as they are, and then of each draw."""
-    random = np.random.default_rng(0)
-    items = len(counts)
-    flat = counts.reshape(items, -1)
-    sums = [np.bincount(random.integers(items, size=items), minlength=items) @ flat for _ in range(RESAMPLES)]
-    return np.reshape([flat.sum(axis=0), *sums], (-1, *counts.shape[1:]))
-
-
-def estimate(samples: Doubles) -> Estimate:
-    """From a score of each of those sums."""
-    return Estimate(float(samples[0]), *np.percentile(samples[1:], TAILS).tolist())
-
-
-log = logging.getLogger(__name__)
-
-FEW_PASSAGES = 30
-KINDS_OF_COUNT = 5
-TOKENS, RIGHT_TOKENS, GOLD, FOUND, CORRECT = range(KINDS_OF_COUNT)
-
-
+@public("crftool")
 class Marked(NamedTuple):
     """A chunk or, where tokens are scored, a token."""
 
@@ -69,6 +55,7 @@ class Marked(NamedTuple):
     label: str
 
 
+@public("crftool")
 class Disagreement(NamedTuple):
     """A sentence, with only what is not common to the gold labels and all models."""
 
@@ -81,6 +68,7 @@ class Disagreement(NamedTuple):
     errors: list[int]  # each model's: what it missed, and what it found wrongly
 
 
+@public("crftool")
 @dataclass(frozen=True)
 class Comparison:
     unit: str  # CHUNK or TOKEN
@@ -91,26 +79,18 @@ class Comparison:
     disagreements: list[Disagreement]  # those where the models' errors differ most come first
 
 
-def compare(
-    labellers: Sequence[Labeller],
-    sources: Sequence[Source],
-    reading: Reading,
-    unit: str | None,
-    shown: int,
-    threads: int,
-) -> Comparison:
-    for source in sources:
+def compare(labellers: Sequence[Labeller], corpus: LabelledCorpus, shown: int, threads: int) -> Comparison:
+    for source in corpus.sources:
         if isinstance(source, str) and not can_be_read_again(source):
             raise OptionError("each model reads the labelled text anew, so it must be in a file; name one")
-    results = [_Result(labeller, sources, reading, unit, threads) for labeller in labellers]
+    results = [_Result(labeller, corpus, threads) for labeller in labellers]
     bounds = _passages(results)
     announce(dict.fromkeys(note for result in results for note in result.notes))
     if len(bounds) - 1 < FEW_PASSAGES:
         log.warning("there are only %d sentences, so the intervals may be too narrow", len(bounds) - 1)
 
-    counts = np.stack(
-        [result.counts(bounds) for result in results], axis=1
-    )  # [passages, models, KINDS_OF_COUNT]
+    # [passages, models, KINDS_OF_COUNT]
+    counts = np.stack([result.counts(bounds) for result in results], axis=1)
     has_f1 = all(result.scores.overall for result in results)
     samples = _scores(resampled_sums(counts), has_f1)
     models = range(len(results))
@@ -127,6 +107,20 @@ def compare(
     )
 
 
+def resampled_sums(counts: Doubles) -> Doubles:
+    """From [items, ...] to [1 + RESAMPLES, ...]: the sum of the items as they are, and then of each draw."""
+    random = np.random.default_rng(0)
+    items = len(counts)
+    flat = counts.reshape(items, -1)
+    sums = [np.bincount(random.integers(items, size=items), minlength=items) @ flat for _ in range(RESAMPLES)]
+    return np.reshape([flat.sum(axis=0), *sums], (-1, *counts.shape[1:]))
+
+
+def estimate(samples: Doubles) -> Estimate:
+    """From a score of each of those sums."""
+    return Estimate(float(samples[0]), *np.percentile(samples[1:], TAILS).tolist())
+
+
 class _Mark(NamedTuple):
     start: int  # a position
     end: int
@@ -136,9 +130,7 @@ class _Mark(NamedTuple):
 class _Result:
     """One model's reading of the file, and how it fared."""
 
-    def __init__(
-        self, labeller: Labeller, sources: Sequence[Source], reading: Reading, unit: str | None, threads: int
-    ) -> None:
+    def __init__(self, labeller: Labeller, corpus: LabelledCorpus, threads: int) -> None:
         self.label_columns: set[str | int] = set()
         batches: list[Sentences] = []
 
@@ -147,9 +139,7 @@ class _Result:
             self.label_columns.add(batch.layout.name_of(batch.layout.label) or batch.layout.label)
             batches.append(replace(batch, columns=(batch.words,), layout=Layout(), original=None))
 
-        evaluation, self.notes = evaluate_model(
-            labeller, sources, reading, unit, threads, on_batch=keep_words
-        )
+        evaluation, self.notes = evaluate_model(labeller, corpus, threads, on_batch=keep_words)
         self.scores = evaluation.scores()
         self._outcomes = list(evaluation.outcomes())
         self.text = Sentences.chain(batches)

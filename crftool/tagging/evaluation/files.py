@@ -1,6 +1,7 @@
 """Scoring labelled files, by a model or by the predictions that they hold."""
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 from crftool.base.safe_text import quoted
 from crftool.base.threads import pipeline
@@ -16,16 +17,23 @@ from crftool.tagging.labeller import Labeller
 Evaluated = tuple[Evaluation, list[Note]]  # and what there is to say of the files
 
 
+class LabelledCorpus(NamedTuple):
+    """A corpus to score models on."""
+
+    sources: Sequence[Source]
+    reading: Reading
+    unit: str | None  # what F1 counts: CHUNK, TOKEN, or None for whichever the labels suggest
+
+
 def evaluate_model(
     labeller: Labeller,
-    sources: Sequence[Source],
-    reading: Reading,
-    unit: str | None,
+    corpus: LabelledCorpus,
     threads: int,
     top: int | None = None,
     on_batch: Callable[[Sentences], None] = lambda _: None,
 ) -> Evaluated:
     """Score a model. Batches are tagged on that many threads, and counted in order."""
+    sources, reading, unit = corpus
     evaluation = Evaluation.of(labeller.model, unit, reading.outside)
     expected = expectation_of(labeller.model, Purpose.SCORE)
 

@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass, field
 
+from crftool.base.pickles import public
+
 CHUNK, TOKEN = "chunk", "token"  # the units that F1 can count
 
 
+@public("crftool")
 @dataclass(frozen=True)
 class Counts:
     """How many chunks or tokens the gold labels have, how many were found, and how many of those rightly."""
@@ -26,6 +29,7 @@ class Counts:
         return 2 * self.correct / max(self.gold + self.found, 1)
 
 
+@public("crftool")
 @dataclass(frozen=True)
 class Scores:
     """Shares are fractions. Where every token counts, F1 would only repeat the accuracy, so there is none."""

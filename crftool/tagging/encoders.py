@@ -1,35 +1,61 @@
-"""A program's rows as a model's attributes."""
+"""Encoding a program's sentences for a model, whether their tokens are rows of text or dicts of features.
+
+Both encoders have the same three methods. `sentences` gives what a file's reader would, and `encode` gives
+the Dataset of non-empty sentences. `spell` gives one sentence's attribute strings, for the Shortcut.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache, partial
 from itertools import accumulate, chain
 from typing import Any
 
 import numpy as np
 
+from crftool.corpus.attributes import Token, spell
 from crftool.corpus.formats import program
 from crftool.corpus.open_file import Purpose
 from crftool.corpus.sentences import Row, Sentences
 from crftool.features.dataset import Dataset
+from crftool.features.dicts import dataset_of
 from crftool.features.direct import Cells
 from crftool.features.feature_map import FEW_TOKENS
 from crftool.kernels.text.marshalled import Spelled
 from crftool.model.model import Model
-from crftool.tagging.fit import expectation_of, fitted
+from crftool.tagging.fit import expectation_of, fitted, is_stray_label
 from crftool.tagging.shapes import RowCheck
 
 SEQUENCES = {list, tuple}
 
 
-class RowEncoder:
-    """Rows are checked and fitted to the model as a file's are, which takes longer than tagging a sentence.
+class DictEncoder:
+    """Encodes tokens as corpus/attributes.py describes them, for a model without a template."""
 
+    def __init__(self, model: Model) -> None:
+        self._attributes = model.features.nodes
+
+    def sentences(self, sentences: Sequence[Sequence[Token]]) -> Sentences:
+        return program.of_tokens(sentences)
+
+    def encode(self, sentences: Sequence[Sequence[Token]]) -> Dataset:
+        return dataset_of(map(self.spell, sentences), self._attributes)
+
+    def spell(self, sentence: Sequence[Token]) -> Spelled:
+        return spell(list(sentence))
+
+
+class RowEncoder:
+    """Encodes rows of text, for a model with a template.
+
+    Rows are checked and fitted to the model as a file's are, which takes longer than tagging a sentence.
     So it remembers how rows of each width were fitted, and later ones that raise no doubt go straight in.
     """
 
     def __init__(self, model: Model) -> None:
         self._model = model
         self._row_check = RowCheck(model)
+        self._labels = frozenset(model.labels.names)
+        self._is_stray = cache(partial(is_stray_label, model))
         self._sources: dict[int, dict[int, int]] = {}  # by width: where rows have each column that is read
 
     def sentences(self, sentences: Sequence[Sequence[Row]]) -> Sentences:
@@ -76,7 +102,7 @@ class RowEncoder:
         last = len(columns) - 1
         if not last or last not in sources.values():
             return False
-        return 2 * sum(map(self._model.labels.numbers.__contains__, columns[last])) > len(columns[last])
+        return any(map(self._is_stray, self._labels.intersection(columns[last])))
 
 
 def _columns_of(rows: Sequence[Any]) -> list[Sequence[str]]:
