@@ -8,6 +8,7 @@ import numpy as np
 
 from crftool.base.arrays import Doubles, Flags, Ids, Offsets, ranges
 from crftool.base.errors import OptionError
+from crftool.base.pickles import public
 from crftool.base.settings import Settings
 from crftool.corpus.excerpts import in_context, words_of
 from crftool.corpus.guesses.unknown import known_labels
@@ -29,6 +30,7 @@ from crftool.tagging.scored import ScoredSentences
 CONTEXT = 6  # tokens on either side
 
 
+@public("crftool")
 class Dispute(NamedTuple):
     """A stretch of tokens whose labels a model disputes. It holds whole chunks, given and proposed."""
 

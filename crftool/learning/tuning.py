@@ -10,6 +10,7 @@ import numpy as np
 
 from crftool.base.arrays import Ids
 from crftool.base.errors import OptionError
+from crftool.base.pickles import public
 from crftool.base.settings import Settings
 from crftool.corpus.notes import announce
 from crftool.corpus.text.column import Column
@@ -28,6 +29,7 @@ from crftool.tagging.evaluation.scores import merit
 DEFAULT_L2 = (10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01)
 
 
+@public("crftool")
 class Trial(NamedTuple):
     """A pair of penalties, and its scores on held-out data or its means over the folds."""
 

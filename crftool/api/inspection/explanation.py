@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crftool.base.arrays import Array
+from crftool.base.pickles import public
 from crftool.corpus.sentences import Sentences
 from crftool.features.dataset import Dataset
 from crftool.features.template import EDGE, NODE
@@ -15,11 +16,13 @@ from crftool.tagging.decoder import Decoder
 from crftool.tagging.labeller import Labeller
 
 
+@public("crftool")
 class Effect(NamedTuple):
     attribute: str
     effect: float  # how much of the label's lead would be lost without it, if the neighbours kept theirs
 
 
+@public("crftool")
 class Explanation(NamedTuple):
     token: str
     label: str

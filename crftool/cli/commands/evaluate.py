@@ -69,7 +69,7 @@ def command(
     """
     from crftool.corpus.notes import announce
     from crftool.tagging.evaluation.counting import report_of
-    from crftool.tagging.evaluation.files import evaluate_model, evaluate_tagged
+    from crftool.tagging.evaluation.files import LabelledCorpus, evaluate_model, evaluate_tagged
     from crftool.tagging.labeller import Labeller
 
     reading = options.reading_of(rest)
@@ -84,7 +84,9 @@ def command(
         evaluation, notes = evaluate_tagged(file, reading, unit)
     else:
         labeller = Labeller(options.open_model(model_paths[0], reading.encoding))
-        evaluation, notes = evaluate_model(labeller, [file], reading, unit, thread_count(threads), top)
+        evaluation, notes = evaluate_model(
+            labeller, LabelledCorpus([file], reading, unit), thread_count(threads), top
+        )
     announce(notes)
     report = report_of(evaluation, confusions)
     if as_json:
@@ -138,10 +140,11 @@ def print_comparison(
     as_json: bool,
 ) -> None:
     from crftool.tagging.evaluation.comparison import compare
+    from crftool.tagging.evaluation.files import LabelledCorpus
     from crftool.tagging.labeller import Labeller
 
     labellers = [Labeller(options.open_model(path, reading.encoding)) for path in paths]
-    comparison = compare(labellers, [file], reading, unit, shown, threads)
+    comparison = compare(labellers, LabelledCorpus([file], reading, unit), shown, threads)
     if as_json:
         console.write_json({"models": list(paths), **_plain(vars(comparison))})
     else:

@@ -51,14 +51,14 @@ def command(
     Example:
       crftool suggest -m ner.crf -n 50 --text news.txt --skip train.jsonl -o next.jsonl
     """
-    from crftool.api.suggestion import Pool, check_form, exported, suggest
+    from crftool.api.suggestion import Pool, check_form, exported, has_chunk_types, suggest
     from crftool.corpus.text.decoding import OutputEncoder
     from crftool.tagging.labeller import Labeller
 
     reading = options.reading_of(rest)
     check_files(pool, output, model_path, skip)
     model = options.open_model(model_path, reading.encoding)
-    check_form(form, model.labels)
+    check_form(form, has_chunk_types(model.labels))
     candidates = Pool(pool or [options.STANDARD], reading, skip)
     selection = suggest(Labeller(model), candidates, count, thread_count(threads))
     suggestions = selection.suggestions

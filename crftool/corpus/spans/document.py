@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from crftool.base.pickles import public
 from crftool.base.safe_text import json_excerpt
 from crftool.corpus.labels.chunks import Chunks
 from crftool.corpus.places import Place
@@ -20,6 +21,7 @@ SPAN_EXAMPLES = (
 )
 
 
+@public("crftool")
 class Span(NamedTuple):
     """A labelled range of characters, text[start:end]. Offsets count code points once they are read."""
 

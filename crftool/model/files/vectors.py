@@ -2,6 +2,7 @@
 
 import io
 import json
+from typing import BinaryIO
 
 import numpy as np
 
@@ -44,7 +45,7 @@ def recognise(head: bytes) -> bool:
     return first_member_is(head, HEADER)
 
 
-def read(file: io.BufferedReader, name: str) -> WordVectors:
+def read(file: BinaryIO, name: str) -> WordVectors:
     """Into memory, for a run is long, and the file may be written again meanwhile."""
     try:
         archive = Archive(io.BytesIO(file.read()))
@@ -69,6 +70,10 @@ def check_vectors_output(path: PathLike) -> None:
 
 def save(vectors: WordVectors, path: PathLike) -> None:
     check_vectors_output(path)
-    header = np.frombuffer(json.dumps({"version": VERSION}).encode(), np.uint8)
     with replacing(path) as file:
-        write_archive({HEADER: header} | arrays_of(vectors), file)
+        write(vectors, file)
+
+
+def write(vectors: WordVectors, file: BinaryIO) -> None:
+    header = np.frombuffer(json.dumps({"version": VERSION}).encode(), np.uint8)
+    write_archive({HEADER: header} | arrays_of(vectors), file)
