@@ -1,8 +1,8 @@
-"""What a user can get wrong."""
+"""The errors that a user can cause, and that commands report in one line."""
 
 
 class CrftoolError(Exception):
-    """A refusal: one line that gives the place, the cause and the way out."""
+    """The base of crftool's errors. The message is one line with the place, the cause and the remedy."""
 
 
 class InputError(CrftoolError):
@@ -22,7 +22,7 @@ class OptionError(CrftoolError, ValueError):
 
 
 class OutageError(CrftoolError):
-    """A disk or a cluster that failed the run, whose passes so far are still good."""
+    """A failure of a disk or a cluster during training. The passes made so far are still good."""
 
 
 class TooLargeError(CrftoolError):

@@ -1,4 +1,4 @@
-"""Writing a file so that it is either whole or untouched, and a stream so that nothing before is lost."""
+"""Safe output: a file is replaced whole or not at all, and a stream is never truncated."""
 
 import gzip
 import os
@@ -16,9 +16,11 @@ from crftool.base.errors import CrftoolError
 PathLike = str | os.PathLike[str]
 
 DESCRIPTOR = re.compile(r"(?:/dev|/proc/\d+(?:/task/\d+)?)/fd/(\d+)")
-MOST_LINKS = 40
-HEAD_BYTES = 64  # tell any of our files from others
-GZIP = b"\x1f\x8b"
+MOST_LINKS = 40  # symbolic links that are followed, as in Linux
+HEAD_BYTES = 64  # enough to recognise each of our formats
+GZIP = b"\x1f\x8b"  # how a gzipped file begins
+GZIP_LEVEL = 6  # the default of the gzip program
+LONGEST_STEM = 50  # characters of a name that its temporary file repeats, so that it is not too long
 
 
 def check_output(path: PathLike, others: Iterable[PathLike] = ()) -> None:
@@ -35,7 +37,9 @@ def check_output(path: PathLike, others: Iterable[PathLike] = ()) -> None:
     if mode is not None and not stat.S_ISREG(mode):
         return
     for other in map(Path, others):
-        if target.samefile(other) if mode is not None and other.exists() else _real(target) == _real(other):
+        both_exist = mode is not None and other.exists()
+        is_same = target.samefile(other) if both_exist else _real(target) == _real(other)
+        if is_same:
             raise CrftoolError(f"{path}: this run also uses that file; choose another name for the output")
     if is_stream(path):
         return
@@ -50,12 +54,12 @@ def check_output(path: PathLike, others: Iterable[PathLike] = ()) -> None:
 
 
 def is_stream(path: PathLike) -> bool:
-    """Devices, pipes and names of open descriptors are written through, never replaced."""
+    """Return whether a path names a device, pipe or open descriptor, which is written to and not replaced."""
     return Path(path).exists() and (not Path(path).is_file() or _descriptor_of(path) is not None)
 
 
 def head_of(path: PathLike) -> bytes:
-    """The start of the file that writing there would replace, by which to tell what it is."""
+    """Return the first bytes of the file that writing to the path would replace, if there is one."""
     if not Path(path).is_file() or is_stream(path):
         return b""
     with Path(path).open("rb") as file:
@@ -63,7 +67,10 @@ def head_of(path: PathLike) -> bytes:
 
 
 def open_in_place(path: PathLike) -> BinaryIO:
-    """A name such as /dev/stdout goes on where its descriptor stands. Opening it would empty its file."""
+    """Open a path for writing, with no temporary file.
+
+    A name such as /dev/stdout continues at its descriptor's position, since opening it would empty its file.
+    """
     descriptor = _descriptor_of(path)
     return Path(path).open("wb") if descriptor is None else os.fdopen(os.dup(descriptor), "wb")
 
@@ -130,13 +137,13 @@ def writing(path: PathLike, like: PathLike | None = None) -> Iterator[BinaryIO]:
         if not is_gzip_name(path):
             yield file
             return
-        with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
+        with gzip.GzipFile("", "wb", GZIP_LEVEL, file, mtime=0) as packed:
             yield cast(BinaryIO, packed)
 
 
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
-    """Fill a temporary folder, which takes the name once it is complete. It replaces only an empty one."""
+    """Yield a temporary folder, which takes the name once it is filled. It replaces only an empty folder."""
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise CrftoolError(f"{path}: exists and is not an empty folder; choose another name")
     target = _real(path)
@@ -154,7 +161,7 @@ def new_folder(path: Path) -> Iterator[Path]:
 
 
 def _descriptor_of(path: PathLike) -> int | None:
-    """The open descriptor that a path names, by way of any links."""
+    """Return the open descriptor that a path names, directly or through links, or else None."""
     link = Path(path)
     for _ in range(MOST_LINKS):
         link = _real(link.parent) / link.name
@@ -167,8 +174,8 @@ def _descriptor_of(path: PathLike) -> int | None:
 
 
 def _real(path: PathLike) -> Path:
-    return Path(os.path.realpath(path))  # unlike Path.resolve, it bears a loop of links
+    return Path(os.path.realpath(path))  # Unlike Path.resolve, this tolerates a loop of links.
 
 
 def _temporary_beside(target: Path) -> Path:
-    return target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.tmp")
+    return target.with_name(f".{target.name[:LONGEST_STEM]}.{secrets.token_hex(4)}.tmp")

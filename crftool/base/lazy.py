@@ -7,7 +7,10 @@ Value = TypeVar("Value")
 
 
 class cached_property(Generic[Value]):
-    """As in Python 3.12. Before that, functools' holds a lock, which hangs a child forked at that moment."""
+    """A property that is computed once, without a lock, like functools' from Python 3.12 on.
+
+    The earlier one holds a lock, which hangs a child process that is forked at that moment.
+    """
 
     def __init__(self, compute: Callable[[Any], Value]) -> None:
         self._compute = compute

@@ -1,4 +1,4 @@
-"""How many CPUs and how much memory this process may use, container limits included."""
+"""The CPUs and memory that this process may use, within any container's limits."""
 
 import math
 import os
@@ -9,7 +9,7 @@ from pathlib import Path
 CGROUP_ROOT = Path("/sys/fs/cgroup")
 CGROUP_MEMBERSHIP = Path("/proc/self/cgroup")
 
-# In versions 2 and 1 of control groups: the files of limits and of usage, and the prefix of the statistics.
+# Versions 2 and 1 of control groups each have files of limits, a file of usage, and a prefix for statistics.
 MEMORY_FILES = (
     (("memory.max", "memory.high"), "memory.current", ""),
     (("memory.limit_in_bytes",), "memory.usage_in_bytes", "total_"),
@@ -17,14 +17,13 @@ MEMORY_FILES = (
 
 
 def usable_cpus() -> int:
+    """Return the number of CPUs that this process may use, given its affinity and any CPU quota."""
     counts = [len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1]
     for group in _control_groups("cpu"):
-        share = _words(group / "cpu.max") or [
-            *_words(group / "cpu.cfs_quota_us"),
-            *_words(group / "cpu.cfs_period_us"),
-        ]
-        if len(share) == 2 and share[0].isdigit():
-            counts.append(math.ceil(int(share[0]) / int(share[1])))
+        version_1 = _words(group / "cpu.cfs_quota_us") + _words(group / "cpu.cfs_period_us")
+        match _words(group / "cpu.max") or version_1:
+            case [quota, period] if quota.isdigit():
+                counts.append(math.ceil(int(quota) / int(period)))
     return min(counts)
 
 
@@ -33,12 +32,12 @@ def thread_count(asked: int | None) -> int:
 
 
 def free_memory() -> int:
-    """Bytes that can still be allocated."""
-    import psutil  # tagging never asks, and should not pay for the import
+    """Return the number of bytes that this process can still allocate."""
+    import psutil  # Tagging never calls this, and should not pay for the import.
 
     free: list[int] = [psutil.virtual_memory().available]
     for group in _control_groups("memory"):
-        free += _room_in(group)
+        free += _free_in_group(group)
     if sys.platform == "linux":
         process = psutil.Process()
         address_space, _ = process.rlimit(psutil.RLIMIT_AS)
@@ -48,7 +47,7 @@ def free_memory() -> int:
 
 
 def memory_within(budget: int | None) -> int:
-    """Likewise, if all that this process holds is to stay within the budget."""
+    """Return the number of bytes that this process can still allocate, if it may hold `budget` in all."""
     import psutil
 
     if budget is None:
@@ -57,22 +56,26 @@ def memory_within(budget: int | None) -> int:
     return max(min(free_memory(), budget - held), 0)
 
 
-def _room_in(group: Path) -> Iterator[int]:
-    """Under each of a group's limits. The kernel frees page cache when memory is needed, active or not."""
+def _free_in_group(group: Path) -> Iterator[int]:
+    """Yield the bytes that are free under each of a control group's memory limits.
+
+    Page cache counts as free, active or not, since Linux gives it up when memory is needed.
+    """
     words = _words(group / "memory.stat")
     statistics = dict(zip(words[::2], words[1::2], strict=False))
     for limit_files, usage_file, prefix in MEMORY_FILES:
         limits = [word for name in limit_files for word in _words(group / name)]
-        limits.append(statistics.get("hierarchical_memory_limit", "max"))  # of ancestors that we cannot see
+        # This statistic covers the ancestors that a container cannot see.
+        limits.append(statistics.get("hierarchical_memory_limit", "max"))
         cache = sum(int(statistics.get(f"{prefix}{kind}_file", 0)) for kind in ("active", "inactive"))
         for usage in _words(group / usage_file):
             yield from (int(limit) - int(usage) + cache for limit in limits if limit.isdigit())
 
 
 def peak_memory() -> int:
-    """The most bytes that this process has held."""
+    """Return the most bytes that this process has held."""
     status = _words(Path("/proc/self/status"))
-    if "VmHWM:" in status:  # getrusage would count what the parent held before this process began
+    if "VmHWM:" in status:  # getrusage would count what the parent held before this process began.
         return 1024 * int(status[status.index("VmHWM:") + 1])
     if sys.platform == "win32":
         import psutil
@@ -88,17 +91,18 @@ def format_bytes(size: float) -> str:
 
 
 def _control_groups(controller: str) -> Iterator[Path]:
-    """The folders of this process's groups and their ancestors, any of which may set a limit."""
+    """Yield the folders of this process's control groups and their ancestors; any may set a limit."""
     for entry in _words(CGROUP_MEMBERSHIP):
         controllers, _, path = entry.partition(":")[2].partition(":")
         group = Path(path.lstrip("/"))
         mounts = [] if controllers else [CGROUP_ROOT]
-        if controller in controllers.split(","):  # its folder may list the controllers in any order, or one
+        if controller in controllers.split(","):  # A folder's name may list several, in any order.
             mounts = [each for each in CGROUP_ROOT.glob("*") if controller in each.name.split(",")]
         yield from (mount / folder for mount in mounts for folder in (group, *group.parents))
 
 
 def _words(path: Path) -> list[str]:
+    """Return the words of a file, or none if it cannot be read."""
     try:
         return path.read_text().split()
     except OSError:

@@ -1,6 +1,4 @@
-"""A file's bytes, which stay as they were read whatever happens to the file.
-
-Snapshots: mapped copies of a file, which processes share and nobody writes.
+"""Snapshots: mapped copies of a file, which processes share and which stay the same if the file changes.
 
 A map of the file itself would change, or fault, when `cp` writes into that file. So the first process to
 open a file copies it to a temporary folder of the user's own, and all map the copy. Each holds a shared
@@ -18,26 +16,42 @@ import weakref
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
-import numpy as np
-
-from crftool.base import scratch
-from crftool.base.arrays import Bytes
+if TYPE_CHECKING:
+    from crftool.base.arrays import Bytes
 
 if sys.platform != "win32":
     import fcntl
 
+SMALL_BYTES = 4 << 20  # A smaller file is simply read, since a private copy of it costs little.
 SHARED_MEMORY = "/dev/shm"  # A container whose file system is read-only can still write here.
 
 _held: set[ExitStack] = set()  # Closing one of these releases a snapshot.
 
 
-def map_snapshot(file: BinaryIO, checksum: int) -> mmap.mmap | None:
+def bytes_of(file: BinaryIO, checksum: int) -> "Bytes":
+    """Return all the file's bytes. Those of a large file are shared with other processes that read it.
+
+    The checksum is any number that changes with the content.
+    """
+    import numpy as np  # Every command imports this module, and --help must not wait for numpy.
+
+    if isinstance(file, io.BytesIO):
+        return np.frombuffer(file.getbuffer(), np.uint8)
+    if os.fstat(file.fileno()).st_size >= SMALL_BYTES and (snapshot := _map_snapshot(file, checksum)):
+        return np.frombuffer(snapshot, np.uint8)
+    file.seek(0)
+    return np.fromfile(file, np.uint8)
+
+
+def _map_snapshot(file: BinaryIO, checksum: int) -> mmap.mmap | None:
     """Map a snapshot of the file. Return None if there is no place for one, or the system has no `flock`.
 
     The checksum of the content tells apart versions of the file that its timestamp does not.
     """
+    from crftool.base import scratch  # It brings in pickle and tempfile, which --help does not need.
+
     if sys.platform == "win32":
         return None
     status = os.fstat(file.fileno())
@@ -109,19 +123,3 @@ def _delete_unused(folder: Path) -> None:
         with suppress(OSError), path.open("r+b") as copy:
             fcntl.flock(copy, fcntl.LOCK_EX | fcntl.LOCK_NB)
             path.unlink()
-
-
-SMALL_BYTES = 4 << 20  # A private copy of so few costs a process little.
-
-
-def bytes_of(file: BinaryIO, checksum: int) -> Bytes:
-    """Return all the file's bytes. Those of a large file are shared with other processes that read it.
-
-    The checksum is any number that changes with the content.
-    """
-    if isinstance(file, io.BytesIO):
-        return np.frombuffer(file.getbuffer(), np.uint8)
-    if os.fstat(file.fileno()).st_size >= SMALL_BYTES and (snapshot := map_snapshot(file, checksum)):
-        return np.frombuffer(snapshot, np.uint8)
-    file.seek(0)
-    return np.fromfile(file, np.uint8)

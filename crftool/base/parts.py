@@ -1,4 +1,4 @@
-"""Something too large to hold at once, which is worked on a part at a time."""
+"""Map and reduce over data that is too large to hold at once."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -9,12 +9,19 @@ Result = TypeVar("Result")
 
 
 class Parts(Protocol[Part]):
+    """Data that is processed one part at a time."""
+
     def fold(self, function: Callable[[Part], Result], merge: Callable[[Result, Result], Result]) -> Result:
-        """The merged results of all parts, in an order that is the same each time. Both must pickle."""
+        """Apply the function to each part, and merge the results in an order that is always the same.
+
+        Both functions must be picklable, since they may run on a cluster.
+        """
 
 
 @dataclass(frozen=True)
 class OnePart(Generic[Part]):
+    """Data that is all in memory, as a single part."""
+
     part: Part
 
     def fold(self, function: Callable[[Part], Result], merge: Callable[[Result, Result], Result]) -> Result:
@@ -22,7 +29,10 @@ class OnePart(Generic[Part]):
 
 
 def in_a_tree(items: Iterable[Result], merge: Callable[[Result, Result], Result]) -> Result:
-    """Merge neighbours, then neighbouring pairs, and so on, as the items arrive. There must be one."""
+    """Reduce the items pairwise as they arrive: neighbours, then neighbouring pairs, and so on.
+
+    There must be at least one item.
+    """
     subtrees: list[Result] = []  # one for each binary digit 1 of the count so far
     for count, item in enumerate(items, 1):
         subtrees.append(item)

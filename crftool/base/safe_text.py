@@ -1,4 +1,4 @@
-"""Users' text in messages, reports and JSON, where it must stay text."""
+"""Escaping of users' text for messages, reports and JSON, so that it cannot control a terminal."""
 
 import json
 import re
@@ -11,7 +11,7 @@ _RAW_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
 def quoted(text: str, longest: int = 40) -> str:
-    """Short, in quotes, and with control characters escaped."""
+    """Return text for a message: shortened, in quotes, and with control characters escaped."""
     return repr(text if len(text) <= longest else text[:longest] + "...")
 
 
@@ -21,6 +21,7 @@ def printable(text: str) -> str:
 
 
 def json_text(value: Any, indent: int | None = None) -> str:
+    """Return a value as JSON, in which letters stay as they are and control characters are escaped."""
     return _escaped(json.dumps(value, ensure_ascii=False, indent=indent))
 
 
@@ -31,18 +32,19 @@ def json_excerpt(value: Any, longest: int = 80) -> str:
 
 
 def json_lines(records: Iterable[Any]) -> bytes:
-    """A line for each, without spaces, in UTF-8. Many times faster than `json_text`."""
-    import msgspec  # few commands need it, and it is slow to import
+    """Return the records as compact JSON Lines in UTF-8. This is many times faster than `json_text`."""
+    import msgspec  # Few commands need it, and it is slow to import.
 
     encode = msgspec.json.Encoder().encode
 
     def line(record: Any) -> bytes:
         try:
             return encode(record) + b"\n"
-        except UnicodeEncodeError:  # a lone surrogate
+        except UnicodeEncodeError:  # The record holds a lone surrogate.
             return json_text(record).encode() + b"\n"
 
     lines = b"".join(map(line, records))
+    # In UTF-8, each character that needs escaping starts with one of these.
     may_be_raw = any(start in lines for start in (b"\x7f", b"\xc2", b"\xe2\x80"))
     return _escaped(lines.decode()).encode() if may_be_raw else lines
 

@@ -1,4 +1,4 @@
-"""Files without a name, which no other user can open, and which go with the process however it ends."""
+"""Unnamed temporary files, which no other user can open, and which vanish however the process ends."""
 
 import errno
 import os
@@ -17,9 +17,11 @@ from typing import Generic, TypeVar
 from crftool.base.errors import OutageError
 from crftool.base.machine import format_bytes
 
+Item = TypeVar("Item")
+
 ON_DISK = "/var/tmp"
-SPARE_BYTES = 100e6  # that are left for others
-WAY_OUT = "make room, or name another folder in TMPDIR"
+SPARE_BYTES = 100e6  # of the disk, left free for other programs
+ADVICE = "make room, or name another folder in TMPDIR"
 
 
 def folder() -> str:
@@ -28,14 +30,16 @@ def folder() -> str:
 
 
 def free_space() -> int:
+    """Return the number of bytes that temporary files may still take."""
     with _as_outage():
         return max(int(shutil.disk_usage(folder()).free - SPARE_BYTES), 0)
 
 
 def check_space(size: int, purpose: str) -> None:
+    """Raise an error that names the purpose if there is no room for `size` more bytes."""
     if size > (free := free_space()):
         needs = f"{purpose} needs {format_bytes(size)} more in temporary files"
-        raise OutageError(f"{folder()}: {needs}, and {format_bytes(free)} is free; {WAY_OUT}")
+        raise OutageError(f"{folder()}: {needs}, and {format_bytes(free)} is free; {ADVICE}")
 
 
 class ScratchFile:
@@ -58,7 +62,7 @@ class ScratchFile:
         return start
 
     def read(self, position: int, buffers: list[memoryview]) -> None:
-        """Fill one buffer of bytes after another."""
+        """Fill the buffers in turn with the bytes from that position on."""
         self._transfer(self._file.readinto, position, buffers)
 
     def write(self, position: int, buffers: list[memoryview]) -> None:
@@ -80,18 +84,19 @@ def _as_outage() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise OutageError(f"{folder()}: a temporary file failed ({error.strerror}); {WAY_OUT}") from None
-
-
-Item = TypeVar("Item")
+        raise OutageError(f"{folder()}: a temporary file failed ({error.strerror}); {ADVICE}") from None
 
 
 class Spool(Generic[Item]):
-    """Items on numbered shelves. Unpickling is safe, for nobody else can reach the file."""
+    """Numbered lists of objects (shelves), pickled in a temporary file.
+
+    Unpickling is safe, because nobody else can reach the file.
+    """
 
     def __init__(self, purpose: str) -> None:
         self._file = ScratchFile(purpose)
-        self._places: defaultdict[int, array[int]] = defaultdict(lambda: array("q"))  # position, size, ...
+        # For each shelf, this holds the position and the size of one item after another.
+        self._places: defaultdict[int, array[int]] = defaultdict(lambda: array("q"))
 
     def append(self, item: Item, shelf: int = 0) -> None:
         content = pickle.dumps(item, pickle.HIGHEST_PROTOCOL)

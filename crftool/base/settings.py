@@ -1,24 +1,27 @@
-"""The options of a training run, and the names that any option can take."""
+"""The options of a training run, and the choices and defaults of other options.
 
-import math
+The choices are here, rather than beside the code that acts on them, so that --help need not import numpy.
+"""
+
 import re
 from dataclasses import dataclass, fields
-from numbers import Integral, Real
-from typing import Any
+from numbers import Integral
+from typing import Annotated, Any
 
 from crftool.base import limits, machine
 from crftool.base.errors import OptionError
+from crftool.base.option import LEARNING, MODEL, PA_AND_AROW, RUNNING, Option, Range, options_of
 
 TYPES = ("crf", "cnf", "neural", "wsabie")
 LEARNERS = ("auto", "dual", "lbfgs", "sgd", "mira", "pa", "arow", "perceptron", "warp")
 LATTICES = ("scaled", "logsumexp")
 SCHEMES = ("iobes", "none")
-PRUNE_BELOW = 0.0085  # the size of the weights that pruning drops, by default
+PRUNE_BELOW = 0.0085  # by default, pruning drops smaller weights than this
 TUNING_FOLDS, REVIEW_FOLDS = 5, 10
 SHOWN = 50  # how many disputes or suggestions are given, by default
-DISAGREEMENTS = 5  # and how many sentences on which models differ
+DISAGREEMENTS = 5  # how many sentences on which models differ are given, by default
 
-# Of files. These names are here, and not in corpus/, so that --help need not import numpy.
+# These name the formats of files, and the ways to read them.
 COLUMNS, CSV, CONLLU, WORD_TAG, SEGMENTED, TEXT = "columns", "csv", "conllu", "word-tag", "segmented", "text"
 TOKENS, DOCCANO, PRODIGY, LABEL_STUDIO, BRAT = "tokens", "doccano", "prodigy", "label-studio", "brat"
 CRFSUITE = "crfsuite"
@@ -37,25 +40,26 @@ OFFSETS = ("code-points", "utf-16", "code-points-lf", "utf-16-lf", "graphemes")
 UNLABELLED = AS_OUTSIDE, SKIP = "outside", "skip"
 OVERLAPS = ("longest", "shortest")
 
-_CHOICES = {"type": TYPES, "learner": LEARNERS, "lattice": LATTICES, "scheme": SCHEMES}
-_REALS = {"l1": 1e12, "l2": 1e12, "tolerance": 1.0, "variance": 1e12, "gamma": 1e12}
-_WHOLES = {
-    "min_count": (1, math.inf),
-    "iterations": (1, math.inf),
-    "patience": (1, math.inf),
-    "seed": (0, math.inf),
-    "threads": (1, limits.THREADS),
-    "hidden": (1, limits.UNITS),
-    "dim": (1, limits.UNITS),
-    "pa_type": (0, 2),
-    "shrinking": (1, math.inf),
-    "memory": (1, math.inf),
-}
+_COUNT = Range(int, 1)
+_UNITS = Range(int, 1, limits.UNITS)
+_COEFFICIENT = Range(float, 0, 1e12)
+
+
+def _parse_size(size: object) -> object:
+    """Return the bytes in a size such as "4G". Anything other than text is returned as it is."""
+    if not isinstance(size, str):
+        return size
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([MGT])(I?)B?", size.upper())
+    if not match:
+        raise OptionError(f"--memory must be a size such as 600M, 4G or 1.5GiB, not {size!r}")
+    number, prefix, is_binary = match.groups()
+    kilo = 1024 if is_binary else 1000
+    return int(float(number) * kilo ** {"M": 2, "G": 3, "T": 4}[prefix])
 
 
 @dataclass(frozen=True)
 class Sparsity:
-    """Which combinations of an attribute with a label, or with a pair of labels, get a weight."""
+    """The rule for which combinations of an attribute with a label, or a label pair, get a weight."""
 
     nodes: bool = True  # only those that training saw
     edges: bool = True
@@ -64,63 +68,105 @@ class Sparsity:
 
 @dataclass(frozen=True)
 class Settings:
-    """None stands for an option that was not given, whose value then depends on the others."""
+    """The options of a training run. None means not given: the value then depends on the other options."""
 
-    type: str = "crf"
-    learner: str = "auto"
-    l1: float | None = None
-    l2: float | None = None
-    min_count: int = 1
-    sparse: bool | Sparsity = False
-    iterations: int | None = None
-    tolerance: float | None = None
-    patience: int | None = None  # passes without a better held-out score
-    threads: int | None = None
-    memory: int | None = None  # the bytes that the process may hold; may be given as text, such as "4G"
-    seed: int = 0
-    lattice: str | None = None
-    hidden: int | None = None
-    dim: int | None = None
-    classify: bool = False
-    scheme: str | None = None
-    anchor: bool | None = None  # the penalty pulls towards the initial model rather than towards zero
-    pa_type: int | None = None  # these five are CRFsuite's; see learning/learners/mistakes.py
-    error_sensitive: bool | None = None
-    averaging: bool | None = None
-    variance: float | None = None
-    gamma: float | None = None
-    shrinking: int | None = None  # CRF++'s MIRA: in file order, not averaged, and skipping easy sentences
+    type: Annotated[str, Option(MODEL, choices=TYPES, show_default=True)] = "crf"
+    learner: Annotated[str, Option(LEARNING, choices=LEARNERS, show_default=True)] = "auto"
+    l1: Annotated[
+        float | None, Option(MODEL, "The L1 penalty, which makes a small model.", range=_COEFFICIENT)
+    ] = None
+    l2: Annotated[
+        float | None,
+        Option(MODEL, "The L2 penalty, CRF++'s 1/C.  [default: 1, or 0 with --l1]", range=_COEFFICIENT),
+    ] = None
+    min_count: Annotated[
+        int, Option(MODEL, "Drop attributes seen fewer times.", "N", range=_COUNT, short_flag="-f")
+    ] = 1
+    sparse: Annotated[
+        bool | Sparsity,  # A program may give the rule in full.
+        Option(MODEL, "Keep weights only for what occurs in training."),
+    ] = False
+    iterations: Annotated[
+        int | None, Option(LEARNING, "The most passes over the data.", "N", range=_COUNT)
+    ] = None
+    tolerance: Annotated[
+        float | None,
+        Option(LEARNING, "Stop when the objective settles to within this share.", range=Range(float, 0, 1)),
+    ] = None
+    patience: Annotated[
+        int | None, Option(LEARNING, "Stop after N passes without a better --dev score.", "N", range=_COUNT)
+    ] = None
+    threads: Annotated[
+        int | None, Option(RUNNING, "[default: the CPUs available]", "N", range=Range(int, 1, limits.THREADS))
+    ] = None
+    memory: Annotated[
+        int | None,  # the bytes that the process may hold
+        Option(
+            RUNNING,
+            "Such as 4G; what does not fit goes to disk.  [default: all that is free]",
+            "SIZE",
+            range=_COUNT,
+            parse=_parse_size,
+        ),
+    ] = None
+    seed: Annotated[int, Option(LEARNING, range=Range(int, 0), show_default=True)] = 0
+    lattice: Annotated[str | None, Option(LEARNING, "[default: scaled]", choices=LATTICES)] = None
+    hidden: Annotated[
+        int | None, Option(MODEL, "Units of --type neural.  [default: 32, or 192]", "K", range=_UNITS)
+    ] = None
+    dim: Annotated[
+        int | None, Option(MODEL, "Dimensions of --type wsabie.  [default: 64]", "D", range=_UNITS)
+    ] = None
+    classify: Annotated[bool, Option(MODEL, "Take every row as an example of its own.")] = False
+    scheme: Annotated[
+        str | None, Option(MODEL, "Train on richer chunk labels; or ban no sequence.", choices=SCHEMES)
+    ] = None
+    anchor: Annotated[
+        bool | None,
+        Option(
+            MODEL,
+            "Pull weights towards the --init model's, not towards zero.  [default: if the corpus is new]",
+        ),
+    ] = None
+    # The next five are CRFsuite's options; see learning/learners/mistakes.py.
+    pa_type: Annotated[
+        int | None,
+        Option(
+            PA_AND_AROW,
+            "pa's steps: whole, bounded or shortened.  [default: 1]",
+            "0|1|2",
+            range=Range(int, 0, 2),
+        ),
+    ] = None
+    error_sensitive: Annotated[bool | None, Option(PA_AND_AROW, "pa's margin grows with errors.")] = None
+    averaging: Annotated[bool | None, Option(PA_AND_AROW, "pa gives the mean of its weights.")] = None
+    variance: Annotated[
+        float | None,
+        Option(PA_AND_AROW, "Of each of arow's weights, at the start.  [default: 1]", range=_COEFFICIENT),
+    ] = None
+    gamma: Annotated[
+        float | None,
+        Option(PA_AND_AROW, "What a change of weights costs arow.  [default: 1]", range=_COEFFICIENT),
+    ] = None
+    # This is crf_learn's -H. It selects CRF++'s MIRA: in file order, not averaged, skipping easy sentences.
+    shrinking: Annotated[int | None, Option(range=_COUNT)] = None
 
     def __post_init__(self) -> None:
-        if isinstance(self.memory, str):
-            object.__setattr__(self, "memory", _bytes_in(self.memory))
+        options = options_of(Settings)
         for name, value in self.given().items():
-            if name in _CHOICES and value not in _CHOICES[name]:
-                raise OptionError(f"{option_name(name)} must be one of {', '.join(_CHOICES[name])}")
-            if name in _REALS:
-                if not (isinstance(value, Real) and 0 <= float(value) <= _REALS[name]):
-                    raise OptionError(
-                        f"{option_name(name)} must be from 0 to {_REALS[name]:g}, not {value!r}"
-                    )
-                object.__setattr__(self, name, float(value))  # numpy's numbers could not be saved
-            if name in _WHOLES:
-                least, most = _WHOLES[name]
-                if not (isinstance(value, Integral) and least <= int(value) <= most):
-                    bounds = f"of at least {least}" if most == math.inf else f"from {least} to {most:,}"
-                    raise OptionError(f"{option_name(name)} must be a whole number {bounds}, not {value!r}")
-                object.__setattr__(self, name, int(value))
+            object.__setattr__(self, name, options[name].checked(option_name(name), value))
 
     def given(self) -> dict[str, Any]:
-        """The options that differ from their defaults."""
-        values = {each.name: (getattr(self, each.name), each.default) for each in fields(self)}
-        return {name: value for name, (value, default) in values.items() if value != default}
+        """Return the options that differ from their defaults."""
+        changed = [field.name for field in fields(self) if getattr(self, field.name) != field.default]
+        return {name: getattr(self, name) for name in changed}
 
     @property
     def penalties(self) -> tuple[float, float]:
-        """The L1 and L2 coefficients. An L1 penalty that is given alone stands alone."""
+        """The L1 and L2 coefficients. L2 defaults to 0 if there is an L1 penalty, and otherwise to 1."""
         l1 = 0.0 if self.l1 is None else self.l1
-        usual_l2 = 0.0 if l1 else 1.0
-        return l1, usual_l2 if self.l2 is None else self.l2
+        default_l2 = 0.0 if l1 else 1.0
+        return l1, default_l2 if self.l2 is None else self.l2
 
     @property
     def thread_count(self) -> int:
@@ -132,19 +178,12 @@ class Settings:
 
 
 def whole_number(name: str, value: object, least: int) -> int:
-    """An argument from a program."""
+    """Return an argument of the Python API as an int, or raise an error that names it."""
     if not isinstance(value, Integral) or int(value) < least:
         raise OptionError(f"{name} must be a whole number, and at least {least}")
     return int(value)
 
 
-def _bytes_in(size: str) -> int:
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([MGT])(I?)B?", size.upper())
-    if not match:
-        raise OptionError(f"--memory must be a size such as 600M, 4G or 1.5GiB, not {size!r}")
-    number, prefix, is_binary = match.groups()
-    return int(float(number) * (1024 if is_binary else 1000) ** (2 + "MGT".index(prefix)))
-
-
 def option_name(field_name: str) -> str:
+    """Return the command-line flag of a field of `Settings` or `Reading`."""
     return "--iter" if field_name == "iterations" else "--" + field_name.replace("_", "-")

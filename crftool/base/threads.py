@@ -13,7 +13,7 @@ Result = TypeVar("Result")
 
 
 class Workers:
-    """A pool in which the calling thread works too, so that Ctrl-C reaches it between items."""
+    """A thread pool in which the calling thread works too, so that Ctrl-C reaches it between items."""
 
     def __init__(self, count: int) -> None:
         self.count = count
@@ -38,25 +38,26 @@ class Workers:
         finally:
             waiting.clear()
         for helper in helpers:
-            if not helper.cancel():  # one that never began may be queued behind a long errand
+            if not helper.cancel():  # One that never began may be queued behind a long task.
                 helper.result()
         return results
 
     @contextmanager
-    def meanwhile(self, errand: Generator[None, None, None]) -> Iterator[Callable[[], None]]:
-        """Run through the errand on another thread, if there is one, and give a function that finishes it.
+    def meanwhile(self, task: Generator[None, None, None]) -> Iterator[Callable[[], None]]:
+        """Run a generator on another thread, and yield a function that waits for it to finish.
 
-        Leaving the block without that abandons the errand at its next yield.
+        With one thread, that function does the work. Leaving the block without calling it abandons the
+        generator at its next yield.
         """
         abandoned = threading.Event()
 
         def work() -> None:
-            for _ in errand:
+            for _ in task:
                 if abandoned.is_set():
                     return
 
         if self.count == 1:
-            with closing(errand):
+            with closing(task):
                 yield work
             return
         helper = self._helpers.submit(work)
@@ -90,7 +91,7 @@ def pipeline(
         while len(deliveries) > until_left:
             deliveries.popleft().result()
 
-    workers, courier = ThreadPoolExecutor(threads), ThreadPoolExecutor(1)
+    workers, delivery_thread = ThreadPoolExecutor(threads), ThreadPoolExecutor(1)
     try:
         for item in items:
             if threads == 1 or is_small(item):
@@ -98,12 +99,14 @@ def pipeline(
                 deliver(transform(item))
             else:
                 earlier = deliveries[-1] if deliveries else None
-                deliveries.append(courier.submit(deliver_after, earlier, workers.submit(transform, item)))
+                deliveries.append(
+                    delivery_thread.submit(deliver_after, earlier, workers.submit(transform, item))
+                )
                 wait(threads + 1)
         wait(0)
     except Exception:
-        wait(0)  # whatever came before a bad item is still delivered
+        wait(0)  # Whatever came before a bad item is still delivered.
         raise
     finally:
         workers.shutdown(wait=False, cancel_futures=True)
-        courier.shutdown(wait=False, cancel_futures=True)
+        delivery_thread.shutdown(wait=False, cancel_futures=True)

@@ -1,4 +1,4 @@
-"""Results, which go to standard output, and progress, which goes to standard error."""
+"""Printing of results to standard output, and of progress to standard error."""
 
 import logging
 import sys
@@ -16,7 +16,7 @@ def be_quiet() -> None:
 
 
 def write_lines(lines: Iterable[str]) -> None:
-    """A report for people, in which users' text cannot command the terminal."""
+    """Print a report for people, with any control characters escaped."""
     text = "".join(printable(line).rstrip(" ") + "\n" for line in lines)
     sys.stdout.buffer.write(text.encode(sys.stdout.encoding, "backslashreplace"))
 
@@ -26,19 +26,23 @@ def write_json(value: Any, indent: int | None = 2) -> None:
 
 
 def table(rows: Sequence[Sequence[str]], align: str) -> list[str]:
-    """`align` has < or > for each column; its last character serves all further ones."""
+    """Return the rows as lines with aligned columns.
+
+    `align` has < or > for each column. Its last character serves all further columns.
+    """
     cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
-    lines = []
-    for row in cells:
-        gaps = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
-        sides = zip(row, gaps, align.ljust(len(row), align[-1]), strict=False)
-        lines.append("  ".join(cell + gap if side == "<" else gap + cell for cell, gap, side in sides))
-    return lines
+    sides = align.ljust(len(widths), align[-1])
+    return ["  ".join(map(_padded, row, widths, sides)) for row in cells]
+
+
+def _padded(cell: str, width: int, side: str) -> str:
+    gap = " " * (width - _width(cell))
+    return cell + gap if side == "<" else gap + cell
 
 
 def _width(text: str) -> int:
-    """In a terminal's cells."""
+    """Return the number of terminal cells that the text takes."""
     shown = (c for c in text if not unicodedata.combining(c))
     return sum(2 if unicodedata.east_asian_width(c) in ("W", "F") else 1 for c in shown)
 
@@ -48,13 +52,12 @@ def percent(fraction: float) -> str:
 
 
 def scores(f1: float | None, accuracy: float) -> str:
-    return (
-        f"accuracy {percent(accuracy)}" if f1 is None else f"F1 {percent(f1)}, accuracy {percent(accuracy)}"
-    )
+    text = f"accuracy {percent(accuracy)}"
+    return text if f1 is None else f"F1 {percent(f1)}, {text}"
 
 
 class Progress:
-    """A bar on a terminal, and a line for each step elsewhere."""
+    """A display of progress: a bar on a terminal, and elsewhere a line for each step."""
 
     def __init__(self, unit: str, total: int | None, done: int = 0) -> None:
         self.unit = unit
@@ -73,12 +76,13 @@ class Progress:
             self.bar.close()
 
     def reach(self, done: int, total: int | None) -> None:
-        """For steps that are too many to have a line each."""
+        """Move the bar, if there is one, without printing a line."""
         if self.bar is not None:
             self.bar.total = total
             self.bar.update(done - self.bar.n)
 
     def step(self, text: str) -> None:
+        """Count one more step, and show the text that describes it."""
         self.done += 1
         if self.bar is None:
             log.info("%s %d: %s", self.unit, self.done, text)

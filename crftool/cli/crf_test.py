@@ -1,4 +1,4 @@
-"""crf_test, with CRF++'s options and output."""
+"""The `crf_test` command, with CRF++'s options and output."""
 
 from typing import NoReturn
 
@@ -8,6 +8,7 @@ from crftool import __version__
 from crftool.cli import options
 from crftool.cli.process import run_and_exit
 from crftool.cli.tagging import check_files, tag_files
+from crftool.corpus.reading import LITERAL, Reading
 
 
 @click.command("crf_test", context_settings={"help_option_names": ["-h", "--help"]})
@@ -29,7 +30,6 @@ def command(
     Example:
       crf_test -v1 -m model test.data
     """
-    from crftool.corpus.reading import AS_CRFPP
     from crftool.corpus.text.decoding import RAW
     from crftool.model.files.catalogue import load_model
     from crftool.model.files.crfpp_models import scaled
@@ -40,7 +40,7 @@ def command(
     request = Request(verbose, nbest)
     check_files(files, output, model)
     writer = Writer(Labeller(scaled(load_model(model, RAW), cost_factor)), request)
-    tag_files(writer, files, AS_CRFPP, output, threads=None)
+    tag_files(writer, files, Reading(RAW, LITERAL), output, threads=None)
 
 
 def main() -> NoReturn:

@@ -1,4 +1,4 @@
-"""The crftool command."""
+"""The `crftool` command, which groups the subcommands."""
 
 from typing import NoReturn
 

@@ -1,31 +1,91 @@
-"""Options that several commands share."""
+"""The options that commands share, and the means to pass several options to a command as one object."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import fields
+import functools
+import inspect
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
-from crftool.base import limits, settings
+from crftool.base import limits
 from crftool.base.errors import CrftoolError
+from crftool.base.option import MODEL, READING, RUNNING, options_of
+from crftool.base.settings import Settings, option_name
 from crftool.cli import console
+from crftool.cli.sections import SectionOption
+from crftool.corpus.reading import Reading
 
 if TYPE_CHECKING:
-    from crftool.corpus.reading import Reading
     from crftool.model.model import Model
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+Callback = Callable[..., None]
+Decorator = Callable[[Callback], Callback]
 
 DEFAULT_MODEL = "model.crf"
 STANDARD = "-"  # in place of a file: standard input or output
 
 
-def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
-    def decorate(command: Command) -> Command:
-        for option in reversed(options):
-            command = option(command)
-        return command
+def under(section: str, *flags: str, **attributes: Any) -> Decorator:
+    """Return a `click.option` that --help lists under the given heading."""
+    return click.option(*flags, cls=SectionOption, section=section, **attributes)
+
+
+def field(group: type[Settings | Reading], name: str, **overrides: Any) -> Decorator:
+    """Return the `click.option` that a field of `Settings` or `Reading` declares."""
+    option = options_of(group)[name]
+    declaration = group.__dataclass_fields__[name]
+    flag = option_name(name)
+    attributes: dict[str, Any] = {"help": option.help, "metavar": option.metavar}
+    if declaration.default is False:
+        attributes["is_flag"] = True
+    elif get_args(declaration.type)[0] == bool | None:
+        flag += f"/--no-{flag.removeprefix('--')}"
+        attributes["default"] = None
+    elif option.choices:
+        attributes["type"] = click.Choice(option.choices)
+    elif option.range and not option.parse:
+        attributes["type"] = option.range.kind
+    if option.show_default:
+        attributes |= {"default": declaration.default, "show_default": True}
+    flags = [option.short_flag, flag] if option.short_flag else [flag]
+    return under(option.section, *flags, name, **attributes | overrides)
+
+
+def gather(argument: str, group: Callable[..., object]) -> Decorator:
+    """Return a decorator that passes the options named like a class's fields as one instance of it.
+
+    An option that is not given leaves its field's default. Of two such decorators the upper acts first.
+    """
+
+    def take(values: dict[str, Any]) -> object:
+        given = {name: values.pop(name, None) for name in inspect.signature(group).parameters}
+        return group(**{name: value for name, value in given.items() if value is not None})
+
+    return _pass_as(argument, take)
+
+
+def _pass_as(argument: str, take: Callable[[dict[str, Any]], object]) -> Decorator:
+    """Return a decorator that replaces the options that `take` removes by the object that it returns."""
+
+    def decorate(callback: Callback) -> Callback:
+        @functools.wraps(callback)
+        def call(**values: Any) -> None:
+            values[argument] = take(values)
+            callback(**values)
+
+        return call
+
+    return decorate
+
+
+def _stack(*decorators: Decorator) -> Decorator:
+    """Return one decorator that acts as the given ones would, written from top to bottom."""
+
+    def decorate(callback: Callback) -> Callback:
+        for decorator in reversed(decorators):
+            callback = decorator(callback)
+        return callback
 
     return decorate
 
@@ -42,7 +102,7 @@ model = click.option(
 template = click.option(
     "-t", "--template", metavar="FILE|NAME", help="A template file, or a bundled one (see crftool template)."
 )
-corpus = together(
+corpus = _stack(
     click.option(
         "-c",
         "--corpus",
@@ -52,27 +112,24 @@ corpus = together(
         metavar="FILE",
         help="A labelled file; may repeat.",
     ),
-    click.option(
-        "--partial",
-        multiple=True,
-        metavar="FILE",
-        help="A file of spans that is only partly annotated, to learn from as well; may repeat.",
-    ),
+    field(Reading, "partial", multiple=True),
 )
-vectors = click.option(
+vectors = under(
+    MODEL,
     "--vectors",
     metavar="FILE",
     help="Word vectors, from word2vec, fastText, GloVe or crftool vectors.",
 )
-threads = click.option(
-    "--threads", type=click.IntRange(1, limits.THREADS), metavar="N", help="[default: the CPUs available]"
-)
-cluster = click.option(
+# Tagging makes no Settings, so click checks this range.
+threads = field(Settings, "threads", type=click.IntRange(1, limits.THREADS))
+cluster = under(
+    RUNNING,
     "--cluster",
     metavar="ADDRESS|local",
     help="Share the work among a Dask scheduler's workers, or new ones here.",
 )
-quiet = click.option(
+quiet = under(
+    RUNNING,
     "-q",
     "--quiet",
     is_flag=True,
@@ -88,108 +145,38 @@ output = click.option(
     help="[default: standard output]",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-min_count = click.option("-f", "--min-count", type=int, metavar="N", help="Drop attributes seen fewer times.")
-sparse = click.option("--sparse", is_flag=True, help="Keep weights only for what occurs in training.")
-encoding = click.option(
-    "--encoding", metavar="NAME", help="Of text files and of a foreign model.  [default: utf-8]"
-)
 
-# Each of these but --conllu is the field of Reading with the same name. What is not given is guessed.
-reading = together(
-    encoding,
-    click.option(
-        "--input-format",
-        type=click.Choice(settings.FORMATS),
-        metavar="NAME",
-        help=", ".join(settings.FORMATS),
-    ),
-    click.option("--conllu", is_flag=True, help="Short for --input-format conllu."),
-    click.option("--separator", metavar="tab|space|CHAR", help="Between columns."),
-    click.option("--header/--no-header", default=None, help="Whether the first row names the columns."),
-    click.option("--comments", metavar="PREFIX|none", help="What comment lines start with."),
-    click.option("--ragged", is_flag=True, help="Rows differ in the columns that are not read."),
-    click.option("--word-column", metavar="N|NAME", help="The column, from 0, or the field of the words."),
-    click.option("--label-column", metavar="N|NAME", help="That of the labels; or a key of MISC or FEATS."),
-    click.option("--sentence-column", metavar="N|NAME|none", help="The one that tells sentences apart."),
-    click.option("--label-names", metavar="A,B,...", help="What the labels 0, 1, ... stand for."),
-    click.option("--outside", metavar="LABEL", help="The label of tokens in no chunk, such as O."),
-    click.option(
-        "--unknown", metavar="LABEL|none", help="What stands for a label that nobody gave, such as _."
-    ),
-    click.option("--tokeniser", type=click.Choice(settings.TOKENISERS), help="How raw text is cut."),
-    click.option(
-        "--sentences",
-        type=click.Choice(settings.SENTENCE_RULES),
-        help="Whether a raw text is cut into sentences.",
-    ),
-    click.option(
-        "--offsets", type=click.Choice(settings.OFFSETS), metavar="UNIT", help=", ".join(settings.OFFSETS)
-    ),
-    click.option(
-        "--overlaps", type=click.Choice(settings.OVERLAPS), help="Which of overlapping spans stays."
-    ),
-    click.option(
-        "--unlabelled",
-        type=click.Choice(settings.UNLABELLED),
-        help="Text without spans holds no entity; or records without spans are left out.",
-    ),
-    click.option("--annotator", metavar="ID", help="Read only this annotator's work."),
-    click.option("--skip-bad-spans", is_flag=True, help="Leave out spans that do not match their text."),
-    click.option("--trust-predictions", is_flag=True, help="Take a model's uncorrected spans as gold."),
-)
 
-# Each of these is the field of Settings with the same name.
-training = together(
-    click.option("--type", type=click.Choice(settings.TYPES), default="crf", show_default=True),
-    click.option("--learner", type=click.Choice(settings.LEARNERS), default="auto", show_default=True),
-    min_count,
-    sparse,
-    click.option("--iter", "iterations", type=int, metavar="N", help="The most passes over the data."),
-    click.option("--tolerance", type=float, help="Stop when the objective settles to within this share."),
-    click.option(
-        "--scheme",
-        type=click.Choice(settings.SCHEMES),
-        help="Train on richer chunk labels; or ban no sequence.",
-    ),
-    click.option("--classify", is_flag=True, help="Take every row as an example of its own."),
-    click.option("--hidden", type=int, metavar="K", help="Units of --type neural.  [default: 32, or 192]"),
-    click.option("--dim", type=int, metavar="D", help="Dimensions of --type wsabie.  [default: 64]"),
-    click.option(
-        "--pa-type", type=int, metavar="0|1|2", help="pa's steps: whole, bounded or shortened.  [default: 1]"
-    ),
-    click.option(
-        "--error-sensitive/--no-error-sensitive", default=None, help="pa's margin grows with errors."
-    ),
-    click.option("--averaging/--no-averaging", default=None, help="pa gives the mean of its weights."),
-    click.option("--variance", type=float, help="Of each of arow's weights, at the start.  [default: 1]"),
-    click.option("--gamma", type=float, help="What a change of weights costs arow.  [default: 1]"),
-    click.option("--lattice", type=click.Choice(settings.LATTICES), help="[default: scaled]"),
-    click.option("--seed", type=int, default=0, show_default=True),
+def _reading_options() -> Iterator[Decorator]:
+    for name, option in options_of(Reading).items():
+        if option.section == READING:
+            yield field(Reading, name)
+        if name == "input_format":
+            yield under(READING, "--conllu", is_flag=True, help="Short for --input-format conllu.")
+
+
+# A command with these options takes `reading: Reading`.
+reading = _stack(*_reading_options(), _pass_as("reading", Reading.take))
+
+# Every command that trains has these settings, which --help lists in this order.
+_TRAINING = (
+    *("type", "min_count", "sparse", "scheme", "classify", "hidden", "dim"),
+    *("learner", "iterations", "tolerance", "lattice", "seed"),
+    *("pa_type", "error_sensitive", "averaging", "variance", "gamma"),
+)
+# A command with these options takes `settings: Settings`, which also gets any other field that it adds.
+training = _stack(
+    *(field(Settings, name) for name in _TRAINING),
     threads,
-    click.option(
-        "--memory",
-        metavar="SIZE",
-        help="Such as 4G; what does not fit goes to disk.  [default: all that is free]",
-    ),
+    field(Settings, "memory"),
+    gather("settings", Settings),
 )
 
 
-def reading_of(given: Mapping[str, Any]) -> "Reading":
-    """From a command's options."""
-    from crftool.corpus.reading import Reading
-
-    return Reading.take(dict(given))
-
-
-def settings_of(given: Mapping[str, Any]) -> settings.Settings:
-    """Likewise."""
-    names = [each.name for each in fields(settings.Settings)]
-    return settings.Settings(**{name: given[name] for name in names if given.get(name) is not None})
-
-
-def open_model(path: str, encoding_name: str) -> "Model":
+def open_model(path: str, encoding: str) -> "Model":
+    """Load the model that an option names. If there is no such file, say how to get one."""
     from crftool.model.files.catalogue import load_model
 
     if not Path(path).exists():
         raise CrftoolError(f"{path}: no such model; train one with crftool learn, or name another")
-    return load_model(path, encoding_name)
+    return load_model(path, encoding)

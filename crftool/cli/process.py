@@ -1,100 +1,54 @@
-"""Running a command as a process: errors become one line, and signals an exit status."""
+"""The running of a command as a process, in which an error becomes one line and an exit status."""
 
 import contextlib
 import errno
 import gc
 import logging
 import os
-import signal
 import sys
-import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import click
 
 from crftool.base import mapped_file
 from crftool.base.errors import CrftoolError
 from crftool.base.safe_text import printable
+from crftool.cli import signals
 
-ENDING = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
-INSISTENT = 3  # that many in a row end even what must not be interrupted
-
-
-class Interrupted(KeyboardInterrupt):
-    def __init__(self, number: int) -> None:
-        self.number = number
+BROKEN_PIPE = 141  # the status that a shell reports after SIGPIPE
+GC_THRESHOLD = 200_000  # allocations between garbage collections
 
 
-def exit_status(interrupt: KeyboardInterrupt) -> int:
-    return 128 + (interrupt.number if isinstance(interrupt, Interrupted) else signal.SIGINT)
-
-
-def _heeded() -> list[int]:
-    """Less those that the parent told us to ignore, as nohup does."""
-    return [number for number in ENDING if signal.getsignal(number) is not signal.SIG_IGN]
-
-
-def treat_all_like_ctrl_c() -> None:
-    def interrupt(number: int, _: Any) -> NoReturn:
-        raise Interrupted(number)
-
-    for number in _heeded():
-        signal.signal(number, interrupt)
-
-
-@contextmanager
-def put_off() -> Iterator[None]:
-    """A signal that arrives within takes effect at the end."""
-    arrived: list[int] = []
-
-    def note(number: int, _: Any) -> None:
-        arrived.append(number)
-        if len(arrived) >= INSISTENT:
-            raise Interrupted(number)
-
-    numbers = _heeded() if threading.current_thread() is threading.main_thread() else []
-    handlers = {number: signal.signal(number, note) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-    if arrived:
-        raise Interrupted(arrived[0])
-
-
-BROKEN_PIPE = 141
-
-
-class _Messages(logging.Handler):
+class _MessageHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "warning: " if record.levelno >= logging.WARNING else ""
         _say(prefix + printable(record.getMessage()))
 
 
 def _say(line: str) -> None:
-    with contextlib.suppress(OSError):  # if nobody listens, the work goes on
+    with contextlib.suppress(OSError):  # If nobody reads the messages, the work goes on.
         print(line, file=sys.stderr)
 
 
 def run(command: click.Command, arguments: Sequence[str]) -> int:
-    """Returns the exit status."""
+    """Run a command with its messages on standard error, and return the exit status."""
     logger = logging.getLogger("crftool")
-    handler = _Messages()
+    handler = _MessageHandler()
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
+    if not arguments and isinstance(command, click.Group):
+        arguments = ["--help"]
     try:
         _check_repeats(command, list(arguments))
-        with command.make_context(command.name, list(arguments) or _help_if_group(command)) as context:
+        with command.make_context(command.name, list(arguments)) as context:
             command.invoke(context)
         sys.stdout.flush()
         return 0
     except click.exceptions.Exit as stop:
         return stop.exit_code
     except KeyboardInterrupt as interrupt:
-        return exit_status(interrupt)
+        return signals.exit_status(interrupt)
     except BrokenPipeError:
         return BROKEN_PIPE
     except click.UsageError as error:
@@ -105,11 +59,9 @@ def run(command: click.Command, arguments: Sequence[str]) -> int:
         message = str(error)
         status = 1
     except OSError as error:
-        cause = (
-            "standard input or output is closed"
-            if error.errno == errno.EBADF
-            else error.strerror or str(error)
-        )
+        cause = error.strerror or str(error)
+        if error.errno == errno.EBADF:
+            cause = "standard input or output is closed"
         message = f"{error.filename}: {cause}" if error.filename else cause
         status = 1
     except MemoryError:
@@ -122,9 +74,10 @@ def run(command: click.Command, arguments: Sequence[str]) -> int:
 
 def run_and_exit(command: click.Command) -> NoReturn:
     # Importing numba makes a great many objects and no garbage; and BLAS threads would only compete.
-    gc.set_threshold(200_000)
+    """Run a command with this process's arguments, and exit without Python's usual clean-up."""
+    gc.set_threshold(GC_THRESHOLD)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    treat_all_like_ctrl_c()
+    signals.treat_all_like_ctrl_c()
     _fill_closed_streams()
     status = run(command, sys.argv[1:])
     for stream in (sys.stdout, sys.stderr):
@@ -136,9 +89,10 @@ def run_and_exit(command: click.Command) -> NoReturn:
 
 
 def _fill_closed_streams() -> None:
-    """Otherwise the next file to be opened would take a stream's number, and get what is meant for that.
+    """Open the null device in place of each standard stream that is closed.
 
-    Input and output stay unusable, so that using them is an error; messages go nowhere.
+    Otherwise the next file to be opened would take the stream's number, and get what is meant for it. Input
+    and output are opened the wrong way round, so that using them is still an error. Messages go nowhere.
     """
     for name, mode, access in (
         ("stdin", "r", os.O_WRONLY),
@@ -155,13 +109,13 @@ def _check_repeats(command: click.Command, arguments: list[str]) -> None:
     CRF++ drops them too, so its commands only warn.
     """
     context = click.Context(command, info_name=command.name, **command.context_settings)
-    chosen = (
-        command.get_command(context, arguments[0]) if isinstance(command, click.Group) and arguments else None
-    )
-    if chosen:
-        context = click.Context(chosen, context, chosen.name)
-    for option, count in _repeats(context.command, arguments[1:] if chosen else arguments):
-        if chosen:
+    subcommand = None
+    if isinstance(command, click.Group):
+        subcommand = command.get_command(context, arguments[0])
+    if subcommand:
+        context = click.Context(subcommand, context, subcommand.name)
+    for option, count in _repeats(context.command, arguments[1:] if subcommand else arguments):
+        if subcommand:
             raise click.UsageError(
                 f"{' / '.join(option.opts)} is given {count} times; give it once.", context
             )
@@ -171,24 +125,20 @@ def _check_repeats(command: click.Command, arguments: list[str]) -> None:
 def _repeats(command: click.Command, arguments: list[str]) -> Iterator[tuple[click.Option, int]]:
     """Yield each option whose repetition loses a value, and how often it is given."""
     options = [each for each in command.params if isinstance(each, click.Option)]
-    # The arguments are parsed by a twin of the command, whose options keep all their values.
-    twins: list[click.Parameter] = []
+    # The arguments are parsed by a copy of the command, whose options keep all their values.
+    counters: list[click.Parameter] = []
     for k, option in enumerate(options):
         if option.is_flag:
-            twins.append(click.Option([*option.opts, f"given{k}"], count=True))
+            counters.append(click.Option([*option.opts, f"given{k}"], count=True))
         else:
-            twins.append(click.Option([*option.opts, f"given{k}"], multiple=True))
+            counters.append(click.Option([*option.opts, f"given{k}"], multiple=True))
         if option.secondary_opts:
-            twins.append(click.Option([*option.secondary_opts, f"negated{k}"], count=True))
-    twin = click.Command(command.name, params=twins, add_help_option=False)
-    values = twin.make_context(command.name, list(arguments), resilient_parsing=True).params
+            counters.append(click.Option([*option.secondary_opts, f"negated{k}"], count=True))
+    copy = click.Command(command.name, params=counters, add_help_option=False)
+    values = copy.make_context(command.name, list(arguments), resilient_parsing=True).params
     for k, option in enumerate(options):
         given, negated = values[f"given{k}"], values.get(f"negated{k}")
         if option.is_flag and given and negated:
             yield option, given + negated
         elif not option.is_flag and not option.multiple and len(given or ()) > 1:
             yield option, len(given)
-
-
-def _help_if_group(command: click.Command) -> list[str]:
-    return ["--help"] if isinstance(command, click.Group) else []

@@ -1,41 +1,38 @@
-"""--help, with commands and options under headings by their purpose."""
+"""Subclasses of click's classes whose --help lists commands and options under headings."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import click
 
-FIRST = "Options"  # those that are the command's own, or that most runs need
-OPTIONS = {
-    "What is learned": (
-        *("--type", "--l2", "--l1", "--min-count", "--sparse", "--scheme", "--classify", "--vectors"),
-        *("--hidden", "--dim", "--init", "--anchor"),
-    ),
-    "How it is learned": ("--learner", "--iter", "--tolerance", "--dev", "--patience", "--lattice", "--seed"),
-    "For --learner pa and arow": ("--pa-type", "--error-sensitive", "--averaging", "--variance", "--gamma"),
-    "Reading files (all but the encoding is guessed unless given)": (
-        *("--encoding", "--input-format", "--conllu", "--separator", "--header", "--comments", "--ragged"),
-        *("--word-column", "--label-column", "--sentence-column", "--label-names", "--outside", "--unknown"),
-        *("--tokeniser", "--sentences", "--offsets", "--overlaps", "--unlabelled", "--annotator"),
-        *("--skip-bad-spans", "--trust-predictions"),
-    ),
-    "Running": ("--threads", "--memory", "--cluster", "--log", "--check-gradient", "--quiet", "--help"),
-}
-FEW_OPTIONS = 10  # need no headings
+from crftool.base.option import MAIN, RUNNING, SECTIONS
+
+FEW_OPTIONS = 10  # A command with no more options than this lists them under one heading.
+SUMMARY_WIDTH = 100  # the most characters of a command's summary
+
+
+class SectionOption(click.Option):
+    """An option that names its heading. A plain `click.Option` goes under the main one."""
+
+    def __init__(self, flags: Sequence[str], section: str, **attributes: Any) -> None:
+        super().__init__(flags, **attributes)
+        self.section = section
 
 
 class Command(click.Command):
+    """A command that lists its options by section."""
+
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        records = {
-            option: record for option in self.get_params(ctx) if (record := option.get_help_record(ctx))
-        }
-        sections: dict[str, list[tuple[str, str]]] = {title: [] for title in (FIRST, *OPTIONS)}
-        for option, record in records.items():
-            titles = (title for title, names in OPTIONS.items() if set(names) & set(option.opts))
-            sections[next(titles, FIRST) if len(records) > FEW_OPTIONS else FIRST].append(record)
+        rows = {option: row for option in self.get_params(ctx) if (row := option.get_help_record(ctx))}
+        sections: dict[str, list[tuple[str, str]]] = {title: [] for title in SECTIONS}
+        for option, row in rows.items():
+            sections[_section_of(option) if len(rows) > FEW_OPTIONS else MAIN].append(row)
         _write(formatter, sections)
 
 
 class Group(click.Group):
+    """A group that lists its commands by purpose."""
+
     purposes: Mapping[str, Sequence[click.Command]]
 
     def add_commands(self, purposes: Mapping[str, Sequence[click.Command]]) -> None:
@@ -47,10 +44,16 @@ class Group(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, self.commands))
         rows = {
-            title: [(f"{command.name:{width}}", command.get_short_help_str(100)) for command in commands]
+            title: [(f"{each.name:{width}}", each.get_short_help_str(SUMMARY_WIDTH)) for each in commands]
             for title, commands in self.purposes.items()
         }
         _write(formatter, rows)
+
+
+def _section_of(option: click.Parameter) -> str:
+    if isinstance(option, SectionOption):
+        return option.section
+    return RUNNING if "--help" in option.opts else MAIN
 
 
 def _write(formatter: click.HelpFormatter, sections: Mapping[str, Sequence[tuple[str, str]]]) -> None:

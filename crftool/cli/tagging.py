@@ -1,4 +1,4 @@
-"""From files to a model's answers, for every command that writes those."""
+"""What the commands that tag share: checking the files named, and streaming them through a model."""
 
 import sys
 from collections.abc import Iterable, Sequence
@@ -11,9 +11,9 @@ from crftool.base.files import check_output, writing
 from crftool.base.machine import thread_count
 from crftool.base.settings import SAME
 from crftool.cli.options import STANDARD
+from crftool.corpus.reading import Reading
 
 if TYPE_CHECKING:
-    from crftool.corpus.reading import Reading
     from crftool.tagging.output.writer import Writer
 
 
@@ -22,7 +22,10 @@ def open_output(path: str) -> AbstractContextManager[BinaryIO]:
 
 
 def check_files(files: Sequence[str], output: str, model_path: str, others: Sequence[str] = ()) -> None:
-    """Before any is read. The output may replace none of them, nor any of the others."""
+    """Refuse inputs that are missing or are models, and an output that would replace a model or an input.
+
+    `others` are further files that the run reads.
+    """
     from crftool.corpus.reader import files_of
     from crftool.model.files.catalogue import is_model_file
 
@@ -42,15 +45,16 @@ def check_files(files: Sequence[str], output: str, model_path: str, others: Sequ
 
 
 def _check_standard_output(files: Sequence[str]) -> None:
-    """Appended to its own input, the output would never end."""
-    with suppress(OSError):  # there is no such name on some systems
+    """Refuse standard output that is redirected to an input file, since the run would never end."""
+    with suppress(OSError):  # Some systems have no such file.
         if Path("/dev/stdout").is_file():
             check_output("/dev/stdout", [path for path in files if path != STANDARD])
 
 
 def tag_files(
-    writer: "Writer", files: Sequence[str], reading: "Reading", output: str, threads: int | None
+    writer: "Writer", files: Sequence[str], reading: Reading, output: str, threads: int | None
 ) -> None:
+    """Tag the files, or standard input if there are none, and write the results in order."""
     from crftool.base.threads import pipeline
     from crftool.corpus.open_file import Purpose
     from crftool.corpus.reader import read_batches

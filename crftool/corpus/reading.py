@@ -1,59 +1,129 @@
-"""What a user says about how to read files."""
+"""The options that say how to read a corpus. Every command imports this, so it must not import numpy."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
 
 from crftool.base import settings
 from crftool.base.errors import OptionError
+from crftool.base.option import MAIN, READING, Option, options_of
 from crftool.base.safe_text import quoted
-from crftool.corpus.text.decoding import RAW, canonical_encoding
 
 Source = str | Sequence[Any]  # a path, or a program's sentences or records
 
 BLANKS = " "  # as a separator: any run of spaces and tabs
 BLANK = "_"  # as a label: there is none yet
-RARE_BLANK = "<unknown>"  # the same, where the user says that _ is a label
+RARE_BLANK = "<unknown>"  # takes the place of BLANK when the user says that _ is a real label
 NONE = "none"  # as the value of an option: the file has no such thing
 LITERAL = "literal"  # the format of the drop-in commands: CRF++'s columns, about which nothing is guessed
 
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": BLANKS}
-SHORT_FORMS = (settings.CONLLU, settings.TEXT)  # formats that have an option of their own
-CHOICES = {
-    "input_format": settings.FORMATS,
-    "tokeniser": settings.TOKENISERS,
-    "sentences": settings.SENTENCE_RULES,
-    "offsets": settings.OFFSETS,
-    "overlaps": settings.OVERLAPS,
-    "unlabelled": settings.UNLABELLED,
-}
+SHORT_FORMS = (settings.CONLLU, settings.TEXT)  # formats that have a flag of their own
+
+
+def _parse_encoding(name: str) -> str:
+    from crftool.corpus.text.decoding import canonical_encoding
+
+    return canonical_encoding(name)
+
+
+def _parse_comments(prefix: str) -> str:
+    if prefix == "":
+        raise OptionError(f"--comments takes the text that comment lines start with, or {NONE}")
+    return prefix
+
+
+def _parse_separator(name: str) -> str:
+    character = SEPARATOR_NAMES.get(name, name)
+    if len(character) != 1 or character in '\0\r\n"' or not character.isascii():
+        raise OptionError(f"--separator must be tab, space or one ASCII character, not {quoted(character)}")
+    return character
+
+
+def _parse_label_names(given: str | Sequence[str]) -> tuple[str, ...]:
+    names = tuple(name.strip() for name in (given.split(",") if isinstance(given, str) else given))
+    if len(names) < 2 or len(set(names)) < len(names) or not all(names):
+        raise OptionError(
+            "--label-names takes different names with commas between them, such as O,B-PER,I-PER"
+        )
+    return names
 
 
 @dataclass(frozen=True)
 class Reading:
-    """Each field is the option of that name. None leaves the matter to be guessed."""
+    """The options for reading a corpus. None means not given: the value is then guessed from the file."""
 
-    encoding: str = "utf-8"
-    input_format: str | None = None
-    separator: str | None = None
-    header: bool | None = None
-    comments: str | None = None  # what they start with
-    ragged: bool = False
-    word_column: str | None = None  # a number or a name, like the next two
-    label_column: str | None = None
-    sentence_column: str | None = None
-    label_names: tuple[str, ...] = ()  # for which the labels 0, 1, ... stand
-    outside: str | None = None
-    unknown: str | None = None  # what stands in place of a label that nobody gave
-    partial: tuple[Source, ...] = ()  # of spans that say nothing of the text between their spans
-    tokeniser: str | None = None
-    sentences: str | None = None
-    offsets: str | None = None
-    overlaps: str | None = None
-    unlabelled: str | None = None  # what text without spans means
-    annotator: str | None = None
-    skip_bad_spans: bool = False
-    trust_predictions: bool = False
+    encoding: Annotated[
+        str,
+        Option(
+            READING, "Of text files and of a foreign model.  [default: utf-8]", "NAME", parse=_parse_encoding
+        ),
+    ] = "utf-8"
+    input_format: Annotated[
+        str | None, Option(READING, ", ".join(settings.FORMATS), "NAME", choices=settings.FORMATS)
+    ] = None
+    separator: Annotated[
+        str | None, Option(READING, "Between columns.", "tab|space|CHAR", parse=_parse_separator)
+    ] = None
+    header: Annotated[bool | None, Option(READING, "Whether the first row names the columns.")] = None
+    comments: Annotated[
+        str | None, Option(READING, "What comment lines start with.", "PREFIX|none", parse=_parse_comments)
+    ] = None
+    ragged: Annotated[bool, Option(READING, "Rows differ in the columns that are not read.")] = False
+    word_column: Annotated[
+        str | None, Option(READING, "The column, from 0, or the field of the words.", "N|NAME", parse=str)
+    ] = None
+    label_column: Annotated[
+        str | None, Option(READING, "That of the labels; or a key of MISC or FEATS.", "N|NAME", parse=str)
+    ] = None
+    sentence_column: Annotated[
+        str | None, Option(READING, "The one that tells sentences apart.", "N|NAME|none", parse=str)
+    ] = None
+    label_names: Annotated[
+        tuple[str, ...],
+        Option(READING, "What the labels 0, 1, ... stand for.", "A,B,...", parse=_parse_label_names),
+    ] = ()
+    outside: Annotated[
+        str | None, Option(READING, "The label of tokens in no chunk, such as O.", "LABEL")
+    ] = None
+    unknown: Annotated[
+        str | None, Option(READING, "What stands for a label that nobody gave, such as _.", "LABEL|none")
+    ] = None
+    partial: Annotated[
+        tuple[Source, ...],
+        Option(
+            MAIN,
+            "A file of spans that is only partly annotated, to learn from as well; may repeat.",
+            "FILE",
+            parse=tuple,
+        ),
+    ] = ()
+    tokeniser: Annotated[str | None, Option(READING, "How raw text is cut.", choices=settings.TOKENISERS)] = (
+        None
+    )
+    sentences: Annotated[
+        str | None,
+        Option(READING, "Whether a raw text is cut into sentences.", choices=settings.SENTENCE_RULES),
+    ] = None
+    offsets: Annotated[
+        str | None, Option(READING, ", ".join(settings.OFFSETS), "UNIT", choices=settings.OFFSETS)
+    ] = None
+    overlaps: Annotated[
+        str | None, Option(READING, "Which of overlapping spans stays.", choices=settings.OVERLAPS)
+    ] = None
+    unlabelled: Annotated[
+        str | None,
+        Option(
+            READING,
+            "Text without spans holds no entity; or records without spans are left out.",
+            choices=settings.UNLABELLED,
+        ),
+    ] = None
+    annotator: Annotated[str | None, Option(READING, "Read only this annotator's work.", "ID", parse=str)] = (
+        None
+    )
+    skip_bad_spans: Annotated[bool, Option(READING, "Leave out spans that do not match their text.")] = False
+    trust_predictions: Annotated[bool, Option(READING, "Take a model's uncorrected spans as gold.")] = False
 
     @property
     def blank(self) -> str:
@@ -62,48 +132,21 @@ class Reading:
 
     @classmethod
     def take(cls, options: dict[str, Any]) -> "Reading":
-        """From a user's words, which are checked, and removed from among the other options."""
-        given = {each.name: options.pop(each.name, None) for each in fields(cls)}
+        """Remove the options for reading from a user's options, and return them checked."""
+        declared = options_of(Reading)
+        given = {name: options.pop(name, None) for name in declared}
         for name in SHORT_FORMS:
             if options.pop(name, False):
                 if given["input_format"] not in (None, name):
                     raise OptionError(f"--{name} is a format of its own; leave out the other")
                 given["input_format"] = name
-        given = {name: value for name, value in given.items() if value is not None}
-        for name, choices in CHOICES.items():
-            if name in given and given[name] not in choices:
-                raise OptionError(f"{settings.option_name(name)} must be one of {', '.join(choices)}")
-        for name in given.keys() & {"word_column", "label_column", "sentence_column", "annotator"}:
-            given[name] = str(given[name])
-        given["encoding"] = canonical_encoding(given.get("encoding", "utf-8"))
-        if "separator" in given:
-            given["separator"] = _separator(given["separator"])
-        if "label_names" in given:
-            given["label_names"] = _label_names(given["label_names"])
-        given["partial"] = tuple(given.get("partial", ()))
-        if given.get("comments") == "":
-            raise OptionError(f"--comments takes the text that comment lines start with, or {NONE}")
-        return cls(**given)
+        checked = {
+            name: declared[name].checked(settings.option_name(name), value)
+            for name, value in given.items()
+            if value is not None
+        }
+        return cls(**checked)
 
     def without_columns(self) -> "Reading":
-        """For the files after a run's first, which may be laid out otherwise. They are fitted to that one."""
+        """Return the options for the files after a run's first, whose columns are fitted to that one's."""
         return replace(self, word_column=None, label_column=None)
-
-
-AS_CRFPP = Reading(RAW, LITERAL)
-
-
-def _separator(name: str) -> str:
-    character = SEPARATOR_NAMES.get(name, name)
-    if len(character) != 1 or character in '\0\r\n"' or not character.isascii():
-        raise OptionError(f"--separator must be tab, space or one ASCII character, not {quoted(character)}")
-    return character
-
-
-def _label_names(given: str | Sequence[str]) -> tuple[str, ...]:
-    names = tuple(name.strip() for name in (given.split(",") if isinstance(given, str) else given))
-    if len(set(names)) < max(len(names), 2) or not all(names):
-        raise OptionError(
-            "--label-names takes different names with commas between them, such as O,B-PER,I-PER"
-        )
-    return names

@@ -12,14 +12,13 @@ import pytest
 
 import crftool
 from crftool.base import mapped_file
-from crftool.base import mapped_file as snapshots
 from crftool.base.errors import ModelError
 from crftool.model.files import crfpp_models
 
 from support import TEST, TRAIN, sentences_of
 
 SENTENCES = sentences_of(TEST.read_text())
-AS_IF_LARGE = "from crftool.system import mapped_file; mapped_file.SMALL_BYTES = 0\n"
+AS_IF_LARGE = "from crftool.base import mapped_file; mapped_file.SMALL_BYTES = 0\n"
 WORKER = AS_IF_LARGE + "import crftool; tagger = crftool.load('served.crf'); print(flush=True); input()"
 
 
@@ -29,7 +28,7 @@ def served(cli, chunker, tmp_path, monkeypatch):
     for name in ("disk", "memory"):
         Path(name).mkdir()
     monkeypatch.setenv("TMPDIR", str(tmp_path / "disk"))
-    monkeypatch.setattr(snapshots, "SHARED_MEMORY", str(tmp_path / "memory"))
+    monkeypatch.setattr(mapped_file, "SHARED_MEMORY", str(tmp_path / "memory"))
     monkeypatch.setattr(mapped_file, "SMALL_BYTES", 0)
     return Path(shutil.copy(chunker, "served.crf"))
 

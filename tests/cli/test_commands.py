@@ -1,9 +1,11 @@
 import dataclasses
 import gzip
+import inspect
 import json
 import math
 import re
 from pathlib import Path
+from typing import Any
 
 import click
 import pytest
@@ -296,11 +298,31 @@ def test_help_lists_each_option_once_and_under_a_heading_for_its_purpose(cli):
     )
 
 
-def test_every_shared_option_is_a_field_of_the_same_name():
-    """One that was not would do nothing."""
-    for shared, kind, others in (
-        (shared_options.training, Settings, set()),
-        (shared_options.reading, Reading, {"conllu"}),
-    ):
-        names = {option.name for option in click.command()(shared(lambda: None)).params}
-        assert names - {field.name for field in dataclasses.fields(kind)} == others
+def test_learn_has_an_option_for_every_field():
+    options = {option.name for option in crftool.commands["learn"].params}
+    names = {field.name for group in (Settings, Reading) for field in dataclasses.fields(group)}
+    assert names - options == {"shrinking"}  # This one is crf_learn's.
+
+
+@pytest.mark.parametrize("name", crftool.commands)
+def test_every_parameter_of_a_command_has_a_name_and_a_type(name):
+    for parameter in inspect.signature(crftool.commands[name].callback).parameters.values():
+        assert parameter.kind is not parameter.VAR_KEYWORD
+        assert parameter.annotation not in (parameter.empty, Any)
+
+
+def test_shared_options_reach_a_command_as_settings_and_reading():
+    received = []
+
+    @click.command()
+    @shared_options.training
+    @shared_options.reading
+    def command(settings, reading):  # An option that was no field would be an unexpected argument.
+        received.extend([settings, reading])
+
+    words = "--iter 3 -f 2 --no-averaging --memory 2G --conllu --separator tab --ragged"
+    command.main(words.split(), standalone_mode=False)
+    assert received == [
+        Settings(iterations=3, min_count=2, averaging=False, memory=2 * 10**9),
+        Reading(input_format="conllu", separator="\t", ragged=True),
+    ]

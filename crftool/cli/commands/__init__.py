@@ -1,1 +1,1 @@
-"""A file for each command of `crftool`."""
+"""The subcommands of `crftool`, one to a module."""

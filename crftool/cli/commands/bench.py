@@ -1,18 +1,29 @@
-"""crftool bench"""
+"""`crftool bench`, which compares the costs of unigram and bigram template lines."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
 from crftool.base.errors import CrftoolError
 from crftool.base.files import check_output, replacing
 from crftool.base.machine import format_bytes
+from crftool.base.settings import Settings
 from crftool.cli import console, options, sections
+from crftool.corpus.reading import Reading
 from crftool.sample import sample_path
 
-PUBLISHED_CUT_OFF = 3
+CNF_MIN_COUNT = 3  # the cut-off of the published figures for cnf
+
+
+class Output(NamedTuple):
+    """The options that say how to present the measurements."""
+
+    per_template: bool
+    as_json: bool
+    plot: str | None = None
 
 
 @click.command("bench", cls=sections.Command)
@@ -21,25 +32,30 @@ PUBLISHED_CUT_OFF = 3
     "-c", "--corpus", "corpora", multiple=True, metavar="FILE", help="[default: the bundled sample]"
 )
 @click.option("--test", metavar="FILE", help="Also train both twins, and score them on this file.")
-@click.option(
-    "--type", type=click.Choice(["crf", "cnf"]), default="crf", help="cnf adds one epoch of SGD, with -f 3."
+@options.field(
+    Settings,
+    "type",
+    type=click.Choice(["crf", "cnf"]),
+    show_default=False,
+    help="cnf adds one epoch of SGD, with -f 3.",
 )
-@options.min_count
-@options.sparse
+@options.field(Settings, "min_count")
+@options.field(Settings, "sparse")
 @options.threads
 @click.option("--per-template", is_flag=True, help="List each line's attributes and weights.")
 @click.option("--plot", metavar="FILE.png", help="Draw the result; needs matplotlib.")
 @options.as_json
 @options.reading
 @options.quiet
+@options.gather("settings", Settings)
+@options.gather("output", Output)
 def command(
     template: str | None,
     corpora: tuple[str, ...],
     test: str | None,
-    per_template: bool,
-    plot: str | None,
-    as_json: bool,
-    **rest: Any,
+    settings: Settings,
+    reading: Reading,
+    output: Output,
 ) -> None:
     """Measure what a template costs as all unigram lines and as all bigram lines.
 
@@ -57,16 +73,10 @@ def command(
     from crftool.features.template_files import load_template
     from crftool.learning.data.loading import Inputs, load_corpus
 
-    reading = options.reading_of(rest)
-    if rest["type"] == "cnf" and rest["min_count"] is None:
-        rest["min_count"] = PUBLISHED_CUT_OFF
-    settings = options.settings_of(rest)
-    if plot:
-        if not find_spec("matplotlib"):
-            raise CrftoolError("--plot needs matplotlib; install it, or crftool's plot extra")
-        if not plot.lower().endswith(".png"):
-            raise CrftoolError(f"{plot}: the plot is a PNG; give a name that ends in .png")
-        check_output(plot, [path for path in (template, *corpora, test) if path])
+    if settings.type == "cnf" and click.get_current_context().params["min_count"] is None:
+        settings = replace(settings, min_count=CNF_MIN_COUNT)
+    if output.plot:
+        _check_plot(output.plot, [path for path in (template, *corpora, test) if path])
     parsed = load_template(template or "chunking", reading.encoding)
     corpus = load_corpus(Inputs(corpora or [str(sample_path("train"))], reading, parsed), settings)
     parsed = placed(parsed, corpus)
@@ -76,15 +86,23 @@ def command(
         held_out = read_corpus([test], reading, expected)
     report = compare(corpus, held_out, parsed, settings)
     announce(corpus.notes)
-    if as_json:
+    if output.as_json:
         console.write_json(report)
     else:
-        console.write_lines(_lines(report, per_template))
-    if plot:
+        console.write_lines(_lines(report, output.per_template))
+    if output.plot:
         from crftool.api.bench.plot import draw
 
-        with replacing(plot) as file:
+        with replacing(output.plot) as file:
             draw(report, file)
+
+
+def _check_plot(path: str, inputs: list[str]) -> None:
+    if not find_spec("matplotlib"):
+        raise CrftoolError("--plot needs matplotlib; install it, or crftool's plot extra")
+    if not path.lower().endswith(".png"):
+        raise CrftoolError(f"{path}: the plot is a PNG; give a name that ends in .png")
+    check_output(path, inputs)
 
 
 def _milliseconds(seconds: float) -> str:
@@ -92,12 +110,13 @@ def _milliseconds(seconds: float) -> str:
 
 
 def _lines(report: dict[str, Any], per_template: bool) -> Iterator[str]:
-    twins = [report["unigram"], report["bigram"]]
+    variants = [report["unigram"], report["bigram"]]
     ratios = report["ratios"]
     rows = [["", "unigram", "bigram", "ratio"]]
 
-    def row(title: str, show: Callable[[Any], str], *path: str) -> None:
-        values = twins
+    def add_row(title: str, show: Callable[[Any], str], *path: str) -> None:
+        """Add the figure that the keys in `path` lead to, if both variants have it."""
+        values = variants
         for key in path:
             values = [value.get(key) for value in values if value]
         if values and None not in values:
@@ -106,28 +125,28 @@ def _lines(report: dict[str, Any], per_template: bool) -> Iterator[str]:
 
     count, seconds = "{:,.0f}".format, "{:.2f} s".format
     for name in ("attributes", "weights", "gate_parameters"):
-        row(name.replace("_", " "), count, name)
-    row("peak memory", format_bytes, "peak_bytes")
+        add_row(name.replace("_", " "), count, name)
+    add_row("peak memory", format_bytes, "peak_bytes")
     for lattice in ("scaled", "logsumexp"):
-        row(f"gradient pass, {lattice} lattice", _milliseconds, lattice, "seconds")
-        row("  slowest less fastest", _milliseconds, lattice, "spread")
+        add_row(f"gradient pass, {lattice} lattice", _milliseconds, lattice, "seconds")
+        add_row("  slowest less fastest", _milliseconds, lattice, "spread")
         for part in ("scoring", "lattice", "gradient"):
-            row(f"  {part}", _milliseconds, lattice, part)
+            add_row(f"  {part}", _milliseconds, lattice, part)
         for name in ("additions", "exponentials", "logsumexp_terms"):
-            row(f"  {name.replace('_', ' ')}", count, lattice, name)
-    row("first SGD epoch", seconds, "epoch", "seconds")
-    row("  tokens wrong, %", console.percent, "epoch", "error")
-    row("tagging, tokens a second", count, "tokens_per_second")
-    row("training", seconds, "test", "seconds")
-    row("  passes", count, "test", "passes")
-    row("  accuracy", console.percent, "test", "accuracy")
-    row("  F1", console.percent, "test", "f1")
+            add_row(f"  {name.replace('_', ' ')}", count, lattice, name)
+    add_row("first SGD epoch", seconds, "epoch", "seconds")
+    add_row("  tokens wrong, %", console.percent, "epoch", "error")
+    add_row("tagging, tokens a second", count, "tokens_per_second")
+    add_row("training", seconds, "test", "seconds")
+    add_row("  passes", count, "test", "passes")
+    add_row("  accuracy", console.percent, "test", "accuracy")
+    add_row("  F1", console.percent, "test", "f1")
 
     yield ", ".join(f"{report[name]:,} {name}" for name in ("sentences", "tokens", "labels", "threads"))
     yield from ("", *console.table(rows, "<>"), "")
     if per_template:
-        for twin in twins:
-            lines = [[x["line"], count(x["attributes"]), count(x["weights"])] for x in twin["lines"]]
+        for variant in variants:
+            lines = [[x["line"], count(x["attributes"]), count(x["weights"])] for x in variant["lines"]]
             yield from (*console.table([["line", "attributes", "weights"], *lines], "<>"), "")
     yield (
         f"Bigram lines take {ratios['weights']:.1f} times the weights"

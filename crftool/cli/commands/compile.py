@@ -1,4 +1,4 @@
-"""crftool compile"""
+"""`crftool compile`, which fills the cache of compiled kernels."""
 
 import logging
 
@@ -28,6 +28,6 @@ def command(every_learner: bool) -> None:
     if not cache.is_writable():
         raise CrftoolError("the cache has no folder that only you can write; name one with NUMBA_CACHE_DIR")
     log.info("Compiling whatever the cache lacks, which may take a minute or two.")
-    console.be_quiet()  # how the sample was read is no news
+    console.be_quiet()  # The messages of the warm-up's training runs would only confuse.
     warm_up(every_learner)
     console.write_lines([str(cache.folder())])

@@ -1,4 +1,4 @@
-"""crftool convert"""
+"""`crftool convert`, which exports and prunes models."""
 
 import logging
 import re
@@ -20,8 +20,10 @@ NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
 class _Command(click.Command):
+    """A command whose --prune has an optional value, which click alone would confuse with a file name."""
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """--prune takes the next word only if that is a number, and not the name of a file."""
+        """Parse the arguments, with the default after --prune unless a number follows it."""
         words = [
             f"--prune={PRUNE_BELOW}" if word == "--prune" and not NUMBER.fullmatch(following) else word
             for word, following in zip(args, [*args[1:], ""], strict=False)
@@ -84,10 +86,13 @@ def command(
 
 
 def _savings(model: "Model", pruned: "Model", source: Path, target: Path) -> str:
-    def weights(of: "Model") -> int:
-        return of.weight_count - sum(int((table.weights == 0).sum()) for table in (of.nodes, of.edges))
+    """Return a description of how much smaller pruning made the model and its file."""
 
-    text = f"{weights(pruned):,} of {weights(model):,} weights"
+    def nonzero(model: "Model") -> int:
+        zeros = sum(int((table.weights == 0).sum()) for table in (model.nodes, model.edges))
+        return model.weight_count - zeros
+
+    text = f"{nonzero(pruned):,} of {nonzero(model):,} weights"
     text += f" and {pruned.attribute_count:,} of {model.attribute_count:,} attributes remain"
     if source.is_file() and target.is_file():
         before = source.stat().st_size

@@ -1,7 +1,7 @@
-"""crftool eval"""
+"""`crftool eval`, which scores one model or compares several."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
@@ -10,7 +10,25 @@ from crftool.base.machine import thread_count
 from crftool.base.settings import DISAGREEMENTS
 from crftool.cli import console, options, sections
 from crftool.cli.console import percent
+from crftool.corpus.reading import Reading
 from crftool.tagging.evaluation.scores import CHUNK, TOKEN
+
+if TYPE_CHECKING:
+    from crftool.tagging.evaluation.comparison import Comparison, Disagreement, Estimate, Marked
+
+LONGEST_TEXT = 300  # the characters shown of a sentence on which models differ
+LONGEST_EXAMPLE = 60  # the characters shown of an example of a confusion
+EXAMPLES = 2  # shown for each confusion
+
+
+class Scoring(NamedTuple):
+    """The options that say what to count, and what to report."""
+
+    confusions: int
+    disagreements: int
+    as_json: bool
+    unit: str | None = None
+    top: int | None = None
 
 
 @click.command("eval", cls=sections.Command)
@@ -47,17 +65,14 @@ from crftool.tagging.evaluation.scores import CHUNK, TOKEN
 @options.reading
 @options.threads
 @options.quiet
+@options.gather("scoring", Scoring)
 def command(
     file: str,
     model_paths: tuple[str, ...],
     tagged: bool,
-    top: int | None,
-    confusions: int,
-    disagreements: int,
-    as_json: bool,
-    unit: str | None,
+    scoring: Scoring,
+    reading: Reading,
     threads: int | None,
-    **rest: Any,
 ) -> None:
     """Tag a labelled FILE and score the result, as conlleval does.
 
@@ -72,11 +87,11 @@ def command(
     from crftool.tagging.evaluation.files import evaluate_model, evaluate_tagged
     from crftool.tagging.labeller import Labeller
 
-    reading = options.reading_of(rest)
+    unit, top = scoring.unit, scoring.top
     if len(model_paths) > 1:
         if tagged or top:
             raise OptionError("--tagged and --top score one result; leave them out to compare models")
-        print_comparison(model_paths, file, reading, unit, disagreements, thread_count(threads), as_json)
+        _compare_models(model_paths, file, reading, scoring, thread_count(threads))
         return
     if tagged:
         if top:
@@ -86,8 +101,8 @@ def command(
         labeller = Labeller(options.open_model(model_paths[0], reading.encoding))
         evaluation, notes = evaluate_model(labeller, [file], reading, unit, thread_count(threads), top)
     announce(notes)
-    report = report_of(evaluation, confusions)
-    if as_json:
+    report = report_of(evaluation, scoring.confusions)
+    if scoring.as_json:
         console.write_json(report)
     else:
         console.write_lines(_lines(report))
@@ -100,7 +115,7 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
 
     by_chunk = report["unit"] == CHUNK
     rows = [["chunk" if by_chunk else "label", "precision", "recall", "F1", "gold", "found", "correct"]]
-    if any(report["types"]):  # a segmenter's chunks have none
+    if any(report["types"]):  # A segmenter's chunks have no types.
         rows += [row(name or "-", counts) for name, counts in report["types"].items()]
     if report["f1"] is not None:
         rows.append(row("overall", report))
@@ -108,7 +123,9 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
     if report["confusions"]:
         rows = [["count", "gold", "predicted", "examples"]]
         for each in report["confusions"]:
-            examples = " | ".join(example["text"][:60] for example in each["examples"][:2])
+            examples = " | ".join(
+                example["text"][:LONGEST_EXAMPLE] for example in each["examples"][:EXAMPLES]
+            )
             rows.append([str(each["count"]), each["gold"], each["predicted"], examples])
         yield from ("", *console.table(rows, "><"))
     yield ""
@@ -121,53 +138,38 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
     yield f"{sizes}: accuracy {percent(report['accuracy'])}%{f1}"
 
 
-if TYPE_CHECKING:
-    from crftool.corpus.reading import Reading
-    from crftool.tagging.evaluation.comparison import Comparison, Disagreement, Estimate, Marked
-
-LONGEST_TEXT = 300  # characters of a sentence, in the report for people
-
-
-def print_comparison(
-    paths: Sequence[str],
-    file: str,
-    reading: "Reading",
-    unit: str | None,
-    shown: int,
-    threads: int,
-    as_json: bool,
+def _compare_models(
+    paths: Sequence[str], file: str, reading: Reading, scoring: Scoring, threads: int
 ) -> None:
     from crftool.tagging.evaluation.comparison import compare
     from crftool.tagging.labeller import Labeller
 
     labellers = [Labeller(options.open_model(path, reading.encoding)) for path in paths]
-    comparison = compare(labellers, [file], reading, unit, shown, threads)
-    if as_json:
-        console.write_json({"models": list(paths), **_plain(vars(comparison))})
+    comparison = compare(labellers, [file], reading, scoring.unit, scoring.disagreements, threads)
+    if scoring.as_json:
+        console.write_json({"models": list(paths), **_with_dicts(vars(comparison))})
     else:
         console.write_lines(_comparison_lines(comparison, paths))
 
 
-def _plain(value: Any) -> Any:
-    """With objects in place of named tuples, which JSON would write as lists."""
+def _with_dicts(value: Any) -> Any:
+    """Return the value with dicts in place of named tuples, which JSON would write as lists."""
     if isinstance(value, list):
-        return list(map(_plain, value))
+        return list(map(_with_dicts, value))
     if isinstance(value, tuple):
         value = value._asdict()  # type: ignore[attr-defined]
-    return {key: _plain(item) for key, item in value.items()} if isinstance(value, dict) else value
+    return {key: _with_dicts(item) for key, item in value.items()} if isinstance(value, dict) else value
 
 
 def _comparison_lines(comparison: "Comparison", paths: Sequence[str]) -> Iterator[str]:
     for disagreement in comparison.disagreements:
-        yield from (*_disagreement(disagreement, paths), "")
+        yield from (*_disagreement_lines(disagreement, paths), "")
 
     rows = [["95% intervals", *(name.replace("f1", "F1") for name in comparison.scores[0])]]
     for path, scores in zip(paths, comparison.scores, strict=True):
-        rows.append(
-            [path, *(f"{percent(x.value)} ({percent(x.low)} to {percent(x.high)})" for x in scores.values())]
-        )
+        rows.append([path, *map(_interval, scores.values())])
     for path, differences in zip(paths[1:], comparison.differences, strict=True):
-        rows.append([f"{path} - {paths[0]}", *map(_signed, differences.values())])
+        rows.append([f"{path} - {paths[0]}", *map(_signed_interval, differences.values())])
     yield from (*console.table(rows, "<>"), "")
 
     yield f"The models differ on {comparison.differing:,} of {comparison.sentences:,} sentences."
@@ -180,16 +182,20 @@ def _comparison_lines(comparison: "Comparison", paths: Sequence[str]) -> Iterato
             yield f"By {by}, {path} is {'better' if low > 0 else 'worse'} than {paths[0]}."
 
 
-def _signed(difference: "Estimate") -> str:
+def _interval(score: "Estimate") -> str:
+    return f"{percent(score.value)} ({percent(score.low)} to {percent(score.high)})"
+
+
+def _signed_interval(difference: "Estimate") -> str:
     value, low, high = (f"{100 * x:+.2f}" for x in difference)
     return f"{value} ({low} to {high})"
 
 
-def _disagreement(disagreement: "Disagreement", paths: Sequence[str]) -> Iterator[str]:
+def _disagreement_lines(disagreement: "Disagreement", paths: Sequence[str]) -> Iterator[str]:
+    from crftool.corpus.places import Place
+
     def listed(marks: list["Marked"]) -> str:
         return _shortened(" ".join(f"[{text}]{label}" for text, label in marks)) or "-"
-
-    from crftool.corpus.places import Place
 
     place = Place(disagreement.file, disagreement.line, disagreement.record)
     yield f"{place}: {_shortened(disagreement.text)}"

@@ -1,4 +1,4 @@
-"""crftool inspect"""
+"""`crftool inspect`, which describes a model or explains its labels."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from crftool.cli import console, options, sections
+from crftool.corpus.reading import Reading
 
 if TYPE_CHECKING:
     from crftool.api.inspection.explanation import Explanation
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 )
 @options.as_json
 @options.reading
-def command(model_path: str, explain: str | None, top: int, as_json: bool, **rest: Any) -> None:
+def command(model_path: str, explain: str | None, top: int, as_json: bool, reading: Reading) -> None:
     """Show what a model is, and what it has learned.
 
     \b
@@ -38,7 +39,6 @@ def command(model_path: str, explain: str | None, top: int, as_json: bool, **res
     from crftool.tagging.fit import expectation_of
     from crftool.tagging.labeller import Labeller
 
-    reading = options.reading_of(rest)
     model = options.open_model(model_path, reading.encoding)
     if explain:
         labeller = Labeller(model)
@@ -47,14 +47,14 @@ def command(model_path: str, explain: str | None, top: int, as_json: bool, **res
                 if as_json:
                     console.write_json(list(map(_record, tokens)), indent=None)
                 else:
-                    console.write_lines(_explanation(tokens))
+                    console.write_lines(_explanation_lines(tokens))
     elif as_json:
         console.write_json(description.describe(model, top))
     else:
-        console.write_lines(_description(description.describe(model, top), top))
+        console.write_lines(_description_lines(description.describe(model, top), top))
 
 
-def _description(facts: dict[str, Any], top: int) -> Iterator[str]:
+def _description_lines(facts: dict[str, Any], top: int) -> Iterator[str]:
     def section(title: str, rows: list[list[str]], align: str) -> list[str]:
         return ["", title, *(f"  {line}" for line in console.table(rows, align))] if rows else []
 
@@ -79,7 +79,8 @@ def _description(facts: dict[str, Any], top: int) -> Iterator[str]:
     yield from section("Gates", [[f"{gate['gate']:.4f}", gate["line"]] for gate in facts["gates"]], "><")
     transitions = facts["transitions"]
     yield from section("Likeliest transitions", list(map(pair, transitions[:top])), "><")
-    yield from section("Least likely transitions", list(map(pair, transitions[top:][::-1][:top])), "><")
+    others = transitions[top:]
+    yield from section("Least likely transitions", list(map(pair, reversed(others[-top:]))), "><")
     strongest = [[*pair(entry), entry["attribute"]] for entry in facts["strongest_pairs"]]
     yield from section("Strongest attributes of label pairs", strongest, "><")
     for state, entries in facts["strongest"].items():
@@ -91,7 +92,7 @@ def _record(token: "Explanation") -> dict[str, Any]:
     return token._asdict() | {"attributes": [entry._asdict() for entry in token.attributes]}
 
 
-def _explanation(tokens: list["Explanation"]) -> Iterator[str]:
+def _explanation_lines(tokens: list["Explanation"]) -> Iterator[str]:
     for token in tokens:
         state = "" if token.state == token.label else f" as {token.state}"
         yield f"{token.token}  {token.label}{state}, rather than {token.runner_up}"

@@ -1,13 +1,13 @@
-"""crftool review"""
+"""`crftool review`, which finds likely mistakes in a corpus's labels."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
-from crftool.base.settings import REVIEW_FOLDS, SHOWN
+from crftool.base.settings import REVIEW_FOLDS, SHOWN, Settings
 from crftool.cli import console, options, sections
-from crftool.cli.training import announce_template, inputs_of
+from crftool.cli.training import InputFiles, announce_template
 
 if TYPE_CHECKING:
     from crftool.api.review import Dispute
@@ -21,12 +21,13 @@ if TYPE_CHECKING:
     "--top", type=click.IntRange(1), default=SHOWN, show_default=True, metavar="N", help="How many to list."
 )
 @click.option("--folds", type=click.IntRange(2), default=REVIEW_FOLDS, show_default=True, metavar="N")
-@click.option("--l2", type=float, help="The L2 penalty.  [default: 1]")
+@options.field(Settings, "l2", help="The L2 penalty.  [default: 1]")
 @options.training
 @options.reading
 @options.as_json
 @options.quiet
-def command(top: int, folds: int, as_json: bool, **rest: Any) -> None:
+@options.gather("files", InputFiles)
+def command(files: InputFiles, settings: Settings, top: int, folds: int, as_json: bool) -> None:
     """List the labels that are most likely wrong, by cross-validation.
 
     \b
@@ -35,8 +36,8 @@ def command(top: int, folds: int, as_json: bool, **rest: Any) -> None:
     """
     from crftool.api.review import load_review
 
-    inputs = inputs_of(rest)
-    review = load_review(inputs, options.settings_of(rest), folds)
+    inputs = files.open(settings.threads)
+    review = load_review(inputs, settings, folds)
     if not inputs.template:
         announce_template(review.task)
     with console.Progress("model", review.model_count) as progress:

@@ -1,4 +1,4 @@
-"""crftool sample"""
+"""`crftool sample`, which prints a bundled corpus."""
 
 import sys
 

@@ -1,7 +1,7 @@
-"""crftool suggest"""
+"""`crftool suggest`, which picks the sentences to label next."""
 
 import logging
-from typing import Any
+from typing import NamedTuple
 
 import click
 
@@ -9,8 +9,18 @@ from crftool.base.machine import thread_count
 from crftool.base.settings import COLUMNS, DOCCANO, SHOWN, SUGGESTION_FORMATS
 from crftool.cli import options, sections
 from crftool.cli.tagging import check_files, open_output
+from crftool.corpus.reading import Reading
 
 log = logging.getLogger(__name__)
+
+
+class Files(NamedTuple):
+    """The files that `suggest` reads and writes."""
+
+    pool: tuple[str, ...]
+    skip: tuple[str, ...]
+    model_path: str
+    output: str
 
 
 @click.command("suggest", cls=sections.Command)
@@ -35,16 +45,8 @@ log = logging.getLogger(__name__)
 @options.reading
 @options.threads
 @options.quiet
-def command(
-    pool: tuple[str, ...],
-    model_path: str,
-    count: int,
-    output: str,
-    skip: tuple[str, ...],
-    form: str,
-    threads: int | None,
-    **rest: Any,
-) -> None:
+@options.gather("files", Files)
+def command(files: Files, count: int, form: str, reading: Reading, threads: int | None) -> None:
     """Pick the sentences of POOL that are most worth labelling, and write them with the model's guesses.
 
     \b
@@ -55,15 +57,14 @@ def command(
     from crftool.corpus.text.decoding import OutputEncoder
     from crftool.tagging.labeller import Labeller
 
-    reading = options.reading_of(rest)
-    check_files(pool, output, model_path, skip)
-    model = options.open_model(model_path, reading.encoding)
+    check_files(files.pool, files.output, files.model_path, files.skip)
+    model = options.open_model(files.model_path, reading.encoding)
     check_form(form, model.labels)
-    candidates = Pool(pool or [options.STANDARD], reading, skip)
+    candidates = Pool(files.pool or [options.STANDARD], reading, files.skip)
     selection = suggest(Labeller(model), candidates, count, thread_count(threads))
     suggestions = selection.suggestions
     content = exported(selection, form, reading, model.shape)
-    with open_output(output) as stream:
+    with open_output(files.output) as stream:
         stream.write(OutputEncoder(reading.encoding).encode(content) if form == COLUMNS else content)
     tokens = sum(len(each.labels) for each in suggestions)
     wrong = sum(each.doubt for each in suggestions)

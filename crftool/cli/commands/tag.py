@@ -1,10 +1,10 @@
-"""crftool tag"""
+"""`crftool tag`, which labels files with a model."""
 
 import shutil
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -13,9 +13,10 @@ from crftool.base.files import new_folder
 from crftool.base.settings import BRAT, OUTPUT_FORMATS, SAME
 from crftool.cli import options, sections
 from crftool.cli.tagging import check_files, tag_files
+from crftool.corpus.reading import Reading
+from crftool.tagging.request import Request
 
 if TYPE_CHECKING:
-    from crftool.corpus.reading import Reading
     from crftool.tagging.output.writer import Writer
 
 
@@ -31,14 +32,13 @@ if TYPE_CHECKING:
     metavar="1|2",
     help="Add probabilities: 1, of the result; 2, of every label.",
 )
-@click.option("-n", "--nbest", type=int, default=0, metavar="N", help="Print the N best paths.")
+@click.option("-n", "--nbest", "paths", type=int, default=0, metavar="N", help="Print the N best paths.")
 @click.option("--top", type=click.IntRange(1), metavar="K", help="Print each token's K best labels.")
 @click.option("--posterior", is_flag=True, help="Pick each token's most probable label.")
 @click.option("--constrain", is_flag=True, help="Keep the labels or spans that are given; fill in each _.")
 @click.option("--text", is_flag=True, help="Take a raw text on each line, and print its spans as JSON.")
 @click.option(
     "--format",
-    "form",
     type=click.Choice(OUTPUT_FORMATS),
     default=SAME,
     help="Of the output.  [default: the same as the input's]",
@@ -46,18 +46,14 @@ if TYPE_CHECKING:
 @options.reading
 @options.threads
 @options.quiet
+@options.gather("request", Request)
 def command(
     files: tuple[str, ...],
     model_path: str,
     output: str,
-    verbose: int,
-    nbest: int,
-    top: int | None,
-    posterior: bool,
-    constrain: bool,
-    form: str,
+    request: Request,
+    reading: Reading,
     threads: int | None,
-    **rest: Any,
 ) -> None:
     """Label FILES, or standard input, and write them back in their own format.
 
@@ -70,10 +66,7 @@ def command(
     """
     from crftool.tagging.labeller import Labeller
     from crftool.tagging.output.writer import Writer
-    from crftool.tagging.request import Request
 
-    reading = options.reading_of(rest)
-    request = Request(verbose, nbest, top, posterior, constrain, form)
     is_folder = any(Path(path).is_dir() for path in files)
     if not is_folder:
         check_files(files, output, model_path)
@@ -84,8 +77,8 @@ def command(
         tag_files(writer, files, reading, output, threads)
 
 
-def _tag_folder(writer: "Writer", folders: Sequence[str], reading: "Reading", output: str) -> None:
-    """Each text gets a copy, and a file of annotations beside that, in a new folder that brat can open."""
+def _tag_folder(writer: "Writer", folders: Sequence[str], reading: Reading, output: str) -> None:
+    """Tag a folder of brat's texts into a new folder, with a copy of each text and its annotations."""
     from crftool.corpus.formats import brat, brat_configuration
 
     if len(folders) > 1 or output == options.STANDARD:

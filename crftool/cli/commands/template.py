@@ -1,13 +1,13 @@
-"""crftool template"""
+"""`crftool template`, which prints bundled and automatic templates."""
 
 import sys
-from typing import Any
 
 import click
 
 from crftool.base.errors import OptionError
+from crftool.base.settings import Settings
 from crftool.cli import console, options, sections
-from crftool.cli.training import inputs_of
+from crftool.corpus.reading import Reading
 
 
 @click.command("template", cls=sections.Command)
@@ -15,9 +15,9 @@ from crftool.cli.training import inputs_of
 @click.option(
     "-c", "--corpus", "corpora", multiple=True, metavar="FILE", help="Print the one that learn builds for it."
 )
-@click.option("--classify", is_flag=True, help="For rows that are examples of their own.")
+@options.field(Settings, "classify", help="For rows that are examples of their own.")
 @options.reading
-def command(name: str | None, **rest: Any) -> None:
+def command(name: str | None, corpora: tuple[str, ...], classify: bool, reading: Reading) -> None:
     """List the bundled templates, or print one to edit.
 
     \b
@@ -28,20 +28,20 @@ def command(name: str | None, **rest: Any) -> None:
     from crftool.corpus.notes import announce
     from crftool.features.automatic import automatic_lines
     from crftool.features.template_files import bundled_names, bundled_text
-    from crftool.learning.data.loading import load_corpus
+    from crftool.learning.data.loading import Inputs, load_corpus
 
-    if name and rest["corpora"]:
+    if name and corpora:
         raise OptionError("give a bundled template's name or a corpus, not both")
     if name:
         sys.stdout.write(bundled_text(name))
-    elif rest["corpora"]:
-        settings = options.settings_of(rest)
-        corpus = load_corpus(inputs_of(rest), settings)
+    elif corpora:
+        corpus = load_corpus(Inputs(corpora, reading), Settings(classify=classify))
         if corpus.attributes:
             raise corpus.error("this lists its attributes, so it needs no template")
-        in_context = not settings.classify
+        in_context = not classify
         console.write_lines(automatic_lines(corpus, in_context, in_context))
         announce(corpus.notes)
     else:
+        # A bundled template's first line is a comment that describes it.
         rows = [(each, bundled_text(each).partition("\n")[0].lstrip("# ")) for each in bundled_names()]
         console.write_lines(console.table(rows, "<"))

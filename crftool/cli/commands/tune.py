@@ -1,15 +1,16 @@
-"""crftool tune"""
+"""`crftool tune`, which searches for the best penalties."""
 
 import logging
 from contextlib import closing
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
-from crftool.base.settings import TUNING_FOLDS
+from crftool.base.option import LEARNING, MODEL
+from crftool.base.settings import TUNING_FOLDS, Settings
 from crftool.cli import console, options, sections
 from crftool.cli.console import percent
-from crftool.cli.training import announce_template, inputs_of, named_files, train_and_save
+from crftool.cli.training import InputFiles, announce_template, train_and_save
 
 if TYPE_CHECKING:
     from crftool.learning.tuning import Trial
@@ -17,7 +18,15 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def _numbers(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[float]:
+class Trials(NamedTuple):
+    """The penalties to try, and the number of folds to try each on."""
+
+    l1s: list[float]
+    l2s: list[float]
+    folds: int
+
+
+def _parse_numbers(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[float]:
     try:
         return [float(word) for value in values for word in value.split(",")]
     except ValueError:
@@ -29,25 +38,29 @@ def _numbers(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> 
 @options.corpus
 @options.model
 @options.vectors
-@click.option(
-    "--l2", "l2s", multiple=True, callback=_numbers, metavar="X,Y,...", help="[default: 10 down to 0.01]"
+@options.under(
+    MODEL,
+    "--l2",
+    "l2s",
+    multiple=True,
+    callback=_parse_numbers,
+    metavar="X,Y,...",
+    help="[default: 10 down to 0.01]",
 )
-@click.option("--l1", "l1s", multiple=True, callback=_numbers, metavar="X,Y,...", help="[default: none]")
-@click.option("--dev", metavar="FILE", help="Judge on this file, rather than by cross-validation.")
+@options.under(
+    MODEL, "--l1", "l1s", multiple=True, callback=_parse_numbers, metavar="X,Y,...", help="[default: none]"
+)
+@options.under(LEARNING, "--dev", metavar="FILE", help="Judge on this file, rather than by cross-validation.")
 @click.option("--folds", type=click.IntRange(2), default=TUNING_FOLDS, show_default=True, metavar="N")
 @options.training
 @options.cluster
 @options.reading
 @options.as_json
 @options.quiet
+@options.gather("files", InputFiles)
+@options.gather("trials", Trials)
 def command(
-    model_path: str,
-    l2s: list[float],
-    l1s: list[float],
-    folds: int,
-    cluster: str | None,
-    as_json: bool,
-    **rest: Any,
+    files: InputFiles, settings: Settings, trials: Trials, model_path: str, cluster: str | None, as_json: bool
 ) -> None:
     """Find the best penalties, and save the model trained with them.
 
@@ -58,13 +71,13 @@ def command(
     from crftool.learning.tuning import Search, grid
     from crftool.model.files.catalogue import check_model_output
 
-    candidates = grid(options.settings_of(rest), l1s, l2s)
-    check_model_output(model_path, named_files(rest))
-    search = Search(inputs_of(rest), candidates, folds, cluster)
-    if not rest["template"]:
+    candidates = grid(settings, trials.l1s, trials.l2s)
+    check_model_output(model_path, files.paths)
+    search = Search(files.open(settings.threads), candidates, trials.folds, cluster)
+    if not files.template:
         announce_template(search.task)
-    with console.Progress("trial", search.trial_count) as progress, closing(iter(search)) as trials:
-        for trial in trials:
+    with console.Progress("trial", search.trial_count) as progress, closing(iter(search)) as results:
+        for trial in results:
             progress.step(f"l1 {trial.l1:g}, l2 {trial.l2:g}, {console.scores(trial.f1, trial.accuracy)}")
     train_and_save(search.best_training(), model_path)
     log.info("Saved %s.", model_path)
@@ -74,7 +87,7 @@ def command(
     if as_json:
         console.write_json({"best": _record(best), "trials": list(map(_record, summary))})
     else:
-        console.write_lines(_table(summary, best, has_folds=not rest["dev"]))
+        console.write_lines(_table(summary, best, has_folds=not files.dev))
 
 
 def _record(trial: "Trial") -> dict[str, float | None]:
@@ -89,7 +102,7 @@ def _record(trial: "Trial") -> dict[str, float | None]:
 
 
 def _table(summary: list["Trial"], best: "Trial", has_folds: bool) -> list[str]:
-    """The deviation follows the score that it is of."""
+    """Return the lines of a table of trials, with each deviation after the score that it belongs to."""
     rows = []
     for trial in summary:
         row = {"l1": f"{trial.l1:g}", "l2": f"{trial.l2:g}"}

@@ -1,11 +1,10 @@
-"""crftool vectors"""
+"""`crftool vectors`, which prepares word vectors for training."""
 
 import logging
 
 import click
 
-from crftool.cli import options
-from crftool.cli.training import open_vectors
+from crftool.cli import console, options
 
 log = logging.getLogger(__name__)
 
@@ -36,10 +35,19 @@ def command(
       crftool learn -c train.txt --vectors es.vectors
     """
     from crftool.corpus.text.decoding import canonical_encoding
+    from crftool.learning.data.vectors import read_vectors
     from crftool.model.files.vectors import check_vectors_output, save
 
     check_vectors_output(output)
     encoding = canonical_encoding(encoding)
-    vectors = open_vectors(file, most_words=words, encoding=encoding, is_binary=is_binary, threads=threads)
+    with console.Progress("word", None) as progress:
+        vectors = read_vectors(
+            file,
+            most_words=words,
+            encoding=encoding,
+            is_binary=is_binary,
+            threads=threads,
+            show=progress.reach,
+        )
     save(vectors, output)
     log.info("Saved %s, with %s words.", output, f"{len(vectors.words):,}")

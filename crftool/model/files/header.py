@@ -14,10 +14,7 @@ from crftool.corpus.shape import RowShape
 from crftool.corpus.text.tokeniser import NFC, NFD
 from crftool.model.files import typed_json
 from crftool.model.files.archive import Archive
-from crftool.model.files.checks import (
-    damage_if,
-    require,
-)
+from crftool.model.files.checks import damage_if, require
 from crftool.model.model import Model
 from crftool.model.types.catalogue import TYPES
 
@@ -27,6 +24,8 @@ HEADER = "crftool.json"
 
 @dataclass(frozen=True)
 class TemplateText:
+    """A template, as the header stores it."""
+
     lines: tuple[str, ...]
     dialect: str
     normalises: bool = False
@@ -36,6 +35,8 @@ class TemplateText:
 
 @dataclass(frozen=True)
 class Header:
+    """Everything in a model file but its arrays."""
+
     version: int
     type: str
     labels: LabelSet
@@ -47,6 +48,7 @@ class Header:
 
 
 def header_text(model: Model) -> str:
+    """Return a model's header as JSON."""
     template = model.features.template
     header = Header(
         version=VERSION,
@@ -64,13 +66,15 @@ def header_text(model: Model) -> str:
 
 
 def read_header(archive: Archive) -> Header:
+    """Return a model file's header, once its values are known to be safe to use."""
     given = typed_json.parse(archive.array(HEADER, "u1").tobytes())
     version = given.get("version") if isinstance(given, dict) else None
     if isinstance(version, int) and version > VERSION:
         raise ModelError(f"has format version {version}, from a newer crftool; upgrade to read it")
+    # Version 1 has a flag for CoNLL-U in place of a format.
     if version == 1 and isinstance(rows := given.get("rows"), dict) and rows.pop("is_conllu", False):
         rows["format"] = CONLLU
-    header = typed_json.typed(given, Header)
+    header = typed_json.convert(given, Header)
     require(header.version > 0, "its version is unknown")
     require(header.type in TYPES, "its type is unknown")
     labels = len(header.labels)

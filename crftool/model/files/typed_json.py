@@ -1,8 +1,11 @@
-"""JSON from a file, checked against the annotations of the dataclasses that it stands for."""
+"""Conversion of a model's JSON to dataclasses, checked against their annotations.
 
-import dataclasses
+`msgspec.convert` does nearly the same, but importing it would slow the start of every process that tags.
+"""
+
 import json
 from collections.abc import Mapping
+from dataclasses import MISSING, fields, is_dataclass
 from types import NoneType, UnionType
 from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
 
@@ -12,59 +15,64 @@ Value = TypeVar("Value")
 
 
 def parse(text: bytes) -> Any:
+    """Return the value of some JSON, or raise a `DamageError`."""
     with damage_if(ValueError, RecursionError):
         return json.loads(text)
 
 
-def typed(given: Any, kind: type[Value]) -> Value:
-    """Fields may be left out if they have a default."""
-    return cast(Value, _typed(given, kind, "its header"))
+def convert(given: Any, kind: type[Value]) -> Value:
+    """Return parsed JSON as an instance of a dataclass, or raise a `DamageError`."""
+    return cast(Value, _convert(given, kind, "its header"))
 
 
-def _typed(given: Any, kind: Any, name: str) -> Any:
-    container = get_origin(kind)
-    members = get_args(kind)
-    misfit = f"{name} is of the wrong type"
+def _convert(given: Any, kind: Any, name: str) -> Any:
+    """Return a JSON value as the annotation `kind` describes it. `name` is the value's name in errors."""
     if kind is Any:
         return given
-    if container is UnionType:
-        (other,) = set(members) - {NoneType}
-        return None if given is None else _typed(given, other, name)
-    if container is tuple:
-        require(isinstance(given, list), misfit)
-        members = members[:1] * len(given) if members[-1] is ... else members
-        require(len(given) == len(members), misfit)
-        return tuple(_typed(item, member, name) for item, member in zip(given, members, strict=True))
-    if container is Mapping:
-        require(isinstance(given, dict), misfit)
-        return _typed_mapping(given, members[1], name)
-    if dataclasses.is_dataclass(kind):
-        require(isinstance(given, dict), misfit)
-        return _typed_fields(given, kind, name)
-    require(type(given) is kind, misfit)
+    origin, arguments = get_origin(kind), get_args(kind)
+    if origin is UnionType:  # The only unions are `X | None`.
+        (other,) = set(arguments) - {NoneType}
+        return None if given is None else _convert(given, other, name)
+    wrong_type = f"{name} is of the wrong type"
+    if origin is tuple:
+        require(isinstance(given, list), wrong_type)
+        kinds = [arguments[0]] * len(given) if arguments[-1] is ... else arguments
+        require(len(given) == len(kinds), wrong_type)
+        return tuple(_convert(item, item_kind, name) for item, item_kind in zip(given, kinds, strict=True))
+    if origin is Mapping:
+        require(isinstance(given, dict), wrong_type)
+        return _convert_mapping(given, arguments[1], name)
+    if is_dataclass(kind):
+        require(isinstance(given, dict), wrong_type)
+        return _convert_dataclass(given, kind, name)
+    require(type(given) is kind, wrong_type)
     if kind is str:
-        _check_text(given)
+        _check_encodable(given)
     return given
 
 
-def _typed_mapping(given: dict[str, Any], kind: Any, name: str) -> dict[str, Any]:
-    _check_text("".join(given))
-    if kind is str and set(map(type, given.values())) <= {
-        str
-    }:  # an old model's word table, which may be large
-        _check_text("".join(given.values()))
-        return given
-    return {key: _typed(value, kind, name) for key, value in given.items()}
+def _convert_mapping(given: dict[str, Any], value_kind: Any, name: str) -> dict[str, Any]:
+    _check_encodable("".join(given))
+    if value_kind is not str:
+        return {key: _convert(value, value_kind, name) for key, value in given.items()}
+    # An old model's word table may be large, so its values are checked all at once.
+    require(set(map(type, given.values())) <= {str}, f"{name} is of the wrong type")
+    _check_encodable("".join(given.values()))
+    return given
 
 
-def _typed_fields(given: dict[str, Any], kind: Any, name: str) -> Any:
-    hints = get_type_hints(kind)
-    fields = dataclasses.fields(kind)
-    needed = {each.name for each in fields if each.default is each.default_factory is dataclasses.MISSING}
-    require(needed <= given.keys() <= {each.name for each in fields}, f"{name} has other keys than it should")
-    return kind(**{key: _typed(value, hints[key], key) for key, value in given.items()})
+def _convert_dataclass(given: dict[str, Any], kind: Any, name: str) -> Any:
+    """Return an instance of a dataclass. A field may be left out only if it has a default."""
+    allowed = {each.name for each in fields(kind)}
+    required = {
+        each.name for each in fields(kind) if each.default is MISSING and each.default_factory is MISSING
+    }
+    require(required <= given.keys() <= allowed, f"{name} has other keys than it should")
+    annotations = get_type_hints(kind)
+    return kind(**{key: _convert(value, annotations[key], key) for key, value in given.items()})
 
 
-def _check_text(text: str) -> None:
+def _check_encodable(text: str) -> None:
+    """Refuse any lone surrogate that does not stand for a raw byte."""
     with damage_if(UnicodeError):
         text.encode("utf-8", "surrogateescape")

@@ -25,11 +25,13 @@ FOLDER = "vectors"
 
 
 def arrays_of(vectors: WordVectors) -> dict[str, Array]:
+    """Return the arrays that store the vectors, by their names in an archive."""
     arrays = {"rows": vectors.rows, "clusters": vectors.clusters, "points": vectors.points}
     return string_set_arrays(vectors.words, FOLDER) | {f"{FOLDER}/{name}": x for name, x in arrays.items()}
 
 
 def vectors_in(archive: Archive) -> WordVectors:
+    """Return the vectors that an archive holds, once their arrays are known to agree."""
     words = read_string_set(archive, FOLDER)
     rows = archive.array(f"{FOLDER}/rows", "<i4")
     clusters = archive.array(f"{FOLDER}/clusters", "<u2")
@@ -41,11 +43,12 @@ def vectors_in(archive: Archive) -> WordVectors:
 
 
 def recognise(head: bytes) -> bool:
+    """Return whether a file that starts with these bytes holds prepared vectors."""
     return first_member_is(head, HEADER)
 
 
 def read(file: io.BufferedReader, name: str) -> WordVectors:
-    """Into memory, for a run is long, and the file may be written again meanwhile."""
+    """Read prepared vectors into memory, since their file may be rewritten during a long run."""
     try:
         archive = Archive(io.BytesIO(file.read()))
         header = typed_json.parse(archive.array(HEADER, "u1").tobytes())
@@ -59,7 +62,7 @@ def read(file: io.BufferedReader, name: str) -> WordVectors:
 
 
 def check_vectors_output(path: PathLike) -> None:
-    """They replace only their like, so that a slip cannot destroy the file that they came from."""
+    """Refuse an output that would replace anything but prepared vectors, such as their source file."""
     check_output(path)
     if is_stream(path) or is_gzip_name(path):
         raise CrftoolError(f"{path}: prepared vectors need a plain file; choose another name")
