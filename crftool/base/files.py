@@ -3,7 +3,6 @@
 import gzip
 import os
 import re
-import secrets
 import shutil
 import stat
 from collections.abc import Iterable, Iterator
@@ -178,4 +177,4 @@ def _real(path: PathLike) -> Path:
 
 
 def _temporary_beside(target: Path) -> Path:
-    return target.with_name(f".{target.name[:LONGEST_STEM]}.{secrets.token_hex(4)}.tmp")
+    return target.with_name(f".{target.name[:LONGEST_STEM]}.{os.urandom(4).hex()}.tmp")
