@@ -119,7 +119,7 @@ def recogniser(tmp_path_factory):
 
 @pytest.fixture
 def tiny_parts(monkeypatch):
-    """So that the sample makes many batches, parts, buckets, runs and blocks."""
+    """So that the sample makes many batches, parts and buckets."""
     monkeypatch.setattr(decoding, "BLOCK_BYTES", 3000)
     monkeypatch.setattr(decoding, "SAMPLE_BYTES", 3000)
     monkeypatch.setattr(open_file, "SAMPLE_BYTES", 3000)
@@ -127,9 +127,9 @@ def tiny_parts(monkeypatch):
     monkeypatch.setattr("crftool.corpus.guesses.tokens.SAMPLE_TOKENS", 3 * 400)
     monkeypatch.setattr(spooled, "MERGING_BYTES", 2000)
     monkeypatch.setattr(spooled, "memory_within", lambda _: 20_000_000)
-    monkeypatch.setattr(stored, "RUN_TOKENS", 30)
-    monkeypatch.setattr(stored, "STRETCH_BYTES", 30_000)
-    monkeypatch.setattr(on_disk, "BLOCK_BYTES", 60_000)
+    monkeypatch.setattr(stored, "PART_TOKENS", 30)
+    monkeypatch.setattr(stored, "BATCH_BYTES", 30_000)
+    monkeypatch.setattr(on_disk, "BATCH_BYTES", 60_000)
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from crftool.corpus.reading import Reading
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.whole import read_corpus
 from crftool.features.template_files import load_template, parse_template
-from crftool.learning.data.task import prepare
+from crftool.learning.data.loading import prepare
 from crftool.learning.run import Training
 from crftool.sample import sample_path
 

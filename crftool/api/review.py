@@ -17,8 +17,8 @@ from crftool.corpus.sentences import Sentences
 from crftool.corpus.spelling import as_in_file
 from crftool.kernels.lattices.gold import UNKNOWN
 from crftool.kernels.runtime.jit import lose_patience
-from crftool.learning.data.loading import Inputs, load_corpus
-from crftool.learning.data.task import Task, prepare
+from crftool.learning.data.loading import Inputs, load_corpus, prepare
+from crftool.learning.data.task import Task, split_by_fold
 from crftool.learning.pairing import check_request
 from crftool.learning.starting import training_for
 from crftool.model.types.catalogue import TYPES
@@ -30,7 +30,7 @@ CONTEXT = 6  # tokens on either side
 
 
 class Dispute(NamedTuple):
-    """A stretch of tokens whose labels a model disputes. It holds whole chunks, given and proposed."""
+    """A span of tokens whose labels a model disputes. It holds whole chunks, given and proposed."""
 
     file: str
     line: int  # of its first token
@@ -82,27 +82,27 @@ class Review:
         Sentences are dealt into folds in turn, so that the rest of a document can witness against one.
         The last model tells a wrong label from a rare one, which it can learn, as nothing contradicts it.
         """
-        fold_of = np.arange(len(self.task.data)) % self._folds
-        for fold in range(self._folds):
-            for tokens, shard in self._tagged(learned=fold_of != fold, tagged=fold_of == fold):
-                self._proposed[tokens] = self.task.labels.name_of_state[shard.best_path]
-                self._belief[tokens] = self._belief_in(tokens, shard.marginals)
-            yield int(np.sum(fold_of <= fold))
+        everything = np.arange(len(self.task.data))
+        judged = 0
+        for rest, sentences in split_by_fold(self.task, everything % self._folds):
+            for tokens, batch in self._tagged(rest, sentences):
+                self._proposed[tokens] = self.task.labels.name_of_state[batch.best_path]
+                self._belief[tokens] = self._belief_in(tokens, batch.marginals)
+            del rest  # It is freed before the next fold's copy is made.
+            judged += len(sentences)
+            yield judged
 
-        everything = np.ones(len(fold_of), bool)
-        for tokens, shard in self._tagged(learned=everything, tagged=everything):
-            self._belief[tokens] = np.sqrt(self._belief[tokens] * self._belief_in(tokens, shard.marginals))
-        yield len(fold_of)
+        for tokens, batch in self._tagged(self.task, everything):
+            self._belief[tokens] = np.sqrt(self._belief[tokens] * self._belief_in(tokens, batch.marginals))
+        yield judged
 
-    def _tagged(self, learned: Flags, tagged: Flags) -> Iterator[tuple[Offsets, ScoredSentences]]:
-        """The flags choose sentences. Each shard comes with the places of its tokens in the corpus."""
+    def _tagged(self, training: Task, sentences: Offsets) -> Iterator[tuple[Offsets, ScoredSentences]]:
+        """Train a model and tag those sentences. Yield each batch with its tokens' places in the corpus."""
         data = self.task.data
-        lesson = replace(self.task, data=data.subset(np.flatnonzero(learned)))
-        model = training_for(lesson, self._settings).finish(prune=False)
-        sentences = np.flatnonzero(tagged)
+        model = training_for(training, self._settings).finish(prune=False)
         tokens = ranges(data.offsets[sentences], np.diff(data.offsets)[sentences])
-        for start, shard in Decoder(model).shards(data.subset(sentences)):
-            yield tokens[start : start + shard.tokens], shard
+        for start, batch in Decoder(model).shards(data.subset(sentences)):
+            yield tokens[start : start + batch.tokens], batch
 
     def _belief_in(self, tokens: Offsets, marginals: Doubles) -> Doubles:
         """Where the type of chunk is in dispute, any label of the given type counts for it."""
@@ -117,18 +117,18 @@ class Review:
     def disputes(self, count: int) -> list[Dispute]:
         """The likeliest errors first.
 
-        A stretch is judged by the most believable of its disputed labels. By the least,
+        A span is judged by the most believable of its disputed labels. By the least,
         the top would go to long names whose ends are a matter of taste.
         """
         is_disputed = (self._given != self._proposed) & (self._given != UNKNOWN)
-        bounds = self._stretches(is_disputed)
+        bounds = self._span_bounds(is_disputed)
         beliefs = np.maximum.reduceat(np.where(is_disputed, self._belief, -np.inf), bounds[:-1])
         found = np.flatnonzero(beliefs >= 0)
         likeliest = found[np.argsort(beliefs[found], kind="stable")[:count]]
         return [self._dispute(int(bounds[k]), int(bounds[k + 1]), float(beliefs[k])) for k in likeliest]
 
-    def _stretches(self, is_disputed: Flags) -> Offsets:
-        """Where each starts, and the last ends: between any two tokens that no chunk joins."""
+    def _span_bounds(self, is_disputed: Flags) -> Offsets:
+        """Return the spans' offsets. There is a bound between any two tokens that no chunk joins."""
         offsets = self.task.data.offsets
         may_start = np.ones(len(is_disputed) + 1, bool)
         for path in (np.where(is_disputed, self._given, self._proposed), self._proposed):

@@ -10,12 +10,12 @@ from crftool.base.machine import format_bytes, memory_within
 from crftool.base.safe_text import quoted
 from crftool.base.settings import Settings
 from crftool.base.threads import Workers
+from crftool.learning.backends import Backend, InMemory, backend_of
 from crftool.learning.data.task import SUSPICIOUS_LABELS, AnyTask
 from crftool.learning.learners.catalogue import LEARNERS
 from crftool.learning.network import costs_by_line, make_network, renumbered
 from crftool.learning.objective.loss import Loss
 from crftool.learning.pairing import candidate_learners, check_labels
-from crftool.learning.sites import InMemory, Site, site_of
 from crftool.model.model import Model
 from crftool.model.types.linear import Linear
 
@@ -38,7 +38,7 @@ LISTING_BYTES = 64  # for each sparse weight, while they are listed for the mode
 @dataclass(frozen=True, eq=False)
 class Plan:
     network: Linear
-    site: Site
+    backend: Backend
     workers: Workers
     magnitudes: Floats | None  # of each weight's attribute
     learner: str
@@ -48,7 +48,7 @@ class Plan:
 
     @property
     def loss(self) -> Loss:
-        return self.site.loss
+        return self.backend.loss
 
 
 def make_plan(task: AnyTask, settings: Settings, initial: Model | None, has_held_out: bool = False) -> Plan:
@@ -58,7 +58,7 @@ def make_plan(task: AnyTask, settings: Settings, initial: Model | None, has_held
     workers = Workers(settings.thread_count)
     if not network.weight_count:
         raise OptionError("no feature gets a weight; give the tokens some, or lower min_freq")
-    home = site_of(task.data, network, workers)
+    home = backend_of(task.data, network, workers)
     vectors = RUN_VECTORS + network.spare_vectors
     if home.magnitudes is not None:
         vectors += MAGNITUDE_VECTORS
@@ -66,28 +66,28 @@ def make_plan(task: AnyTask, settings: Settings, initial: Model | None, has_held
         vectors += INITIAL_VECTORS
     if has_held_out:
         vectors += HELD_OUT_VECTORS
-    budget = _Budget(room_for(settings), 4 * network.size * vectors, _saving_bytes(task, network))
+    budget = _Budget(available_bytes(settings), 4 * network.size * vectors, _saving_bytes(task, network))
 
     candidates = _fastest_first(candidate_learners(settings), home, budget)
-    sites = [home]
+    backends = [home]
     if isinstance(home, InMemory) and not budget.allows(candidates[0], home):
-        sites += home.on_disk_if_smaller(LEARNERS[candidates[0]], budget.left_by_vectors)
-    if not (choice := _choose(candidates, sites, budget)):
-        raise TooLargeError(_refusal(task, settings, network, sites, budget))
+        backends += home.on_disk_if_smaller(LEARNERS[candidates[0]], budget.left_by_vectors)
+    if not (choice := _choose(candidates, backends, budget)):
+        raise TooLargeError(_refusal(task, settings, network, backends, budget))
 
-    learner, site = choice
-    peak_bytes = budget.need(learner, site)
+    learner, backend = choice
+    peak_bytes = budget.need(learner, backend)
     successor = LEARNERS[learner].successor
-    if successor and budget.allows(successor, site):
-        peak_bytes = max(peak_bytes, budget.need(successor, site))
+    if successor and budget.allows(successor, backend):
+        peak_bytes = max(peak_bytes, budget.need(successor, backend))
     else:
         successor = None
     weights = network.place(*initial_entries) if initial_entries else None
-    magnitudes = None if site.magnitudes is None else network.by_weight(site.magnitudes)
-    return Plan(network, site, workers, magnitudes, learner, successor, weights, peak_bytes)
+    magnitudes = None if backend.magnitudes is None else network.by_weight(backend.magnitudes)
+    return Plan(network, backend, workers, magnitudes, learner, successor, weights, peak_bytes)
 
 
-def room_for(settings: Settings) -> int:
+def available_bytes(settings: Settings) -> int:
     """The bytes that are free, with any of the headroom that has been taken already."""
     return memory_within(settings.memory) + (COMPILER_BYTES if "numba" in sys.modules else 0)
 
@@ -104,11 +104,11 @@ class _Budget:
     def left_by_vectors(self) -> float:
         return self.free - HEADROOM - self.vectors
 
-    def need(self, learner: str, site: Site) -> int:
-        return self.vectors + max(site.bytes_needed(LEARNERS[learner]), self.saving)
+    def need(self, learner: str, backend: Backend) -> int:
+        return self.vectors + max(backend.bytes_needed(LEARNERS[learner]), self.saving)
 
-    def allows(self, learner: str, site: Site) -> bool:
-        return self.need(learner, site) + HEADROOM <= self.free
+    def allows(self, learner: str, backend: Backend) -> bool:
+        return self.need(learner, backend) + HEADROOM <= self.free
 
 
 def _saving_bytes(task: AnyTask, network: Linear) -> int:
@@ -119,33 +119,35 @@ def _saving_bytes(task: AnyTask, network: Linear) -> int:
     return 2 * strings + (LISTING_BYTES * network.weight_count if is_sparse else 4 * network.size)
 
 
-def _fastest_first(candidates: list[str], site: Site, budget: _Budget) -> list[str]:
+def _fastest_first(candidates: list[str], backend: Backend, budget: _Budget) -> list[str]:
     if candidates[:2] == ["dual", "lbfgs"]:
-        extent = site.extent
-        state = extent.bytes_of(LEARNERS["dual"].keeps(extent.chain))
+        extent = backend.extent
+        state = extent.bytes_of(LEARNERS["dual"].state_spec(extent.chain))
         is_bulky = state > MODEST_TOKEN_STATE * extent.tokens
-        if is_bulky and state > max(MODEST_STATE, 2 * budget.need("lbfgs", site)):
+        if is_bulky and state > max(MODEST_STATE, 2 * budget.need("lbfgs", backend)):
             return ["lbfgs", "dual"]
     return candidates
 
 
-def _choose(candidates: list[str], sites: list[Site], budget: _Budget) -> tuple[str, Site] | None:
+def _choose(candidates: list[str], backends: list[Backend], budget: _Budget) -> tuple[str, Backend] | None:
     """The fastest learner on disk is still far faster than the next in memory."""
-    fitting = [(name, site) for name in candidates for site in sites if budget.allows(name, site)]
-    for name, site in fitting:
+    fitting = [(name, backend) for name in candidates for backend in backends if budget.allows(name, backend)]
+    for name, backend in fitting:
         try:
-            site.check_space(LEARNERS[name])
-            return name, site
+            backend.check_space(LEARNERS[name])
+            return name, backend
         except OutageError as shortage:
-            if (name, site) == fitting[-1]:
+            if (name, backend) == fitting[-1]:
                 raise
             log.warning("%s; meanwhile, a slower learner will do", shortage)
     return None
 
 
-def _refusal(task: AnyTask, settings: Settings, network: Linear, sites: list[Site], budget: _Budget) -> str:
+def _refusal(
+    task: AnyTask, settings: Settings, network: Linear, backends: list[Backend], budget: _Budget
+) -> str:
     needed = HEADROOM + min(
-        budget.need(name, site) for name in candidate_learners(settings) for site in sites
+        budget.need(name, backend) for name in candidate_learners(settings) for backend in backends
     )
     free = format_bytes(budget.free) + (" of --memory" if settings.memory else "")
     parts = [f"{network.weight_count:,} weights need about {format_bytes(needed)}, and {free} is free"]
@@ -158,7 +160,7 @@ def _refusal(task: AnyTask, settings: Settings, network: Linear, sites: list[Sit
     if "sparse" in network.options and not settings.sparse:
         remedies.append("--sparse")
     remedies.append(f"-f {settings.min_count + 2}")
-    remedies += [f"--learner {name}" for name in network.learners if budget.allows(name, sites[-1])][:1]
+    remedies += [f"--learner {name}" for name in network.learners if budget.allows(name, backends[-1])][:1]
     last = "U lines in place of B lines" if network.structure.chain.per_position else "fewer lines"
     parts.append(f"try {', '.join(remedies)} or {last}")
     if len(task.labels) > SUSPICIOUS_LABELS:

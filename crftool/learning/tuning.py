@@ -17,7 +17,7 @@ from crftool.features.dataset import Dataset
 from crftool.kernels.lattices.gold import UNKNOWN
 from crftool.learning.data.held_out import HeldOut
 from crftool.learning.data.loading import Inputs, load_task
-from crftool.learning.data.task import Task
+from crftool.learning.data.task import Task, in_memory, split_by_fold
 from crftool.learning.large.cluster import Cluster, connected
 from crftool.learning.learners.catalogue import LEARNERS
 from crftool.learning.pairing import candidate_learners, check_request
@@ -26,6 +26,7 @@ from crftool.learning.starting import training_for
 from crftool.tagging.evaluation.scores import merit
 
 DEFAULT_L2 = (10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01)
+RANGES_PER_FOLD = 10
 
 
 class Trial(NamedTuple):
@@ -46,7 +47,8 @@ class Search:
         self._folds = folds
         self._cluster = cluster
         self._trials: list[Trial] = []
-        self.task, self._held_out = load_task(inputs, candidates[0])
+        task, self._held_out = load_task(inputs, candidates[0], may_use_disk=False)
+        self.task = in_memory(task, "tune")
         self.trial_count = len(candidates) if self._held_out else len(candidates) * folds
         announce(self.task.notes)
 
@@ -92,17 +94,20 @@ def grid(settings: Settings, l1s: Sequence[float], l2s: Sequence[float]) -> list
 
 
 def cross_validation(task: Task, folds: int, seed: int) -> Iterator[tuple[Task, HeldOut]]:
-    """Each fold is a few long stretches, so that one document's sentences seldom fall on both sides."""
+    """Yield each fold's training task and held-out data.
+
+    A fold is a few long ranges of sentences, so that one document seldom falls on both sides.
+    """
     count = len(task.data)
     if count < folds:
         raise OptionError(f"{folds} folds need at least {folds} sentences, and there are {count}; use --dev")
-    stretches = min(count, 10 * folds)
-    stretch_of = np.arange(count) * stretches // count
-    fold_of = np.random.default_rng(seed).permutation(stretches)[stretch_of] % folds
-    for fold in range(folds):
-        held = task.data.subset(np.flatnonzero(fold_of == fold))
+    ranges = min(count, RANGES_PER_FOLD * folds)
+    range_of = np.arange(count) * ranges // count
+    fold_of = np.random.default_rng(seed).permutation(ranges)[range_of] % folds
+    for rest, sentences in split_by_fold(task, fold_of):
+        held = task.data.subset(sentences)
         gold = Column.of_numbers(task.labels.names, _users_labels(held, task.labels.name_of_state))
-        yield replace(task, data=task.data.subset(np.flatnonzero(fold_of != fold))), HeldOut(held, gold)
+        yield rest, HeldOut(held, gold)
 
 
 def _users_labels(data: Dataset, name_of_state: Ids) -> Ids:

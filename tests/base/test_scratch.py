@@ -12,25 +12,25 @@ from crftool.base import scratch
 from crftool.base.errors import OutageError
 from crftool.base.parts import in_a_tree
 from crftool.base.scratch import ScratchFile
-from crftool.learning.large.run_file import RunFile
+from crftool.learning.large.part_file import PartFile
 
 DTYPES = {"a": np.int32, "b": np.float64, "c": np.float32}
 
 
 @given(st.lists(st.tuples(*[st.integers(0, 4)] * 3), min_size=1, max_size=6), st.data())
-def test_runs_are_read_and_written_in_any_order(lengths, data):
-    file = RunFile.blank(ScratchFile("a test"), DTYPES, np.array(lengths))
+def test_parts_are_read_and_written_in_any_order(lengths, data):
+    file = PartFile.blank(ScratchFile("a test"), DTYPES, np.array(lengths))
     twin = [dict(zip(DTYPES, map(np.zeros, own), strict=True)) for own in lengths]
-    some_runs = st.lists(st.integers(0, len(lengths) - 1), min_size=1, unique=True).map(np.array)
+    some_parts = st.lists(st.integers(0, len(lengths) - 1), min_size=1, unique=True).map(np.array)
     for turn in range(3):
-        runs, names = data.draw(some_runs), data.draw(st.sampled_from(["abc", "a", "bc", "c"]))
-        arrays = file.read(runs, list(names))
+        parts, names = data.draw(some_parts), data.draw(st.sampled_from(["abc", "a", "bc", "c"]))
+        arrays = file.read(parts, list(names))
         for name in names:
-            assert arrays[name].tolist() == [x for run in runs for x in twin[run][name]]
-            for run in runs:
-                twin[run][name] = 100 * turn + 10 * run + np.arange(len(twin[run][name]))
-            arrays[name][:] = [x for run in runs for x in twin[run][name]]
-        file.write(runs, arrays)
+            assert arrays[name].tolist() == [x for part in parts for x in twin[part][name]]
+            for part in parts:
+                twin[part][name] = 100 * turn + 10 * part + np.arange(len(twin[part][name]))
+            arrays[name][:] = [x for part in parts for x in twin[part][name]]
+        file.write(parts, arrays)
 
 
 def test_a_transfer_that_comes_up_short_goes_on(monkeypatch):

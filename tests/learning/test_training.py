@@ -54,7 +54,7 @@ def test_a_bad_pairing_is_refused_before_any_data_is_read(cli, options, way_out)
 @pytest.mark.parametrize(("spare", "learner"), [(60e6, "dual"), (40e6, "lbfgs")])
 def test_auto_takes_the_fastest_learner_that_fits(monkeypatch, spare, learner):
     """The dual learner keeps a matrix of 11 by 16 floats for each of 58,410 tokens, which is 41 MB."""
-    monkeypatch.setattr(plan, "room_for", lambda _: plan.HEADROOM + spare)
+    monkeypatch.setattr(plan, "available_bytes", lambda _: plan.HEADROOM + spare)
     assert (
         training_of(sentences_of(TRAIN.read_text()) * 30, "B1:%x[0,1]\n", threads=2).plan.learner == learner
     )

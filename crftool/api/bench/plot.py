@@ -4,7 +4,7 @@ from typing import Any, BinaryIO
 
 from matplotlib.figure import Figure
 
-from crftool.api.bench.comparison import PARTS
+from crftool.api.bench.comparison import PHASES
 from crftool.base.safe_text import printable
 from crftool.base.settings import LATTICES
 
@@ -17,9 +17,9 @@ def draw(report: dict[str, Any], file: BinaryIO) -> None:
     *panels, memory = figure.subplots(1, len(LATTICES) + 1)
     for axes, lattice in zip(panels, LATTICES, strict=True):
         below = [0.0, 0.0]
-        for part, colour in zip(PARTS, COLOURS, strict=True):
-            heights = [1000 * report[twin][lattice][part] for twin in TWINS]
-            bars = axes.bar(TWINS, heights, bottom=below, color=colour, label=part)
+        for phase, colour in zip(PHASES, COLOURS, strict=True):
+            heights = [1000 * report[twin][lattice][phase] for twin in TWINS]
+            bars = axes.bar(TWINS, heights, bottom=below, color=colour, label=phase)
             below = [a + b for a, b in zip(below, heights, strict=True)]
         axes.bar_label(bars, [f"{total:,.0f}" for total in below])
         axes.set(title=f"A pass on the {lattice} lattice", ylabel="ms", ylim=(0, 1.12 * max(below)))

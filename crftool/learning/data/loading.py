@@ -1,4 +1,9 @@
-"""From what a user names to a task and its held-out data."""
+"""Loading a task from the files that a user names, in three steps.
+
+1. Read the corpus into memory, into temporary files if it is too large, or onto a cluster's workers.
+2. Describe it: settle the template, the labels and the shape of a row.
+3. Number its attributes and labels. The numbers are the same wherever the corpus is.
+"""
 
 import itertools
 import logging
@@ -6,9 +11,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import cast
 
-from crftool.base.errors import OptionError
-from crftool.base.machine import memory_within
+from crftool.base.errors import InputError, OptionError, TooLargeError
+from crftool.base.machine import format_bytes, memory_within
 from crftool.base.scratch import folder
 from crftool.base.settings import Settings
 from crftool.corpus.open_file import Expectation, Purpose
@@ -18,18 +24,30 @@ from crftool.corpus.shape import RowShape
 from crftool.corpus.text.decoding import can_be_read_again
 from crftool.corpus.whole import joined, read_corpus, read_stretches, until_past
 from crftool.features.clusters import cluster_lines
+from crftool.features.dataset import Dataset, Numbered
+from crftool.features.feature_map import FeatureMap
 from crftool.features.template import Template
 from crftool.features.vectors.table import WordVectors
 from crftool.kernels.runtime.jit import lose_patience
+from crftool.learning.data.description import Description, describe, label_codes
+from crftool.learning.data.fingerprint import Fingerprint, first_fingerprint
 from crftool.learning.data.held_out import HeldOut
-from crftool.learning.data.task import BYTES_PER_EXPANSION, AnyTask, Data, Task, TaskOf, prepare
+from crftool.learning.data.states import StateCoding
+from crftool.learning.data.task import AnyTask, Task, TaskOf
+from crftool.learning.large import tally
 from crftool.learning.large.cluster import Cluster
 from crftool.learning.large.cluster_corpus import ClusterCorpus
-from crftool.learning.large.preparation import LargeCorpus, prepare_large
 from crftool.learning.large.spooled import SpooledCorpus
-from crftool.learning.large.survey import PART_TOKENS
+from crftool.learning.large.survey import PART_TOKENS, LargeCorpus
 from crftool.model.model import Model
 from crftool.tagging.fit import expectation_of
+
+log = logging.getLogger(__name__)
+
+TEXT_BYTES = 100  # A token takes this much while its file is read.
+# For each token and line, there is an attribute's number, the codes that it is built from, and its string.
+BYTES_PER_EXPANSION = 12
+AUTOMATIC_LINES = 50  # A template that is built from the corpus has at most about this many lines.
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,47 +72,49 @@ class Inputs:
         return self.vectors() if self.vectors else None
 
 
-log = logging.getLogger(__name__)
+def load_task(
+    inputs: Inputs, settings: Settings, cluster: Cluster | None = None, *, may_use_disk: bool = True
+) -> tuple[AnyTask, HeldOut | None]:
+    """Return the task that the inputs name, and their held-out data, if any."""
+    lose_patience()
+    corpus: Sentences | LargeCorpus
+    if cluster:
+        corpus = _on_cluster(inputs, settings, cluster)
+    elif may_use_disk:
+        corpus = _on_this_machine(inputs, settings)
+    else:
+        corpus = load_corpus(inputs, settings)
+    description = describe(corpus, inputs.template, settings, inputs.initial, inputs.read_vectors())
+    task = _number(corpus, description, settings, inputs.initial)
+    return _with_held_out(task, inputs)
 
-TEXT_BYTES = 100  # that a token takes while its file is read
-AUTOMATIC_LINES = 50  # about the most that a template gets which is built from the corpus
+
+def prepare(
+    corpus: Sentences,
+    template: Template | None,
+    settings: Settings,
+    initial: Model | None = None,
+    vectors: WordVectors | None = None,
+    whole: Sentences | None = None,
+) -> Task:
+    """Describe and number a corpus that has been read into memory. The arguments are those of `describe`."""
+    description = describe(corpus, template, settings, initial, vectors, whole)
+    return cast(Task, _number(corpus, description, settings, initial))
 
 
 def load_corpus(inputs: Inputs, settings: Settings) -> Sentences:
+    """Read the whole corpus into memory."""
     return read_corpus(inputs.sources, inputs.reading, _expectation(inputs, settings))
-
-
-def load_task(inputs: Inputs, settings: Settings) -> tuple[Task, HeldOut | None]:
-    """In memory."""
-    lose_patience()
-    corpus = load_corpus(inputs, settings)
-    task = prepare(corpus, inputs.template, settings, inputs.initial, inputs.read_vectors())
-    return _with_held_out(task, inputs)
-
-
-def load_any_task(
-    inputs: Inputs, settings: Settings, cluster: Cluster | None = None
-) -> tuple[AnyTask, HeldOut | None]:
-    """Likewise, but on the cluster if there is one, or else on disk if it is too large for memory."""
-    lose_patience()
-    corpus = _on_cluster(inputs, settings, cluster) if cluster else _on_this_machine(inputs, settings)
-    vectors = inputs.read_vectors()
-    task: AnyTask
-    if isinstance(corpus, Sentences):
-        task = prepare(corpus, inputs.template, settings, inputs.initial, vectors)
-    else:
-        task = prepare_large(corpus, inputs.template, settings, inputs.initial, vectors)
-    return _with_held_out(task, inputs)
 
 
 def _on_this_machine(inputs: Inputs, settings: Settings) -> Sentences | LargeCorpus:
     most_tokens = _tokens_that_fit(inputs, settings)
-    stretches = read_stretches(inputs.sources, inputs.reading, _expectation(inputs, settings), most_tokens)
-    start = until_past(most_tokens, stretches)
-    if sum(stretch.tokens for stretch in start) <= most_tokens:
+    batches = read_stretches(inputs.sources, inputs.reading, _expectation(inputs, settings), most_tokens)
+    start = until_past(most_tokens, batches)
+    if sum(batch.tokens for batch in start) <= most_tokens:
         return joined(start)
     log.info("The corpus is large for the memory, so it goes to temporary files in %s.", folder())
-    return SpooledCorpus(itertools.chain(_drained(start), stretches), settings)
+    return SpooledCorpus(itertools.chain(_drained(start), batches), settings)
 
 
 def _on_cluster(inputs: Inputs, settings: Settings, cluster: Cluster) -> LargeCorpus:
@@ -120,7 +140,7 @@ def _expectation(inputs: Inputs, settings: Settings) -> Expectation:
 
 
 def _tokens_that_fit(inputs: Inputs, settings: Settings) -> int:
-    """In half the memory, which leaves the rest to the weights."""
+    """Return how many tokens fit in half the memory, which leaves the rest to the weights."""
     template = inputs.initial.features.template if inputs.initial else inputs.template
     lines = len(template.lines) if template else AUTOMATIC_LINES
     if inputs.vectors:
@@ -128,13 +148,61 @@ def _tokens_that_fit(inputs: Inputs, settings: Settings) -> int:
     return memory_within(settings.memory) // 2 // (TEXT_BYTES + lines * BYTES_PER_EXPANSION)
 
 
-def _drained(stretches: list[Sentences]) -> Iterator[Sentences]:
-    """So that none is held once it has been used."""
-    while stretches:
-        yield stretches.pop(0)
+def _drained(batches: list[Sentences]) -> Iterator[Sentences]:
+    """Yield the batches while emptying the list, so that none is held once it has been used."""
+    while batches:
+        yield batches.pop(0)
 
 
-def _with_held_out(task: TaskOf[Data], inputs: Inputs) -> tuple[TaskOf[Data], HeldOut | None]:
+def _number(
+    corpus: Sentences | LargeCorpus, description: Description, settings: Settings, initial: Model | None
+) -> AnyTask:
+    """Number the attributes that occur often enough, and turn the corpus into those numbers."""
+    features, coding, numbers = description.features, description.coding, description.label_numbers
+    data: Numbered
+    if isinstance(corpus, Sentences):
+        # One expansion of the template both counts the attributes and encodes the corpus.
+        sentences = description.digest
+        _check_size(sentences, features.template, settings)
+        features, unlabelled, origins = features.extended(sentences, settings.min_count)
+        _check_attributes(features)
+        data = coding.applied(unlabelled, label_codes(numbers, sentences))
+        fingerprint = Fingerprint().add(sentences).value
+        first = first_fingerprint(sentences) if initial else None
+    else:
+        # Each part is expanded twice, since no number is known until all the parts have been counted.
+        features, origins = tally.extended(
+            features, corpus.frequent(tally.blank_of(features), settings.min_count)
+        )
+        _check_attributes(features)
+        data = corpus.numbered(partial(_encode, features, coding, numbers), len(features.template.lines))
+        fingerprint, first = corpus.survey.fingerprint, None
+    notes = description.notes(data.sizes)
+    return TaskOf(features, coding.labels, data, origins, description.shape, fingerprint, notes, first)
+
+
+def _encode(features: FeatureMap, coding: StateCoding, numbers: dict[str, int], part: Sentences) -> Dataset:
+    return coding.applied(features.encode(part), label_codes(numbers, part))
+
+
+def _check_size(corpus: Sentences, template: Template, settings: Settings) -> None:
+    needed = corpus.tokens * len(template.lines) * BYTES_PER_EXPANSION
+    free = memory_within(settings.memory)
+    if needed > free:
+        raise TooLargeError(
+            f"expanding the template needs about {format_bytes(needed)},"
+            f" and {format_bytes(free)} is free; use fewer template lines or less data"
+        )
+
+
+def _check_attributes(features: FeatureMap) -> None:
+    if not features.attribute_count:
+        raise InputError(
+            "no attribute is left to learn from; lower -f, or add U lines", features.template.source
+        )
+
+
+def _with_held_out(task: AnyTask, inputs: Inputs) -> tuple[AnyTask, HeldOut | None]:
     if inputs.held_out is None:
         return task, None
     expected = Expectation(Purpose.SCORE, task.labels, task.shape, task.features.template.columns_read)

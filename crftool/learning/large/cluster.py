@@ -1,4 +1,4 @@
-"""Calls on a cluster, and their results, which stay there until they are fetched.
+"""Connecting to a Dask cluster and making calls on it, whose results stay there until they are fetched.
 
 Every value travels as part of a task, never by `scatter`, so Dask can make anything again that a worker
 takes with it.
@@ -22,6 +22,13 @@ import numpy as np
 from crftool.base.arrays import Bytes
 from crftool.base.errors import OptionError, OutageError
 from crftool.kernels.runtime.jit import Mode, running
+
+LOCAL = "local"
+LOOPBACK = "127.0.0.1"
+PROBE = "crftool-probe"  # The name of the process that tries importing the user's script.
+UNGUARDED = 78  # Its exit status if the script then asks for a local cluster again.
+# How many leading numbers of each version must agree. The scheduler too unpacks the tasks.
+AGREEING = {"crftool": None, "distributed": None, "numpy": 1, "python": 2}
 
 Value = TypeVar("Value")
 
@@ -126,14 +133,6 @@ def _as_outage() -> Iterator[None]:
         ) from None
     except (CancelledError, ClosedClientError, CommClosedError):
         raise OutageError("the connection to the cluster's scheduler was lost") from None
-
-
-LOCAL = "local"
-LOOPBACK = "127.0.0.1"
-PROBE = "crftool-probe"  # The name of the process that tries importing the user's script.
-UNGUARDED = 78  # Its exit status if the script then asks for a local cluster again.
-# How many leading numbers of each version must agree. The scheduler too unpacks the tasks.
-AGREEING = {"crftool": None, "distributed": None, "numpy": 1, "python": 2}
 
 
 @contextmanager

@@ -1,11 +1,10 @@
-"""A corpus that workers read and keep, each its *share* of the parts.
+"""A corpus on a cluster, and its loss.
 
 Every worker reads all the text and keeps every k-th part. So any format will do, compressed or not, and
-each can tell that it saw the same corpus as the others.
+each can tell that it saw the same corpus as the others. Once numbered, a worker's parts are joined into one.
 
-The loss of a corpus on a cluster: the weights go to every share, and the gradients meet in a tree.
-
-The tree's shape is fixed, so no bit depends on which worker is quickest, or on which is lost.
+For the loss, the weights go to every part, and the gradients are summed in a tree. The tree's shape is
+fixed, so no bit depends on which worker is quickest, or on which is lost.
 """
 
 import copy
@@ -35,12 +34,14 @@ DIFFERENT = "the corpus differs between workers, or has changed since it was rea
 
 
 @dataclass(frozen=True, eq=False)
-class _Share:
+class _WorkerParts:
+    """The parts that one worker holds, and its survey of the whole corpus."""
+
     survey: Survey
     parts: list[tuple[int, Sentences]]  # with their numbers
 
     def checked(self, fingerprint: int) -> list[tuple[int, Sentences]]:
-        """A share that was lost has been read again."""
+        """Return the parts, unless they were lost and then read again from a corpus that has changed."""
         if self.survey.fingerprint != fingerprint:
             raise InputError(DIFFERENT)
         return self.parts
@@ -50,24 +51,24 @@ class ClusterCorpus:
     def __init__(self, cluster: Cluster, read: Read) -> None:
         self._cluster = cluster
         count = max(cluster.workers, 1)
-        shares = [
-            cluster.call(partial(_read_share, read, survey.PART_TOKENS, k, count)) for k in range(count)
+        by_worker = [
+            cluster.call(partial(_read_parts, read, survey.PART_TOKENS, k, count)) for k in range(count)
         ]
-        self.survey = cluster.call(_survey, shares[0]).fetch()
-        self._shares = shares[: self.survey.parts]  # the others are empty
+        self.survey = cluster.call(_survey, by_worker[0]).fetch()
+        self._by_worker = by_worker[: self.survey.parts]  # the others are empty
 
     def fold(
         self, function: Callable[[Sentences], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
-        results = self._each(partial(_fold_share, function, merge, self.survey.fingerprint))
+        results = self._each(partial(_fold_parts, function, merge, self.survey.fingerprint))
         return in_a_tree(results, partial(self._cluster.call, merge)).fetch()
 
     def frequent(self, blank: FeatureMap, min_count: int) -> list[Tally]:
         """Each worker merges a bucket of each kind, and only what is frequent comes back."""
         call = self._cluster.call
-        buckets = len(self._shares)
+        buckets = len(self._by_worker)
         counted = self._each(
-            partial(_count_share, buckets, self.survey.fingerprint), self._cluster.send(blank)
+            partial(_count_parts, buckets, self.survey.fingerprint), self._cluster.send(blank)
         )
         merged = [
             call(partial(_merge_bucket, min_count), *(call(partial(_bucket, k), each) for each in counted))
@@ -76,46 +77,34 @@ class ClusterCorpus:
         return [each.fetch() for each in merged]
 
     def numbered(self, encode: Callable[[Sentences], Dataset], lines: int) -> "ClusterDataset":
-        shares = self._each(partial(_number_share, self.survey.fingerprint), self._cluster.send(encode))
-        return ClusterDataset(self._cluster, shares)
+        parts = self._each(partial(_number_parts, self.survey.fingerprint), self._cluster.send(encode))
+        return ClusterDataset(self._cluster, parts)
 
     def _each(self, function: Callable[..., Result], *others: Remote[Any]) -> list[Remote[Result]]:
-        return [self._cluster.call(function, share, *others) for share in self._shares]
+        return [self._cluster.call(function, held, *others) for held in self._by_worker]
 
 
-class ClusterDataset:
-    def __init__(self, cluster: Cluster, shares: Sequence[Remote[Dataset]]) -> None:
-        self.cluster, self.shares = cluster, shares
-        self.sizes = self.fold(_sizes, Sizes.plus)
-
-    def fold(
-        self, function: Callable[[Dataset], Result], merge: Callable[[Result, Result], Result]
-    ) -> Result:
-        results = (self.cluster.call(function, share) for share in self.shares)
-        return in_a_tree(results, partial(self.cluster.call, merge)).fetch()
-
-
-def _read_share(read: Read, part_tokens: int, rank: int, shares: int) -> _Share:
+def _read_parts(read: Read, part_tokens: int, rank: int, workers: int) -> _WorkerParts:
     surveyor = Surveyor(read(), part_tokens)
-    parts = [(number, part) for number, part in enumerate(surveyor.parts()) if number % shares == rank]
-    return _Share(surveyor.survey(), parts)
+    parts = [(number, part) for number, part in enumerate(surveyor.parts()) if number % workers == rank]
+    return _WorkerParts(surveyor.survey(), parts)
 
 
-def _survey(share: _Share) -> Survey:
-    return share.survey
+def _survey(held: _WorkerParts) -> Survey:
+    return held.survey
 
 
-def _fold_share(
+def _fold_parts(
     function: Callable[[Sentences], Result],
     merge: Callable[[Result, Result], Result],
     fingerprint: int,
-    share: _Share,
+    held: _WorkerParts,
 ) -> Result:
-    return in_a_tree((function(part) for _, part in share.checked(fingerprint)), merge)
+    return in_a_tree((function(part) for _, part in held.checked(fingerprint)), merge)
 
 
-def _count_share(buckets: int, fingerprint: int, share: _Share, blank: FeatureMap) -> list[Tally]:
-    return in_a_tree(map(partial(tally.count, blank, buckets), share.checked(fingerprint)), _merge_buckets)
+def _count_parts(buckets: int, fingerprint: int, held: _WorkerParts, blank: FeatureMap) -> list[Tally]:
+    return in_a_tree(map(partial(tally.count, blank, buckets), held.checked(fingerprint)), _merge_buckets)
 
 
 def _merge_buckets(first: list[Tally], second: list[Tally]) -> list[Tally]:
@@ -130,8 +119,20 @@ def _merge_bucket(min_count: int, *tallies: Tally) -> Tally:
     return tally.merged(tallies, min_count)
 
 
-def _number_share(fingerprint: int, share: _Share, encode: Callable[[Sentences], Dataset]) -> Dataset:
-    return Dataset.chain([encode(part) for _, part in share.checked(fingerprint)])
+def _number_parts(fingerprint: int, held: _WorkerParts, encode: Callable[[Sentences], Dataset]) -> Dataset:
+    return Dataset.chain([encode(part) for _, part in held.checked(fingerprint)])
+
+
+class ClusterDataset:
+    def __init__(self, cluster: Cluster, parts: Sequence[Remote[Dataset]]) -> None:
+        self.cluster, self.parts = cluster, parts
+        self.sizes = self.fold(_sizes, Sizes.plus)
+
+    def fold(
+        self, function: Callable[[Dataset], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
+        results = (self.cluster.call(function, part) for part in self.parts)
+        return in_a_tree(results, partial(self.cluster.call, merge)).fetch()
 
 
 def _sizes(data: Dataset) -> Sizes:
@@ -143,24 +144,24 @@ class ClusterLikelihood:
         self.noise = NOISE_PER_TOKEN * data.sizes.tokens
         self._cluster = data.cluster
         sent = self._cluster.send(network)
-        self._shares = [self._cluster.call(_ShareLoss, share, sent) for share in data.shares]
+        self._parts = [self._cluster.call(_PartLoss, part, sent) for part in data.parts]
 
     def value(self, weights: Floats) -> float:
         call = self._cluster.call
         sent = self._cluster.send(weights)
-        values = (call(_ShareLoss.value, share, sent) for share in self._shares)
+        values = (call(_PartLoss.value, part, sent) for part in self._parts)
         return in_a_tree(values, partial(call, operator.add)).fetch()
 
     def add_gradient(self, weights: Floats, gradient: Floats) -> float:
         call = self._cluster.call
         sent = self._cluster.send(weights)
-        gradients = (call(_ShareLoss.gradient, share, sent) for share in self._shares)
+        gradients = (call(_PartLoss.gradient, part, sent) for part in self._parts)
         value, total = in_a_tree(gradients, partial(call, _add)).fetch()
         gradient += total
         return value
 
 
-class _ShareLoss:
+class _PartLoss:
     """It builds its Likelihood on whichever worker it finds itself."""
 
     def __init__(self, data: Dataset, network: Linear) -> None:
@@ -180,7 +181,7 @@ class _ShareLoss:
 
     def _likelihood(self) -> Likelihood:
         if not self._built:
-            network = copy.copy(self._network)  # it may keep scratch, and a worker may have two shares
+            network = copy.copy(self._network)  # it may keep scratch, and a worker may have two parts
             self._built = Likelihood(network, self._data, Workers(worker_threads()))
         return self._built
 

@@ -28,10 +28,10 @@ Item = TypeVar("Item")
 
 
 class SpooledCorpus:
-    def __init__(self, stretches: Iterable[Sentences], settings: Settings) -> None:
+    def __init__(self, batches: Iterable[Sentences], settings: Settings) -> None:
         self._settings = settings
         self._parts = Spool[Sentences]("the corpus")
-        surveyor = Surveyor(stretches, survey.PART_TOKENS)
+        surveyor = Surveyor(batches, survey.PART_TOKENS)
         for part in surveyor.parts():
             self._parts.append(part)
         self.survey = surveyor.survey()
@@ -43,9 +43,9 @@ class SpooledCorpus:
 
     def frequent(self, blank: FeatureMap, min_count: int) -> list[tally.Tally]:
         lines = len(blank.template.lines)
-        room = self._room(len(blank.template.lines))
+        free = self._available_bytes(lines)
         check_space(stored.most_bytes(self.survey.tokens, lines), stored.PURPOSE)  # before the long work
-        buckets = math.ceil(self.survey.tokens * lines * MERGING_BYTES / (room / 2))
+        buckets = math.ceil(self.survey.tokens * lines * MERGING_BYTES / (free / 2))
         shelves = Spool[tally.Tally]("counting the attributes")
         for tallies in self._mapped(
             partial(tally.count, blank, buckets), enumerate(self._parts.items()), lines
@@ -57,10 +57,10 @@ class SpooledCorpus:
         merged: list[tally.Tally] = []
         for shelf in range(len(tally.KINDS) * buckets):
             merged.append(tally.merged(shelves.items(shelf), min_count))
-            if TABLE_COPIES * sum(each.bytes for each in merged) > room:
+            if TABLE_COPIES * sum(each.bytes for each in merged) > free:
                 found = sum(len(each.counts) for each in merged)
                 raise TooLargeError(
-                    f"there are over {found:,} attributes, too many for the {format_bytes(room)} that is"
+                    f"there are over {found:,} attributes, too many for the {format_bytes(free)} that is"
                     f" free; try -f {min_count + 2} or fewer template lines"
                 )
         return merged
@@ -68,15 +68,15 @@ class SpooledCorpus:
     def numbered(self, encode: Callable[[Sentences], Dataset], lines: int) -> StoredDataset:
         return StoredDataset(self._mapped(encode, self._parts.items(), lines))
 
-    def _room(self, lines: int) -> int:
-        room = memory_within(self._settings.memory)
+    def _available_bytes(self, lines: int) -> int:
+        free = memory_within(self._settings.memory)
         needed = self._part_bytes(lines)
-        if room < needed:
+        if free < needed:
             raise TooLargeError(
-                f"expanding the template needs about {format_bytes(needed)}, and {format_bytes(room)} is"
+                f"expanding the template needs about {format_bytes(needed)}, and {format_bytes(free)} is"
                 " free; use fewer template lines, shorter sentences or more --memory"
             )
-        return room
+        return free
 
     def _part_bytes(self, lines: int) -> int:
         return self.survey.largest_part * lines * EXPANDING_BYTES
@@ -85,7 +85,7 @@ class SpooledCorpus:
         self, function: Callable[[Item], Result], items: Iterator[Item], lines: int
     ) -> Iterator[Result]:
         """On as many threads as half the memory has room for."""
-        fitting = max(self._room(lines) // (2 * self._part_bytes(lines)), 1)
+        fitting = max(self._available_bytes(lines) // (2 * self._part_bytes(lines)), 1)
         workers = Workers(min(self._settings.thread_count, fitting))
         while some := list(islice(items, workers.count)):
             yield from workers.map(function, some)

@@ -1,4 +1,4 @@
-"""A data set on disk, in runs of whole sentences."""
+"""A data set on disk, in small parts of whole sentences, which are read a batch at a time."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -9,10 +9,10 @@ from crftool.base.arrays import Offsets, cut, offsets_of
 from crftool.base.parts import Result, in_a_tree
 from crftool.features.dataset import UNIT_VALUES, Dataset, Sizes, shared_row
 from crftool.kernels.lattices.scoring import Bags, has_values
-from crftool.learning.large.run_file import Arrays, RunFile
+from crftool.learning.large.part_file import Arrays, PartFile
 
-RUN_TOKENS = 1024  # shorter runs mix better, and longer ones seek less
-STRETCH_BYTES = 8 << 20  # that are read at once, when all is read in order
+PART_TOKENS = 1024  # Shorter parts mix better, and longer ones seek less.
+BATCH_BYTES = 8 << 20  # This much is read at once, when all is read in order.
 PURPOSE = "the numbered corpus"
 
 DTYPES = {
@@ -27,7 +27,7 @@ DTYPES = {
 
 
 def most_bytes(tokens: int, lines: int) -> int:
-    """That so many tokens take, under a template of so many lines."""
+    """Return the most bytes that so many tokens take, under a template of so many lines."""
     return 4 * tokens * (4 + lines)
 
 
@@ -37,15 +37,15 @@ class StoredDataset:
         self._shared_edges: Bags | None = None
         self._choices = np.zeros((0, 0), bool)
         self._sizes: list[Sizes] = []
-        self._run_sentences: list[Offsets] = []
-        self._file = RunFile.of_parts(PURPOSE, DTYPES, map(self._take_in, parts))
+        self._part_sentences: list[Offsets] = []
+        self._file = PartFile.of_batches(PURPOSE, DTYPES, map(self._take_in, parts))
         self.sizes = in_a_tree(self._sizes, Sizes.plus)
-        self.run_sentences = np.concatenate(self._run_sentences)
-        self.run_bytes = self._file.run_bytes
-        self.stretches = [np.arange(*bounds) for bounds in cut(offsets_of(self.run_bytes), STRETCH_BYTES)]
+        self.part_sentences = np.concatenate(self._part_sentences)
+        self.part_bytes = self._file.part_bytes
+        self.batches = [np.arange(*bounds) for bounds in cut(offsets_of(self.part_bytes), BATCH_BYTES)]
 
-    def read(self, runs: Offsets) -> Dataset:
-        arrays = self._file.read(runs)
+    def read(self, parts: Offsets) -> Dataset:
+        arrays = self._file.read(parts)
         nodes = Bags(offsets_of(arrays["node_counts"]), arrays["node_ids"], arrays["node_values"])
         edges = self._shared_edges or Bags(offsets_of(arrays["edge_counts"]), arrays["edge_ids"], UNIT_VALUES)
         data = Dataset(offsets_of(arrays["lengths"]), nodes, edges, self._shared_edges is not None)
@@ -54,24 +54,24 @@ class StoredDataset:
     def fold(
         self, function: Callable[[Dataset], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
-        return in_a_tree((function(self.read(runs)) for runs in self.stretches), merge)
+        return in_a_tree((function(self.read(parts)) for parts in self.batches), merge)
 
     def _take_in(self, part: Dataset) -> tuple[Offsets, Arrays]:
-        """Note what holds for all of it, and give the lengths of its runs with their content."""
+        """Cut a part into the smaller ones that are stored, and return their lengths and content."""
         if part.shared_edges:
             self._shared_edges = shared_row(part.edges.ids)
         if len(part.choices):
             self._choices = part.choices
-        sentences = np.array([0, *(last for _, last in cut(part.offsets, RUN_TOKENS))])
+        sentences = np.array([0, *(last for _, last in cut(part.offsets, PART_TOKENS))])
         self._sizes.append(part.sizes)
-        self._run_sentences.append(np.diff(sentences))
+        self._part_sentences.append(np.diff(sentences))
 
         tokens = part.offsets[sentences]
         nowhere = np.zeros_like(sentences)
         nodes = part.nodes
         edges = part.edges
         entries = part.nodes.starts[tokens]
-        columns = {  # where each run starts in the array, and the array
+        columns = {  # where each part starts in the array, and the array
             "lengths": (sentences, np.diff(part.offsets)),
             "gold": (tokens, part.gold),
             "node_counts": (tokens, np.diff(nodes.starts)),

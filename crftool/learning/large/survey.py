@@ -1,18 +1,23 @@
-"""A labelled corpus that is too large to hold: its parts, and what is learned of it as they go by."""
+"""A corpus that is too large to hold: its parts, and the survey that is made of it as they are read."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 
 from crftool.base.arrays import Offsets
 from crftool.base.errors import TooLargeError
+from crftool.base.parts import Parts
 from crftool.corpus.guesses import tokens as guesses
 from crftool.corpus.notes import Note
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.text.strings import StringSet
+from crftool.features.dataset import Dataset, Numbered
+from crftool.features.feature_map import FeatureMap
 from crftool.learning.data.fingerprint import Fingerprint
+from crftool.learning.large.tally import Tally
 
 PART_TOKENS = 100_000
 DIGEST_VALUES = 1_000  # of a column other than the labels; more than any guess needs to count
@@ -28,11 +33,23 @@ class Survey:
     fingerprint: int
 
 
-class Surveyor:
-    """Once its `parts` have all gone by, it has the survey."""
+class LargeCorpus(Parts[Sentences], Protocol):
+    """A corpus that has been read into parts, on disk or on a cluster."""
 
-    def __init__(self, stretches: Iterable[Sentences], part_tokens: int) -> None:
-        self._stretches, self._part_tokens = stretches, part_tokens
+    survey: Survey
+
+    def frequent(self, blank: FeatureMap, min_count: int) -> list[Tally]:
+        """Count the attributes of all parts, and return the merged buckets without the rare ones."""
+
+    def numbered(self, encode: Callable[[Sentences], Dataset], lines: int) -> Numbered:
+        """Return the data set that results from encoding every part, under a template of that many lines."""
+
+
+class Surveyor:
+    """Regroups batches into parts. The survey is ready once all the parts have been taken."""
+
+    def __init__(self, batches: Iterable[Sentences], part_tokens: int) -> None:
+        self._batches, self._part_tokens = batches, part_tokens
         self._notes: list[Note] = []
         self._digest: list[Sentences] = []
         self._values: defaultdict[int, StringSet] = defaultdict(StringSet)  # in the digest, by column
@@ -42,21 +59,21 @@ class Surveyor:
     def parts(self) -> Iterator[Sentences]:
         """Part k has the sentences that start in the k-th `part_tokens`, however they arrived."""
         waiting: list[Sentences] = []
-        for stretch in self._stretches:
-            if stretch.attributes:
+        for batch in self._batches:
+            if batch.attributes:
                 raise TooLargeError(
                     "CRFsuite's data must fit in this machine's memory; use a part, or a template"
                 )
-            self._notes += stretch.notes
-            part_of = (self._tokens + stretch.offsets) // self._part_tokens
-            self._tokens += stretch.tokens
+            self._notes += batch.notes
+            part_of = (self._tokens + batch.offsets) // self._part_tokens
+            self._tokens += batch.tokens
             first = 0
             for last in (np.flatnonzero(np.diff(part_of)) + 1).tolist():
-                yield self._noted(Sentences.chain([*waiting, stretch.between(first, last)]))
+                yield self._noted(Sentences.chain([*waiting, batch.between(first, last)]))
                 waiting = []
                 first = last
-            if first < len(stretch):
-                waiting.append(stretch.between(first, len(stretch)))
+            if first < len(batch):
+                waiting.append(batch.between(first, len(batch)))
         if waiting:
             yield self._noted(Sentences.chain(waiting))
 

@@ -19,23 +19,44 @@ Both curvatures are estimates, so the true objective is watched, on other thread
 import math
 from collections.abc import Generator
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from crftool.base.arrays import Doubles, Floats, Offsets, zeros
 from crftool.kernels.lattices.chain import Chain, Tables
 from crftool.kernels.learning.dual import State, ascend, measure_overlaps
-from crftool.kernels.learning.online import make_scratch, scratch_bytes
+from crftool.kernels.learning.online import Scratch, make_scratch
+from crftool.kernels.learning.penalties import proximal_step
 from crftool.kernels.learning.pieces import Pieces
 from crftool.learning.learners.convergence import Convergence
 from crftool.learning.learners.interface import Job, Pass, Passes, Stop
-from crftool.learning.learners.store import Block, Extent, Keeps, Kept, Per, Store, continuing, random_order
+from crftool.learning.learners.store import (
+    ArraySpec,
+    Batch,
+    Extent,
+    Per,
+    StateSpec,
+    Store,
+    continuing,
+    random_order,
+)
+from crftool.learning.objective.allocation import allocated_bytes
 from crftool.learning.objective.loss import Penalty
 
 FIRST_DAMPING = 0.55  # the factor of the penalty's curvature; under 1, as the entropy's is taken low
 MORE_DAMPING = 1.2  # after each pass that raised the objective
 HEAVY_DAMPING, MAX_DAMPING = 3.0, 5.0
 MAX_IDLE = 8  # passes without progress; L-BFGS halves its error in about as many
+MAX_IDLE_ALONE = 30  # passes without progress, if there is no successor
+SHORTEST_WINDOW = 2
+PROXIMAL_WINDOW = 8  # more passes in it under a proximal term, with which the weights creep on
+GAP_LEFT = 0.25  # without one, what remains to be gained is under this share of the gap
+EVEN_SHARE = 0.1  # of the visits, spread evenly rather than by gap
+ELASTIC_STIFFNESS = 3  # Under both penalties, this multiple of the smaller is added to the stiffness.
+LEAST_NEED = 1e-30  # It keeps the visits even, and defined, while every gap is zero.
+ORDER_BYTES = 80  # that it takes to draw the order of visits, for each piece
 
 
 class Pace:
@@ -71,32 +92,34 @@ class Pace:
         return self.idle_passes >= MAX_IDLE or (len(gaps) > window and gaps[-1] > gaps[-1 - window] / 2)
 
 
-SHORTEST_WINDOW = 2
-PROXIMAL_WINDOW = 8  # more passes in it under a proximal term, with which the weights creep on
-GAP_LEFT = 0.25  # without one, what remains to be gained is under this share of the gap
-MAX_IDLE_ALONE = 30  # passes without progress, if there is no successor
-EVEN_SHARE = 0.1  # of the visits, spread evenly rather than by gap
-ORDER_BYTES = 80  # that it takes to draw the order of visits, for each piece
-
-
-def keeps(chain: Chain) -> Keeps:
+def state_spec(chain: Chain) -> StateSpec:
     """See State and Pieces."""
     return {
-        "nodes": Kept(Per.TOKEN, chain.stride),
-        "edges": Kept(Per.TOKEN if chain.per_position else Per.PIECE, chain.width),
-        "node_overlaps": Kept(Per.TOKEN),
-        "edge_overlaps": Kept(Per.TOKEN, 1 if chain.per_position else 0),
-        "forward": Kept(Per.PIECE, chain.stride),
-        "backward": Kept(Per.PIECE, chain.stride),
-        "gaps": Kept(Per.PIECE, 1, np.float64),
+        "nodes": ArraySpec(Per.TOKEN, chain.stride),
+        "edges": ArraySpec(Per.TOKEN if chain.per_position else Per.PIECE, chain.width),
+        "node_overlaps": ArraySpec(Per.TOKEN),
+        "edge_overlaps": ArraySpec(Per.TOKEN, 1 if chain.per_position else 0),
+        "forward": ArraySpec(Per.PIECE, chain.stride),
+        "backward": ArraySpec(Per.PIECE, chain.stride),
+        "gaps": ArraySpec(Per.PIECE, 1, np.float64),
     }
 
 
+class _Buffers(NamedTuple):
+    sums: Floats  # See State.
+    spare: Floats  # The next pass's weights go here.
+    marginals: Floats  # [T, P] for one piece
+    scratch: Scratch
+
+
+def _allocate(chain: Chain, size: int, longest_piece: int) -> _Buffers:
+    tokens = longest_piece + 1  # A piece is scored with its joint.
+    return _Buffers(zeros(size), zeros(size), zeros(tokens * chain.stride), make_scratch(chain, tokens))
+
+
 def bytes_needed(size: int, extent: Extent) -> int:
-    chain, longest = extent.chain, extent.longest_piece + 1  # with its joint
-    return (
-        4 * (2 * size + longest * chain.stride) + ORDER_BYTES * extent.pieces + scratch_bytes(chain, longest)
-    )
+    buffers = allocated_bytes(partial(_allocate, extent.chain), size, extent.longest_piece)
+    return buffers + ORDER_BYTES * extent.pieces
 
 
 def learn(job: Job, store: Store) -> Passes:
@@ -124,7 +147,7 @@ def learn(job: Job, store: Store) -> Passes:
 
 def _stiffness(penalty: Penalty) -> float:
     """More of it steadies the steps, but slows the weights' approach, unless L2 pulls them along."""
-    return penalty.l1 + penalty.l2 + 3 * min(penalty.l1, penalty.l2)
+    return penalty.l1 + penalty.l2 + ELASTIC_STIFFNESS * min(penalty.l1, penalty.l2)
 
 
 def _proximal_share(job: Job) -> float:
@@ -134,16 +157,13 @@ def _proximal_share(job: Job) -> float:
 
 class _Ascent:
     def __init__(self, job: Job, store: Store) -> None:
-        chain = store.extent.chain
-        longest = store.extent.longest_piece + 1
         self._job = job
         self._store = store
         self._stiffness = _stiffness(job.penalty)
         self._settled = job.weights
-        self._spare = zeros(len(job.weights))
-        self._scratch = make_scratch(chain, longest)
-        self._marginals = zeros(longest * chain.stride)
-        self._sums = job.journal.keep("sums", zeros(len(job.weights)))
+        buffers = _allocate(store.extent.chain, len(job.weights), store.extent.longest_piece)
+        self._sums, self._spare, self._marginals, self._scratch = buffers
+        job.journal.keep("sums", self._sums)
         self._gap = job.journal.number("gap", np.float64)
         self.passes = job.journal.number("passes")
 
@@ -151,36 +171,45 @@ class _Ascent:
         """Yields between its calls to the kernel."""
         anchor, random = self._job.penalty.anchor, self._job.random
         self._gap.fill(0)
-        for block in self._store.blocks(random):
-            pieces = _pieces_of(block)
-            state = self._state_of(block)
-            for some in block.in_calls(random_order(_visits(state.gaps, random), random), pieces.offsets):
-                ascend(block.problem, block.tempered, pieces, some, damping, anchor, state, self._scratch)
+        for batch in self._store.batches(random):
+            pieces = _pieces_of(batch)
+            state = self._state_of(batch)
+            problem, preconditioned = batch.problem, batch.preconditioned
+            for some in batch.in_calls(random_order(_visits(state.gaps, random), random), pieces.offsets):
+                ascend(problem, preconditioned, pieces, some, damping, anchor, state, self._scratch)
                 yield
             self._gap += state.gaps.sum()
         self.passes += 1
 
     def settle(self) -> tuple[Floats, float]:
-        """The weights that the sums now stand for, intact until the call after next; and the summed gap."""
+        """Return the weights that the sums now stand for, and the summed gap.
+
+        The weights minimise a linear function, the penalty and a proximal term. That term pulls towards the
+        last weights, and brings each weight's L2 coefficient up to stiffness * magnitude. The sums hold the
+        downhill slope of the function and the term at the anchor, over the stiffness. Afterwards they hold
+        that for a term which pulls towards the new weights, which stay intact until the call after next.
+        """
         job, before, weights = self._job, self._settled, self._spare
-        job.penalty.proximal_step(self._sums, self._stiffness, job.magnitudes, before, weights, job.sweep)
+        anchor, magnitudes = job.penalty.anchor, job.magnitudes
+        threshold, l2_share = job.penalty.l1 / self._stiffness, job.penalty.l2 / self._stiffness
+        job.sweep(proximal_step, self._sums, anchor, magnitudes, threshold, l2_share, before, weights)
         self._settled, self._spare = weights, before
         return weights, float(self._gap)
 
-    def _state_of(self, block: Block) -> State:
-        problem, tempered, kept = block.problem, block.tempered, block.kept
-        structure, offsets = self._job.network.structure, block.piece_offsets
+    def _state_of(self, batch: Batch) -> State:
+        problem, preconditioned, kept = batch.problem, batch.preconditioned, batch.state
+        structure, offsets = self._job.network.structure, batch.piece_offsets
         node_overlaps, edge_overlaps = kept["node_overlaps"], kept["edge_overlaps"]
         if not self.passes:
             measure_overlaps(
-                problem.nodes, tempered.nodes, offsets, zeros(structure.nodes.count), node_overlaps
+                problem.nodes, preconditioned.nodes, offsets, zeros(structure.nodes.count), node_overlaps
             )
         if not problem.chain.per_position:  # one row, which all share
             offsets = np.arange(2)
             edge_overlaps = zeros(1)
         if not (self.passes and problem.chain.per_position):
             measure_overlaps(
-                problem.edges, tempered.edges, offsets, zeros(structure.edges.count), edge_overlaps
+                problem.edges, preconditioned.edges, offsets, zeros(structure.edges.count), edge_overlaps
             )
         l1 = self._job.penalty.l1
         return State(
@@ -195,15 +224,15 @@ class _Ascent:
         )
 
 
-def _pieces_of(block: Block) -> Pieces:
-    problem, offsets = block.problem, block.piece_offsets
+def _pieces_of(batch: Batch) -> Pieces:
+    problem, offsets = batch.problem, batch.piece_offsets
     continues = continuing(problem.chain, problem.offsets, offsets)
-    return Pieces(offsets, continues, block.kept["forward"], block.kept["backward"])
+    return Pieces(offsets, continues, batch.state["forward"], batch.state["backward"])
 
 
 def _visits(gaps: Doubles, random: np.random.Generator) -> Offsets:
     """How often to visit each piece: close to its share of as many visits as there are pieces."""
-    need = np.sqrt(gaps) + 1e-30
+    need = np.sqrt(gaps) + LEAST_NEED
     shares = (1 - EVEN_SHARE) * need / need.mean() + EVEN_SHARE
     so_far: Offsets = (np.cumsum(shares) + random.random()).astype(np.int64)
     return np.diff(so_far, prepend=0)

@@ -1,7 +1,5 @@
 """L-BFGS, and OWL-QN (Andrew and Gao, ICML 2007) when there is an L1 penalty.
 
-What L-BFGS remembers of the curvature, and the direction that follows from it.
-
 The vectors are far larger than the cache, so the usual two loops would spend longer on them than the
 gradient takes. The compact form (Byrd, Nocedal and Schnabel, 1994) reads the history only twice: once for
 all inner products, and once to combine it.
@@ -20,10 +18,27 @@ from crftool.learning.learners.interface import Job, Pass, Passes, Stop
 from crftool.learning.objective.loss import Loss, Penalty
 from crftool.learning.objective.sweeps import Sweeper
 
+SHORTEST_WINDOW = 10  # Convergence is judged over at least this many passes, as gains come in bursts.
+WORKING_VECTORS = 4  # They are the scale, the trial point, the gradient and the slope.
+
+# The history has as many pairs as keep its steps within HISTORY_FLOATS, between these bounds.
+HISTORY_FLOATS = 1 << 23
+SHORTEST_HISTORY, LONGEST_HISTORY = 5, 20
+LEAST_CURVATURE = 1e-10  # A pair is kept only if s.y is over this multiple of y.y.
+
+# A weight's scale is (count / COUNT_PER_CURVATURE + penalty) ** SCALE_EXPONENT. Newton's exponent is -1.
+COUNT_PER_CURVATURE = 10
+LEAST_PENALTY = 0.01
+SCALE_EXPONENT = -0.4
+
+SUFFICIENT_DECREASE = 1e-4  # This is Armijo's constant.
+LINE_SEARCH_TRIALS = 12
+LEAST_BACKTRACK, MOST_BACKTRACK = 0.1, 0.5  # A step that fails is multiplied by a factor between these.
+
 
 def history_length(size: int) -> int:
     """A long history saves passes, and costs little while it is small."""
-    return min(max((1 << 23) // max(size, 1), 5), 20)
+    return min(max(HISTORY_FLOATS // max(size, 1), SHORTEST_HISTORY), LONGEST_HISTORY)
 
 
 class History:
@@ -65,16 +80,16 @@ class History:
         """Take in the pair that now fills the slot. `slope` is the one at the end of its step."""
         _, y = self.pair(slot)
 
-        def products_of_part(begin: int, end: int) -> Doubles:
+        def products_of_block(begin: int, end: int) -> Doubles:
             out = np.zeros(4 * self._length)
             inner_products(begin, end, self._vectors, self._touched, self._scale, slope, y, out)
             return out
 
-        products = np.sum(self._sweep.by_bounds(products_of_part), axis=0)
+        products = np.sum(self._sweep.by_bounds(products_of_block), axis=0)
         self._s_slope, sy, self._y_slope, yy = products.reshape(-1, 4).T
         self._sy[:, slot] = sy
         self._yy[:, slot] = self._yy[slot, :] = yy
-        if sy[slot] > 1e-10 * yy[slot] > 0:  # the function curved upwards along the step
+        if sy[slot] > LEAST_CURVATURE * yy[slot] > 0:  # the function curved upwards along the step
             self._order.append(slot)
 
     def _factors(self) -> Doubles:
@@ -93,13 +108,8 @@ class History:
         return np.append(of_pairs, -gamma)
 
 
-SUFFICIENT_DECREASE = 1e-4
-LINE_SEARCH_TRIALS = 12
-SHORTEST_WINDOW = 10  # its gains come in bursts
-
-
 def bytes_needed(size: int) -> int:
-    return 4 * size * (2 * history_length(size) + 4)
+    return 4 * size * (2 * history_length(size) + WORKING_VECTORS)
 
 
 def learn(job: Job) -> Passes:
@@ -122,9 +132,9 @@ def _scale(job: Job) -> Floats:
     np.abs(scale, out=scale)
     if job.magnitudes is not None:
         scale /= np.sqrt(job.magnitudes)
-    scale += 10 * max(job.penalty.l1, job.penalty.l2, 0.01)
-    scale /= 10
-    np.power(scale, -0.4, out=scale)
+    scale += COUNT_PER_CURVATURE * max(job.penalty.l1, job.penalty.l2, LEAST_PENALTY)
+    scale /= COUNT_PER_CURVATURE
+    np.power(scale, SCALE_EXPONENT, out=scale)
     if job.magnitudes is not None:
         scale /= job.magnitudes
     return scale
@@ -192,12 +202,12 @@ class _Search:
         if is_steepest:  # its length means nothing, so aim to halve the value
             step = min(step, 0.5 * max(self.value, 1.0) / -rate)
         for _ in range(LINE_SEARCH_TRIALS):
-            price, loss = self._try(direction, step)
-            reached = price + loss
+            penalty, loss = self._try(direction, step)
+            reached = penalty + loss
             if abs(reached - self.value) < self._loss.noise and not self._under_l1:
                 # The slopes at the step's two ends measure a change that rounding hides.
                 end_rate = sum(self._sweep(kernels.dot, direction, self._gradient))
-                reached = max(self.value + 0.5 * step * (rate + end_rate), price)
+                reached = max(self.value + 0.5 * step * (rate + end_rate), penalty)
             if reached < self.value + SUFFICIENT_DECREASE * step * rate:
                 return reached
             step *= _shortening(promised=-step * rate, gained=self.value - reached)
@@ -206,10 +216,10 @@ class _Search:
     def _try(self, direction: Floats, step: float) -> tuple[float, float]:
         """Put x + step * direction in `_trial`, find the gradient there, and return the penalty and loss."""
         penalty, trial, gradient = self._penalty, self._trial, self._gradient
-        price = sum(
+        penalty_value = sum(
             self._sweep(kernels.try_step, self.x, direction, step, penalty.l1, penalty.l2, trial, gradient)
         )
-        return price, self._loss.add_gradient(penalty.weights_at(trial), gradient)
+        return penalty_value, self._loss.add_gradient(penalty.weights_at(trial), gradient)
 
     def _find_slope(self) -> None:
         if self._under_l1:
@@ -220,5 +230,5 @@ def _shortening(promised: float, gained: float) -> float:
     """Towards the lowest point of the parabola that has the slope's promise and the step's real gain."""
     shortfall = promised - gained
     if not 0 < shortfall < math.inf:
-        return 0.1
-    return min(max(0.5 * promised / shortfall, 0.1), 0.5)
+        return LEAST_BACKTRACK
+    return min(max(0.5 * promised / shortfall, LEAST_BACKTRACK), MOST_BACKTRACK)

@@ -9,7 +9,9 @@ AROW (Crammer, Kulesza and Dredze, NIPS 2009) keeps a variance for each weight, 
 steps and falls with each. It does not average. These two follow CRFsuite's choice of margins.
 """
 
+import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -19,11 +21,13 @@ from crftool.base.settings import Settings
 from crftool.kernels.lattices.chain import Chain, make_tables
 from crftool.kernels.learning import mistakes
 from crftool.kernels.learning.mistakes import Direction, Ledger, Rule, Scratch, correct
-from crftool.kernels.learning.online import Problem, scratch_bytes
+from crftool.kernels.learning.online import Problem
 from crftool.learning.learners.interface import Job, Pass, Passes, Stop
-from crftool.learning.learners.store import Extent, Keeps, Kept, Per, Store, random_order
+from crftool.learning.learners.store import ArraySpec, Extent, Per, StateSpec, Store, random_order
+from crftool.learning.objective.allocation import allocated_bytes
 
 QUIET_PASSES = 2  # in a row without a worthwhile step, after which it stops
+VECTORS = 5  # They are the sums, the lag or the variances, two passes' results, and one temporary.
 
 
 def perceptron(_: Settings) -> Rule:
@@ -55,13 +59,19 @@ def _inverse(l2: float) -> float:
     return 1 / max(l2, 1e-12)
 
 
-def keeps(chain: Chain) -> Keeps:
+def state_spec(chain: Chain) -> StateSpec:
     """See Ledger."""
-    return {"allowances": Kept(Per.SENTENCE, 1, np.float64), "streaks": Kept(Per.SENTENCE, 1, np.int64)}
+    return {
+        "allowances": ArraySpec(Per.SENTENCE, 1, np.float64),
+        "streaks": ArraySpec(Per.SENTENCE, 1, np.int64),
+    }
 
 
 def bytes_needed(size: int, extent: Extent) -> int:
-    return 4 * 5 * size + scratch_bytes(extent.chain, extent.longest)
+    per_token = math.ceil(extent.entries / max(extent.tokens, 1))
+    changes = min(2 * per_token * extent.longest, size)
+    scratch = allocated_bytes(partial(_make_scratch, extent.chain, zeros(0)), extent.longest, changes)
+    return 4 * VECTORS * size + scratch
 
 
 def learn(rule_of: Callable[[Settings], Rule], job: Job, store: Store) -> Passes:
@@ -80,19 +90,19 @@ def learn(rule_of: Callable[[Settings], Rule], job: Job, store: Store) -> Passes
     while outlasts_mistakes or quiet_passes < QUIET_PASSES:
         totals = np.zeros(3)
         is_first = visits == 0
-        for block in store.blocks(job.random):
-            ledger = Ledger(lag, variances, block.kept["allowances"], block.kept["streaks"])
-            scratch = _scratch_for(block.problem, sums)
+        for batch in store.batches(job.random):
+            ledger = Ledger(lag, variances, batch.state["allowances"], batch.state["streaks"])
+            scratch = _scratch_for(batch.problem, sums)
             if is_first:
                 ledger.allowances[:] = rule.aggressiveness
             if quiet_passes:
                 ledger.streaks[:] = 0
             if shrinking is None:
-                order = random_order(np.ones(block.sentences, int), job.random)
+                order = random_order(np.ones(batch.sentences, int), job.random)
             else:
                 order = np.flatnonzero(ledger.streaks < shrinking)
-            for some in block.in_calls(order, block.problem.offsets):
-                totals += correct(block.problem, some, int(visits), weights, rule, ledger, scratch)
+            for some in batch.in_calls(order, batch.problem.offsets):
+                totals += correct(batch.problem, some, int(visits), weights, rule, ledger, scratch)
                 visits += len(some)
         wrong, loss, worthwhile = totals.tolist()
         quiet_passes.fill(0 if worthwhile else quiet_passes + 1)
@@ -115,11 +125,16 @@ def _scratch_for(problem: Problem, sums: Floats) -> Scratch:
     )
     # Each time that an attribute occurs, it raises one weight and lowers one.
     most = min(2 * (np.diff(problem.nodes.starts[offsets]).max() + edges), len(sums))
+    return _make_scratch(chain, sums, longest, most)
+
+
+def _make_scratch(chain: Chain, sums: Floats, longest: int, changes: int) -> Scratch:
+    """Return the arrays for a sentence of that length, whose step changes at most that many weights."""
     return Scratch(
         scores=make_tables(chain, longest),
         change=make_tables(chain, longest),
         best=np.empty(longest * chain.stride),
         path=np.empty(longest, np.int32),
         extent=np.zeros(2, np.int64),
-        direction=Direction(np.empty(most, np.int64), np.empty(most, np.float32), sums),
+        direction=Direction(np.empty(changes, np.int64), np.empty(changes, np.float32), sums),
     )

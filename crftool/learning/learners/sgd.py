@@ -6,15 +6,18 @@ applied several times a pass rather than at every step.
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from crftool.base.arrays import Floats, Offsets, copy_of, zeros
+from crftool.kernels.lattices.chain import Chain
 from crftool.kernels.learning import penalties
-from crftool.kernels.learning.online import Scratch, make_scratch, scratch_bytes
+from crftool.kernels.learning.online import Scratch, make_scratch
 from crftool.kernels.learning.sgd import descend
 from crftool.learning.learners.interface import Job, Pass, Passes
-from crftool.learning.learners.store import Block, Extent, Store, random_order
+from crftool.learning.learners.store import Batch, Extent, Store, random_order
+from crftool.learning.objective.allocation import allocated_bytes
 from crftool.model.types.gated import Gated
 
 ROUNDS = 8  # of steps in a pass, each followed by the penalty
@@ -24,22 +27,29 @@ TRIALS = 12
 FORGETTING = 3
 # The rate falls as 1 / (1 + slowing * passes). L2 sets that pace; without averaging it must be brisker.
 LEAST_SLOWING, LEAST_SLOWING_UNDER_L1 = 0.05, 0.5
+RESULT_VECTORS = 2  # The last pass's weights are still held while this pass's are copied.
+
+
+def _allocate(chain: Chain, size: int, longest: int) -> tuple[Floats, Floats, Scratch]:
+    """Return arrays for the mean weights, the L1 penalty that each weight has paid, and one sentence."""
+    return zeros(size), zeros(size), make_scratch(chain, longest)
 
 
 def bytes_needed(size: int, extent: Extent) -> int:
     gate_values = extent.entries
-    return 4 * (4 * size + gate_values) + scratch_bytes(extent.chain, extent.longest)
+    buffers = allocated_bytes(partial(_allocate, extent.chain), size, extent.longest)
+    return buffers + 4 * (RESULT_VECTORS * size + gate_values)
 
 
 class _Stepper:
-    def __init__(self, job: Job, block: Block, scratch: Scratch) -> None:
-        self._block, self._scratch = block, scratch
-        self._problem, self._tempered = block.problem, block.tempered
+    def __init__(self, job: Job, batch: Batch, scratch: Scratch) -> None:
+        self._batch, self._scratch = batch, scratch
+        self._problem, self._preconditioned = batch.problem, batch.preconditioned
         self._gates = None
         if isinstance(job.network, Gated):  # its gates are written into the attributes' values
             self._gates = job.network.gates
-            nodes, edges = block.problem.nodes, block.problem.edges
-            self._problem = self._tempered = block.problem._replace(
+            nodes, edges = batch.problem.nodes, batch.problem.edges
+            self._problem = self._preconditioned = batch.problem._replace(
                 nodes=nodes._replace(values=zeros(len(nodes.ids))),
                 edges=edges._replace(values=zeros(len(edges.ids))),
             )
@@ -47,18 +57,18 @@ class _Stepper:
     def step(self, order: Offsets, rate: float, weights: Floats) -> int:
         """Step on each of those sentences. Returns the tokens that were wrong before their step."""
         return sum(
-            descend(self._problem, self._tempered, some, rate, weights, self._gates, self._scratch)
-            for some in self._block.in_calls(order, self._problem.offsets)
+            descend(self._problem, self._preconditioned, some, rate, weights, self._gates, self._scratch)
+            for some in self._batch.in_calls(order, self._problem.offsets)
         )
 
 
 def learn(job: Job, store: Store) -> Passes:
     penalty, sweep, journal = job.penalty, job.sweep, job.journal
-    scratch = make_scratch(store.extent.chain, store.extent.longest)
+    mean, paid, scratch = _allocate(store.extent.chain, len(job.weights), store.extent.longest)
     weights = journal.keep("weights", job.weights)
-    mean = journal.keep("mean", zeros(len(job.weights)))
+    journal.keep("mean", mean)
     owed = journal.number("owed", np.float64)  # of L1
-    paid = journal.keep("paid", zeros(len(weights)))
+    journal.keep("paid", paid)
     turns, passes = journal.number("turns"), journal.number("passes", np.float64)
     first_rate = journal.number("rate", np.float64)
     if not turns:
@@ -83,22 +93,22 @@ def learn(job: Job, store: Store) -> Passes:
 
 def _rounds(job: Job, store: Store, scratch: Scratch) -> Iterator[tuple[_Stepper, Offsets, float]]:
     """Those of one pass: the sentences of each, and its portion of the pass."""
-    for block in store.blocks(job.random):
-        stepper = _Stepper(job, block, scratch)
-        portion = block.sentences / store.extent.sentences
-        rounds = min(math.ceil(ROUNDS * portion), block.sentences)
-        for order in np.array_split(random_order(np.ones(block.sentences, int), job.random), rounds):
+    for batch in store.batches(job.random):
+        stepper = _Stepper(job, batch, scratch)
+        portion = batch.sentences / store.extent.sentences
+        rounds = min(math.ceil(ROUNDS * portion), batch.sentences)
+        for order in np.array_split(random_order(np.ones(batch.sentences, int), job.random), rounds):
             yield stepper, order, portion / rounds
 
 
-def _pick_rate(job: Job, block: Block, scratch: Scratch) -> float:
+def _pick_rate(job: Job, batch: Batch, scratch: Scratch) -> float:
     """Halve or double the rate for as long as that helps steps on one sample to predict another."""
-    sample_size = max(2, TRIAL_TOKENS * block.sentences // block.tokens)
-    sample = job.random.permutation(block.sentences)[:sample_size]
+    sample_size = max(2, TRIAL_TOKENS * batch.sentences // batch.tokens)
+    sample = job.random.permutation(batch.sentences)[:sample_size]
     held = sample[: max(len(sample) // 4, 1)]
     stepped = sample[len(held) :] if len(sample) > 1 else sample
-    stepper = _Stepper(job, block, scratch)
-    judge = block.loss_on(held, job.workers)
+    stepper = _Stepper(job, batch, scratch)
+    judge = batch.loss_on(held, job.workers)
     trial = zeros(len(job.weights))
 
     def loss_after(rate: float) -> float:
@@ -106,7 +116,7 @@ def _pick_rate(job: Job, block: Block, scratch: Scratch) -> float:
         stepper.step(stepped, rate, trial)
         return float(np.nan_to_num(judge.value(trial), nan=np.inf))
 
-    rate = guess = _guess_rate(block)
+    rate = guess = _guess_rate(batch)
     best = loss_after(rate)
     for factor in (0.5, 2.0):
         for _ in range(TRIALS):
@@ -120,7 +130,7 @@ def _pick_rate(job: Job, block: Block, scratch: Scratch) -> float:
     return min(rate, 1 / max(job.penalty.l2, 1e-9))
 
 
-def _guess_rate(block: Block) -> float:
+def _guess_rate(batch: Batch) -> float:
     """A step moves a score by about the rate times the squared norm of a token's attributes."""
-    nodes, edges = block.problem.nodes, block.problem.edges
-    return 2 / max(len(nodes.ids) / block.tokens + len(edges.ids) / block.tokens, 1)
+    nodes, edges = batch.problem.nodes, batch.problem.edges
+    return 2 / max(len(nodes.ids) / batch.tokens + len(edges.ids) / batch.tokens, 1)

@@ -1,11 +1,11 @@
 """Where the sentences are, for the learners that visit them one at a time.
 
-A store lends them a block at a time, along with what the learner keeps for each from pass to pass.
+A store lends them a batch at a time, along with what the learner keeps for each from pass to pass.
 """
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import IO, NamedTuple, Protocol
 
@@ -17,22 +17,25 @@ from crftool.base.threads import Workers
 from crftool.features.dataset import Dataset
 from crftool.kernels.lattices.chain import Chain
 from crftool.kernels.learning.online import Problem
+from crftool.learning.objective.batches import floats_per_token
 from crftool.learning.objective.likelihood import Likelihood
 from crftool.learning.objective.loss import Loss
-from crftool.learning.objective.shards import floats_per_token
 from crftool.model.types.linear import Linear
 
 # The longer a piece, the shorter its steps. But in a chain each piece costs a matrix and two messages.
 LONGEST_LINKED, LONGEST_UNLINKED = 32, 8
+CALL_FLOATS = 1 << 20  # This bounds the work of one call to a kernel, which Ctrl-C must wait for.
+READ_BYTES = 1 << 22
 
 
 def piece_offsets(chain: Chain, data: Dataset) -> Offsets:
     """[K + 1] the sentences' offsets, and cuts that share out a long sentence about evenly."""
     starts = data.offsets[:-1]
     lengths = np.diff(data.offsets)
-    parts = -(-lengths // (LONGEST_LINKED if chain.has_edges else LONGEST_UNLINKED))
-    sentence = np.repeat(np.arange(len(parts)), parts - 1)
-    cuts = starts[sentence] + ranges(np.ones_like(parts), parts - 1) * lengths[sentence] // parts[sentence]
+    counts = -(-lengths // (LONGEST_LINKED if chain.has_edges else LONGEST_UNLINKED))
+    sentence = np.repeat(np.arange(len(counts)), counts - 1)
+    ranks = ranges(np.ones_like(counts), counts - 1)
+    cuts = starts[sentence] + ranks * lengths[sentence] // counts[sentence]
     if chain.has_edges and data.gold.min() < 0:
         # Gold paths send no messages, so they must all agree at a joint: it moves to the next known state.
         after_known = np.append(np.flatnonzero(data.gold >= 0) + 1, data.offsets[-1])
@@ -48,18 +51,14 @@ def continuing(chain: Chain, sentences: Offsets, pieces: Offsets) -> Flags:
     return continues
 
 
-CALL_FLOATS = 1 << 20  # the work of one call to a kernel, which Ctrl-C must wait for
-READ_BYTES = 1 << 22
-
-
 class Per(Enum):
     TOKEN = auto()
-    PIECE = auto()  # see pieces.py
+    PIECE = auto()  # See piece_offsets.
     SENTENCE = auto()
 
 
-class Kept(NamedTuple):
-    """An array that a learner keeps, with a row for each token, piece or sentence. It starts as zeros."""
+class ArraySpec(NamedTuple):
+    """An array that a learner spec, with a row for each token, piece or sentence. It starts as zeros."""
 
     per: Per
     width: int = 1
@@ -69,8 +68,11 @@ class Kept(NamedTuple):
     def row_bytes(self) -> int:
         return self.width * np.dtype(self.dtype).itemsize
 
+    def zeros(self, rows: int) -> Array:
+        return zeros(rows * self.row_bytes // 4).view(self.dtype)
 
-Keeps = Mapping[str, Kept]
+
+StateSpec = Mapping[str, ArraySpec]  # It declares a learner's state, for both allocation and planning.
 
 
 @dataclass(frozen=True)
@@ -112,29 +114,32 @@ class Extent:
             longest_piece=max(self.longest_piece, other.longest_piece),
         )
 
-    def share(self, share: float) -> "Extent":
-        """Of a random sample that happens to hold the longest."""
-        counts = self.sentences, self.pieces, self.tokens, self.labelled, self.entries
-        sentences, pieces, tokens, labelled, entries = (math.ceil(share * count) for count in counts)
-        return Extent(
-            self.chain, sentences, pieces, tokens, labelled, entries, self.longest, self.longest_piece
+    def scaled(self, fraction: float) -> "Extent":
+        """Return the extent of a random sample that happens to include the longest sentence."""
+        return replace(
+            self,
+            sentences=math.ceil(fraction * self.sentences),
+            pieces=math.ceil(fraction * self.pieces),
+            tokens=math.ceil(fraction * self.tokens),
+            labelled=math.ceil(fraction * self.labelled),
+            entries=math.ceil(fraction * self.entries),
         )
 
     def count(self, per: Per) -> int:
         return {Per.TOKEN: self.tokens, Per.PIECE: self.pieces, Per.SENTENCE: self.sentences}[per]
 
-    def bytes_of(self, keeps: Keeps) -> int:
-        return sum(self.count(kept.per) * kept.row_bytes for kept in keeps.values())
+    def bytes_of(self, spec: StateSpec) -> int:
+        return sum(self.count(array.per) * array.row_bytes for array in spec.values())
 
 
-class Block:
+class Batch:
     """Sentences in memory, numbered from 0."""
 
     def __init__(
-        self, network: Linear, data: Dataset, magnitudes: Floats | None, kept: Mapping[str, Array]
+        self, network: Linear, data: Dataset, magnitudes: Floats | None, state: Mapping[str, Array]
     ) -> None:
         structure = network.structure
-        self.kept = kept  # the learner's rows for these sentences
+        self.state = state  # the learner's rows for these sentences
         self.sentences = len(data)
         self.tokens = data.tokens
         self.problem = Problem(
@@ -148,10 +153,10 @@ class Block:
             edge_placement=structure.edges.placement,
             node_size=structure.nodes.size,
         )
-        self.tempered = self.problem  # with each value divided by its attribute's magnitude
+        self.preconditioned = self.problem  # with each value divided by its attribute's magnitude
         if magnitudes is not None:
             nodes = data.nodes._replace(values=data.nodes.values / magnitudes[data.nodes.ids])
-            self.tempered = self.problem._replace(nodes=nodes)
+            self.preconditioned = self.problem._replace(nodes=nodes)
         self._network, self._data = network, data
 
     @cached_property
@@ -171,45 +176,41 @@ class Block:
 
 class Store(Protocol):
     extent: Extent
-    keeps: Keeps
+    state_spec: StateSpec
 
-    def blocks(self, random: np.random.Generator) -> Iterator[Block]:
-        """One pass, with each sentence in one block. Changes to a block's `kept` last if the pass ends."""
+    def batches(self, random: np.random.Generator) -> Iterator[Batch]:
+        """One pass, with each sentence in one batch. Changes to a batch's `state` last if the pass ends."""
 
-    def sample(self, random: np.random.Generator) -> Block:
-        """A block that stands for the corpus. Its `kept` is not to be used."""
+    def sample(self, random: np.random.Generator) -> Batch:
+        """A batch that stands for the corpus. Its `state` is not to be used."""
 
     def save(self, name: str, file: IO[bytes]) -> None:
-        """Between passes, write all of one kept array, in the corpus's order."""
+        """Between passes, write all of one array of the state, in the corpus's order."""
 
     def restore(self, name: str, file: IO[bytes]) -> None:
         """From what any store of this corpus saved."""
 
 
 class MemoryStore:
-    """The whole corpus is one block."""
+    """The whole corpus is one batch."""
 
-    def __init__(self, network: Linear, data: Dataset, magnitudes: Floats | None, keeps: Keeps) -> None:
+    def __init__(self, network: Linear, data: Dataset, magnitudes: Floats | None, spec: StateSpec) -> None:
         self.extent = Extent.of(network.structure.chain, data)
-        self.keeps = keeps
-        kept = {name: _blank(each, self.extent.count(each.per)) for name, each in keeps.items()}
-        self._block = Block(network, data, magnitudes, kept)
+        self.state_spec = spec
+        state = {name: each.zeros(self.extent.count(each.per)) for name, each in spec.items()}
+        self._batch = Batch(network, data, magnitudes, state)
 
-    def blocks(self, random: np.random.Generator) -> Iterator[Block]:
-        yield self._block
+    def batches(self, random: np.random.Generator) -> Iterator[Batch]:
+        yield self._batch
 
-    def sample(self, random: np.random.Generator) -> Block:
-        return self._block
+    def sample(self, random: np.random.Generator) -> Batch:
+        return self._batch
 
     def save(self, name: str, file: IO[bytes]) -> None:
-        file.write(self._block.kept[name].data)
+        file.write(self._batch.state[name].data)
 
     def restore(self, name: str, file: IO[bytes]) -> None:
-        read_into(self._block.kept[name], file)
-
-
-def _blank(kept: Kept, rows: int) -> Array:
-    return zeros(rows * kept.row_bytes // 4).view(kept.dtype)
+        read_into(self._batch.state[name], file)
 
 
 def read_into(array: Array, file: IO[bytes]) -> None:

@@ -15,10 +15,12 @@ from crftool.learning.learners.store import Extent, Store, random_order
 RATE = 0.1  # for a token with one attribute
 RADIUS = 2.0  # the bound on an embedding's norm
 CALL_FLOATS = 1 << 28  # that one call may multiply, which Ctrl-C must wait for
+VECTORS = 4  # They are the mean, the last pass's copy of it, and two temporaries.
+ORDER_BYTES = 64  # Drawing the order of visits takes this much for each token.
 
 
 def bytes_needed(size: int, extent: Extent) -> int:
-    return 4 * 4 * size + 64 * extent.tokens
+    return 4 * VECTORS * size + ORDER_BYTES * extent.tokens
 
 
 def learn(job: Job, store: Store) -> Passes:
@@ -40,11 +42,11 @@ def learn(job: Job, store: Store) -> Passes:
     while True:
         rate = first_rate / (1 + int(passes) / 2)
         loss = 0.0
-        for block in store.blocks(random):
-            visits = (block.problem.gold >= 0).astype(int)
-            calls = math.ceil(block.tokens * labels * dimensions / CALL_FLOATS)
+        for batch in store.batches(random):
+            visits = (batch.problem.gold >= 0).astype(int)
+            calls = math.ceil(batch.tokens * labels * dimensions / CALL_FLOATS)
             for order in np.array_split(random_order(visits, random), calls):
-                loss += rank_steps(block.problem, order, rate, int(random.integers(1 << 62)), space)
+                loss += rank_steps(batch.problem, order, rate, int(random.integers(1 << 62)), space)
         mean += (weights - mean) * np.float32(3 / (passes + 3))  # later passes count for more
         passes += 1
         yield Pass(mean.copy(), loss)

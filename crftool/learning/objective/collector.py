@@ -1,4 +1,4 @@
-"""The second half of a gradient: adding up the residuals of a slab, attribute by attribute."""
+"""The second half of a gradient: adding up the residuals of a group of batches, attribute by attribute."""
 
 from collections.abc import Callable
 from functools import partial
@@ -11,77 +11,81 @@ from crftool.features.dataset import Dataset, postings_of
 from crftool.kernels.lattices.chain import Tables
 from crftool.kernels.lattices.scoring import Placement, has_values
 from crftool.kernels.learning.postings import Postings, collect
-from crftool.learning.objective.shards import Shard, Slab
+from crftool.learning.objective.batches import BatchGroup, ThreadBatch
 from crftool.model.structure import Structure
 
-RUNS_PER_THREAD = 6
+BLOCKS_PER_THREAD = 6
 ROW_COST = 4  # of writing an attribute's row, in residuals added
 
 Call = Callable[[], None]
 
 
 class Collector:
-    """Holds one slab's residuals, and the postings of every slab."""
+    """Holds one group's residuals, and the postings of every group."""
 
-    def __init__(self, structure: Structure, data: Dataset, slabs: list[Slab], workers: Workers) -> None:
+    def __init__(
+        self, structure: Structure, data: Dataset, groups: list[BatchGroup], workers: Workers
+    ) -> None:
         self._structure = structure
         self._threads = workers.count
-        self._residuals = Tables(*map(zeros, _residual_floats(structure, slabs)))
+        self._residuals = Tables(*map(zeros, _residual_floats(structure, groups)))
 
-        def postings(slab: Slab) -> tuple[Postings, Postings]:
-            nodes = postings_of(data.nodes, slab.start, slab.end, structure.nodes.count)
-            edges = postings_of(data.edges, *data.edge_rows(slab.start, slab.end), structure.edges.count)
+        def postings(group: BatchGroup) -> tuple[Postings, Postings]:
+            nodes = postings_of(data.nodes, group.start, group.end, structure.nodes.count)
+            edges = postings_of(data.edges, *data.edge_rows(group.start, group.end), structure.edges.count)
             return nodes, edges
 
-        self._postings = dict(zip((slab.start for slab in slabs), workers.map(postings, slabs), strict=True))
+        self._postings = dict(
+            zip((group.start for group in groups), workers.map(postings, groups), strict=True)
+        )
 
     @staticmethod
-    def bytes_needed(structure: Structure, data: Dataset, slabs: list[Slab]) -> int:
-        size = 4 * sum(_residual_floats(structure, slabs))
+    def bytes_needed(structure: Structure, data: Dataset, groups: list[BatchGroup]) -> int:
+        size = 4 * sum(_residual_floats(structure, groups))
         for bags, block in ((data.nodes, structure.nodes), (data.edges, structure.edges)):
-            listed_attributes = min(len(bags.ids), len(slabs) * block.count)
+            listed_attributes = min(len(bags.ids), len(groups) * block.count)
             size += (8 if has_values(bags) else 4) * len(bags.ids) + 12 * listed_attributes
         return size
 
-    def place_of(self, shard: Shard) -> Tables:
-        """Where the shard's residuals go. Shared edges have a matrix for each shard."""
+    def place_of(self, batch: ThreadBatch) -> Tables:
+        """Where the batch's residuals go. Shared edges have a matrix for each batch."""
         chain = self._structure.chain
-        matrices_before = shard.tokens_before if chain.per_position else shard.rank
+        matrices_before = batch.tokens_before if chain.per_position else batch.rank
         return Tables(
-            self._residuals.nodes[shard.tokens_before * self._structure.nodes.placement.width :],
+            self._residuals.nodes[batch.tokens_before * self._structure.nodes.placement.width :],
             self._residuals.edges[matrices_before * chain.width :],
         )
 
-    def calls(self, slab: Slab, gradient: Floats) -> list[Call]:
-        """Calls that add the slab's residuals to the gradient, and may run in any order or at once."""
+    def calls(self, group: BatchGroup, gradient: Floats) -> list[Call]:
+        """Calls that add the group's residuals to the gradient, and may run in any order or at once."""
         structure, chain = self._structure, self._structure.chain
         node_rows, edge_rows = self._residuals
         if not chain.per_position:
-            shards = len(slab.shards)
-            edge_rows = edge_rows[: shards * chain.width].reshape(shards, chain.width).sum(axis=0)
-        node_postings, edge_postings = self._postings[slab.start]
+            batches = len(group.batches)
+            edge_rows = edge_rows[: batches * chain.width].reshape(batches, chain.width).sum(axis=0)
+        node_postings, edge_postings = self._postings[group.start]
         node_gradient, edge_gradient, _ = structure.split(gradient)
         return [
-            *self._in_runs(node_postings, structure.nodes.placement, node_rows, node_gradient),
-            *self._in_runs(edge_postings, structure.edges.placement, edge_rows, edge_gradient),
+            *self._in_blocks(node_postings, structure.nodes.placement, node_rows, node_gradient),
+            *self._in_blocks(edge_postings, structure.edges.placement, edge_rows, edge_gradient),
         ]
 
-    def _in_runs(
+    def _in_blocks(
         self, postings: Postings, placement: Placement, rows: Floats, gradient: Floats
     ) -> list[Call]:
-        """A few runs of attributes for each thread, about equal in work."""
+        """Return a call for each block of attributes. Each thread gets a few blocks, about equal in work."""
         count = len(postings.attributes)
         places = np.append(np.arange(0, count, max(count // 1024, 1)), count)  # cuts need not be exact
         work = postings.tokens.starts[places] + ROW_COST * places
-        share = max(int(work[-1]) // (RUNS_PER_THREAD * self._threads), 1_000)
+        block_work = max(int(work[-1]) // (BLOCKS_PER_THREAD * self._threads), 1_000)
         return [
             partial(collect, postings, places[first], places[last], placement, rows, gradient)
-            for first, last in cut(work, share)
+            for first, last in cut(work, block_work)
         ]
 
 
-def _residual_floats(structure: Structure, slabs: list[Slab]) -> tuple[int, int]:
+def _residual_floats(structure: Structure, groups: list[BatchGroup]) -> tuple[int, int]:
     chain = structure.chain
-    tokens = max(slab.end - slab.start for slab in slabs)
-    matrices = tokens if chain.per_position else len(slabs[0].shards)
+    tokens = max(group.end - group.start for group in groups)
+    matrices = tokens if chain.per_position else len(groups[0].batches)
     return tokens * structure.nodes.placement.width, matrices * chain.width

@@ -1,8 +1,8 @@
 """The loss: the summed negative log-likelihood of a data set in memory, on any number of threads.
 
-For a gradient, threads first write the residuals of shards of sentences. Then they share out the
+For a gradient, threads first write the residuals of batches of sentences. Then they share out the
 attributes, and add up each one's residuals. There is no copy of the gradient for each thread, and since the
-shards do not depend on the number of threads, neither does any bit of the result.
+batches do not depend on the number of threads, neither does any bit of the result.
 """
 
 from collections import Counter
@@ -19,24 +19,17 @@ from crftool.base.lazy import cached_property
 from crftool.base.threads import Workers
 from crftool.features.dataset import Dataset
 from crftool.kernels.lattices import lattice
-from crftool.kernels.lattices.chain import (
-    Tables,
-    Workspace,
-    edge_size,
-    make_tables,
-    make_workspace,
-    table_bytes,
-    workspace_bytes,
-)
+from crftool.kernels.lattices.chain import Tables, Workspace, edge_size, make_tables, make_workspace
 from crftool.kernels.lattices.scoring import gather
+from crftool.learning.objective.allocation import allocated_bytes
+from crftool.learning.objective.batches import ThreadBatch, make_groups
 from crftool.learning.objective.collector import Call, Collector
 from crftool.learning.objective.loss import NOISE_PER_TOKEN
-from crftool.learning.objective.shards import Shard, make_slabs
 from crftool.model.types.linear import Layers, Linear
 
 
 class _Scratch(NamedTuple):
-    """For one shard."""
+    """For one batch."""
 
     sums: Floats  # of the node attributes' rows
     edge_scores: Floats
@@ -57,63 +50,62 @@ class Likelihood:
         self.data = data
         self.workers = workers
         self.noise = NOISE_PER_TOKEN * data.tokens
-        self.nanoseconds = Counter[str]()  # that threads have spent in each part of a gradient
-        self._slabs = make_slabs(data.offsets, network.structure)
-        self._shards = [shard for slab in self._slabs for shard in slab.shards]
-        self._shard_tokens = max(shard.end - shard.start for shard in self._shards)
+        self.nanoseconds = Counter[str]()  # that threads have spent in each phase of a gradient
+        self._groups = make_groups(data.offsets, network.structure)
+        self._batches = [batch for group in self._groups for batch in group.batches]
+        self._batch_tokens = max(batch.end - batch.start for batch in self._batches)
         self._spare_scratch: list[_Scratch] = []
 
     def bytes_needed(self, with_gradients: bool) -> int:
         """The bytes that it will take, besides the data."""
-        structure, tokens = self.network.structure, self._shard_tokens
-        chain = structure.chain
-        scratch = 4 * (tokens * structure.nodes.placement.width + chain.width)
-        scratch += 2 * table_bytes(chain, tokens) + workspace_bytes(chain, self.data.longest)
-        size = min(self.workers.count, len(self._shards)) * scratch
+        scratch = allocated_bytes(self._make_scratch, self._batch_tokens, self.data.longest)
+        size = min(self.workers.count, len(self._batches)) * scratch
         if with_gradients:
-            size += Collector.bytes_needed(structure, self.data, self._slabs)
+            size += Collector.bytes_needed(self.network.structure, self.data, self._groups)
         return size
 
     def value(self, weights: Floats) -> float:
         visit = partial(self._visit, self.network.effective(weights), self.network.layers(weights), None)
-        return sum(each.loss for each in self.workers.map(visit, self._shards))
+        return sum(each.loss for each in self.workers.map(visit, self._batches))
 
     def add_gradient(self, weights: Floats, gradient: Floats) -> float:
         network, collector = self.network, self._collector
         visit = partial(self._visit, network.effective(weights), network.layers(weights), collector)
         layer_gradients = network.layers(gradient)
         loss = 0.0
-        for slab in self._slabs:
-            for each in self.workers.map(visit, slab.shards):
+        for group in self._groups:
+            for each in self.workers.map(visit, group.batches):
                 loss += each.loss
                 self.nanoseconds.update(each.nanoseconds)
-                for name, part in each.layer_gradients.items():
-                    np.add(layer_gradients[name], part, out=layer_gradients[name])
-            calls = collector.calls(slab, network.effective_gradient(gradient))
+                for name, term in each.layer_gradients.items():
+                    np.add(layer_gradients[name], term, out=layer_gradients[name])
+            calls = collector.calls(group, network.effective_gradient(gradient))
             self.nanoseconds["gradient"] += sum(self.workers.map(_timed, calls))
         network.pull_back(weights, gradient)
         return loss
 
     @cached_property
     def _collector(self) -> Collector:
-        return Collector(self.network.structure, self.data, self._slabs, self.workers)
+        return Collector(self.network.structure, self.data, self._groups, self.workers)
 
-    def _visit(self, weights: Floats, layers: Layers, collector: Collector | None, shard: Shard) -> _Visit:
-        """One shard's loss. Given a collector, also its residuals and its layers' gradient."""
+    def _visit(
+        self, weights: Floats, layers: Layers, collector: Collector | None, batch: ThreadBatch
+    ) -> _Visit:
+        """One batch's loss. Given a collector, also its residuals and its layers' gradient."""
         network, chain = self.network, self.network.structure.chain
         with self._scratch() as scratch:
             began = perf_counter_ns()
-            scores = self._score(weights, layers, shard, scratch)
+            scores = self._score(weights, layers, batch, scratch)
             scored = perf_counter_ns()
 
             residuals = scratch.residuals
             loss_only = collector is None
             if collector:
-                place = collector.place_of(shard)
+                place = collector.place_of(batch)
                 residuals = place if network.is_linear else Tables(residuals.nodes, place.edges)
             loss = lattice.residuals(
                 chain,
-                shard.offsets,
+                batch.offsets,
                 self.data.gold,
                 self.data.choices.ravel(),
                 scores,
@@ -124,17 +116,17 @@ class Likelihood:
             )
             gradients: Layers = {}
             if collector:
-                tokens = shard.end - shard.start
+                tokens = batch.end - batch.start
                 gradients = network.backpropagate(layers, scratch.sums, residuals.nodes, tokens, place.nodes)
         return _Visit(loss, gradients, {"scoring": scored - began, "lattice": perf_counter_ns() - scored})
 
-    def _score(self, weights: Floats, layers: Layers, shard: Shard, scratch: _Scratch) -> Tables:
+    def _score(self, weights: Floats, layers: Layers, batch: ThreadBatch, scratch: _Scratch) -> Tables:
         data, structure = self.data, self.network.structure
         node_weights, edge_weights, _ = structure.split(weights)
-        first, last = data.edge_rows(shard.start, shard.end)
-        gather(data.nodes, shard.start, shard.end, structure.nodes.placement, node_weights, scratch.sums)
+        first, last = data.edge_rows(batch.start, batch.end)
+        gather(data.nodes, batch.start, batch.end, structure.nodes.placement, node_weights, scratch.sums)
         gather(data.edges, first, last, structure.edges.placement, edge_weights, scratch.edge_scores)
-        node_scores = self.network.label_scores(layers, scratch.sums, shard.end - shard.start)
+        node_scores = self.network.label_scores(layers, scratch.sums, batch.end - batch.start)
         return Tables(node_scores, scratch.edge_scores)
 
     @contextmanager
@@ -143,16 +135,19 @@ class Likelihood:
         try:
             scratch = self._spare_scratch.pop()
         except IndexError:
-            structure, tokens = self.network.structure, self._shard_tokens
-            scratch = _Scratch(
-                sums=zeros(tokens * structure.nodes.placement.width),
-                edge_scores=zeros(edge_size(structure.chain, tokens)),
-                residuals=make_tables(structure.chain, tokens),
-                matrix=zeros(structure.chain.width),
-                work=make_workspace(structure.chain, self.data.longest),
-            )
+            scratch = self._make_scratch(self._batch_tokens, self.data.longest)
         yield scratch
         self._spare_scratch.append(scratch)
+
+    def _make_scratch(self, tokens: int, longest: int) -> _Scratch:
+        structure, chain = self.network.structure, self.network.structure.chain
+        return _Scratch(
+            sums=zeros(tokens * structure.nodes.placement.width),
+            edge_scores=zeros(edge_size(chain, tokens)),
+            residuals=make_tables(chain, tokens),
+            matrix=zeros(chain.width),
+            work=make_workspace(chain, longest),
+        )
 
 
 def _timed(call: Call) -> int:

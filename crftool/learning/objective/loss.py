@@ -32,24 +32,6 @@ class Penalty:
     def value(self, weights: Floats, sweep: Sweeper) -> float:
         return sum(sweep(penalties.measure, weights, self.anchor, self.l1, self.l2))
 
-    def proximal_step(
-        self,
-        sums: Floats,
-        stiffness: float,
-        magnitudes: Floats | None,
-        before: Floats,
-        weights: Floats,
-        sweep: Sweeper,
-    ) -> None:
-        """Fill `weights` with the minimum of a linear function, the penalty and a proximal term.
-
-        That term pulls towards `before`, and brings each weight's L2 coefficient up to stiffness * magnitude.
-        `sums` holds the downhill slope of the function and the term at the anchor, over the stiffness.
-        Afterwards it holds that for a term which pulls towards `weights`.
-        """
-        threshold, l2_share = self.l1 / stiffness, self.l2 / stiffness
-        sweep(penalties.proximal_step, sums, self.anchor, magnitudes, threshold, l2_share, before, weights)
-
     def offset_of(self, weights: Floats) -> Floats:
         """How far the weights are from the anchor."""
         return weights if self.anchor is None else weights - self.anchor

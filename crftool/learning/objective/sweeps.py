@@ -1,4 +1,4 @@
-"""Arithmetic on whole vectors of weights, in parts that are the same for any number of threads."""
+"""Arithmetic on whole vectors of weights, in blocks that are the same for any number of threads."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import numpy as np
 
 from crftool.base.threads import Workers
 
-PART_FLOATS = 1 << 18
+BLOCK_FLOATS = 1 << 18
 
 Result = TypeVar("Result")
 
@@ -19,16 +19,16 @@ class Sweeper:
     workers: Workers
 
     def __call__(self, kernel: Callable[..., Result], *arguments: Any) -> list[Result]:
-        """Call the kernel on each part. Every array among the arguments is cut to that part."""
+        """Call the kernel on each block. Every array among the arguments is cut to that block."""
 
-        def on_part(begin: int, end: int) -> Result:
+        def on_block(begin: int, end: int) -> Result:
             return kernel(*(x[begin:end] if isinstance(x, np.ndarray) else x for x in arguments))
 
-        return self.by_bounds(on_part)
+        return self.by_bounds(on_block)
 
     def by_bounds(self, function: Callable[..., Result], *arguments: Any) -> list[Result]:
-        """Call function(begin, end, *arguments) for each part."""
+        """Call function(begin, end, *arguments) for each block."""
         return self.workers.map(
-            lambda begin: function(begin, min(begin + PART_FLOATS, self.size), *arguments),
-            range(0, self.size, PART_FLOATS),
+            lambda begin: function(begin, min(begin + BLOCK_FLOATS, self.size), *arguments),
+            range(0, self.size, BLOCK_FLOATS),
         )

@@ -58,7 +58,7 @@ def before_gradient(monkeypatch, number, action):
 
 
 def kill_a_worker(client):
-    holders = [address for address, keys in client.has_what().items() if any("ShareLoss" in k for k in keys)]
+    holders = [address for address, keys in client.has_what().items() if any("PartLoss" in k for k in keys)]
     assert len(holders) > 1
     psutil.Process(client.run(os.getpid)[holders[0]]).kill()
 
@@ -98,7 +98,7 @@ def test_a_killed_worker_changes_no_bit(client, monkeypatch):
     client.wait_for_workers(3, timeout=60)
 
 
-def test_a_share_that_is_read_again_must_be_as_it_was(client, cli, monkeypatch):
+def test_a_part_that_is_read_again_must_be_as_it_was(client, cli, monkeypatch):
     def change_and_kill():
         write("corpus", TRAIN.read_text().replace("dog", "cat") + "x NN O\n")
         client.restart_workers(list(client.nthreads()))

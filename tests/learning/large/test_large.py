@@ -18,12 +18,12 @@ from crftool.base.settings import Settings
 from crftool.corpus.reading import Reading
 from crftool.features.template_files import parse_template
 from crftool.learning import plan
+from crftool.learning.backends import OnDisk
 from crftool.learning.data import loading
 from crftool.learning.data.loading import Inputs
 from crftool.learning.large import on_disk, spooled, survey, tally
 from crftool.learning.large.stored import StoredDataset
 from crftool.learning.run import Training
-from crftool.learning.sites import OnDisk
 
 from support import CASES, MIXED, SMALL, TEST, TRAIN, joined, last_record, sentences_of, training_of, write
 
@@ -32,13 +32,13 @@ def load(sources, template=SMALL, initial=None, **options):
     parsed = parse_template(template.split("\n"), "template") if template else None
     reading = Reading.take(options)
     names = [str(source) if isinstance(source, Path) else source for source in sources]
-    return loading.load_any_task(Inputs(names, reading, parsed, initial=initial), Settings(**options))[0]
+    return loading.load_task(Inputs(names, reading, parsed, initial=initial), Settings(**options))[0]
 
 
 def contents(task):
     data = task.data
     if isinstance(data, StoredDataset):
-        data = data.read(np.arange(len(data.run_bytes)))
+        data = data.read(np.arange(len(data.part_bytes)))
     arrays = data.offsets, *data.nodes, *data.edges, data.gold, data.choices, *task.origins.values()
     strings = [each.strings.as_texts() for each in (task.features.nodes, task.features.edges)]
     template = task.features.template
@@ -205,8 +205,8 @@ def test_init_knows_its_corpus_on_disk(too_large):
 def short_of_memory(monkeypatch):
     """Twenty times the sample, with room for the weights but not for the dual learner's state."""
     task = training_of(sentences_of(TRAIN.read_text()) * 20, SMALL).task
-    monkeypatch.setattr(plan, "room_for", lambda _: plan.HEADROOM + 5e6)
-    monkeypatch.setattr(on_disk, "BLOCK_BYTES", 300_000)
+    monkeypatch.setattr(plan, "available_bytes", lambda _: plan.HEADROOM + 5e6)
+    monkeypatch.setattr(on_disk, "BATCH_BYTES", 300_000)
     return task
 
 
@@ -224,7 +224,7 @@ def test_the_state_alone_goes_to_disk_and_the_plan_foresees_the_memory(tiny_part
         used = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert isinstance(training.plan.site, OnDisk)
+    assert isinstance(training.plan.backend, OnDisk)
     assert reached == pytest.approx(optimum, rel=1e-3)
     assert training.plan.peak_bytes / 3 < used <= training.plan.peak_bytes
 

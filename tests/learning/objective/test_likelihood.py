@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from crftool.base.arrays import zeros
 from crftool.features.template import EDGE, NODE
 from crftool.kernels.lattices.gold import UNKNOWN
-from crftool.learning.objective import shards, sweeps
+from crftool.learning.objective import batches, sweeps
 from crftool.model.model import Model
 
 import reference
@@ -91,9 +91,9 @@ def test_the_gradient_is_the_finite_difference_of_the_enumerated_loss(
 )
 @pytest.mark.parametrize("template", [SMALL, MIXED], ids=["shared", "per position"])
 def test_no_bit_depends_on_the_number_of_threads(options, template, monkeypatch):
-    monkeypatch.setattr(shards, "SHARD_FLOATS", 2000)
-    monkeypatch.setattr(shards, "SLAB_SHARDS", 5)
-    monkeypatch.setattr(sweeps, "PART_FLOATS", 1024)
+    monkeypatch.setattr(batches, "BATCH_FLOATS", 2000)
+    monkeypatch.setattr(batches, "GROUP_BATCHES", 5)
+    monkeypatch.setattr(sweeps, "BLOCK_FLOATS", 1024)
     models = [
         training_of(TRAIN, template, threads=threads, iterations=4, **options).finish()
         for threads in (1, 2, 7)

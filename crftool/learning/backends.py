@@ -1,4 +1,7 @@
-"""Where a run has its numbered corpus, and what each learner then costs."""
+"""The backends, which hold a numbered corpus in memory, on disk or on a cluster.
+
+Each gives a learner its loss and its store, and estimates the memory that the learner will need.
+"""
 
 from functools import partial
 from typing import Protocol
@@ -21,7 +24,7 @@ from crftool.model.types.linear import Linear
 TRAVELLING_VECTORS = 4  # the weights and the gradient, each as a message and as its bytes
 
 
-class Site(Protocol):
+class Backend(Protocol):
     extent: Extent
     magnitudes: Floats | None  # of the node attributes
 
@@ -32,7 +35,7 @@ class Site(Protocol):
         """The bytes that it takes here, with its loss and its store."""
 
     def check_space(self, learner: Learner) -> None:
-        """For its temporary files."""
+        """Raise an OutageError if the disk is too full for the learner's temporary files."""
 
     def store(self, learner: Learner) -> Store: ...
 
@@ -47,10 +50,10 @@ class InMemory:
         self._network, self._workers = network, workers
 
     def bytes_needed(self, learner: Learner) -> int:
-        kept = self.extent.bytes_of(learner.keeps(self.extent.chain))
+        state = self.extent.bytes_of(learner.state_spec(self.extent.chain))
         return (
             learner.bytes_needed(self._network.size, self.extent)
-            + kept
+            + state
             + self.loss.bytes_needed(learner.needs_gradient)
         )
 
@@ -58,12 +61,12 @@ class InMemory:
         pass
 
     def store(self, learner: Learner) -> Store:
-        return MemoryStore(self._network, self.data, self.magnitudes, learner.keeps(self.extent.chain))
+        return MemoryStore(self._network, self.data, self.magnitudes, learner.state_spec(self.extent.chain))
 
-    def on_disk_if_smaller(self, learner: Learner, room: float) -> list[Site]:
-        """A copy on disk, unless the learner could not fit in the room even so, or the disk is too full."""
-        least = learner.bytes_needed(self._network.size, self.extent.share(0)) + on_disk.BLOCK_BYTES
-        if least > room or 8 * (self.extent.entries + 2 * self.extent.tokens) > scratch.free_space():
+    def on_disk_if_smaller(self, learner: Learner, available: float) -> list[Backend]:
+        """Return a copy on disk, unless the available bytes are too few even so, or the disk is too full."""
+        least = learner.bytes_needed(self._network.size, self.extent.scaled(0)) + on_disk.BATCH_BYTES
+        if least > available or 8 * (self.extent.entries + 2 * self.extent.tokens) > scratch.free_space():
             return []
         return [OnDisk(self._network, StoredDataset([self.data]), self._workers, self.magnitudes)]
 
@@ -79,16 +82,16 @@ class OnDisk:
 
     def bytes_needed(self, learner: Learner) -> int:
         corpus = self._corpus
-        keeps = learner.keeps(self.extent.chain)
-        own = learner.bytes_needed(corpus.network.size, corpus.block_extent(keeps))
-        blocks = 0 if learner.needs_gradient else DiskStore.bytes_needed(corpus, keeps)
-        return own + blocks + self.loss.bytes_needed(learner.needs_gradient)
+        spec = learner.state_spec(self.extent.chain)
+        own = learner.bytes_needed(corpus.network.size, corpus.batch_extent(spec))
+        batches = 0 if learner.needs_gradient else DiskStore.bytes_needed(corpus, spec)
+        return own + batches + self.loss.bytes_needed(learner.needs_gradient)
 
     def check_space(self, learner: Learner) -> None:
-        scratch.check_space(self.extent.bytes_of(learner.keeps(self.extent.chain)), on_disk.PURPOSE)
+        scratch.check_space(self.extent.bytes_of(learner.state_spec(self.extent.chain)), on_disk.PURPOSE)
 
     def store(self, learner: Learner) -> Store:
-        return DiskStore(self._corpus, self.magnitudes, learner.keeps(self.extent.chain))
+        return DiskStore(self._corpus, self.magnitudes, learner.state_spec(self.extent.chain))
 
 
 class OnCluster:
@@ -115,8 +118,8 @@ class OnCluster:
         raise AssertionError("pairing.for_cluster allows no learner that needs one")
 
 
-def site_of(data: Numbered, network: Linear, workers: Workers) -> Site:
-    """Where the data already is."""
+def backend_of(data: Numbered, network: Linear, workers: Workers) -> Backend:
+    """Return the backend for the place where the data already is."""
     if isinstance(data, StoredDataset):
         return OnDisk(network, data, workers)
     if isinstance(data, ClusterDataset):

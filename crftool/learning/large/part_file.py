@@ -1,6 +1,6 @@
-"""Long arrays in a scratch file, cut into *runs* that can be read and written in any order.
+"""Long arrays in a scratch file, cut into parts that can be read and written in any order.
 
-Run r has a stretch of every array, and those lie side by side, so a run costs one seek.
+Each part has a block of every array, and those lie side by side, so a part costs one seek.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -13,51 +13,53 @@ from crftool.base.scratch import ScratchFile
 Arrays = Mapping[str, Array]
 
 
-class RunFile:
+class PartFile:
     def __init__(self, file: ScratchFile, dtypes: Mapping[str, type], lengths: Offsets, start: int) -> None:
-        """lengths[r, k] counts run r's items of the k-th array. Items take four bytes, or a multiple."""
+        """lengths[p, k] counts part p's items of the k-th array. Items take four bytes, or a multiple."""
         self._file, self._dtypes = file, dtypes
         self._sizes = lengths * [np.dtype(dtype).itemsize for dtype in dtypes.values()]
-        self.run_bytes: Offsets = self._sizes.sum(axis=1)
-        self._starts = start + offsets_of(self.run_bytes)
+        self.part_bytes: Offsets = self._sizes.sum(axis=1)
+        self._starts = start + offsets_of(self.part_bytes)
 
     @classmethod
-    def blank(cls, file: ScratchFile, dtypes: Mapping[str, type], lengths: Offsets) -> "RunFile":
+    def blank(cls, file: ScratchFile, dtypes: Mapping[str, type], lengths: Offsets) -> "PartFile":
         """Of zeros, at the file's end."""
         size = lengths.sum(axis=0) @ [np.dtype(dtype).itemsize for dtype in dtypes.values()]
         return cls(file, dtypes, lengths, file.extend(int(size)))
 
     @classmethod
-    def of_parts(
-        cls, purpose: str, dtypes: Mapping[str, type], parts: Iterable[tuple[Offsets, Arrays]]
-    ) -> "RunFile":
-        """Each part is some runs' lengths, and their content."""
+    def of_batches(
+        cls, purpose: str, dtypes: Mapping[str, type], batches: Iterable[tuple[Offsets, Arrays]]
+    ) -> "PartFile":
+        """Write a new file from batches, each of which is some parts' lengths and their content."""
         file = ScratchFile(purpose)
         all_lengths = []
-        for lengths, arrays in parts:
+        for lengths, arrays in batches:
             cls.blank(file, dtypes, lengths).write(np.arange(len(lengths)), arrays)
             all_lengths.append(lengths)
         return cls(file, dtypes, np.concatenate(all_lengths), start=0)
 
-    def read(self, runs: Offsets, names: Sequence[str] | None = None) -> Arrays:
-        """Those runs, joined. Any names must be of neighbouring arrays, in order."""
-        sizes = dict(zip(self._dtypes, self._sizes[runs].sum(axis=0).tolist(), strict=True))
+    def read(self, parts: Offsets, names: Sequence[str] | None = None) -> Arrays:
+        """Those parts, joined. Any names must be of neighbouring arrays, in order."""
+        sizes = dict(zip(self._dtypes, self._sizes[parts].sum(axis=0).tolist(), strict=True))
         arrays: Arrays = {
             name: zeros(sizes[name] // 4).view(self._dtypes[name]) for name in names or self._dtypes
         }
-        self._transfer(self._file.read, runs, arrays)
+        self._transfer(self._file.read, parts, arrays)
         return arrays
 
-    def write(self, runs: Offsets, arrays: Arrays) -> None:
+    def write(self, parts: Offsets, arrays: Arrays) -> None:
         """Of arrays such as `read` gives."""
-        self._transfer(self._file.write, runs, arrays)
+        self._transfer(self._file.write, parts, arrays)
 
-    def _transfer(self, call: Callable[[int, list[memoryview]], None], runs: Offsets, arrays: Arrays) -> None:
+    def _transfer(
+        self, call: Callable[[int, list[memoryview]], None], parts: Offsets, arrays: Arrays
+    ) -> None:
         if not arrays:
             return
         first = list(self._dtypes).index(next(iter(arrays)))
-        positions = self._starts[runs] + self._sizes[runs, :first].sum(axis=1)
-        sizes = self._sizes[runs, first : first + len(arrays)]
+        positions = self._starts[parts] + self._sizes[parts, :first].sum(axis=1)
+        sizes = self._sizes[parts, first : first + len(arrays)]
         ends = np.cumsum(sizes, axis=0)
         contents = [array.view(np.uint8).data for array in arrays.values()]
         for position, lows, highs in zip(

@@ -1,0 +1,231 @@
+"""Describing a corpus: everything that is settled about it before any attribute is counted.
+
+That is its template, the states that its labels stand for, and the shape of its rows.
+"""
+
+import logging
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+from crftool.base import limits
+from crftool.base.arrays import Ids
+from crftool.base.errors import InputError, OptionError
+from crftool.base.parts import OnePart, Parts, Result
+from crftool.base.safe_text import quoted
+from crftool.base.settings import Settings
+from crftool.corpus.guesses.diagnosis import check_labels_are_not_words
+from crftool.corpus.guesses.row_shape import shape_of
+from crftool.corpus.guesses.unknown import known_labels
+from crftool.corpus.labels.chunks import Chunking
+from crftool.corpus.notes import Note
+from crftool.corpus.sentences import Sentences
+from crftool.corpus.shape import RowShape
+from crftool.corpus.text.column import Column
+from crftool.corpus.text.spellings import spellings_in, varying
+from crftool.corpus.text.strings import StringSet
+from crftool.corpus.text.tokeniser import ALWAYS_CUT
+from crftool.features.automatic import automatic_template
+from crftool.features.clusters import coverage, with_vectors
+from crftool.features.dataset import Sizes
+from crftool.features.feature_map import FeatureMap
+from crftool.features.placing import placed
+from crftool.features.template import EDGE, NODE, Template
+from crftool.features.vectors.table import WordVectors
+from crftool.kernels.lattices.gold import UNKNOWN
+from crftool.learning.data.lists import check_lists
+from crftool.learning.data.states import Coded, StateCoding, bans, settle_labels, unknowns
+from crftool.learning.large.survey import LargeCorpus
+from crftool.model.model import Model
+from crftool.model.types.catalogue import TYPES
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Description:
+    digest: Sentences  # It is the whole corpus, if that is in memory.
+    features: FeatureMap  # It knows only the attributes of the initial model, if any.
+    label_numbers: dict[str, int]
+    coding: StateCoding
+    shape: RowShape
+    template_notes: tuple[Note, ...]
+    shape_notes: tuple[Note, ...]
+
+    def notes(self, sizes: Sizes) -> tuple[Note, ...]:
+        """Return what the user should be told of the corpus, given its sizes once it is numbered."""
+        label_notes = unknowns(sizes) + bans(self.coding.labels)
+        return self.digest.notes + self.template_notes + label_notes + self.shape_notes
+
+
+def describe(
+    corpus: Sentences | LargeCorpus,
+    template: Template | None,
+    settings: Settings,
+    initial: Model | None = None,
+    vectors: WordVectors | None = None,
+    whole: Sentences | None = None,
+) -> Description:
+    """Check a corpus, and settle its template, labels and shape.
+
+    Without a template, the initial model's is used, or else one is built from the corpus's columns.
+    If the corpus is only the start of `whole`, word lists are checked against all of that.
+    """
+    classify = settings.classify or bool(initial and initial.shape.are_examples)
+    digest = corpus if isinstance(corpus, Sentences) else corpus.survey.digest
+    if classify:
+        digest = digest.as_examples()
+    parts: Parts[Sentences] = OnePart(digest) if isinstance(corpus, Sentences) else corpus
+
+    column = known_labels(digest, initial.labels.names if initial else ())
+    _check_labels(digest, column, settings, initial)
+
+    if initial:
+        features = _inherited_features(digest, template, initial)
+    else:
+        features = _new_features(digest, template, settings, vectors)
+    _check_label_count(digest, features.template)
+    notes = () if initial else check_lists(features.template, digest, OnePart(whole) if whole else parts)
+    template = _with_spellings(features.template, parts)
+
+    names = column.values.as_texts()
+    numbers = {name: number for number, name in enumerate(names)}
+    # CRFsuite has no bans, and a model of its data should be fit to export to it.
+    may_ban = not classify and (not digest.attributes or settings.scheme == "iobes")
+    coded = _CodedParts(parts, numbers)
+    coding = settle_labels(names, coded, settings, initial, may_ban, digest.reading.outside)
+
+    last_read = template.columns_needed - 1
+    in_features = parts.fold(partial(_values_among, set(coding.labels.names), last_read), operator.or_)
+    shape = replace(
+        initial.shape if initial and initial.shape.inputs else _new_shape(digest, parts, template, settings),
+        are_examples=classify,
+        label_names=digest.layout.label_names or (initial.shape.label_names if initial else ()),
+        labels_in_features=tuple(name for name in coding.labels.names if name in in_features),
+    )
+    return Description(
+        digest=digest,
+        features=replace(features, template=template),
+        label_numbers=numbers,
+        coding=coding,
+        shape=shape,
+        template_notes=notes + coverage(template, digest),
+        shape_notes=() if initial or digest.reading.sentences else _sentence_rule(shape, template),
+    )
+
+
+def label_codes(numbers: dict[str, int], part: Sentences) -> Ids:
+    """Return each token's label as a number. Only the mark of an unknown label is not among the numbers."""
+    return part.labels.numbered(numbers, UNKNOWN)
+
+
+@dataclass(frozen=True)
+class _CodedParts:
+    """The parts of a corpus, each reduced to its labels' numbers and its sentences' offsets."""
+
+    parts: Parts[Sentences]
+    numbers: dict[str, int]
+
+    def fold(self, function: Callable[[Coded], Result], merge: Callable[[Result, Result], Result]) -> Result:
+        return self.parts.fold(partial(_on_codes, function, self.numbers), merge)
+
+
+def _on_codes(function: Callable[[Coded], Result], numbers: dict[str, int], part: Sentences) -> Result:
+    return function((label_codes(numbers, part), part.offsets))
+
+
+def _check_labels(corpus: Sentences, column: Column, settings: Settings, initial: Model | None) -> None:
+    corpus.check_filled()
+    labels = column.values
+    if not len(labels):
+        raise corpus.error("every label is unknown; fill some in")
+    names = labels.as_texts()
+    has_gaps = corpus.layout.tokeniser is not None and len(names) < len(corpus.labels.values)
+    if (corpus.reading.partial or has_gaps) and not initial and Chunking(names).outside not in names:
+        cause = "no token is known to be outside the spans, so all would be labelled"
+        way_out = (
+            "mark some spans O" if corpus.reading.partial else "use --unlabelled outside if none is missing"
+        )
+        raise corpus.error(f"{cause}; add a fully annotated file with -c, or {way_out}")
+    if len(labels) == 1 and not initial:
+        raise corpus.error(f"every token has the label {quoted(labels[0])}; training needs at least two")
+    if TYPES[settings.type].has_transitions and not corpus.attributes:
+        check_labels_are_not_words(corpus)
+
+
+def _check_label_count(corpus: Sentences, template: Template) -> None:
+    labels = len(corpus.labels.values)
+    most = limits.CHAIN_LABELS if template.of_kind(EDGE) else limits.LABELS
+    if labels > most:
+        cause = f"there are {labels:,} different labels, and this template allows {most:,}"
+        raise corpus.error(f"{cause}; leave out its B lines, or use --type wsabie")
+
+
+def _inherited_features(corpus: Sentences, template: Template | None, initial: Model) -> FeatureMap:
+    given = template and (placed(template, corpus) if template.is_portable else template)
+    if given and given.texts != initial.features.template.texts:
+        raise OptionError("--init brings its own template, and this one differs; leave out -t")
+    return initial.features
+
+
+def _new_features(
+    corpus: Sentences, template: Template | None, settings: Settings, vectors: WordVectors | None
+) -> FeatureMap:
+    if corpus.attributes:
+        if template or vectors or settings.type not in ("crf", "neural") or settings.classify:
+            cause = "this lists its attributes, so it takes no template, vectors or --classify"
+            raise corpus.error(f"{cause}, and only --type crf or neural; or see --input-format")
+        return FeatureMap.of_given(StringSet())
+    in_context = not settings.classify
+    is_chain = TYPES[settings.type].has_transitions and in_context
+    template = placed(template or automatic_template(corpus, is_chain, in_context), corpus)
+    if vectors and settings.type != "neural":
+        vectors = vectors.without_points()
+    template = with_vectors(template, vectors, corpus.layout.word, in_context)
+    return FeatureMap(template if is_chain else _without_edges(template))
+
+
+def _without_edges(template: Template) -> Template:
+    lines = [line for line in template.lines if line.kind == NODE]
+    if not lines:
+        raise InputError("this model has no transitions, so it needs U lines; add some", template.source)
+    if len(lines) < len(template.lines):
+        log.warning("%s: B lines are left out, as this model has no transitions", template.source)
+    return replace(template, lines=tuple(lines))
+
+
+def _with_spellings(template: Template, parts: Parts[Sentences]) -> Template:
+    """Record how the corpus writes its characters, which an export to CRF++ needs to know."""
+    if not template.normalises:
+        return template
+    spellings = parts.fold(partial(_spellings_of, template.columns_read), operator.or_)
+    return replace(template, spellings=varying(spellings.union(template.spellings)))
+
+
+def _spellings_of(columns: frozenset[int], part: Sentences) -> set[str]:
+    return {spelling for k in columns for spelling in spellings_in(part.columns[k].values)}
+
+
+def _new_shape(
+    digest: Sentences, parts: Parts[Sentences], template: Template, settings: Settings
+) -> RowShape:
+    shape = shape_of(digest, settings.min_count, parts)
+    if shape.tokeniser and not template.normalises:
+        return replace(shape, tokeniser=replace(shape.tokeniser, normal_form=None))
+    return shape
+
+
+def _values_among(wanted: set[str], column: int, part: Sentences) -> set[str]:
+    return wanted.intersection(part.columns[column].values.as_texts())
+
+
+def _sentence_rule(shape: RowShape, template: Template) -> tuple[Note, ...]:
+    """If the model can tag raw text, and will not simply cut that into sentences."""
+    tokeniser = shape.tokeniser
+    if not tokeniser or tokeniser.is_segmenter or tokeniser.whole_up_to == ALWAYS_CUT:
+        return ()
+    if not template.columns_read <= {shape.word}:
+        return ()
+    rule = f"texts of up to {tokeniser.whole_up_to:,} tokens will stay whole (see --sentences)"
+    return (Note(f"Many sequences hold several sentences, so {rule}."),)
