@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from crftool.base.arrays import Floats
 from crftool.base.errors import OptionError, OutageError, TooLargeError
@@ -99,13 +99,16 @@ class _Budget:
     free: int
     vectors: int  # the run's own
     saving: int  # what it takes to write the model, once the learner has gone
+    _needs: dict[tuple[str, Backend], int] = field(default_factory=dict)  # Each is estimated only once.
 
     @property
     def left_by_vectors(self) -> float:
         return self.free - HEADROOM - self.vectors
 
     def need(self, learner: str, backend: Backend) -> int:
-        return self.vectors + max(backend.bytes_needed(LEARNERS[learner]), self.saving)
+        if (learner, backend) not in self._needs:
+            self._needs[learner, backend] = backend.bytes_needed(LEARNERS[learner])
+        return self.vectors + max(self._needs[learner, backend], self.saving)
 
     def allows(self, learner: str, backend: Backend) -> bool:
         return self.need(learner, backend) + HEADROOM <= self.free
