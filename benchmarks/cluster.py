@@ -15,7 +15,7 @@ import psutil
 from crftool.base.arrays import zeros
 from crftool.base.settings import Settings
 from crftool.features.template_files import load_template
-from crftool.learning.data.loading import Inputs, load_any_task, load_task
+from crftool.learning.data.loading import Inputs, load_task
 from crftool.learning.large.cluster import LOCAL, connected
 from crftool.learning.large.cluster_corpus import ClusterLikelihood
 from crftool.learning.network import make_likelihood
@@ -43,14 +43,14 @@ def main() -> None:
     train, template = parser(__doc__).parse_args().data / "conll2000/train.txt", load_template("chunking")
     with tempfile.TemporaryDirectory() as folder:
         inputs = Inputs([str(repeated(train, Path(folder, "twenty"), 20))], template=template)
-        whole, _ = load_task(inputs, Settings())
+        whole, _ = load_task(inputs, Settings(), may_use_disk=False)
         print_heading("Workers", "MB", "In vectors", "Seconds", "On as many threads")
         for workers in (1, 2, 4, 8):
             alone = make_likelihood(whole, Settings(threads=workers))
             size = alone.network.size
             _, work = cost(alone, size)
             with connected(LOCAL, workers) as cluster:
-                task, _ = load_any_task(inputs, Settings(), cluster=cluster)
+                task, _ = load_task(inputs, Settings(), cluster=cluster)
                 sent, seconds = cost(ClusterLikelihood(alone.network, task.data), size)
             print_row(
                 workers, f"{sent / 1e6:.0f}", f"{sent / (4 * size):.1f}", f"{seconds:.2f}", f"{work:.2f}"

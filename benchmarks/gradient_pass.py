@@ -9,7 +9,7 @@ from crftool.base.arrays import zeros
 from crftool.base.settings import Settings
 from crftool.corpus.whole import read_corpus
 from crftool.features.template_files import load_template
-from crftool.learning.data.task import prepare
+from crftool.learning.data.loading import prepare
 from crftool.learning.network import make_likelihood
 
 

@@ -15,7 +15,8 @@ from crftool.corpus.text.strings import Strings, StringSet
 from crftool.features.template_files import load_template
 from crftool.kernels.lattices.gold import UNKNOWN
 from crftool.kernels.lattices.scoring import Bags
-from crftool.learning.data.task import Task, prepare
+from crftool.learning.data.loading import prepare
+from crftool.learning.data.task import Task
 from crftool.learning.run import Training
 
 from runs import parser, print_heading, print_row

@@ -109,7 +109,7 @@ def _prepare(template_path: str, corpus_path: str, given: Parameters) -> tuple["
     from crftool.corpus.text.decoding import RAW
     from crftool.corpus.whole import read_corpus
     from crftool.features.template_files import load_as_crfpp
-    from crftool.learning.data.task import prepare
+    from crftool.learning.data.loading import prepare
     from crftool.learning.run import Training
     from crftool.model.files.crfpp_models import template_obstacle
 

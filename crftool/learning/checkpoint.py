@@ -1,7 +1,7 @@
 """A long run's progress, in a file from which the same run carries on after its process has died.
 
 It is a ZIP file of one JSON header and raw arrays: the last pass's weights, the best pass's if they are
-others, the learner's journal and what its store keeps.
+others, the learner's journal and what its store state_spec.
 """
 
 import json
@@ -49,7 +49,7 @@ class Checkpoint:
     def save(self, header: Mapping[str, Any], arrays: Mapping[str, Array], store: Store | None) -> None:
         """A failure costs the checkpoint, not the run."""
         began = time.monotonic()
-        kept_bytes = store.extent.bytes_of(store.keeps) if store else 0
+        kept_bytes = store.extent.bytes_of(store.state_spec) if store else 0
         try:
             self._unfinished.unlink(missing_ok=True)
             self._check_space(kept_bytes + sum(array.nbytes for array in arrays.values()))
@@ -80,7 +80,7 @@ class Checkpoint:
         self._is_ours = True
 
     def restore_store(self, store: Store) -> None:
-        for name in store.keeps:
+        for name in store.state_spec:
             with self._member(f"store/{name}") as member:
                 store.restore(name, member)
 
@@ -115,6 +115,6 @@ def _write(
             with archive.open(name, "w", force_zip64=True) as member:
                 member.write(array.reshape(-1).data)
         if store:
-            for name in store.keeps:
+            for name in store.state_spec:
                 with archive.open(f"store/{name}", "w", force_zip64=True) as member:
                     store.save(name, member)

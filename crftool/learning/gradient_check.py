@@ -7,8 +7,7 @@ import numpy as np
 from crftool.base.arrays import Offsets, zeros
 from crftool.base.errors import OptionError
 from crftool.base.settings import Settings
-from crftool.learning.data.loading import Inputs, load_corpus
-from crftool.learning.data.task import prepare
+from crftool.learning.data.loading import Inputs, load_corpus, prepare
 from crftool.learning.network import make_likelihood
 from crftool.learning.pairing import check_initial
 from crftool.model.types.linear import Linear

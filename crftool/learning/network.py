@@ -6,11 +6,11 @@ from crftool.base.arrays import Offsets
 from crftool.base.settings import Settings
 from crftool.base.threads import Workers
 from crftool.features.template import EDGE, NODE, Line
+from crftool.learning.backends import InMemory
 from crftool.learning.data.task import AnyTask, Task, in_memory
 from crftool.learning.learners.catalogue import LEARNERS
 from crftool.learning.objective.likelihood import Likelihood
 from crftool.learning.pairing import candidate_learners
-from crftool.learning.sites import InMemory
 from crftool.model.blueprint import Blueprint
 from crftool.model.model import Model
 from crftool.model.table import Entries

@@ -72,7 +72,7 @@ class Relay:
             journal=Journal() if journal is None else journal,
             has_successor=plan.successor is not None,
         )
-        self._leg = Leg(name, job, None if learner.needs_gradient else plan.site.store(learner))
+        self._leg = Leg(name, job, None if learner.needs_gradient else plan.backend.store(learner))
 
     def passes(self) -> Generator[Pass, None, None]:
         while True:

@@ -7,7 +7,7 @@ from typing import Any
 from crftool.base.settings import Settings
 from crftool.corpus.notes import announce
 from crftool.learning.data.held_out import HeldOut
-from crftool.learning.data.loading import Inputs, load_any_task
+from crftool.learning.data.loading import Inputs, load_task
 from crftool.learning.data.task import AnyTask, in_memory
 from crftool.learning.large.cluster import connected
 from crftool.learning.pairing import check_initial, for_cluster
@@ -24,7 +24,7 @@ def training_on(inputs: Inputs, settings: Settings, cluster: Any = None) -> Iter
     if inputs.initial:
         check_initial(inputs.initial, settings)
     with connected(cluster, settings.thread_count) as workers:
-        task, held_out = load_any_task(inputs, settings, workers)
+        task, held_out = load_task(inputs, settings, workers)
         training = training_for(task, settings, inputs.initial, held_out)
         announce(task.notes)
         yield training

@@ -91,7 +91,7 @@ def test_swapped_files_are_recognised(cli, command):
 
 @pytest.mark.parametrize("command", ["learn", "tune", "crf_learn"])
 def test_weights_that_cannot_fit_are_refused_with_what_helps(cli, command, monkeypatch):
-    monkeypatch.setattr(plan, "room_for", lambda _: 1e9)
+    monkeypatch.setattr(plan, "available_bytes", lambda _: 1e9)
     write("train", "".join(f"w{k} L{k % 300}\n" + "\n" * (k % 10 == 9) for k in range(30_000)))
     message = cli.refused(*COMMANDS[command](write("t", "U0:%x[0,0]\nB1:%x[0,0]\n"), "train"))
     assert all(part in message for part in ("GB", "'B1:%x[0,0]' (line 2", "--sparse", "-f 3"))

@@ -9,7 +9,7 @@ from crftool.kernels.lattices.chain import Chain
 from crftool.kernels.learning.mistakes import Rule
 from crftool.learning.learners import dual, lbfgs, mistakes, sgd, warp
 from crftool.learning.learners.interface import Passes
-from crftool.learning.learners.store import Extent, Keeps
+from crftool.learning.learners.store import Extent, StateSpec
 
 
 @dataclass(frozen=True)
@@ -17,9 +17,9 @@ class Learner:
     """A method, and what it needs. `training/` runs it only where that is met."""
 
     learn: Callable[..., Passes]  # takes a Job and, unless it needs the gradient, a Store
-    bytes_needed: Callable[[int, Extent], int]  # for that many weights and such a block, besides `keeps`
+    bytes_needed: Callable[[int, Extent], int]  # for that many weights and such a batch, besides `state_spec`
     options: tuple[str, ...]  # of those that not every learner takes
-    keeps: Callable[[Chain], Keeps] = lambda _: {}  # in the store
+    state_spec: Callable[[Chain], StateSpec] = lambda _: {}  # in the store
     passes: int = 20  # unless --iter says otherwise
     patience: int = 5  # unless --patience does
     needs_gradient: bool = False  # of the whole loss
@@ -34,7 +34,7 @@ def _by_mistakes(rule_of: Callable[[Settings], Rule], options: tuple[str, ...]) 
         partial(mistakes.learn, rule_of),
         mistakes.bytes_needed,
         options,
-        keeps=mistakes.keeps,
+        state_spec=mistakes.state_spec,
         needs_best_paths=True,
         needs_whole_labels=True,
     )
@@ -45,7 +45,7 @@ LEARNERS = {
         dual.learn,
         dual.bytes_needed,
         options=("l1", "l2", "tolerance", "lattice"),
-        keeps=dual.keeps,
+        state_spec=dual.state_spec,
         passes=10_000,
         needs_cold_start=True,
         successor="lbfgs",

@@ -8,7 +8,7 @@ from crftool.base.settings import Settings
 from crftool.corpus.sentences import Sentences
 from crftool.features.windows import windows_of
 from crftool.learning.checkpoint import Checkpoint
-from crftool.learning.data.task import prepare
+from crftool.learning.data.loading import prepare
 from crftool.learning.learners import window
 from crftool.learning.learners.window import Lessons, Student
 from crftool.learning.starting import training_for
