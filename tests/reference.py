@@ -1,6 +1,7 @@
 """Slow, obvious twins of the fast code."""
 
 import itertools
+import math
 
 import numpy as np
 from scipy.special import logsumexp
@@ -25,13 +26,25 @@ def probabilities(scores):
 def marginals(nodes, edges):
     """log Z, node marginals [T, L] and edge marginals [T, L, L]."""
     log_z, shares = probabilities(all_paths(nodes, edges))
+    return log_z, *_counts(nodes, edges, shares)
+
+
+def expectations(nodes, edges, distributions):
+    """The expected score, node counts and edge counts of a path drawn from distributions [T, L]."""
+    scores = all_paths(nodes, edges)
+    shares = {path: math.prod(distributions[t, y] for t, y in enumerate(path)) for path in scores}
+    shares = {path: share for path, share in shares.items() if share}
+    return sum(share * scores[path] for path, share in shares.items()), *_counts(nodes, edges, shares)
+
+
+def _counts(nodes, edges, shares):
     singles, pairs = np.zeros(nodes.shape), np.zeros(edges.shape)
     for path, share in shares.items():
         for t, y in enumerate(path):
             singles[t, y] += share
             if t:
                 pairs[t, path[t - 1], y] += share
-    return log_z, singles, pairs
+    return singles, pairs
 
 
 def expand(line, rows, t):

@@ -6,15 +6,14 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from crftool.base.arrays import Array, Flags, Floats, Ids, Offsets, offsets_of, ranges
+from crftool.base.arrays import Array, Floats, Ids, Offsets, offsets_of, ranges
 from crftool.base.parts import Parts, Result
-from crftool.kernels.lattices.gold import UNKNOWN, choice_row
+from crftool.features.dense import DenseInputs
+from crftool.kernels.lattices.gold import Targets
 from crftool.kernels.lattices.scoring import Bags, Placement, has_values, is_sparse, put_rows_first
-from crftool.kernels.learning.postings import Postings, transpose_bags
 from crftool.kernels.text import expansion
 
 UNIT_VALUES = np.zeros(0, np.float32)
-NO_WINDOWS = np.zeros(0, np.int32)
 ORDINARY_VALUE = 2.0
 
 
@@ -22,7 +21,8 @@ class Sizes(NamedTuple):
     sentences: int
     tokens: int
     unknown: int  # tokens that may have any state
-    uncertain: int  # those, and the tokens that may have one of several
+    uncertain: int  # tokens whose target is anything but one state
+    soft: int  # tokens whose target is a distribution
     has_edges: bool
 
     def plus(self, other: "Sizes") -> "Sizes":
@@ -31,6 +31,7 @@ class Sizes(NamedTuple):
             self.tokens + other.tokens,
             self.unknown + other.unknown,
             self.uncertain + other.uncertain,
+            self.soft + other.soft,
             self.has_edges or other.has_edges,
         )
 
@@ -48,21 +49,19 @@ class Dataset:
     nodes: Bags  # a row for each token
     edges: Bags  # a row for each token, empty for a sentence's first; or one row that all share
     shared_edges: bool
-    gold: Ids = field(default_factory=lambda: np.zeros(0, np.int32))  # [N] a state, UNKNOWN, or a choice
-    choices: Flags = field(default_factory=lambda: np.zeros((0, 0), bool))  # [K, L] see `labelled`
-    windows: Ids = field(default_factory=lambda: NO_WINDOWS)  # [N, WORDS] see features/windows.py
+    targets: Targets = field(default_factory=Targets)  # empty for unlabelled sentences
+    dense_inputs: DenseInputs | None = None
 
     @classmethod
     def chain(cls, parts: Sequence["Dataset"]) -> "Dataset":
-        """Of labelled parts under one template. Windows are left out."""
+        """Concatenate data sets of one template, leaving out their dense inputs."""
         first = parts[0]
         return cls(
             offsets=offsets_of(np.concatenate([np.diff(part.offsets) for part in parts])),
             nodes=_chained([part.nodes for part in parts]),
             edges=first.edges if first.shared_edges else _chained([part.edges for part in parts]),
             shared_edges=first.shared_edges,
-            gold=np.concatenate([part.gold for part in parts]),
-            choices=max((part.choices for part in parts), key=len),  # a part has them all, or none
+            targets=Targets.joined([part.targets for part in parts]),
         )
 
     def __len__(self) -> int:
@@ -77,41 +76,22 @@ class Dataset:
         return int(np.diff(self.offsets).max())
 
     @property
-    def is_partly_labelled(self) -> bool:
-        return bool(self.gold.min(initial=0) < 0)
-
-    @property
     def sizes(self) -> Sizes:
-        unknown, uncertain = int(np.sum(self.gold == UNKNOWN)), int(np.sum(self.gold < 0))
-        return Sizes(len(self), self.tokens, unknown, uncertain, len(self.edges.ids) > 0)
+        targets = self.targets
+        return Sizes(
+            sentences=len(self),
+            tokens=self.tokens,
+            unknown=int(targets.is_unknown.sum()),
+            uncertain=int((~targets.is_single).sum()),
+            soft=int(targets.is_soft.sum()),
+            has_edges=len(self.edges.ids) > 0,
+        )
 
     def fold(
         self, function: Callable[["Dataset"], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
         """It is its own one part."""
         return function(self)
-
-    def labelled(self, codes: Ids, allowed: Flags) -> "Dataset":
-        """With gold labels: token t may have the states marked in allowed[codes[t]]; any, for UNKNOWN.
-
-        `allowed` is [any, L], and each row marks at least one state.
-        """
-        is_choice = allowed.sum(axis=1) > 1
-        numbers = allowed.argmax(axis=1)
-        numbers[is_choice] = choice_row(np.arange(is_choice.sum()))
-        gold = np.where(codes == UNKNOWN, UNKNOWN, numbers[codes]).astype(np.int32)
-        return replace(self, gold=gold, choices=allowed[is_choice])
-
-    def known_states(self) -> Bags:
-        """For each token, the states that its label allows; none if it is unknown."""
-        is_state = self.gold >= 0
-        is_choice = self.gold < UNKNOWN
-        allowed = self.choices[choice_row(self.gold[is_choice])]
-        counts = is_state.astype(np.int64)
-        counts[is_choice] = allowed.sum(axis=1)
-        states = np.repeat(self.gold, counts)
-        states[states < 0] = np.nonzero(allowed)[1]
-        return Bags(offsets_of(counts), states, UNIT_VALUES)
 
     def magnitudes(self, attributes: int) -> Floats | None:
         """[A] each node attribute's mean squared value, in ordinary ones, or 1 if less. None if all are 1.
@@ -149,12 +129,13 @@ class Dataset:
     def subset(self, sentences: Array) -> "Dataset":
         lengths = np.diff(self.offsets)[sentences]
         tokens = ranges(self.offsets[sentences], lengths)
-        edges = self.edges if self.shared_edges else rows_of(self.edges, tokens)
-        gold = self.gold[tokens] if len(self.gold) else self.gold
-        windows = self.windows[tokens] if len(self.windows) else self.windows
-        nodes = rows_of(self.nodes, tokens)
-        return replace(
-            self, offsets=offsets_of(lengths), nodes=nodes, edges=edges, gold=gold, windows=windows
+        return Dataset(
+            offsets=offsets_of(lengths),
+            nodes=rows_of(self.nodes, tokens),
+            edges=self.edges if self.shared_edges else rows_of(self.edges, tokens),
+            shared_edges=self.shared_edges,
+            targets=self.targets.take(tokens),
+            dense_inputs=self.dense_inputs.take(tokens) if self.dense_inputs else None,
         )
 
 
@@ -167,16 +148,6 @@ def occurrences(ids: Ids, attributes: int) -> Offsets:
     counts = np.zeros(attributes, np.int64)
     expansion.count(ids, counts)
     return counts
-
-
-def postings_of(bags: Bags, first: int, last: int, attributes: int) -> Postings:
-    """Of the rows [first, last)."""
-    own = slice(bags.starts[first], bags.starts[last])
-    counts = occurrences(bags.ids[own], attributes)
-    present = np.flatnonzero(counts).astype(np.int32)
-    tokens = Bags(offsets_of(counts[present]), np.empty_like(bags.ids[own]), np.empty_like(bags.values[own]))
-    transpose_bags(bags, first, last, offsets_of(counts), tokens)
-    return Postings(present, tokens)
 
 
 def rows_of(bags: Bags, tokens: Offsets) -> Bags:

@@ -11,12 +11,13 @@ from crftool.base.lazy import cached_property
 from crftool.corpus.attributes import Attributes
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.text.strings import Strings, StringSet, to_bytes
-from crftool.features.dataset import NO_WINDOWS, UNIT_VALUES, Dataset, occurrences, shared_row
+from crftool.features.dataset import UNIT_VALUES, Dataset, occurrences, shared_row
+from crftool.features.dense import DenseSource
 from crftool.features.dicts import known_bags
 from crftool.features.direct import Cells, DirectExpansion
 from crftool.features.extraction import Expansion, Extractor
 from crftool.features.template import EDGE, NODE, Template
-from crftool.features.windows import windows_of
+from crftool.features.windows import VectorWindows
 from crftool.kernels.lattices.scoring import Bags
 from crftool.kernels.text import expansion
 from crftool.kernels.text.marshalled import Spelled
@@ -24,6 +25,9 @@ from crftool.kernels.text.strings import ABSENT
 
 # For each kind of line, the line of that kind that first gave each attribute; -1 for an inherited one.
 Origins = dict[str, Ids]
+
+# Each takes a template, and returns its source of dense inputs or None.
+DENSE_SOURCES: list[Callable[[Template], DenseSource | None]] = [VectorWindows.of]
 
 FEW_TOKENS = 1_000  # up to which `encode_few` is the faster
 MANY_TOKENS = 1 << 18  # about the most that are expanded at a time for tagging, to bound its memory
@@ -50,6 +54,11 @@ class FeatureMap:
     @cached_property
     def _direct(self) -> dict[str, DirectExpansion]:
         return {kind: DirectExpansion(self._extractor, kind) for kind in (NODE, EDGE)}
+
+    @cached_property
+    def dense_source(self) -> DenseSource | None:
+        """The source of the dense inputs that every data set of this map carries, if there is one."""
+        return next(filter(None, (source_of(self.template) for source_of in DENSE_SOURCES)), None)
 
     @cached_property
     def constant_edges(self) -> Bags:
@@ -82,10 +91,11 @@ class FeatureMap:
             cells = {column: sentences.columns[column].texts() for column in self.template.columns_read}
             return self.encode_few(cells, sentences.offsets)
         if sentences.tokens <= MANY_TOKENS:
-            return self._encode_at_once(sentences)
-        extents = cut(sentences.offsets, MANY_TOKENS)
-        parts = [self._encode_at_once(sentences.between(*extent)) for extent in extents]
-        return replace(Dataset.chain(parts), windows=np.concatenate([part.windows for part in parts]))
+            data = self._encode_at_once(sentences)
+        else:
+            extents = cut(sentences.offsets, MANY_TOKENS)
+            data = Dataset.chain([self._encode_at_once(sentences.between(*extent)) for extent in extents])
+        return self._with_dense_inputs(data, lambda column: sentences.columns[column].texts())
 
     def _encode_at_once(self, sentences: Sentences) -> Dataset:
         pieces = Expansion(self._extractor, sentences)
@@ -93,7 +103,7 @@ class FeatureMap:
         def numbers(kind: str) -> Ids:
             return pieces.expand(self.template.of_kind(kind), self.attributes(kind), add=False)[0]
 
-        return self._dataset(sentences.offsets, numbers, lambda column: sentences.columns[column].texts())
+        return self._dataset(sentences.offsets, numbers)
 
     def encode_few(self, cells: Cells, offsets: Offsets) -> Dataset:
         """The same, at less cost for a call and more for a token."""
@@ -101,7 +111,7 @@ class FeatureMap:
         def numbers(kind: str) -> Ids:
             return self._direct[kind].expand(cells, offsets, self.attributes(kind))
 
-        return self._dataset(offsets, numbers, cells.__getitem__)
+        return self._with_dense_inputs(self._dataset(offsets, numbers), cells.__getitem__)
 
     def spell_nodes(self, cells: Cells, tokens: int) -> Spelled:
         """One sentence's U attributes, not yet looked up."""
@@ -132,8 +142,8 @@ class FeatureMap:
                 origins[kind] = origins[kind][keep]
                 sets[kind] = StringSet(sets[kind].strings.take(np.flatnonzero(keep)))
         larger = FeatureMap(self.template, sets[NODE], sets[EDGE], self.encoding)
-        data = larger._dataset(sentences.offsets, numbers.__getitem__, lambda k: sentences.columns[k].texts())
-        return larger, data, origins
+        data = larger._dataset(sentences.offsets, numbers.__getitem__)
+        return larger, larger._with_dense_inputs(data, lambda k: sentences.columns[k].texts()), origins
 
     def _extended_by_given(
         self, offsets: Offsets, given: Attributes, min_count: int
@@ -158,18 +168,18 @@ class FeatureMap:
         kept = StringSet(self.nodes.strings.take(nodes)), StringSet(self.edges.strings.take(edges))
         return FeatureMap(self.template, *kept, self.encoding)
 
-    def _dataset(
-        self, offsets: Offsets, numbers: Callable[[str], Ids], cells: Callable[[int], Sequence[str]]
-    ) -> Dataset:
-        """numbers(kind) is [N * lines of that kind], and cells(column) is [N]."""
+    def _dataset(self, offsets: Offsets, numbers: Callable[[str], Ids]) -> Dataset:
+        """Build a data set from numbers(kind), the attributes [N * lines] of each kind of line."""
         tokens = offsets.item(-1)
         edges = self.constant_edges if self.shared_edges else _features(numbers(EDGE), tokens)
-        vectors = self.template.vectors
-        column = self.template.vector_column
-        windows = NO_WINDOWS
-        if vectors and vectors.dimensions and column is not None:
-            windows = windows_of(vectors.rows_of(map(self._extractor.read, cells(column))), offsets)
-        return Dataset(offsets, _features(numbers(NODE), tokens), edges, self.shared_edges, windows=windows)
+        return Dataset(offsets, _features(numbers(NODE), tokens), edges, self.shared_edges)
+
+    def _with_dense_inputs(self, data: Dataset, cells: Callable[[int], Sequence[str]]) -> Dataset:
+        """Add the source's dense inputs, if there is a source. cells(column) gives a column's N cells."""
+        if not (source := self.dense_source):
+            return data
+        words = map(self._extractor.read, cells(source.column))
+        return replace(data, dense_inputs=source.inputs(words, data.offsets))
 
 
 def _features(numbers: Ids, tokens: int) -> Bags:

@@ -1,28 +1,45 @@
-"""The word vectors around each token, which a hidden layer reads."""
+"""The source of dense inputs that gives each token the word vectors of the five words around it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 
-from crftool.base.arrays import Array, Floats, Ids, Offsets
-from crftool.features.vectors.table import POINT_SPREAD
+from crftool.base.arrays import Ids, Offsets
+from crftool.features.dense import DenseInputs
+from crftool.features.template import Template
+from crftool.features.vectors.table import POINT_SPREAD, WordVectors
 from crftool.kernels.text.strings import ABSENT
 
 REACH = 2
 WORDS = 2 * REACH + 1
 
 
+@dataclass(frozen=True, eq=False)
+class VectorWindows:
+    vectors: WordVectors
+    column: int
+
+    @classmethod
+    def of(cls, template: Template) -> "VectorWindows | None":
+        """Return the template's source, or None if it has no word vectors or keeps only their clusters."""
+        vectors, column = template.vectors, template.vector_column
+        return cls(vectors, column) if vectors and vectors.dimensions and column is not None else None
+
+    @property
+    def width(self) -> int:
+        return WORDS * self.vectors.dimensions
+
+    def inputs(self, words: Iterable[str], offsets: Offsets) -> DenseInputs:
+        windows = windows_of(self.vectors.rows_of(words), offsets)
+        return DenseInputs(self.vectors.points, windows, 1 / POINT_SPREAD)
+
+
 def windows_of(rows: Ids, offsets: Offsets) -> Ids:
-    """[N, WORDS] from each token's row among the vectors. Beyond its sentence's ends they are ABSENT."""
+    """Return the rows [N, WORDS] of the tokens around each token, with ABSENT beyond its sentence."""
     sentences = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
     places = np.arange(len(rows)) + REACH * (sentences + 1)  # with a gap before each sentence
     spaced = np.full(len(rows) + REACH * len(offsets), ABSENT, np.int32)
     spaced[places] = rows
     windows: Ids = spaced[places[:, None] + np.arange(-REACH, REACH + 1)]
     return windows
-
-
-def window_inputs(points: Array, windows: Ids) -> Floats:
-    """[tokens, WORDS * D] numbers of about size 1, and zeros where there is no vector."""
-    around = points[windows]
-    around[windows == ABSENT] = 0
-    inputs: Floats = np.multiply(around, 1 / POINT_SPREAD, dtype=np.float32)
-    return inputs.reshape(len(windows), -1)

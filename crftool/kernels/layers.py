@@ -1,10 +1,22 @@
 """Gates, and the logistic units of a hidden layer."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from crftool.base.arrays import LANES, Floats
+from crftool.base.arrays import LANES, Floats, Ids, Offsets
 from crftool.kernels.runtime.jit import kernel, light_kernel, streaming_kernel
 from crftool.kernels.runtime.simd import exp, load, maximum, splat, store
+
+
+class Gates(NamedTuple):
+    """Gate g is the logistic function of the sum of weights[starts[g]:starts[g + 1]], or 1 without any."""
+
+    starts: Offsets  # [G + 1]
+    of_nodes: Ids  # [A] each attribute's gate
+    of_edges: Ids
+    values: Floats  # [G] scratch
+    slopes: Floats  # [G] scratch
 
 
 @light_kernel(lambda rows, bias, **_: 2 * rows * len(bias))

@@ -4,22 +4,26 @@ It is a ZIP file of one JSON header and raw arrays: the last pass's weights, the
 others, the learner's journal and what its store keeps.
 """
 
+import functools
 import json
 import logging
 import os
 import shutil
 import time
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
-from crftool.base.arrays import Array
+from crftool.base.arrays import Array, Floats, zeros
 from crftool.base.errors import CrftoolError
 from crftool.base.files import PathLike, check_output, create, head_of
 from crftool.base.machine import format_bytes
+from crftool.learning.learners.interface import Job, Journal
 from crftool.learning.learners.store import Store, read_into
+from crftool.learning.step import Step
 from crftool.model.files.archive import first_member_is
 
 log = logging.getLogger(__name__)
@@ -27,6 +31,13 @@ log = logging.getLogger(__name__)
 HEADER = "crftool-checkpoint.json"
 INTERVAL = 180.0  # seconds
 MOST_OF_THE_TIME = 0.15  # that saving may take; past it, the interval grows
+
+
+class Snapshot(NamedTuple):
+    """A finished pass, and the weights that it left."""
+
+    step: Step
+    weights: Floats
 
 
 class Checkpoint:
@@ -37,6 +48,8 @@ class Checkpoint:
         self._unfinished = Path(f"{path}.unfinished")  # a fixed name, so that kills cannot pile them up
         self._due = time.monotonic() + INTERVAL
         self._is_ours = False
+        self._signature: Callable[[], str] = str
+        self._header: dict[str, Any] = {}
         if self.path.exists():
             check_output(path)
             if not first_member_is(head_of(path), HEADER):
@@ -46,8 +59,40 @@ class Checkpoint:
     def is_due(self) -> bool:
         return time.monotonic() >= self._due
 
-    def save(self, header: Mapping[str, Any], arrays: Mapping[str, Array], store: Store | None) -> None:
-        """A failure costs the checkpoint, not the run."""
+    def open(self, signature: Callable[[], str], learners: Collection[str | None]) -> Step | None:
+        """Tie the checkpoint to a run. Return the pass to carry on from, if that run has saved one.
+
+        The run's signature is computed only if there is a file to read or to write.
+        """
+        self._signature = functools.cache(signature)
+        if not self.path.exists():
+            return None
+        with self._member(HEADER) as member:
+            self._header = dict(json.load(member))
+        if self._header["signature"] != self._signature():
+            log.warning("%s is of other data or options; a long run will replace it", self.path)
+            return None
+        last = Step(**self._header["last"])
+        if last.learner not in learners:
+            raise CrftoolError(
+                f"{self.path}: needs the learner {last.learner}, which this run would not use;"
+                " give it the memory that it had, or delete the file to start again"
+            )
+        log.info("Carrying on from pass %d, in %s.", last.number, self.path)
+        return last
+
+    def save(self, last: Snapshot, best: Snapshot, job: Job, store: Store | None) -> None:
+        """Save the last and the best pass, and the learner's state. A failure is only warned of."""
+        header = {
+            "signature": self._signature(),
+            "last": asdict(last.step),
+            "best": asdict(best.step),
+            "random": job.random.bit_generator.state,
+        }
+        arrays = {"last": last.weights}
+        arrays |= {f"journal/{name}": array for name, array in job.journal.arrays.items()}
+        if best.step is not last.step:
+            arrays["best"] = best.weights
         began = time.monotonic()
         kept_bytes = store.extent.bytes_of(store.keeps) if store else 0
         try:
@@ -67,22 +112,21 @@ class Checkpoint:
         ended = time.monotonic()
         self._due = ended + max(INTERVAL, (ended - began) / MOST_OF_THE_TIME)
 
-    def header(self) -> dict[str, Any] | None:
-        """None if there is no file."""
-        if not self.path.exists():
-            return None
-        with self._member(HEADER) as member:
-            return dict(json.load(member))
+    def snapshots(self, size: int) -> tuple[Snapshot, Snapshot]:
+        """Return the last and the best pass that were saved, each with its own `size` weights."""
+        last, best = (Snapshot(Step(**self._header[name]), zeros(size)) for name in ("last", "best"))
+        self._read("last", last.weights)
+        self._read("last" if best.step == last.step else "best", best.weights)
+        return last, best
 
-    def restore(self, name: str, array: Array) -> None:
-        with self._member(name) as member:
-            read_into(array, member)
-        self._is_ours = True
-
-    def restore_store(self, store: Store) -> None:
-        for name in store.keeps:
-            with self._member(f"store/{name}") as member:
-                store.restore(name, member)
+    def restore(self, job: Job, store: Store | None) -> Job:
+        """Refill the store, and return the job with the saved journal and random state."""
+        job.random.bit_generator.state = self._header["random"]
+        if store:
+            for name in store.keeps:
+                with self._member(f"store/{name}") as member:
+                    store.restore(name, member)
+        return replace(job, journal=Journal(lambda name, array: self._read(f"journal/{name}", array)))
 
     def discard(self) -> None:
         """Once the model is safe. Another run's stays."""
@@ -90,6 +134,11 @@ class Checkpoint:
             self.path.unlink(missing_ok=True)
         with suppress(OSError):
             self._unfinished.unlink()
+
+    def _read(self, name: str, array: Array) -> None:
+        with self._member(name) as member:
+            read_into(array, member)
+        self._is_ours = True
 
     def _check_space(self, size: int) -> None:
         if size > shutil.disk_usage(self.path.absolute().parent).free:

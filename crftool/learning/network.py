@@ -6,12 +6,12 @@ from crftool.base.arrays import Offsets
 from crftool.base.settings import Settings
 from crftool.base.threads import Workers
 from crftool.features.template import EDGE, NODE, Line
+from crftool.learning.blueprint import Blueprint
 from crftool.learning.data.task import AnyTask, Task, in_memory
 from crftool.learning.learners.catalogue import LEARNERS
 from crftool.learning.objective.likelihood import Likelihood
 from crftool.learning.pairing import candidate_learners
 from crftool.learning.sites import InMemory
-from crftool.model.blueprint import Blueprint
 from crftool.model.model import Model
 from crftool.model.table import Entries
 from crftool.model.types.catalogue import TYPES

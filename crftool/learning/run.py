@@ -1,56 +1,74 @@
-"""A training run, pass by pass."""
+"""A training run, pass by pass.
+
+It has up to three stages. The plan's learner trains the attributes' weights. If that learner is slow, its
+successor finishes them. Then, if the type of model has a dense network, the type's dense learner trains it.
+"""
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from crftool.base.arrays import Floats, zeros
+import numpy as np
+
+from crftool.base.arrays import Floats, copy_of, zeros
 from crftool.base.errors import CrftoolError
 from crftool.base.settings import Settings
 from crftool.kernels.runtime.jit import Mode, running
 from crftool.learning.anchoring import anchors
-from crftool.learning.checkpoint import Checkpoint
+from crftool.learning.checkpoint import Checkpoint, Snapshot
 from crftool.learning.data.held_out import HeldOut
-from crftool.learning.data.task import AnyTask
+from crftool.learning.data.task import AnyTask, Task, in_memory
 from crftool.learning.largest_values import largest_values
-from crftool.learning.learners.catalogue import LEARNERS
+from crftool.learning.learners.catalogue import DENSE_LEARNERS, LEARNERS
 from crftool.learning.learners.convergence import default_tolerance
+from crftool.learning.learners.interface import Job, Journal
+from crftool.learning.objective.loss import Penalty
 from crftool.learning.plan import make_plan
-from crftool.learning.relay import Relay
-from crftool.learning.resuming import Bookmark
+from crftool.learning.pooling import pooled_passes
 from crftool.learning.signature import signature_of
 from crftool.learning.step import INTERRUPTED, OUT_OF_PASSES, OUT_OF_PATIENCE, Step
 from crftool.model.model import Model
+from crftool.model.types.catalogue import type_of
 
 UNRECORDED = ("threads", "memory", "classify", "shrinking")  # they are elsewhere, or change nothing
+DENSE_NETWORK = "--type neural with --vectors"  # as an error names it
 
 
 class Training:
-    """Iterate over it to train. At any time after the first pass, `model()` gives the result so far."""
+    """One run. Iterate over it to train. After any pass, `model()` gives the result so far."""
 
     def __init__(
         self, task: AnyTask, settings: Settings, initial: Model | None = None, held_out: HeldOut | None = None
     ) -> None:
+        kind = type_of(settings.type, task.features)
+        self._dense_learner = kind.dense_learner
+        self._dense_settings = settings
+        if kind.dense_learner:
+            in_memory(task, DENSE_NETWORK)
         self.task = task
-        self.settings = settings
+        self.settings = settings = kind.sparse_settings(settings)
         self.held_out = held_out
         self.plan = make_plan(task, settings, initial, held_out is not None)
         self.network = self.plan.network
         self.is_anchored = initial is not None and anchors(task, settings, initial)
-        self._largest_values = largest_values(task, initial.known_largest_values() if initial else None)
         self.reason = INTERRUPTED
-        self._kept: tuple[Step, Floats] | None = None
-        self._bookmark: Bookmark | None = None
+        self._largest_values = largest_values(task, initial.known_largest_values() if initial else None)
+        self._checkpoint: Checkpoint | None = None
+        self._saved: Step | None = None  # the pass in the checkpoint, from which the run carries on
+        self._best: Snapshot | None = None  # of the attributes' weights
+        self._best_pooled: tuple[Step, Model] | None = None
+        self._passes, self._began = 0, 0.0
 
     def use_checkpoint(self, checkpoint: Checkpoint) -> None:
         """Save there every few minutes; and carry on from there, if this same run has done so before."""
-        signature = partial(
-            signature_of, self.task, self.settings, self.plan, self.held_out, self.is_anchored
-        )
-        self._bookmark = Bookmark(checkpoint, self.plan, signature)
+        plan = self.plan
+        signature = partial(signature_of, self.task, self.settings, plan, self.held_out, self.is_anchored)
+        self._checkpoint = checkpoint
+        self._saved = checkpoint.open(signature, (plan.learner, plan.successor))
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -65,99 +83,178 @@ class Training:
 
     @property
     def passes_before(self) -> int:
-        """That its checkpoint holds."""
-        return self._bookmark.last.number if self._bookmark and self._bookmark.last else 0
+        """The number of passes that the checkpoint already holds."""
+        return self._saved.number if self._saved else 0
 
     @property
     def kept(self) -> Step | None:
         """The pass whose weights `model()` gives: the best on held-out data, or else the last."""
-        return self._kept[0] if self._kept else None
+        best = self._best_pooled or self._best
+        return best[0] if best else None
 
     @property
     def weights(self) -> Floats:
-        """Those of that pass, as they lie in training."""
-        assert self._kept
-        return self._kept[1]
+        """The best weights of the attributes, as they lie in training."""
+        assert self._best
+        return self._best.weights
 
     def __iter__(self) -> Iterator[Step]:
         self.reason = INTERRUPTED
-        self._kept = None
-        began = time.perf_counter()
+        self._best = self._best_pooled = None
+        self._passes, self._began = self.passes_before, time.perf_counter()
         # The interpreter may round otherwise, and a model's bits must not depend on when it gave way.
         with running(Mode.COMPILED):
-            relay = self._begin()
-            with closing(relay.passes()) as passes:
-                for number, finished in enumerate(passes, self.passes_before + 1):
-                    if not math.isfinite(finished.objective):
-                        raise CrftoolError("training left the range of numbers; raise --l2")
-                    seconds = time.perf_counter() - began
-                    step = Step(number, relay.leg.learner, finished.objective, seconds, finished.error)
-                    step = self._keep(step, finished.weights)
-                    yield step
-                    if reason := self._reason_to_stop(step):
-                        self.reason = reason
-                        return
-                    if self._bookmark and self._kept:
-                        self._bookmark.save_if_due(relay.leg, step, finished, self._kept)
-        self.reason = relay.reason
+            weights = yield from self._train_attributes(*self._first_stage())
+            if weights is not None and self.plan.successor:
+                weights = copy_of(weights)
+                yield from self._train_attributes(self.plan.successor, weights)
+            if self._dense_learner:
+                yield from self._train_dense_network(self._dense_learner, in_memory(self.task, DENSE_NETWORK))
 
     def finish(self, prune: bool = True) -> Model:
         for _ in self:
             pass
         return self.model(prune)
 
-    def _begin(self) -> Relay:
-        tolerance = self.settings.tolerance
-        if tolerance is None:
-            tolerance = default_tolerance(self.task.data, self.settings)
-        relay = Relay(self.plan, self.settings, tolerance, self.is_anchored)
-        if self._bookmark and self._bookmark.last:
-            self._kept = self._bookmark.resume(relay)
-        else:
-            relay.begin_afresh()
-        return relay
+    def _first_stage(self) -> tuple[str, Floats, Checkpoint | None]:
+        """Return the learner to begin with, its first weights, and any checkpoint of its state."""
+        plan = self.plan
+        if self._checkpoint and self._saved:
+            last, self._best = self._checkpoint.snapshots(plan.network.size)
+            return last.step.learner, last.weights, self._checkpoint
+        if plan.initial is None:
+            return plan.learner, plan.network.initial_weights(np.random.default_rng(self.settings.seed)), None
+        if self.is_anchored or not LEARNERS[plan.learner].needs_cold_start:
+            return plan.learner, copy_of(plan.initial), None
+        if plan.successor:
+            return plan.successor, copy_of(plan.initial), None
+        return plan.learner, zeros(plan.network.size), None  # The optimum is the same from any start.
+
+    def _job(self, weights: Floats) -> Job:
+        plan, settings = self.plan, self.settings
+        tolerance = settings.tolerance
+        return Job(
+            loss=plan.loss,
+            penalty=Penalty(*settings.penalties, anchor=plan.initial if self.is_anchored else None),
+            network=plan.network,
+            weights=weights,
+            magnitudes=plan.magnitudes,
+            tolerance=default_tolerance(self.task.data, settings) if tolerance is None else tolerance,
+            settings=settings,
+            workers=plan.workers,
+            random=np.random.default_rng(settings.seed),
+            journal=Journal(),
+            has_successor=plan.successor is not None,
+        )
+
+    def _train_attributes(
+        self, name: str, weights: Floats, saved: Checkpoint | None = None
+    ) -> Generator[Step, None, Floats | None]:
+        """Yield one learner's passes. Return its last weights if it hands over to its successor.
+
+        The learner's memory is freed on return, before the successor takes any.
+        """
+        learner, job = LEARNERS[name], self._job(weights)
+        store = None if learner.needs_gradient else self.plan.site.store(learner)
+        if saved:
+            job = saved.restore(job, store)
+        with closing(learner.learn(job, store) if store else learner.learn(job)) as passes:
+            while True:
+                try:
+                    finished = next(passes)
+                except StopIteration as end:
+                    if end.value.hands_over and self.plan.successor:
+                        return weights
+                    self.reason = end.value.reason
+                    return None
+                if not math.isfinite(finished.objective):
+                    raise CrftoolError("training left the range of numbers; raise --l2")
+                weights = finished.weights
+                step = self._next_step(name, finished.objective, finished.error)
+                step = self._keep(step, weights)
+                yield step
+                if reason := self._reason_to_stop(step):
+                    self.reason = reason
+                    return None
+                if self._checkpoint and self._checkpoint.is_due and self._best:
+                    finished.pause()
+                    self._checkpoint.save(Snapshot(step, weights), self._best, job, store)
+
+    def _train_dense_network(self, name: str, task: Task) -> Iterator[Step]:
+        """Yield the dense learner's passes, which no checkpoint holds."""
+        self.reason = INTERRUPTED
+        settings = self._dense_settings
+        for loss, model in pooled_passes(DENSE_LEARNERS[name], task, self.model(), settings):
+            step = self._next_step(name, loss)
+            if self.held_out:
+                step = step.with_scores(self.held_out.evaluate(model))
+            if not self._best_pooled or step.beats(self.kept):
+                self._best_pooled = step, model
+            yield step
+            if settings.patience is not None and self._passes_since_best >= settings.patience:
+                self.reason = OUT_OF_PATIENCE.format(settings.patience)
+                return
+        self.reason = OUT_OF_PASSES
+
+    def _next_step(self, learner: str, objective: float, error: float | None = None) -> Step:
+        self._passes += 1
+        return Step(self._passes, learner, objective, time.perf_counter() - self._began, error)
 
     def _keep(self, step: Step, weights: Floats) -> Step:
-        """If it is the best so far. Returns the step, with any held-out scores."""
+        """Keep the weights if they are the best so far. Return the step, with any held-out scores."""
         if self.held_out:
             step = step.with_scores(self.held_out.evaluate(self._assemble(weights, {})))
         if step.beats(self.kept):
-            self._kept = step, weights.copy() if self.held_out else weights
+            self._best = Snapshot(step, weights.copy() if self.held_out else weights)
         return step
+
+    @property
+    def _passes_since_best(self) -> int:
+        return self._passes - self.kept.number if self.kept else 0
 
     def _reason_to_stop(self, step: Step) -> str | None:
         learner = LEARNERS[step.learner]
         patience = _first_given(self.settings.patience, learner.patience)
-        if self.kept and step.number - self.kept.number >= patience:
+        if self._passes_since_best >= patience:
             return OUT_OF_PATIENCE.format(patience)
         if step.number >= _first_given(self.settings.iterations, self.network.passes, learner.passes):
             return OUT_OF_PASSES
         return None
 
     def model(self, prune: bool = True) -> Model:
-        """Under L1, pruning drops the weights that are zero, and the attributes that have no other."""
-        assert self._kept
-        step, weights = self._kept
-        model = self._assemble(weights, self._record(step))
+        """Return the best model so far. Under L1, pruning drops its zero weights and idle attributes."""
+        if self._best_pooled:
+            step, model = self._best_pooled
+            options = _recorded(self._dense_settings).items()
+            added = {name: value for name, value in options if name not in model.training}
+            record = {**model.training, **added, **self._outcome(step), "weights": model.weight_count}
+            return replace(model, training=record)
+        assert self._best
+        model = self._assemble(self._best.weights, self._record(self._best.step))
         return model.without_zeros() if prune and self.settings.l1 else model
 
     def untrained_model(self) -> Model:
         return self._assemble(zeros(self.network.size), {})
 
     def _record(self, step: Step) -> dict[str, Any]:
-        record = {name: value for name, value in self.settings.given().items() if name not in UNRECORDED}
+        record = _recorded(self.settings)
         if "l2" in LEARNERS[step.learner].options:
             record["l2"] = self.settings.penalties[1]
         if self.plan.initial is not None:
             record["anchor"] = self.is_anchored
         return record | {
             "sparse": bool(self.settings.sparse),
+            **self._outcome(step),
+            **self.sizes,
+            "corpus": self.task.fingerprint,
+        }
+
+    def _outcome(self, step: Step) -> dict[str, Any]:
+        return {
             "learner": step.learner,
             "passes": step.number,
             "objective": step.objective,
             "stopped": self.reason,
-            **self.sizes,
-            "corpus": self.task.fingerprint,
         }
 
     def _assemble(self, weights: Floats, record: dict[str, Any]) -> Model:
@@ -171,6 +268,10 @@ class Training:
             record,
             largest_values=self._largest_values,
         )
+
+
+def _recorded(settings: Settings) -> dict[str, Any]:
+    return {name: value for name, value in settings.given().items() if name not in UNRECORDED}
 
 
 def _first_given(*limits: int | None) -> int:

@@ -14,6 +14,7 @@ import numpy as np
 from crftool.base.arrays import Array, Offsets, cut
 from crftool.base.settings import Settings
 from crftool.features.dataset import Dataset
+from crftool.kernels.lattices.gold import Targets
 from crftool.kernels.lattices.scoring import Bags, has_values
 from crftool.learning.data.held_out import HeldOut
 from crftool.learning.data.task import AnyTask
@@ -38,7 +39,7 @@ def signature_of(
         "template": task.features.template.texts,
     }
     if held_out:
-        labelled = replace(held_out.data, gold=held_out.gold.codes)
+        labelled = replace(held_out.data, targets=Targets(held_out.gold.codes))
         facts["held out"] = _hash_of_sentences(labelled), held_out.gold.values.as_texts()
     digest = hashlib.sha256(json.dumps(facts, default=repr).encode())
     for attributes in (task.features.nodes, task.features.edges):
@@ -55,7 +56,8 @@ def _hash_of_sentences(data: Dataset) -> int:
         batch = data.subset(np.arange(first, last))
         places = np.arange(batch.tokens) - np.repeat(batch.offsets[:-1], np.diff(batch.offsets))
         tokens = places.astype(np.uint64)
-        for bags in (batch.nodes, batch.known_states(), *([] if batch.shared_edges else [batch.edges])):
+        states = batch.targets.known_states()
+        for bags in (batch.nodes, states, *([] if batch.shared_edges else [batch.edges])):
             tokens = _mixed(tokens) + _hashes_of_rows(bags)
         total += sum(_sums(_mixed(tokens), batch.offsets).tolist())
     return total

@@ -6,14 +6,10 @@ from typing import Any
 
 from crftool.base.settings import Settings
 from crftool.corpus.notes import announce
-from crftool.learning.data.held_out import HeldOut
 from crftool.learning.data.loading import Inputs, load_any_task
-from crftool.learning.data.task import AnyTask, in_memory
 from crftool.learning.large.cluster import connected
 from crftool.learning.pairing import check_initial, for_cluster
-from crftool.learning.pooling import PooledTraining
 from crftool.learning.run import Training
-from crftool.model.model import Model
 
 
 @contextmanager
@@ -25,14 +21,6 @@ def training_on(inputs: Inputs, settings: Settings, cluster: Any = None) -> Iter
         check_initial(inputs.initial, settings)
     with connected(cluster, settings.thread_count) as workers:
         task, held_out = load_any_task(inputs, settings, workers)
-        training = training_for(task, settings, inputs.initial, held_out)
+        training = Training(task, settings, inputs.initial, held_out)
         announce(task.notes)
         yield training
-
-
-def training_for(
-    task: AnyTask, settings: Settings, initial: Model | None = None, held_out: HeldOut | None = None
-) -> Training:
-    if settings.type == "neural" and task.features.template.vectors:
-        return PooledTraining(in_memory(task, "--type neural with --vectors"), settings, held_out)
-    return Training(task, settings, initial, held_out)

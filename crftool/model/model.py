@@ -1,4 +1,8 @@
-"""A trained model: plain, immutable data."""
+"""A trained model, as plain and immutable data.
+
+A token's label scores are a sum of terms: that of its sparse attributes, which have their rows in `nodes`,
+and that of the dense network, if the model has one.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -10,11 +14,10 @@ from crftool.base.arrays import Floats, Offsets
 from crftool.base.errors import ModelError
 from crftool.corpus.labels.label_set import LabelSet
 from crftool.corpus.shape import RowShape
-from crftool.features.dataset import Dataset
 from crftool.features.feature_map import FeatureMap
 from crftool.features.template import NODE
+from crftool.model.dense_network import DenseNetwork
 from crftool.model.table import WeightTable
-from crftool.model.types.window import WindowLayer
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,18 +30,12 @@ class Model:
     layers: Mapping[str, Floats] = field(default_factory=dict)  # what the type has besides
     shape: RowShape = field(default_factory=RowShape)
     training: Mapping[str, Any] = field(default_factory=dict)  # how it was made, for people to read
-    window: WindowLayer | None = None  # of a neural model with word vectors, whose other weights are linear
+    dense_network: DenseNetwork | None = None
     # [A] The largest size of each given node attribute's values in training: at least 1, or 0 if unknown.
     largest_values: Floats | None = None
 
     def table(self, kind: str) -> WeightTable:
         return self.nodes if kind == NODE else self.edges
-
-    def window_scores(self, data: Dataset, start: int, end: int) -> Floats:
-        """[end - start, L]"""
-        vectors = self.features.template.vectors
-        assert self.window and vectors
-        return self.window.scores(vectors.points, data, start, end)
 
     @property
     def attribute_count(self) -> int:
@@ -47,7 +44,7 @@ class Model:
     @property
     def weight_count(self) -> int:
         count = len(self.nodes.weights) + len(self.edges.weights) + sum(x.size for x in self.layers.values())
-        return count + (self.window.weight_count if self.window else 0)
+        return count + (self.dense_network.weight_count if self.dense_network else 0)
 
     def in_hash_order(self) -> "Model":
         """Fit to hand out. The order in which training met the attributes would spell the text."""
@@ -68,10 +65,15 @@ class Model:
         """Return the model with other tables, each given with the present numbers of its attributes."""
         (node_table, node_numbers), (edge_table, edge_numbers) = nodes, edges
         features = self.features.restricted(node_numbers, edge_numbers)
-        window = self.window.take(node_numbers) if self.window else None
+        network = self.dense_network.take(node_numbers) if self.dense_network else None
         if (len(features.nodes), len(features.edges)) != (node_table.count, edge_table.count):
             raise ModelError("the model is damaged (an attribute is listed twice); copy or train it again")
         values = None if self.largest_values is None else self.largest_values[node_numbers]
         return replace(
-            self, features=features, nodes=node_table, edges=edge_table, window=window, largest_values=values
+            self,
+            features=features,
+            nodes=node_table,
+            edges=edge_table,
+            dense_network=network,
+            largest_values=values,
         )

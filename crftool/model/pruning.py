@@ -12,7 +12,7 @@ from crftool.base.arrays import Floats
 from crftool.base.errors import OptionError
 from crftool.kernels.text.strings import ABSENT
 from crftool.model.model import Model
-from crftool.model.types.catalogue import TYPES
+from crftool.model.types.catalogue import type_of
 
 
 def pruned(model: Model, threshold: float, largest_value: float | None = None) -> Model:
@@ -28,8 +28,8 @@ def pruned(model: Model, threshold: float, largest_value: float | None = None) -
     largest = max(node_effects.max(initial=0), edge_effects.max(initial=0))
     least = threshold * float(largest) if 0 < largest < 1 else threshold
     kept_nodes = node_effects >= least
-    if model.window:  # The attributes that it reads must stay.
-        kept_nodes[model.nodes.firsts()[model.window.rows != ABSENT]] = True
+    if model.dense_network:  # The attributes that it reads must stay.
+        kept_nodes[model.nodes.firsts()[model.dense_network.rows != ABSENT]] = True
     tables = model.nodes.only(kept_nodes), model.edges.only(edge_effects >= least)
     smaller = model.with_tables(*((table.densified_if_smaller(), kept) for table, kept in tables))
     if not smaller.attribute_count:
@@ -55,7 +55,7 @@ def _node_effects(model: Model, largest_values: Floats) -> Floats:
     """Return the effect of each of the node table's weights."""
     table = model.nodes
     width, starts, cells = table.placement
-    gains = np.ones(width, np.float32) if model.window else TYPES[model.type].gains(model.layers, width)
+    gains = type_of(model.type, model.features).gains(model.layers, width)
     effects: Floats = np.abs(table.weights)
     if table.is_sparse:
         effects *= np.repeat(largest_values, np.diff(starts)) * gains[cells]

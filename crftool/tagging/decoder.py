@@ -18,8 +18,7 @@ from crftool.kernels.lattices.gold import UNKNOWN
 from crftool.kernels.lattices.scoring import Bags, gather
 from crftool.kernels.lattices.viterbi import ban_ends
 from crftool.model.model import Model
-from crftool.model.types.catalogue import TYPES
-from crftool.model.types.linear import Linear
+from crftool.model.types.catalogue import type_of
 from crftool.tagging.scored import ScoredSentence, ScoredSentences, ranking
 
 ALIEN = -2
@@ -54,7 +53,7 @@ class Decoder:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.type = Linear if model.window else TYPES[model.type]
+        self.type = type_of(model.type, model.features)
         self.layers = self.type.pad_layers(model.layers)
         banned = model.labels.banned
         has_edge_weights = model.edges.count > 0
@@ -149,14 +148,14 @@ class Decoder:
         return scores.reshape(len(rows), -1)[:, : self.chain.labels]
 
     def _node_scores(self, data: Dataset, start: int, end: int) -> Floats:
-        """[end - start, P], before any ban."""
+        """Return the scores [end - start, P] before any ban: the attributes' term plus the network's."""
         table = self.model.nodes
         sums = np.empty((end - start) * padded(table.placement.width), np.float32)
         gather(data.nodes, start, end, table.placement, table.storage, sums)
         scores = self.type.label_scores(self.layers, sums, end - start)
-        if self.model.window:
+        if network := self.model.dense_network:
             rows = scores.reshape(end - start, -1)
-            rows[:, : self.chain.labels] += self.model.window_scores(data, start, end)
+            rows[:, : self.chain.labels] += network.scores(data, start, end)
         return scores
 
     @cached_property

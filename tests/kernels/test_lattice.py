@@ -7,12 +7,11 @@ from hypothesis import strategies as st
 
 from crftool.base.arrays import zeros
 from crftool.kernels.lattices.chain import Tables, edge_size, make_chain, make_workspace
+from crftool.kernels.lattices.gold import Targets
 from crftool.kernels.lattices.lattice import residuals
 from crftool.kernels.lattices.viterbi import best_paths
 
 import reference
-
-NO_CHOICES = np.zeros(0, bool)
 
 
 def potentials(seed, labels, length, scale, edges_are, tiled=False, whole=False):
@@ -42,24 +41,25 @@ def laid_out(nodes, edges, pairs, edges_are, exact):
     return chain, flat_nodes, flat_edges
 
 
-def run_lattice(chain, nodes, edges, length, loss_only=False):
-    """The loss and residuals when every gold label is 0."""
+def run_lattice(chain, nodes, edges, length, loss_only=False, targets=None):
+    """Return the loss and residuals. Without targets, every gold label is 0."""
     out = Tables(zeros(len(nodes)), zeros(len(edges)))
-    gold, work = np.zeros(length, np.int32), make_workspace(chain, length)
+    targets, work = targets or Targets(np.zeros(length, np.int32)), make_workspace(chain, length)
     scores, offsets = Tables(nodes, edges), np.array([0, length])
-    return residuals(chain, offsets, gold, NO_CHOICES, scores, out, zeros(chain.width), work, loss_only), *out
+    return residuals(chain, offsets, targets, scores, out, zeros(chain.width), work, loss_only), *out
 
 
-def check_marginals(nodes, edges, pairs, edges_are, exact):
+def check_marginals(nodes, edges, pairs, edges_are, exact, distributions=None):
     (length, labels), size = nodes.shape, float(max(abs(nodes).max(), abs(edges).max(), 1))
     chain, flat_nodes, flat_edges = laid_out(nodes, edges, pairs, edges_are, exact)
     log_z, singles, doubles = reference.marginals(nodes, edges)
-    singles[:, 0] -= 1
-    doubles[1:, 0, 0] -= 1
-    expected = log_z - nodes[:, 0].sum(dtype=float) - edges[1:, 0, 0].sum(dtype=float)
-    loss, node_residuals, edge_residuals = run_lattice(chain, flat_nodes, flat_edges, length)
+    targets = None if distributions is None else Targets.of_distributions(distributions)
+    wanted = np.eye(labels)[[0] * length] if distributions is None else distributions
+    score, wanted_singles, wanted_doubles = reference.expectations(nodes, edges, wanted)
+    expected, singles, doubles = log_z - score, singles - wanted_singles, doubles - wanted_doubles
+    loss, node_residuals, edge_residuals = run_lattice(chain, flat_nodes, flat_edges, length, False, targets)
     assert loss == pytest.approx(expected, abs=1e-9 * size if exact else 1e-4 + 1e-6 * size)
-    assert run_lattice(chain, flat_nodes, flat_edges, length, loss_only=True)[0] == pytest.approx(
+    assert run_lattice(chain, flat_nodes, flat_edges, length, True, targets)[0] == pytest.approx(
         loss, abs=1e-4
     )
     np.testing.assert_allclose(node_residuals.reshape(length, -1)[:, :labels], singles, atol=1e-4)
@@ -95,6 +95,25 @@ def test_tiled_matrices(exact, edges_are, scale):
         assert 0 < chain.width < chain.labels * chain.stride
 
 
+def distributions_of(seed, labels, length):
+    """Return distributions [length, labels] in sixteenths, which are exact and often zero."""
+    return np.random.default_rng(seed).multinomial(16, np.full(labels, 1 / labels), length) / 16
+
+
+@pytest.mark.parametrize("exact", [False, True])
+@given(SEEDS, SHAPES, SCALES, EDGES)
+def test_distributions_as_targets(exact, seed, shape, scale, edges_are):
+    check_marginals(
+        *potentials(seed, *shape, scale, edges_are), edges_are, exact, distributions_of(seed, *shape)
+    )
+
+
+@pytest.mark.parametrize("edges_are", ["shared", "per position"])
+def test_distributions_on_tiled_matrices(edges_are):
+    scores = potentials(0, 17, 3, 2, edges_are, tiled=True)
+    assert check_marginals(*scores, edges_are, False, distributions_of(0, 17, 3)).is_tiled
+
+
 def test_a_path_that_only_the_future_favours_is_not_lost():
     nodes = np.array([[0, -100], [0, 0], [-200, 0]], np.float32)
     edges = np.broadcast_to(np.array([[0, -150], [-150, 0]], np.float32), (3, 2, 2))
@@ -111,8 +130,7 @@ def test_the_scaled_lattice_serves_ordinary_scores_by_itself():
     loss = residuals(
         chain,
         np.array([0, 5000]),
-        np.zeros(5000, np.int32),
-        NO_CHOICES,
+        Targets(np.zeros(5000, np.int32)),
         Tables(nodes, edges),
         *out,
         work,

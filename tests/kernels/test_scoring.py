@@ -3,11 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crftool.base.arrays import LANES, offsets_of, padded, zeros
-from crftool.features.dataset import postings_of
 from crftool.kernels.lattices.matrices import multiply
 from crftool.kernels.lattices.scoring import Bags, gather, scatter
 from crftool.kernels.layers import logistic
-from crftool.kernels.learning.postings import collect
+from crftool.kernels.learning.postings import collect, postings_of
 from crftool.model.table import WeightTable, dense_placement
 
 TOKENS, ATTRIBUTES = 300, 7

@@ -5,7 +5,7 @@ import pytest
 
 import crftool
 from crftool.corpus.sentences import Sentences
-from crftool.kernels.lattices.gold import UNKNOWN
+from crftool.kernels.lattices.gold import UNKNOWN, Targets
 from crftool.learning import tuning
 from crftool.learning.data.held_out import HeldOut
 
@@ -16,7 +16,7 @@ def hidden(data, share, first=0):
     """The data, with that share of the labels from token `first` on unknown."""
     is_hidden = np.random.default_rng(0).random(data.tokens) < share
     is_hidden[:first] = False
-    return replace(data, gold=np.where(is_hidden, np.int32(UNKNOWN), data.gold))
+    return replace(data, targets=Targets(np.where(is_hidden, np.int32(UNKNOWN), data.targets.codes)))
 
 
 def accuracy(model, corpus):
@@ -51,7 +51,7 @@ def test_without_transitions_an_unknown_token_might_as_well_be_absent():
     data = hidden(whole.task.data, 0.5)
     summed, dropped = (
         retrained(whole, each, tolerance=1e-8).finish()
-        for each in (data, data.subset(np.flatnonzero(data.gold >= 0)))
+        for each in (data, data.subset(np.flatnonzero(data.targets.is_single)))
     )
     np.testing.assert_allclose(summed.nodes.weights, dropped.nodes.weights, atol=2e-3)
 
@@ -59,7 +59,7 @@ def test_without_transitions_an_unknown_token_might_as_well_be_absent():
 def test_sparse_weights_are_for_what_the_known_labels_allow():
     whole = training_of([list(zip("abcde", "XYZXY", strict=True))], "U:%x[0,0]\nB\n")
     allowed = np.array([[1, 0, 0], [0, 1, 1], [0, 1, 0]], bool)
-    data = whole.task.data.labelled(np.array([0, 1, UNKNOWN, 2, 2]), allowed)
+    data = replace(whole.task.data, targets=Targets.of_sets(np.array([0, 1, UNKNOWN, 2, 2]), allowed))
     model = retrained(whole, data, sparse=True).finish()
     letters = model.features.nodes.strings.as_texts()
     rows = dict(zip(letters, (model.nodes.rows() != 0).tolist(), strict=True))
@@ -101,9 +101,12 @@ def test_held_out_scores_leave_unknown_tokens_out():
 def test_a_fold_knows_a_label_whose_states_are_in_doubt():
     whole = training_of(TRAIN, SMALL, scheme="iobes")
     labels, data = whole.task.labels, whole.task.data
-    names = hidden(replace(data, gold=labels.name_of_state[data.gold]), 0.3).gold
+    names = hidden(
+        replace(data, targets=Targets(labels.name_of_state[data.targets.codes])), 0.3
+    ).targets.codes
     allowed = np.arange(len(labels.names))[:, None] == labels.name_of_state
-    folds = tuning.cross_validation(replace(whole.task, data=data.labelled(names, allowed)), 3, seed=0)
+    data = replace(data, targets=Targets.of_sets(names, allowed))
+    folds = tuning.cross_validation(replace(whole.task, data=data), 3, seed=0)
     assert sorted(np.concatenate([held.gold.codes for _, held in folds])) == sorted(names)
 
 
@@ -126,5 +129,5 @@ def test_an_unknown_label_leaves_its_neighbours_place_open_only_within_the_sente
         [("c", "_"), ("d", "B-X"), ("e", "I-X"), ("f", "_")],
         [("g", "B-X")],
     ]
-    gold = training_of(corpus, "U:%x[0,0]\nB\n", scheme="iobes").task.data.gold
+    gold = training_of(corpus, "U:%x[0,0]\nB\n", scheme="iobes").task.data.targets.codes
     assert (gold < UNKNOWN).tolist() == [False, False, False, True, True, False, False]

@@ -232,7 +232,9 @@ def test_folds_hold_out_every_sentence_once():
         isinstance(held, HeldOut) and part.data.tokens + held.data.tokens == task.data.tokens
         for part, held in folds
     )
-    assert sorted(label for _, held in folds for label in held.data.gold) == sorted(task.data.gold)
+    assert sorted(label for _, held in folds for label in held.data.targets.codes) == sorted(
+        task.data.targets.codes
+    )
 
 
 @pytest.mark.parametrize("judge", [["--folds", "3"], ["--dev", TEST]], ids=["folds", "dev"])

@@ -60,8 +60,8 @@ def _node_effects(decoder: Decoder, data: Dataset, token: int, state: int, rival
         Effect(model.features.spell(NODE, attribute), lead - without)
         for attribute, without in zip(ids, leads_without, strict=True)
     ]
-    if model.window:
-        (added,) = model.window_scores(data, token, token + 1)
+    if model.dense_network:
+        (added,) = model.dense_network.scores(data, token, token + 1)
         effects.append(Effect("(the hidden layer)", float(added[state] - added[rival])))
     return effects
 

@@ -5,14 +5,18 @@ A sentence's loss is log Z less the score of its gold path. The loss's derivativ
 
 Where labels are unknown, the gold paths are all that agree with the known ones (Tsuboi and others, COLING
 2008). Their own log Z then takes the place of the score, and their marginals that of the 1.
+
+Where targets are distributions q, the loss is the cross-entropy from paths whose states are drawn from them
+independently. The expected score takes the place of the score. In place of the 1, a node has q[t, j], and
+an edge has q[t - 1, i] * q[t, j].
 """
 
 import numpy as np
 
-from crftool.base.arrays import Flags, Floats, Ids, Offsets
+from crftool.base.arrays import Floats, Ids, Offsets
 from crftool.kernels.lattices import logsumexp, scaled
 from crftool.kernels.lattices.chain import NOWHERE, Chain, Tables, Workspace, cell_of, edge_size, from_token
-from crftool.kernels.lattices.gold import ban_all_but_gold, is_one_path
+from crftool.kernels.lattices.gold import Targets, are_distributions, ban_all_but_gold, between, is_one_path
 from crftool.kernels.lattices.matrices import add_scaled, fill
 from crftool.kernels.runtime.access import add_to_item, item
 from crftool.kernels.runtime.jit import inner, kernel
@@ -54,28 +58,50 @@ def add_path(chain: Chain, path: Ids, amount: float, tables: Tables) -> None:
 
 
 @inner
-def subtract_gold(
-    chain: Chain,
-    gold: Ids,
-    choices: Flags,
-    scores: Tables,
-    marginals: Tables,
-    work: Workspace,
-    loss_only: bool,
+def _subtract_distributions(
+    chain: Chain, targets: Targets, scores: Tables, marginals: Tables, loss_only: bool
 ) -> float:
-    """Return the gold paths' log Z and, unless `loss_only`, turn the marginals into residuals.
+    """Return a path's expected score and, unless `loss_only`, subtract its expected counts."""
+    q, labels = targets.probabilities, chain.labels
+    score = 0.0
+    for t in range(len(targets.codes)):
+        for j in range(labels):
+            share = np.float64(item(q, t * labels + j))
+            if share == 0:
+                continue
+            score += share * item(scores.nodes, t * chain.stride + j)
+            if not loss_only:
+                add_to_item(marginals.nodes, t * chain.stride + j, -share)
+            for i in range(labels if t > 0 else 0):
+                cell = cell_of(chain, i, j)
+                if cell != NOWHERE:
+                    pair_share = item(q, (t - 1) * labels + i) * share
+                    score += pair_share * item(scores.edges, t * chain.step + cell)
+                    if not loss_only:
+                        add_to_item(marginals.edges, t * chain.step + cell, -pair_share)
+    return score
+
+
+@inner
+def subtract_gold(
+    chain: Chain, targets: Targets, scores: Tables, marginals: Tables, work: Workspace, loss_only: bool
+) -> float:
+    """Return the score of one sentence's targets and, unless `loss_only`, turn its marginals into residuals.
 
     It may overwrite the node scores.
     """
-    if is_one_path(gold):
+    if is_one_path(targets):
         if not loss_only:
-            add_path(chain, gold, -1.0, marginals)
-        return path_score(chain, gold, scores)
-    ban_all_but_gold(chain, gold, choices, scores.nodes)
-    log_z = forward_backward(chain, len(gold), scores, work.gold_marginals, work, loss_only)
+            add_path(chain, targets.codes, -1.0, marginals)
+        return path_score(chain, targets.codes, scores)
+    if are_distributions(targets):
+        return _subtract_distributions(chain, targets, scores, marginals, loss_only)
+    length = len(targets.codes)
+    ban_all_but_gold(chain, targets, scores.nodes)
+    log_z = forward_backward(chain, length, scores, work.gold_marginals, work, loss_only)
     if not loss_only:
-        add_scaled(marginals.nodes, work.gold_marginals.nodes, len(gold) * chain.stride, -1.0)
-        add_scaled(marginals.edges, work.gold_marginals.edges, edge_size(chain, len(gold)), -1.0)
+        add_scaled(marginals.nodes, work.gold_marginals.nodes, length * chain.stride, -1.0)
+        add_scaled(marginals.edges, work.gold_marginals.edges, edge_size(chain, length), -1.0)
     return log_z
 
 
@@ -83,8 +109,7 @@ def subtract_gold(
 def residuals(
     chain: Chain,
     offsets: Offsets,
-    gold: Ids,
-    choices: Flags,
+    targets: Targets,
     scores: Tables,
     out: Tables,
     matrix: Floats,
@@ -105,7 +130,7 @@ def residuals(
         if not chain.per_position:
             own = Tables(own.nodes, matrix)
         log_z = forward_backward(chain, end - start, own_scores, own, work, loss_only)
-        loss += log_z - subtract_gold(chain, gold[start:end], choices, own_scores, own, work, loss_only)
+        loss += log_z - subtract_gold(chain, between(targets, start, end), own_scores, own, work, loss_only)
         if not loss_only and not chain.per_position:
             add_scaled(out.edges, matrix, chain.width, 1.0)
     return max(loss, 0.0)  # rounding can take a loss of nearly nothing below zero

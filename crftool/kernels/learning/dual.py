@@ -6,6 +6,7 @@ import numpy as np
 
 from crftool.base.arrays import CACHE_LINE, LANES, Array, Doubles, Floats, Offsets
 from crftool.kernels.lattices.chain import Chain, Tables, edge_size, from_token
+from crftool.kernels.lattices.gold import between
 from crftool.kernels.lattices.lattice import forward_backward, subtract_gold
 from crftool.kernels.lattices.matrices import add_scaled, copy
 from crftool.kernels.lattices.scoring import (
@@ -133,7 +134,7 @@ def _prefetch_coming(problem: Problem, pieces: Pieces, order: Offsets, visit: in
     prefetch(pieces.offsets, item(order, min(visit + 4, len(order) - 1)))
     tokens = _tokens_of(pieces, order, visit + 3)
     _prefetch_span(problem.nodes.starts, tokens.start, tokens.stop)
-    _prefetch_span(problem.gold, tokens.start, tokens.stop)
+    _prefetch_span(problem.targets.codes, tokens.start, tokens.stop)
     _prefetch_span(state.node_overlaps, tokens.start, tokens.stop)
     tokens = _tokens_of(pieces, order, visit + 2)
     starts = problem.nodes.starts
@@ -169,8 +170,7 @@ def _find_residuals(
     send(chain, pieces, k, length, residuals.nodes)
 
     copy(state.marginals, tail(residuals.nodes, joints * stride), (length - joints) * stride)
-    gold = problem.gold[first:end]
-    subtract_gold(chain, gold, problem.choices, scores, residuals, work, variable(False))
+    subtract_gold(chain, between(problem.targets, first, end), scores, residuals, work, variable(False))
     return from_token(chain, residuals, joints)
 
 

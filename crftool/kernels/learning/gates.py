@@ -1,26 +1,15 @@
 """The gates of a gated CRF during a step on one sentence, where a gate is the value of its attributes."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from crftool.base.arrays import LANES, Floats, Ids, Offsets
+from crftool.base.arrays import LANES, Floats, Ids
 from crftool.kernels.lattices.chain import Tables
 from crftool.kernels.lattices.scoring import Bags, Placement, entries, run_of
+from crftool.kernels.layers import Gates
 from crftool.kernels.learning.online import Problem, edge_rows
 from crftool.kernels.runtime.access import add_to_item, item, set_item, tail
 from crftool.kernels.runtime.jit import inner
 from crftool.kernels.runtime.simd import lane_sum, load, splat
-
-
-class Gates(NamedTuple):
-    """Gate g is the logistic function of the sum of weights[starts[g]:starts[g + 1]], or 1 without any."""
-
-    starts: Offsets  # [G + 1]
-    of_nodes: Ids  # [A] each attribute's gate
-    of_edges: Ids
-    values: Floats  # [G] scratch
-    slopes: Floats  # [G] scratch
 
 
 @inner

@@ -85,7 +85,7 @@ def _find_direction(problem: Problem, start: int, end: int, scratch: Scratch) ->
     chain = problem.chain
     change = scratch.change
     direction = scratch.direction
-    gold, guess = problem.gold[start:end], scratch.path[: end - start]
+    gold, guess = problem.targets.codes[start:end], scratch.path[: end - start]
     fill(change.nodes, len(gold) * chain.stride, 0.0)
     fill(change.edges, edge_size(chain, len(gold)), 0.0)
     add_path(chain, gold, 1.0, change)
@@ -162,7 +162,7 @@ def correct(
     wrong, loss, worthwhile = 0, 0.0, 0
     for visit, sentence in enumerate(order):
         start, end = problem.offsets[sentence], problem.offsets[sentence + 1]
-        gold, guess = problem.gold[start:end], scratch.path[: end - start]
+        gold, guess = problem.targets.codes[start:end], scratch.path[: end - start]
         score(problem, start, end, weights, scores)
         scratch.extent[1] = end - start
         best_paths(chain, scratch.extent, scores.nodes, scores.edges, scratch.best, guess)

@@ -1,4 +1,4 @@
-"""A batch for a hidden layer, and its units, under dropout. A factor is 0 for what is dropped.
+"""The inner loops of training the dense network. A dropout factor is 0 for what is dropped.
 
 Each of these stands for several of numpy's calls, between which threads would queue for the interpreter.
 """
@@ -14,15 +14,18 @@ from crftool.kernels.runtime.simd import load, maximum, splat, store
 
 @kernel
 def take_inputs(
-    points: Array, scale: np.float32, windows: Ids, tokens: Offsets, factors: Floats, out: Floats
+    table: Array, scale: np.float32, rows: Ids, tokens: Offsets, factors: Floats, out: Floats
 ) -> None:
-    """out [tokens, WORDS, D] = factors * scale * the points [R, D] in the tokens' windows [N, WORDS]."""
+    """Fill out [tokens, W, E] with those tokens' dense inputs, times their dropout factors.
+
+    A token's inputs are `scale` times the rows of `table` [R, E] that it lists in `rows` [N, W].
+    """
     for t, token in enumerate(tokens):
-        for place, row in enumerate(windows[token]):
-            point, own_factors, own = points[max(row, 0)], factors[t, place], out[t, place]
+        for place, row in enumerate(rows[token]):
+            vector, own_factors, own = table[max(row, 0)], factors[t, place], out[t, place]
             size = scale if row >= 0 else np.float32(0)
             for d in range(len(own)):
-                own[d] = np.float32(point[d]) * size * own_factors[d]
+                own[d] = np.float32(vector[d]) * size * own_factors[d]
 
 
 @kernel
@@ -54,14 +57,15 @@ def through_rectifier(slopes: Floats, units: Floats, factors: Floats) -> None:
         slopes[k] *= factors[k] * np.float32(units[k] > 0)
 
 
-KEPT_SLOPE, KEPT_SQUARE = np.float32(0.9), np.float32(0.999)  # of the running means, at each step
-NEW_SLOPE, NEW_SQUARE = np.float32(1 - KEPT_SLOPE), np.float32(1 - KEPT_SQUARE)
+# Adam's decay rates for the running means of the gradient and of its square (Kingma and Ba, ICLR 2015).
+BETA_1, BETA_2 = np.float32(0.9), np.float32(0.999)
+ONE_LESS_BETA_1, ONE_LESS_BETA_2 = np.float32(1 - BETA_1), np.float32(1 - BETA_2)
 TINY = np.float32(1e-12)  # keeps zero out of the divisor, and slow denormal numbers out of both means
 
 
 @streaming_kernel
-def adam_step(weights: Floats, gradient: Floats, slopes: Floats, squares: Floats, rate: np.float32) -> None:
+def adam_step(weights: Floats, gradient: Floats, means: Floats, squares: Floats, rate: np.float32) -> None:
     for i in range(len(weights)):
-        slopes[i] = KEPT_SLOPE * slopes[i] + NEW_SLOPE * gradient[i] + TINY
-        squares[i] = KEPT_SQUARE * squares[i] + NEW_SQUARE * gradient[i] * gradient[i] + TINY
-        weights[i] -= rate * slopes[i] / np.sqrt(squares[i])
+        means[i] = BETA_1 * means[i] + ONE_LESS_BETA_1 * gradient[i] + TINY
+        squares[i] = BETA_2 * squares[i] + ONE_LESS_BETA_2 * gradient[i] * gradient[i] + TINY
+        weights[i] -= rate * means[i] / np.sqrt(squares[i])

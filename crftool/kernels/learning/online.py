@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from crftool.base.arrays import Flags, Floats, Ids, Offsets
+from crftool.base.arrays import Floats, Offsets
 from crftool.kernels.lattices.chain import (
     Chain,
     Tables,
@@ -12,6 +12,7 @@ from crftool.kernels.lattices.chain import (
     table_bytes,
     workspace_bytes,
 )
+from crftool.kernels.lattices.gold import Targets
 from crftool.kernels.lattices.scoring import Bags, Placement, gather, scatter
 from crftool.kernels.runtime.access import tail
 from crftool.kernels.runtime.jit import everywhere, inner
@@ -22,8 +23,7 @@ class Problem(NamedTuple):
 
     chain: Chain
     offsets: Offsets  # [S + 1]
-    gold: Ids  # [N] see lattices/gold.py
-    choices: Flags  # [K, L]
+    targets: Targets
     nodes: Bags
     edges: Bags
     node_placement: Placement

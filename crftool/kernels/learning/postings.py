@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crftool.base.arrays import LANES, Floats, Ids, Offsets
+from crftool.base.arrays import LANES, Floats, Ids, Offsets, offsets_of
 from crftool.kernels.lattices.scoring import Bags, Placement, entries, has_values, is_sparse, run_of, value_of
 from crftool.kernels.runtime.access import add_to_item, item, prefetch, set_item
 from crftool.kernels.runtime.jit import inlined, kernel
 from crftool.kernels.runtime.simd import STRIP, load, load_like, masked, splat, splat_strip, store
+from crftool.kernels.text import expansion
 
 AHEAD = 12  # entries between a prefetch and its use
 
@@ -22,6 +23,17 @@ class Postings(NamedTuple):
 
     attributes: Ids
     tokens: Bags
+
+
+def postings_of(bags: Bags, first: int, last: int, attributes: int) -> Postings:
+    """Return the postings of the bags [first, last), whose ids are below `attributes`."""
+    own = slice(bags.starts[first], bags.starts[last])
+    counts = np.zeros(attributes, np.int64)
+    expansion.count(bags.ids[own], counts)
+    present = np.flatnonzero(counts).astype(np.int32)
+    tokens = Bags(offsets_of(counts[present]), np.empty_like(bags.ids[own]), np.empty_like(bags.values[own]))
+    transpose_bags(bags, first, last, offsets_of(counts), tokens)
+    return Postings(present, tokens)
 
 
 @kernel

@@ -1,9 +1,11 @@
 """Gradient steps on one sentence at a time, for the plain and the gated CRF."""
 
-from crftool.base.arrays import LANES, Floats, Ids, Offsets
+from crftool.base.arrays import LANES, Floats, Offsets
 from crftool.kernels.lattices.chain import Chain
+from crftool.kernels.lattices.gold import Targets, between, has_one_state
 from crftool.kernels.lattices.lattice import forward_backward, subtract_gold
-from crftool.kernels.learning.gates import Gates, apply_gates, step_gates
+from crftool.kernels.layers import Gates
+from crftool.kernels.learning.gates import apply_gates, step_gates
 from crftool.kernels.learning.online import Problem, Scratch, score, update
 from crftool.kernels.runtime.access import item, tail, variable
 from crftool.kernels.runtime.jit import inlined, inner, kernel
@@ -22,10 +24,11 @@ def _most_probable(chain: Chain, marginals: Floats) -> int:
 
 
 @inner
-def _wrong_tokens(chain: Chain, gold: Ids, marginals: Floats) -> int:
+def _wrong_tokens(chain: Chain, targets: Targets, marginals: Floats) -> int:
     wrong = 0
-    for t in range(len(gold)):
-        if item(gold, t) >= 0 and _most_probable(chain, tail(marginals, t * chain.stride)) != item(gold, t):
+    for t in range(len(targets.codes)):
+        own = tail(marginals, t * chain.stride)
+        if has_one_state(targets, t) and _most_probable(chain, own) != item(targets.codes, t):
             wrong += 1
     return wrong
 
@@ -50,10 +53,9 @@ def descend(
             apply_gates(problem, start, end, weights, gates)
         score(problem, start, end, weights, scores)
         forward_backward(chain, end - start, scores, residuals, work, variable(False))
-        wrong += _wrong_tokens(chain, problem.gold[start:end], residuals.nodes)
-        subtract_gold(
-            chain, problem.gold[start:end], problem.choices, scores, residuals, work, variable(False)
-        )
+        targets = between(problem.targets, start, end)
+        wrong += _wrong_tokens(chain, targets, residuals.nodes)
+        subtract_gold(chain, targets, scores, residuals, work, variable(False))
         if gates is not None:
             step_gates(problem, start, end, residuals, rate, weights, gates)
         update(tempered, start, end, residuals, -rate, weights)

@@ -69,7 +69,7 @@ def rank_steps(problem: Problem, order: Offsets, rate: float, seed: int, space: 
     loss = 0.0
     for t in order:
         gather(problem.nodes, t, t + 1, problem.node_placement, space.attributes, space.token)
-        gold = variable(item(problem.gold, t))
+        gold = variable(item(problem.targets.codes, t))
         bar = _dot(space.token, space.labels, gold) - MARGIN
         for draws in range(1, rivals + 1):
             random *= 0x2545F4914F6CDD1D  # a multiplicative generator, whose high bits are the good ones

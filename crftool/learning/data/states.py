@@ -17,7 +17,7 @@ from crftool.corpus.labels.schemes import Pair
 from crftool.corpus.notes import Note
 from crftool.corpus.text.strings import to_bytes
 from crftool.features.dataset import Dataset, Sizes
-from crftool.kernels.lattices.gold import UNKNOWN
+from crftool.kernels.lattices.gold import UNKNOWN, Targets
 from crftool.model.model import Model
 
 Coded = tuple[Ids, Offsets]  # each token's label by number, or UNKNOWN; and the sentences' offsets
@@ -58,13 +58,14 @@ class StateCoding:
         gold = self.gold((codes, data.offsets))
         is_unknown = gold == UNKNOWN
         if not (labels.is_enriched and is_unknown.any()):
-            return replace(data, gold=gold)
+            return replace(data, targets=Targets(gold))
         follows_unknown, precedes_unknown = np.roll(is_unknown, 1), np.roll(is_unknown, -1)
         follows_unknown[data.offsets[:-1]] = precedes_unknown[data.offsets[1:] - 1] = False
         is_open = (follows_unknown | precedes_unknown) & ~is_unknown
         states_of_label = np.arange(len(labels.names))[:, None] == labels.name_of_state
         allowed = np.vstack([np.eye(len(labels), dtype=bool), states_of_label])
-        return data.labelled(np.where(is_open, len(labels) + labels.name_of_state[gold], gold), allowed)
+        rows = np.where(is_open, len(labels) + labels.name_of_state[gold], gold)
+        return replace(data, targets=Targets.of_sets(rows, allowed))
 
 
 def settle_labels(

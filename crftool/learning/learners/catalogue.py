@@ -7,14 +7,14 @@ from functools import partial
 from crftool.base.settings import Settings
 from crftool.kernels.lattices.chain import Chain
 from crftool.kernels.learning.mistakes import Rule
-from crftool.learning.learners import dual, lbfgs, mistakes, sgd, warp
-from crftool.learning.learners.interface import Passes
+from crftool.learning.learners import adam, dual, lbfgs, mistakes, sgd, warp
+from crftool.learning.learners.interface import DenseJob, DensePasses, Passes
 from crftool.learning.learners.store import Extent, Keeps
 
 
 @dataclass(frozen=True)
 class Learner:
-    """A method, and what it needs. `training/` runs it only where that is met."""
+    """A method, and what it needs. A run uses it only where that is met."""
 
     learn: Callable[..., Passes]  # takes a Job and, unless it needs the gradient, a Store
     bytes_needed: Callable[[int, Extent], int]  # for that many weights and such a block, besides `keeps`
@@ -27,6 +27,14 @@ class Learner:
     needs_whole_labels: bool = False  # it cannot sum over unknown ones
     needs_cold_start: bool = False  # it can begin only at the penalty's anchor
     successor: str | None = None  # takes over if it is slow
+
+
+@dataclass(frozen=True)
+class DenseLearner:
+    """A method that trains the dense network, once the attributes' weights are trained."""
+
+    learn: Callable[[DenseJob], DensePasses]
+    passes: int  # unless --iter says otherwise
 
 
 def _by_mistakes(rule_of: Callable[[Settings], Rule], options: tuple[str, ...]) -> Learner:
@@ -67,3 +75,4 @@ LEARNERS = {
     "perceptron": _by_mistakes(mistakes.perceptron, options=("tolerance",)),
     "warp": Learner(warp.learn, warp.bytes_needed, options=(), passes=10, patience=3),
 }
+DENSE_LEARNERS = {"adam": DenseLearner(adam.learn, passes=16)}

@@ -1,18 +1,21 @@
 """What a learner is given, and what it gives back. It knows nothing else of a run.
 
 A learner is a generator that takes a `Job` and, if it steps one sentence at a time, a `Store`.
+A learner of the dense network takes a `DenseJob` instead.
 """
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from crftool.base.arrays import Array, Floats
+from crftool.base.arrays import Array, Flags, Floats
 from crftool.base.settings import Settings
 from crftool.base.threads import Workers
+from crftool.features.dataset import Dataset
 from crftool.learning.objective.loss import Loss, Penalty
 from crftool.learning.objective.sweeps import Sweeper
+from crftool.model.dense_network import DenseNetwork
 from crftool.model.types.linear import Linear
 
 
@@ -73,3 +76,19 @@ class Stop:
 
 
 Passes = Generator[Pass, None, Stop]
+
+
+@dataclass(frozen=True, eq=False)
+class DenseJob:
+    """The task of fitting a dense network to the data's targets, under transitions that are fixed."""
+
+    data: Dataset
+    labels: int  # L
+    is_offered: Flags  # [A] the node attributes that may feed the network
+    transitions: Floats | None  # [L * L]
+    passes: int
+    settings: Settings
+    workers: Workers
+
+
+DensePasses = Iterator[tuple[float, DenseNetwork]]  # the loss that each pass met, and the network after it

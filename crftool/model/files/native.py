@@ -14,9 +14,9 @@ from crftool.corpus.text.strings import StringSet
 from crftool.features.feature_map import FeatureMap
 from crftool.features.tables import indexed
 from crftool.features.template import EDGE, GIVEN, NODE, OWN, WAPITI, Template
-from crftool.features.windows import WORDS
 from crftool.kernels.lattices.scoring import Placement
 from crftool.kernels.text.strings import ABSENT, SLACK
+from crftool.model.dense_network import DenseNetwork, rows_for
 from crftool.model.files import vectors
 from crftool.model.files.archive import (
     Archive,
@@ -38,11 +38,10 @@ from crftool.model.files.header import HEADER, Header, header_text, read_header
 from crftool.model.files.tables import table_arrays, tables_in
 from crftool.model.model import Model
 from crftool.model.table import WeightTable, dense_placement
-from crftool.model.types.catalogue import TYPES
-from crftool.model.types.window import WindowLayer, rows_for
+from crftool.model.types.catalogue import type_of
 
 FOLDERS = {NODE: "nodes", EDGE: "edges"}
-WINDOW_ROWS = "window/rows"
+NETWORK_ROWS, NETWORK_WEIGHTS = "window/rows", "window/weights"
 LARGEST_VALUES = "nodes/largest_values"
 
 
@@ -66,8 +65,8 @@ def write(model: Model, file: BinaryIO) -> None:
         arrays |= vectors.arrays_of(template.vectors)
     if model.largest_values is not None:
         arrays[LARGEST_VALUES] = model.largest_values
-    if model.window:
-        arrays |= _window_arrays(model.window)
+    if model.dense_network:
+        arrays |= _network_arrays(model.dense_network)
     write_archive(arrays | {f"layers/{name}": layer for name, layer in model.layers.items()}, file)
 
 
@@ -89,18 +88,21 @@ def read(file: BinaryIO, encoding: str) -> Model:
     require(template.takes_attributes == (shape.format == CRFSUITE), "its template does not fit its rows")
     if template.takes_attributes:
         require(template.texts == [EDGE] and edges.count <= 1, "its template does not fit its attributes")
-    window = _window(archive, header, template, nodes) if WINDOW_ROWS in archive else None
-    shapes = {} if window else TYPES[header.type].layer_shapes(template, len(labels), width)
+    features = FeatureMap(template, node_attributes, edge_attributes, header.encoding)
+    kind = type_of(header.type, features)
+    require(bool(kind.dense_learner) == (NETWORK_ROWS in archive), "its hidden layer does not fit it")
+    network = _network(archive, header, features) if kind.dense_learner else None
+    shapes = kind.layer_shapes(template, len(labels), width)
     return Model(
         header.type,
-        FeatureMap(template, node_attributes, edge_attributes, header.encoding),
+        features,
         labels,
         nodes,
         edges,
         {name: _layer(archive, name, shape) for name, shape in shapes.items()},
         shape,
         header.training,
-        window,
+        network,
         _largest_values(archive, nodes.count),
     )
 
@@ -142,31 +144,34 @@ def _largest_values(archive: Archive, attributes: int) -> Floats | None:
     return values
 
 
-def _window_arrays(layer: WindowLayer) -> dict[str, Array]:
-    matrices = {"layers/window": layer.window, "layers/unit_bias": layer.bias, "layers/output": layer.output}
-    return {WINDOW_ROWS: layer.rows, "window/weights": layer.attributes.storage, **matrices}
+def _network_arrays(network: DenseNetwork) -> dict[str, Array]:
+    return {
+        NETWORK_ROWS: network.rows,
+        NETWORK_WEIGHTS: network.attributes.storage,
+        "layers/window": network.input,
+        "layers/unit_bias": network.bias,
+        "layers/output": network.output,
+    }
 
 
-def _window(archive: Archive, header: Header, template: Template, nodes: WeightTable) -> WindowLayer:
+def _network(archive: Archive, header: Header, features: FeatureMap) -> DenseNetwork:
+    assert features.dense_source
     labels, units = len(header.labels), len(archive.array("layers/unit_bias", "<f4"))
-    inputs = WORDS * template.vectors.dimensions if template.vectors else 0
-    fits = header.type == "neural" and header.node_width == labels and inputs and units
-    require(fits, "its hidden layer does not fit it")
-    rows = archive.array(WINDOW_ROWS, "<i4")
+    require(header.node_width == labels and units, "its hidden layer does not fit it")
+    rows = archive.array(NETWORK_ROWS, "<i4")
     has_row = rows != ABSENT
-    require(
-        len(rows) == nodes.count and (rows == rows_for(has_row)).all(), "its hidden rows are out of order"
-    )
-    layer = WindowLayer(
+    are_in_order = len(rows) == len(features.nodes) and (rows == rows_for(has_row)).all()
+    require(are_in_order, "its hidden rows are out of order")
+    network = DenseNetwork(
         rows,
-        _weights(int(has_row.sum()), dense_placement(units), archive.array("window/weights", "<f4")),
-        _layer(archive, "window", (inputs, units)),
+        _weights(int(has_row.sum()), dense_placement(units), archive.array(NETWORK_WEIGHTS, "<f4")),
+        _layer(archive, "window", (features.dense_source.width, units)),
         _layer(archive, "unit_bias", (units,)),
         _layer(archive, "output", (units, labels)),
     )
-    for weights in (layer.attributes.storage, layer.window, layer.bias, layer.output):
+    for weights in (network.attributes.storage, network.input, network.bias, network.output):
         check_weights(weights, LARGEST_FACTOR)
-    return layer
+    return network
 
 
 def _table(archive: Archive, folder: str, width: int) -> tuple[StringSet, WeightTable]:

@@ -1,9 +1,11 @@
 """The types of model. To add one, subclass `Linear` and name it here and in settings.TYPES."""
 
+from crftool.features.feature_map import FeatureMap
 from crftool.model.types.embedding import JointEmbedding
 from crftool.model.types.gated import Gated
 from crftool.model.types.hidden import HiddenLayer
 from crftool.model.types.linear import Linear
+from crftool.model.types.pooled import Pooled
 
 TYPES: dict[str, type[Linear]] = {
     "crf": Linear,
@@ -11,3 +13,10 @@ TYPES: dict[str, type[Linear]] = {
     "neural": HiddenLayer,
     "wsabie": JointEmbedding,
 }
+# These names stand for another type where the features have dense inputs.
+DENSE_TYPES: dict[str, type[Linear]] = {"neural": Pooled}
+
+
+def type_of(name: str, features: FeatureMap) -> type[Linear]:
+    """Return the type of the models that have this name and these features."""
+    return DENSE_TYPES[name] if name in DENSE_TYPES and features.dense_source else TYPES[name]

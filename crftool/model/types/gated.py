@@ -13,8 +13,7 @@ from crftool.base.arrays import Array, Floats, Ids, Offsets, offsets_of, zeros
 from crftool.base.lazy import cached_property
 from crftool.features.feature_map import Origins
 from crftool.features.template import EDGE, NODE, Line, Template
-from crftool.kernels.layers import through_gate
-from crftool.kernels.learning.gates import Gates
+from crftool.kernels.layers import Gates, through_gate
 from crftool.model.structure import Structure, WeightBlock
 from crftool.model.types.linear import Linear, Shapes
 

@@ -24,6 +24,7 @@ class Linear:
     # The best first.
     learners: ClassVar[tuple[str, ...]] = ("dual", "lbfgs", "sgd", "mira", "pa", "arow", "perceptron")
     options: ClassVar[tuple[str, ...]] = ("l1", "sparse", "anchor")  # of those that not every type takes
+    dense_learner: ClassVar[str | None] = None  # It trains the dense network, if the type has one.
     passes: int | None = None  # its own default limit, in place of the learner's
     spare_vectors = 0  # the size of the weights, which it holds while training
     has_transitions = True
@@ -33,6 +34,11 @@ class Linear:
     def __init__(self, structure: Structure, template: Template | None, origins: Origins) -> None:
         self.structure = structure
         self.shapes = self.layer_shapes(template, structure.chain.labels, len(structure.nodes.places))
+
+    @staticmethod
+    def sparse_settings(settings: Settings) -> Settings:
+        """Return the settings under which the attributes' weights are trained."""
+        return settings
 
     @staticmethod
     def node_width(labels: int, settings: Settings) -> int:

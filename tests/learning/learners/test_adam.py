@@ -5,13 +5,15 @@ import pytest
 
 import crftool
 from crftool.base.settings import Settings
+from crftool.base.threads import Workers
 from crftool.corpus.sentences import Sentences
 from crftool.features.windows import windows_of
 from crftool.learning.checkpoint import Checkpoint
 from crftool.learning.data.task import prepare
-from crftool.learning.learners import window
-from crftool.learning.learners.window import Lessons, Student
-from crftool.learning.starting import training_for
+from crftool.learning.learners import adam
+from crftool.learning.learners.adam import Trainer, TrainingData
+from crftool.learning.learners.interface import DenseJob
+from crftool.learning.run import Training
 
 from lexicon import KIND_OF, SEEN, UNSEEN, as_text
 from support import write
@@ -31,27 +33,27 @@ def test_a_window_ends_with_its_sentence():
     ]
 
 
-def test_the_slopes_are_the_losss_derivatives(vectors):
+def test_the_gradients_are_the_losss_derivatives(vectors):
     partly_known = [[*rows[:-1], (rows[-1][0], "_")] for rows in SEEN[:3]]
     task = prepare(Sentences.of(partly_known), None, Settings(type="neural"), None, vectors._table)
     random, labels = np.random.default_rng(0), len(task.labels)
     transitions = random.normal(0, 1, labels**2).astype(np.float32)
-    lessons = Lessons.of(
-        task.data, np.ones(len(task.features.nodes), bool), vectors._table.points, labels, transitions
+    job = DenseJob(
+        task.data, labels, np.ones(len(task.features.nodes), bool), transitions, 1, Settings(), Workers(1)
     )
-    student = Student(lessons, 8, random)
-    layer, batch = student.layer, next(student.batches())
-    _, slopes = student.slopes(batch)
-    by_rows = np.zeros_like(layer.attributes.rows())
+    trainer = Trainer(TrainingData.of(job), 8, random)
+    network, batch = trainer.network, next(trainer.batches())
+    _, gradients = trainer.gradients(batch)
+    by_rows = np.zeros_like(network.attributes.rows())
     tokens = np.repeat(np.arange(len(batch.tokens)), np.diff(batch.bags.starts))
-    np.add.at(by_rows, batch.bags.ids, slopes.sums[tokens] * batch.bags.values[:, None])
+    np.add.at(by_rows, batch.bags.ids, gradients.sums[tokens] * batch.bags.values[:, None])
 
-    pairs = [(layer.attributes.rows(), by_rows), (layer.window, slopes.window)]
-    for weights, gradient in [*pairs, (layer.bias, slopes.bias), (layer.output, slopes.output)]:
+    pairs = [(network.attributes.rows(), by_rows), (network.input, gradients.input)]
+    for weights, gradient in [*pairs, (network.bias, gradients.bias), (network.output, gradients.output)]:
         direction, middle, losses = gradient / np.linalg.norm(gradient), weights.copy(), []
         for step in (1e-3, -1e-3):
             weights[:] = middle + step * direction
-            losses.append(student.slopes(batch)[0])
+            losses.append(trainer.gradients(batch)[0])
         weights[:] = middle
         assert (losses[0] - losses[1]) / 2e-3 == pytest.approx(np.linalg.norm(gradient), rel=0.02)
 
@@ -75,11 +77,11 @@ def test_it_learns_how_two_words_combine_where_a_linear_model_cannot(vectors):
 
 @pytest.mark.parametrize("template", ["U0:%x[0,0]\nB\n", "U0:%x[0,0]\nB1:%shape[0,0]\n"])
 def test_one_long_sequence_is_learned_with_few_rows_and_any_transitions(vectors, template, monkeypatch):
-    monkeypatch.setattr(window, "FREQUENT_ATTRIBUTES", 50)
+    monkeypatch.setattr(adam, "FREQUENT_ATTRIBUTES", 50)
     document = [[row for rows in SEEN for row in rows]]
-    assert len(document[0]) > window.BATCH_TOKENS
+    assert len(document[0]) > adam.BATCH_TOKENS
     tagger = crftool.train(document, template, vectors=vectors, type="neural", hidden=20)
-    assert 0 < tagger._model.window.attributes.count <= 50
+    assert 0 < tagger._model.dense_network.attributes.count <= 50
     assert tagger.evaluate(UNSEEN).accuracy > 0.95
 
 
@@ -89,7 +91,7 @@ def test_the_layers_learn_again_after_a_checkpoint(vectors, tmp_path, monkeypatc
     task = prepare(Sentences.of(SEEN), None, settings, None, vectors._table)
 
     def steps():
-        training = training_for(task, settings)
+        training = Training(task, settings)
         training.use_checkpoint(Checkpoint(tmp_path / "checkpoint"))
         return list(training)
 

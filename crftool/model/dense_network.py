@@ -1,6 +1,6 @@
-"""A hidden layer over a window of word vectors, whose scores are added to a linear model's.
+"""The network over dense inputs: one hidden layer, whose scores are added to those of the attributes.
 
-units = max(0, inputs @ window + the sum of the frequent attributes' rows + bias)
+units = max(0, inputs @ input + the sum of the frequent attributes' rows + bias)
 scores = units @ output
 """
 
@@ -11,7 +11,6 @@ import numpy as np
 
 from crftool.base.arrays import Array, Floats, Ids, Offsets, offsets_of, padded
 from crftool.features.dataset import UNIT_VALUES, Dataset
-from crftool.features.windows import window_inputs
 from crftool.kernels.lattices.scoring import Bags, gather
 from crftool.kernels.text.strings import ABSENT
 from crftool.model.table import WeightTable
@@ -20,50 +19,56 @@ PART_TOKENS = 512  # whose inputs stay in cache
 
 
 @dataclass(frozen=True, eq=False)
-class WindowLayer:
-    rows: Ids  # [A] each node attribute's in `attributes`, or ABSENT
+class DenseNetwork:
+    """The weights of a network with D inputs, K units and L labels. F of the A attributes feed it too."""
+
+    rows: Ids  # [A] each node attribute's row in `attributes`, or ABSENT
     attributes: WeightTable  # [F, K], dense
-    window: Floats  # [WORDS * D, K]
+    input: Floats  # [D, K]
     bias: Floats  # [K]
     output: Floats  # [K, L]
 
     @classmethod
-    def joined(cls, layers: Sequence["WindowLayer"], share: float) -> "WindowLayer":
-        """One that scores `share` times the mean of these, which must have the same `rows`."""
+    def mean(cls, networks: Sequence["DenseNetwork"]) -> "DenseNetwork":
+        """Return a network that scores the mean of these, which must have the same `rows`."""
         return cls(
-            rows=layers[0].rows,
-            attributes=WeightTable.of_rows(np.hstack([layer.attributes.rows() for layer in layers])),
-            window=np.hstack([layer.window for layer in layers]),
-            bias=np.hstack([layer.bias for layer in layers]),
-            output=np.vstack([layer.output for layer in layers]) * np.float32(share / len(layers)),
+            rows=networks[0].rows,
+            attributes=WeightTable.of_rows(np.hstack([each.attributes.rows() for each in networks])),
+            input=np.hstack([each.input for each in networks]),
+            bias=np.hstack([each.bias for each in networks]),
+            output=np.vstack([each.output for each in networks]) * np.float32(1 / len(networks)),
         )
+
+    def scaled(self, factor: float) -> "DenseNetwork":
+        return replace(self, output=self.output * np.float32(factor))
 
     @property
     def weight_count(self) -> int:
-        return sum(x.size for x in (self.attributes.weights, self.window, self.bias, self.output))
+        return sum(x.size for x in (self.attributes.weights, self.input, self.bias, self.output))
 
-    def take(self, attributes: Offsets) -> "WindowLayer":
-        """For a model of those attributes. The rows follow their order, and so show no other."""
+    def take(self, attributes: Offsets) -> "DenseNetwork":
+        """Return the network for a model of those attributes. Its rows follow their order."""
         rows = self.rows[attributes]
         has_row = rows != ABSENT
         return replace(self, rows=rows_for(has_row), attributes=self.attributes.take(rows[has_row]))
 
-    def scores(self, points: Array, data: Dataset, start: int, end: int) -> Floats:
-        """[end - start, L]"""
+    def scores(self, data: Dataset, start: int, end: int) -> Floats:
+        """Return the label scores [end - start, L] of the tokens [start, end)."""
+        assert data.dense_inputs
         parts = []
         for first in range(start, end, PART_TOKENS):
             last = min(first + PART_TOKENS, end)
-            inputs = window_inputs(points, data.windows[first:last])
+            inputs = data.dense_inputs.matrix(first, last)
             parts.append(self._units(inputs, frequent_bags(self.rows, data.nodes, first, last)) @ self.output)
         return np.concatenate(parts)
 
     def _units(self, inputs: Floats, bags: Bags) -> Floats:
-        """[tokens, K]"""
+        """Return the hidden units [tokens, K]."""
         tokens = len(inputs)
         table = self.attributes
         sums = np.empty((tokens, padded(len(self.bias))), np.float32)
         gather(bags, 0, tokens, table.placement, table.storage, sums.ravel())
-        units: Floats = inputs @ self.window
+        units: Floats = inputs @ self.input
         units += sums[:, : len(self.bias)]
         units += self.bias
         return np.maximum(units, 0, out=units)
@@ -74,7 +79,7 @@ def rows_for(has_row: Array) -> Ids:
 
 
 def frequent_bags(rows: Ids, bags: Bags, first: int, last: int) -> Bags:
-    """Of the tokens [first, last): the rows of the attributes that have one."""
+    """Return the bags [first, last), with each attribute replaced by its row, or dropped if it has none."""
     starts = bags.starts[first : last + 1]
     found = rows[bags.ids[starts[0] : starts[-1]]]
     has_row = found != ABSENT

@@ -76,16 +76,16 @@ class Blueprint:
 
 
 def _node_events(data: Dataset) -> _Events:
-    if not data.is_partly_labelled:
-        return _Events(data.nodes, data.gold)
-    known = data.known_states()
+    if data.targets.is_single.all():
+        return _Events(data.nodes, data.targets.codes)
+    known = data.targets.known_states()
     tokens = np.repeat(np.arange(data.tokens), np.diff(known.starts))
     return _Events(rows_of(data.nodes, tokens), known.ids)
 
 
 def _edge_events(data: Dataset, labels: int) -> _Events:
     """Each state that a token is known to allow, after each that the token before it is."""
-    known = data.known_states()
+    known = data.targets.known_states()
     counts = np.diff(known.starts)
     counts_before = np.roll(counts, 1)
     counts_before[data.offsets[:-1]] = 0

@@ -1,0 +1,52 @@
+"""Dense inputs: a vector of D numbers for each token, which the dense network reads.
+
+To add a source of them, write a `DenseSource` in a file of its own and name it in feature_map.DENSE_SOURCES.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+
+from crftool.base.arrays import Array, Floats, Ids, Offsets
+from crftool.kernels.text.strings import ABSENT
+
+
+@dataclass(frozen=True, eq=False)
+class DenseInputs:
+    """A matrix [N, D] in which each token's row is W rows of a table, side by side, so that D = W * E.
+
+    Word vectors share a table among all tokens. A source that computes a vector for each token has W = 1
+    and a row for each. Subsets, such as the folds of a cross-validation, share the table.
+    """
+
+    table: Array  # [R, E] int8 or float32
+    rows: Ids  # [N, W] An ABSENT row stands for zeros.
+    scale: float = 1.0  # It brings the table's numbers to a size of about 1.
+
+    def take(self, tokens: Offsets) -> "DenseInputs":
+        return replace(self, rows=self.rows[tokens])
+
+    def matrix(self, start: int, end: int) -> Floats:
+        """Return the inputs [end - start, D] of the tokens [start, end)."""
+        rows = self.rows[start:end]
+        vectors = self.table[rows]
+        vectors[rows == ABSENT] = 0
+        inputs: Floats = np.multiply(vectors, self.scale, dtype=np.float32)
+        return inputs.reshape(len(rows), -1)
+
+
+class DenseSource(Protocol):
+    """Something that computes dense inputs from the words of whole sentences."""
+
+    @property
+    def column(self) -> int:
+        """The column of the words, which must be among the template's `columns_read`."""
+
+    @property
+    def width(self) -> int:
+        """D, the number of inputs for each token."""
+
+    def inputs(self, words: Iterable[str], offsets: Offsets) -> DenseInputs:
+        """Return the inputs of N words, where sentence s has words[offsets[s]:offsets[s + 1]]."""

@@ -1,0 +1,19 @@
+"""A linear CRF and a network over dense inputs, which learn apart and whose scores are added.
+
+Learning together, the linear weights would fit the corpus first and leave the network little to learn. Apart,
+each must do the whole job, and they err in different places (Smith, Cohn and Osborne, ACL 2005).
+"""
+
+from dataclasses import replace
+
+from crftool.base.settings import Settings
+from crftool.model.types.linear import Linear
+
+
+class Pooled(Linear):
+    dense_learner = "adam"
+
+    @staticmethod
+    def sparse_settings(settings: Settings) -> Settings:
+        """Return those of a plain CRF, for --hidden and --iter belong to the network."""
+        return replace(settings, type="crf", hidden=None, iterations=None)
