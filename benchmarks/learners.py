@@ -13,7 +13,7 @@ from crftool.base.settings import Settings
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.text.strings import Strings, StringSet
 from crftool.features.template_files import load_template
-from crftool.kernels.lattices.gold import UNKNOWN
+from crftool.kernels.lattices.gold import UNKNOWN, Targets
 from crftool.kernels.lattices.scoring import Bags
 from crftool.learning.data.task import Task, prepare
 from crftool.learning.run import Training
@@ -61,8 +61,12 @@ def problems(sentences: list) -> Iterator[tuple[str, Task, Settings]]:
     lengths = np.array([len(row[0]) for rows in sentences for row in rows])
     years = random.integers(1990, 2021, len(lengths))
     yield "Unscaled values", with_values(chunking, np.column_stack([1e6 * lengths, years])), usual
-    gold = np.where(random.random(len(lengths)) < 0.5, np.int32(UNKNOWN), chunking.data.gold)
-    yield "Half the labels unknown", replace(chunking, data=replace(chunking.data, gold=gold)), usual
+    gold = np.where(random.random(len(lengths)) < 0.5, np.int32(UNKNOWN), chunking.data.targets.codes)
+    yield (
+        "Half the labels unknown",
+        replace(chunking, data=replace(chunking.data, targets=Targets(gold))),
+        usual,
+    )
     yield "`--l1 0.25 --l2 0.25`", chunking, replace(usual, l1=0.25, l2=0.25)
     yield "`--l1 0.5`", chunking, replace(usual, l1=0.5)
 

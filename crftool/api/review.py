@@ -20,7 +20,7 @@ from crftool.kernels.runtime.jit import lose_patience
 from crftool.learning.data.loading import Inputs, load_corpus
 from crftool.learning.data.task import Task, prepare
 from crftool.learning.pairing import check_request
-from crftool.learning.starting import training_for
+from crftool.learning.run import Training
 from crftool.model.types.catalogue import TYPES
 from crftool.tagging.chunks import joiner_of
 from crftool.tagging.decoder import Decoder
@@ -98,7 +98,7 @@ class Review:
         """The flags choose sentences. Each shard comes with the places of its tokens in the corpus."""
         data = self.task.data
         lesson = replace(self.task, data=data.subset(np.flatnonzero(learned)))
-        model = training_for(lesson, self._settings).finish(prune=False)
+        model = Training(lesson, self._settings).finish(prune=False)
         sentences = np.flatnonzero(tagged)
         tokens = ranges(data.offsets[sentences], np.diff(data.offsets)[sentences])
         for start, shard in Decoder(model).shards(data.subset(sentences)):

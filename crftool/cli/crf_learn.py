@@ -146,7 +146,7 @@ def _follow(training: "Training", data: "Dataset") -> None:
     previous = None
     for step in training:
         model = training.model(prune=False)
-        wrong = Decoder(model).best_states(data) != data.gold
+        wrong = Decoder(model).best_states(data) != data.targets.codes
         errors = f"terr={wrong.mean():.5f} serr={np.logical_or.reduceat(wrong, data.offsets[:-1]).mean():.5f}"
         active = model.weight_count
         if training.settings.l1:

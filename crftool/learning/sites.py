@@ -63,7 +63,11 @@ class InMemory:
     def on_disk_if_smaller(self, learner: Learner, room: float) -> list[Site]:
         """A copy on disk, unless the learner could not fit in the room even so, or the disk is too full."""
         least = learner.bytes_needed(self._network.size, self.extent.share(0)) + on_disk.BLOCK_BYTES
-        if least > room or 8 * (self.extent.entries + 2 * self.extent.tokens) > scratch.free_space():
+        if (
+            least > room
+            or self.data.sizes.soft
+            or 8 * (self.extent.entries + 2 * self.extent.tokens) > scratch.free_space()
+        ):
             return []
         return [OnDisk(self._network, StoredDataset([self.data]), self._workers, self.magnitudes)]
 

@@ -22,7 +22,6 @@ from crftool.learning.large.cluster import Cluster, connected
 from crftool.learning.learners.catalogue import LEARNERS
 from crftool.learning.pairing import candidate_learners, check_request
 from crftool.learning.run import Training
-from crftool.learning.starting import training_for
 from crftool.tagging.evaluation.scores import merit
 
 DEFAULT_L2 = (10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01)
@@ -67,7 +66,7 @@ class Search:
     def best_training(self) -> Training:
         """On the whole corpus."""
         best = self.best()
-        return training_for(self.task, _with_penalties(self._candidates[0], best.l1, best.l2))
+        return Training(self.task, _with_penalties(self._candidates[0], best.l1, best.l2))
 
 
 def _with_penalties(settings: Settings, l1: float, l2: float) -> Settings:
@@ -107,7 +106,7 @@ def cross_validation(task: Task, folds: int, seed: int) -> Iterator[tuple[Task, 
 
 def _users_labels(data: Dataset, name_of_state: Ids) -> Ids:
     """Each token's, by number; UNKNOWN unless all the states that it allows stand for one."""
-    known = data.known_states()
+    known = data.targets.known_states()
     tokens = np.repeat(np.arange(data.tokens), np.diff(known.starts))
     names = name_of_state[known.ids]
     labels = np.full(data.tokens, UNKNOWN, np.int32)
@@ -137,7 +136,7 @@ def try_all(
 def _trial(settings: Settings, split: tuple[Task, HeldOut]) -> Trial:
     """The run that `learn` would make. One begun from another trial would have a head start."""
     task, held_out = split
-    scores = held_out.evaluate(training_for(task, settings).finish(prune=False))
+    scores = held_out.evaluate(Training(task, settings).finish(prune=False))
     return Trial(*settings.penalties, scores.f1, scores.accuracy)
 
 

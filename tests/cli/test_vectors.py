@@ -134,7 +134,7 @@ def test_a_hidden_layer_scores_alike_by_every_way_in(cli):
     expected = table(tagger.marginals_batch(WORDS * 5)[: len(WORDS)])
     for other in (crftool.load("model.crf"), pickle.loads(pickle.dumps(tagger)), tagger.pruned(1e-9)):
         np.testing.assert_allclose(table(map(other.marginals, WORDS)), expected, atol=1e-5)
-    assert tagger.pruned(100)._model.window.weight_count == tagger._model.window.weight_count
+    assert tagger.pruned(100)._model.dense_network.weight_count == tagger._model.dense_network.weight_count
     (why,), (shares,) = tagger.explain(WORDS[0][:1], top=1000), tagger.marginals(WORDS[0][:1])
     lead = np.log(shares[why.label] / shares[why.runner_up])
     assert sum(effect for _, effect in why.attributes) == pytest.approx(lead, abs=1e-4)

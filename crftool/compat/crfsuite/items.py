@@ -10,6 +10,7 @@ from crftool.corpus.attributes import Token, flat, spell
 from crftool.corpus.text.strings import StringSet, to_text
 from crftool.features.dataset import Dataset
 from crftool.features.dicts import DictCollector
+from crftool.kernels.lattices.gold import Targets
 from crftool.tagging.shapes import label_sequence_of, sentence_of
 
 CRFSuiteError = CrftoolError
@@ -71,7 +72,7 @@ class Instances:
 
     def split(self, group: int) -> tuple[Dataset, Dataset | None]:
         """Those to learn from; and those of that group, unless it is negative or has none."""
-        data = replace(self._collector.dataset(), gold=np.array(self._gold, np.int32))
+        data = replace(self._collector.dataset(), targets=Targets(np.array(self._gold, np.int32)))
         is_held_out = np.array(self._groups) == group
         if group < 0 or not is_held_out.any():
             return data, None

@@ -46,4 +46,5 @@ class Run:
             return {"scores": {}}
         model = self.training.model(prune=False)
         data = self._held_out
-        return held_out_scores(model.labels.names, data.gold, Decoder(model).best_labels(data), data.offsets)
+        guessed = Decoder(model).best_labels(data)
+        return held_out_scores(model.labels.names, data.targets.codes, guessed, data.offsets)

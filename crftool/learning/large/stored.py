@@ -6,8 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from crftool.base.arrays import Offsets, cut, offsets_of
+from crftool.base.errors import TooLargeError
 from crftool.base.parts import Result, in_a_tree
 from crftool.features.dataset import UNIT_VALUES, Dataset, Sizes, shared_row
+from crftool.kernels.lattices.gold import Targets
 from crftool.kernels.lattices.scoring import Bags, has_values
 from crftool.learning.large.run_file import Arrays, RunFile
 
@@ -33,9 +35,9 @@ def most_bytes(tokens: int, lines: int) -> int:
 
 class StoredDataset:
     def __init__(self, parts: Iterable[Dataset]) -> None:
-        """Either all parts' node attributes have values, or none's. Windows are left out."""
+        """Either all parts' node attributes have values, or none's. Dense inputs are left out."""
         self._shared_edges: Bags | None = None
-        self._choices = np.zeros((0, 0), bool)
+        self._targets = Targets()  # without their codes, which are on disk
         self._sizes: list[Sizes] = []
         self._run_sentences: list[Offsets] = []
         self._file = RunFile.of_parts(PURPOSE, DTYPES, map(self._take_in, parts))
@@ -49,7 +51,7 @@ class StoredDataset:
         nodes = Bags(offsets_of(arrays["node_counts"]), arrays["node_ids"], arrays["node_values"])
         edges = self._shared_edges or Bags(offsets_of(arrays["edge_counts"]), arrays["edge_ids"], UNIT_VALUES)
         data = Dataset(offsets_of(arrays["lengths"]), nodes, edges, self._shared_edges is not None)
-        return replace(data, gold=arrays["gold"], choices=self._choices)
+        return replace(data, targets=self._targets._replace(codes=arrays["gold"]))
 
     def fold(
         self, function: Callable[[Dataset], Result], merge: Callable[[Result, Result], Result]
@@ -60,8 +62,10 @@ class StoredDataset:
         """Note what holds for all of it, and give the lengths of its runs with their content."""
         if part.shared_edges:
             self._shared_edges = shared_row(part.edges.ids)
-        if len(part.choices):
-            self._choices = part.choices
+        if part.sizes.soft:
+            raise TooLargeError("distributions over labels need the whole corpus in memory; use a part of it")
+        if len(part.targets.sets):
+            self._targets = Targets(labels=part.targets.labels, sets=part.targets.sets)
         sentences = np.array([0, *(last for _, last in cut(part.offsets, RUN_TOKENS))])
         self._sizes.append(part.sizes)
         self._run_sentences.append(np.diff(sentences))
@@ -73,7 +77,7 @@ class StoredDataset:
         entries = part.nodes.starts[tokens]
         columns = {  # where each run starts in the array, and the array
             "lengths": (sentences, np.diff(part.offsets)),
-            "gold": (tokens, part.gold),
+            "gold": (tokens, part.targets.codes),
             "node_counts": (tokens, np.diff(nodes.starts)),
             "node_ids": (entries, nodes.ids),
             "node_values": (entries if has_values(nodes) else nowhere, nodes.values),

@@ -33,9 +33,9 @@ def piece_offsets(chain: Chain, data: Dataset) -> Offsets:
     parts = -(-lengths // (LONGEST_LINKED if chain.has_edges else LONGEST_UNLINKED))
     sentence = np.repeat(np.arange(len(parts)), parts - 1)
     cuts = starts[sentence] + ranges(np.ones_like(parts), parts - 1) * lengths[sentence] // parts[sentence]
-    if chain.has_edges and data.gold.min() < 0:
+    if chain.has_edges and not data.targets.is_single.all():
         # Gold paths send no messages, so they must all agree at a joint: it moves to the next known state.
-        after_known = np.append(np.flatnonzero(data.gold >= 0) + 1, data.offsets[-1])
+        after_known = np.append(np.flatnonzero(data.targets.is_single) + 1, data.offsets[-1])
         cuts = np.minimum(after_known[np.searchsorted(after_known, cuts)], data.offsets[sentence + 1])
     offsets = np.sort(np.concatenate([data.offsets, cuts]))
     return offsets[np.diff(offsets, prepend=-1) > 0]
@@ -94,7 +94,7 @@ class Extent:
             sentences=len(data),
             pieces=len(pieces),
             tokens=data.tokens,
-            labelled=int(np.count_nonzero(data.gold >= 0)),
+            labelled=int(np.count_nonzero(data.targets.is_single)),
             entries=len(data.nodes.ids) + len(data.edges.ids),
             longest=data.longest,
             longest_piece=int(pieces.max()),
@@ -140,8 +140,7 @@ class Block:
         self.problem = Problem(
             chain=structure.chain,
             offsets=data.offsets,
-            gold=data.gold,
-            choices=data.choices.ravel(),
+            targets=data.targets,
             nodes=data.nodes,
             edges=data.edges,
             node_placement=structure.nodes.placement,

@@ -41,7 +41,7 @@ def learn(job: Job, store: Store) -> Passes:
         rate = first_rate / (1 + int(passes) / 2)
         loss = 0.0
         for block in store.blocks(random):
-            visits = (block.problem.gold >= 0).astype(int)
+            visits = block.problem.targets.is_single.astype(int)
             calls = math.ceil(block.tokens * labels * dimensions / CALL_FLOATS)
             for order in np.array_split(random_order(visits, random), calls):
                 loss += rank_steps(block.problem, order, rate, int(random.integers(1 << 62)), space)

@@ -7,10 +7,10 @@ import numpy as np
 
 from crftool.base.arrays import Floats, cut, zeros
 from crftool.base.threads import Workers
-from crftool.features.dataset import Dataset, postings_of
+from crftool.features.dataset import Dataset
 from crftool.kernels.lattices.chain import Tables
 from crftool.kernels.lattices.scoring import Placement, has_values
-from crftool.kernels.learning.postings import Postings, collect
+from crftool.kernels.learning.postings import Postings, collect, postings_of
 from crftool.learning.objective.shards import Shard, Slab
 from crftool.model.structure import Structure
 

@@ -114,8 +114,7 @@ class Likelihood:
             loss = lattice.residuals(
                 chain,
                 shard.offsets,
-                self.data.gold,
-                self.data.choices.ravel(),
+                self.data.targets,
                 scores,
                 residuals,
                 scratch.matrix,

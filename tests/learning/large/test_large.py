@@ -39,7 +39,14 @@ def contents(task):
     data = task.data
     if isinstance(data, StoredDataset):
         data = data.read(np.arange(len(data.run_bytes)))
-    arrays = data.offsets, *data.nodes, *data.edges, data.gold, data.choices, *task.origins.values()
+    arrays = (
+        data.offsets,
+        *data.nodes,
+        *data.edges,
+        data.targets.codes,
+        data.targets.sets,
+        *task.origins.values(),
+    )
     strings = [each.strings.as_texts() for each in (task.features.nodes, task.features.edges)]
     template = task.features.template
     remembered = task.shape, template.texts, template.spellings

@@ -5,6 +5,7 @@ import pytest
 
 import crftool
 from crftool.base.arrays import zeros
+from crftool.kernels.lattices.gold import Targets
 from crftool.learning.learners import dual
 from crftool.learning.learners import dual as pace
 from crftool.learning.learners.catalogue import LEARNERS
@@ -70,7 +71,7 @@ def test_at_rest_the_pieces_have_the_residuals_of_the_whole_sentence():
         zeros(training.network.size),
     )
     training.plan.loss.add_gradient(anchor, gradient)
-    job = replace(training._begin().leg.job, weights=anchor.copy(), penalty=Penalty(0, 1e10, anchor))
+    job = replace(training._job(anchor.copy()), penalty=Penalty(0, 1e10, anchor))
     ascent = dual._Ascent(job, training.plan.site.store(LEARNERS["dual"]))
     for _ in range(200):
         list(ascent.one_pass(1.0))
@@ -107,7 +108,7 @@ def test_joints_fall_on_known_labels():
     data = whole.task.data
     is_hidden = np.random.default_rng(0).random(data.tokens) < 0.3
     is_hidden[100:300] = is_hidden[-50:] = True
-    data = replace(data, gold=np.where(is_hidden, np.int32(-1), data.gold))
+    data = replace(data, targets=Targets(np.where(is_hidden, np.int32(-1), data.targets.codes)))
     ours, optimum = (retrained(whole, data, learner=name).finish().training for name in ("dual", "lbfgs"))
     assert ours["learner"] == "dual"
     assert ours["objective"] == pytest.approx(optimum["objective"], rel=1e-4)

@@ -1,4 +1,5 @@
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from hypothesis import strategies as st
 
 from crftool.base.arrays import zeros
 from crftool.features.template import EDGE, NODE
-from crftool.kernels.lattices.gold import UNKNOWN
+from crftool.kernels.lattices.gold import UNKNOWN, Targets
 from crftool.learning.objective import shards, sweeps
 from crftool.model.model import Model
 
@@ -51,11 +52,13 @@ def test_the_gradient_is_the_finite_difference_of_the_enumerated_loss(
 ):
     random, whole = np.random.default_rng(seed), training_of(corpus, template)
     data = whole.task.data
-    allowed = np.eye(len(whole.task.labels), dtype=bool)[data.gold]
+    allowed = np.eye(len(whole.task.labels), dtype=bool)[data.targets.codes]
     allowed[2:] |= random.random(allowed[2:].shape) < doubt
     is_unknown = (random.random(data.tokens) < doubt) & (np.arange(data.tokens) >= 2)
     allowed[is_unknown] = True
-    data = data.labelled(np.where(is_unknown, UNKNOWN, np.arange(data.tokens)), allowed)
+    data = replace(
+        data, targets=Targets.of_sets(np.where(is_unknown, UNKNOWN, np.arange(data.tokens)), allowed)
+    )
     training = retrained(whole, data, lattice=lattice, sparse=sparse)
     loss, task, structure = training.plan.loss, training.task, training.network.structure
     places = np.concatenate([structure.nodes.in_use(), structure.nodes.size + structure.edges.in_use()])
