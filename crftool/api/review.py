@@ -21,7 +21,7 @@ from crftool.kernels.runtime.jit import lose_patience
 from crftool.learning.data.loading import Inputs, load_corpus, prepare
 from crftool.learning.data.task import Task, split_by_fold
 from crftool.learning.pairing import check_request
-from crftool.learning.starting import training_for
+from crftool.learning.run import Training
 from crftool.model.types.catalogue import TYPES
 from crftool.tagging.chunks import joiner_of
 from crftool.tagging.decoder import Decoder
@@ -101,7 +101,7 @@ class Review:
     def _tagged(self, training: Task, sentences: Offsets) -> Iterator[tuple[Offsets, ScoredSentences]]:
         """Train a model and tag those sentences. Yield each batch with its tokens' places in the corpus."""
         data = self.task.data
-        model = training_for(training, self._settings).finish(prune=False)
+        model = Training(training, self._settings).finish(prune=False)
         tokens = ranges(data.offsets[sentences], np.diff(data.offsets)[sentences])
         for start, batch in Decoder(model).shards(data.subset(sentences)):
             yield tokens[start : start + batch.tokens], batch

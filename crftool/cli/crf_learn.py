@@ -168,7 +168,7 @@ def _run_passes(training: "Training", data: "Dataset") -> None:
     previous = None
     for step in training:
         model = training.model(prune=False)
-        wrong = Decoder(model).best_states(data) != data.gold
+        wrong = Decoder(model).best_states(data) != data.targets.codes
         wrong_sentences = np.logical_or.reduceat(wrong, data.offsets[:-1])
         errors = f"terr={wrong.mean():.5f} serr={wrong_sentences.mean():.5f}"
         active = model.weight_count

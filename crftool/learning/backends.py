@@ -66,7 +66,8 @@ class InMemory:
     def on_disk_if_smaller(self, learner: Learner, available: float) -> list[Backend]:
         """Return a copy on disk, unless the available bytes are too few even so, or the disk is too full."""
         least = learner.bytes_needed(self._network.size, self.extent.scaled(0)) + on_disk.BATCH_BYTES
-        if least > available or 8 * (self.extent.entries + 2 * self.extent.tokens) > scratch.free_space():
+        file_bytes = 8 * (self.extent.entries + 2 * self.extent.tokens)
+        if least > available or self.data.sizes.soft or file_bytes > scratch.free_space():
             return []
         return [OnDisk(self._network, StoredDataset([self.data]), self._workers, self.magnitudes)]
 

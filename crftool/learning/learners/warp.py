@@ -43,7 +43,7 @@ def learn(job: Job, store: Store) -> Passes:
         rate = first_rate / (1 + int(passes) / 2)
         loss = 0.0
         for batch in store.batches(random):
-            visits = (batch.problem.gold >= 0).astype(int)
+            visits = batch.problem.targets.is_single.astype(int)
             calls = math.ceil(batch.tokens * labels * dimensions / CALL_FLOATS)
             for order in np.array_split(random_order(visits, random), calls):
                 loss += rank_steps(batch.problem, order, rate, int(random.integers(1 << 62)), space)

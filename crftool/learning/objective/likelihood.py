@@ -106,8 +106,7 @@ class Likelihood:
             loss = lattice.residuals(
                 chain,
                 batch.offsets,
-                self.data.gold,
-                self.data.choices.ravel(),
+                self.data.targets,
                 scores,
                 residuals,
                 scratch.matrix,
