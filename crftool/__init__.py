@@ -56,7 +56,7 @@ __all__ = [
     "tune",
 ]
 
-# Each is imported on first use, so that a program waits only for what it needs.
+# Each name is imported on first use, so that a program waits only for what it needs.
 _EXPORTS = {
     "api.annotation": ("Suggestions", "review", "suggest"),
     "api.comparing": ("compare",),
@@ -74,9 +74,10 @@ _EXPORTS = {
     "tagging.evaluation.comparison": ("Comparison", "Disagreement", "Estimate", "Marked"),
     "tagging.evaluation.scores": ("Counts", "Scores"),
 }
-_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+_MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 
-# It comes last, so Python asks it only for a module that does not exist.
+# This finder serves the module paths in old pickles. It comes last, so Python asks it only for a module
+# that does not exist.
 sys.meta_path.append(OldModules())
 
 
@@ -86,6 +87,6 @@ def __dir__() -> list[str]:
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULE_OF:
         raise AttributeError(f"module 'crftool' has no attribute {name!r}")
-    return getattr(import_module(f"crftool.{_HOMES[name]}"), name)
+    return getattr(import_module(f"crftool.{_MODULE_OF[name]}"), name)

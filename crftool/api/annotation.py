@@ -1,4 +1,4 @@
-"""`review` and `suggest` from Python."""
+"""The commands `review` and `suggest` as Python functions."""
 
 from typing import Any
 
@@ -30,12 +30,15 @@ def review(
     vectors: Vectors | PathLike | None = None,
     **options: Any,
 ) -> list[Dispute]:
-    """The labels that are most likely wrong, the likeliest first. Other arguments are as for `train`."""
+    """Return the corpus's labels that are most likely wrong, the likeliest first.
+
+    There are at most `top`, found by cross-validation in `folds` folds. Other arguments are as for `train`.
+    """
     top, folds = whole_number("top", top, least=1), whole_number("folds", folds, least=2)
     reading, settings = reading_and_settings(options, partial)
     inputs = program_inputs(corpus, template, reading, vectors_loader(vectors, settings.threads))
     under_review = load_review(inputs, settings, folds)
-    for _ in under_review:
+    for _ in under_review:  # Iterating runs the cross-validation.
         pass
     return under_review.disputes(top)
 
@@ -86,13 +89,13 @@ def suggest(
     threads: int | None = None,
     **options: Any,
 ) -> Suggestions:
-    """The n sentences of the pool that are most worth labelling, less those of the corpus `skip`.
+    """Return the n sentences of the pool that are most worth labelling, except those in the corpus `skip`.
 
     Options say how to read the pool, such as text=True. Give a program's texts as {"text": ...}.
     """
     reading = only_reading("suggest", options)
     labeller = labeller_of(model, reading.encoding)
     count = whole_number("n", n, least=1)
-    described = Pool(sources_of(pool), reading, sources_of(skip) if skip else [])
-    selection = suggestion.suggest(labeller, described, count, Settings(threads=threads).thread_count)
-    return Suggestions(selection, labeller.model, described)
+    candidates = Pool(sources_of(pool), reading, sources_of(skip) if skip else [])
+    selection = suggestion.suggest(labeller, candidates, count, Settings(threads=threads).thread_count)
+    return Suggestions(selection, labeller.model, candidates)

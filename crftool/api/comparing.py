@@ -1,4 +1,4 @@
-"""`eval` with several models, from Python."""
+"""The command `eval` with several models, as a Python function."""
 
 import os
 from collections.abc import Sequence

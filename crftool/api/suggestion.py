@@ -36,9 +36,9 @@ from crftool.tagging.fit import expectation_of
 from crftool.tagging.labeller import Labeller
 
 OVERHEAD = 5  # what a sentence costs besides its tokens, in tokens
-CANDIDATES = 20  # kept for each sentence that is asked for, as the pool streams by
-HALVING = 0.25  # so much doubt among the chosen halves what a word's other doubts count for
-AS_SPACES = str.maketrans("\t\r\n", "   ")  # which a token from JSON may hold
+CANDIDATES = 20  # how many are shortlisted for each sentence that is asked for
+HALVING_DOUBT = 0.25  # So much of a word's doubt in chosen sentences halves what its other doubts count for.
+AS_SPACES = str.maketrans("\t\r\n", "   ")  # A token from JSON may hold these characters.
 
 
 @public("crftool")
@@ -53,7 +53,7 @@ class Suggestion(NamedTuple):
     rows: list[tuple[str, ...]]  # each token's cells, less any label
     labels: list[str]
     doubt: float  # how many of the labels the model expects to be wrong
-    id: Any = None  # of its record in the pool
+    id: Any = None  # the id of its record in the pool
     start: int | None = None  # where it starts in the pool's text, in code points
     data: Mapping[str, Any] = {}  # that record's other fields
 
@@ -67,16 +67,20 @@ class Pool(NamedTuple):
 
 
 class Selection(NamedTuple):
+    """The sentences that were chosen from a pool."""
+
     suggestions: list[Suggestion]  # the best first
-    layout: Layout  # of the file that the best one is from
+    layout: Layout  # the layout of the file that the best one is from
 
 
 class _Candidate(NamedTuple):
-    worth: float  # by itself
-    earliness: int  # which settles ties
+    """A sentence on the shortlist. Candidates compare by worth, and then by earliness."""
+
+    worth: float  # its worth before any sentence is chosen
+    earliness: int  # higher for a sentence that was shortlisted earlier
     excerpt: Excerpt
     data: Dataset
-    doubts: Doubles  # [T]
+    doubts: Doubles  # [T] each token's doubt
 
 
 def suggest(labeller: Labeller, pool: Pool, count: int, threads: int) -> Selection:
@@ -86,23 +90,23 @@ def suggest(labeller: Labeller, pool: Pool, count: int, threads: int) -> Selecti
         raise OptionError("suggest shows people words, and this model knows only attributes; use a template")
     expected = expectation_of(labeller.model, Purpose.TAG)
     reading = pool.reading
-    same_cuts = Reading(
+    same_tokenising = Reading(
         reading.encoding,
         tokeniser=reading.tokeniser,
         sentences=reading.sentences,
         unlabelled=reading.unlabelled,
     )
-    labelled = read_batches(pool.done, same_cuts, replace(expected, skips_untouched=True))
+    labelled = read_batches(pool.done, same_tokenising, replace(expected, skips_untouched=True))
     shortlist = _Shortlist(labeller, CANDIDATES * count, {key for batch in labelled for key in _keys(batch)})
     batches = filter(len, read_batches(pool.sources, reading, expected))
     pipeline(batches, shortlist.score, shortlist.add, threads, Sentences.is_small)
-    chosen = _varied(shortlist.best_first(), count)
+    chosen = _choose_varied(shortlist.best_first(), count)
     layout = chosen[0].excerpt.layout if chosen else Layout()
     return Selection([_with_guesses(labeller, candidate) for candidate in chosen], layout)
 
 
 def _keys(sentences: Sentences) -> list[str]:
-    """Each one's text, however that was cut into tokens."""
+    """Return each sentence's text without spaces, which is the same however it was cut into tokens."""
     if not len(sentences):
         return []
     return [
@@ -112,9 +116,11 @@ def _keys(sentences: Sentences) -> list[str]:
 
 
 class _ScoredBatch(NamedTuple):
+    """A batch of the pool, with its attributes and doubts."""
+
     sentences: Sentences
     data: Dataset
-    doubts: Doubles  # [N]
+    doubts: Doubles  # [N] each token's doubt
 
 
 class _Shortlist:
@@ -124,16 +130,17 @@ class _Shortlist:
         self._labeller = labeller
         self._size = size
         self._seen = excluded
-        self._heap: list[_Candidate] = []  # the least worthy first
+        self._heap: list[_Candidate] = []  # The least worthy candidate is first.
 
     def score(self, sentences: Sentences) -> _ScoredBatch:
         """Find each token's doubt. Several threads may do so at once."""
         data = self._labeller.encode(sentences)
-        shards = self._labeller.decoder.shards(data)
-        doubts = np.concatenate([1 - shard.marginals.max(axis=1) for _, shard in shards]).clip(0)
+        batches = self._labeller.decoder.shards(data)
+        doubts = np.concatenate([1 - batch.marginals.max(axis=1) for _, batch in batches]).clip(0)
         return _ScoredBatch(sentences, data, doubts)
 
     def add(self, scored: _ScoredBatch) -> None:
+        """Keep those of a batch's sentences that are new and among the worthiest so far."""
         batch, data, doubts = scored
         heap, seen = self._heap, self._seen
         worths = np.add.reduceat(doubts, batch.offsets[:-1]) / (np.diff(batch.offsets) + OVERHEAD)
@@ -145,28 +152,31 @@ class _Shortlist:
             if keys[sentence] in seen:
                 continue
             seen.add(keys[sentence])
-            own = doubts[batch.offsets[sentence] : batch.offsets[sentence + 1]].copy()
+            own_doubts = doubts[batch.offsets[sentence] : batch.offsets[sentence + 1]].copy()
             excerpt = excerpt_of(batch, sentence, joiner)
             encoded = data.subset(np.array([sentence]))
             if len(heap) == self._size:
                 heapq.heappop(heap)
-            heapq.heappush(heap, _Candidate(worths[sentence], -len(seen), excerpt, encoded, own))
+            heapq.heappush(heap, _Candidate(worths[sentence], -len(seen), excerpt, encoded, own_doubts))
 
     def best_first(self) -> list[_Candidate]:
         return sorted(self._heap, reverse=True)
 
 
-def _varied(candidates: list[_Candidate], count: int) -> list[_Candidate]:
-    """Greedily. Worths only fall, so one that is still the highest when it is worked out anew is the best."""
+def _choose_varied(candidates: list[_Candidate], count: int) -> list[_Candidate]:
+    """Choose up to `count` candidates greedily, discounting the words of those already chosen.
+
+    Worths only fall, so a candidate that is still the highest once its worth is recomputed is the best.
+    """
     chosen: list[_Candidate] = []
-    chosen_doubt: dict[str, float] = defaultdict(float)  # for each word
+    chosen_doubt: dict[str, float] = defaultdict(float)  # each word's doubt in the chosen sentences
     heap = [(-candidate.worth, k) for k, candidate in enumerate(candidates)]
     while heap and len(chosen) < count:
         _, k = heapq.heappop(heap)
         doubts = candidates[k].doubts
         words = [word.lower() for word in candidates[k].excerpt.words]
-        shares = 0.5 ** (np.array([chosen_doubt[word] for word in words]) / HALVING)
-        worth = float(doubts @ shares) / (len(words) + OVERHEAD)
+        discounts = 0.5 ** (np.array([chosen_doubt[word] for word in words]) / HALVING_DOUBT)
+        worth = float(doubts @ discounts) / (len(words) + OVERHEAD)
         if heap and worth < -heap[0][0]:
             heapq.heappush(heap, (-worth, k))
             continue
@@ -177,6 +187,7 @@ def _varied(candidates: list[_Candidate], count: int) -> list[_Candidate]:
 
 
 def _with_guesses(labeller: Labeller, candidate: _Candidate) -> Suggestion:
+    """Return a candidate as a suggestion, with the model's best labels."""
     model, excerpt = labeller.model, candidate.excerpt
     states, chunks = labeller.decoder.chunks(candidate.data, None, posterior=False)
     inputs = excerpt.layout.inputs[: len(model.shape.inputs)] if model.shape.inputs else excerpt.layout.inputs
@@ -194,6 +205,7 @@ def _with_guesses(labeller: Labeller, candidate: _Candidate) -> Suggestion:
 
 
 def has_chunk_types(labels: LabelSet) -> bool:
+    """Whether every label that has a role also has a type, as B-LOC does and a bare B does not."""
     return all(parts.kind for parts in labels.chunking.parts.values())
 
 
@@ -208,17 +220,22 @@ def check_form(form: str, has_types: bool) -> None:
 
 
 def exported(selection: Selection, form: str, reading: Reading, shape: RowShape) -> bytes:
-    """Return the file, in UTF-8. The reading is the pool's, and the shape is the model's."""
+    """Return the content of a file of suggestions, in UTF-8.
+
+    The reading is the pool's, and the shape is the model's.
+    """
     if form == COLUMNS:
         return as_columns(selection.suggestions)
     return as_records(selection.suggestions, Project.of(form, reading, selection.layout, shape))
 
 
 def as_records(suggestions: Sequence[Suggestion], project: Project) -> bytes:
+    """Return the content of a file for an annotation tool to import."""
     return new_records.written(map(_as_record, suggestions), project)
 
 
 def as_columns(suggestions: Sequence[Suggestion]) -> bytes:
+    """Return the content of a file with a row for each token, which ends in the guessed label."""
     lines = []
     for suggestion in suggestions:
         for row, label in zip(suggestion.rows, suggestion.labels, strict=True):

@@ -1,4 +1,7 @@
-"""A trained model, for programs. What only some methods need is imported by them, for a quick start."""
+"""The `Tagger`, through which programs use a trained model.
+
+What only some methods need is imported by them, for a quick start.
+"""
 
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, chain
@@ -39,6 +42,8 @@ GivenLabels = Sequence[str | None]  # for each token of a sentence, the label th
 
 @public("crftool")
 class ScoredPath(NamedTuple):
+    """A sequence of labels for a sentence, with its probability."""
+
     labels: list[str]
     probability: float
 
@@ -49,7 +54,8 @@ class Tagger:
 
     A sentence is a list of rows. A row is a sequence of columns, or a string if there is only one. A model
     without a template, such as CRFsuite's, takes a dict or list of features in place of each row.
-    `constrain` has, for each row, the label that it must get, or None.
+    `constrain` has, for each row, the label that it must get, or None. A method whose name ends in `_batch`
+    takes a list of sentences or texts, and returns a list with its namesake's result for each.
     """
 
     def __init__(self, model: Model | bytes) -> None:
@@ -70,13 +76,13 @@ class Tagger:
 
     @property
     def training(self) -> dict[str, Any]:
-        """How the model was trained: its options, sizes, passes and objective."""
+        """A record of how the model was trained: its options, sizes, passes and objective."""
         return dict(self._model.training)
 
     def tag(
         self, sentence: Sentence, *, constrain: GivenLabels | None = None, posterior: bool = False
     ) -> list[str]:
-        """The best path or, if `posterior`, each token's most probable label."""
+        """Return the labels of the best path or, if `posterior`, each token's most probable label."""
         sentence = sentence_of(sentence)
         shortcut = self._shortcut
         if shortcut and constrain is None and not posterior and 0 < len(sentence) <= shortcut.most_tokens:
@@ -104,7 +110,7 @@ class Tagger:
     def marginals(
         self, sentence: Sentence, *, constrain: GivenLabels | None = None
     ) -> list[dict[str, float]]:
-        """For each token, each label's probability."""
+        """Return, for each token, each label's probability."""
         return self.marginals_batch([sentence_of(sentence)], constrain=_batch_of(constrain))[0]
 
     def marginals_batch(
@@ -114,11 +120,11 @@ class Tagger:
         batch, offsets = _with_offsets(sentences)
         if not offsets[-1]:
             return [[] for _ in batch]
-        shards = self._decoder.shards(*self._encode(batch, constrain))
-        return grouped([token for _, shard in shards for token in shard.named_marginals()], offsets)
+        scored_batches = self._decoder.shards(*self._encode(batch, constrain))
+        return grouped([token for _, scored in scored_batches for token in scored.named_marginals()], offsets)
 
     def nbest(self, sentence: Sentence, n: int, *, constrain: GivenLabels | None = None) -> list[ScoredPath]:
-        """The n best paths, or as many as there are, the best first."""
+        """Return the n best paths, or as many as there are, the best first."""
         return self.nbest_batch([sentence_of(sentence)], n, constrain=_batch_of(constrain))[0]
 
     def nbest_batch(
@@ -134,16 +140,16 @@ class Tagger:
         if not n or not any(batch):
             return [[] for _ in batch]
         found: list[list[ScoredPath]] = []
-        for _, shard in self._decoder.shards(*self._encode(batch, constrain), n):
-            paths = shard.ranked_paths(n)
-            labels = grouped(shard.named(paths.states), paths.offsets.tolist())
-            scored = list(map(ScoredPath, labels, paths.probabilities.tolist()))
-            found += grouped(scored, offsets_of(paths.counts).tolist())
+        for _, scored in self._decoder.shards(*self._encode(batch, constrain), n):
+            paths = scored.ranked_paths(n)
+            labels = grouped(scored.named(paths.states), paths.offsets.tolist())
+            scored_paths = list(map(ScoredPath, labels, paths.probabilities.tolist()))
+            found += grouped(scored_paths, offsets_of(paths.counts).tolist())
         answers = iter(found)
         return [next(answers) if sentence else [] for sentence in batch]
 
     def top(self, sentence: Sentence, k: int) -> list[list[str]]:
-        """Each token's k best labels, the best first."""
+        """Return each token's k best labels, the best first."""
         return self.top_batch([sentence_of(sentence)], k)[0]
 
     def top_batch(self, sentences: Iterable[Sentence], k: int) -> list[list[list[str]]]:
@@ -157,7 +163,10 @@ class Tagger:
         return grouped([[names[label] for label in token] for token in ranked.tolist()], offsets)
 
     def chunks(self, sentence: Sentence, *, constrain: GivenLabels | None = None) -> list[Chunk]:
-        """Those of the best path, each with the probability that just those tokens form such a chunk."""
+        """Return the best path's chunks.
+
+        Each has the probability that exactly its tokens form a chunk of its type.
+        """
         return self.chunks_batch([sentence_of(sentence)], constrain=_batch_of(constrain))[0]
 
     def chunks_batch(
@@ -169,10 +178,10 @@ class Tagger:
         _, chunks = self._decoder.chunks(*self._encode(batch, constrain), posterior=False)
         words = self._encoder.sentences(batch).words
         found = by_sentence(chunks, np.array(offsets), words.texts(), joiner_of(self._model.shape, words))
-        return [list(map(Chunk._make, own)) for own in found]
+        return [list(map(Chunk._make, sentence_chunks)) for sentence_chunks in found]
 
     def explain(self, sentence: Sentence, top: int = 5) -> list["Explanation"]:
-        """For each token, its label, the runner-up, and the attributes that set them apart most."""
+        """Return, for each token, its label, the runner-up, and the attributes that set them apart most."""
         from crftool.api.inspection.explanation import explain
 
         sentence = sentence_of(sentence)
@@ -180,7 +189,7 @@ class Tagger:
         return [token for tokens in explained for token in tokens]
 
     def spans(self, text: str) -> list[Span]:
-        """The chunks of a raw text, with offsets in code points."""
+        """Return the chunks of a raw text as spans, with offsets in code points."""
         return self.spans_batch([text])[0]
 
     def spans_batch(self, texts: Iterable[str]) -> list[list[Span]]:
@@ -193,7 +202,7 @@ class Tagger:
         return spans_of(chunks, aligned.tokens, texts)
 
     def segment(self, text: str) -> list[str]:
-        """The words of a raw text, by a model that was trained to find them."""
+        """Return the words of a raw text. The model must have been trained to find words."""
         return self.segment_batch([text])[0]
 
     def segment_batch(self, texts: Iterable[str]) -> list[list[str]]:
@@ -221,7 +230,7 @@ class Tagger:
         return evaluation.scores()
 
     def pruned(self, threshold: float = PRUNE_BELOW, *, largest_value: float | None = None) -> "Tagger":
-        """A smaller model, without the weights that change no score by as much as the threshold.
+        """Return a smaller model, without the weights that change no score by as much as the threshold.
 
         `largest_value` bounds the features' values, for a model that does not record them.
         """
@@ -230,7 +239,7 @@ class Tagger:
         return Tagger(pruned(self._model, threshold, largest_value))
 
     def save(self, path: PathLike, format: str | None = None, encoding: str | None = None) -> None:
-        """As `crftool convert` does: in "native", "crfpp", "crfpp-text" or "crfsuite" format."""
+        """Save the model as `crftool convert` does: as "native", "crfpp", "crfpp-text" or "crfsuite"."""
         save_model(self._model, path, format, encoding and canonical_encoding(encoding))
 
     def _encode(
@@ -268,6 +277,7 @@ def _error_at(cause: str, token: int) -> InputError:
 
 
 def _batch_of(constrain: GivenLabels | None) -> list[GivenLabels] | None:
+    """Return one sentence's constraints as those of a batch."""
     return None if constrain is None else [constrain]
 
 

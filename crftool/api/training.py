@@ -1,4 +1,4 @@
-"""`learn` and `tune` from Python."""
+"""The commands `learn` and `tune` as Python functions."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -25,7 +25,9 @@ from crftool.learning.tuning import Search, Trial, grid
 
 @public("crftool")
 class Tuning(NamedTuple):
-    tagger: Tagger  # trained on the whole corpus with the best penalties
+    """The result of `tune`: the final model, the best trial, and all trials."""
+
+    tagger: Tagger  # the model trained on the whole corpus with the best penalties
     best: Trial
     trials: list[Trial]
 
@@ -82,7 +84,7 @@ def tune(
     candidates = grid(settings, _listed(l1), _listed(l2))
     inputs = program_inputs(corpus, template, reading, vectors_loader(vectors, settings.threads), dev)
     search = Search(inputs, candidates, folds, cluster)
-    for _ in search:
+    for _ in search:  # Iterating runs the trials.
         pass
     return Tuning(_trained(search.best_training()), search.best(), search.summary())
 
@@ -117,6 +119,7 @@ def program_inputs(
 
 
 def _template_of(template: PathLike, encoding: str) -> Template:
+    """Return the template for an argument that is its text, a path or a bundled name."""
     if isinstance(template, str) and ("\n" in template or HAS_MACRO.search(template)):
         return parse_template(template.replace("\r\n", "\n").split("\n"), "<template>")
     return load_template(os.fspath(template), encoding)

@@ -1,4 +1,4 @@
-"""`vectors` from Python."""
+"""Word vectors for programs, as the command `vectors` prepares them."""
 
 import io
 from collections.abc import Callable

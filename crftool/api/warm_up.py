@@ -14,7 +14,7 @@ PLAIN = "U0:%x[0,0]\nU1:%x[-1,0]/%x[0,1]\nB\n"
 RICH = PLAIN + "U2:%lower[0,0]\nB1:%x[0,1]\n"
 SENTENCE = [("The", "DT"), ("cat", "NN"), ("sleeps", "VBZ")]
 
-# A template and options for each way through the kernels.
+# Each pair of a template and options takes a different way through the kernels.
 TO_TAG_WITH: list[tuple[str, dict[str, Any]]] = [
     (PLAIN, {"min_count": 2}),
     (RICH, {}),
@@ -30,11 +30,12 @@ TO_LEARN: list[tuple[str, dict[str, Any]]] = [
 
 
 def warm_up(every_learner: bool) -> None:
+    """Compile the kernels of tagging and default training or, with `every_learner`, those of all learners."""
     corpus = sample_path("train")
     with running(Mode.COMPILED), tempfile.TemporaryDirectory() as folder:
         taggers = [train(corpus, template, iterations=2, **options) for template, options in TO_TAG_WITH]
         for tagger in taggers:
-            _use(tagger)
+            _tag_with(tagger)
         _read_and_write(taggers[0], Path(folder))
         if every_learner:
             _learn_with_vectors(Path(folder))
@@ -55,7 +56,8 @@ def _learn_with_vectors(folder: Path) -> None:
     train(corpus, PLAIN, vectors=folder / "vectors", type="neural", iterations=1)
 
 
-def _use(tagger: Tagger) -> None:
+def _tag_with(tagger: Tagger) -> None:
+    """Call the kernels of tagging, for one sentence and for many."""
     for sentences in ([SENTENCE], [SENTENCE] * 1000):
         tagger.chunks_batch(sentences)
     tagger.nbest(SENTENCE, 2)
@@ -63,7 +65,8 @@ def _use(tagger: Tagger) -> None:
 
 
 def _read_and_write(tagger: Tagger, folder: Path) -> None:
+    """Call the kernels that save and load a CRF++ model, and that read separated values."""
     tagger.save(folder / "model", CRFPP)
-    _use(load(folder / "model"))
+    _tag_with(load(folder / "model"))
     (folder / "rows").write_text("The,DT,B-NP\n")
     tagger.evaluate(folder / "rows", separator=",")

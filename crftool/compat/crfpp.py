@@ -1,6 +1,7 @@
-"""CRF++'s Python binding: write `from crftool import CRFPP` in place of `import CRFPP`.
+"""A stand-in for CRF++'s Python binding: write `from crftool import CRFPP` in place of `import CRFPP`.
 
-As there, a constructor that fails raises RuntimeError; other calls return False or None, and `what` says why.
+As in CRF++, a constructor that fails raises RuntimeError. Other calls return False or None, and `what` says
+why.
 """
 
 import getopt
@@ -25,7 +26,7 @@ from crftool.tagging.output.writer import Writer
 from crftool.tagging.request import Request
 from crftool.tagging.scored import ScoredSentence
 
-VERSION = "0.59"  # of the CRF++ whose place this takes
+VERSION = "0.59"  # the version of CRF++ that this stands in for
 
 BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
 LONG_OPTIONS = {"--model": "-m", "--nbest": "-n", "--verbose": "-v", "--cost-factor": "-c"}
@@ -33,10 +34,10 @@ LONG_OPTIONS = {"--model": "-m", "--nbest": "-n", "--verbose": "-v", "--cost-fac
 
 @public("crftool.CRFPP")
 class Model:
-    """Any number of taggers can share one."""
+    """A loaded model with crf_test's options. Any number of taggers can share one."""
 
     def __init__(self, arguments: str) -> None:
-        """The arguments are crf_test's, as in "-m model -v 3 -n2"."""
+        """Load the model that crf_test's arguments name, as in "-m model -v 3 -n2"."""
         try:
             long_names = [f"{name[2:]}=" for name in LONG_OPTIONS]
             pairs, _ = getopt.gnu_getopt(arguments.split(), "m:n:v:c:", long_names)
@@ -63,7 +64,7 @@ class Model:
 
 @public("crftool.CRFPP")
 class Tagger:
-    """Holds one sentence at a time, so each thread needs its own."""
+    """A tagger that holds one sentence at a time, so each thread needs its own."""
 
     def __init__(self, arguments: str | Model) -> None:
         self._failure = ""
@@ -78,7 +79,7 @@ class Tagger:
         return True
 
     def what(self) -> str:
-        """Why the last call that failed did so."""
+        """Return the cause of the last failure."""
         return self._failure
 
     def clear(self) -> bool:
@@ -88,6 +89,7 @@ class Tagger:
         return True
 
     def add(self, line: str | bytes) -> bool:
+        """Add a token's row, given as a line of columns."""
         cells = CELL.findall(line if isinstance(line, str) else to_text(line))
         needed = max(self.xsize(), 1)
         if len(cells) < needed:
@@ -115,13 +117,14 @@ class Tagger:
         outputs = []
         for sentence in BLANK_LINE.split(text.strip(" \t\r\n")):
             self.clear()
-            if not all(map(self.add, filter(CELL.search, sentence.split("\n")))) or not self.parse():
+            lines = filter(CELL.search, sentence.split("\n"))
+            if not all(map(self.add, lines)) or not self.parse():
                 return None
             outputs.append(self.toString())
         return "".join(outputs)
 
     def toString(self) -> str:
-        """crf_test's output for the rows that were added."""
+        """Return crf_test's output for the rows that were added."""
         writer = Writer(self._labeller, Request(self._vlevel, min(self._nbest, limits.BEST_PATHS)))
         return to_text(b"".join(writer.render(self._sentences()))) if self._rows else ""
 
@@ -136,6 +139,7 @@ class Tagger:
         return path is not None
 
     def _parsed(self) -> tuple[ScoredSentence, Ids]:
+        """Return the scored sentence and its current path."""
         if not self._result:
             raise RuntimeError("add rows and call parse() first")
         return self._result
@@ -147,64 +151,71 @@ class Tagger:
         return not self._rows
 
     def xsize(self) -> int:
+        """Return how many columns the template needs."""
         return self._labeller.model.features.template.columns_needed
 
     def ysize(self) -> int:
+        """Return how many labels the model has."""
         return len(self._labeller.model.labels)
 
     def dsize(self) -> int:
-        """How many weights the model has."""
+        """Return how many weights the model has."""
         return self._labeller.model.weight_count
 
     def x(self, i: int, j: int) -> str:
+        """Return column j of token i."""
         return self._rows[i][j]
 
     def y(self, i: int) -> int:
+        """Return the number of token i's label on the current path."""
         return int(self._parsed()[1][i])
 
     result = y
 
     def answer(self, i: int) -> int:
-        """CRF++ reads gold labels only in training, and gives 0 for every token that it tags."""
-        return [0 for _ in self._rows][i]
+        """Return 0 as token i's gold label. CRF++ does too, since it reads gold labels only in training."""
+        return [0 for _ in self._rows][i]  # Indexing checks that the token exists.
 
     def y2(self, i: int) -> str:
+        """Return the name of token i's label on the current path."""
         return self.yname(self.y(i))
 
     def yname(self, j: int) -> str:
         return self._labeller.model.labels.outputs[j]
 
     def prob(self, i: int | None = None, j: int | None = None) -> float:
-        """Of the path; of its label at token i; or of label j there."""
+        """Return the probability of the current path, of its label at token i, or of label j at token i."""
         sentence, path = self._parsed()
         if i is None:
             return sentence.probability(path)
         return float(sentence.state_marginals[i, path[i] if j is None else j])
 
     def alpha(self, i: int, j: int) -> float:
+        """Return the forward log score of label j at token i."""
         return float(self._parsed()[0].tables[0][i, j])
 
     def beta(self, i: int, j: int) -> float:
-        """As in CRF++, it includes the token's own score."""
+        """Return the backward log score of label j at token i. As in CRF++, it includes the token's own."""
         return float(self._parsed()[0].tables[1][i, j]) + self.emission_cost(i, j)
 
     def Z(self) -> float:
-        """The logarithm of the partition function."""
+        """Return the logarithm of the partition function."""
         return self._parsed()[0].tables[2]
 
     def emission_cost(self, i: int, j: int) -> float:
+        """Return the score of label j at token i. What CRF++ calls a cost is better when it is higher."""
         return float(self._parsed()[0].nodes[i, j])
 
     def next_transition_cost(self, i: int, j: int, k: int) -> float:
-        """From label j at token i to label k at the next."""
+        """Return the score of going from label j at token i to label k at the next token."""
         return float(self._parsed()[0].edges[i + 1, j, k])
 
     def prev_transition_cost(self, i: int, j: int, k: int) -> float:
-        """To label j at token i from label k at the one before."""
+        """Return the score of coming to label j at token i from label k at the token before."""
         return float(self._parsed()[0].edges[i, k, j])
 
     def best_cost(self, i: int, j: int) -> float:
-        """The score of the best path up to label j at token i."""
+        """Return the score of the best path up to label j at token i."""
         sentence = self._parsed()[0]
         best = sentence.nodes[0].astype(np.float64)
         for t in range(1, i + 1):
@@ -215,6 +226,7 @@ class Tagger:
         return self._cost_factor
 
     def set_cost_factor(self, factor: float) -> None:
+        """Scale the model's original weights by this factor. One that is not positive is ignored."""
         if factor > 0:
             self._labeller = Labeller(scaled(self._model.unscaled, factor))
             self._cost_factor = factor

@@ -1,4 +1,4 @@
-"""Sentences whose attributes are given, and not made by a template, as a Dataset."""
+"""Making a Dataset of sentences whose attributes are given, and not made by a template."""
 
 from collections.abc import Iterable
 
@@ -11,11 +11,14 @@ from crftool.kernels.lattices.scoring import Bags
 from crftool.kernels.text.marshalled import Spelled
 from crftool.kernels.text.strings import ABSENT
 
-TRANSITIONS = shared_row(np.zeros(1))
+TRANSITIONS = shared_row(np.zeros(1))  # the one edge attribute, which every position has
 
 
 class DictCollector:
-    """Numbers attributes as sentences arrive. Unknown ones are added to the set, or else left out."""
+    """A builder of a Dataset, which numbers attributes as sentences arrive.
+
+    An unknown attribute is added to the set if `add` is true, and is otherwise left out.
+    """
 
     def __init__(self, attributes: StringSet, add: bool) -> None:
         self.attributes, self._add = attributes, add
@@ -24,14 +27,14 @@ class DictCollector:
         self._counts: list[Offsets] = []
 
     def append(self, sentence: Spelled) -> None:
-        """It must have tokens."""
+        """Add a sentence, which must have at least one token."""
         text, bounds, values, starts = sentence
         self._ids.append(self.attributes.find(text, bounds[:-1], bounds[1:], self._add))
-        self._values.append(values.copy())  # without the room that it had to spare
+        self._values.append(values.copy())  # A copy does not keep the buffer's spare capacity.
         self._counts.append(starts[1:] - starts[:-1])
 
     def dataset(self) -> Dataset:
-        """Every position has the one edge attribute."""
+        """Return the sentences so far. Every position has the same single edge attribute."""
         starts = offsets_of(np.concatenate(self._counts))
         nodes = known_bags(starts, np.concatenate(self._ids), np.concatenate(self._values))
         return Dataset(offsets_of(list(map(len, self._counts))), nodes, TRANSITIONS, shared_edges=True)
@@ -46,7 +49,7 @@ def dataset_of(sentences: Iterable[Spelled], attributes: StringSet) -> Dataset:
 
 
 def known_bags(starts: Offsets, ids: Ids, values: Floats) -> Bags:
-    """Less the attributes that are ABSENT."""
+    """Return each token's bag of attributes, without those whose id is ABSENT."""
     absent = np.flatnonzero(ids == ABSENT)
     if len(absent):
         starts = starts - absent.searchsorted(starts)

@@ -6,7 +6,7 @@ from crftool.compat.crfsuite.log import LabelScore, TrainingLog
 from crftool.compat.crfsuite.tagger import Tagger
 from crftool.compat.crfsuite.trainer import BaseTrainer, Trainer
 
-CRFSUITE_VERSION = "0.12.2"  # whose files and parameters these are
+CRFSUITE_VERSION = "0.12.2"  # the version of CRFsuite whose files and parameters are followed
 
 __all__ = [
     "CRFSUITE_VERSION",

@@ -1,23 +1,27 @@
-"""eli5's table of weights, for our estimator."""
+"""Support for eli5's table of an estimator's weights."""
 
 import sys
 from types import ModuleType
 
-PEER = "sklearn_crfsuite"
+PACKAGE = "sklearn_crfsuite"
 
 
 def introduce_to_eli5(estimator: type) -> None:
-    """eli5 picks its explainer by the estimator's class. The one for sklearn-crfsuite's serves ours too."""
+    """Register eli5's explainer for sklearn-crfsuite as the explainer of this class, if eli5 is installed.
+
+    eli5 picks an explainer by the estimator's class, and that one serves ours too.
+    """
     try:
         import eli5
     except ImportError:
         return
-    stand_in = ModuleType(PEER)  # that explainer's module imports the peer, which need not be installed
+    # The explainer's module imports sklearn_crfsuite, which need not be installed.
+    stand_in = ModuleType(PACKAGE)
     vars(stand_in)["CRF"] = estimator
-    sys.modules.setdefault(PEER, stand_in)
+    sys.modules.setdefault(PACKAGE, stand_in)
     try:
         from eli5.sklearn_crfsuite import explain_weights_sklearn_crfsuite
     finally:
-        if sys.modules[PEER] is stand_in:
-            del sys.modules[PEER]
+        if sys.modules[PACKAGE] is stand_in:
+            del sys.modules[PACKAGE]
     eli5.explain_weights.register(estimator, explain_weights_sklearn_crfsuite)

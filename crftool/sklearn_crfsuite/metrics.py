@@ -1,4 +1,4 @@
-"""scikit-learn's scores, for lists of sequences. A flat one takes every token as an example of its own."""
+"""scikit-learn's metrics, for lists of sequences. Those named `flat_` take every token as an example."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -38,7 +38,7 @@ def flat_classification_report(
 
 
 def sequence_accuracy_score(y_true: Sequences, y_pred: Sequences) -> float:
-    """The share of sequences whose labels are all right."""
+    """Return the share of sequences whose labels are all right."""
     are_right = [list(gold) == list(guess) for gold, guess in _paired(y_true, y_pred)]
     return sum(are_right) / max(len(are_right), 1)
 
@@ -55,6 +55,7 @@ def _paired(y_true: Sequences, y_pred: Sequences) -> list[tuple[Sequence[Any], S
 
 
 def _flat(y_true: Sequences, y_pred: Sequences) -> tuple[list[Any], list[Any]]:
+    """Return the true and the predicted labels as two flat lists, after checking the sequences' lengths."""
     pairs = _paired(y_true, y_pred)
     for number, (gold, guess) in enumerate(pairs, 1):
         if len(gold) != len(guess):

@@ -1,4 +1,4 @@
-"""For the `scoring` of scikit-learn's searches and cross-validation."""
+"""Scorers for the `scoring` argument of scikit-learn's searches and cross-validation."""
 
 from sklearn.metrics import make_scorer
 

@@ -1,4 +1,4 @@
-"""What scripts import from sklearn_crfsuite.utils."""
+"""The helper that scripts import from sklearn_crfsuite.utils."""
 
 from collections.abc import Iterable
 from typing import TypeVar

@@ -1,4 +1,4 @@
-"""Chunks as programs get them: sentence by sentence, with their words."""
+"""The chunks that programs receive, sentence by sentence and with their text."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -16,17 +16,17 @@ from crftool.corpus.text.column import Column
 
 @public("crftool")
 class Chunk(NamedTuple):
-    """The tokens [start, end) of a sentence."""
+    """A chunk, which covers the tokens [start, end) of a sentence."""
 
     start: int
     end: int
     type: str
     text: str
-    probability: float | None  # if the model has any
+    probability: float | None  # None if the model has no probabilities
 
 
 def joiner_of(shape: RowShape, words: Column) -> str:
-    """What stands between the tokens in a chunk's text."""
+    """Return the string between the tokens of a chunk's text: a space, or nothing if they are characters."""
     tokeniser = shape.tokeniser
     by_characters = tokeniser.unit == BY_CHARACTERS if tokeniser else holds_characters(words)
     return "" if by_characters else " "
@@ -35,15 +35,15 @@ def joiner_of(shape: RowShape, words: Column) -> str:
 def by_sentence(
     chunks: Chunks, offsets: Offsets, words: Sequence[str], joiner: str
 ) -> list[list[tuple[int, int, str, str, float | None]]]:
-    """The fields of each Chunk."""
+    """Return each sentence's chunks, as tuples of the fields of `Chunk`."""
     bounds = np.searchsorted(chunks.firsts, offsets)
     ends = chunks.lasts + 1
-    bases = np.repeat(offsets[:-1], np.diff(bounds))
+    sentence_starts = np.repeat(offsets[:-1], np.diff(bounds))
     texts = [
         joiner.join(words[first:end])
         for first, end in zip(chunks.firsts.tolist(), ends.tolist(), strict=True)
     ]
     probabilities = [None] * len(texts) if chunks.probabilities is None else chunks.probabilities.tolist()
-    extents = (chunks.firsts - bases).tolist(), (ends - bases).tolist()
-    every = list(zip(*extents, chunks.kinds, texts, probabilities, strict=True))
-    return grouped(every, bounds.tolist())
+    local_starts, local_ends = (chunks.firsts - sentence_starts).tolist(), (ends - sentence_starts).tolist()
+    fields = list(zip(local_starts, local_ends, chunks.kinds, texts, probabilities, strict=True))
+    return grouped(fields, bounds.tolist())

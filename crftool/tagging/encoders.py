@@ -25,11 +25,11 @@ from crftool.model.model import Model
 from crftool.tagging.fit import expectation_of, fitted, is_stray_label
 from crftool.tagging.shapes import RowCheck
 
-SEQUENCES = {list, tuple}
+SEQUENCE_TYPES = {list, tuple}
 
 
 class DictEncoder:
-    """Encodes tokens as corpus/attributes.py describes them, for a model without a template."""
+    """An encoder for a model without a template. Its tokens are as corpus/attributes.py describes them."""
 
     def __init__(self, model: Model) -> None:
         self._attributes = model.features.nodes
@@ -45,10 +45,10 @@ class DictEncoder:
 
 
 class RowEncoder:
-    """Encodes rows of text, for a model with a template.
+    """An encoder of rows of text, for a model with a template.
 
-    Rows are checked and fitted to the model as a file's are, which takes longer than tagging a sentence.
-    So it remembers how rows of each width were fitted, and later ones that raise no doubt go straight in.
+    Rows are checked and fitted to the model as a file's are, which takes longer than tagging a sentence. So
+    it remembers how rows of each width were fitted, and later rows that raise no doubt skip that step.
     """
 
     def __init__(self, model: Model) -> None:
@@ -56,7 +56,8 @@ class RowEncoder:
         self._row_check = RowCheck(model)
         self._labels = frozenset(model.labels.names)
         self._is_stray = cache(partial(is_stray_label, model))
-        self._sources: dict[int, dict[int, int]] = {}  # by width: where rows have each column that is read
+        # For rows of each width, this maps a column that the template reads to its place in the row.
+        self._sources: dict[int, dict[int, int]] = {}
 
     def sentences(self, sentences: Sequence[Sequence[Row]]) -> Sentences:
         self._row_check.check(next(filter(len, sentences), ()))
@@ -65,7 +66,7 @@ class RowEncoder:
 
     def encode(self, sentences: Sequence[Sequence[Row]]) -> Dataset:
         offsets = [0, *accumulate(map(len, sentences))]
-        if offsets[-1] <= FEW_TOKENS and set(map(type, sentences)) <= SEQUENCES:
+        if offsets[-1] <= FEW_TOKENS and set(map(type, sentences)) <= SEQUENCE_TYPES:
             starts = range(offsets[-1] + 1) if self._model.shape.are_examples else offsets
             with suppress(UnicodeError):
                 if cells := self._plain_cells(list(chain.from_iterable(sentences))):
@@ -73,23 +74,26 @@ class RowEncoder:
         return self._encode_checked(sentences)
 
     def spell(self, sentence: Sequence[Row]) -> Spelled | None:
-        if len(sentence) <= FEW_TOKENS and type(sentence) in SEQUENCES:
+        """Return the sentence's attribute strings, or None if it must go through `encode`."""
+        if len(sentence) <= FEW_TOKENS and type(sentence) in SEQUENCE_TYPES:
             with suppress(UnicodeError):
                 if cells := self._plain_cells(sentence):
                     return self._model.features.spell_nodes(cells, len(sentence))
         return None
 
     def _encode_checked(self, sentences: Sequence[Sequence[Row]]) -> Dataset:
+        """Encode sentences with all the checks of a file, and remember how their columns were fitted."""
         model = self._model
         rows = self.sentences(sentences)
         arranged = fitted(model, rows)
-        if model.shape.word == 0 or len(rows.columns) == 1:  # or else what the rows hold decides their roles
+        # In other cases the columns' roles depend on what the rows hold, and not on their width alone.
+        if model.shape.word == 0 or len(rows.columns) == 1:
             read = model.features.template.columns_read
             self._sources[len(rows.columns)] = {k: rows.columns.index(arranged.columns[k]) for k in read}
         return model.features.encode(arranged)
 
     def _plain_cells(self, rows: Sequence[Any]) -> Cells | None:
-        """None unless the rows are like earlier ones."""
+        """Return the cells of each column that the template reads, or None if the rows need all checks."""
         self._row_check.check(rows)
         columns = _columns_of(rows)
         sources = self._sources.get(len(columns))
@@ -106,14 +110,14 @@ class RowEncoder:
 
 
 def _columns_of(rows: Sequence[Any]) -> list[Sequence[str]]:
-    """There are none unless the rows are equally wide, and hold only strings."""
-    kinds = set(map(type, rows))
-    if kinds == {str}:
+    """Return the rows' columns, or an empty list unless the rows are equally wide and hold only strings."""
+    row_types = set(map(type, rows))
+    if row_types == {str}:
         return [rows]
     try:
-        columns: list[Sequence[str]] = list(zip(*rows, strict=True)) if kinds <= SEQUENCES else []
+        columns: list[Sequence[str]] = list(zip(*rows, strict=True)) if row_types <= SEQUENCE_TYPES else []
         for column in columns:
-            "".join(column)  # the quickest test that all are strings
+            "".join(column)  # This is the quickest test that all are strings.
     except (TypeError, ValueError):
         return []
     return columns

@@ -18,19 +18,23 @@ from crftool.tagging.scored import ScoredSentence
 
 
 class Labeller:
-    """Fits sentences to a model's columns, numbers their attributes and decodes them. It is thread-safe."""
+    """A model that is ready to tag `Sentences`. It is thread-safe.
+
+    It fits the sentences to the model's columns, numbers their attributes and decodes them.
+    """
 
     def __init__(self, model: Model) -> None:
         self.model = model
         self.decoder = Decoder(model)
 
     def encode(self, sentences: Sentences) -> Dataset:
+        """Return the numbers of the sentences' attributes, after checking that they suit the model."""
         data = self.model.features.encode(fitted(self.model, sentences))
         check_attributes(self.model, sentences, data)
         return data
 
     def problem(self, sentences: Sentences, constrain: bool) -> tuple[Dataset, Constraints | None]:
-        """What the decoder takes. To constrain is to keep the labels that the sentences have."""
+        """Return the decoder's input. With `constrain`, tokens must keep the labels that they have."""
         data = self.encode(sentences)
         if not constrain:
             return data, None
@@ -40,10 +44,11 @@ class Labeller:
         return data, Constraints.of(given, labels, blank, sentences.error)
 
     def best_labels(self, sentences: Sentences) -> Ids:
-        """[N] numbers of the user's labels."""
+        """Return [N] the best paths, as numbers of the user's labels."""
         return self.decoder.best_labels(self.encode(sentences))
 
     def top_labels(self, sentences: Sentences, count: int, constrain: bool = False) -> Ids:
+        """Return [N, count or fewer] the numbers of each token's best labels, the best first."""
         return self.decoder.top_labels(*self.problem(sentences, constrain), count)
 
     def scored(self, sentences: Sentences, constrain: bool = False) -> Iterator[ScoredSentence]:
@@ -56,7 +61,7 @@ class Labeller:
         constrain: bool = False,
         posterior: bool = False,
     ) -> Tagging:
-        """Each token's label and, if asked, the chunks."""
+        """Return each token's label and, if they are asked for, the chunks."""
         labels = self.model.labels
         chunks = None
         if not sentences.tokens:

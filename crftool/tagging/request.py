@@ -6,17 +6,19 @@ from crftool.base import limits
 from crftool.base.errors import OptionError
 from crftool.base.settings import JSONL, SAME
 
+BULKY_TOP = 10  # More labels than this for each token make the output bulky.
+
 
 @dataclass(frozen=True)
 class Request:
-    """What to say of each sentence."""
+    """The options of tagging, which say what to report of each sentence."""
 
     verbose: int = 0
-    paths: int = 0  # n-best
-    top: int | None = None
+    paths: int = 0  # how many of the best paths to give
+    top: int | None = None  # how many of each token's best labels to give
     posterior: bool = False
     constrain: bool = False
-    format: str = SAME  # of OUTPUT_FORMATS
+    format: str = SAME  # one of OUTPUT_FORMATS
 
     def __post_init__(self) -> None:
         if not 0 <= self.paths <= limits.BEST_PATHS:
@@ -27,7 +29,7 @@ class Request:
 
     @property
     def needs_probabilities(self) -> str | None:
-        """An option that does."""
+        """The name of a given option that needs probabilities, or None if none does."""
         options = {
             "-v": self.verbose > 0,
             "-n": self.paths > 0,
@@ -39,5 +41,5 @@ class Request:
 
     @property
     def is_bulky(self) -> bool:
-        """Its answer may be many times the size of the input."""
-        return self.verbose > 1 or self.paths > 1 or (self.top is not None and self.top > 10)
+        """Whether the output may be many times the size of the input."""
+        return self.verbose > 1 or self.paths > 1 or (self.top is not None and self.top > BULKY_TOP)

@@ -17,17 +17,20 @@ from crftool.kernels.lattices.viterbi import best_paths
 
 
 class Paths(NamedTuple):
-    """Each sentence's paths in turn, the best first."""
+    """Some paths through each of S sentences, the best first. There are K in all, with R tokens."""
 
-    counts: Offsets  # [S] how many each has
+    counts: Offsets  # [S] how many paths each sentence has
     offsets: Offsets  # [K + 1] where each path starts
     tokens: Offsets  # [R] the paths' tokens, end to end
-    states: Ids  # [R]
-    probabilities: Doubles  # [K]
+    states: Ids  # [R] the state at each of those tokens
+    probabilities: Doubles  # [K] each path's probability
 
 
 class ScoredSentences:
-    """Consecutive sentences, whose tokens are numbered from 0. Paths are of states."""
+    """A batch of consecutive sentences with their potentials.
+
+    Its tokens are numbered from 0, and its paths are sequences of states.
+    """
 
     def __init__(self, labels: LabelSet, chain: Chain, offsets: Offsets, scores: Tables) -> None:
         self.labels = labels
@@ -39,20 +42,26 @@ class ScoredSentences:
     def __iter__(self) -> Iterator["ScoredSentence"]:
         (nodes, edges), stride = self.scores, self.chain.stride
         for start, length in zip(self.offsets.tolist(), np.diff(self.offsets).tolist(), strict=False):
-            own = Tables(nodes[start * stride : (start + length) * stride], edges[start * self.chain.step :])
-            yield ScoredSentence(self.labels, self.chain, np.array([0, length], np.int64), own)
+            tables = Tables(
+                nodes[start * stride : (start + length) * stride], edges[start * self.chain.step :]
+            )
+            yield ScoredSentence(self.labels, self.chain, np.array([0, length], np.int64), tables)
 
     def _trimmed(self, table: Array) -> Array:
+        """Return a flat table of padded rows as an [N, L] view."""
         return table.reshape(self.tokens, -1)[:, : self.chain.labels]
 
     @property
     def nodes(self) -> Floats:
-        """[N, L]"""
+        """The [N, L] score of each state at each token."""
         return self._trimmed(self.scores.nodes)
 
     @property
     def edges(self) -> Floats:
-        """[N, L, L]; a view, so a shared matrix takes no more memory."""
+        """The [N, L, L] scores of the transitions into each token, previous state major.
+
+        It is a view, so a matrix that all tokens share takes no more memory.
+        """
         chain, size = self.chain, self.scores.edges.itemsize
         strides = (chain.step * size, chain.labels * size, size) if chain.has_edges else (0, 0, 0)
         shape = self.tokens, chain.labels, chain.labels
@@ -60,13 +69,14 @@ class ScoredSentences:
 
     @cached_property
     def _viterbi(self) -> tuple[Doubles, Ids]:
+        """The score of the best path up to each token and state, in padded rows, and the [N] best paths."""
         best, states = np.empty(len(self.scores.nodes)), np.empty(self.tokens, np.int32)
         best_paths(self.chain, self.offsets, *self.scores, best, states)
         return best, states
 
     @property
     def best_path(self) -> Ids:
-        """[N] each sentence's in turn."""
+        """The [N] states on each sentence's best path, end to end."""
         return self._viterbi[1]
 
     @property
@@ -86,12 +96,12 @@ class ScoredSentences:
 
     @property
     def state_marginals(self) -> Doubles:
-        """[N, L]"""
+        """The [N, L] probability of each state at each token."""
         return self._posteriors.marginals.reshape(self.tokens, -1)
 
     @cached_property
     def marginals(self) -> Doubles:
-        """[N, the user's labels]"""
+        """The [N, user's labels] probability of each label at each token, summed over its states."""
         if len(self.labels.names) == len(self.labels):
             return self.state_marginals
         merged = np.zeros((self.tokens, len(self.labels.names)))
@@ -103,10 +113,15 @@ class ScoredSentences:
         return [dict(zip(self.labels.names, row, strict=True)) for row in self.marginals.tolist()]
 
     def named(self, states: Ids) -> list[str]:
+        """Return the user's label for each state."""
         return list(map(self.labels.outputs.__getitem__, states.tolist()))
 
     def posterior_path(self) -> Ids:
-        """Each token's most probable label or, where bans forbid that, the most labels right on average."""
+        """Return [N] states that give each token its most probable label.
+
+        Where bans forbid that, it is the allowed path with the most labels right on average. Viterbi finds
+        it, with the marginals as node scores and only the bans as edge scores.
+        """
         chain = self.chain._replace(per_position=False, step=0)
         labels = self.chain.labels
         gains = np.zeros((self.tokens, chain.stride), np.float32)
@@ -119,7 +134,7 @@ class ScoredSentences:
         return ScoredSentences(self.labels, chain, self.offsets, Tables(gains.ravel(), bans)).best_path
 
     def ranked_paths(self, count: int) -> Paths:
-        """Each sentence's `count` best, or as many as it has."""
+        """Return each sentence's `count` best paths, or as many as it has."""
         best, first_paths = self._viterbi
         detours = Detours(np.empty(count), np.empty(count, np.int64), np.empty(count, np.int64))
         states = np.empty(count * self.tokens, np.int32)
@@ -128,40 +143,41 @@ class ScoredSentences:
         return self._paths(states[: counts @ np.diff(self.offsets)], counts)
 
     def as_paths(self, states: Ids) -> Paths:
-        """One for each sentence."""
+        """Return [N] states as one path for each sentence, with its probability."""
         return self._paths(states, np.ones(len(self.offsets) - 1, np.int64))
 
     def _paths(self, states: Ids, counts: Offsets) -> Paths:
+        """Return paths with their probabilities. `states` has them end to end, `counts` for each sentence."""
         lengths = np.repeat(np.diff(self.offsets), counts)
         offsets = offsets_of(lengths)
         tokens = ranges(np.repeat(self.offsets[:-1], counts), lengths)
-        steps = self.edges[tokens, np.roll(states, 1), states].astype(np.float64)
-        steps[offsets[:-1]] = 0
-        scores = np.add.reduceat(steps + self.nodes[tokens, states], offsets[:-1])
+        transitions = self.edges[tokens, np.roll(states, 1), states].astype(np.float64)
+        transitions[offsets[:-1]] = 0  # No transition leads into a path's first token.
+        scores = np.add.reduceat(transitions + self.nodes[tokens, states], offsets[:-1])
         log_z = np.repeat(self._posteriors.log_z, counts)
         return Paths(counts, offsets, tokens, states, np.exp(np.minimum(scores - log_z, 0)))
 
     def chunks(self, states: Ids) -> Chunks:
-        """Those on these paths, with their probabilities."""
+        """Return the chunks that [N] states mark, with their probabilities."""
         chunking = self.labels.chunking
         chunks = chunking.chunks(states, self.offsets)
-        of_state = np.where(chunking.inside, chunking.kind_numbers, -1).astype(np.int32)
-        kinds = Kinds(of_state, chunking.joins[:-1, :-1].flatten())
+        type_of_state = np.where(chunking.inside, chunking.kind_numbers, -1).astype(np.int32)
+        types = Kinds(type_of_state, chunking.joins[:-1, :-1].flatten())
         found = np.empty(len(chunks.firsts))
         lattice = (self.chain, self.offsets, self.scores)
         scratch = np.empty(3 * self.chain.stride)
         chunk_probabilities(
-            *lattice, self._posteriors, kinds, chunks.firsts, chunks.lasts, states, scratch, found
+            *lattice, self._posteriors, types, chunks.firsts, chunks.lasts, states, scratch, found
         )
         return chunks._replace(probabilities=found)
 
 
 class ScoredSentence(ScoredSentences):
-    """Just one."""
+    """A single sentence with its potentials."""
 
     @property
     def tables(self) -> tuple[Doubles, Doubles, float]:
-        """log alpha and log beta [T, L], and log Z."""
+        """The results of forward-backward: log alpha [T, L], log beta [T, L] and log Z."""
         alpha, beta, log_z, _ = self._posteriors
         return self._trimmed(alpha), self._trimmed(beta), float(log_z[0])
 
@@ -169,17 +185,20 @@ class ScoredSentence(ScoredSentences):
         return float(self.as_paths(path).probabilities[0])
 
     def best_paths(self, count: int) -> Iterator[Ids]:
-        """The best in order. Those that are never asked for are mostly never sought."""
-        given = sought = 0
-        while given == sought < count:
+        """Yield up to `count` paths, the best first.
+
+        They are sought in rounds that grow tenfold, so most of those that are never asked for cost nothing.
+        """
+        yielded = sought = 0
+        while sought < count and yielded == sought:  # A round that falls short has found every path.
             sought = min(10 * sought + 10, count)
             paths = self.ranked_paths(sought).states.reshape(-1, self.tokens)
-            yield from paths[given:]
-            given = len(paths)
+            yield from paths[yielded:]
+            yielded = len(paths)
 
 
 def ranking(scores: Array, count: int) -> Ids:
-    """Each row's best columns; of equal ones, the first."""
+    """Return each row's `count` highest-scoring columns, the best first. A tie goes to the earlier column."""
     scores = scores.copy()
     rows = np.arange(len(scores))
     ranked = np.empty((len(scores), min(count, scores.shape[1])), np.int32)

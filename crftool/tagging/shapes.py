@@ -16,13 +16,14 @@ ROWS_JUDGED = 4  # A few rows show what the columns hold, and every call pays fo
 
 
 class ShapeError(InputError, ValueError):
-    """Data of the wrong shape. Callers of scikit-learn and python-crfsuite catch it as a ValueError."""
+    """An error in the shape of data. Callers of scikit-learn and python-crfsuite catch it as a ValueError."""
 
 
 def sentence_of(given: Any) -> Sequence[Any]:
     """Return one sentence's tokens, as a list or tuple."""
     tokens = given if type(given) in (list, tuple) else _listed(given, "a sentence must be a list of tokens")
-    if tokens and type(first := tokens[0]) is list and first and type(first[0]) in (list, tuple, dict):
+    first = tokens[0] if tokens else None
+    if type(first) is list and first and type(first[0]) in (list, tuple, dict):
         raise ShapeError("a sentence must be a list of tokens, and this is a list of sentences; give one")
     return tokens
 
@@ -43,52 +44,63 @@ def label_sequence_of(given: Any) -> Sequence[Any]:
 
 
 def labelled(sequences: Any, labels: Any) -> Iterator[tuple[Sequence[Any], Sequence[Any]]]:
-    """Yield each sequence with its labels. One that makes its tokens on demand does so only in its turn."""
+    """Yield each sequence with its labels.
+
+    A sequence that makes its tokens on demand is not read until its turn comes.
+    """
     xs = _listed(sequences, BATCH)
     ys = _listed(labels, LABELS)
     for number, (x, y) in enumerate(zip(xs, ys, strict=False), 1):
-        tokens, own = _member(x, BATCH), _member(y, LABELS, may_be_string=True)
-        if len(own) != len(tokens):
-            found = f"the string {own!r}" if isinstance(own, str) else f"{len(own):,} labels"
+        tokens, gold = _member(x, BATCH), _member(y, LABELS, may_be_string=True)
+        if len(gold) != len(tokens):
+            found = f"the string {gold!r}" if isinstance(gold, str) else f"{len(gold):,} labels"
             cause = f"sequence {number:,} has {len(tokens):,} tokens and {found}"
             raise ShapeError(f"{LABELS}; {cause}, and must have the same number of each")
-        yield tokens, own
+        yield tokens, gold
     if len(xs) != len(ys):
         raise ShapeError(f"X and y must have the same sequences, but have {len(xs):,} and {len(ys):,}")
 
 
 def _member(given: Any, expected: str, may_be_string: bool = False) -> Sequence[Any]:
+    """Return one member of a batch as a sequence, without copying it if it is one already."""
     is_ready = type(given) in (list, tuple) or (may_be_string and isinstance(given, str))
     return given if is_ready else _listed(given, expected, is_member=True)
 
 
 def _listed(given: Any, expected: str, is_member: bool = False) -> list[Any]:
+    """Return an ordered iterable as a list. Anything else gets an error that starts with `expected`."""
     if np.iterable(given) and not isinstance(given, NOT_SEQUENCES):
         return list(given)
-    kind = type(given).__name__
+    type_name = type(given).__name__
     if is_member:
-        raise ShapeError(f"{expected}, not a flat list of {kind}; put each sequence in a list of its own")
-    found = "one string; for raw text, see spans()" if isinstance(given, str) else f"a value of type {kind}"
+        raise ShapeError(
+            f"{expected}, not a flat list of {type_name}; put each sequence in a list of its own"
+        )
+    found = (
+        "one string; for raw text, see spans()" if isinstance(given, str) else f"a value of type {type_name}"
+    )
     raise ShapeError(f"{expected}, not {found}")
 
 
 class RowCheck:
-    """Tells a sentence of rows from a list of sentences of words, which is nested just as deeply.
+    """A check that tells a sentence of rows from a list of sentences of words, which is nested as deeply.
 
-    Rows may have more columns than training's had before its labels. Those hold labels or tags, where a
-    sentence has words.
+    Rows may have more columns than training's had before its labels. Those further columns hold labels or
+    tags, where a sentence would have words.
     """
 
     def __init__(self, model: Model) -> None:
         self._labels = model.labels.numbers
         shape = model.shape
-        self._inputs: int | None = None  # An imported model may have had columns that it does not read.
+        # The number of input columns may stay unknown, as an imported model need not read all that it had.
+        self._inputs: int | None = None
         if shape.columns:
             self._inputs = shape.columns - 1 if shape.label_column is None else shape.columns
         elif model.features.template.columns_read <= {0}:
             self._inputs = 1
 
     def check(self, rows: Sequence[Any]) -> None:
+        """Refuse rows whose further columns mostly hold words."""
         inputs = self._inputs
         if not inputs or not len(rows) or type(rows[0]) not in (list, tuple) or len(rows[0]) <= inputs:
             return
@@ -105,5 +117,5 @@ class RowCheck:
             )
 
     def _is_word(self, cell: str) -> bool:
-        """Tags such as NNP, B-PER, 12 and _ have no letter but capitals."""
+        """Whether a cell looks like a word. Tags such as NNP, B-PER, 12 and _ have no letter but capitals."""
         return cell not in self._labels and not cell.isupper() and any(map(str.isalpha, cell))

@@ -1,4 +1,4 @@
-"""The best labels of one sentence, with all that a call needs laid out beforehand."""
+"""A fast way to the best labels of one sentence, with all that a call needs laid out beforehand."""
 
 import threading
 
@@ -12,12 +12,12 @@ from crftool.kernels.text.marshalled import Spelled
 from crftool.model.types.catalogue import TYPES
 from crftool.tagging.decoder import Decoder
 
-MOST_SCORES = 1 << 13
-MOST_ATTRIBUTES = 1 << 14
+MOST_SCORES = 1 << 13  # the buffers' capacity in scores, which is tokens times padded labels
+MOST_ATTRIBUTES = 1 << 14  # the buffers' capacity in attributes
 
 
 class Shortcut(threading.local):
-    """Each thread has its own room."""
+    """A decoder of one sentence at a time, in buffers that it reuses. Each thread has its own buffers."""
 
     def __init__(self, decoder: Decoder) -> None:
         self._model = model = decoder.model
@@ -28,7 +28,7 @@ class Shortcut(threading.local):
             np.empty(MOST_ATTRIBUTES, np.float32),
         )
         self._path = np.empty(self.most_tokens, np.int32)
-        room = Room(
+        buffers = Room(
             bags, np.empty(MOST_SCORES, np.float32), np.empty(MOST_SCORES), np.zeros(2, np.int64), self._path
         )
         scorer = Scorer(
@@ -39,7 +39,7 @@ class Shortcut(threading.local):
             matrix=decoder.matrix,
             bans=np.zeros(0, np.float32) if decoder.bans is None else decoder.bans,
         )
-        self._find_path = with_first(find_path, scorer, room)
+        self._find_path = with_first(find_path, scorer, buffers)
 
     @classmethod
     def of(cls, decoder: Decoder) -> "Shortcut | None":
@@ -48,11 +48,11 @@ class Shortcut(threading.local):
         is_plain_chain = (
             TYPES[model.type].is_linear and features.shared_edges and not model.shape.are_examples
         )
-        suits = is_plain_chain and features.nodes.is_hashed and features.template.dialect != WAPITI
-        return cls(decoder) if suits else None
+        is_suitable = is_plain_chain and features.nodes.is_hashed and features.template.dialect != WAPITI
+        return cls(decoder) if is_suitable else None
 
     def labels(self, spelled: Spelled) -> list[str] | None:
-        """None if there is no room for the sentence, which must have tokens."""
+        """Return the best labels of a sentence that has tokens, or None if it does not fit the buffers."""
         tokens = len(spelled.starts) - 1
         if tokens > self.most_tokens or len(spelled.bounds) > MOST_ATTRIBUTES:
             return None

@@ -13,7 +13,11 @@ Weights = dict[tuple[str, str], float]
 @public("crftool.pycrfsuite")
 @dataclass(frozen=True)
 class ParsedDump:
-    """As in python-crfsuite, which parses the text: numbers are strings, and weights have six decimals."""
+    """The contents of a CRFsuite file, as dicts.
+
+    python-crfsuite parses them from the text of the dump, so here too numbers are strings, and weights have
+    six decimals.
+    """
 
     header: dict[str, str]
     labels: dict[str, str]
@@ -32,7 +36,7 @@ class ParsedDump:
             return {(sources[source], labels[label]): round(w, 6) for _, source, label, w in features}
 
         return cls(
-            header={name: _shown(name, value) for name, value in fields.items()},
+            header={name: _header_text(name, value) for name, value in fields.items()},
             labels={name: str(number) for number, name in enumerate(labels)},
             attributes={name: str(number) for number, name in enumerate(attributes)},
             transitions=weights(TRANSITION, labels),
@@ -40,12 +44,13 @@ class ParsedDump:
         )
 
     def lines(self) -> Iterator[str]:
+        """Yield the text that `crfsuite dump` prints."""
         sections = {
             "FILEHEADER": (f"{name}: {value}" for name, value in self.header.items()),
             "LABELS": (f"{number:>5}: {name}" for name, number in self.labels.items()),
             "ATTRIBUTES": (f"{number:>5}: {name}" for name, number in self.attributes.items()),
-            "TRANSITIONS": _arrows(TRANSITION, self.transitions),
-            "STATE_FEATURES": _arrows(STATE, self.state_features),
+            "TRANSITIONS": _weight_lines(TRANSITION, self.transitions),
+            "STATE_FEATURES": _weight_lines(STATE, self.state_features),
         }
         for title, entries in sections.items():
             yield f"{title} = {{\n"
@@ -53,11 +58,12 @@ class ParsedDump:
             yield "}\n\n"
 
 
-def _shown(field: str, value: int | bytes) -> str:
+def _header_text(field: str, value: int | bytes) -> str:
+    """Return a header's field as the dump shows it, with offsets in hexadecimal."""
     if isinstance(value, bytes):
         return value.decode()
     return f"0x{value:X}" if field.startswith("off_") else str(value)
 
 
-def _arrows(kind: int, weights: Weights) -> Iterator[str]:
+def _weight_lines(kind: int, weights: Weights) -> Iterator[str]:
     return (f"({kind}) {source} --> {label}: {weight:f}" for (source, label), weight in weights.items())

@@ -17,16 +17,16 @@ CRFSuiteError = CrftoolError
 
 
 class BadValueError(CrftoolError, ValueError):
-    pass
+    """An error that python-crfsuite's callers catch as a ValueError."""
 
 
 class BadStateError(CrftoolError, RuntimeError):
-    pass
+    """An error that python-crfsuite's callers catch as a RuntimeError."""
 
 
 @public("crftool.pycrfsuite")
 class ItemSequence:
-    """Each item is a token as corpus/attributes.py describes it."""
+    """A sequence of items, each of which is a token as corpus/attributes.py describes it."""
 
     def __init__(self, pyseq: Iterable[Token]) -> None:
         self._tokens = [flat(token) for token in sentence_of(pyseq)]
@@ -45,7 +45,11 @@ class ItemSequence:
 
 
 class Instances:
-    """Each is numbered at once, so its dicts may change or go. Labels are in order of arrival."""
+    """The labelled sequences that a trainer has collected, each in a numbered group.
+
+    A sequence's attributes are numbered at once, so the caller may then change or drop its dicts. Labels are
+    numbered in order of arrival.
+    """
 
     def __init__(self) -> None:
         self.attributes = StringSet()
@@ -68,11 +72,14 @@ class Instances:
             self._groups.append(group)
 
     def has_any_besides(self, group: int) -> bool:
-        """A negative number names no group."""
+        """Whether any sequence is outside this group. A negative number names no group."""
         return any(group < 0 or own != group for own in self._groups)
 
     def split(self, group: int) -> tuple[Dataset, Dataset | None]:
-        """Those to learn from; and those of that group, unless it is negative or has none."""
+        """Return the sequences to learn from, and those of the held-out group.
+
+        The second is None if the group is negative or has no sequences.
+        """
         data = replace(self._collector.dataset(), gold=np.array(self._gold, np.int32))
         is_held_out = np.array(self._groups) == group
         if group < 0 or not is_held_out.any():

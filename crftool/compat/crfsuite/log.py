@@ -10,16 +10,16 @@ import numpy as np
 from crftool.base.arrays import Ids, Offsets
 from crftool.base.pickles import public
 
-Iteration = dict[str, Any]
+Iteration = dict[str, Any]  # the record of one pass
 
 
 @public("crftool.pycrfsuite")
 class LabelScore(NamedTuple):
-    """The shares are None for a label that the held-out data lacks."""
+    """One label's counts and scores on held-out data. The scores are None if that data lacks the label."""
 
-    match: int
-    model: int
-    ref: int
+    match: int  # the tokens that were rightly given the label
+    model: int  # the tokens that the model gave it
+    ref: int  # the tokens that have it as their gold label
     precision: float | None
     recall: float | None
     f1: float | None
@@ -28,6 +28,8 @@ class LabelScore(NamedTuple):
 @public("crftool.pycrfsuite")
 @dataclass
 class TrainingLog:
+    """The messages, passes and timings of a training run."""
+
     log: list[str] = field(default_factory=list)  # every message
     iterations: list[Iteration] = field(default_factory=list)
     featgen_num_features: int | None = None
@@ -41,7 +43,10 @@ class TrainingLog:
 
 
 def held_out_scores(labels: list[str], gold: Ids, guessed: Ids, offsets: Offsets) -> Iteration:
-    """As in CRFsuite, the means are over all labels, and one that never occurs counts as 0."""
+    """Return the entries of a pass's record that score the held-out data.
+
+    As in CRFsuite, the means are over all labels, and a label that never occurs counts as 0.
+    """
     is_right = gold == guessed
     counts = (np.bincount(each, minlength=len(labels)).tolist() for each in (gold[is_right], guessed, gold))
     scores = dict(zip(labels, map(_label_score, *counts), strict=True))
@@ -70,14 +75,15 @@ def _label_score(match: int, model: int, ref: int) -> LabelScore:
 
 
 def lines_of(iteration: Iteration) -> Iterator[str]:
-    """Scripts look for these headings in the messages."""
+    """Yield a pass's lines of the log. They have CRFsuite's headings, which scripts look for."""
     yield f"***** Iteration #{iteration['num']} *****"
     yield f"Loss: {iteration['loss']:f}"
     yield f"Feature norm: {iteration['feature_norm']:f}"
     yield f"Active features: {iteration['active_features']}"
     yield f"Seconds required for this iteration: {iteration['time']:.3f}"
     for label, score in iteration["scores"].items():
-        shares = ", ".join("******" if share is None else f"{share:.4f}" for share in score[3:])
+        fractions = score.precision, score.recall, score.f1
+        shares = ", ".join("******" if share is None else f"{share:.4f}" for share in fractions)
         yield f"    {label}: ({score.match}, {score.model}, {score.ref}) ({shares})"
     if iteration["scores"]:
         means = ", ".join(f"{iteration[name]:f}" for name in ("avg_precision", "avg_recall", "avg_f1"))

@@ -10,12 +10,14 @@ from crftool.base.settings import Settings, Sparsity
 
 Value = bool | int | float | str
 
-UNLIMITED = (1 << 31) - 1
+UNLIMITED = (1 << 31) - 1  # the largest C int, which is CRFsuite's default limit on L-BFGS's passes
 NO_EFFECT = "Tunes CRFsuite's own optimiser, and has no effect here."
 
 
 class Parameter(NamedTuple):
-    default: Value  # whose type is the parameter's
+    """The default, description and allowed range of one of CRFsuite's parameters."""
+
+    default: Value  # Its type is the parameter's type.
     help: str = NO_EFFECT
     least: float = 0
     most: float = 1e11
@@ -80,6 +82,7 @@ LONG_NAMES = {"averaged-perceptron": "ap", "passive-aggressive": "pa"}
 
 
 def algorithm_named(name: str) -> str:
+    """Return an algorithm's key in ALGORITHMS, given its short or long name."""
     short = LONG_NAMES.get(str(name).lower(), str(name).lower())
     if short not in ALGORITHMS:
         raise OptionError(f"the algorithm must be one of {', '.join(ALGORITHMS)}, not {name!r}")
@@ -93,28 +96,32 @@ def parameter_named(algorithm: str, name: str) -> Parameter:
 
 
 def converted(algorithm: str, name: str, value: Any) -> Value:
-    """To the parameter's type. Where CRFsuite would take a word for 0, this refuses it."""
-    kind = type(parameter_named(algorithm, name).default)
+    """Return the value in the parameter's type. Where CRFsuite would take a word for 0, this refuses it."""
+    value_type = type(parameter_named(algorithm, name).default)
     try:
-        result: Value = str(value) if kind is str else kind(float(value))
+        result: Value = str(value) if value_type is str else value_type(float(value))
     except (TypeError, ValueError, OverflowError):
         raise OptionError(f"the parameter {name} must be a number, not {value!r}") from None
     return result
 
 
 def settings_of(algorithm: str, given: Mapping[str, Any]) -> Settings:
-    """`given` has only the parameters that were set."""
+    """Return the settings that an algorithm and its parameters amount to.
+
+    `given` has only the parameters that were set.
+    """
     values = {name: parameter.default for name, parameter in ALGORITHMS[algorithm].items()} | dict(given)
     _check_ranges(ALGORITHMS[algorithm], values)
-    least = float(values["feature.minfreq"])  # it also drops the unseen combinations, whose frequency is 0
+    # A positive minimum also drops the unseen combinations, whose frequency is 0.
+    min_frequency = float(values["feature.minfreq"])
     sparsity = Sparsity(
-        nodes=least > 0 or not values["feature.possible_states"],
-        edges=least > 0 or not values["feature.possible_transitions"],
-        min_total=least,
+        nodes=min_frequency > 0 or not values["feature.possible_states"],
+        edges=min_frequency > 0 or not values["feature.possible_transitions"],
+        min_total=min_frequency,
     )
     if algorithm in ("lbfgs", "l2sgd"):
         return Settings(
-            learner="auto" if algorithm == "lbfgs" else "sgd",  # "auto" is the fastest way to that optimum
+            learner="auto" if algorithm == "lbfgs" else "sgd",  # "auto" is the fastest way to that optimum.
             sparse=sparsity,
             l1=given.get("c1") or None,
             l2=2 * float(values["c2"]),
@@ -135,6 +142,7 @@ def asks_for_no_pass(algorithm: str, given: Mapping[str, Any]) -> bool:
 
 
 def _check_ranges(parameters: Mapping[str, Parameter], values: Mapping[str, Any]) -> None:
+    """Refuse a value that is out of range, unless its parameter has no effect here."""
     for name, (_, effect, least, most) in parameters.items():
         if effect != NO_EFFECT and not least <= values[name] <= most:
             raise OptionError(f"the parameter {name} must be from {least:g} to {most:g}, not {values[name]}")

@@ -14,11 +14,14 @@ from crftool.learning.learners.convergence import default_tolerance
 from crftool.learning.run import Training
 from crftool.tagging.decoder import Decoder
 
-LOOSEST_TOLERANCE = 1e-4  # CRFsuite goes further than CRF++
+LOOSEST_TOLERANCE = 1e-4  # CRFsuite trains closer to the optimum than CRF++ does.
 
 
 class Run:
-    """As there, held-out data is only scored: it neither stops the run nor picks a pass."""
+    """A training run, which yields CRFsuite's record of each pass.
+
+    As in CRFsuite, held-out data is only scored: it neither stops the run nor picks a pass.
+    """
 
     def __init__(self, instances: Instances, settings: Settings, holdout: int) -> None:
         data, self._held_out = instances.split(holdout)

@@ -1,4 +1,4 @@
-"""python-crfsuite's Tagger."""
+"""A stand-in for python-crfsuite's Tagger."""
 
 import os
 import sys
@@ -63,11 +63,11 @@ class _Sequence:
 
 @public("crftool.pycrfsuite")
 class Tagger:
-    """Threads can share it as long as they call only `tag(xseq)`."""
+    """A tagger of sequences of feature dicts. Threads can share it as long as they call only `tag(xseq)`."""
 
     _decoder: Decoder | None = None
     _shortcut: Shortcut | None = None
-    _file: bytes | None = None  # if the model came in CRFsuite's format
+    _file: bytes | None = None  # the file's content, if the model came in CRFsuite's format
     _sequence: _Sequence | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -81,7 +81,7 @@ class Tagger:
             self.open_inmemory(self._file)
 
     def open(self, name: PathLike | bytes) -> "closing[Tagger]":
-        """Also opens crftool's own format, which processes share."""
+        """Open a model file in CRFsuite's format, or in crftool's own, whose memory processes share."""
         path = os.fsdecode(name)
         with open_model_file(path) as file:
             data = file.read() if crfsuite.recognise(file.peek()) else None
@@ -91,6 +91,7 @@ class Tagger:
         return self._open(bytes(value), "<bytes>")
 
     def _open(self, data: bytes | None, name: str) -> "closing[Tagger]":
+        """Open a model from its file's content or, if `data` is None, from the file `name`."""
         try:
             self.use(load_model(name, RAW) if data is None else model_of_bytes(data, RAW, name))
         except ModelError as error:
@@ -114,16 +115,18 @@ class Tagger:
         return list(self._opened().model.labels.names)
 
     def set(self, xseq: Iterable[Token]) -> None:
-        """The sequence that `tag()`, `probability` and `marginal` are about."""
+        """Set the current sequence, which `tag()`, `probability` and `marginal` work on."""
         self._sequence = _Sequence(self._opened(), xseq)
 
     def tag(self, xseq: Iterable[Token] | None = None) -> list[str]:
+        """Return the best labels of the current sequence, which `xseq` replaces if it is given."""
         if xseq is None:
             return self._current().labels(self._shortcut)
         sequence = self._sequence = _Sequence(self._opened(), xseq)
         return sequence.labels(self._shortcut)
 
     def probability(self, yseq: Sequence[str]) -> float:
+        """Return the probability that the current sequence has these labels."""
         sequence = self._current()
         path = np.array([self._number_of(label) for label in label_sequence_of(yseq)], np.int32)
         if len(path) != sequence.length:
@@ -133,17 +136,20 @@ class Tagger:
         return sequence.scored.probability(path) if sequence.length else 0.0
 
     def marginal(self, y: str, pos: int) -> float:
+        """Return the probability of label y at a position of the current sequence."""
         sequence = self._current()
         if not 0 <= pos < sequence.length:
             raise BadValueError(f"the sequence has {sequence.length} items, and so no position {pos}")
         return sequence.marginals[pos][self._number_of(y)]
 
     def info(self) -> ParsedDump:
+        """Return the model's labels, attributes and weights, as a CRFsuite file would hold them."""
         if not self._decoder:
             raise BadStateError(CLOSED)
         return ParsedDump.of(self._file or model_bytes(self._decoder.model, CRFSUITE))
 
     def dump(self, filename: PathLike | None = None) -> None:
+        """Write the text of `crfsuite dump` to a file, or else to standard output."""
         lines = self.info().lines()
         if filename is None:
             sys.stdout.writelines(lines)

@@ -1,4 +1,4 @@
-"""python-crfsuite's Trainer."""
+"""A stand-in for python-crfsuite's Trainer."""
 
 import logging
 import os
@@ -24,7 +24,10 @@ log = logging.getLogger(__name__)
 
 @public("crftool.pycrfsuite")
 class BaseTrainer:
-    """Override `message` to receive the lines of the log."""
+    """A trainer that collects labelled sequences and learns a model from them.
+
+    Override `message` to receive the lines of the log.
+    """
 
     verbose: Any = None
     logparser: TrainingLog | None = None
@@ -33,7 +36,7 @@ class BaseTrainer:
     _instances: Instances
 
     def __new__(cls, *_: Any, **__: Any) -> Any:
-        """There, a subclass need not call __init__."""
+        """Set up the trainer's state here, since in python-crfsuite a subclass need not call __init__."""
         trainer = super().__new__(cls)
         trainer._algorithm = "lbfgs"
         trainer._given = {}
@@ -49,7 +52,7 @@ class BaseTrainer:
         self.verbose = verbose
 
     def select(self, algorithm: str, type: str = "crf1d") -> None:
-        """This also resets the parameters."""
+        """Choose the training algorithm, and reset the parameters to its defaults."""
         if type != "crf1d":
             raise OptionError(f"the only type of model is crf1d, not {type!r}")
         self._algorithm = parameters.algorithm_named(algorithm)
@@ -81,33 +84,42 @@ class BaseTrainer:
         self._instances = Instances()
 
     def train(self, model: PathLike | bytes, holdout: int = -1) -> None:
-        """Write a CRFsuite file, unless its name is empty. The group `holdout` is scored, and not learned."""
+        """Train a model, and write it as a CRFsuite file unless the name is empty.
+
+        The sequences of the group `holdout` are scored, and not learned from.
+        """
         path = os.fsdecode(model)
         if not self.learn(self.settings(), holdout, path or None):
             log.warning("There are no sequences to learn from, so no model was written.")
 
     def settings(self) -> Settings:
-        """What the algorithm and parameters amount to. python-crfsuite lacks this method, and the next."""
+        """Return the settings that the algorithm and parameters amount to. python-crfsuite lacks this."""
         return parameters.settings_of(self._algorithm, self._given)
 
     def learn(self, settings: Settings, holdout: int, path: PathLike | None) -> Model | None:
-        from crftool.compat.crfsuite.run import Run  # a program that only tags need not wait for the learners
+        """Train and return a model, and save it if there is a path. python-crfsuite lacks this method.
+
+        The result is None if there are no sequences to learn from.
+        """
+        from crftool.compat.crfsuite.run import Run  # A program that only tags need not load the learners.
 
         record = self.logparser = TrainingLog()
         if path is not None:
             check_model_output(path)
         if not self._instances.has_any_besides(holdout):
-            self._tell("on_prepare_error", ["Training terminated with error: there are no sequences."])
+            self._log_event("on_prepare_error", ["Training terminated with error: there are no sequences."])
             return None
         began = time.perf_counter()
-        self._tell("on_start", ["Feature generation"])
-        self._tell("on_featgen_progress", ["type: CRF1d"], 0)
+        self._log_event("on_start", ["Feature generation"])
+        self._log_event("on_featgen_progress", ["type: CRF1d"], 0)
         run = Run(self._instances, settings, holdout)
-        self._tell("on_featgen_progress", ["0....1....2....3....4....5....6....7....8....9....10"], 100)
+        self._log_event("on_featgen_progress", ["0....1....2....3....4....5....6....7....8....9....10"], 100)
         record.featgen_num_features = run.training.network.weight_count
         record.featgen_seconds = time.perf_counter() - began
-        self._tell("on_featgen_end", [f"Number of features: {record.featgen_num_features}", ""])
-        self._tell("on_prepared", [*(f"{name}: {value}" for name, value in self.get_params().items()), ""])
+        self._log_event("on_featgen_end", [f"Number of features: {record.featgen_num_features}", ""])
+        self._log_event(
+            "on_prepared", [*(f"{name}: {value}" for name, value in self.get_params().items()), ""]
+        )
 
         began = time.perf_counter()
         if parameters.asks_for_no_pass(self._algorithm, self._given):
@@ -116,8 +128,8 @@ class BaseTrainer:
         else:
             for iteration in run:
                 record.iterations.append(iteration)
-                self._tell("on_iteration", lines_of(iteration), iteration)
-            self._tell("on_optimization_end", [f"Stopped, as {run.training.reason}."])
+                self._log_event("on_iteration", lines_of(iteration), iteration)
+            self._log_event("on_optimization_end", [f"Stopped, as {run.training.reason}."])
             model = run.training.model()
         record.training_seconds = time.perf_counter() - began
 
@@ -125,31 +137,35 @@ class BaseTrainer:
         if path is not None:
             _save(model, path)
         record.storing_seconds = time.perf_counter() - began
-        self._tell("on_end", [f"Total seconds required for training: {record.training_seconds:.3f}", ""])
+        self._log_event("on_end", [f"Total seconds required for training: {record.training_seconds:.3f}", ""])
         return model
 
     def message(self, message: str) -> None:
         if self.verbose:
             print(message, end="")
 
-    def _tell(self, event: str, lines: Iterable[str], *details: Any) -> None:
+    def _log_event(self, event: str, lines: Iterable[str], *details: Any) -> None:
+        """Log an event's lines. `event` names the method that `Trainer` also calls, with the details."""
         for line in lines:
             self.message(line + "\n")
 
 
 @public("crftool.pycrfsuite")
 class Trainer(BaseTrainer):
-    """If it is verbose, the on_ methods get each part of the log, and print it. Override any of them."""
+    """A trainer that keeps its log in `logparser`.
+
+    If it is verbose, the `on_` methods get the text of each event, and print it. Override any of them.
+    """
 
     def message(self, message: str) -> None:
         if self.logparser:
             self.logparser.log.append(message)
 
-    def _tell(self, event: str, lines: Iterable[str], *details: Any) -> None:
+    def _log_event(self, event: str, lines: Iterable[str], *details: Any) -> None:
         assert self.logparser
         earlier = len(self.logparser.log)
-        super()._tell(event, lines)
-        text = "".join(self.logparser.log[earlier:])  # none, if a subclass takes the messages
+        super()._log_event(event, lines)
+        text = "".join(self.logparser.log[earlier:])  # It is empty if a subclass takes the messages.
         if self.verbose and text:
             getattr(self, event)(text, *details)
 
@@ -166,7 +182,10 @@ class Trainer(BaseTrainer):
 
 
 def _save(model: Model, path: PathLike) -> None:
-    """An empty file is written into, not replaced: it is often a temporary one that the caller has open."""
+    """Save a model in CRFsuite's format.
+
+    An empty file is written into, not replaced: it is often a temporary one that the caller has open.
+    """
     if Path(path).is_file() and not Path(path).stat().st_size and not is_gzip_name(path):
         Path(path).write_bytes(model_bytes(model, CRFSUITE))
     else:

@@ -42,10 +42,10 @@ RENAMED = {
     "feature.possible_transitions": "all_possible_transitions",
     "type": "pa_type",
 }
-# The estimator's name for each of CRFsuite's parameters.
+# This gives the estimator's name for each of CRFsuite's parameters.
 NAMES = {name: RENAMED.get(name, name.replace(".", "_")) for each in ALGORITHMS.values() for name in each}
 SAVED_PARAMETERS = ("algorithm", *NAMES.values(), "random_state")
-LEARNED, HELD_OUT = 0, 1  # groups of sequences
+LEARNED, HELD_OUT = 0, 1  # the trainer's groups of sequences
 
 
 @public("crftool")
@@ -53,8 +53,8 @@ LEARNED, HELD_OUT = 0, 1  # groups of sequences
 class CRF(BaseEstimator):  # type: ignore[misc]
     """A linear-chain CRF over lists of feature dicts. Parameters mean what they do in sklearn_crfsuite.
 
-    The objective is the summed negative log-likelihood plus c1 * |w|_1 + c2 * |w|_2^2. As there, the
-    attributes that end in an underscore are None until there is a model.
+    The objective is the summed negative log-likelihood plus c1 * |w|_1 + c2 * |w|_2^2. As in
+    sklearn_crfsuite, the attributes that end in an underscore are None until there is a model.
     """
 
     algorithm: str | None = None
@@ -82,7 +82,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
     variance: float | None = None
     gamma: float | None = None
     verbose: bool = False
-    model_filename: PathLike | None = None  # which `fit` writes, and which is read if there was no `fit`
+    model_filename: PathLike | None = None  # the file that `fit` writes, or that is read without a `fit`
     keep_tempfiles: bool = False
     trainer_cls: type | None = None
     n_jobs: int | None = None
@@ -90,7 +90,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
 
     def __post_init__(self) -> None:
         self._fitted: Fitted | None = None
-        self._file: PathLike | None = None  # that holds the model, if any
+        self._file: PathLike | None = None  # the file that holds the model, if any
         self.training_log_: TrainingLog | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -104,7 +104,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
     def fit(
         self, X: Sequences, y: Labels, X_dev: Sequences | None = None, y_dev: Labels | None = None
     ) -> "CRF":
-        """The held-out sequences are scored in `training_log_` after each pass."""
+        """Train on X and y. Any held-out sequences are scored in `training_log_` after each pass."""
         if (X_dev is None) != (y_dev is None):
             raise BadValueError("give both X_dev and y_dev, or neither")
         trainer, settings = _trainer_for(vars(self))
@@ -122,29 +122,32 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Sequences) -> list[list[str]]:
-        return Predictions(self._needed().tagger.tag_batch(X))
+        return Predictions(self._require_fitted().tagger.tag_batch(X))
 
     def predict_single(self, xseq: Sequence[Token]) -> list[str]:
-        return self._needed().tagger.tag(xseq)
+        return self._require_fitted().tagger.tag(xseq)
 
     def predict_marginals(self, X: Sequences) -> list[list[dict[str, float]]]:
-        return Predictions(self._needed().tagger.marginals_batch(X))
+        return Predictions(self._require_fitted().tagger.marginals_batch(X))
 
     def predict_marginals_single(self, xseq: Sequence[Token]) -> list[dict[str, float]]:
-        return self._needed().tagger.marginals(xseq)
+        return self._require_fitted().tagger.marginals(xseq)
 
     def score(self, X: Sequences, y: Labels) -> float:
-        """The share of tokens labelled right."""
+        """Return the share of tokens that are labelled correctly."""
         pairs = labelled(self.predict(X), y)
         return float(np.mean([a == b for guess, gold in pairs for a, b in zip(guess, gold, strict=True)]))
 
     def save(self, path: PathLike, format: str | None = None) -> None:
-        """Our own format keeps the parameters too; CRFsuite's is for a name that ends in .crfsuite."""
-        save_model(self._needed().model, path, format)
+        """Save the model, in CRFsuite's format if the name ends in .crfsuite.
+
+        crftool's own format keeps the estimator's parameters too.
+        """
+        save_model(self._require_fitted().model, path, format)
 
     @classmethod
     def load(cls, path: PathLike) -> "CRF":
-        """From either format. No code is run from the file."""
+        """Load an estimator from a file in crftool's or CRFsuite's format. No code is run from the file."""
         fitted = Fitted(load_model(path, RAW))
         given = fitted.model.training.get("estimator", {})
         if not isinstance(given, dict) or not given.keys() <= set(SAVED_PARAMETERS):
@@ -155,73 +158,75 @@ class CRF(BaseEstimator):  # type: ignore[misc]
 
     @property
     def tagger_(self) -> Tagger | None:
-        return fitted.crfsuite_tagger if (fitted := self._available()) else None
+        return fitted.crfsuite_tagger if (fitted := self._fitted_or_none()) else None
 
     @property
     def classes_(self) -> list[str] | None:
-        return list(fitted.model.labels.names) if (fitted := self._available()) else None
+        return list(fitted.model.labels.names) if (fitted := self._fitted_or_none()) else None
 
     @property
     def attributes_(self) -> list[str] | None:
-        """Those that have a weight other than zero."""
-        return fitted.attributes if (fitted := self._available()) else None
+        """The attributes that have a weight other than zero."""
+        return fitted.attributes if (fitted := self._fitted_or_none()) else None
 
     @property
     def num_attributes_(self) -> int | None:
-        return len(fitted.attributes) if (fitted := self._available()) else None
+        return len(fitted.attributes) if (fitted := self._fitted_or_none()) else None
 
     @property
     def state_features_(self) -> Weights | None:
-        """(attribute, label) to weight, for the weights that are not zero."""
-        return fitted.info.state_features if (fitted := self._available()) else None
+        """A dict from (attribute, label) to weight, for the weights that are not zero."""
+        return fitted.info.state_features if (fitted := self._fitted_or_none()) else None
 
     @property
     def transition_features_(self) -> Weights | None:
-        """(label, next label) to weight, likewise."""
-        return fitted.info.transitions if (fitted := self._available()) else None
+        """A dict from (label, next label) to weight, for the weights that are not zero."""
+        return fitted.info.transitions if (fitted := self._fitted_or_none()) else None
 
     @property
     def size_(self) -> int | None:
-        """In bytes, in CRFsuite's format."""
-        return int(fitted.info.header["size"]) if (fitted := self._available()) else None
+        """The model's size in bytes, in CRFsuite's format."""
+        return int(fitted.info.header["size"]) if (fitted := self._fitted_or_none()) else None
 
     @property
     def objective_(self) -> float | None:
-        return fitted.model.training.get("objective") if (fitted := self._available()) else None
+        return fitted.model.training.get("objective") if (fitted := self._fitted_or_none()) else None
 
     @property
     def n_iter_(self) -> int | None:
-        return fitted.model.training.get("passes") if (fitted := self._available()) else None
+        return fitted.model.training.get("passes") if (fitted := self._fitted_or_none()) else None
 
     @property
     def modelfile(self) -> ModelFile:
-        """Its `name` is that of a CRFsuite file: `model_filename`, or else a temporary one."""
-        fitted = self._available()
+        """The model's file in CRFsuite's format. Its `name` is `model_filename`, or else a temporary one."""
+        fitted = self._fitted_or_none()
         if fitted and self._file is None:
             return ModelFile(fitted.temporary_file(self.keep_tempfiles))
         path = self._file or self.model_filename
         return ModelFile(None if path is None else os.fspath(path))
 
     def __sklearn_is_fitted__(self) -> bool:
-        return self._available() is not None
+        return self._fitted_or_none() is not None
 
-    def _available(self) -> Fitted | None:
+    def _fitted_or_none(self) -> Fitted | None:
+        """Return the model, if any. Unless `fit` was called, `model_filename` is read on first use."""
         path = self.model_filename
         was_fitted_here = self.training_log_ is not None
-        if path is not None and not was_fitted_here and path != self._file and _holds_anything(path):
+        if path is not None and not was_fitted_here and path != self._file and _is_nonempty_file(path):
             self._fitted = Fitted(load_model(path, RAW))
             self._file = path
         return self._fitted
 
-    def _needed(self) -> Fitted:
-        if fitted := self._available():
+    def _require_fitted(self) -> Fitted:
+        """Return the model, or raise NotFittedError."""
+        if fitted := self._fitted_or_none():
             return fitted
         missing = "" if self.model_filename is None else f", and {self.model_filename} holds no model"
         raise NotFittedError(f"this CRF has not been fitted{missing}; call fit first")
 
 
 class BriefTrainer(Trainer):
-    """Prints a line for each pass."""
+    """A trainer that prints one line for each pass."""
 
     def on_iteration(self, log: str, info: Iteration) -> None:
         line = "Iter {num:<3} time={time:<5.2f} loss={loss:<8.2f} active={active_features}"
@@ -231,18 +236,20 @@ class BriefTrainer(Trainer):
 
 
 def _trainer_for(options: Mapping[str, Any]) -> tuple[BaseTrainer, Settings]:
+    """Return the trainer and the settings that an estimator's parameters ask for."""
     algorithm = algorithm_named(options["algorithm"] or "lbfgs")
-    kind = options["trainer_cls"] or BriefTrainer
-    if not (isinstance(kind, type) and issubclass(kind, BaseTrainer)):
+    trainer_class = options["trainer_cls"] or BriefTrainer
+    if not (isinstance(trainer_class, type) and issubclass(trainer_class, BaseTrainer)):
         raise OptionError("trainer_cls must be a subclass of crftool.pycrfsuite.Trainer")
-    given = {name: options[own] for name, own in NAMES.items() if options[own] is not None}
-    l1 = given.pop("c1", None) if algorithm == "l2sgd" else None  # our SGD takes it, unlike CRFsuite's
+    given = {name: options[alias] for name, alias in NAMES.items() if options[alias] is not None}
+    l1 = given.pop("c1", None) if algorithm == "l2sgd" else None  # Our SGD takes it, unlike CRFsuite's.
     for name in [name for name in given if name not in ALGORITHMS[algorithm]]:
-        if given.pop(name) and name in ("c1", "c2"):
+        value = given.pop(name)
+        if value and name in ("c1", "c2"):
             raise OptionError(f"c1 and c2 do not apply to algorithm={algorithm!r}")
         log.warning("%s does not apply to algorithm=%r, and is left out.", NAMES[name], algorithm)
 
-    trainer = kind(algorithm=algorithm, params=given, verbose=options["verbose"])
+    trainer = trainer_class(algorithm=algorithm, params=given, verbose=options["verbose"])
     settings = trainer.settings()
     jobs = options["n_jobs"]
     threads = jobs if jobs and jobs > 0 else None
@@ -258,10 +265,10 @@ def _seed(random_state: int | np.random.RandomState | None) -> int:
 
 
 def _plain(value: Any) -> Any:
-    """As JSON can hold it."""
+    """Return a parameter's value in a type that JSON can hold."""
     value = value.item() if isinstance(value, np.generic) else value
     return value if isinstance(value, int | str) else float(value)
 
 
-def _holds_anything(path: PathLike) -> bool:
+def _is_nonempty_file(path: PathLike) -> bool:
     return Path(path).is_file() and Path(path).stat().st_size > 0

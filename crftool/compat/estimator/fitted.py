@@ -20,10 +20,14 @@ from crftool.model.model import Model
 
 @public("crftool")
 class ModelFile(NamedTuple):
+    """The file of an estimator's model, as sklearn_crfsuite's `modelfile` gives it."""
+
     name: str | None
 
 
 class Fitted:
+    """An estimator's model, with its taggers and its contents in CRFsuite's terms."""
+
     def __init__(self, model: Model) -> None:
         self.model = model
         self.crfsuite_tagger = CrfsuiteTagger()
@@ -40,7 +44,10 @@ class Fitted:
         return list(self.info.attributes)
 
     def temporary_file(self, is_kept: bool) -> str:
-        """In CRFsuite's format."""
+        """Return the path of a temporary copy of the model, in CRFsuite's format.
+
+        Unless it is kept, the file is deleted when this object is.
+        """
         if self._temporary is None:
             with tempfile.NamedTemporaryFile(prefix="model", suffix=".crfsuite", delete=False) as file:
                 file.write(model_bytes(self.model, CRFSUITE))
@@ -55,11 +62,14 @@ _unpickled = bytes  # 0.2.0's pickles pass an estimator's model file through thi
 
 @public("crftool")
 class Predictions(list[list[Any]]):
-    """A list for each sequence. To numpy each is one object, which lets `cross_val_predict` join folds."""
+    """A list with the predictions for each sequence.
+
+    To numpy each sequence is one object, which lets `cross_val_predict` join folds.
+    """
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
         return np.fromiter(self, object, len(self))
 
     def tolist(self) -> list[list[Any]]:
-        """sklearn-crfsuite 0.5 gives an array, so its callers ask for this."""
+        """Return a plain list. sklearn-crfsuite 0.5 gives an array, so its callers ask for this."""
         return list(self)

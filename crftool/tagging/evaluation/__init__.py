@@ -1,1 +1,1 @@
-"""How good a model is, and whether another is better."""
+"""Measuring how good a model is, and whether another is better."""

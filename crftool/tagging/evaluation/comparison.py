@@ -31,11 +31,12 @@ from crftool.tagging.labeller import Labeller
 
 log = logging.getLogger(__name__)
 
-FEW_PASSAGES = 30
-KINDS_OF_COUNT = 5
-TOKENS, RIGHT_TOKENS, GOLD, FOUND, CORRECT = range(KINDS_OF_COUNT)
+FEW_PASSAGES = 30  # With fewer, the bootstrap's intervals may be too narrow.
+# These are the counts that are kept for each passage and model.
+COUNT_COLUMNS = 5
+TOKENS, RIGHT_TOKENS, GOLD, FOUND, CORRECT = range(COUNT_COLUMNS)
 RESAMPLES = 2_000
-TAILS = (2.5, 97.5)  # percentiles
+TAILS = (2.5, 97.5)  # the percentiles that bound a 95% interval
 
 
 @public("crftool")
@@ -57,7 +58,10 @@ class Marked(NamedTuple):
 
 @public("crftool")
 class Disagreement(NamedTuple):
-    """A sentence, with only what is not common to the gold labels and all models."""
+    """A sentence on which the models differ.
+
+    It lists only the chunks or tokens that are not common to the gold labels and all models.
+    """
 
     file: str
     line: int
@@ -65,21 +69,24 @@ class Disagreement(NamedTuple):
     text: str
     gold: list[Marked]
     predicted: list[list[Marked]]  # for each model
-    errors: list[int]  # each model's: what it missed, and what it found wrongly
+    errors: list[int]  # for each model, how many it missed plus how many it found wrongly
 
 
 @public("crftool")
 @dataclass(frozen=True)
 class Comparison:
+    """The scores of several models on one corpus, with their differences and intervals."""
+
     unit: str  # CHUNK or TOKEN
     sentences: int
-    differing: int  # of those
-    scores: list[dict[str, Estimate]]  # for each model: accuracy and, if there are any, precision, recall, f1
+    differing: int  # the sentences on which the models' predictions differ
+    scores: list[dict[str, Estimate]]  # each model's accuracy, and any precision, recall and f1
     differences: list[dict[str, Estimate]]  # for each model after the first: its scores less the first's
-    disagreements: list[Disagreement]  # those where the models' errors differ most come first
+    disagreements: list[Disagreement]  # Those where the models' errors differ most come first.
 
 
 def compare(labellers: Sequence[Labeller], corpus: LabelledCorpus, shown: int, threads: int) -> Comparison:
+    """Score the models with paired bootstrap intervals, and list up to `shown` of their disagreements."""
     for source in corpus.sources:
         if isinstance(source, str) and not can_be_read_again(source):
             raise OptionError("each model reads the labelled text anew, so it must be in a file; name one")
@@ -89,26 +96,29 @@ def compare(labellers: Sequence[Labeller], corpus: LabelledCorpus, shown: int, t
     if len(bounds) - 1 < FEW_PASSAGES:
         log.warning("there are only %d sentences, so the intervals may be too narrow", len(bounds) - 1)
 
-    # [passages, models, KINDS_OF_COUNT]
+    # The counts are [passages, models, COUNT_COLUMNS].
     counts = np.stack([result.counts(bounds) for result in results], axis=1)
     has_f1 = all(result.scores.overall for result in results)
     samples = _scores(resampled_sums(counts), has_f1)
     models = range(len(results))
     differing = _differing_passages(results, bounds)
     errors = _errors(counts, results[0].scores.unit)
-    starkest = sorted(differing, key=lambda passage: -np.ptp(errors[passage]))[:shown]
+    most_different = sorted(differing, key=lambda passage: -np.ptp(errors[passage]))[:shown]
     return Comparison(
         unit=results[0].scores.unit,
         sentences=len(bounds) - 1,
         differing=len(differing),
         scores=[{name: estimate(x[:, k]) for name, x in samples.items()} for k in models],
         differences=[{name: estimate(x[:, k] - x[:, 0]) for name, x in samples.items()} for k in models[1:]],
-        disagreements=[_disagreement(results, bounds[k], bounds[k + 1], errors[k]) for k in starkest],
+        disagreements=[_disagreement(results, bounds[k], bounds[k + 1], errors[k]) for k in most_different],
     )
 
 
 def resampled_sums(counts: Doubles) -> Doubles:
-    """From [items, ...] to [1 + RESAMPLES, ...]: the sum of the items as they are, and then of each draw."""
+    """Return the sum of the items as they are, and then that of each bootstrap resample.
+
+    The counts are [items, ...], and the result is [1 + RESAMPLES, ...].
+    """
     random = np.random.default_rng(0)
     items = len(counts)
     flat = counts.reshape(items, -1)
@@ -117,12 +127,14 @@ def resampled_sums(counts: Doubles) -> Doubles:
 
 
 def estimate(samples: Doubles) -> Estimate:
-    """From a score of each of those sums."""
+    """Return a score with its interval, given its value for each row of `resampled_sums`."""
     return Estimate(float(samples[0]), *np.percentile(samples[1:], TAILS).tolist())
 
 
 class _Mark(NamedTuple):
-    start: int  # a position
+    """A chunk or a scored token, which covers the positions [start, end)."""
+
+    start: int
     end: int
     label: str
 
@@ -145,7 +157,7 @@ class _Result:
         self.text = Sentences.chain(batches)
         self._joiner = joiner_of(labeller.model.shape, self.text.words)
         lengths = np.array([len("".join(word.split())) for word in self.text.words.values.as_texts()])
-        self.positions = offsets_of(lengths[self.text.words.codes])  # [N + 1] each token's
+        self.positions = offsets_of(lengths[self.text.words.codes])  # [N + 1] where each token starts
         self.gold = [mark for each in self._outcomes for mark in self._marks(each.tokens, each.gold)]
         self.found = [mark for each in self._outcomes for mark in self._marks(each.tokens, each.found)]
 
@@ -155,9 +167,9 @@ class _Result:
         return map(_Mark, starts.tolist(), ends.tolist(), chunks.kinds)
 
     def counts(self, bounds: Offsets) -> Doubles:
-        """[passages, KINDS_OF_COUNT]"""
+        """Return [passages, COUNT_COLUMNS] each passage's counts of tokens and chunks."""
         passage_of = _passage_at(bounds, self.positions[:-1])
-        counts = np.zeros((len(bounds) - 1, KINDS_OF_COUNT))
+        counts = np.zeros((len(bounds) - 1, COUNT_COLUMNS))
         for tokens, is_token_right, gold, found, is_found_right in self._outcomes:
             counted = {
                 TOKENS: tokens,
@@ -166,8 +178,8 @@ class _Result:
                 FOUND: tokens[found.firsts],
                 CORRECT: tokens[found.firsts[is_found_right]],
             }
-            for column, own in counted.items():
-                counts[:, column] += np.bincount(passage_of[own], minlength=len(counts))
+            for column, counted_tokens in counted.items():
+                counts[:, column] += np.bincount(passage_of[counted_tokens], minlength=len(counts))
         return counts
 
     def token_at(self, position: int) -> int:
@@ -178,7 +190,7 @@ class _Result:
 
 
 def _passages(results: list[_Result]) -> Offsets:
-    """The positions where each starts, and the last ends."""
+    """Return the position where each passage starts, and then that where the last one ends."""
     first = results[0]
     for other in results[1:]:
         if other.label_columns != first.label_columns or other.positions[-1] != first.positions[-1]:
@@ -189,37 +201,43 @@ def _passages(results: list[_Result]) -> Offsets:
     bounds: Offsets = functools.reduce(
         np.intersect1d, (each.positions[each.text.offsets] for each in results)
     )
-    if len(bounds) < 3:
+    if len(bounds) - 1 < 2:  # There is one more bound than there are passages.
         raise first.text.error("an interval needs many sentences, and there is one; add blank lines")
     return bounds
 
 
 def _passage_at(bounds: Offsets, positions: Array) -> Offsets:
+    """Return the number of the passage that holds each position."""
     return np.searchsorted(bounds[:-1], positions, side="right") - 1
 
 
 def _scores(sums: Doubles, has_f1: bool) -> dict[str, Doubles]:
+    """Return each score by name, from sums whose last axis has the counts TOKENS to CORRECT."""
     tokens, right, gold, found, correct = np.moveaxis(sums, -1, 0)
     fractions = {"precision": (correct, found), "recall": (correct, gold), "f1": (2 * correct, gold + found)}
     fractions = (fractions if has_f1 else {}) | {"accuracy": (right, tokens)}
-    return {name: part / np.maximum(whole, 1) for name, (part, whole) in fractions.items()}
+    return {name: hits / np.maximum(total, 1) for name, (hits, total) in fractions.items()}
 
 
 def _errors(counts: Doubles, unit: str) -> Offsets:
-    """[passages, models]"""
+    """Return [passages, models] how many chunks are missed or wrongly found, or how many tokens are wrong."""
     tokens, right, gold, found, correct = np.moveaxis(counts.astype(np.int64), -1, 0)
     errors: Offsets = gold + found - 2 * correct if unit == CHUNK else tokens - right
     return errors
 
 
 def _differing_passages(results: list[_Result], bounds: Offsets) -> list[int]:
+    """Return the numbers of the passages where the models' predictions differ."""
     found = [set(result.found) for result in results]
     starts = [mark.start for mark in set.union(*found) - set.intersection(*found)]
     return sorted(set(_passage_at(bounds, np.array(starts, np.int64)).tolist()))
 
 
 def _disagreement(results: list[_Result], start: int, end: int, errors: Offsets) -> Disagreement:
+    """Describe the passage that covers the positions [start, end)."""
+
     def within(marks: list[_Mark]) -> list[_Mark]:
+        # Marks sort by their start, and (start,) sorts before every mark that starts there.
         return marks[bisect_left(marks, (start,)) : bisect_left(marks, (end,))]
 
     first = results[0]

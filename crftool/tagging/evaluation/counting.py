@@ -21,9 +21,10 @@ from crftool.model.model import Model
 from crftool.tagging.evaluation.scores import CHUNK, TOKEN, Counts, Scores
 from crftool.tagging.fit import check_gold
 
-EXAMPLES = 3  # of each confusion
+EXAMPLES = 3  # how many examples are kept of each confusion
 CONTEXT = 2  # tokens on either side of an example
-STRAY_COUNT = 2  # a label without a role that occurs no more often is probably a slip
+STRAY_COUNT = 2  # A label without a role that occurs no more often is probably a slip.
+FEW_TOKENS = 20  # In no more tokens than this, two columns may have no label in common by chance.
 
 
 class Prediction(NamedTuple):
@@ -35,9 +36,12 @@ class Prediction(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """Of a batch's scored tokens. The chunks are what F1 counts, and their tokens are places in `tokens`."""
+    """What was right and wrong among a batch's scored tokens.
 
-    tokens: Offsets  # their numbers among all that were added
+    The chunks are what F1 counts, and their first and last tokens are indices into `tokens`.
+    """
+
+    tokens: Offsets  # the scored tokens' numbers among all tokens that were added
     is_token_right: Flags
     gold: Chunks
     found: Chunks
@@ -45,12 +49,16 @@ class Outcome(NamedTuple):
 
 
 class Example(NamedTuple):
-    token: int  # of all that were added
+    """One occurrence of a pair of gold and predicted labels."""
+
+    token: int  # its number among all tokens that were added
     place: Place
     text: str  # the token in its context
 
 
 class Confusion(NamedTuple):
+    """A gold label and a wrong prediction for it, with the number of such tokens and a few examples."""
+
     gold: str
     predicted: str
     tokens: int
@@ -58,16 +66,21 @@ class Confusion(NamedTuple):
 
 
 class _Batch(NamedTuple):
-    truth: Array  # [N] in the smallest type that holds them
-    guess: Array
-    offsets: Offsets
-    inexact: Offsets
-    first: int  # of all tokens that were added
+    """The labels of a batch's scored tokens, which are kept until the chunks can be counted."""
+
+    truth: Array  # [N] the gold labels' numbers, in the smallest type that holds them
+    guess: Array  # [N] the predicted labels' numbers, in the same type
+    offsets: Offsets  # the bounds of the runs of scored tokens within sentences
+    inexact: Offsets  # the first tokens of gold chunks whose spans do not fall on the tokens' bounds
+    first: int  # the number of the batch's first token among all that were added
     unknown: Offsets  # the batch's tokens that the arrays leave out
 
 
 class Evaluation:
-    """Keeps two bytes or so of each token, since what the labels mean is settled only once all are known."""
+    """A running count of gold and predicted labels, from which scores are computed.
+
+    It keeps about two bytes for each token, since what the labels mean is settled only once all are known.
+    """
 
     def __init__(
         self, unit: str | None = None, outside: str | None = None, known: Iterable[str] = ()
@@ -79,7 +92,7 @@ class Evaluation:
         self._known = list(known)
         self._labels = StringSet()
         self._batches: list[_Batch] = []
-        self._pairs: Counter[tuple[str, str]] = Counter()  # (gold, predicted)
+        self._pairs: Counter[tuple[str, str]] = Counter()  # the tokens with each gold and predicted label
         self._examples: dict[tuple[str, str], list[Example]] = {}
         self._sentences = self._unknown = 0
         self.top: int | None = None  # how many labels were ranked for each token
@@ -87,15 +100,19 @@ class Evaluation:
 
     @classmethod
     def of(cls, model: Model, unit: str | None = None, outside: str | None = None) -> "Evaluation":
+        """Start an evaluation of a model, which supplies the labels and the defaults of the options."""
         if unit is None and model.shape.are_examples:
             unit = TOKEN
         return cls(unit, outside or model.labels.outside, model.labels.names)
 
     def add(self, gold: Column, predicted: Column, offsets: Offsets, rows: Sentences | None = None) -> None:
-        """Tokens whose gold code is UNKNOWN are left out. Examples of confusions are taken from `rows`."""
+        """Count a batch's gold and predicted labels.
+
+        Tokens whose gold code is UNKNOWN are left out. Examples of confusions are taken from `rows`.
+        """
         is_known = gold.codes != UNKNOWN
         known = np.flatnonzero(is_known)
-        before = offsets_of(is_known)
+        known_before = offsets_of(is_known)  # [N + 1] how many known tokens precede each token
         first = self.tokens + self._unknown
         unknown = np.flatnonzero(~is_known)
         self._sentences += len(offsets) - 1
@@ -104,6 +121,7 @@ class Evaluation:
             return
         truth, guess = (self._labels.add(column.values)[column.codes[known]] for column in (gold, predicted))
         labels = self._labels.strings.as_texts()
+        # Sorting by this key groups the tokens that have the same pair of labels.
         keys = truth.astype(np.int64) * len(labels) + guess
         order = np.argsort(keys, kind="stable")
         for tokens in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
@@ -114,11 +132,11 @@ class Evaluation:
                 for token in known[tokens[: EXAMPLES - len(shown)]].tolist():
                     text = in_context(rows, token, token + 1, CONTEXT)
                     shown.append(Example(first + token, rows.places[token], text))
-        small = np.min_scalar_type(len(labels))
+        dtype = np.min_scalar_type(len(labels))
         # Each run of known tokens stands as a sentence, so that no chunk reaches across a gap.
-        runs = np.unique(before[np.concatenate([offsets, unknown])])
-        inexact = before[rows.inexact if rows else offsets[:0]]
-        self._batches.append(_Batch(truth.astype(small), guess.astype(small), runs, inexact, first, unknown))
+        runs = np.unique(known_before[np.concatenate([offsets, unknown])])
+        inexact = known_before[rows.inexact if rows else offsets[:0]]
+        self._batches.append(_Batch(truth.astype(dtype), guess.astype(dtype), runs, inexact, first, unknown))
 
     def add_tagged(self, sentences: Sentences) -> None:
         """Count rows whose last column is the prediction."""
@@ -129,7 +147,7 @@ class Evaluation:
         predicted = sentences.columns[-1]
         has_common_label = {*gold.values.as_bytes()} & {*predicted.values.as_bytes()}
         is_guessed = sentences.reading.label_column is None
-        if is_guessed and not self._pairs and sentences.tokens > 20 and not has_common_label:
+        if is_guessed and not self._pairs and sentences.tokens > FEW_TOKENS and not has_common_label:
             pair = f"columns {sentences.layout.label} and {len(sentences.columns) - 1}"
             raise sentences.error(
                 f"{pair} have no label in common; is this file tagged yet? See --label-column"
@@ -139,6 +157,7 @@ class Evaluation:
         )
 
     def add_prediction(self, model: Model, prediction: Prediction) -> None:
+        """Count a model's prediction against the gold labels of its sentences."""
         sentences, best, ranked = prediction
         labels = model.labels
         if not self._pairs:
@@ -155,7 +174,7 @@ class Evaluation:
         return self._pairs.total()
 
     def _chunking(self) -> Chunking:
-        """Of the labels that occur, by their numbers, and then of the model's others."""
+        """Return the chunking of the labels that occur, in order of their numbers, and then the model's."""
         return Chunking([*self._labels.strings.as_texts(), *self._known], self._outside)
 
     def _unit_for(self, chunking: Chunking) -> str:
@@ -175,16 +194,17 @@ class Evaluation:
         right = sum(count for (truth, guess), count in self._pairs.items() if truth == guess)
         has_f1 = unit == CHUNK or len(counted) < len(types)
         return Scores(
-            self._sentences,
-            self.tokens,
-            self._unknown,
-            right / max(self.tokens, 1),
-            unit,
-            overall if has_f1 else None,
-            types,
+            sentences=self._sentences,
+            tokens=self.tokens,
+            unknown=self._unknown,
+            accuracy=right / max(self.tokens, 1),
+            unit=unit,
+            overall=overall if has_f1 else None,
+            types=types,
         )
 
     def _count_tokens(self) -> tuple[Counter[str], ...]:
+        """Return how many tokens of each label are gold, found and correct."""
         gold, found, correct = Counter[str](), Counter[str](), Counter[str]()
         for (truth, guess), count in self._pairs.items():
             gold[truth] += count
@@ -194,6 +214,7 @@ class Evaluation:
         return gold, found, correct
 
     def _count_chunks(self, chunking: Chunking) -> tuple[Counter[str], ...]:
+        """Return how many chunks of each type are gold, found and correct."""
         gold, found, correct = Counter[str](), Counter[str](), Counter[str]()
         for batch in self._batches:
             truths, guesses, is_right = _matched_chunks(batch, chunking)
@@ -203,7 +224,7 @@ class Evaluation:
         return gold, found, correct
 
     def outcomes(self) -> Iterator[Outcome]:
-        """What the scores add up, batch by batch."""
+        """Yield, batch by batch, the outcomes that the scores add up."""
         chunking = self._chunking()
         labels = self._labels.strings.as_texts()
         for batch in self._batches:
@@ -216,20 +237,25 @@ class Evaluation:
             yield Outcome(tokens, batch.truth == batch.guess, truths, guesses, is_right)
 
     def strays(self) -> dict[str, Place]:
-        """The first place of each rare gold label that has no role, among labels that do."""
+        """Return the first place of each gold label that is probably a slip.
+
+        Such a label has no role although others do, is unknown to the model, and is either rare or the name
+        of a chunk's type.
+        """
         chunking = self._chunking()
         counts = self._count_tokens()[0]
-        kinds = {parts.kind for parts in chunking.parts.values()}
+        chunk_types = {parts.kind for parts in chunking.parts.values()}
         firsts = sorted((examples[0], gold) for (gold, _), examples in self._examples.items())
         places: dict[str, Place] = {}
         for example, label in firsts:
-            is_plain = chunking.marks_chunks and label not in (*chunking.parts, chunking.outside)
-            if is_plain and (label in kinds or counts[label] <= STRAY_COUNT) and label not in self._known:
+            lacks_role = chunking.marks_chunks and label not in (*chunking.parts, chunking.outside)
+            is_suspect = label in chunk_types or counts[label] <= STRAY_COUNT
+            if lacks_role and is_suspect and label not in self._known:
                 places.setdefault(label, example.place)
         return places
 
     def confusions(self) -> list[Confusion]:
-        """The commonest first."""
+        """Return every confusion of one label with another, the commonest first."""
         found = [
             Confusion(gold, predicted, tokens, self._examples.get((gold, predicted), []))
             for (gold, predicted), tokens in sorted(self._pairs.items())
@@ -239,24 +265,25 @@ class Evaluation:
 
 
 def _matched_chunks(batch: _Batch, chunking: Chunking) -> tuple[Chunks, Chunks, Flags]:
-    """The gold chunks, those that were found, and which of these are right."""
+    """Return the gold chunks, the predicted chunks, and whether each predicted chunk is right."""
     truths, guesses = (chunking.chunks(path, batch.offsets) for path in (batch.truth, batch.guess))
     gold_last_at = np.full(len(batch.truth), -1)
     gold_last_at[truths.firsts] = truths.lasts
-    gold_last_at[batch.inexact] = -1  # no tokens make up the span that the file has there
-    kinds: Ids = chunking.kind_numbers
+    gold_last_at[batch.inexact] = -1  # No tokens make up the span that the file has there.
+    types: Ids = chunking.kind_numbers
     is_right: Flags = gold_last_at[guesses.firsts] == guesses.lasts
-    is_right &= kinds[batch.truth[guesses.firsts]] == kinds[batch.guess[guesses.firsts]]
+    is_right &= types[batch.truth[guesses.firsts]] == types[batch.guess[guesses.firsts]]
     return truths, guesses, is_right
 
 
 def _as_chunks(path: Array, labels: list[str], chunking: Chunking) -> Chunks:
-    """One for each token that is not outside."""
+    """Return a chunk of one token for each token whose label is not the outside one."""
     tokens = np.flatnonzero(chunking.inside[path])
     return Chunks(tokens, tokens, [labels[label] for label in path[tokens].tolist()])
 
 
 def report_of(evaluation: Evaluation, confusions: int) -> dict[str, Any]:
+    """Return the scores, and that many of the commonest confusions, as values that JSON can hold."""
     scores = evaluation.scores()
     report = {
         "sentences": scores.sentences,
@@ -265,8 +292,8 @@ def report_of(evaluation: Evaluation, confusions: int) -> dict[str, Any]:
         "accuracy": scores.accuracy,
         "unit": scores.unit,
         **_overall(scores),
-        "types": {name: _of_counts(counts) for name, counts in scores.types.items()},
-        "confusions": [_of_confusion(each) for each in evaluation.confusions()[:confusions]],
+        "types": {name: _counts_record(counts) for name, counts in scores.types.items()},
+        "confusions": [_confusion_record(each) for each in evaluation.confusions()[:confusions]],
     }
     if evaluation.top is not None:
         recall = evaluation.top_hits / max(scores.tokens, 1)
@@ -275,25 +302,26 @@ def report_of(evaluation: Evaluation, confusions: int) -> dict[str, Any]:
 
 
 def _overall(scores: Scores) -> dict[str, Any]:
+    """Return the report's overall counts. Where there is no F1, they are those of all tokens."""
     if scores.overall:
-        return _of_counts(scores.overall)
+        return _counts_record(scores.overall)
     tokens = Counts(scores.tokens, scores.tokens, correct=round(scores.accuracy * scores.tokens))
-    return _of_counts(tokens) | {"precision": None, "recall": None, "f1": None}
+    return _counts_record(tokens) | {"precision": None, "recall": None, "f1": None}
 
 
-def _of_counts(counts: Counts) -> dict[str, Any]:
+def _counts_record(counts: Counts) -> dict[str, Any]:
     return {"precision": counts.precision, "recall": counts.recall, "f1": counts.f1, **vars(counts)}
 
 
-def _of_confusion(confusion: Confusion) -> dict[str, Any]:
+def _confusion_record(confusion: Confusion) -> dict[str, Any]:
     return {
         "gold": confusion.gold,
         "predicted": confusion.predicted,
         "count": confusion.tokens,
-        "examples": list(map(_of_example, confusion.examples)),
+        "examples": list(map(_example_record, confusion.examples)),
     }
 
 
-def _of_example(example: Example) -> dict[str, Any]:
+def _example_record(example: Example) -> dict[str, Any]:
     _, line, record = example.place
     return {"line": line, "text": example.text} | ({} if record is None else {"record": record})

@@ -14,7 +14,7 @@ from crftool.tagging.evaluation.counting import Evaluation, Prediction
 from crftool.tagging.fit import expectation_of
 from crftool.tagging.labeller import Labeller
 
-Evaluated = tuple[Evaluation, list[Note]]  # and what there is to say of the files
+Evaluated = tuple[Evaluation, list[Note]]  # an evaluation, and the notes on the files that were read
 
 
 class LabelledCorpus(NamedTuple):
@@ -51,17 +51,17 @@ def evaluate_model(
         pipeline(filter(len, reader), predict, count, threads, Sentences.is_small)
         notes += reader.notes()
     _check_scored(evaluation, reader)
-    return evaluation, [*notes, *_strays(evaluation)]
+    return evaluation, [*notes, *_stray_label_notes(evaluation)]
 
 
 def evaluate_tagged(path: str, reading: Reading, unit: str | None) -> Evaluated:
-    """Of a file whose last column is the prediction."""
+    """Score a file whose last column is the prediction."""
     evaluation = Evaluation(unit, reading.outside)
     reader = Reader(path, reading, Expectation(Purpose.COMPARE))
     for batch in filter(len, reader):
         evaluation.add_tagged(batch)
     _check_scored(evaluation, reader)
-    return evaluation, [*reader.notes(), *_strays(evaluation)]
+    return evaluation, [*reader.notes(), *_stray_label_notes(evaluation)]
 
 
 def _check_scored(evaluation: Evaluation, last: Reader) -> None:
@@ -69,7 +69,8 @@ def _check_scored(evaluation: Evaluation, last: Reader) -> None:
         raise last.file.error("holds no rows or labelled records to score")
 
 
-def _strays(evaluation: Evaluation) -> Iterator[Note]:
+def _stray_label_notes(evaluation: Evaluation) -> Iterator[Note]:
+    """Yield a warning for each gold label that is probably a slip, since it lacks a role such as B or I."""
     for label, place in evaluation.strays().items():
         cause = f"the label {quoted(label)} has no role such as B or I, so each run of it counts as a chunk"
         yield Note(f"{place}: {cause}", is_warning=True)

@@ -1,4 +1,4 @@
-"""What scoring gives."""
+"""The results of scoring a model."""
 
 from dataclasses import dataclass, field
 
@@ -10,7 +10,7 @@ CHUNK, TOKEN = "chunk", "token"  # the units that F1 can count
 @public("crftool")
 @dataclass(frozen=True)
 class Counts:
-    """How many chunks or tokens the gold labels have, how many were found, and how many of those rightly."""
+    """The numbers of chunks or tokens that the gold labels have, that were found, and that are correct."""
 
     gold: int
     found: int
@@ -32,15 +32,19 @@ class Counts:
 @public("crftool")
 @dataclass(frozen=True)
 class Scores:
-    """Shares are fractions. Where every token counts, F1 would only repeat the accuracy, so there is none."""
+    """A model's scores on a corpus, as fractions from 0 to 1.
+
+    Where F1 would count every token it would only repeat the accuracy, so `overall` is None, and so are
+    precision, recall and F1.
+    """
 
     sentences: int
-    tokens: int  # that were scored
-    unknown: int  # tokens that were not, as they have no gold label
+    tokens: int  # the tokens that were scored
+    unknown: int  # the tokens that were not scored, as they have no gold label
     accuracy: float
     unit: str  # CHUNK or TOKEN
     overall: Counts | None
-    types: dict[str, Counts] = field(repr=False)
+    types: dict[str, Counts] = field(repr=False)  # the counts of each type of chunk, or of each label
 
     @property
     def precision(self) -> float | None:
@@ -56,5 +60,5 @@ class Scores:
 
 
 def merit(f1: float | None, accuracy: float) -> tuple[float, float]:
-    """By which models are ranked."""
-    return 0.0 if f1 is None else f1, accuracy
+    """Return the key by which models are ranked: F1 first, and then accuracy."""
+    return (0.0 if f1 is None else f1), accuracy

@@ -1,4 +1,4 @@
-"""--format jsonl: a line of JSON for each sentence. Each field is made for many sentences at once."""
+"""The output of --format jsonl: a line of JSON for each sentence."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -15,6 +15,7 @@ from crftool.tagging.scored import Paths, ScoredSentences, ranking
 
 
 def json_records(labeller: Labeller, sentences: Sentences, request: Request) -> Iterator[bytes]:
+    """Yield the sentences' lines of JSON, a batch at a time."""
     if not sentences.tokens:
         return
     model = labeller.model
@@ -22,49 +23,53 @@ def json_records(labeller: Labeller, sentences: Sentences, request: Request) -> 
     has_chunks = model.labels.chunking.marks_chunks and not model.shape.are_examples
     joiner = joiner_of(model.shape, sentences.words) if has_chunks else None
     data, given = labeller.problem(sentences, request.constrain)
-    for start, shard in labeller.decoder.shards(data, given, request.paths):
-        fields = _fields(shard, request, words[start : start + shard.tokens], joiner)
+    for start, batch in labeller.decoder.shards(data, given, request.paths):
+        fields = _fields(batch, request, words[start : start + batch.tokens], joiner)
         yield json_lines(
             dict(zip(fields, values, strict=True)) for values in zip(*fields.values(), strict=True)
         )
 
 
 def _fields(
-    shard: ScoredSentences, request: Request, words: list[str], joiner: str | None
+    batch: ScoredSentences, request: Request, words: list[str], joiner: str | None
 ) -> dict[str, list[Any]]:
-    """Each has a value for each sentence. The joiner is None if there are no chunks."""
-    states = shard.posterior_path() if request.posterior else shard.best_path
-    offsets = shard.offsets.tolist()
-    confidences = shard.marginals[np.arange(shard.tokens), shard.labels.name_of_state[states]]
+    """Return each field's list of values, one for each sentence.
+
+    A field is made for the whole batch at once. `joiner` is None if the model marks no chunks.
+    """
+    states = batch.posterior_path() if request.posterior else batch.best_path
+    offsets = batch.offsets.tolist()
+    confidences = batch.marginals[np.arange(batch.tokens), batch.labels.name_of_state[states]]
     fields = {
         "tokens": grouped(words, offsets),
-        "labels": grouped(shard.named(states), offsets),
-        "probability": shard.as_paths(states).probabilities.tolist(),
+        "labels": grouped(batch.named(states), offsets),
+        "probability": batch.as_paths(states).probabilities.tolist(),
         "confidences": grouped(confidences.tolist(), offsets),
         "chunks": [[]] * (len(offsets) - 1),
     }
     if joiner is not None:
         fields["chunks"] = [
             [
-                {"type": kind, "start": start, "end": end, "text": text, "probability": probability}
-                for start, end, kind, text, probability in chunks
+                {"type": chunk_type, "start": start, "end": end, "text": text, "probability": probability}
+                for start, end, chunk_type, text, probability in chunks
             ]
-            for chunks in by_sentence(shard.chunks(states), shard.offsets, words, joiner)
+            for chunks in by_sentence(batch.chunks(states), batch.offsets, words, joiner)
         ]
     if request.paths:
-        fields["paths"] = _described(shard, shard.ranked_paths(request.paths))
+        fields["paths"] = _path_records(batch, batch.ranked_paths(request.paths))
     if request.top:
-        names = np.array(shard.labels.names, object)
-        fields["top"] = grouped(names[ranking(shard.marginals, request.top)].tolist(), offsets)
+        names = np.array(batch.labels.names, object)
+        fields["top"] = grouped(names[ranking(batch.marginals, request.top)].tolist(), offsets)
     if request.verbose > 1:
-        fields["marginals"] = grouped(shard.named_marginals(), offsets)
+        fields["marginals"] = grouped(batch.named_marginals(), offsets)
     return fields
 
 
-def _described(shard: ScoredSentences, paths: Paths) -> list[list[Any]]:
-    each = zip(
-        grouped(shard.named(paths.states), paths.offsets.tolist()), paths.probabilities.tolist(), strict=True
-    )
-    return grouped(
-        [{"labels": labels, "probability": p} for labels, p in each], offsets_of(paths.counts).tolist()
-    )
+def _path_records(batch: ScoredSentences, paths: Paths) -> list[list[Any]]:
+    """Return each sentence's paths as JSON objects, with their labels and probabilities."""
+    path_labels = grouped(batch.named(paths.states), paths.offsets.tolist())
+    records = [
+        {"labels": labels, "probability": probability}
+        for labels, probability in zip(path_labels, paths.probabilities.tolist(), strict=True)
+    ]
+    return grouped(records, offsets_of(paths.counts).tolist())

@@ -15,23 +15,25 @@ from crftool.tagging.request import Request
 
 
 class Writer:
+    """A writer that tags batches of sentences, and formats them as a `Request` asks."""
+
     def __init__(self, labeller: Labeller, request: Request) -> None:
         if option := request.needs_probabilities:
             labeller.decoder.need_probabilities(option)
         self.labeller, self.request = labeller, request
 
     def encoded(
-        self, sentences: Sentences, parts: Iterable[bytes], encoder: OutputEncoder
+        self, sentences: Sentences, blocks: Iterable[bytes], encoder: OutputEncoder
     ) -> Iterable[bytes]:
-        """Return a batch's answer as its file is saved. JSON is always in UTF-8."""
+        """Return the output of `render`, encoded as the batch's file is saved. JSON is always in UTF-8."""
         original = sentences.original if self.request.format == SAME else None
         if self.request.format == JSONL or (original and original.is_always_utf8):
-            return parts
+            return blocks
         style = original and original.saved_style()
-        return style.applied(parts, encoder.encode) if style else map(encoder.encode, parts)
+        return style.applied(blocks, encoder.encode) if style else map(encoder.encode, blocks)
 
     def render(self, sentences: Sentences) -> Iterator[bytes]:
-        """The answer for a batch, in parts."""
+        """Tag a batch, and yield its output in blocks of bytes."""
         request = self.request
         original = sentences.original or sentences.as_table()
         if request.format == JSONL:
