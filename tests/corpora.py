@@ -35,7 +35,7 @@ def records_in(text):
 
 
 def corpus_in(source, **options):
-    return read_corpus([source if isinstance(source, list) else str(source)], Reading.take(options))
+    return read_corpus([source if isinstance(source, list) else str(source)], Reading.pop_from(options))
 
 
 def rows_in(source, **options):

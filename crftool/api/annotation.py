@@ -9,7 +9,7 @@ from crftool.api.suggestion import Pool, Selection, Suggestion
 from crftool.api.tagger import Tagger, labeller_of
 from crftool.api.training import program_inputs, reading_and_settings
 from crftool.api.vectors import Vectors, vectors_loader
-from crftool.base.files import PathLike, check_output, writing
+from crftool.base.files import PathLike, atomic_write_gzip, check_output
 from crftool.base.pickles import public
 from crftool.base.settings import COLUMNS, DOCCANO, REVIEW_FOLDS, SHOWN, Settings, whole_number
 from crftool.corpus.formats.new_records import TOOLS, Project
@@ -63,14 +63,14 @@ class Suggestions(list[Suggestion]):
 
     def save(self, path: PathLike, format: str = DOCCANO) -> None:
         """Write the sentences in the format "doccano", "prodigy", "label-studio" or "columns"."""
-        suggestion.check_form(format, self._has_types)
+        suggestion.check_format(format, self._has_types)
         check_output(path, self._files)
         if format == COLUMNS:
             content = suggestion.as_columns(self)
         else:
             word, label, unit = self._projects[format]
             content = suggestion.as_records(self, Project(format, Fields(word, label), unit))
-        with writing(path) as file:
+        with atomic_write_gzip(path) as file:
             file.write(content)
 
 

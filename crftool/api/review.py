@@ -103,13 +103,13 @@ class Review:
         data = self.task.data
         model = Training(training, self._settings).finish(prune=False)
         tokens = ranges(data.offsets[sentences], np.diff(data.offsets)[sentences])
-        for start, batch in Decoder(model).shards(data.subset(sentences)):
+        for start, batch in Decoder(model).batches(data.subset(sentences)):
             yield tokens[start : start + batch.tokens], batch
 
     def _belief_in(self, tokens: Offsets, marginals: Doubles) -> Doubles:
         """Where the type of chunk is in dispute, any label of the given type counts for it."""
         given, proposed = self._given[tokens], self._proposed[tokens]
-        kinds = np.where(self._chunking.inside, self._chunking.kind_numbers, -1)[:-1]
+        kinds = np.where(self._chunking.inside, self._chunking.type_numbers, -1)[:-1]
         is_of_kind = kinds[given][:, None] == kinds
         is_given = given[:, None] == np.arange(len(kinds))
         counted = np.where((kinds[given] == kinds[proposed])[:, None], is_given, is_of_kind)

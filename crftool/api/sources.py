@@ -27,7 +27,7 @@ def sources_of(corpus: Corpus) -> list[Source]:
 
 def only_reading(function: str, options: dict[str, Any]) -> Reading:
     """Return the options for reading files, and refuse any other in the name of `function`."""
-    reading = Reading.take(options)
+    reading = Reading.pop_from(options)
     if options:
         raise OptionError(f"{function} takes the options for reading files, and not {', '.join(options)}")
     return reading

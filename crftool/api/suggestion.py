@@ -135,7 +135,7 @@ class _Shortlist:
     def score(self, sentences: Sentences) -> _ScoredBatch:
         """Find each token's doubt. Several threads may do so at once."""
         data = self._labeller.encode(sentences)
-        batches = self._labeller.decoder.shards(data)
+        batches = self._labeller.decoder.batches(data)
         doubts = np.concatenate([1 - batch.marginals.max(axis=1) for _, batch in batches]).clip(0)
         return _ScoredBatch(sentences, data, doubts)
 
@@ -206,10 +206,10 @@ def _with_guesses(labeller: Labeller, candidate: _Candidate) -> Suggestion:
 
 def has_chunk_types(labels: LabelSet) -> bool:
     """Whether every label that has a role also has a type, as B-LOC does and a bare B does not."""
-    return all(parts.kind for parts in labels.chunking.parts.values())
+    return all(parts.type for parts in labels.chunking.parts.values())
 
 
-def check_form(form: str, has_types: bool) -> None:
+def check_format(form: str, has_types: bool) -> None:
     """Refuse an unknown format, and a format of spans if the model's chunks have no types."""
     if form not in SUGGESTION_FORMATS:
         raise OptionError(f"the format must be one of {', '.join(SUGGESTION_FORMATS)}")

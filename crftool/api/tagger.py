@@ -120,7 +120,7 @@ class Tagger:
         batch, offsets = _with_offsets(sentences)
         if not offsets[-1]:
             return [[] for _ in batch]
-        scored_batches = self._decoder.shards(*self._encode(batch, constrain))
+        scored_batches = self._decoder.batches(*self._encode(batch, constrain))
         return grouped([token for _, scored in scored_batches for token in scored.named_marginals()], offsets)
 
     def nbest(self, sentence: Sentence, n: int, *, constrain: GivenLabels | None = None) -> list[ScoredPath]:
@@ -140,7 +140,7 @@ class Tagger:
         if not n or not any(batch):
             return [[] for _ in batch]
         found: list[list[ScoredPath]] = []
-        for _, scored in self._decoder.shards(*self._encode(batch, constrain), n):
+        for _, scored in self._decoder.batches(*self._encode(batch, constrain), n):
             paths = scored.ranked_paths(n)
             labels = grouped(scored.named(paths.states), paths.offsets.tolist())
             scored_paths = list(map(ScoredPath, labels, paths.probabilities.tolist()))

@@ -92,7 +92,7 @@ def tune(
 def reading_and_settings(options: Mapping[str, Any], partial: Corpus | None) -> tuple[Reading, Settings]:
     """Split a call's options into those for reading the corpus and those for training."""
     rest = dict(options)
-    reading = Reading.take(rest)
+    reading = Reading.pop_from(rest)
     if partial is not None:
         reading = replace(reading, partial=tuple(sources_of(partial)))
     return reading, Settings(**rest)

@@ -17,7 +17,7 @@ PathLike = str | os.PathLike[str]
 DESCRIPTOR = re.compile(r"(?:/dev|/proc/\d+(?:/task/\d+)?)/fd/(\d+)")
 MOST_LINKS = 40  # symbolic links that are followed, as in Linux
 HEAD_BYTES = 64  # enough to recognise each of our formats
-GZIP = b"\x1f\x8b"  # how a gzipped file begins
+GZIP_MAGIC = b"\x1f\x8b"  # how a gzipped file begins
 GZIP_LEVEL = 6  # the default of the gzip program
 LONGEST_STEM = 50  # characters of a name that its temporary file repeats, so that it is not too long
 
@@ -75,7 +75,7 @@ def open_in_place(path: PathLike) -> BinaryIO:
 
 
 @contextmanager
-def replacing(path: PathLike, like: PathLike | None = None) -> Iterator[BinaryIO]:
+def atomic_write(path: PathLike, like: PathLike | None = None) -> Iterator[BinaryIO]:
     """Write to a temporary file, which takes the name only once it is safely on disk.
 
     It has the permissions of the file `like` if that exists, or else of the file that it replaces.
@@ -130,9 +130,9 @@ def is_gzip_name(path: PathLike) -> bool:
 
 
 @contextmanager
-def writing(path: PathLike, like: PathLike | None = None) -> Iterator[BinaryIO]:
-    """Write a file as `replacing` does, and compress it if its name ends in .gz."""
-    with replacing(path, like) as file:
+def atomic_write_gzip(path: PathLike, like: PathLike | None = None) -> Iterator[BinaryIO]:
+    """Write a file as `atomic_write` does, and compress it if its name ends in .gz."""
+    with atomic_write(path, like) as file:
         if not is_gzip_name(path):
             yield file
             return

@@ -28,7 +28,7 @@ class OnePart(Generic[Part]):
         return function(self.part)
 
 
-def in_a_tree(items: Iterable[Result], merge: Callable[[Result, Result], Result]) -> Result:
+def tree_reduce(items: Iterable[Result], merge: Callable[[Result, Result], Result]) -> Result:
     """Reduce the items pairwise as they arrive: neighbours, then neighbouring pairs, and so on.
 
     There must be at least one item.

@@ -13,7 +13,7 @@ import click
 
 from crftool import __version__
 from crftool.base.errors import InputError, OptionError
-from crftool.base.files import replacing
+from crftool.base.files import atomic_write
 from crftool.base.machine import usable_cpus
 from crftool.base.settings import CRFPP, Settings
 from crftool.cli import options
@@ -186,10 +186,10 @@ def _save(model: "Model", path: str, as_text_too: bool) -> None:
     from crftool.model.files.crfpp_models import to_contents
 
     contents = to_contents(model, None)
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         crfpp.write_binary(contents, file)
     if as_text_too:  # As in CRF++, this is written even if an attribute holds a space.
-        with replacing(f"{path}.txt", like=path) as file:
+        with atomic_write(f"{path}.txt", like=path) as file:
             crfpp.write_text(contents, file)
 
 

@@ -156,7 +156,7 @@ def _reading_options() -> Iterator[Decorator]:
 
 
 # A command with these options takes `reading: Reading`.
-reading = _stack(*_reading_options(), _pass_as("reading", Reading.take))
+reading = _stack(*_reading_options(), _pass_as("reading", Reading.pop_from))
 
 # Every command that trains has these settings, which --help lists in this order.
 _TRAINING = (

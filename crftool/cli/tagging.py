@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from crftool.base.errors import CrftoolError
-from crftool.base.files import check_output, writing
+from crftool.base.files import atomic_write_gzip, check_output
 from crftool.base.machine import thread_count
 from crftool.base.settings import SAME
 from crftool.cli.options import STANDARD
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def open_output(path: str) -> AbstractContextManager[BinaryIO]:
-    return nullcontext(sys.stdout.buffer) if path == STANDARD else writing(path)
+    return nullcontext(sys.stdout.buffer) if path == STANDARD else atomic_write_gzip(path)
 
 
 def check_files(files: Sequence[str], output: str, model_path: str, others: Sequence[str] = ()) -> None:

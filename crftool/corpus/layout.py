@@ -67,4 +67,4 @@ class Layout:
         return self.names[column] if column < len(self.names) else None
 
 
-GIVEN_LAYOUT = Layout(CRFSUITE, width=2, label=1)  # the layout of tokens that come with attributes
+ATTRIBUTES_LAYOUT = Layout(CRFSUITE, width=2, label=1)  # the layout of tokens that come with attributes

@@ -131,7 +131,7 @@ class Reading:
         return RARE_BLANK if self.unknown == NONE else self.unknown or BLANK
 
     @classmethod
-    def take(cls, options: dict[str, Any]) -> "Reading":
+    def pop_from(cls, options: dict[str, Any]) -> "Reading":
         """Remove the options for reading from a user's options, and return them checked."""
         declared = options_of(Reading)
         given = {name: options.pop(name, None) for name in declared}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from crftool.base.errors import InputError
 from crftool.base.settings import COLUMNS, CONLLU, CRFSUITE
-from crftool.corpus.layout import GIVEN_LAYOUT, Layout
+from crftool.corpus.layout import ATTRIBUTES_LAYOUT, Layout
 from crftool.corpus.reading import LITERAL, Reading
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.text.tokeniser import Tokeniser
@@ -193,7 +193,7 @@ class RowShape:
         return {column: column for column in read}
 
 
-GIVEN_SHAPE = RowShape.of(GIVEN_LAYOUT)  # the shape of tokens that come with attributes
+ATTRIBUTES_SHAPE = RowShape.of(ATTRIBUTES_LAYOUT)  # the shape of tokens that come with attributes
 
 
 def _too_few(sentences: Sentences, needed: int, found: str) -> InputError:

@@ -26,10 +26,10 @@ def read_corpus(
 
     The files may differ in layout. The result has the model's layout, if any, or else the first file's.
     """
-    return joined(list(read_stretches(sources, reading, expected)))
+    return joined(list(read_parts(sources, reading, expected)))
 
 
-def read_stretches(
+def read_parts(
     sources: Sequence[Source], reading: Reading, expected: Expectation, most_tokens: int | None = None
 ) -> Iterator[Sentences]:
     """Yield the corpus that `read_corpus` would return, in parts of one file each.
@@ -53,7 +53,7 @@ def joined(parts: Sequence[Sentences]) -> Sentences:
     return parts[0] if len(parts) == 1 else Sentences.chain(parts)
 
 
-def until_past(most_tokens: int | None, parts: Iterable[Sentences]) -> list[Sentences]:
+def take_until_past(most_tokens: int | None, parts: Iterable[Sentences]) -> list[Sentences]:
     """Take parts until together they have more than `most_tokens` tokens, or until none is left."""
     taken = []
     tokens = 0
@@ -71,7 +71,7 @@ def _parts_of(
     """Yield the parts of one file. The first is checked, and the last carries the notes on the file."""
     reader = Reader(source, reading, expected, in_memory=most_tokens is None)
     batches = (replace(batch, original=None) for batch in reader if batch.tokens)
-    part = _checked_start(until_past(most_tokens, batches), reader, reading)
+    part = _checked_start(take_until_past(most_tokens, batches), reader, reading)
     for batch in batches:
         yield part
         part = batch

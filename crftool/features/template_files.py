@@ -136,8 +136,8 @@ def _read_table(path: Path, encoding: str, has_values: bool) -> Entries:
 
     A value follows a tab or, if values are needed and no line has a tab, a space.
     """
-    too_long = f"a word table may hold at most {limits.SIDE_FILE_BYTES >> 20} MiB"
-    lines = read_lines(str(path), encoding, limits.SIDE_FILE_BYTES, too_long)
+    too_long = f"a word table may hold at most {limits.WORD_TABLE_BYTES >> 20} MiB"
+    lines = read_lines(str(path), encoding, limits.WORD_TABLE_BYTES, too_long)
     lines = [normalised(line).strip(" \t") for line in lines]
     separator = " " if has_values and not any("\t" in line for line in lines) else "\t"
     table: dict[str, str] = {}

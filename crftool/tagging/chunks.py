@@ -45,5 +45,5 @@ def by_sentence(
     ]
     probabilities = [None] * len(texts) if chunks.probabilities is None else chunks.probabilities.tolist()
     local_starts, local_ends = (chunks.firsts - sentence_starts).tolist(), (ends - sentence_starts).tolist()
-    fields = list(zip(local_starts, local_ends, chunks.kinds, texts, probabilities, strict=True))
+    fields = list(zip(local_starts, local_ends, chunks.types, texts, probabilities, strict=True))
     return grouped(fields, bounds.tolist())

@@ -73,7 +73,7 @@ class Decoder:
 
     def best_states(self, data: Dataset, given: Constraints | None = None) -> Ids:
         """[N] each sentence's best path."""
-        return np.concatenate([shard.best_path for _, shard in self.shards(data, given)])
+        return np.concatenate([shard.best_path for _, shard in self.batches(data, given)])
 
     def best_labels(self, data: Dataset) -> Ids:
         """Likewise, as numbers of the user's labels."""
@@ -83,7 +83,7 @@ class Decoder:
         """[N] by the best paths, or by each token's most probable label."""
         if not posterior:
             return self.best_states(data, given)
-        return np.concatenate([shard.posterior_path() for _, shard in self.shards(data, given)])
+        return np.concatenate([shard.posterior_path() for _, shard in self.batches(data, given)])
 
     def chunks(self, data: Dataset, given: Constraints | None, posterior: bool) -> tuple[Ids, Chunks]:
         """Those states, and their chunks, with probabilities where the model has any."""
@@ -95,13 +95,13 @@ class Decoder:
         lasts = []
         kinds = []
         probabilities = []
-        for start, shard in self.shards(data, given):
+        for start, shard in self.batches(data, given):
             paths.append(shard.posterior_path() if posterior else shard.best_path)
             own = shard.chunks(paths[-1])
             assert own.probabilities is not None
             firsts.append(own.firsts + start)
             lasts.append(own.lasts + start)
-            kinds += own.kinds
+            kinds += own.types
             probabilities.append(own.probabilities)
         chunks = Chunks(np.concatenate(firsts), np.concatenate(lasts), kinds, np.concatenate(probabilities))
         return np.concatenate(paths), chunks
@@ -109,17 +109,17 @@ class Decoder:
     def top_labels(self, data: Dataset, given: Constraints | None, count: int) -> Ids:
         """[N, count or fewer] each token's labels, the best first: by marginal, or else by score."""
         if self.type.has_probabilities:
-            return np.concatenate([ranking(shard.marginals, count) for _, shard in self.shards(data, given)])
+            return np.concatenate([ranking(shard.marginals, count) for _, shard in self.batches(data, given)])
         labels = self.chain.labels
         parts = cut(np.arange(data.tokens + 1), SHARD_FLOATS // self._floats_per_token)
         scores = (self._node_scores(data, start, end).reshape(end - start, -1) for start, end in parts)
         return np.concatenate([ranking(part[:, :labels], count) for part in scores])
 
     def sentences(self, data: Dataset, given: Constraints | None = None) -> Iterator[ScoredSentence]:
-        for _, shard in self.shards(data, given):
+        for _, shard in self.batches(data, given):
             yield from shard
 
-    def shards(
+    def batches(
         self, data: Dataset, given: Constraints | None = None, paths: int = 0
     ) -> Iterator[tuple[int, ScoredSentences]]:
         """Runs of sentences whose scores, and so many paths, stay in cache; each after its first token."""

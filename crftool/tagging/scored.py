@@ -161,7 +161,7 @@ class ScoredSentences:
         """Return the chunks that [N] states mark, with their probabilities."""
         chunking = self.labels.chunking
         chunks = chunking.chunks(states, self.offsets)
-        type_of_state = np.where(chunking.inside, chunking.kind_numbers, -1).astype(np.int32)
+        type_of_state = np.where(chunking.inside, chunking.type_numbers, -1).astype(np.int32)
         types = Kinds(type_of_state, chunking.joins[:-1, :-1].flatten())
         found = np.empty(len(chunks.firsts))
         lattice = (self.chain, self.offsets, self.scores)

@@ -10,7 +10,7 @@ import pytest
 
 import crftool
 from crftool.base import scratch
-from crftool.base.files import new_folder, replacing
+from crftool.base.files import atomic_write, new_folder
 
 from support import SMALL, TRAIN, write
 
@@ -21,7 +21,7 @@ def test_a_file_is_private_until_it_has_the_mode_of_the_one_it_replaces(cli, mon
     monkeypatch.setattr(
         Path, "chmod", lambda path, mode: (before.append(path.stat().st_mode), real(path, mode))
     )
-    with replacing("old"):
+    with atomic_write("old"):
         pass
     assert [mode & 0o777 for mode in (*before, Path("old").stat().st_mode)] == [0o600, 0o640]
 
@@ -29,7 +29,7 @@ def test_a_file_is_private_until_it_has_the_mode_of_the_one_it_replaces(cli, mon
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file to any group")
 def test_only_the_models_group_gets_the_groups_access(cli, monkeypatch):
     def written_like_model(name):
-        with replacing(name, like="model"):
+        with atomic_write(name, like="model"):
             pass
         return Path(name).stat().st_gid, Path(name).stat().st_mode & 0o777
 

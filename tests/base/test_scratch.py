@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from crftool.base import scratch
 from crftool.base.errors import OutageError
-from crftool.base.parts import in_a_tree
+from crftool.base.parts import tree_reduce
 from crftool.base.scratch import ScratchFile
 from crftool.learning.large.part_file import PartFile
 
@@ -93,4 +93,4 @@ def test_the_systems_own_refusals_are_named(tmp_path, monkeypatch):
     [("a", "a"), ("abc", "((ab)c)"), ("abcd", "((ab)(cd))"), ("abcdefg", "(((ab)(cd))((ef)g))")],
 )
 def test_a_tree_merges_neighbours_in_order(items, tree):
-    assert in_a_tree(iter(items), "({}{})".format) == tree
+    assert tree_reduce(iter(items), "({}{})".format) == tree

@@ -16,21 +16,21 @@ def test_workers_keep_order_and_pass_errors_on():
 @pytest.mark.parametrize("count", [1, 2])
 def test_an_errand_is_done_when_it_is_finished(count):
     done = []
-    with Workers(count).meanwhile(done.append(k) for k in range(100)) as finish:
+    with Workers(count).in_background(done.append(k) for k in range(100)) as finish:
         finish()
         assert done == list(range(100))
 
 
 def test_work_goes_on_beside_an_endless_errand_which_is_then_abandoned():
     workers, began = Workers(2), threading.Event()
-    with workers.meanwhile(began.set() for _ in itertools.count()):
+    with workers.in_background(began.set() for _ in itertools.count()):
         assert began.wait(60)
         assert workers.map(str, range(10)) == list(map(str, range(10)))
 
 
 def test_a_helper_that_waits_behind_an_errand_holds_no_finished_work():
     workers, items = Workers(2), [set(), set()]
-    with workers.meanwhile(None for _ in itertools.count()):
+    with workers.in_background(None for _ in itertools.count()):
         function = lambda item: len(item)  # noqa: E731
         workers.map(function, items)
         watched = [weakref.ref(each) for each in (function, *items)]

@@ -71,7 +71,7 @@ def test_everything_follows_from_the_paths(either_way, template, seed, scale, wo
     )
 
     chunks = labeller.tagging(Sentences.of([words]), with_chunks=True).chunks
-    spans = list(zip(chunks.firsts, chunks.lasts, chunks.kinds, strict=True))
+    spans = list(zip(chunks.firsts, chunks.lasts, chunks.types, strict=True))
     assert spans == reference.chunks(sentence.named(sentence.best_path))
     for span, probability in zip(spans, chunks.probabilities, strict=True):
         assert probability == pytest.approx(

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import click
 
 from crftool.base.errors import CrftoolError
-from crftool.base.files import check_output, replacing
+from crftool.base.files import atomic_write, check_output
 from crftool.base.machine import format_bytes
 from crftool.base.settings import Settings
 from crftool.cli import console, options, sections
@@ -93,7 +93,7 @@ def command(
     if output.plot:
         from crftool.api.bench.plot import draw
 
-        with replacing(output.plot) as file:
+        with atomic_write(output.plot) as file:
             draw(report, file)
 
 

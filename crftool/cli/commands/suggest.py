@@ -53,13 +53,13 @@ def command(files: Files, count: int, form: str, reading: Reading, threads: int 
     Example:
       crftool suggest -m ner.crf -n 50 --text news.txt --skip train.jsonl -o next.jsonl
     """
-    from crftool.api.suggestion import Pool, check_form, exported, has_chunk_types, suggest
+    from crftool.api.suggestion import Pool, check_format, exported, has_chunk_types, suggest
     from crftool.corpus.text.decoding import OutputEncoder
     from crftool.tagging.labeller import Labeller
 
     check_files(files.pool, files.output, files.model_path, files.skip)
     model = options.open_model(files.model_path, reading.encoding)
-    check_form(form, has_chunk_types(model.labels))
+    check_format(form, has_chunk_types(model.labels))
     candidates = Pool(files.pool or [options.STANDARD], reading, files.skip)
     selection = suggest(Labeller(model), candidates, count, thread_count(threads))
     suggestions = selection.suggestions

@@ -14,7 +14,7 @@ from crftool.base.arrays import Floats, Offsets, offsets_of
 from crftool.base.safe_text import quoted
 from crftool.corpus.attributes import Attributes
 from crftool.corpus.formats.tables import after_last_blank_line, whole_sentences
-from crftool.corpus.layout import GIVEN_LAYOUT
+from crftool.corpus.layout import ATTRIBUTES_LAYOUT
 from crftool.corpus.open_file import OpenFile, Purpose
 from crftool.corpus.original import Original, Tagging
 from crftool.corpus.places import Places
@@ -84,7 +84,7 @@ def _parsed(file: OpenFile, first_line: int, text: bytes) -> Sentences:
     return Sentences(
         (attributes.firsts(), Column.of(labels.take(rows).texts())),
         np.append(np.flatnonzero(opens_sentence), len(rows)),
-        GIVEN_LAYOUT,
+        ATTRIBUTES_LAYOUT,
         Places.in_file(file.name, first_line + rows),
         _Lines(text, starts[heads[rows]], ends[heads[rows]]),
         attributes=attributes,

@@ -135,7 +135,7 @@ def _choose_control(file: OpenFile, values_by_control: dict[str, list[Record]]) 
     def priority(control: str) -> tuple[bool, bool, bool, int]:
         control_values = values_by_control.get(control, [])
         types = {str(label) for value in control_values for label in value["labels"]}
-        has_models_types = labels is not None and not types.isdisjoint(labels.chunking.kinds)
+        has_models_types = labels is not None and not types.isdisjoint(labels.chunking.types)
         return (
             control == learned and bool(control_values),
             has_models_types,

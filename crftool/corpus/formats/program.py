@@ -11,7 +11,7 @@ from crftool.base.arrays import offsets_of
 from crftool.corpus.attributes import Attributes, Token, spell
 from crftool.corpus.formats import segmented
 from crftool.corpus.guesses.roles import with_roles
-from crftool.corpus.layout import GIVEN_LAYOUT
+from crftool.corpus.layout import ATTRIBUTES_LAYOUT
 from crftool.corpus.open_file import Expectation, OpenFile
 from crftool.corpus.places import Places
 from crftool.corpus.reading import Reading
@@ -64,7 +64,7 @@ def of_tokens(sentences: Sequence[Sequence[Token]]) -> Sentences:
     return Sentences(
         (attributes.firsts(), Column.of([""] * tokens)),
         offsets_of([len(sentence) for sentence in sentences if len(sentence)]),
-        GIVEN_LAYOUT,
+        ATTRIBUTES_LAYOUT,
         Places.in_program(tokens),
         attributes=attributes,
     )

@@ -75,7 +75,7 @@ def label_the_same_types(one: Column, other: Column) -> bool:
     """
     first, second = chunking_of(one), chunking_of(other)
     if first and second:
-        types = [{parts.kind for parts in each.parts.values()} - {""} for each in (first, second)]
+        types = [{parts.type for parts in each.parts.values()} - {""} for each in (first, second)]
         return bool(types[0] & types[1])
     chunking, rest = (first, other) if first else (second, one)
     return chunking is not None and len(rest.values) == 1 and rest.values[0] == chunking.outside

@@ -59,7 +59,7 @@ def _chunks_or_last(sample: Sentences, chunked: int, last: int) -> int:
     """Choose between the only column of chunk labels and the last column, or ask."""
     chunking, rival = chunking_of(sample.columns[chunked]), sample.columns[last]
     # Bare roles may be a feature, such as a character's place in its word.
-    has_types = chunking is not None and any(parts.kind for parts in chunking.parts.values())
+    has_types = chunking is not None and any(parts.type for parts in chunking.parts.values())
     if not has_types or has_outside_label(rival):
         return last
     if has_only_marks(rival) or gives_label_away(sample, replace(sample.layout, label=chunked), last):

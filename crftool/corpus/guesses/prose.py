@@ -50,7 +50,7 @@ def is_wordy(row: list[str], labels: Collection[str] = ()) -> bool:
     token, *later = row[1:] if row[0].isdecimal() and len(row) > 1 else row
 
     def is_word(cell: str) -> bool:
-        is_label = cell in labels or any((parts := each.split(cell)) and parts.kind for each in SPELLINGS)
+        is_label = cell in labels or any((parts := each.split(cell)) and parts.type for each in SPELLINGS)
         is_lemma = cell.lower()[:LEMMA_PREFIX] == token.lower()[:LEMMA_PREFIX]
         return not (cell.isupper() or is_label or is_lemma)
 

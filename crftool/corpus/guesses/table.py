@@ -236,7 +236,7 @@ def with_spaced_labels(cells: Cells, width: int) -> Cells:
 def _opens_label(word: str) -> bool:
     """Whether a word has a role and a type, as B-LOC does."""
     parts = Spelling().split(word)
-    return bool(parts and parts.kind)
+    return bool(parts and parts.type)
 
 
 def _is_label(word: str) -> bool:

@@ -73,7 +73,7 @@ def _blank_is_unknown(sentences: Sentences, models_labels: Collection[str]) -> b
     is_blank = labels.where(BLANK.__eq__)
     if layout.format == CONLLU or np.array_equal(is_blank, sentences.words.where(BLANK.__eq__)):
         return False
-    is_segmentation = chunking.marks_chunks and not any(parts.kind for parts in chunking.parts.values())
+    is_segmentation = chunking.marks_chunks and not any(parts.type for parts in chunking.parts.values())
     if is_segmentation:
         return True
     cause = f"{BLANK} may be a label, or may mean that the label is unknown"

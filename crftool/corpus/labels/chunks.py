@@ -24,7 +24,7 @@ class LabelParts(NamedTuple):
     """A label taken apart into the letter of its role, in upper case, and its chunk's type."""
 
     letter: str
-    kind: str  # the chunk's type, which is empty in a bare B or I
+    type: str  # empty in a bare B or I
 
 
 class Spelling(NamedTuple):
@@ -67,7 +67,7 @@ class Chunks(NamedTuple):
 
     firsts: Offsets  # [C] each chunk's first token
     lasts: Offsets  # [C] each chunk's last token
-    kinds: list[str]  # [C] each chunk's type
+    types: list[str]  # [C] each chunk's type
     probabilities: Doubles | None = None
 
 
@@ -91,14 +91,14 @@ class Chunking:
 
         def role_and_type(label: str) -> tuple[str, str]:
             if label in self.parts:
-                return ROLES[self.parts[label].letter], self.parts[label].kind
+                return ROLES[self.parts[label].letter], self.parts[label].type
             return ("O", "") if label == self.outside else (plain_role, label)
 
         roles, types = zip(*map(role_and_type, labels), ("O", ""), strict=True)
         numbers = {chunk_type: number for number, chunk_type in enumerate(types)}
         self.roles = np.array(roles)
-        self.kinds = types
-        self.kind_numbers = np.array([numbers[chunk_type] for chunk_type in types], np.int32)
+        self.types = types
+        self.type_numbers = np.array([numbers[chunk_type] for chunk_type in types], np.int32)
         self.inside: Flags = self.roles != "O"
         # A label is marked if it spells out its role.
         self.is_marked: Flags = np.array([label in self.parts for label in labels] + [False])
@@ -112,7 +112,7 @@ class Chunking:
     @cached_property
     def same_type(self) -> Flags:
         """The matrix of whether two labels are both in chunks, and of the same type."""
-        equal: Flags = self.kind_numbers[:, None] == self.kind_numbers
+        equal: Flags = self.type_numbers[:, None] == self.type_numbers
         return equal & np.outer(self.inside, self.inside)
 
     @cached_property
@@ -125,7 +125,7 @@ class Chunking:
 
         `path` has the number of each token's label, and `offsets` the bounds of the sentences.
         """
-        types = self.kind_numbers[path]
+        types = self.type_numbers[path]
         joined = np.zeros(len(path) + 1, bool)
         joined[1:-1] = (types[:-1] == types[1:]) & self._may_go_on[path[:-1]] & self._may_follow[path[1:]]
         joined[offsets] = False
@@ -134,7 +134,7 @@ class Chunking:
     def chunks(self, path: Ids, offsets: Offsets) -> Chunks:
         opens, closes = self.boundaries(path, offsets)
         firsts = np.flatnonzero(opens)
-        return Chunks(firsts, np.flatnonzero(closes), [self.kinds[label] for label in path[firsts].tolist()])
+        return Chunks(firsts, np.flatnonzero(closes), [self.types[label] for label in path[firsts].tolist()])
 
 
 def in_every_spelling(labels: Sequence[str]) -> set[str]:
@@ -172,7 +172,7 @@ def _labels_with_roles(labels: set[str], spelling: Spelling, has_outside: bool) 
     begins_with_b = any("B" in letters for letters in families)
 
     def has_role(parts: LabelParts) -> bool:
-        ends_nothing = begins_with_b and parts.letter in "MEL" and len(letters_of_type[parts.kind]) == 1
+        ends_nothing = begins_with_b and parts.letter in "MEL" and len(letters_of_type[parts.type]) == 1
         return parts.letter in usual and not ends_nothing
 
     marked = {label: parts for label, parts in candidates.items() if has_role(parts)}
@@ -182,7 +182,7 @@ def _labels_with_roles(labels: set[str], spelling: Spelling, has_outside: bool) 
     marks_only_starts = {parts.letter for parts in marked.values()} == {"I"} and not has_outside
     if marks_only_starts and 2 * len(plain & letters_of_type.keys()) >= len(marked):
         # GROBID opens a field with I-<title>, and goes on with <title>.
-        return {label: LabelParts("B", parts.kind) for label, parts in marked.items()}
+        return {label: LabelParts("B", parts.type) for label, parts in marked.items()}
     return marked
 
 

@@ -109,7 +109,7 @@ def labels_of_chunks(chunks: Chunks, between: Sequence[str], like: LabelSet) -> 
     letters = {ROLES[parts.letter]: parts.letter for parts in sorted(chunking.parts.values())}
     scheme = like.scheme or ("iobes" if {"B", "E"} <= letters.keys() else "iob2")
     labels = list(between)
-    extents = list(zip(chunks.firsts.tolist(), chunks.lasts.tolist(), chunks.kinds, strict=True))
+    extents = list(zip(chunks.firsts.tolist(), chunks.lasts.tolist(), chunks.types, strict=True))
     starts = {(first, chunk_type) for first, _, chunk_type in extents}
     ends = {(last, chunk_type) for _, last, chunk_type in extents}
     for first, last, chunk_type in extents:

@@ -130,6 +130,6 @@ def iobes_states(
     pairs = []
     for combination in combinations.tolist():
         number, place = divmod(combination, len(PLACES))
-        state = Spelling().join(PLACES[place], chunking.kinds[number])
+        state = Spelling().join(PLACES[place], chunking.types[number])
         pairs.append((state if chunking.inside[number] else labels[number], labels[number]))
     return pairs, np.where(is_known, np.searchsorted(combinations, seen), gold).astype(np.int32)

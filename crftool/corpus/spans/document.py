@@ -82,7 +82,7 @@ def spans_of(chunks: Chunks, tokens: Tokens, texts: Sequence[str]) -> list[list[
     spans: list[list[Span]] = [[] for _ in texts]
     for k in np.flatnonzero(firsts < afters).tolist():  # The other chunks hold only marks.
         text = texts[owners[k]][starts[k] : ends[k]]
-        spans[owners[k]].append(Span(starts[k], ends[k], chunks.kinds[k], text, probabilities[k]))
+        spans[owners[k]].append(Span(starts[k], ends[k], chunks.types[k], text, probabilities[k]))
     return spans
 
 

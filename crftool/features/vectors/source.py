@@ -20,7 +20,7 @@ import webencodings
 from crftool.base import limits
 from crftool.base.arrays import Floats
 from crftool.base.errors import InputError
-from crftool.base.files import GZIP
+from crftool.base.files import GZIP_MAGIC
 from crftool.base.safe_text import quoted
 from crftool.corpus.text.strings import to_bytes, to_text
 from crftool.kernels.text import decimals
@@ -72,8 +72,8 @@ class VectorFile:
         header = HEADER.match(head)
         self.promised = int(header[1]) if header else None  # the number of words that the header states
         self.dimensions = int(header[2]) if header else _count_numbers(head.lstrip().partition(b"\n")[0])
-        if not 0 < self.dimensions <= limits.VECTOR_NUMBERS:
-            cause = f"expected a word and from 1 to {limits.VECTOR_NUMBERS:,} numbers, separated by spaces"
+        if not 0 < self.dimensions <= limits.VECTOR_DIMENSIONS:
+            cause = f"expected a word and from 1 to {limits.VECTOR_DIMENSIONS:,} numbers, separated by spaces"
             raise InputError(f"{cause}; is this a file of word vectors?", name, 1)
         body = head[header.end() :] if header else head
         self.is_binary = bool(header and self._looks_binary(body)) if is_binary is None else is_binary
@@ -103,7 +103,7 @@ class VectorFile:
             raise InputError("holds no vectors", self.name)
 
     def _decompressed_blocks(self, file: io.BufferedReader) -> Iterator[bytes]:
-        stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP) else file
+        stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP_MAGIC) else file
         try:
             while block := stream.read(BLOCK_BYTES):
                 yield block

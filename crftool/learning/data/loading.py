@@ -22,7 +22,7 @@ from crftool.corpus.reading import Reading, Source
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.shape import RowShape
 from crftool.corpus.text.decoding import can_be_read_again
-from crftool.corpus.whole import joined, read_corpus, read_stretches, until_past
+from crftool.corpus.whole import joined, read_corpus, read_parts, take_until_past
 from crftool.features.clusters import cluster_lines
 from crftool.features.dataset import Dataset, Numbered
 from crftool.features.feature_map import FeatureMap
@@ -109,8 +109,8 @@ def load_corpus(inputs: Inputs, settings: Settings) -> Sentences:
 
 def _on_this_machine(inputs: Inputs, settings: Settings) -> Sentences | LargeCorpus:
     most_tokens = _tokens_that_fit(inputs, settings)
-    batches = read_stretches(inputs.sources, inputs.reading, _expectation(inputs, settings), most_tokens)
-    start = until_past(most_tokens, batches)
+    batches = read_parts(inputs.sources, inputs.reading, _expectation(inputs, settings), most_tokens)
+    start = take_until_past(most_tokens, batches)
     if sum(batch.tokens for batch in start) <= most_tokens:
         return joined(start)
     log.info("The corpus is large for the memory, so it goes to temporary files in %s.", folder())
@@ -121,7 +121,7 @@ def _on_cluster(inputs: Inputs, settings: Settings, cluster: Cluster) -> LargeCo
     paths = list(map(_path_for_workers, inputs.sources))
     reading = replace(inputs.reading, partial=tuple(map(_path_for_workers, inputs.reading.partial)))
     expected = _expectation(inputs, settings)
-    return ClusterCorpus(cluster, partial(read_stretches, paths, reading, expected, PART_TOKENS))
+    return ClusterCorpus(cluster, partial(read_parts, paths, reading, expected, PART_TOKENS))
 
 
 def _path_for_workers(source: Source) -> str:

@@ -10,7 +10,7 @@ from crftool.base.arrays import Offsets
 from crftool.base.errors import TooLargeError
 from crftool.corpus.labels.label_set import LabelSet
 from crftool.corpus.notes import Note
-from crftool.corpus.shape import GIVEN_SHAPE, RowShape
+from crftool.corpus.shape import ATTRIBUTES_SHAPE, RowShape
 from crftool.corpus.text.strings import StringSet
 from crftool.features.dataset import Dataset, Numbered
 from crftool.features.feature_map import FeatureMap, Origins
@@ -40,7 +40,7 @@ AnyTask = TaskOf[Numbered]
 def task_of_given(attributes: StringSet, labels: LabelSet, data: Dataset) -> Task:
     """From a program's own attributes and labels, about which nothing is guessed."""
     features = FeatureMap.of_given(attributes)
-    return TaskOf(features, labels, data, features.given_origins, GIVEN_SHAPE, fingerprint=0)
+    return TaskOf(features, labels, data, features.given_origins, ATTRIBUTES_SHAPE, fingerprint=0)
 
 
 def split_by_fold(task: Task, fold_of: Offsets) -> Iterator[tuple[Task, Offsets]]:

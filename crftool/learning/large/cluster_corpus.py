@@ -16,7 +16,7 @@ from typing import Any
 
 from crftool.base.arrays import Floats, copy_of, zeros
 from crftool.base.errors import InputError
-from crftool.base.parts import Result, in_a_tree
+from crftool.base.parts import Result, tree_reduce
 from crftool.base.threads import Workers
 from crftool.corpus.sentences import Sentences
 from crftool.features.dataset import Dataset, Sizes
@@ -61,7 +61,7 @@ class ClusterCorpus:
         self, function: Callable[[Sentences], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
         results = self._each(partial(_fold_parts, function, merge, self.survey.fingerprint))
-        return in_a_tree(results, partial(self._cluster.call, merge)).fetch()
+        return tree_reduce(results, partial(self._cluster.call, merge)).fetch()
 
     def frequent(self, blank: FeatureMap, min_count: int) -> list[Tally]:
         """Each worker merges a bucket of each kind, and only what is frequent comes back."""
@@ -100,11 +100,11 @@ def _fold_parts(
     fingerprint: int,
     held: _WorkerParts,
 ) -> Result:
-    return in_a_tree((function(part) for _, part in held.checked(fingerprint)), merge)
+    return tree_reduce((function(part) for _, part in held.checked(fingerprint)), merge)
 
 
 def _count_parts(buckets: int, fingerprint: int, held: _WorkerParts, blank: FeatureMap) -> list[Tally]:
-    return in_a_tree(map(partial(tally.count, blank, buckets), held.checked(fingerprint)), _merge_buckets)
+    return tree_reduce(map(partial(tally.count, blank, buckets), held.checked(fingerprint)), _merge_buckets)
 
 
 def _merge_buckets(first: list[Tally], second: list[Tally]) -> list[Tally]:
@@ -132,7 +132,7 @@ class ClusterDataset:
         self, function: Callable[[Dataset], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
         results = (self.cluster.call(function, part) for part in self.parts)
-        return in_a_tree(results, partial(self.cluster.call, merge)).fetch()
+        return tree_reduce(results, partial(self.cluster.call, merge)).fetch()
 
 
 def _sizes(data: Dataset) -> Sizes:
@@ -150,13 +150,13 @@ class ClusterLikelihood:
         call = self._cluster.call
         sent = self._cluster.send(weights)
         values = (call(_PartLoss.value, part, sent) for part in self._parts)
-        return in_a_tree(values, partial(call, operator.add)).fetch()
+        return tree_reduce(values, partial(call, operator.add)).fetch()
 
     def add_gradient(self, weights: Floats, gradient: Floats) -> float:
         call = self._cluster.call
         sent = self._cluster.send(weights)
         gradients = (call(_PartLoss.gradient, part, sent) for part in self._parts)
-        value, total = in_a_tree(gradients, partial(call, _add)).fetch()
+        value, total = tree_reduce(gradients, partial(call, _add)).fetch()
         gradient += total
         return value
 

@@ -11,7 +11,7 @@ from typing import IO
 import numpy as np
 
 from crftool.base.arrays import Floats, Offsets, cut, offsets_of
-from crftool.base.parts import in_a_tree
+from crftool.base.parts import tree_reduce
 from crftool.base.scratch import ScratchFile
 from crftool.base.threads import Workers
 from crftool.features.dataset import Dataset
@@ -43,7 +43,7 @@ class DiskCorpus:
             extents.append(Extent.of(chain, batch))
             tokens.append(np.diff(bounds))
             pieces.append(np.diff(np.searchsorted(piece_offsets(chain, batch), bounds)))
-        self.extent = in_a_tree(extents, Extent.plus)
+        self.extent = tree_reduce(extents, Extent.plus)
         self.rows = {  # of each part
             Per.TOKEN: np.concatenate(tokens),
             Per.PIECE: np.concatenate(pieces),

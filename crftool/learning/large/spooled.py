@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from crftool.base.errors import TooLargeError
 from crftool.base.machine import format_bytes, memory_within
-from crftool.base.parts import Result, in_a_tree
+from crftool.base.parts import Result, tree_reduce
 from crftool.base.scratch import Spool, check_space
 from crftool.base.settings import Settings
 from crftool.base.threads import Workers
@@ -39,7 +39,7 @@ class SpooledCorpus:
     def fold(
         self, function: Callable[[Sentences], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
-        return in_a_tree(map(function, self._parts.items()), merge)
+        return tree_reduce(map(function, self._parts.items()), merge)
 
     def frequent(self, blank: FeatureMap, min_count: int) -> list[tally.Tally]:
         lines = len(blank.template.lines)

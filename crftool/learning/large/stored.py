@@ -7,7 +7,7 @@ import numpy as np
 
 from crftool.base.arrays import Offsets, cut, offsets_of
 from crftool.base.errors import TooLargeError
-from crftool.base.parts import Result, in_a_tree
+from crftool.base.parts import Result, tree_reduce
 from crftool.features.dataset import UNIT_VALUES, Dataset, Sizes, shared_row
 from crftool.kernels.lattices.gold import Targets
 from crftool.kernels.lattices.scoring import Bags, has_values
@@ -41,7 +41,7 @@ class StoredDataset:
         self._sizes: list[Sizes] = []
         self._part_sentences: list[Offsets] = []
         self._file = PartFile.of_batches(PURPOSE, DTYPES, map(self._take_in, parts))
-        self.sizes = in_a_tree(self._sizes, Sizes.plus)
+        self.sizes = tree_reduce(self._sizes, Sizes.plus)
         self.part_sentences = np.concatenate(self._part_sentences)
         self.part_bytes = self._file.part_bytes
         self.batches = [np.arange(*bounds) for bounds in cut(offsets_of(self.part_bytes), BATCH_BYTES)]
@@ -56,7 +56,7 @@ class StoredDataset:
     def fold(
         self, function: Callable[[Dataset], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
-        return in_a_tree((function(self.read(parts)) for parts in self.batches), merge)
+        return tree_reduce((function(self.read(parts)) for parts in self.batches), merge)
 
     def _take_in(self, part: Dataset) -> tuple[Offsets, Arrays]:
         """Cut a part into the smaller ones that are stored, and return their lengths and content."""

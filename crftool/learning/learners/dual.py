@@ -132,7 +132,7 @@ def learn(job: Job, store: Store) -> Passes:
             pass
     while True:
         weights, gap = ascent.settle()
-        with job.workers.meanwhile(ascent.one_pass(pace.damping)) as finish_pass:
+        with job.workers.in_background(ascent.one_pass(pace.damping)) as finish_pass:
             objective = job.objective(weights)
             yield Pass(weights, objective, pause=finish_pass)
             if convergence.reached(objective, math.inf if proximal_share else GAP_LEFT * gap):

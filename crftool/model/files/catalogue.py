@@ -14,14 +14,14 @@ from typing import BinaryIO, NamedTuple
 from crftool.base import limits
 from crftool.base.errors import CrftoolError, InputError, ModelError, OptionError
 from crftool.base.files import (
-    GZIP,
+    GZIP_MAGIC,
     HEAD_BYTES,
     PathLike,
+    atomic_write_gzip,
     check_output,
     head_of,
     is_gzip_name,
     is_stream,
-    writing,
 )
 from crftool.base.machine import format_bytes, free_memory
 from crftool.base.settings import CRFPP, CRFPP_TEXT, CRFSUITE, NATIVE
@@ -78,7 +78,7 @@ def open_model_file(path: PathLike) -> Iterator[io.BufferedReader]:
 
 def model_of_bytes(data: bytes, encoding: str = "utf-8", source: str = "<bytes>") -> Model:
     file = io.BytesIO(data)
-    return _read(io.BufferedReader(file) if data.startswith(GZIP) else file, encoding, source)
+    return _read(io.BufferedReader(file) if data.startswith(GZIP_MAGIC) else file, encoding, source)
 
 
 def _read(opened: BinaryIO, encoding: str, source: PathLike) -> Model:
@@ -101,7 +101,7 @@ def _read(opened: BinaryIO, encoding: str, source: PathLike) -> Model:
 
 
 def _unpacked(file: io.BufferedReader) -> BinaryIO:
-    is_packed = file.peek(2).startswith(GZIP)
+    is_packed = file.peek(2).startswith(GZIP_MAGIC)
     if file.seekable() and not is_packed:
         return file
     source = gzip.GzipFile(fileobj=file) if is_packed else file
@@ -126,7 +126,7 @@ def is_model_file(path: PathLike) -> bool:
     if not Path(path).is_file():
         return False
     with Path(path).open("rb") as file, suppress(gzip.BadGzipFile, EOFError, zlib.error):
-        source = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP) else file
+        source = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP_MAGIC) else file
         return _starts_a_model(source.read(HEAD_BYTES))
     return False
 
@@ -150,7 +150,7 @@ def save_model(
     if form not in WRITERS:
         raise OptionError(f"the format must be one of {', '.join(WRITERS)}")
     check_model_output(path)
-    with writing(path, like) as file:
+    with atomic_write_gzip(path, like) as file:
         if is_stream(path) or is_gzip_name(path):  # a writer may seek
             file.write(model_bytes(model, form, encoding))
         else:

@@ -7,7 +7,7 @@ import numpy as np
 from crftool.base.arrays import Array
 from crftool.base.errors import ModelError
 from crftool.corpus.labels.label_set import LabelSet
-from crftool.corpus.shape import GIVEN_SHAPE
+from crftool.corpus.shape import ATTRIBUTES_SHAPE
 from crftool.corpus.text.strings import Strings
 from crftool.features.feature_map import FeatureMap
 from crftool.model.files import checks, crfsuite
@@ -46,7 +46,7 @@ def to_model(contents: Contents, encoding: str) -> Model:
         LabelSet.plain(names),
         WeightTable.of_entries(len(attributes), labels, nodes),
         WeightTable.of_entries(1, labels**2, edges),
-        shape=GIVEN_SHAPE,
+        shape=ATTRIBUTES_SHAPE,
         training={"imported from": "CRFsuite"},
     )
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from crftool.base.arrays import LANES, Array, Floats, offsets_of
 from crftool.base.settings import CRFSUITE
-from crftool.corpus.shape import GIVEN_SHAPE
+from crftool.corpus.shape import ATTRIBUTES_SHAPE
 from crftool.corpus.text.normalisation import INVISIBLE
 from crftool.corpus.text.strings import StringSet
 from crftool.features.feature_map import FeatureMap
@@ -84,7 +84,7 @@ def read(file: BinaryIO, encoding: str) -> Model:
     shape = header.rows
     if header.version == 1 and nodes.count and not template.of_kind(NODE):  # it is an estimator's
         template = Template.of_given()
-        shape = GIVEN_SHAPE
+        shape = ATTRIBUTES_SHAPE
     require(template.takes_attributes == (shape.format == CRFSUITE), "its template does not fit its rows")
     if template.takes_attributes:
         require(template.texts == [EDGE] and edges.count <= 1, "its template does not fit its attributes")

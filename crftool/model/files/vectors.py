@@ -8,7 +8,7 @@ import numpy as np
 
 from crftool.base.arrays import Array
 from crftool.base.errors import CrftoolError, ModelError
-from crftool.base.files import PathLike, check_output, head_of, is_gzip_name, is_stream, replacing
+from crftool.base.files import PathLike, atomic_write, check_output, head_of, is_gzip_name, is_stream
 from crftool.features.vectors.table import CLUSTER_COUNTS, WordVectors
 from crftool.model.files import typed_json
 from crftool.model.files.archive import (
@@ -73,7 +73,7 @@ def check_vectors_output(path: PathLike) -> None:
 
 def save(vectors: WordVectors, path: PathLike) -> None:
     check_vectors_output(path)
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         write(vectors, file)
 
 

@@ -218,9 +218,9 @@ class Evaluation:
         gold, found, correct = Counter[str](), Counter[str](), Counter[str]()
         for batch in self._batches:
             truths, guesses, is_right = _matched_chunks(batch, chunking)
-            gold.update(truths.kinds)
-            found.update(guesses.kinds)
-            correct.update(compress(guesses.kinds, is_right.tolist()))
+            gold.update(truths.types)
+            found.update(guesses.types)
+            correct.update(compress(guesses.types, is_right.tolist()))
         return gold, found, correct
 
     def outcomes(self) -> Iterator[Outcome]:
@@ -244,7 +244,7 @@ class Evaluation:
         """
         chunking = self._chunking()
         counts = self._count_tokens()[0]
-        chunk_types = {parts.kind for parts in chunking.parts.values()}
+        chunk_types = {parts.type for parts in chunking.parts.values()}
         firsts = sorted((examples[0], gold) for (gold, _), examples in self._examples.items())
         places: dict[str, Place] = {}
         for example, label in firsts:
@@ -270,7 +270,7 @@ def _matched_chunks(batch: _Batch, chunking: Chunking) -> tuple[Chunks, Chunks, 
     gold_last_at = np.full(len(batch.truth), -1)
     gold_last_at[truths.firsts] = truths.lasts
     gold_last_at[batch.inexact] = -1  # No tokens make up the span that the file has there.
-    types: Ids = chunking.kind_numbers
+    types: Ids = chunking.type_numbers
     is_right: Flags = gold_last_at[guesses.firsts] == guesses.lasts
     is_right &= types[batch.truth[guesses.firsts]] == types[batch.guess[guesses.firsts]]
     return truths, guesses, is_right

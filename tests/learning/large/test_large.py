@@ -30,7 +30,7 @@ from support import CASES, MIXED, SMALL, TEST, TRAIN, joined, last_record, sente
 
 def load(sources, template=SMALL, initial=None, **options):
     parsed = parse_template(template.split("\n"), "template") if template else None
-    reading = Reading.take(options)
+    reading = Reading.pop_from(options)
     names = [str(source) if isinstance(source, Path) else source for source in sources]
     return loading.load_task(Inputs(names, reading, parsed, initial=initial), Settings(**options))[0]
 
