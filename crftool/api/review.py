@@ -1,4 +1,4 @@
-"""Finding labels that are probably wrong: those that a model which never saw their sentence disbelieves."""
+"""Finding labels that are probably wrong, by models that never saw their sentences."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -27,7 +27,7 @@ from crftool.tagging.chunks import joiner_of
 from crftool.tagging.decoder import Decoder
 from crftool.tagging.scored import ScoredSentences
 
-CONTEXT = 6  # tokens on either side
+CONTEXT = 6  # the tokens that are shown on either side of a dispute
 
 
 @public("crftool")
@@ -35,16 +35,17 @@ class Dispute(NamedTuple):
     """A span of tokens whose labels a model disputes. It holds whole chunks, given and proposed."""
 
     file: str
-    line: int  # of its first token
+    line: int  # the line of its first token
     record: int | None  # its number in a JSON array
     text: str
     context: str
     given: list[str]
     proposed: list[str]
-    probability: float  # that the given labels are wrong, as the models see it
+    probability: float  # the models' probability that the given labels are wrong
 
 
 def load_review(inputs: Inputs, settings: Settings, folds: int) -> "Review":
+    """Read the corpus, and return a review of it that has not yet trained any model."""
     check_request(settings)
     if not TYPES[settings.type].has_probabilities:
         raise OptionError(f"a {settings.type} model has no probabilities, which review needs; use --type crf")
@@ -57,7 +58,11 @@ def load_review(inputs: Inputs, settings: Settings, folds: int) -> "Review":
 
 
 class Review:
-    """Iterate over it to train the models, and then ask for the disputes. The task must be the corpus's."""
+    """A search for wrong labels by cross-validation.
+
+    Iterate over it to train the models, and then ask for the disputes. The task must have been made from the
+    corpus.
+    """
 
     def __init__(self, corpus: Sentences, task: Task, settings: Settings, folds: int) -> None:
         if len(task.data) < 2:
@@ -71,7 +76,7 @@ class Review:
         numbers = np.array([labels.numbers[name] for name in given.values.as_texts()], np.int32)
         self._given: Ids = np.where(given.codes == UNKNOWN, UNKNOWN, numbers[given.codes])
         self._proposed = np.zeros(corpus.tokens, np.int32)
-        self._belief = np.zeros(corpus.tokens)  # in the given label
+        self._given_probability = np.zeros(corpus.tokens)
         self._chunking = Chunking(labels.names, labels.outside)
 
     @property
@@ -79,23 +84,24 @@ class Review:
         return self._folds + 1
 
     def __iter__(self) -> Iterator[int]:
-        """Yields how many sentences have been judged, after the model of each fold and then one of them all.
+        """Train a model for each fold and then one on everything, yielding the sentences judged so far.
 
-        Sentences are dealt into folds in turn, so that the rest of a document can witness against one.
-        The last model tells a wrong label from a rare one, which it can learn, as nothing contradicts it.
+        Sentences go to the folds in turn, so that the rest of a document is evidence about each. The last
+        model tells a wrong label from a rare one, which it can learn because nothing contradicts it.
         """
         everything = np.arange(len(self.task.data))
         judged = 0
         for rest, sentences in split_by_fold(self.task, everything % self._folds):
             for tokens, batch in self._tagged(rest, sentences):
                 self._proposed[tokens] = self.task.labels.name_of_state[batch.best_path]
-                self._belief[tokens] = self._belief_in(tokens, batch.marginals)
+                self._given_probability[tokens] = self._probability_of_given(tokens, batch.marginals)
             del rest  # It is freed before the next fold's copy is made.
             judged += len(sentences)
             yield judged
 
         for tokens, batch in self._tagged(self.task, everything):
-            self._belief[tokens] = np.sqrt(self._belief[tokens] * self._belief_in(tokens, batch.marginals))
+            product = self._given_probability[tokens] * self._probability_of_given(tokens, batch.marginals)
+            self._given_probability[tokens] = np.sqrt(product)  # the geometric mean of the two models
         yield judged
 
     def _tagged(self, training: Task, sentences: Offsets) -> Iterator[tuple[Offsets, ScoredSentences]]:
@@ -106,28 +112,33 @@ class Review:
         for start, batch in Decoder(model).batches(data.subset(sentences)):
             yield tokens[start : start + batch.tokens], batch
 
-    def _belief_in(self, tokens: Offsets, marginals: Doubles) -> Doubles:
-        """Where the type of chunk is in dispute, any label of the given type counts for it."""
+    def _probability_of_given(self, tokens: Offsets, marginals: Doubles) -> Doubles:
+        """Return the probability of each token's given label.
+
+        Where the type of chunk is in dispute, every label of the given type counts towards it.
+        """
         given, proposed = self._given[tokens], self._proposed[tokens]
-        kinds = np.where(self._chunking.inside, self._chunking.type_numbers, -1)[:-1]
-        is_of_kind = kinds[given][:, None] == kinds
-        is_given = given[:, None] == np.arange(len(kinds))
-        counted = np.where((kinds[given] == kinds[proposed])[:, None], is_given, is_of_kind)
-        belief: Doubles = (marginals * counted).sum(axis=1)
-        return belief
+        types = np.where(self._chunking.inside, self._chunking.type_numbers, -1)[:-1]
+        is_of_type = types[given][:, None] == types
+        is_given = given[:, None] == np.arange(len(types))
+        counted = np.where((types[given] == types[proposed])[:, None], is_given, is_of_type)
+        given_probability: Doubles = (marginals * counted).sum(axis=1)
+        return given_probability
 
     def disputes(self, count: int) -> list[Dispute]:
-        """The likeliest errors first.
+        """Return up to `count` disputes, the likeliest errors first.
 
-        A span is judged by the most believable of its disputed labels. By the least,
-        the top would go to long names whose ends are a matter of taste.
+        A span is judged by the most probable of its disputed labels. If it were judged by the least, long
+        names whose ends are a matter of taste would come first.
         """
         is_disputed = (self._given != self._proposed) & (self._given != UNKNOWN)
         bounds = self._span_bounds(is_disputed)
-        beliefs = np.maximum.reduceat(np.where(is_disputed, self._belief, -np.inf), bounds[:-1])
-        found = np.flatnonzero(beliefs >= 0)
-        likeliest = found[np.argsort(beliefs[found], kind="stable")[:count]]
-        return [self._dispute(int(bounds[k]), int(bounds[k + 1]), float(beliefs[k])) for k in likeliest]
+        probabilities = np.maximum.reduceat(
+            np.where(is_disputed, self._given_probability, -np.inf), bounds[:-1]
+        )
+        found = np.flatnonzero(probabilities >= 0)
+        likeliest = found[np.argsort(probabilities[found], kind="stable")[:count]]
+        return [self._dispute(int(bounds[k]), int(bounds[k + 1]), float(probabilities[k])) for k in likeliest]
 
     def _span_bounds(self, is_disputed: Flags) -> Offsets:
         """Return the spans' offsets. There is a bound between any two tokens that no chunk joins."""
@@ -138,7 +149,7 @@ class Review:
             may_start[:-1] &= opens | ~self._chunking.inside[path]
         return np.flatnonzero(may_start)
 
-    def _dispute(self, start: int, end: int, belief: float) -> Dispute:
+    def _dispute(self, start: int, end: int, given_probability: float) -> Dispute:
         corpus = self._corpus
         joiner = joiner_of(self.task.shape, self._corpus.words)
         names = as_in_file(self.task.labels.names, replace(corpus.layout, label_names=()))
@@ -148,5 +159,5 @@ class Review:
             context=in_context(corpus, start, end, CONTEXT, joiner),
             given=[corpus.labels[token] for token in range(start, end)],
             proposed=[names[label] for label in self._proposed[start:end].tolist()],
-            probability=max(1 - belief, 0.0),
+            probability=max(1 - given_probability, 0.0),
         )

@@ -21,18 +21,20 @@ from crftool.learning.objective.likelihood import Likelihood
 from crftool.learning.objective.loss import Loss
 from crftool.model.types.linear import Linear
 
-TRAVELLING_VECTORS = 4  # the weights and the gradient, each as a message and as its bytes
+MESSAGE_VECTORS = 4  # A cluster's client holds the weights and the gradient, each also as a message.
 
 
 class Backend(Protocol):
+    """The place where a numbered corpus is held, as a training run sees it."""
+
     extent: Extent
-    magnitudes: Floats | None  # of the node attributes
+    magnitudes: Floats | None  # [A] as `Dataset.magnitudes` gives them
 
     @property
     def loss(self) -> Loss: ...
 
     def bytes_needed(self, learner: Learner) -> int:
-        """The bytes that it takes here, with its loss and its store."""
+        """Return the bytes that the learner takes here, including its loss and its store."""
 
     def check_space(self, learner: Learner) -> None:
         """Raise an OutageError if the disk is too full for the learner's temporary files."""
@@ -41,6 +43,8 @@ class Backend(Protocol):
 
 
 class InMemory:
+    """The backend for a corpus in this process's memory."""
+
     def __init__(self, network: Linear, data: Dataset, workers: Workers) -> None:
         structure = network.structure
         self.data = data.without_zeros().arranged_for(structure.nodes.placement, structure.edges.placement)
@@ -66,6 +70,7 @@ class InMemory:
     def on_disk_if_smaller(self, learner: Learner, available: float) -> list[Backend]:
         """Return a copy on disk, unless the available bytes are too few even so, or the disk is too full."""
         least = learner.bytes_needed(self._network.size, self.extent.scaled(0)) + on_disk.BATCH_BYTES
+        # An entry is an id and a value, of 4 bytes each. A token takes at most as much as two entries.
         file_bytes = 8 * (self.extent.entries + 2 * self.extent.tokens)
         if least > available or self.data.sizes.soft or file_bytes > scratch.free_space():
             return []
@@ -73,6 +78,8 @@ class InMemory:
 
 
 class OnDisk:
+    """The backend for a corpus in a temporary file, which is read a batch at a time."""
+
     def __init__(
         self, network: Linear, data: StoredDataset, workers: Workers, magnitudes: Floats | None = None
     ) -> None:
@@ -96,7 +103,10 @@ class OnDisk:
 
 
 class OnCluster:
-    """Only a gradient can be had there, and only this process's memory is counted."""
+    """The backend for a corpus on a Dask cluster.
+
+    It offers a loss but no store, and counts only this process's memory.
+    """
 
     magnitudes: Floats | None = None
 
@@ -110,7 +120,7 @@ class OnCluster:
 
     def bytes_needed(self, learner: Learner) -> int:
         size = self._network.size
-        return learner.bytes_needed(size, self.extent) + 4 * size * TRAVELLING_VECTORS
+        return learner.bytes_needed(size, self.extent) + 4 * size * MESSAGE_VECTORS
 
     def check_space(self, learner: Learner) -> None:
         pass

@@ -1,4 +1,4 @@
-"""Which combinations of an attribute with a label, or with a pair of labels, get a weight.
+"""Choosing which combinations of an attribute with a label, or with a pair of labels, get a weight.
 
 A *key* is such a combination as one number: attribute * cells + cell, where a cell is the label or the pair.
 """
@@ -18,7 +18,7 @@ from crftool.model.table import Entries, dense_placement
 
 
 class _Events(NamedTuple):
-    """What the gold labels show: the attributes of bag k occur with cells[k]."""
+    """The combinations that the gold labels show: the attributes of bag k occur with cells[k]."""
 
     bags: Bags
     cells: Array
@@ -26,35 +26,40 @@ class _Events(NamedTuple):
 
 @dataclass(frozen=True)
 class Blueprint:
-    """What a structure is built from, besides the data."""
+    """Everything that a `Structure` is built from, besides the data."""
 
     labels: int
     node_attributes: int
     edge_attributes: int
     node_width: int  # L, or the size of the layer that attributes feed
     sparsity: Sparsity
-    per_position: bool  # edge attributes differ from token to token
-    exact: bool
-    may_tile: bool
+    per_position: bool  # whether edge attributes differ from token to token
+    exact: bool  # whether to use the logsumexp lattice
+    may_tile: bool  # whether the chain may leave out the pairs of labels that have no weight
     initial_nodes: Entries | None = None  # weights that must have a place
     initial_edges: Entries | None = None
 
     def build(self, data: Numbered) -> Structure:
-        """Only data that is in one part can have a `min_total`, or negative values."""
+        """Lay out the weights for the data.
+
+        A `min_total`, or negative values, need the data to be in one part.
+        """
         node_keys = data.fold(self._node_keys, _union)
         edge_keys = data.fold(self._edge_keys, _union)
         chain = make_chain(self.labels, self._pairs(edge_keys), self.per_position, self.exact)
         node_places = np.arange(self.node_width, dtype=np.int32)
-        nodes = _block(self.node_attributes, padded(self.node_width), node_places, node_keys)
-        return Structure(chain, nodes, _block(self.edge_attributes, chain.width, chain.cells, edge_keys))
+        nodes = _weight_block(self.node_attributes, padded(self.node_width), node_places, node_keys)
+        return Structure(
+            chain, nodes, _weight_block(self.edge_attributes, chain.width, chain.cells, edge_keys)
+        )
 
     def _node_keys(self, data: Dataset) -> Offsets | None:
-        """None for all of them."""
+        """Return the keys that get a node weight, or None if all do."""
         if self.sparsity.nodes:
-            return _seen(_node_events(data), self.labels, self.sparsity.min_total, self.initial_nodes)
+            return _kept_keys(_node_events(data), self.labels, self.sparsity.min_total, self.initial_nodes)
         if data.nodes.values.min(initial=0) >= 0:
             return None
-        # CRFsuite's rule, for the estimator's real values: a negative total is below even a cut-off of 0.
+        # Real values follow CRFsuite's rule, that a negative total is below even a cut-off of 0.
         keys, totals = _totals(_node_events(data), self.labels)
         return np.delete(np.arange(self.node_attributes * self.labels), keys[totals < 0])
 
@@ -62,10 +67,10 @@ class Blueprint:
         if not (self.sparsity.edges and self.edge_attributes):
             return None
         events = _edge_events(data, self.labels)
-        return _seen(events, self.labels**2, self.sparsity.min_total, self.initial_edges)
+        return _kept_keys(events, self.labels**2, self.sparsity.min_total, self.initial_edges)
 
     def _pairs(self, edge_keys: Offsets | None) -> Flags | None:
-        """[L, L] the pairs of labels that the chain must be able to score."""
+        """Mark the pairs of labels [L, L] that the chain must be able to score."""
         if not self.edge_attributes:
             return None
         if edge_keys is None or not self.may_tile:
@@ -84,12 +89,12 @@ def _node_events(data: Dataset) -> _Events:
 
 
 def _edge_events(data: Dataset, labels: int) -> _Events:
-    """Each state that a token is known to allow, after each that the token before it is."""
+    """Pair each state that a token is known to allow with each that the token before it allows."""
     known = data.targets.known_states()
     counts = np.diff(known.starts)
     counts_before = np.roll(counts, 1)
     counts_before[data.offsets[:-1]] = 0
-    tokens = np.repeat(np.arange(data.tokens), counts)  # of each known state
+    tokens = np.repeat(np.arange(data.tokens), counts)  # each known state's token
     repeats = counts_before[tokens]
     previous = known.ids[ranges(known.starts[tokens - 1], repeats)]
     pairs = previous * labels + np.repeat(known.ids, repeats)
@@ -98,22 +103,22 @@ def _edge_events(data: Dataset, labels: int) -> _Events:
 
 
 def _keys(events: _Events, cells: int) -> Array:
-    """One for each occurrence of an attribute."""
+    """Return a key for each occurrence of an attribute."""
     bags = events.bags
-    fits = (int(bags.ids.max(initial=0)) + 1) * cells < 1 << 31  # narrower keys sort twice as fast
+    fits = (int(bags.ids.max(initial=0)) + 1) * cells < 1 << 31  # 32-bit keys sort twice as fast.
     keys: Array = np.multiply(bags.ids, cells, dtype=np.int32 if fits else np.int64)
     keys += np.repeat(events.cells, np.diff(bags.starts))
     return keys
 
 
 def _totals(events: _Events, cells: int) -> tuple[Array, Array]:
-    """The keys that occur, and the sum of the attribute's values at each."""
+    """Return the keys that occur, and the sum of the attribute's values at each."""
     distinct, groups = np.unique(_keys(events, cells), return_inverse=True)
     return distinct, np.bincount(groups, events.bags.values if has_values(events.bags) else None)
 
 
-def _seen(events: _Events, cells: int, min_total: float, initial: Entries | None) -> Offsets:
-    """The keys that occur enough or that the initial model has, in order."""
+def _kept_keys(events: _Events, cells: int, min_total: float, initial: Entries | None) -> Offsets:
+    """Return the sorted keys that occur often enough, or that the initial model has."""
     if min_total > 0 or events.bags.values.min(initial=0) < 0:
         keys, totals = _totals(events, cells)
         keys = keys[totals >= min_total]
@@ -126,26 +131,28 @@ def _seen(events: _Events, cells: int, min_total: float, initial: Entries | None
 
 
 def _union(first: Offsets | None, second: Offsets | None) -> Offsets | None:
+    """Merge two sorted sets of keys, where None stands for all keys."""
     if first is None or second is None:
         return None
     keys = np.concatenate([first, second])
-    keys.sort(kind="stable")  # which merges the two
+    keys.sort(kind="stable")  # A stable sort merges the two sorted runs.
     return _distinct(keys)
 
 
 def _distinct(keys: Array) -> Array:
-    """Of sorted keys."""
+    """Return sorted keys without their repeats."""
     return np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
 
 
-def _block(count: int, width: int, places: Ids, keys: Offsets | None) -> WeightBlock:
+def _weight_block(count: int, width: int, places: Ids, keys: Offsets | None) -> WeightBlock:
+    """Lay out the weights of `count` attributes. Cell c has the column places[c] in a row of `width`."""
     if keys is None:
         return WeightBlock(count, dense_placement(width), places)
     attributes = keys // len(places)
     cells = places[keys % len(places)]
     cells = cells[np.argsort(attributes * width + cells, kind="stable")]
     counts = np.bincount(attributes, minlength=count)
-    # With a weight for every vector or so, a masked dense row is faster than a list.
+    # With about one weight for each SIMD vector, a masked dense row is faster than a list.
     is_dense = counts * LANES >= width
     starts = offsets_of(np.where(is_dense, width, counts))
     marks = np.full(starts[-1], -1, np.int32)

@@ -1,7 +1,7 @@
-"""A long run's progress, in a file from which the same run carries on after its process has died.
+"""Saving a long run's progress in a file, from which the same run carries on after its process has died.
 
-It is a ZIP file of one JSON header and raw arrays: the last pass's weights, the best pass's if they are
-others, the learner's journal and what its store keeps.
+The file is a ZIP archive of one JSON header and raw arrays: the last pass's weights, the best pass's if they
+differ, the learner's journal and the state in its store.
 """
 
 import functools
@@ -29,8 +29,8 @@ from crftool.model.files.archive import first_member_is
 log = logging.getLogger(__name__)
 
 HEADER = "crftool-checkpoint.json"
-INTERVAL = 180.0  # seconds
-MOST_OF_THE_TIME = 0.15  # that saving may take; past it, the interval grows
+INTERVAL = 180.0  # seconds between saves
+MAX_SAVING_SHARE = 0.15  # The interval grows if saving would take a larger share of it than this.
 
 
 class Snapshot(NamedTuple):
@@ -41,13 +41,15 @@ class Snapshot(NamedTuple):
 
 
 class Checkpoint:
+    """The checkpoint file of one run. It gets the permissions of the file `model`, if that exists."""
+
     def __init__(self, path: PathLike, model: PathLike | None = None) -> None:
-        """Its files get the permissions of the file `model`, if that exists."""
         self.path = Path(path)
         self._model = model
-        self._unfinished = Path(f"{path}.unfinished")  # a fixed name, so that kills cannot pile them up
+        # The name is fixed, so that killed runs cannot pile up such files.
+        self._unfinished = Path(f"{path}.unfinished")
         self._due = time.monotonic() + INTERVAL
-        self._is_ours = False
+        self._is_ours = False  # whether this run has written the file, or carried on from it
         self._signature: Callable[[], str] = str
         self._header: dict[str, Any] = {}
         if self.path.exists():
@@ -110,7 +112,7 @@ class Checkpoint:
             with suppress(OSError):
                 self._unfinished.unlink()
         ended = time.monotonic()
-        self._due = ended + max(INTERVAL, (ended - began) / MOST_OF_THE_TIME)
+        self._due = ended + max(INTERVAL, (ended - began) / MAX_SAVING_SHARE)
 
     def snapshots(self, size: int) -> tuple[Snapshot, Snapshot]:
         """Return the last and the best pass that were saved, each with its own `size` weights."""
@@ -129,7 +131,7 @@ class Checkpoint:
         return replace(job, journal=Journal(lambda name, array: self._read(f"journal/{name}", array)))
 
     def discard(self) -> None:
-        """Once the model is safe. Another run's stays."""
+        """Delete the checkpoint once the model is saved, unless it belongs to another run."""
         if self._is_ours:
             self.path.unlink(missing_ok=True)
         with suppress(OSError):
@@ -146,10 +148,11 @@ class Checkpoint:
 
     @contextmanager
     def _member(self, name: str) -> Iterator[IO[bytes]]:
+        """Open a member of the archive, which the caller must read to its end."""
         try:
             with zipfile.ZipFile(self.path) as archive, archive.open(name) as member:
                 yield member
-                if member.read(1):  # which also checks its CRC
+                if member.read(1):  # Reading past the end also checks the CRC.
                     raise EOFError
         except (zipfile.BadZipFile, EOFError, KeyError, ValueError, NotImplementedError):
             raise CrftoolError(f"{self.path}: this checkpoint is damaged; delete it to start again") from None

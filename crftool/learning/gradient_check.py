@@ -12,14 +12,15 @@ from crftool.learning.network import make_likelihood
 from crftool.learning.pairing import check_initial
 from crftool.model.types.linear import Linear
 
-SENTENCES, TOKENS = 5, 60
-PROBES = 25  # parameters of each group taken at random, and as many with the largest derivatives
+SENTENCES, TOKENS = 5, 60  # the limits on the start of the corpus that is used
+PROBES = 25  # Each group has so many parameters checked at random, and as many with the largest derivatives.
+WEIGHT_DEVIATION = 0.3  # the standard deviation of the random weights
 # Weights are float32, so the step is large, and a derivative under FLOOR is compared absolutely.
 STEP, FLOOR, TOLERANCE = 0.02, 0.05, 0.02
 
 
 def gradient_errors(inputs: Inputs, settings: Settings) -> dict[str, float]:
-    """The worst relative error in each group of parameters, at random weights on the first sentences."""
+    """Return each group of parameters' worst relative error, at random weights on the first sentences."""
     if inputs.vectors:
         raise OptionError("--check-gradient does not read word vectors; leave out --vectors")
     if inputs.initial:
@@ -33,7 +34,7 @@ def gradient_errors(inputs: Inputs, settings: Settings) -> dict[str, float]:
     groups = _groups(loss.network)
     weights, gradient = zeros(loss.network.size), zeros(loss.network.size)
     for places in groups.values():
-        weights[places] = random.normal(0, 0.3, len(places))
+        weights[places] = random.normal(0, WEIGHT_DEVIATION, len(places))
     loss.add_gradient(weights, gradient)
 
     def error_at(place: int) -> float:
@@ -55,6 +56,7 @@ def gradient_errors(inputs: Inputs, settings: Settings) -> dict[str, float]:
 
 
 def _groups(network: Linear) -> dict[str, Offsets]:
+    """Return the places in the weight vector of each group of parameters, by the group's name."""
     structure = network.structure
     groups = {
         "node weights": structure.nodes.in_use(),

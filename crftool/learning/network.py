@@ -21,7 +21,8 @@ from crftool.model.types.linear import Linear
 def make_network(
     task: AnyTask, settings: Settings, initial_entries: tuple[Entries, Entries] | None = None
 ) -> Linear:
-    kind = TYPES[settings.type]
+    """Lay out the task's weights for the type of model, with a place for each of the initial entries."""
+    model_type = TYPES[settings.type]
     labels = len(task.labels)
     if settings.sparsity.min_total:
         in_memory(task, "a cut-off on the totals of values")
@@ -29,7 +30,7 @@ def make_network(
         labels=labels,
         node_attributes=len(task.features.nodes),
         edge_attributes=len(task.features.edges),
-        node_width=kind.node_width(labels, settings),
+        node_width=model_type.node_width(labels, settings),
         sparsity=settings.sparsity,
         per_position=not task.features.shared_edges,
         exact=settings.lattice == "logsumexp",
@@ -37,19 +38,20 @@ def make_network(
         initial_nodes=initial_entries[0] if initial_entries else None,
         initial_edges=initial_entries[1] if initial_entries else None,
     )
-    return kind(blueprint.build(task.data), task.features.template, task.origins)
+    return model_type(blueprint.build(task.data), task.features.template, task.origins)
 
 
 def make_likelihood(task: Task, settings: Settings) -> Likelihood:
+    """Return the loss of a task that is in memory, without planning a run."""
     return InMemory(make_network(task, settings), task.data, Workers(settings.thread_count)).loss
 
 
 def costs_by_line(task: AnyTask, network: Linear) -> list[tuple[Line, int, int]]:
-    """Each template line, with the attributes that it was the first to give, and their weights."""
+    """Return each template line, the count of attributes that it was the first to give, and their weights."""
     costs = []
     for kind, block in ((NODE, network.structure.nodes), (EDGE, network.structure.edges)):
         lines = task.features.template.of_kind(kind)
-        owners = task.origins[kind] + 1
+        owners = task.origins[kind] + 1  # Inherited attributes have the origin -1, and are left out.
         attributes = np.bincount(owners, minlength=len(lines) + 1)[1:]
         weights = np.bincount(owners, block.weight_counts(), len(lines) + 1)[1:]
         costs += [(line, int(a), int(w)) for line, a, w in zip(lines, attributes, weights, strict=True)]
@@ -57,7 +59,7 @@ def costs_by_line(task: AnyTask, network: Linear) -> list[tuple[Line, int, int]]
 
 
 def renumbered(initial: Model, task: AnyTask) -> tuple[Entries, Entries]:
-    """The initial model's weights under the task's labels. Attributes keep their numbers."""
+    """Return the initial model's weights under the task's label numbers. Attributes keep their numbers."""
     old = initial.labels
     new: Offsets = np.array(task.labels.numbers_of(old.pairs))
     nodes, edges = initial.nodes.entries(), initial.edges.entries()

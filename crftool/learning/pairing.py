@@ -1,4 +1,4 @@
-"""Which learners and options go with which type of model, and with which labels."""
+"""Checking which learners and options go with which type of model, and with which labels."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -12,11 +12,12 @@ from crftool.model.types.catalogue import TYPES
 
 # `auto` chooses among the learners that reach an optimum, where a type has one.
 AUTOMATIC = ("dual", "lbfgs", "warp")
+NEGLIGIBLE_PENALTY = 1e-9
 
 
 def candidate_learners(settings: Settings) -> list[str]:
-    """The learners that may serve these settings, the fastest first. Refuses settings that none can."""
-    kind = TYPES[settings.type]
+    """Return the learners that may serve the settings, the fastest first. Raise an error if none can."""
+    model_type = TYPES[settings.type]
     given = settings.given()
     if given.get("l1") == 0:
         del given["l1"]
@@ -26,35 +27,35 @@ def candidate_learners(settings: Settings) -> list[str]:
             raise OptionError(
                 f"{option_name(option)} does not suit --type {settings.type}; it suits {_either(takers)}"
             )
-    if settings.learner not in ("auto", *kind.learners):
-        raise OptionError(
-            f"--learner {settings.learner} does not suit --type {settings.type}; use {_either(kind.learners)}"
-        )
-    if settings.scheme and (settings.classify or not kind.has_transitions):
+    if settings.learner not in ("auto", *model_type.learners):
+        choices = _either(model_type.learners)
+        raise OptionError(f"--learner {settings.learner} does not suit --type {settings.type}; use {choices}")
+    if settings.scheme and (settings.classify or not model_type.has_transitions):
         raise OptionError("--scheme needs a chain of labels, which --classify and --type wsabie do not have")
 
-    return _that_take_the_options(settings, given)
+    return _learners_taking(settings, given)
 
 
-def _that_take_the_options(settings: Settings, given: Iterable[str]) -> list[str]:
-    kind = TYPES[settings.type]
+def _learners_taking(settings: Settings, given: Iterable[str]) -> list[str]:
+    """Return the learners that --learner allows and that take all the given options."""
+    model_type = TYPES[settings.type]
     names = [
         name
-        for name in kind.learners
+        for name in model_type.learners
         if name == settings.learner or (settings.learner == "auto" and name in AUTOMATIC)
     ]
     for option in given:
         takers = [name for name, each in LEARNERS.items() if option in each.options]
         if takers and not set(takers) & set(names):
-            suitable = [name for name in takers if name in kind.learners]
-            way_out = (
+            suitable = [name for name in takers if name in model_type.learners]
+            advice = (
                 f"use --learner {_either(suitable)}"
                 if suitable
                 else f"no learner of --type {settings.type} takes it"
             )
-            raise OptionError(f"{option_name(option)} does not suit --learner {names[0]}; {way_out}")
+            raise OptionError(f"{option_name(option)} does not suit --learner {names[0]}; {advice}")
         names = [name for name in names if name in takers or not takers]
-    if max(settings.penalties) < 1e-9:
+    if max(settings.penalties) < NEGLIGIBLE_PENALTY:
         names = [name for name in names if name != "dual"]
         if not names:
             raise OptionError("--learner dual needs --l1 or --l2 above 0; use --learner lbfgs")
@@ -75,6 +76,7 @@ def check_request(
 
 
 def check_initial(initial: Model, settings: Settings) -> None:
+    """Refuse a model that --init cannot continue under these settings."""
     if settings.type != "crf" or not TYPES[initial.type].is_linear:
         raise OptionError(
             "--init continues a crf or cnf model as a crf; train the other types from the start"
@@ -86,7 +88,10 @@ def check_initial(initial: Model, settings: Settings) -> None:
 
 
 def for_cluster(settings: Settings) -> Settings:
-    """The others step on one sentence after another, so only L-BFGS can share out its work."""
+    """Return the settings with L-BFGS as their learner, or refuse them if it does not suit.
+
+    The other learners step on one sentence after another, so they cannot share out their work.
+    """
     if "lbfgs" not in candidate_learners(settings):
         given = f"--type {settings.type}" if settings.learner == "auto" else f"--learner {settings.learner}"
         raise OptionError(f"--cluster trains by L-BFGS, so it does not suit {given}")
@@ -94,6 +99,7 @@ def for_cluster(settings: Settings) -> Settings:
 
 
 def check_labels(settings: Settings, sizes: Sizes) -> None:
+    """Refuse unknown labels, or distributions over labels, if the learner cannot learn from them."""
     if sizes.unknown == sizes.tokens:
         raise InputError("no token has a known label, so there is nothing to learn from")
     learner = candidate_learners(settings)[0]

@@ -14,7 +14,7 @@ from crftool.learning.learners.catalogue import DenseLearner
 from crftool.learning.learners.interface import DenseJob
 from crftool.model.model import Model
 
-NETWORK_SHARE = 0.65  # of the pooled scores
+NETWORK_SHARE = 0.65  # the dense network's share of the pooled scores
 
 
 def pooled_passes(
@@ -30,9 +30,9 @@ def pooled_passes(
         settings=settings,
         workers=Workers(settings.thread_count),
     )
-    share = _linear_share(linear)
+    scaled_crf = _scaled_to_share(linear)
     for loss, network in learner.learn(job):
-        yield loss, replace(share, type=settings.type, dense_network=network.scaled(NETWORK_SHARE))
+        yield loss, replace(scaled_crf, type=settings.type, dense_network=network.scaled(NETWORK_SHARE))
 
 
 def _is_offered(task: Task) -> Flags:
@@ -48,7 +48,7 @@ def _transitions(linear: Model) -> Floats | None:
     return linear.edges.rows(constant).sum(axis=0) if len(constant) else None
 
 
-def _linear_share(linear: Model) -> Model:
+def _scaled_to_share(linear: Model) -> Model:
     """Scale the CRF to its share. The network learned under the same transitions, so they stay whole."""
     nodes, edges = (table.scaled(1 - NETWORK_SHARE) for table in (linear.nodes, linear.edges))
     constant = linear.features.constant_edges.ids

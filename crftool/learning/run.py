@@ -5,6 +5,7 @@ successor finishes them. Then, if the type of model has a dense network, the typ
 """
 
 import math
+import operator
 import time
 from collections.abc import Generator, Iterator
 from contextlib import closing
@@ -14,11 +15,11 @@ from typing import Any
 
 import numpy as np
 
-from crftool.base.arrays import Floats, copy_of, zeros
+from crftool.base.arrays import Floats, Offsets, copy_of, zeros
 from crftool.base.errors import CrftoolError
 from crftool.base.settings import Settings
+from crftool.features.dataset import Dataset, occurrences
 from crftool.kernels.runtime.jit import Mode, running
-from crftool.learning.anchoring import anchors
 from crftool.learning.checkpoint import Checkpoint, Snapshot
 from crftool.learning.data.held_out import HeldOut
 from crftool.learning.data.task import AnyTask, Task, in_memory
@@ -34,37 +35,38 @@ from crftool.learning.step import INTERRUPTED, OUT_OF_PASSES, OUT_OF_PATIENCE, S
 from crftool.model.model import Model
 from crftool.model.types.catalogue import type_of
 
-UNRECORDED = ("threads", "memory", "classify", "shrinking")  # they are elsewhere, or change nothing
-DENSE_NETWORK = "--type neural with --vectors"  # as an error names it
+# A model's training record omits these options, which are stored elsewhere or do not change the result.
+UNRECORDED = ("threads", "memory", "classify", "shrinking")
+DENSE_NETWORK = "--type neural with --vectors"  # what error messages call a dense network
 
 
 class Training:
-    """One run. Iterate over it to train. After any pass, `model()` gives the result so far."""
+    """One training run. Iterate over it to train. After any pass, `model()` gives the result so far."""
 
     def __init__(
         self, task: AnyTask, settings: Settings, initial: Model | None = None, held_out: HeldOut | None = None
     ) -> None:
-        kind = type_of(settings.type, task.features)
-        self._dense_learner = kind.dense_learner
+        model_type = type_of(settings.type, task.features)
+        self._dense_learner = model_type.dense_learner
         self._dense_settings = settings
-        if kind.dense_learner:
+        if model_type.dense_learner:
             in_memory(task, DENSE_NETWORK)
         self.task = task
-        self.settings = settings = kind.sparse_settings(settings)
+        self.settings = settings = model_type.sparse_settings(settings)
         self.held_out = held_out
         self.plan = make_plan(task, settings, initial, held_out is not None)
         self.network = self.plan.network
-        self.is_anchored = initial is not None and anchors(task, settings, initial)
+        self.is_anchored = initial is not None and _should_anchor(task, settings, initial)
         self.reason = INTERRUPTED
         self._largest_values = largest_values(task, initial.known_largest_values() if initial else None)
         self._checkpoint: Checkpoint | None = None
         self._saved: Step | None = None  # the pass in the checkpoint, from which the run carries on
-        self._best: Snapshot | None = None  # of the attributes' weights
+        self._best: Snapshot | None = None  # the best pass that trained the attributes' weights
         self._best_pooled: tuple[Step, Model] | None = None
         self._passes, self._began = 0, 0.0
 
     def use_checkpoint(self, checkpoint: Checkpoint) -> None:
-        """Save there every few minutes; and carry on from there, if this same run has done so before."""
+        """Save to the checkpoint every few minutes, and carry on from it if this same run wrote it."""
         plan = self.plan
         signature = partial(signature_of, self.task, self.settings, plan, self.held_out, self.is_anchored)
         self._checkpoint = checkpoint
@@ -94,7 +96,7 @@ class Training:
 
     @property
     def weights(self) -> Floats:
-        """The best weights of the attributes, as they lie in training."""
+        """The best weights of the attributes, in their layout for training."""
         assert self._best
         return self._best.weights
 
@@ -102,7 +104,7 @@ class Training:
         self.reason = INTERRUPTED
         self._best = self._best_pooled = None
         self._passes, self._began = self.passes_before, time.perf_counter()
-        # The interpreter may round otherwise, and a model's bits must not depend on when it gave way.
+        # Interpreted kernels may round differently, and a model must not depend on when they are compiled.
         with running(Mode.COMPILED):
             weights = yield from self._train_attributes(*self._first_stage())
             if weights is not None and self.plan.successor:
@@ -112,6 +114,7 @@ class Training:
                 yield from self._train_dense_network(self._dense_learner, in_memory(self.task, DENSE_NETWORK))
 
     def finish(self, prune: bool = True) -> Model:
+        """Train to the end, and return the model."""
         for _ in self:
             pass
         return self.model(prune)
@@ -237,6 +240,7 @@ class Training:
         return self._assemble(zeros(self.network.size), {})
 
     def _record(self, step: Step) -> dict[str, Any]:
+        """Return the training record that the model stores: options, outcome, sizes and fingerprint."""
         record = _recorded(self.settings)
         if "l2" in LEARNERS[step.learner].options:
             record["l2"] = self.settings.penalties[1]
@@ -268,6 +272,27 @@ class Training:
             record,
             largest_values=self._largest_values,
         )
+
+
+def _should_anchor(task: AnyTask, settings: Settings, initial: Model) -> bool:
+    """Whether the penalty should pull the weights towards the initial model's, rather than towards zero.
+
+    Pulled towards zero, the weights would forget whatever this corpus does not teach them again.
+    """
+    if settings.anchor is not None:
+        return settings.anchor
+    record = initial.training
+    if record.get("corpus", -1) not in (task.fingerprint, task.first_fingerprint):
+        return True
+    if "anchor" in record:  # The initial model was itself continued on this corpus.
+        return bool(record["anchor"])
+    # A record may not say so. Attributes that the corpus lacks then show that the model saw other data.
+    counts = task.data.fold(partial(_node_counts, len(task.features.nodes)), operator.add)
+    return not counts[: len(initial.features.nodes)].all()
+
+
+def _node_counts(attributes: int, data: Dataset) -> Offsets:
+    return occurrences(data.nodes.ids, attributes)
 
 
 def _recorded(settings: Settings) -> dict[str, Any]:

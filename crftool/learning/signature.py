@@ -20,9 +20,9 @@ from crftool.learning.data.held_out import HeldOut
 from crftool.learning.data.task import AnyTask
 from crftool.learning.plan import Plan
 
-VERSION = 1  # of what learners keep, and of how weights are laid out
+VERSION = 1  # Raise this when the learners' state or the layout of the weights changes.
 FREE_TO_DIFFER = ("threads", "memory", "iterations", "patience", "tolerance")
-BATCH_TOKENS = 1 << 13  # So many are hashed at once, which bounds the memory taken.
+BATCH_TOKENS = 1 << 13  # So many tokens are hashed at once, which bounds the memory taken.
 
 
 def signature_of(
@@ -57,7 +57,8 @@ def _hash_of_sentences(data: Dataset) -> int:
         places = np.arange(batch.tokens) - np.repeat(batch.offsets[:-1], np.diff(batch.offsets))
         tokens = places.astype(np.uint64)
         states = batch.targets.known_states()
-        for bags in (batch.nodes, states, *([] if batch.shared_edges else [batch.edges])):
+        edges = [] if batch.shared_edges else [batch.edges]
+        for bags in (batch.nodes, states, *edges):
             tokens = _mixed(tokens) + _hashes_of_rows(bags)
         total += sum(_sums(_mixed(tokens), batch.offsets).tolist())
     return total
@@ -70,7 +71,7 @@ def _hashes_of_rows(bags: Bags) -> Array:
 
 
 def _sums(numbers: Array, starts: Offsets) -> Array:
-    """Return the sum of each run of numbers, modulo 2 ** 64."""
+    """Return the sum of the numbers between each two consecutive starts, modulo 2 ** 64."""
     return np.diff(np.append(np.uint64(0), np.cumsum(numbers))[starts])
 
 

@@ -1,4 +1,4 @@
-"""From what a user asks for to a run that is ready for its first pass."""
+"""Turning what a user asks for into a training run that is ready for its first pass."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +14,10 @@ from crftool.learning.run import Training
 
 @contextmanager
 def training_on(inputs: Inputs, settings: Settings, cluster: Any = None) -> Iterator[Training]:
-    """`cluster` is as `connected` takes it, and serves until the block ends."""
+    """Load the inputs, and yield a run on them.
+
+    `cluster` is passed to `connected`, and stays connected until the `with` block ends.
+    """
     if cluster is not None:
         settings = for_cluster(settings)
     if inputs.initial:

@@ -1,10 +1,10 @@
-"""A finished pass, as people see it."""
+"""The report of a finished pass, and the reasons for which a run stops."""
 
 from dataclasses import dataclass, replace
 
 from crftool.tagging.evaluation.scores import Scores, merit
 
-# Why a run stopped, unless its learner says.
+# A run stops for one of these reasons, unless its learner gives another.
 INTERRUPTED = "interrupted"
 OUT_OF_PASSES = "it reached the limit on passes"
 OUT_OF_PATIENCE = "the held-out score has not improved for {} passes"
@@ -12,13 +12,13 @@ OUT_OF_PATIENCE = "the held-out score has not improved for {} passes"
 
 @dataclass(frozen=True)
 class Step:
-    """--log has the same keys, but `passes` for the number."""
+    """The report of one pass. --log has the same keys, except that it calls the number `passes`."""
 
     number: int
     learner: str
     objective: float
     seconds: float  # since the first pass began
-    error: float | None = None
+    error: float | None = None  # the share of tokens that were wrong as the pass met them
     dev_f1: float | None = None
     dev_accuracy: float | None = None
 
@@ -26,7 +26,7 @@ class Step:
         return replace(self, dev_f1=held_out.f1, dev_accuracy=held_out.accuracy)
 
     def beats(self, earlier: "Step | None") -> bool:
-        """On held-out data. Without any, a later pass is the better."""
+        """Whether this pass scores higher on held-out data. Without such data, the later pass always wins."""
         if earlier is None or earlier.dev_accuracy is None or self.dev_accuracy is None:
             return True
         return merit(self.dev_f1, self.dev_accuracy) > merit(earlier.dev_f1, earlier.dev_accuracy)

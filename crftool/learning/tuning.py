@@ -35,13 +35,16 @@ class Trial(NamedTuple):
 
     l1: float
     l2: float
-    f1: float | None  # None if the labels class tokens, and none is outside
+    f1: float | None  # None if the labels mark no chunks, and none is the outside label
     accuracy: float
-    deviation: float = 0.0  # over folds: of F1, or else of the accuracy
+    deviation: float = 0.0  # the standard deviation over folds of F1, or else of the accuracy
 
 
 class Search:
-    """Iterate over it to make each trial, and then ask for the results. `cluster` is as for `connected`."""
+    """A grid search over the penalties.
+
+    Iterate over it to make each trial, and then ask for the results. `cluster` is passed to `connected`.
+    """
 
     def __init__(self, inputs: Inputs, candidates: Sequence[Settings], folds: int, cluster: Any) -> None:
         self._candidates = candidates
@@ -60,15 +63,15 @@ class Search:
                 yield trial
 
     def summary(self) -> list[Trial]:
-        """For each pair of penalties, the mean over folds."""
+        """Return the mean over folds for each pair of penalties."""
         return [_mean(each.penalties, self._trials) for each in self._candidates]
 
     def best(self) -> Trial:
-        """Of equals, the first, which has the strongest penalty."""
+        """Return the best mean. A tie goes to the first, which has the strongest penalty."""
         return max(self.summary(), key=lambda trial: merit(trial.f1, trial.accuracy))
 
     def best_training(self) -> Training:
-        """On the whole corpus."""
+        """Return a run on the whole corpus with the best penalties."""
         best = self.best()
         return Training(self.task, _with_penalties(self._candidates[0], best.l1, best.l2))
 
@@ -78,7 +81,7 @@ def _with_penalties(settings: Settings, l1: float, l2: float) -> Settings:
 
 
 def grid(settings: Settings, l1s: Sequence[float], l2s: Sequence[float]) -> list[Settings]:
-    """From the strongest penalties to the weakest. Refuses any pair that no learner can serve."""
+    """Return settings for each pair of penalties, the strongest first. Refuse any that no learner serves."""
     if "l2" not in LEARNERS[candidate_learners(settings)[0]].options:
         raise OptionError("this learner has no penalty to tune; use crftool learn, with --dev")
     if settings.patience:
@@ -112,7 +115,7 @@ def cross_validation(task: Task, folds: int, seed: int) -> Iterator[tuple[Task, 
 
 
 def _users_labels(data: Dataset, name_of_state: Ids) -> Ids:
-    """Each token's, by number; UNKNOWN unless all the states that it allows stand for one."""
+    """Return the number of each token's label, or UNKNOWN unless all its allowed states have one label."""
     known = data.targets.known_states()
     tokens = np.repeat(np.arange(data.tokens), np.diff(known.starts))
     names = name_of_state[known.ids]
@@ -129,19 +132,25 @@ def try_all(
     folds: int,
     cluster: Cluster | None = None,
 ) -> Iterator[Trial]:
-    """On the held-out data if there is any, or else on each fold. A cluster runs many at once."""
+    """Yield each candidate's trial on the held-out data, or else on each fold.
+
+    A cluster runs many trials at once.
+    """
     splits = [(task, held_out)] if held_out else cross_validation(task, folds, candidates[0].seed)
     if cluster is None:
         yield from (_trial(settings, split) for split in splits for settings in candidates)
         return
-    # A worker runs one on each of its threads, with the memory that it has itself.
+    # A worker runs one trial on each of its threads, within its own memory.
     runs = [partial(_trial, replace(settings, threads=1, memory=None)) for settings in candidates]
     trials = [cluster.call(run, split) for split in map(cluster.send, splits) for run in runs]
     yield from (trial.fetch() for trial in trials)
 
 
 def _trial(settings: Settings, split: tuple[Task, HeldOut]) -> Trial:
-    """The run that `learn` would make. One begun from another trial would have a head start."""
+    """Train as `learn` would, and score the model.
+
+    Every trial starts afresh, since one that began from another's weights would have a head start.
+    """
     task, held_out = split
     scores = held_out.evaluate(Training(task, settings).finish(prune=False))
     return Trial(*settings.penalties, scores.f1, scores.accuracy)

@@ -23,7 +23,7 @@ class Crash(Exception):
 @pytest.fixture(autouse=True)
 def always_due(monkeypatch):
     monkeypatch.setattr(checkpoint, "INTERVAL", 0)
-    monkeypatch.setattr(checkpoint, "MOST_OF_THE_TIME", float("inf"))
+    monkeypatch.setattr(checkpoint, "MAX_SAVING_SHARE", float("inf"))
 
 
 def crash_in_pass(number, path, template=MIXED, corpus=TRAIN, **options):

@@ -1,1 +1,1 @@
-"""What unigram and bigram features cost."""
+"""Measuring what unigram and bigram features cost."""

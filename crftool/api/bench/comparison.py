@@ -1,4 +1,4 @@
-"""A template's all-unigram and all-bigram twins, measured side by side."""
+"""Measuring a template's two *twins*, which have its lines all as unigrams and all as bigrams."""
 
 import logging
 import multiprocessing
@@ -31,12 +31,14 @@ from crftool.tagging.labeller import Labeller
 log = logging.getLogger(__name__)
 
 REPEATS = 5
-ENOUGH_SECONDS = 5.0  # after which three repeats will do
+MIN_REPEATS = 3
+ENOUGH_SECONDS = 5.0  # Once the repeats have taken this long, MIN_REPEATS will do.
+WARM_UP_SENTENCES, WARM_UP_TOKENS = 20, 200
 PHASES = ("scoring", "lattice", "gradient")
 
 
 def twin(template: Template, kind: str) -> Template:
-    """Every line as that kind, except that both twins have plain transitions."""
+    """Return the template with every line as that kind, except that both twins have plain transitions."""
     texts: dict[str, None] = {}
     for line in template.lines:
         if line.macros or line.kind == NODE:
@@ -53,15 +55,15 @@ def twin(template: Template, kind: str) -> Template:
 def compare(
     corpus: Sentences, test: Sentences | None, template: Template, settings: Settings
 ) -> dict[str, Any]:
-    """Each twin is measured in a process of its own, so that its peak memory is its own."""
+    """Return a report of both twins' measurements, and of their ratios."""
     settings = replace(settings, threads=settings.thread_count)
-    few = corpus.head(20, 200)
+    few = corpus.head(WARM_UP_SENTENCES, WARM_UP_TOKENS)
     log.info("Warming up, so that compiling is left out.")
-    _apart(few, few if test else None, twin(template, NODE), replace(settings, min_count=1))
+    _measure_in_subprocess(few, few if test else None, twin(template, NODE), replace(settings, min_count=1))
     twins = {}
     for name, kind in (("unigram", NODE), ("bigram", EDGE)):
         log.info("Measuring the %s twin.", name)
-        twins[name] = _apart(corpus, test, twin(template, kind), settings)
+        twins[name] = _measure_in_subprocess(corpus, test, twin(template, kind), settings)
     unigram, bigram = twins.values()
     ratios = {name: bigram[name] / unigram[name] for name in ("weights", "peak_bytes", "tokens_per_second")}
     ratios |= {
@@ -80,10 +82,11 @@ def compare(
     }
 
 
-def _apart(*arguments: Any) -> dict[str, Any]:
+def _measure_in_subprocess(*arguments: Any) -> dict[str, Any]:
+    """Call `measure` in a new process, so that the peak memory is that of one twin alone."""
     context = multiprocessing.get_context("spawn")
     receiver, sender = context.Pipe(duplex=False)
-    process = context.Process(target=_answer, args=(sender, arguments))
+    process = context.Process(target=_send_measurements, args=(sender, arguments))
     process.start()
     sender.close()
     try:
@@ -100,12 +103,12 @@ def _apart(*arguments: Any) -> dict[str, Any]:
     return answer
 
 
-def _answer(sender: Any, arguments: Any) -> None:
+def _send_measurements(sender: Any, arguments: Any) -> None:
     try:
         sender.send(measure(*arguments))
     except (CrftoolError, MemoryError) as error:
         sender.send(error)
-    except KeyboardInterrupt:  # the parent has it too, and reports it
+    except KeyboardInterrupt:  # The parent is interrupted too, and reports it.
         pass
 
 
@@ -113,6 +116,7 @@ def _answer(sender: Any, arguments: Any) -> None:
 def measure(
     corpus: Sentences, test: Sentences | None, template: Template, settings: Settings
 ) -> dict[str, Any]:
+    """Return a template's sizes, speeds and peak memory. Given test data, also train and score a model."""
     task = prepare(corpus, template, settings)
     # The leanest learner decides whether the twin fits at all.
     first_epoch = Training(task, replace(settings, learner="sgd", iterations=1))
@@ -122,7 +126,7 @@ def measure(
         {"line": line.text, "attributes": attributes, "weights": weights}
         for line, attributes, weights in costs_by_line(task, network)
     ]
-    result |= _passes(corpus, task, settings)
+    result |= _measure_passes(corpus, task, settings)
     if settings.type == "cnf":
         (step,) = first_epoch
         result["gate_parameters"] = network.shapes["theta"][0]
@@ -144,7 +148,8 @@ def measure(
     return {**result, "peak_bytes": peak_memory()}
 
 
-def _passes(corpus: Sentences, task: Task, settings: Settings) -> dict[str, Any]:
+def _measure_passes(corpus: Sentences, task: Task, settings: Settings) -> dict[str, Any]:
+    """Measure a gradient pass on each lattice, and the speed of tagging."""
     result: dict[str, Any] = {}
     for lattice in LATTICES:
         loss = make_likelihood(task, replace(settings, lattice=lattice))
@@ -152,12 +157,12 @@ def _passes(corpus: Sentences, task: Task, settings: Settings) -> dict[str, Any]
         result[lattice] = _time_gradient(loss, weights) | _count_operations(loss)
     model = Model(settings.type, task.features, task.labels, *loss.network.export(weights), task.shape)
     labeller = Labeller(model)
-    seconds = [_timed(labeller.best_labels, corpus) for _ in range(3)]
+    seconds = [_timed(labeller.best_labels, corpus) for _ in range(MIN_REPEATS)]
     return {**result, "tokens_per_second": corpus.tokens / median(seconds)}
 
 
 def _random_weights(size: int) -> Floats:
-    """Untouched memory would be read faster than real weights."""
+    """Return random weights, since untouched memory would be read faster than real weights are."""
     weights = zeros(size)
     np.random.default_rng(0).random(dtype=np.float32, out=weights)
     weights -= 0.5
@@ -171,19 +176,22 @@ def _timed(function: Any, *arguments: Any) -> float:
 
 
 def _time_gradient(loss: Likelihood, weights: Floats) -> dict[str, float]:
-    """The median pass, shared out among its phases by the time that threads spent in each."""
+    """Time the median pass, and divide it among its phases by the time that threads spent in each."""
     gradient = zeros(len(weights))
     loss.add_gradient(weights, gradient)
     loss.nanoseconds.clear()
     seconds: list[float] = []
-    while len(seconds) < (3 if sum(seconds) > ENOUGH_SECONDS else REPEATS):
+    while len(seconds) < (MIN_REPEATS if sum(seconds) > ENOUGH_SECONDS else REPEATS):
         seconds.append(_timed(loss.add_gradient, weights, gradient))
     phases = {phase: median(seconds) * loss.nanoseconds[phase] / loss.nanoseconds.total() for phase in PHASES}
     return {"seconds": median(seconds), "spread": max(seconds) - min(seconds), **phases}
 
 
 def _count_operations(loss: Likelihood) -> dict[str, int]:
-    """For one gradient pass, leaving out padding. Additions are of weights to scores, and back."""
+    """Count the operations of one gradient pass, leaving out padding.
+
+    The additions are those of weights to scores, and of residuals to the gradient.
+    """
     data, structure = loss.data, loss.network.structure
     chain, labels = structure.chain, structure.chain.labels
     steps = data.tokens - len(data)

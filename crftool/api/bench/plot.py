@@ -1,4 +1,4 @@
-"""A comparison of twins, as a picture."""
+"""Plotting the comparison of a template's unigram and bigram twins."""
 
 from typing import Any, BinaryIO
 
@@ -13,6 +13,7 @@ COLOURS = ("#0072b2", "#e69f00", "#009e73")
 
 
 def draw(report: dict[str, Any], file: BinaryIO) -> None:
+    """Write a PNG of each twin's time for a pass on each lattice, and of its peak memory."""
     figure = Figure(figsize=(10, 3.4), layout="constrained")
     *panels, memory = figure.subplots(1, len(LATTICES) + 1)
     for axes, lattice in zip(panels, LATTICES, strict=True):

@@ -1,1 +1,1 @@
-"""From what a user names to a `Task`: a corpus as numbers, in memory, on disk or on a cluster."""
+"""Turning a user's files into a `Task`: a corpus as numbers, in memory, on disk or on a cluster."""

@@ -35,7 +35,13 @@ from crftool.features.template import EDGE, NODE, Template
 from crftool.features.vectors.table import WordVectors
 from crftool.kernels.lattices.gold import UNKNOWN
 from crftool.learning.data.lists import check_lists
-from crftool.learning.data.states import Coded, StateCoding, bans, settle_labels, unknowns
+from crftool.learning.data.states import (
+    Coded,
+    StateCoding,
+    notes_on_bans,
+    notes_on_unknown_labels,
+    settle_labels,
+)
 from crftool.learning.large.survey import LargeCorpus
 from crftool.model.model import Model
 from crftool.model.types.catalogue import TYPES
@@ -45,8 +51,10 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, eq=False)
 class Description:
-    digest: Sentences  # It is the whole corpus, if that is in memory.
-    features: FeatureMap  # It knows only the attributes of the initial model, if any.
+    """The template, labels and row shape of a corpus, with notes on what was guessed."""
+
+    digest: Sentences  # the whole corpus if it is in memory, or else its survey's digest
+    features: FeatureMap  # the template, with only the initial model's attributes, if any
     label_numbers: dict[str, int]
     coding: StateCoding
     shape: RowShape
@@ -55,7 +63,7 @@ class Description:
 
     def notes(self, sizes: Sizes) -> tuple[Note, ...]:
         """Return what the user should be told of the corpus, given its sizes once it is numbered."""
-        label_notes = unknowns(sizes) + bans(self.coding.labels)
+        label_notes = notes_on_unknown_labels(sizes) + notes_on_bans(self.coding.labels)
         return self.digest.notes + self.template_notes + label_notes + self.shape_notes
 
 
@@ -98,8 +106,11 @@ def describe(
 
     last_read = template.columns_needed - 1
     in_features = parts.fold(partial(_values_among, set(coding.labels.names), last_read), operator.or_)
+    shape = (
+        initial.shape if initial and initial.shape.inputs else _new_shape(digest, parts, template, settings)
+    )
     shape = replace(
-        initial.shape if initial and initial.shape.inputs else _new_shape(digest, parts, template, settings),
+        shape,
         are_examples=classify,
         label_names=digest.layout.label_names or (initial.shape.label_names if initial else ()),
         labels_in_features=tuple(name for name in coding.labels.names if name in in_features),
@@ -111,7 +122,7 @@ def describe(
         coding=coding,
         shape=shape,
         template_notes=notes + coverage(template, digest),
-        shape_notes=() if initial or digest.reading.sentences else _sentence_rule(shape, template),
+        shape_notes=() if initial or digest.reading.sentences else _sentence_notes(shape, template),
     )
 
 
@@ -144,10 +155,10 @@ def _check_labels(corpus: Sentences, column: Column, settings: Settings, initial
     has_gaps = corpus.layout.tokeniser is not None and len(names) < len(corpus.labels.values)
     if (corpus.reading.partial or has_gaps) and not initial and Chunking(names).outside not in names:
         cause = "no token is known to be outside the spans, so all would be labelled"
-        way_out = (
+        advice = (
             "mark some spans O" if corpus.reading.partial else "use --unlabelled outside if none is missing"
         )
-        raise corpus.error(f"{cause}; add a fully annotated file with -c, or {way_out}")
+        raise corpus.error(f"{cause}; add a fully annotated file with -c, or {advice}")
     if len(labels) == 1 and not initial:
         raise corpus.error(f"every token has the label {quoted(labels[0])}; training needs at least two")
     if TYPES[settings.type].has_transitions and not corpus.attributes:
@@ -220,8 +231,8 @@ def _values_among(wanted: set[str], column: int, part: Sentences) -> set[str]:
     return wanted.intersection(part.columns[column].values.as_texts())
 
 
-def _sentence_rule(shape: RowShape, template: Template) -> tuple[Note, ...]:
-    """If the model can tag raw text, and will not simply cut that into sentences."""
+def _sentence_notes(shape: RowShape, template: Template) -> tuple[Note, ...]:
+    """Return a note if the model can tag raw text, but will not always cut that into sentences."""
     tokeniser = shape.tokeniser
     if not tokeniser or tokeniser.is_segmenter or tokeniser.whole_up_to == ALWAYS_CUT:
         return ()

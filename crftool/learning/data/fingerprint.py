@@ -1,4 +1,4 @@
-"""A number by which a later run knows that it has the same corpus."""
+"""Hashing a corpus to a number, by which a later run knows that it has the same one."""
 
 import zlib
 
@@ -13,7 +13,10 @@ MODULUS = 1 << 64
 
 
 class Fingerprint:
-    """The sum of each row's hash times BASE ** its number, which does not depend on how the rows arrive."""
+    """A polynomial hash of a corpus, which does not depend on how the rows are divided as they arrive.
+
+    It is the sum of each row's hash times BASE ** the row's number, counting from 1.
+    """
 
     def __init__(self) -> None:
         self._sum, self._power = 0, 1
@@ -34,11 +37,11 @@ class Fingerprint:
 
     @property
     def value(self) -> int:
-        return self._sum >> 11  # any reader of JSON can hold 53 bits
+        return self._sum >> 11  # Any reader of JSON can hold the 53 bits that remain.
 
 
 def first_fingerprint(corpus: Sentences) -> int:
-    """The one that the first models recorded. It needs the whole corpus at once."""
+    """Return the older fingerprint that the first models recorded. It needs the whole corpus at once."""
     checksum = zlib.crc32(corpus.offsets.data)
     for column in corpus.columns:
         checksum = zlib.crc32(column.codes.data, zlib.crc32(column.values.content.data, checksum))

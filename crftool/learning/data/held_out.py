@@ -1,4 +1,4 @@
-"""Labelled sentences that judge a model without teaching it: the file of --dev, or a fold."""
+"""Held-out data, on which a model is scored but not trained: the file of --dev, or a fold."""
 
 from dataclasses import dataclass
 
@@ -15,12 +15,14 @@ from crftool.tagging.evaluation.scores import Scores
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
+    """Held-out sentences as numbers, with their gold labels."""
+
     data: Dataset
-    gold: Column  # a token whose code is UNKNOWN is not scored
+    gold: Column  # A token whose code is UNKNOWN is not scored.
 
     @classmethod
     def of(cls, sentences: Sentences, task: AnyTask) -> "HeldOut":
-        """The sentences must have their columns where the task's corpus has them."""
+        """Encode sentences for the task. They must have their columns where the task's corpus has them."""
         return cls(task.features.encode(sentences), known_labels(sentences, task.labels.names))
 
     def evaluate(self, model: Model) -> Scores:

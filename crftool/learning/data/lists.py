@@ -15,7 +15,7 @@ from crftool.features.phrases import OUTSIDE
 from crftool.features.template import Template, View
 
 NO_MATCH = {"in": FALSE, "lookup": NOT_LISTED, "phrase": OUTSIDE}  # what each macro gives for other tokens
-FIRST_TOKENS = 10_000  # within which most lists match, so that the rest need not be read
+FIRST_TOKENS = 10_000  # Most lists match within so many tokens, and then the rest need not be read.
 
 
 def check_lists(template: Template, digest: Sentences, parts: Parts[Sentences]) -> tuple[Note, ...]:
@@ -30,14 +30,14 @@ def check_lists(template: Template, digest: Sentences, parts: Parts[Sentences]) 
     if unmatched:
         unmatched &= parts.fold(partial(_unmatched, lists_alone), operator.and_)
     views = [view for view in template.table_views if view.argument in unmatched]
-    are_all = unmatched == set(template.table_names)
+    none_match = unmatched == set(template.table_names)
     warnings = {}
     for view in views:
         keys = [key for key, _ in template.index_of(view).entries()]
         is_csv = any(all(mark in key for key in keys) for mark in ",;")
         cause = f"{quoted(view.argument)} matches no token of column {view.column}"
         message = f"{cause}; {_advice(view, keys, is_csv)}"
-        if are_all or is_csv:
+        if none_match or is_csv:
             raise InputError(message, template.source)
         warnings[view.argument] = Note(f"{template.source}: {message}", is_warning=True)
     return tuple(warnings.values())

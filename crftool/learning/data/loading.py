@@ -52,12 +52,14 @@ AUTOMATIC_LINES = 50  # A template that is built from the corpus has at most abo
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
+    """The data that a user gives a training run, and how to read it."""
+
     corpus: Sequence[Source]
     reading: Reading = field(default_factory=Reading)
     template: Template | None = None
     held_out: Sequence[Source] | None = None
     initial: Model | None = None
-    vectors: Callable[[], WordVectors] | None = None  # read last, so that a fault in the corpus need not wait
+    vectors: Callable[[], WordVectors] | None = None  # It is called last, so the corpus's errors come early.
 
     def __post_init__(self) -> None:
         if self.initial and self.vectors:
@@ -65,7 +67,7 @@ class Inputs:
 
     @property
     def sources(self) -> list[Source]:
-        """All that is learned from: the corpus, and then what is only partly annotated."""
+        """The sources to learn from: the corpus, and then those that are only partly annotated."""
         return [*self.corpus, *(source for source in self.reading.partial if source not in self.corpus)]
 
     def read_vectors(self) -> WordVectors | None:
@@ -108,6 +110,7 @@ def load_corpus(inputs: Inputs, settings: Settings) -> Sentences:
 
 
 def _on_this_machine(inputs: Inputs, settings: Settings) -> Sentences | LargeCorpus:
+    """Read the corpus into memory if it fits, or else into temporary files."""
     most_tokens = _tokens_that_fit(inputs, settings)
     batches = read_parts(inputs.sources, inputs.reading, _expectation(inputs, settings), most_tokens)
     start = take_until_past(most_tokens, batches)

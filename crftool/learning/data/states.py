@@ -1,4 +1,4 @@
-"""From a corpus's labels to the states that a model tells apart."""
+"""Turning a corpus's labels into the states that a model tells apart."""
 
 import operator
 from dataclasses import dataclass, replace
@@ -21,16 +21,16 @@ from crftool.kernels.lattices.gold import UNKNOWN, Targets
 from crftool.model.model import Model
 
 Coded = tuple[Ids, Offsets]  # each token's label by number, or UNKNOWN; and the sentences' offsets
-State = tuple[str, str]  # and the user's label for it
+State = tuple[str, str]  # a state's name, and the user's label for it
 
 
 @dataclass(frozen=True)
-class _Marking:
-    """What each token's state is called."""
+class _StateNamer:
+    """A function from coded labels to the names of the states, and each token's index among them."""
 
     names: list[str]
     outside: str | None
-    enriched_scheme: str | None  # that of the labels, if states are to mark each token's place in its chunk
+    enriched_scheme: str | None  # the labels' scheme, if states mark each token's place in its chunk
 
     def __call__(self, coded: Coded) -> tuple[list[State], Ids]:
         codes, offsets = coded
@@ -44,16 +44,22 @@ class _Marking:
 
 @dataclass(frozen=True)
 class StateCoding:
+    """A model's states, and the rule that gives each token of the corpus its state."""
+
     labels: LabelSet
-    marking: _Marking
+    namer: _StateNamer
 
     def gold(self, coded: Coded) -> Ids:
-        """Each token's state."""
-        states, codes = self.marking(coded)
+        """Return each token's state by number, or UNKNOWN."""
+        states, codes = self.namer(coded)
+        # UNKNOWN is -1, so as an index it picks the last item.
         return np.array([*self.labels.numbers_of(states), UNKNOWN], np.int32)[codes]
 
     def applied(self, data: Dataset, codes: Ids) -> Dataset:
-        """Next to an unknown label, a token's place in its chunk is open: any state of its label will do."""
+        """Return the data with the targets that the tokens' label codes give.
+
+        Next to an unknown label, a token's place in its chunk is open, so any state of its label is allowed.
+        """
         labels = self.labels
         gold = self.gold((codes, data.offsets))
         is_unknown = gold == UNKNOWN
@@ -63,6 +69,7 @@ class StateCoding:
         follows_unknown[data.offsets[:-1]] = precedes_unknown[data.offsets[1:] - 1] = False
         is_open = (follows_unknown | precedes_unknown) & ~is_unknown
         states_of_label = np.arange(len(labels.names))[:, None] == labels.name_of_state
+        # The first rows allow one state each, and the rest allow all the states of one label.
         allowed = np.vstack([np.eye(len(labels), dtype=bool), states_of_label])
         rows = np.where(is_open, len(labels) + labels.name_of_state[gold], gold)
         return replace(data, targets=Targets.of_sets(rows, allowed))
@@ -76,7 +83,10 @@ def settle_labels(
     may_ban: bool,
     outside: str | None = None,
 ) -> StateCoding:
-    """The corpus's codes number the names. States are sorted by their labels' bytes."""
+    """Choose the states, and the scheme by which transitions are banned.
+
+    The corpus's codes are indices into `names`. States are sorted by their labels' bytes.
+    """
     old = initial.labels if initial else LabelSet.plain([])
     all_names = list(dict.fromkeys([*names, *old.names]))
     outside = outside or old.outside
@@ -90,33 +100,33 @@ def settle_labels(
         among = [old.scheme] if old.scheme else schemes.SCHEMES
         scheme, allowed = schemes.nearest_scheme(all_names, pairs, outside, among)
 
-    marking = _Marking(names, outside, None)
+    namer = _StateNamer(names, outside, None)
     found = {(name, name) for name in names}
     if (settings.scheme == "iobes" or old.is_enriched) and scheme != "iobes":
         if scheme is None:
             raise OptionError(
                 "--scheme needs chunk labels, such as B-NP and I-NP, that follow IOB or IOE rules"
             )
-        marking = _Marking(all_names, outside, scheme)
-        found = corpus.fold(marking.states, operator.or_)
+        namer = _StateNamer(all_names, outside, scheme)
+        found = corpus.fold(namer.states, operator.or_)
     every = sorted({*found, *old.pairs}, key=lambda x: (to_bytes(x[1]), x[0]))
     states, outputs = zip(*every, strict=True)
     exceptions = tuple(sorted({*allowed, *old.allowed}, key=str)) if scheme else ()
-    return StateCoding(LabelSet(states, outputs, scheme, exceptions, outside), marking)
+    return StateCoding(LabelSet(states, outputs, scheme, exceptions, outside), namer)
 
 
 def _count_pairs(labels: int, coded: Coded) -> Offsets:
     return schemes.count_pairs(*coded, labels)
 
 
-def unknowns(sizes: Sizes) -> tuple[Note, ...]:
+def notes_on_unknown_labels(sizes: Sizes) -> tuple[Note, ...]:
     text = (
         f"{sizes.unknown:,} of {sizes.tokens:,} labels are unknown, and will be summed over (see --unknown)."
     )
     return (Note(text),) if sizes.unknown else ()
 
 
-def bans(labels: LabelSet) -> tuple[Note, ...]:
+def notes_on_bans(labels: LabelSet) -> tuple[Note, ...]:
     if labels.banned is None or labels.scheme is None:
         return ()
 

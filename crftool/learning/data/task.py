@@ -15,7 +15,7 @@ from crftool.corpus.text.strings import StringSet
 from crftool.features.dataset import Dataset, Numbered
 from crftool.features.feature_map import FeatureMap, Origins
 
-SUSPICIOUS_LABELS = 1_000
+SUSPICIOUS_LABELS = 1_000  # More labels than this suggest that the wrong column was taken for them.
 
 
 Data = TypeVar("Data", bound=Numbered, covariant=True)
@@ -23,14 +23,16 @@ Data = TypeVar("Data", bound=Numbered, covariant=True)
 
 @dataclass(frozen=True, eq=False)
 class TaskOf(Generic[Data]):
+    """A corpus as numbers, with the attributes and labels that they stand for."""
+
     features: FeatureMap
     labels: LabelSet
     data: Data
-    origins: Origins
+    origins: Origins  # the template line that first gave each attribute
     shape: RowShape
-    fingerprint: int  # of the corpus, by which a later run knows that it has the same one
+    fingerprint: int  # the corpus's hash, by which a later run knows that it has the same one
     notes: tuple[Note, ...] = ()  # what was guessed on the way
-    first_fingerprint: int | None = None  # see learning/data/fingerprint.py
+    first_fingerprint: int | None = None  # the older hash, computed only to compare with an initial model's
 
 
 Task = TaskOf[Dataset]  # in memory
@@ -38,7 +40,7 @@ AnyTask = TaskOf[Numbered]
 
 
 def task_of_given(attributes: StringSet, labels: LabelSet, data: Dataset) -> Task:
-    """From a program's own attributes and labels, about which nothing is guessed."""
+    """Return a task of a program's own attributes and labels, about which nothing is guessed."""
     features = FeatureMap.of_given(attributes)
     return TaskOf(features, labels, data, features.given_origins, ATTRIBUTES_SHAPE, fingerprint=0)
 
@@ -50,7 +52,8 @@ def split_by_fold(task: Task, fold_of: Offsets) -> Iterator[tuple[Task, Offsets]
         yield replace(task, data=task.data.subset(rest)), held
 
 
-def in_memory(task: AnyTask, needer: str) -> Task:
+def in_memory(task: AnyTask, needed_by: str) -> Task:
+    """Return the task if its data is in memory. Otherwise raise an error that names `needed_by`."""
     if not isinstance(task.data, Dataset):
-        raise TooLargeError(f"{needer} needs the whole corpus in this machine's memory; use a part of it")
+        raise TooLargeError(f"{needed_by} needs the whole corpus in this machine's memory; use a part of it")
     return cast(Task, task)

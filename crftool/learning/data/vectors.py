@@ -1,4 +1,4 @@
-"""From a file of word vectors, published or prepared, to what training takes."""
+"""Reading a file of word vectors for training."""
 
 import os
 from pathlib import Path
@@ -21,6 +21,7 @@ def read_vectors(
     threads: int | None = None,
     show: ShowProgress = lambda read, expected: None,
 ) -> WordVectors:
+    """Read a file that crftool has prepared, or read a published file and prepare it."""
     name = os.fspath(path)
     with Path(path).open("rb") as file:
         if not prepared.recognise(file.peek(HEAD_BYTES)):

@@ -1,7 +1,7 @@
 """Connecting to a Dask cluster and making calls on it, whose results stay there until they are fetched.
 
-Every value travels as part of a task, never by `scatter`, so Dask can make anything again that a worker
-takes with it.
+Every value travels as part of a task, never by `scatter`, so Dask can recompute anything that is lost
+with a worker.
 """
 
 import functools
@@ -25,10 +25,11 @@ from crftool.kernels.runtime.jit import Mode, running
 
 LOCAL = "local"
 LOOPBACK = "127.0.0.1"
-PROBE = "crftool-probe"  # The name of the process that tries importing the user's script.
-UNGUARDED = 78  # Its exit status if the script then asks for a local cluster again.
-# How many leading numbers of each version must agree. The scheduler too unpacks the tasks.
-AGREEING = {"crftool": None, "distributed": None, "numpy": 1, "python": 2}
+PROBE = "crftool-probe"  # the name of the process that tries importing the user's script
+UNGUARDED = 78  # the probe's exit status if the script then asks for a local cluster again
+# So many leading numbers of each version must agree (None means all). The scheduler is checked as well as
+# the workers, since it too unpacks the tasks.
+VERSION_NUMBERS_COMPARED = {"crftool": None, "distributed": None, "numpy": 1, "python": 2}
 
 Value = TypeVar("Value")
 
@@ -41,11 +42,13 @@ class Remote(Generic[Value]):
 
     def fetch(self) -> Value:
         with _as_outage():
-            parcel: _Parcel[Value] = self.future.result()
-        return parcel.value
+            payload: _Payload[Value] = self.future.result()
+        return payload.value
 
 
 class Cluster:
+    """A connection to Dask, through which functions are called on its workers."""
+
     def __init__(self, client: Any) -> None:
         self._client = client
 
@@ -55,7 +58,7 @@ class Cluster:
             return len(self._client.nthreads())
 
     def call(self, function: Callable[..., Value], *arguments: Remote[Any]) -> Remote[Value]:
-        """Arguments that are still here go in the function, by `partial`."""
+        """Call a function on remote values. Bind any local arguments to the function with `partial`."""
         import dask
 
         task = functools.partial(_run, _own_version(), _packed(function))
@@ -66,19 +69,22 @@ class Cluster:
         return Remote(future)
 
     def send(self, value: Value) -> Remote[Value]:
-        """Once, for any number of calls."""
-        return self.call(functools.partial(_given, value))
+        """Send a value to the cluster once, for use in any number of calls."""
+        return self.call(functools.partial(_identity, value))
 
 
 def worker_threads() -> int:
-    """Of the worker that runs this call."""
+    """Return the number of threads of the worker that runs this call."""
     from distributed import get_worker
 
     return int(get_worker().state.nthreads)
 
 
-class _Parcel(Generic[Value]):
-    """Dask sees only its size. Its arrays arrive aligned and writable, as kernels were compiled for."""
+class _Payload(Generic[Value]):
+    """A wrapper that hides a value from Dask, which sees only its size.
+
+    The value's arrays arrive aligned and writable, as the kernels were compiled to expect.
+    """
 
     def __init__(self, value: Value) -> None:
         self.value = value
@@ -93,34 +99,36 @@ class _Parcel(Generic[Value]):
 
 
 def _packed(value: object) -> Bytes:
-    """As an array, which Dask passes on without copying it."""
+    """Pickle a value into an array, which Dask passes on without copying it."""
     return np.frombuffer(pickle.dumps(value, pickle.HIGHEST_PROTOCOL), np.uint8)
 
 
-def _unpack(content: Bytes) -> _Parcel[Any]:
-    return _Parcel(pickle.loads(content.data))
+def _unpack(content: Bytes) -> _Payload[Any]:
+    return _Payload(pickle.loads(content.data))
 
 
-def _given(value: Value) -> Value:
+def _identity(value: Value) -> Value:
     return value
 
 
-def _run(clients_version: str, function: Bytes, *arguments: _Parcel[Any]) -> _Parcel[Any]:
-    if _own_version() != clients_version:  # it joined after the versions were checked
+def _run(clients_version: str, function: Bytes, *arguments: _Payload[Any]) -> _Payload[Any]:
+    """Unpickle a function on a worker, and call it."""
+    if _own_version() != clients_version:  # The worker joined after the versions were checked.
         raise OptionError(f"a worker has crftool {_own_version()}, not {clients_version}; install the same")
     with running(Mode.COMPILED):
-        return _Parcel(pickle.loads(function.data)(*(argument.value for argument in arguments)))
+        return _Payload(pickle.loads(function.data)(*(argument.value for argument in arguments)))
 
 
 @functools.cache
 def _own_version() -> str:
-    from importlib.metadata import version  # slow to import, and only a cluster needs it
+    from importlib.metadata import version  # It is slow to import, and only a cluster needs it.
 
     return version("crftool")
 
 
 @contextmanager
 def _as_outage() -> Iterator[None]:
+    """Turn Dask's errors for a lost worker or connection into an OutageError."""
     from distributed import KilledWorker
     from distributed.client import ClosedClientError
     from distributed.comm import CommClosedError
@@ -137,7 +145,10 @@ def _as_outage() -> Iterator[None]:
 
 @contextmanager
 def connected(where: Any, local_workers: int) -> Iterator[Cluster | None]:
-    """To a scheduler's address, to new workers on this machine, or through a Client, which stays open."""
+    """Yield a connection to a cluster, or None if `where` is None.
+
+    `where` is a scheduler's address, "local" for new workers on this machine, or a Client, which stays open.
+    """
     if where is None:
         yield None
         return
@@ -151,11 +162,11 @@ def connected(where: Any, local_workers: int) -> Iterator[Cluster | None]:
         elif where == LOCAL:
             _check_main_guard()
             client = stack.enter_context(
-                Client(stack.enter_context(_local(local_workers)), set_as_default=False)
+                Client(stack.enter_context(_local_cluster(local_workers)), set_as_default=False)
             )
             client.run(_leave_ctrl_c_to_the_client)
         elif isinstance(where, str):
-            client = stack.enter_context(_remote(where))
+            client = stack.enter_context(_client_at(where))
         else:
             raise OptionError(f"a cluster is an address, {LOCAL!r} or a distributed.Client, not {where!r}")
         _check_workers(client)
@@ -179,8 +190,11 @@ def _check_main_guard() -> None:
         raise OptionError(f'{cause}; put the script\'s work under if __name__ == "__main__":')
 
 
-def _local(workers: int) -> Any:
-    """Workers run whatever they are sent, so even on loopback they take it only with a certificate."""
+def _local_cluster(workers: int) -> Any:
+    """Start workers on this machine.
+
+    Workers run whatever they are sent, so even on loopback they accept it only with a certificate.
+    """
     from distributed import LocalCluster
 
     return LocalCluster(
@@ -189,23 +203,24 @@ def _local(workers: int) -> Any:
         host=LOOPBACK,
         security=True,
         dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": f"{LOOPBACK}:0"},  # of its health checks, and no dashboard
+        scheduler_kwargs={"dashboard_address": f"{LOOPBACK}:0"},  # This serves only its health checks.
         silence_logs=logging.CRITICAL,
     )
 
 
 def _leave_ctrl_c_to_the_client() -> None:
-    """A terminal sends it to the workers too."""
+    """Ignore Ctrl-C in a worker, to which a terminal sends it too."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
-def _remote(address: str) -> Any:
+def _client_at(address: str) -> Any:
     from distributed import Client
     from distributed.versions import VersionMismatchWarning
 
     try:
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore", VersionMismatchWarning)  # those that matter are refused later
+            # The mismatches that matter are refused later.
+            warnings.simplefilter("ignore", VersionMismatchWarning)
             return Client(address, set_as_default=False)
     except OSError as error:
         raise OutageError(f"{address}: no Dask scheduler answers ({error}); is one running there?") from None
@@ -214,15 +229,16 @@ def _remote(address: str) -> Any:
 
 
 def _check_workers(client: Any) -> None:
+    """Wait for a worker, and refuse a cluster whose packages differ in version from this machine's."""
     import asyncio
 
     import dask
     from dask.utils import parse_timedelta
 
-    patience = parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))
+    timeout = parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))
     try:
-        client.wait_for_workers(1, timeout=patience)
-    except asyncio.TimeoutError:  # in Python 3.10, not the built-in one
+        client.wait_for_workers(1, timeout=timeout)
+    except asyncio.TimeoutError:  # In Python 3.10, this is not the built-in TimeoutError.
         raise OutageError(
             f"{client.scheduler.address}: has no workers; start some with dask worker"
         ) from None
@@ -232,7 +248,7 @@ def _check_workers(client: Any) -> None:
     others = {"the scheduler": versions["scheduler"]}
     others |= {f"the worker {address}": each for address, each in versions["workers"].items()}
     for place, theirs in others.items():
-        for package, numbers in AGREEING.items():
+        for package, numbers in VERSION_NUMBERS_COMPARED.items():
             version = theirs["packages"].get(package)
             if str(version).split(".")[:numbers] != str(ours[package]).split(".")[:numbers]:
                 has = f"{package} {version}" if version else f"no {package}"

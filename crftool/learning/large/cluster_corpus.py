@@ -30,7 +30,7 @@ from crftool.learning.objective.loss import NOISE_PER_TOKEN
 from crftool.model.types.linear import Linear
 
 Read = Callable[[], Iterable[Sentences]]
-DIFFERENT = "the corpus differs between workers, or has changed since it was read; give all the same files"
+MISMATCH = "the corpus differs between workers, or has changed since it was read; give all the same files"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,16 +38,18 @@ class _WorkerParts:
     """The parts that one worker holds, and its survey of the whole corpus."""
 
     survey: Survey
-    parts: list[tuple[int, Sentences]]  # with their numbers
+    parts: list[tuple[int, Sentences]]  # each part with its number
 
     def checked(self, fingerprint: int) -> list[tuple[int, Sentences]]:
         """Return the parts, unless they were lost and then read again from a corpus that has changed."""
         if self.survey.fingerprint != fingerprint:
-            raise InputError(DIFFERENT)
+            raise InputError(MISMATCH)
         return self.parts
 
 
 class ClusterCorpus:
+    """A `LargeCorpus` whose parts are in the memory of a cluster's workers."""
+
     def __init__(self, cluster: Cluster, read: Read) -> None:
         self._cluster = cluster
         count = max(cluster.workers, 1)
@@ -55,7 +57,7 @@ class ClusterCorpus:
             cluster.call(partial(_read_parts, read, survey.PART_TOKENS, k, count)) for k in range(count)
         ]
         self.survey = cluster.call(_survey, by_worker[0]).fetch()
-        self._by_worker = by_worker[: self.survey.parts]  # the others are empty
+        self._by_worker = by_worker[: self.survey.parts]  # Any other workers have no parts.
 
     def fold(
         self, function: Callable[[Sentences], Result], merge: Callable[[Result, Result], Result]
@@ -64,7 +66,10 @@ class ClusterCorpus:
         return tree_reduce(results, partial(self._cluster.call, merge)).fetch()
 
     def frequent(self, blank: FeatureMap, min_count: int) -> list[Tally]:
-        """Each worker merges a bucket of each kind, and only what is frequent comes back."""
+        """Count the attributes on the workers, and fetch only the frequent ones.
+
+        There is a bucket of node attributes and one of edge attributes for each worker to merge.
+        """
         call = self._cluster.call
         buckets = len(self._by_worker)
         counted = self._each(
@@ -81,6 +86,7 @@ class ClusterCorpus:
         return ClusterDataset(self._cluster, parts)
 
     def _each(self, function: Callable[..., Result], *others: Remote[Any]) -> list[Remote[Result]]:
+        """Call the function on each worker's parts, followed by the other arguments."""
         return [self._cluster.call(function, held, *others) for held in self._by_worker]
 
 
@@ -124,6 +130,8 @@ def _number_parts(fingerprint: int, held: _WorkerParts, encode: Callable[[Senten
 
 
 class ClusterDataset:
+    """A numbered corpus on a cluster, with one part for each worker."""
+
     def __init__(self, cluster: Cluster, parts: Sequence[Remote[Dataset]]) -> None:
         self.cluster, self.parts = cluster, parts
         self.sizes = self.fold(_sizes, Sizes.plus)
@@ -140,6 +148,8 @@ def _sizes(data: Dataset) -> Sizes:
 
 
 class ClusterLikelihood:
+    """The `Loss` of a corpus on a cluster: the sum of its parts' losses."""
+
     def __init__(self, network: Linear, data: ClusterDataset) -> None:
         self.noise = NOISE_PER_TOKEN * data.sizes.tokens
         self._cluster = data.cluster
@@ -162,7 +172,7 @@ class ClusterLikelihood:
 
 
 class _PartLoss:
-    """It builds its Likelihood on whichever worker it finds itself."""
+    """The loss of one part. Its `Likelihood` is never pickled, but built on the worker that needs it."""
 
     def __init__(self, data: Dataset, network: Linear) -> None:
         self._network = network
@@ -181,11 +191,11 @@ class _PartLoss:
 
     def _likelihood(self) -> Likelihood:
         if not self._built:
-            network = copy.copy(self._network)  # it may keep scratch, and a worker may have two parts
+            network = copy.copy(self._network)  # It may hold buffers, and a worker may have two parts.
             self._built = Likelihood(network, self._data, Workers(worker_threads()))
         return self._built
 
 
 def _add(first: tuple[float, Floats], second: tuple[float, Floats]) -> tuple[float, Floats]:
-    """Into a new vector, for Dask may need either again."""
+    """Add two losses and their gradients into a new vector, since Dask may need either again."""
     return first[0] + second[0], first[1] + second[1]

@@ -1,7 +1,7 @@
 """The loss and the store of a corpus on disk.
 
-Batches that are the same on every pass would keep the dual learner from converging, so each pass deals the
-corpus's parts into batches afresh. One batch is written back, and the next one read, while a third is in use.
+Batches that are the same on every pass would keep the dual learner from converging, so each pass shuffles the
+corpus's parts into new batches. One batch is written back, and the next one read, while a third is in use.
 """
 
 from collections.abc import Iterator
@@ -22,14 +22,14 @@ from crftool.learning.objective.likelihood import Likelihood
 from crftool.learning.objective.loss import NOISE_PER_TOKEN
 from crftool.model.types.linear import Linear
 
-BATCH_BYTES = 16 << 20  # the same under any budget, so that the model is too
+BATCH_BYTES = 16 << 20  # This does not depend on the free memory, so neither does the model.
 BATCHES_HELD = 3
-COPIES_HELD = 3  # of a batch's data: as it is read, as it is arranged, and its offsets
+COPIES_HELD = 3  # A batch's data is held as it is read and as it is arranged, and its offsets count as one.
 PURPOSE = "the learner's state"
 
 
 class DiskCorpus:
-    """A stored data set, as one network sees it."""
+    """A stored data set that is measured and read for one network's layout of weights."""
 
     def __init__(self, network: Linear, data: StoredDataset) -> None:
         self.network, self.data = network, data
@@ -44,12 +44,12 @@ class DiskCorpus:
             tokens.append(np.diff(bounds))
             pieces.append(np.diff(np.searchsorted(piece_offsets(chain, batch), bounds)))
         self.extent = tree_reduce(extents, Extent.plus)
-        self.rows = {  # of each part
+        self.rows = {  # how many rows of the learner's state each part has
             Per.TOKEN: np.concatenate(tokens),
             Per.PIECE: np.concatenate(pieces),
             Per.SENTENCE: data.part_sentences,
         }
-        self.hardest_batches = {  # These need the most memory.
+        self.costliest_batches = {  # These need the most memory.
             max(range(len(extents)), key=lambda k: extents[k].longest),
             max(range(len(extents)), key=lambda k: extents[k].tokens),
         }
@@ -69,7 +69,7 @@ class DiskCorpus:
 
 
 class DiskLikelihood:
-    """The sum over the corpus's batches, each read when its turn comes."""
+    """The `Loss` of a corpus on disk: the sum over its batches, each read when its turn comes."""
 
     def __init__(self, corpus: DiskCorpus, workers: Workers) -> None:
         self._corpus, self._workers = corpus, workers
@@ -78,21 +78,26 @@ class DiskLikelihood:
     def bytes_needed(self, with_gradients: bool) -> int:
         data = self._corpus.data
         return max(
-            self._of(parts).bytes_needed(with_gradients) + COPIES_HELD * int(data.part_bytes[parts].sum())
-            for parts in (data.batches[k] for k in self._corpus.hardest_batches)
+            self._likelihood_of(parts).bytes_needed(with_gradients)
+            + COPIES_HELD * int(data.part_bytes[parts].sum())
+            for parts in (data.batches[k] for k in self._corpus.costliest_batches)
         )
 
     def value(self, weights: Floats) -> float:
-        return sum(self._of(parts).value(weights) for parts in self._corpus.data.batches)
+        return sum(self._likelihood_of(parts).value(weights) for parts in self._corpus.data.batches)
 
     def add_gradient(self, weights: Floats, gradient: Floats) -> float:
-        return sum(self._of(parts).add_gradient(weights, gradient) for parts in self._corpus.data.batches)
+        return sum(
+            self._likelihood_of(parts).add_gradient(weights, gradient) for parts in self._corpus.data.batches
+        )
 
-    def _of(self, parts: Offsets) -> Likelihood:
+    def _likelihood_of(self, parts: Offsets) -> Likelihood:
         return Likelihood(self._corpus.network, self._corpus.read(parts), self._workers)
 
 
 class DiskStore:
+    """The `Store` of a corpus on disk, which keeps the learner's state in a temporary file too."""
+
     def __init__(self, corpus: DiskCorpus, magnitudes: Floats | None, spec: StateSpec) -> None:
         self.extent = corpus.extent
         self.state_spec = spec
@@ -113,23 +118,23 @@ class DiskStore:
         return int(batch * (BATCHES_HELD + COPIES_HELD * data_fraction))
 
     def batches(self, random: np.random.Generator) -> Iterator[Batch]:
-        groups = self._dealt(random)
+        groups = self._shuffled_batches(random)
         with ThreadPoolExecutor(1) as io_thread:
-            coming = io_thread.submit(self._read, groups[0])
-            leaving = None
+            reading = io_thread.submit(self._read, groups[0])
+            writing = None
             for number, parts in enumerate(groups, 1):
-                batch = coming.result()
+                batch = reading.result()
                 if number < len(groups):
-                    coming = io_thread.submit(self._read, groups[number])
+                    reading = io_thread.submit(self._read, groups[number])
                 yield batch
-                if leaving:
-                    leaving.result()
-                leaving = io_thread.submit(self._state.write, parts, batch.state)
-            if leaving:
-                leaving.result()
+                if writing:
+                    writing.result()
+                writing = io_thread.submit(self._state.write, parts, batch.state)
+            if writing:
+                writing.result()
 
     def sample(self, random: np.random.Generator) -> Batch:
-        return self._read(self._dealt(random)[0])
+        return self._read(self._shuffled_batches(random)[0])
 
     def save(self, name: str, file: IO[bytes]) -> None:
         for parts in self._grouped(np.arange(len(self._part_bytes))):
@@ -141,14 +146,15 @@ class DiskStore:
             read_into(arrays[name], file)
             self._state.write(parts, arrays)
 
-    def _dealt(self, random: np.random.Generator) -> list[Offsets]:
+    def _shuffled_batches(self, random: np.random.Generator) -> list[Offsets]:
         return self._grouped(random.permutation(len(self._part_bytes)))
 
     def _grouped(self, parts: Offsets) -> list[Offsets]:
         """Group the parts into batches of about equal size, each of which is read from front to back."""
         offsets = offsets_of(self._part_bytes[parts])
-        batches = -(-offsets[-1] // BATCH_BYTES)
-        return [np.sort(parts[first:last]) for first, last in cut(offsets, -(-offsets[-1] // batches))]
+        batches = -(-offsets[-1] // BATCH_BYTES)  # Both divisions round up.
+        batch_bytes = -(-offsets[-1] // batches)
+        return [np.sort(parts[first:last]) for first, last in cut(offsets, batch_bytes)]
 
     def _read(self, parts: Offsets) -> Batch:
         return Batch(

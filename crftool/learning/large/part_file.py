@@ -14,8 +14,12 @@ Arrays = Mapping[str, Array]
 
 
 class PartFile:
+    """Named arrays that are stored part by part in a scratch file, from the byte `start`.
+
+    lengths[p, k] counts part p's items of the k-th array. An item takes four bytes, or a multiple of four.
+    """
+
     def __init__(self, file: ScratchFile, dtypes: Mapping[str, type], lengths: Offsets, start: int) -> None:
-        """lengths[p, k] counts part p's items of the k-th array. Items take four bytes, or a multiple."""
         self._file, self._dtypes = file, dtypes
         self._sizes = lengths * [np.dtype(dtype).itemsize for dtype in dtypes.values()]
         self.part_bytes: Offsets = self._sizes.sum(axis=1)
@@ -23,7 +27,7 @@ class PartFile:
 
     @classmethod
     def blank(cls, file: ScratchFile, dtypes: Mapping[str, type], lengths: Offsets) -> "PartFile":
-        """Of zeros, at the file's end."""
+        """Add arrays of zeros at the file's end."""
         size = lengths.sum(axis=0) @ [np.dtype(dtype).itemsize for dtype in dtypes.values()]
         return cls(file, dtypes, lengths, file.extend(int(size)))
 
@@ -40,7 +44,7 @@ class PartFile:
         return cls(file, dtypes, np.concatenate(all_lengths), start=0)
 
     def read(self, parts: Offsets, names: Sequence[str] | None = None) -> Arrays:
-        """Those parts, joined. Any names must be of neighbouring arrays, in order."""
+        """Return each array's blocks of those parts, joined. Any names must be adjacent, and in order."""
         sizes = dict(zip(self._dtypes, self._sizes[parts].sum(axis=0).tolist(), strict=True))
         arrays: Arrays = {
             name: zeros(sizes[name] // 4).view(self._dtypes[name]) for name in names or self._dtypes
@@ -49,12 +53,13 @@ class PartFile:
         return arrays
 
     def write(self, parts: Offsets, arrays: Arrays) -> None:
-        """Of arrays such as `read` gives."""
+        """Write arrays, such as `read` returns, back to those parts."""
         self._transfer(self._file.write, parts, arrays)
 
     def _transfer(
         self, call: Callable[[int, list[memoryview]], None], parts: Offsets, arrays: Arrays
     ) -> None:
+        """Read or write the arrays, with one call for each part."""
         if not arrays:
             return
         first = list(self._dtypes).index(next(iter(arrays)))

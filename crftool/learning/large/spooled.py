@@ -19,15 +19,18 @@ from crftool.learning.large import stored, survey, tally
 from crftool.learning.large.stored import StoredDataset
 from crftool.learning.large.survey import Surveyor
 
-# Bytes for each token and template line, with room for a vocabulary far richer than any language's:
+# These two are bytes for each token and template line. They allow for a vocabulary far richer than
+# any language's.
 EXPANDING_BYTES = 40  # while a part is expanded
 MERGING_BYTES = 25  # if all the tallies were merged at once
-TABLE_COPIES = 4  # of the frequent attributes' tallies, while they are put in order
+TABLE_COPIES = 4  # The frequent attributes' tallies are held so many times while they are put in order.
 
 Item = TypeVar("Item")
 
 
 class SpooledCorpus:
+    """A `LargeCorpus` whose parts are in a temporary file."""
+
     def __init__(self, batches: Iterable[Sentences], settings: Settings) -> None:
         self._settings = settings
         self._parts = Spool[Sentences]("the corpus")
@@ -44,19 +47,19 @@ class SpooledCorpus:
     def frequent(self, blank: FeatureMap, min_count: int) -> list[tally.Tally]:
         lines = len(blank.template.lines)
         free = self._available_bytes(lines)
-        check_space(stored.most_bytes(self.survey.tokens, lines), stored.PURPOSE)  # before the long work
+        check_space(stored.most_bytes(self.survey.tokens, lines), stored.PURPOSE)  # Fail before counting.
         buckets = math.ceil(self.survey.tokens * lines * MERGING_BYTES / (free / 2))
-        shelves = Spool[tally.Tally]("counting the attributes")
+        spool = Spool[tally.Tally]("counting the attributes")
         for tallies in self._mapped(
             partial(tally.count, blank, buckets), enumerate(self._parts.items()), lines
         ):
-            for shelf, each in enumerate(tallies):
+            for bucket, each in enumerate(tallies):
                 if len(each.counts):
-                    shelves.append(each, shelf)
+                    spool.append(each, bucket)
 
         merged: list[tally.Tally] = []
-        for shelf in range(len(tally.KINDS) * buckets):
-            merged.append(tally.merged(shelves.items(shelf), min_count))
+        for bucket in range(len(tally.KINDS) * buckets):
+            merged.append(tally.merged(spool.items(bucket), min_count))
             if TABLE_COPIES * sum(each.bytes for each in merged) > free:
                 found = sum(len(each.counts) for each in merged)
                 raise TooLargeError(
@@ -69,6 +72,7 @@ class SpooledCorpus:
         return StoredDataset(self._mapped(encode, self._parts.items(), lines))
 
     def _available_bytes(self, lines: int) -> int:
+        """Return the free bytes, or raise an error if they are too few to expand the largest part."""
         free = memory_within(self._settings.memory)
         needed = self._part_bytes(lines)
         if free < needed:
@@ -84,7 +88,7 @@ class SpooledCorpus:
     def _mapped(
         self, function: Callable[[Item], Result], items: Iterator[Item], lines: int
     ) -> Iterator[Result]:
-        """On as many threads as half the memory has room for."""
+        """Yield the function's result for each item, using as many threads as fit in half the memory."""
         fitting = max(self._available_bytes(lines) // (2 * self._part_bytes(lines)), 1)
         workers = Workers(min(self._settings.thread_count, fitting))
         while some := list(islice(items, workers.count)):

@@ -18,12 +18,12 @@ BATCH_BYTES = 8 << 20  # This much is read at once, when all is read in order.
 PURPOSE = "the numbered corpus"
 
 DTYPES = {
-    "lengths": np.int32,  # of the sentences
+    "lengths": np.int32,  # each sentence's number of tokens
     "gold": np.int32,
-    "node_counts": np.int32,  # of each token's attributes
+    "node_counts": np.int32,  # each token's number of attributes
     "node_ids": np.int32,
     "node_values": np.float32,
-    "edge_counts": np.int32,  # none if the edges are shared
+    "edge_counts": np.int32,  # empty if the edges are shared
     "edge_ids": np.int32,
 }
 
@@ -34,13 +34,17 @@ def most_bytes(tokens: int, lines: int) -> int:
 
 
 class StoredDataset:
+    """A numbered corpus in a temporary file. Dense inputs are left out.
+
+    The node attributes must have values either in all the given parts or in none.
+    """
+
     def __init__(self, parts: Iterable[Dataset]) -> None:
-        """Either all parts' node attributes have values, or none's. Dense inputs are left out."""
         self._shared_edges: Bags | None = None
-        self._targets = Targets()  # without their codes, which are on disk
+        self._targets = Targets()  # The targets' codes are not here but on disk.
         self._sizes: list[Sizes] = []
         self._part_sentences: list[Offsets] = []
-        self._file = PartFile.of_batches(PURPOSE, DTYPES, map(self._take_in, parts))
+        self._file = PartFile.of_batches(PURPOSE, DTYPES, map(self._cut_for_storage, parts))
         self.sizes = tree_reduce(self._sizes, Sizes.plus)
         self.part_sentences = np.concatenate(self._part_sentences)
         self.part_bytes = self._file.part_bytes
@@ -58,7 +62,7 @@ class StoredDataset:
     ) -> Result:
         return tree_reduce((function(self.read(parts)) for parts in self.batches), merge)
 
-    def _take_in(self, part: Dataset) -> tuple[Offsets, Arrays]:
+    def _cut_for_storage(self, part: Dataset) -> tuple[Offsets, Arrays]:
         """Cut a part into the smaller ones that are stored, and return their lengths and content."""
         if part.shared_edges:
             self._shared_edges = shared_row(part.edges.ids)
@@ -72,9 +76,8 @@ class StoredDataset:
 
         tokens = part.offsets[sentences]
         nowhere = np.zeros_like(sentences)
-        nodes = part.nodes
-        edges = part.edges
-        entries = part.nodes.starts[tokens]
+        nodes, edges = part.nodes, part.edges
+        entries = nodes.starts[tokens]
         columns = {  # where each part starts in the array, and the array
             "lengths": (sentences, np.diff(part.offsets)),
             "gold": (tokens, part.targets.codes),

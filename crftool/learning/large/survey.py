@@ -20,12 +20,18 @@ from crftool.learning.data.fingerprint import Fingerprint
 from crftool.learning.large.tally import Tally
 
 PART_TOKENS = 100_000
-DIGEST_VALUES = 1_000  # of a column other than the labels; more than any guess needs to count
+# The digest seeks so many values of each column but the labels, which is more than any guess needs to count.
+DIGEST_VALUES = 1_000
 
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    # The first parts; then the first row with each other label, or other value of a column that has few.
+    """The sizes and the fingerprint of a large corpus, and a digest on which guesses about it are made.
+
+    The digest has the first parts whole. After them, it has the first row with each new label, or with each
+    new value of a column that has few.
+    """
+
     digest: Sentences
     tokens: int
     parts: int
@@ -46,7 +52,7 @@ class LargeCorpus(Parts[Sentences], Protocol):
 
 
 class Surveyor:
-    """Regroups batches into parts. The survey is ready once all the parts have been taken."""
+    """A reader that regroups batches into parts. Its survey is ready once all the parts have been taken."""
 
     def __init__(self, batches: Iterable[Sentences], part_tokens: int) -> None:
         self._batches, self._part_tokens = batches, part_tokens
@@ -57,7 +63,10 @@ class Surveyor:
         self._tokens = self._sampled = self._parts = self._largest_part = 0
 
     def parts(self) -> Iterator[Sentences]:
-        """Part k has the sentences that start in the k-th `part_tokens`, however they arrived."""
+        """Yield the parts, which do not depend on how the sentences were batched.
+
+        Part k has the sentences that start in the k-th range of `part_tokens` tokens.
+        """
         waiting: list[Sentences] = []
         for batch in self._batches:
             if batch.attributes:
@@ -69,19 +78,20 @@ class Surveyor:
             self._tokens += batch.tokens
             first = 0
             for last in (np.flatnonzero(np.diff(part_of)) + 1).tolist():
-                yield self._noted(Sentences.chain([*waiting, batch.between(first, last)]))
+                yield self._recorded(Sentences.chain([*waiting, batch.between(first, last)]))
                 waiting = []
                 first = last
             if first < len(batch):
                 waiting.append(batch.between(first, len(batch)))
         if waiting:
-            yield self._noted(Sentences.chain(waiting))
+            yield self._recorded(Sentences.chain(waiting))
 
     def survey(self) -> Survey:
         digest = replace(Sentences.chain(self._digest), notes=tuple(self._notes))
         return Survey(digest, self._tokens, self._parts, self._largest_part, self._fingerprint.value)
 
-    def _noted(self, part: Sentences) -> Sentences:
+    def _recorded(self, part: Sentences) -> Sentences:
+        """Add a part to the survey, and return it."""
         self._fingerprint.add(part)
         self._parts += 1
         self._largest_part = max(self._largest_part, part.tokens)

@@ -1,6 +1,6 @@
 """Counting the attributes of a corpus that comes in parts, and numbering them as if it had come whole.
 
-Each part's tally is dealt into *buckets* by hash. A string's counts then all meet in one bucket, so the rare
+Each part's tally is split into *buckets* by hash. A string's counts then all meet in one bucket, so the rare
 strings can be dropped a bucket at a time, and are never all in memory.
 """
 
@@ -25,7 +25,9 @@ LAST_RANK = np.iinfo(np.int64).max
 
 
 class Tally(NamedTuple):
-    strings: Strings  # distinct
+    """Distinct attribute strings, with their counts and the order in which they are to be numbered."""
+
+    strings: Strings
     counts: Offsets
     ranks: Offsets  # where each was first met, if the corpus is read once for each line
 
@@ -38,32 +40,38 @@ class Tally(NamedTuple):
 
 
 def blank_of(features: FeatureMap) -> FeatureMap:
+    """Return the feature map without any of its attributes."""
     return replace(features, nodes=StringSet(), edges=StringSet())
 
 
 def count(blank: FeatureMap, buckets: int, part: tuple[int, Sentences]) -> list[Tally]:
-    """Of a part with its number: that many buckets of node attributes, and then as many of edges."""
+    """Count the attributes of a part, which comes with its number.
+
+    Return that many buckets of node attributes, and then as many of edge attributes.
+    """
     number, sentences = part
     own, data, origins = blank.extended(sentences, min_count=1)
     tallies = []
     for kind, bags in ((NODE, data.nodes), (EDGE, data.edges)):
         attributes = own.attributes(kind)
         counts = occurrences(bags.ids, len(attributes))
-        if kind == EDGE and data.shared_edges:  # its one row stands for every step
+        if kind == EDGE and data.shared_edges:  # The one shared row stands for every transition.
             counts *= data.tokens - len(data)
         ranks = origins[kind].astype(np.int64) << LINE_SHIFT | number << PART_SHIFT | np.arange(len(counts))
-        tallies += _dealt(Tally(attributes.strings, counts, ranks), attributes.hashes() % buckets, buckets)
+        tallies += _split_into_buckets(
+            Tally(attributes.strings, counts, ranks), attributes.hashes() % buckets, buckets
+        )
     return tallies
 
 
-def _dealt(tally: Tally, bucket_of: Offsets, buckets: int) -> list[Tally]:
-    order = np.argsort(bucket_of.astype(np.min_scalar_type(buckets)), kind="stable")  # a radix sort
+def _split_into_buckets(tally: Tally, bucket_of: Offsets, buckets: int) -> list[Tally]:
+    order = np.argsort(bucket_of.astype(np.min_scalar_type(buckets)), kind="stable")  # This is a radix sort.
     bounds = offsets_of(np.bincount(bucket_of, minlength=buckets))
     return [tally.take(order[start:end]) for start, end in pairwise(bounds.tolist())]
 
 
 def merged(tallies: Iterable[Tally], min_count: int = 1) -> Tally:
-    """Less the strings that occur fewer times in all."""
+    """Add up the tallies, and drop the strings that occur fewer than `min_count` times in all."""
     known = StringSet()
     counts, ranks = np.zeros((2, 0), np.int64)
     for tally in tallies:
@@ -77,7 +85,7 @@ def merged(tallies: Iterable[Tally], min_count: int = 1) -> Tally:
 
 
 def extended(features: FeatureMap, buckets: Sequence[Tally]) -> tuple[FeatureMap, Origins]:
-    """As FeatureMap.extended, from all the merged buckets."""
+    """Add the attributes of all the merged buckets to the features, as `FeatureMap.extended` would."""
     sets = {}
     origins = {}
     half = len(buckets) // 2

@@ -1,1 +1,1 @@
-"""What learners minimise: the loss and the penalty."""
+"""The objective that learners minimise: the loss and the penalty."""

@@ -5,8 +5,9 @@ from typing import NamedTuple
 from crftool.base.arrays import Offsets, cut
 from crftool.model.structure import Structure
 
-BATCH_FLOATS = 1 << 16  # a batch's scores stay in one core's cache
+BATCH_FLOATS = 1 << 16  # A batch's scores then stay in one core's cache.
 GROUP_BATCHES = 64
+TRANSITIONS_PER_FLOAT = 256  # So many transitions in the lattice are counted as the cost of one score.
 
 
 class ThreadBatch(NamedTuple):
@@ -15,8 +16,8 @@ class ThreadBatch(NamedTuple):
     offsets: Offsets
     start: int  # its first token
     end: int
-    rank: int  # among the batches of its group
-    tokens_before: int  # in its group
+    rank: int  # its number among the batches of its group
+    tokens_before: int  # the tokens in its group's earlier batches
 
 
 class BatchGroup(NamedTuple):
@@ -28,12 +29,15 @@ class BatchGroup(NamedTuple):
 
 
 def floats_per_token(structure: Structure) -> int:
-    """A token's scores, plus the lattice's work, so that a call stays short even where scores are few."""
+    """Return a token's cost, in floats: its scores plus the lattice's work.
+
+    Counting the work keeps a kernel call short even where the scores are few.
+    """
     chain = structure.chain
     scores = max(structure.nodes.placement.width, chain.stride) + chain.step
     if chain.exact and chain.has_edges:
         return scores + chain.labels**2
-    return scores + chain.width // 256
+    return scores + chain.width // TRANSITIONS_PER_FLOAT
 
 
 def make_groups(offsets: Offsets, structure: Structure) -> list[BatchGroup]:

@@ -15,13 +15,15 @@ from crftool.learning.objective.batches import BatchGroup, ThreadBatch
 from crftool.model.structure import Structure
 
 BLOCKS_PER_THREAD = 6
-ROW_COST = 4  # of writing an attribute's row, in residuals added
+ROW_COST = 4  # Writing an attribute's row costs as much as adding so many residuals.
+MIN_BLOCK_WORK = 1_000  # counted in residuals added
+CUT_PLACES = 1024  # Cuts between blocks need not be exact, so only about so many places are considered.
 
 Call = Callable[[], None]
 
 
 class Collector:
-    """Holds one group's residuals, and the postings of every group."""
+    """A buffer for one group's residuals, and every group's postings, which add those to the gradient."""
 
     def __init__(
         self, structure: Structure, data: Dataset, groups: list[BatchGroup], workers: Workers
@@ -44,11 +46,12 @@ class Collector:
         size = 4 * sum(_residual_floats(structure, groups))
         for bags, block in ((data.nodes, structure.nodes), (data.edges, structure.edges)):
             listed_attributes = min(len(bags.ids), len(groups) * block.count)
+            # An entry is a token's number and perhaps a value. An attribute is an id and a 64-bit offset.
             size += (8 if has_values(bags) else 4) * len(bags.ids) + 12 * listed_attributes
         return size
 
     def place_of(self, batch: ThreadBatch) -> Tables:
-        """Where the batch's residuals go. Shared edges have a matrix for each batch."""
+        """Return the arrays that the batch's residuals go in. Shared edges have a matrix for each batch."""
         chain = self._structure.chain
         matrices_before = batch.tokens_before if chain.per_position else batch.rank
         return Tables(
@@ -57,7 +60,7 @@ class Collector:
         )
 
     def calls(self, group: BatchGroup, gradient: Floats) -> list[Call]:
-        """Calls that add the group's residuals to the gradient, and may run in any order or at once."""
+        """Return calls that add the group's residuals to the gradient, and are safe to run in parallel."""
         structure, chain = self._structure, self._structure.chain
         node_rows, edge_rows = self._residuals
         if not chain.per_position:
@@ -75,9 +78,9 @@ class Collector:
     ) -> list[Call]:
         """Return a call for each block of attributes. Each thread gets a few blocks, about equal in work."""
         count = len(postings.attributes)
-        places = np.append(np.arange(0, count, max(count // 1024, 1)), count)  # cuts need not be exact
+        places = np.append(np.arange(0, count, max(count // CUT_PLACES, 1)), count)
         work = postings.tokens.starts[places] + ROW_COST * places
-        block_work = max(int(work[-1]) // (BLOCKS_PER_THREAD * self._threads), 1_000)
+        block_work = max(int(work[-1]) // (BLOCKS_PER_THREAD * self._threads), MIN_BLOCK_WORK)
         return [
             partial(collect, postings, places[first], places[last], placement, rows, gradient)
             for first, last in cut(work, block_work)
@@ -85,6 +88,7 @@ class Collector:
 
 
 def _residual_floats(structure: Structure, groups: list[BatchGroup]) -> tuple[int, int]:
+    """Return how many floats the node residuals and the edge residuals of the largest group take."""
     chain = structure.chain
     tokens = max(group.end - group.start for group in groups)
     matrices = tokens if chain.per_position else len(groups[0].batches)

@@ -29,35 +29,39 @@ from crftool.model.types.linear import Layers, Linear
 
 
 class _Scratch(NamedTuple):
-    """For one batch."""
+    """The working arrays for one batch."""
 
-    sums: Floats  # of the node attributes' rows
+    sums: Floats  # each token's sum of its node attributes' rows
     edge_scores: Floats
-    residuals: Tables  # unless they go straight to the collector
+    residuals: Tables  # used for residuals that do not go straight to the collector
     matrix: Floats  # [W]
     work: Workspace
 
 
-class _Visit(NamedTuple):
+class _BatchResult(NamedTuple):
+    """One batch's loss, the gradient of the layers, and the time that each phase took."""
+
     loss: float
     layer_gradients: Layers
     nanoseconds: dict[str, int]
 
 
 class Likelihood:
+    """The `Loss` of a data set in memory."""
+
     def __init__(self, network: Linear, data: Dataset, workers: Workers) -> None:
         self.network = network
         self.data = data
         self.workers = workers
         self.noise = NOISE_PER_TOKEN * data.tokens
-        self.nanoseconds = Counter[str]()  # that threads have spent in each phase of a gradient
+        self.nanoseconds = Counter[str]()  # the threads' time in each phase of a gradient
         self._groups = make_groups(data.offsets, network.structure)
         self._batches = [batch for group in self._groups for batch in group.batches]
         self._batch_tokens = max(batch.end - batch.start for batch in self._batches)
         self._spare_scratch: list[_Scratch] = []
 
     def bytes_needed(self, with_gradients: bool) -> int:
-        """The bytes that it will take, besides the data."""
+        """Return the bytes that the loss will take, besides the data."""
         scratch = allocated_bytes(self._make_scratch, self._batch_tokens, self.data.longest)
         size = min(self.workers.count, len(self._batches)) * scratch
         if with_gradients:
@@ -65,16 +69,18 @@ class Likelihood:
         return size
 
     def value(self, weights: Floats) -> float:
-        visit = partial(self._visit, self.network.effective(weights), self.network.layers(weights), None)
-        return sum(each.loss for each in self.workers.map(visit, self._batches))
+        evaluate = partial(
+            self._evaluate, self.network.effective(weights), self.network.layers(weights), None
+        )
+        return sum(each.loss for each in self.workers.map(evaluate, self._batches))
 
     def add_gradient(self, weights: Floats, gradient: Floats) -> float:
         network, collector = self.network, self._collector
-        visit = partial(self._visit, network.effective(weights), network.layers(weights), collector)
+        evaluate = partial(self._evaluate, network.effective(weights), network.layers(weights), collector)
         layer_gradients = network.layers(gradient)
         loss = 0.0
         for group in self._groups:
-            for each in self.workers.map(visit, group.batches):
+            for each in self.workers.map(evaluate, group.batches):
                 loss += each.loss
                 self.nanoseconds.update(each.nanoseconds)
                 for name, term in each.layer_gradients.items():
@@ -88,10 +94,10 @@ class Likelihood:
     def _collector(self) -> Collector:
         return Collector(self.network.structure, self.data, self._groups, self.workers)
 
-    def _visit(
+    def _evaluate(
         self, weights: Floats, layers: Layers, collector: Collector | None, batch: ThreadBatch
-    ) -> _Visit:
-        """One batch's loss. Given a collector, also its residuals and its layers' gradient."""
+    ) -> _BatchResult:
+        """Compute a batch's loss. Given a collector, also compute its residuals and the layers' gradient."""
         network, chain = self.network, self.network.structure.chain
         with self._scratch() as scratch:
             began = perf_counter_ns()
@@ -117,7 +123,9 @@ class Likelihood:
             if collector:
                 tokens = batch.end - batch.start
                 gradients = network.backpropagate(layers, scratch.sums, residuals.nodes, tokens, place.nodes)
-        return _Visit(loss, gradients, {"scoring": scored - began, "lattice": perf_counter_ns() - scored})
+        return _BatchResult(
+            loss, gradients, {"scoring": scored - began, "lattice": perf_counter_ns() - scored}
+        )
 
     def _score(self, weights: Floats, layers: Layers, batch: ThreadBatch, scratch: _Scratch) -> Tables:
         data, structure = self.data, self.network.structure
@@ -130,7 +138,7 @@ class Likelihood:
 
     @contextmanager
     def _scratch(self) -> Iterator[_Scratch]:
-        """Lent, so that there are only as many as are in use at once."""
+        """Lend working arrays from a pool, so that there are only as many as are in use at once."""
         try:
             scratch = self._spare_scratch.pop()
         except IndexError:

@@ -1,4 +1,4 @@
-"""All that a learner may ask of a loss, wherever its corpus is."""
+"""The interface of a loss, wherever its corpus is, and the penalty that is added to it."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -7,13 +7,13 @@ from crftool.base.arrays import Floats
 from crftool.kernels.learning import penalties
 from crftool.learning.objective.sweeps import Sweeper
 
-NOISE_PER_TOKEN = 1e-7  # float32's
+NOISE_PER_TOKEN = 1e-7  # about the precision of float32
 
 
 class Loss(Protocol):
     """A smooth function of the weights that is never negative."""
 
-    noise: float  # changes of its value that are smaller than this are lost in rounding
+    noise: float  # Smaller changes of the value than this are lost in rounding.
 
     def value(self, weights: Floats) -> float: ...
 
@@ -23,7 +23,7 @@ class Loss(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Penalty:
-    """l1 * |w - anchor| + l2 * |w - anchor|^2 / 2"""
+    """The elastic-net penalty, l1 * |w - anchor| + l2 * |w - anchor|^2 / 2."""
 
     l1: float
     l2: float
@@ -33,7 +33,7 @@ class Penalty:
         return sum(sweep(penalties.measure, weights, self.anchor, self.l1, self.l2))
 
     def offset_of(self, weights: Floats) -> Floats:
-        """How far the weights are from the anchor."""
+        """Return the weights minus the anchor."""
         return weights if self.anchor is None else weights - self.anchor
 
     def weights_at(self, offset: Floats) -> Floats:

@@ -15,6 +15,8 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Sweeper:
+    """A caller of kernels on vectors of `size` floats, whose blocks it shares out among threads."""
+
     size: int
     workers: Workers
 
