@@ -1,1 +1,1 @@
-"""All numba code: arrays in, arrays out. Kernels allocate nothing and check no index."""
+"""All the numba code, as kernels that read and write arrays. They allocate nothing and check no index."""

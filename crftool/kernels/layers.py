@@ -1,4 +1,4 @@
-"""Gates, and the logistic units of a hidden layer."""
+"""Kernels for the gates of a gated CRF and the logistic units of a hidden layer."""
 
 from typing import NamedTuple
 
@@ -10,18 +10,21 @@ from crftool.kernels.runtime.simd import exp, load, maximum, splat, store
 
 
 class Gates(NamedTuple):
-    """Gate g is the logistic function of the sum of weights[starts[g]:starts[g + 1]], or 1 without any."""
+    """The gates of a gated CRF, each of which scales the weights of some attributes.
 
-    starts: Offsets  # [G + 1]
-    of_nodes: Ids  # [A] each attribute's gate
-    of_edges: Ids
-    values: Floats  # [G] scratch
-    slopes: Floats  # [G] scratch
+    Gate g is the logistic function of the sum of weights[starts[g]:starts[g + 1]], or 1 if that is empty.
+    """
+
+    starts: Offsets  # [G + 1] where each gate's parameters begin among the weights
+    of_nodes: Ids  # [A] each node attribute's gate
+    of_edges: Ids  # each edge attribute's gate
+    values: Floats  # [G] scratch for each gate's value
+    slopes: Floats  # [G] scratch for the loss's derivative by each gate's value
 
 
 @light_kernel(lambda rows, bias, **_: 2 * rows * len(bias))
 def logistic(units: Floats, rows: int, bias: Floats) -> None:
-    """units = 1 / (1 + exp(-units - bias)), finite for any input."""
+    """Set units = 1 / (1 + exp(-units - bias)) in each row. The result is finite for any input."""
     for row in range(0, rows * len(bias), len(bias)):
         for j in range(0, len(bias), LANES):
             bounded = maximum(load(units, row + j) + load(bias, j), splat(-30))
@@ -38,7 +41,11 @@ def through_logistic(slopes: Floats, units: Floats, size: int) -> None:
 
 @streaming_kernel
 def through_gate(weights: Floats, gate: np.float32, slopes: Floats, gradient: Floats) -> float:
-    """Move the derivatives by gate * weights out of `slopes` into `gradient`; return that by the gate."""
+    """Backpropagate through gate * weights, and return the derivative by the gate.
+
+    `slopes` holds the derivatives by the products, and is cleared. Those by the weights are added to
+    `gradient`.
+    """
     total = 0.0
     for i in range(len(weights)):
         total += np.float64(slopes[i] * weights[i])

@@ -1,4 +1,7 @@
-"""From one sentence's attribute strings to its best path in one call, for calls cost more than the work."""
+"""A kernel that takes one sentence from its attribute strings to its best path.
+
+It does so in one call, because separate calls would cost more than the work.
+"""
 
 from typing import NamedTuple
 
@@ -21,23 +24,23 @@ class Scorer(NamedTuple):
     placement: Placement
     weights: Floats
     chain: Chain
-    matrix: Floats
-    bans: Floats  # as for `ban_ends`, or none
+    matrix: Floats  # [W] the transition scores
+    bans: Floats  # the scores that `ban_ends` adds, or empty if there are none
 
 
-class Room(NamedTuple):
-    """For the longest sentence."""
+class Buffers(NamedTuple):
+    """The arrays that `find_path` works in, sized for the longest sentence that it will be given."""
 
-    bags: Bags
-    nodes: Floats  # [T, P]
-    best: Doubles  # [T, P]
-    extent: Offsets  # 0 and T
-    path: Ids  # [T]
+    bags: Bags  # each token's known attributes
+    nodes: Floats  # [T, P] the node scores
+    best: Doubles  # [T, P] Viterbi's table; see `best_paths`
+    extent: Offsets  # [2] the sentence's offsets, which are 0 and T
+    path: Ids  # [T] the best path, which is the result
 
 
 @inlined
 def _look_up(index: Index, spelled: Spelled, bags: Bags) -> None:
-    """Unknown attributes are left out."""
+    """Fill `bags` with the ids and values of each token's attributes, leaving out unknown ones."""
     count = len(spelled.bounds) - 1
     kept = variable(0)
     one, adds = variable(1), variable(False)
@@ -51,16 +54,18 @@ def _look_up(index: Index, spelled: Spelled, bags: Bags) -> None:
         set_item(bags.starts, token + 1, kept)
 
 
-def _cost(scorer: Scorer, spelled: Spelled, **_: Room) -> float:
+def _cost(scorer: Scorer, spelled: Spelled, **_: Buffers) -> float:
+    """Estimate the work of a call to `find_path`, which decides whether it is worth compiling."""
     return len(spelled.bounds) * 25 + len(spelled.starts) * scorer.chain.labels**2 / 4
 
 
 @light_kernel(_cost)
-def find_path(scorer: Scorer, room: Room, spelled: Spelled) -> None:
-    tokens = room.extent[1] = len(spelled.starts) - 1
-    _look_up(scorer.attributes, spelled, room.bags)
-    bags = Bags(room.bags.starts[: tokens + 1], room.bags.ids, room.bags.values)
-    gather(bags, variable(0), tokens, scorer.placement, scorer.weights, room.nodes)
+def find_path(scorer: Scorer, buffers: Buffers, spelled: Spelled) -> None:
+    """Write the sentence's best path to `buffers.path`."""
+    tokens = buffers.extent[1] = len(spelled.starts) - 1
+    _look_up(scorer.attributes, spelled, buffers.bags)
+    bags = Bags(buffers.bags.starts[: tokens + 1], buffers.bags.ids, buffers.bags.values)
+    gather(bags, variable(0), tokens, scorer.placement, scorer.weights, buffers.nodes)
     if len(scorer.bans):
-        ban_ends(scorer.chain.labels, room.extent, scorer.bans, room.nodes)
-    best_paths(scorer.chain, room.extent, room.nodes, scorer.matrix, room.best, room.path)
+        ban_ends(scorer.chain.labels, buffers.extent, scorer.bans, buffers.nodes)
+    best_paths(scorer.chain, buffers.extent, buffers.nodes, scorer.matrix, buffers.best, buffers.path)

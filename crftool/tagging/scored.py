@@ -10,7 +10,7 @@ from crftool.base.lazy import cached_property
 from crftool.corpus.labels.chunks import Chunks
 from crftool.corpus.labels.label_set import LabelSet
 from crftool.kernels.lattices.chain import Chain, Tables
-from crftool.kernels.lattices.chunks import Kinds, chunk_probabilities
+from crftool.kernels.lattices.chunks import ChunkTypes, chunk_probabilities
 from crftool.kernels.lattices.logsumexp import Posteriors, exponentials, find_posteriors
 from crftool.kernels.lattices.nbest import Detours, rank_paths
 from crftool.kernels.lattices.viterbi import best_paths
@@ -162,7 +162,7 @@ class ScoredSentences:
         chunking = self.labels.chunking
         chunks = chunking.chunks(states, self.offsets)
         type_of_state = np.where(chunking.inside, chunking.type_numbers, -1).astype(np.int32)
-        types = Kinds(type_of_state, chunking.joins[:-1, :-1].flatten())
+        types = ChunkTypes(type_of_state, chunking.joins[:-1, :-1].flatten())
         found = np.empty(len(chunks.firsts))
         lattice = (self.chain, self.offsets, self.scores)
         scratch = np.empty(3 * self.chain.stride)

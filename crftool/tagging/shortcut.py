@@ -7,7 +7,7 @@ import numpy as np
 from crftool.features.template import WAPITI
 from crftool.kernels.lattices.scoring import Bags
 from crftool.kernels.runtime.jit import with_first
-from crftool.kernels.shortcut import Room, Scorer, find_path
+from crftool.kernels.shortcut import Buffers, Scorer, find_path
 from crftool.kernels.text.marshalled import Spelled
 from crftool.model.types.catalogue import TYPES
 from crftool.tagging.decoder import Decoder
@@ -28,7 +28,7 @@ class Shortcut(threading.local):
             np.empty(MOST_ATTRIBUTES, np.float32),
         )
         self._path = np.empty(self.most_tokens, np.int32)
-        buffers = Room(
+        buffers = Buffers(
             bags, np.empty(MOST_SCORES, np.float32), np.empty(MOST_SCORES), np.zeros(2, np.int64), self._path
         )
         scorer = Scorer(

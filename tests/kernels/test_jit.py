@@ -146,10 +146,10 @@ def test_every_primitive_has_a_plain_and_a_compiled_form(plain, compiled):
 
 
 def test_vector_access_is_checked_exactly_when_asked():
-    room, bias = np.zeros(16, np.float32), np.zeros(8, np.float32)
+    buffer, bias = np.zeros(16, np.float32), np.zeros(8, np.float32)
     if numba.config.BOUNDSCHECK:
         with pytest.raises(IndexError):
-            logistic(room[:12], 2, bias)
+            logistic(buffer[:12], 2, bias)
     else:
-        logistic(room[:12], 2, bias)
-        assert room[15] == 0.5
+        logistic(buffer[:12], 2, bias)
+        assert buffer[15] == 0.5

@@ -1,4 +1,4 @@
-"""Both lattices and Viterbi, against the enumeration of all paths."""
+"""Tests of both lattices and Viterbi against the enumeration of all paths."""
 
 import numpy as np
 import pytest
@@ -15,7 +15,7 @@ import reference
 
 
 def potentials(seed, labels, length, scale, edges_are, tiled=False, whole=False):
-    """Plain node and edge scores, and the label pairs that have any."""
+    """Return random node and edge scores, and the label pairs that have any."""
     random = np.random.default_rng(seed)
     draw = (
         (lambda *shape: random.integers(-1, 2, shape))
@@ -31,6 +31,7 @@ def potentials(seed, labels, length, scale, edges_are, tiled=False, whole=False)
 
 
 def laid_out(nodes, edges, pairs, edges_are, exact):
+    """Return a chain for the potentials, and their node and edge scores in its flat layout."""
     length, labels = nodes.shape
     chain = make_chain(labels, pairs, edges_are == "per position", exact)
     flat_nodes, flat_edges = zeros(length * chain.stride), zeros(edge_size(chain, length))
@@ -50,6 +51,7 @@ def run_lattice(chain, nodes, edges, length, loss_only=False, targets=None):
 
 
 def check_marginals(nodes, edges, pairs, edges_are, exact, distributions=None):
+    """Check the loss and residuals against the enumeration of all paths, and return the chain."""
     (length, labels), size = nodes.shape, float(max(abs(nodes).max(), abs(edges).max(), 1))
     chain, flat_nodes, flat_edges = laid_out(nodes, edges, pairs, edges_are, exact)
     log_z, singles, doubles = reference.marginals(nodes, edges)

@@ -13,6 +13,7 @@ TOKENS, ATTRIBUTES = 300, 7
 
 
 def random_features(random, with_values):
+    """Return random bags, and the same as a dense matrix of tokens by attributes."""
     starts = offsets_of(random.integers(0, 5, TOKENS))
     ids = random.integers(0, ATTRIBUTES, starts[-1]).astype(np.int32)
     values = random.normal(size=len(ids) * with_values).astype(np.float32)

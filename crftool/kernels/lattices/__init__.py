@@ -1,1 +1,1 @@
-"""Weights to scores, and scores to best paths and marginals."""
+"""Kernels that turn weights into scores, and scores into best paths and marginals."""

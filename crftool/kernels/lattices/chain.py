@@ -21,13 +21,15 @@ NOWHERE = -1  # the cell of a pair that a matrix does not hold
 
 
 class Chain(NamedTuple):
-    labels: int  # L
-    stride: int  # P
+    """The sizes and layout of a linear chain's node and edge scores."""
+
+    labels: int  # L, the number of labels
+    stride: int  # P, which is L padded to whole vectors
     live: Floats  # [P] 1 for a label, 0 for padding
-    exact: bool  # every sentence takes the logsumexp lattice
+    exact: bool  # whether every sentence takes the logsumexp lattice
     has_edges: bool = False
-    per_position: bool = False  # each position has a matrix of its own
-    width: int = 0  # W
+    per_position: bool = False  # whether each position has a matrix of its own
+    width: int = 0  # W, the floats in one matrix
     step: int = 0  # floats from one position's matrix to the next one's: W, or 0 if they share it
     cells: Ids = np.zeros(0, np.int32)  # [L * L] where a matrix holds (previous, next)
     is_tiled: bool = False
@@ -36,30 +38,30 @@ class Chain(NamedTuple):
 
 
 class Tables(NamedTuple):
-    """Scores, or anything of their shape: marginals, residuals, a change of them."""
+    """A sentence's scores, or anything of their shape: marginals, residuals or a change in them."""
 
-    nodes: Floats  # [T, P]
-    edges: Floats  # [1 or T, W]
+    nodes: Floats  # [T, P] a value for each token and label
+    edges: Floats  # [1 or T, W] a matrix that all positions share, or one for each
 
 
 class Workspace(NamedTuple):
     """One thread's scratch arrays for the lattices."""
 
-    node_factors: Floats  # [T, P]
-    alpha: Floats  # [T, P]
-    edge_factors: Floats  # [1 or T, W]
+    node_factors: Floats  # [T, P] the exponentials of the node scores, and then `ahead`; see scaled.py
+    alpha: Floats  # [T, P] the forward probabilities, with each row summing to 1
+    edge_factors: Floats  # [1 or T, W] the exponentials of the edge scores, less the background
     backgrounds: Floats  # [1 or T] the factor of a tile that is left out
-    scales: Floats  # [T]
-    row: Floats  # [P]
-    turned: Floats  # [L, P] a transposed matrix, or [P, 8] partial sums over tiles
-    log_alpha: Doubles  # [T, P]
-    log_beta: Doubles  # [T, P]
-    terms: Doubles  # [2, P]
-    gold_marginals: Tables  # over the paths that partial labels allow
+    scales: Floats  # [T] the factor that normalised each row of alpha
+    row: Floats  # [P] the current position's forward sums, or its beta
+    transposed: Floats  # [L, P] a transposed matrix, or [P, 8] partial sums over tiles
+    log_alpha: Doubles  # [T, P] the forward table of the logsumexp lattice
+    log_beta: Doubles  # [T, P] the backward table of the logsumexp lattice
+    terms: Doubles  # [2, P] the terms of one logsumexp, and one row of node scores plus log beta
+    gold_marginals: Tables  # the marginals over the paths that partial labels allow
 
 
 def make_chain(labels: int, pairs: Flags | None, per_position: bool, exact: bool) -> Chain:
-    """A chain that can score the label pairs marked in `pairs` [L, L], or no pair if it is None."""
+    """Return a chain that can score the label pairs marked in `pairs` [L, L], or no pair if it is None."""
     stride = padded(labels)
     chain = Chain(labels, stride, (np.arange(stride) < labels).astype(np.float32), exact)
     if pairs is None:
@@ -73,7 +75,7 @@ def make_chain(labels: int, pairs: Flags | None, per_position: bool, exact: bool
 
 
 def saved_chain(labels: int, has_edges: bool, per_position: bool) -> Chain:
-    """The chain of a trained model, whose matrices are [L, L]. The scaled lattice cannot read those."""
+    """Return the chain of a trained model, whose matrices are [L, L]. The scaled lattice cannot read it."""
     chain = make_chain(labels, None, per_position=False, exact=True)
     if not has_edges:
         return chain
@@ -91,7 +93,8 @@ def _with_edges(chain: Chain, width: int, cells: Offsets, per_position: bool) ->
 
 
 def _tiled(chain: Chain, tiles: Flags, per_position: bool) -> Chain:
-    group, lane = np.divmod(np.arange(chain.labels), LANES)  # of each next label
+    """Return the chain with matrices that hold only the tiles marked in `tiles` [P / 8, L]."""
+    group, lane = np.divmod(np.arange(chain.labels), LANES)  # These locate each next label.
     numbers = np.cumsum(tiles).reshape(tiles.shape) - 1
     cells = np.where(tiles[group].T, numbers[group].T * LANES + lane, NOWHERE)
     return _with_edges(chain, int(tiles.sum()) * LANES, cells, per_position)._replace(
@@ -103,24 +106,25 @@ def _tiled(chain: Chain, tiles: Flags, per_position: bool) -> Chain:
 
 @everywhere
 def edge_size(chain: Chain, tokens: int) -> int:
-    """The floats in the edge scores of that many tokens."""
+    """Return the number of floats in the edge scores of that many tokens."""
     return chain.width * tokens if chain.per_position else chain.width
 
 
 @inlined
 def matrix_number(chain: Chain, t: int) -> int:
-    """Which matrix scores the step into token t."""
+    """Return the number of the matrix that scores the step into token t."""
     return t if chain.per_position else 0
 
 
 @inlined
 def cell_of(chain: Chain, previous: int, label: int) -> int:
+    """Return where a matrix holds the pair of labels, or NOWHERE if it does not."""
     return item(chain.cells, previous * chain.labels + label) if chain.has_edges else NOWHERE
 
 
 @inlined
 def from_token(chain: Chain, tables: Tables, t: int) -> Tables:
-    """The tables of the tokens from t on."""
+    """Return the tables of the tokens from t on."""
     return Tables(tail(tables.nodes, t * chain.stride), tail(tables.edges, t * chain.step))
 
 
@@ -138,17 +142,9 @@ def make_workspace(chain: Chain, longest: int) -> Workspace:
         backgrounds=zeros(longest),
         scales=zeros(longest),
         row=zeros(chain.stride),
-        turned=zeros(chain.stride * (chain.labels if is_full else LANES)),
+        transposed=zeros(chain.stride * (chain.labels if is_full else LANES)),
         log_alpha=np.empty(nodes),
         log_beta=np.empty(nodes),
         terms=np.empty(2 * chain.stride),
         gold_marginals=make_tables(chain, longest),
     )
-
-
-def table_bytes(chain: Chain, tokens: int) -> int:
-    return 4 * (tokens * chain.stride + edge_size(chain, tokens))
-
-
-def workspace_bytes(chain: Chain, longest: int) -> int:
-    return 2 * table_bytes(chain, longest) + 4 * (longest * (5 * chain.stride + 2) + chain.width)

@@ -1,6 +1,6 @@
-"""The probability of a chunk: the total of all paths in which just those tokens form a chunk of that kind.
+"""The probability of a chunk: the total of all paths in which just those tokens form a chunk of that type.
 
-With K the states of the kind, such a path enters K at the first token by a pair that does not join, stays
+With K the states of the type, such a path enters K at the first token by a pair that does not join, stays
 in K by pairs that do, and leaves after the last by one that does not:
 
     inside[first, j] = node[first, j] + logsumexp over i that do not join j of (alpha[first - 1, i] + edge)
@@ -19,10 +19,10 @@ from crftool.kernels.runtime.access import item, set_item, tail
 from crftool.kernels.runtime.jit import inner, light_kernel
 
 
-class Kinds(NamedTuple):
-    """What the states say about chunks."""
+class ChunkTypes(NamedTuple):
+    """The chunk type of each state, and the pairs of states that continue a chunk."""
 
-    of_state: Ids  # [L] -1 for a state that is in no chunk
+    of_state: Ids  # [L] each state's chunk type, or -1 for a state that is in no chunk
     joins: Flags  # [L * L] the pairs that are in one chunk
 
 
@@ -30,7 +30,7 @@ class Kinds(NamedTuple):
 def _arriving(
     chain: Chain, edges: Floats, joins: Flags, t: int, before: Doubles, j: int, joined: bool, terms: Doubles
 ) -> float:
-    """The mass that arrives at state j of token t, by pairs that join or by those that do not."""
+    """Return the log mass that reaches state j of token t by pairs that join, or by those that do not."""
     count = 0
     for i in range(chain.labels):
         if joins[i * chain.labels + j] == joined:
@@ -43,7 +43,7 @@ def _arriving(
 def _leaving(
     chain: Chain, scores: Tables, joins: Flags, t: int, i: int, beta: Doubles, terms: Doubles
 ) -> float:
-    """The mass of all that follows state i before token t, by a pair that does not join."""
+    """Return the log mass of all that follows state i of token t - 1 by a pair that does not join."""
     count = 0
     for j in range(chain.labels):
         if not joins[i * chain.labels + j]:
@@ -59,14 +59,17 @@ def chunk_probabilities(
     offsets: Offsets,
     scores: Tables,
     posteriors: Posteriors,
-    kinds: Kinds,
+    types: ChunkTypes,
     firsts: Offsets,
     lasts: Offsets,
     states: Ids,
     scratch: Doubles,
     out: Doubles,
 ) -> None:
-    """Of the chunks [C], in order, on the paths `states` [N]. `scratch` has room for three rows of P."""
+    """Fill out [C] with the probabilities of the chunks, which must be in order, on the paths `states` [N].
+
+    Chunk c covers the tokens from firsts[c] to lasts[c] inclusive. `scratch` is [3, P].
+    """
     labels = chain.labels
     stride = chain.stride
     sentence = 0
@@ -76,20 +79,21 @@ def chunk_probabilities(
     for chunk in range(len(firsts)):
         first = item(firsts, chunk)
         after = item(lasts, chunk) + 1
-        kind = item(kinds.of_state, item(states, first))
+        chunk_type = item(types.of_state, item(states, first))
         while item(offsets, sentence + 1) <= first:
             sentence += 1
+        # inside[t, j] = node[t, j] + the log mass that arrives at j, for each state j of the chunk's type
         for t in range(first, after):
             inside, previous = previous, inside
             before = previous if t > first else tail(posteriors.alpha, max(t - 1, 0) * stride)
             for j in range(labels):
                 mass = -np.inf
-                if item(kinds.of_state, j) == kind:
+                if item(types.of_state, j) == chunk_type:
                     mass = np.float64(item(scores.nodes, t * stride + j))
                     if t > item(offsets, sentence):
-                        mass += _arriving(chain, scores.edges, kinds.joins, t, before, j, t > first, terms)
+                        mass += _arriving(chain, scores.edges, types.joins, t, before, j, t > first, terms)
                 set_item(inside, j, mass)
         for i in range(labels):
             if after < item(offsets, sentence + 1) and item(inside, i) > -np.inf:
-                inside[i] += _leaving(chain, scores, kinds.joins, after, i, posteriors.beta, terms)
+                inside[i] += _leaving(chain, scores, types.joins, after, i, posteriors.beta, terms)
         out[chunk] = np.exp(min(logsumexp(inside, labels) - item(posteriors.log_z, sentence), 0.0))

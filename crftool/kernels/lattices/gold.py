@@ -50,30 +50,29 @@ class Targets(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Sequence["Targets"]) -> "Targets":
-        """Concatenate the parts. Those that have any sets must have the same table of them."""
+        """Concatenate the parts' targets. All parts that have any sets must have the same table of them."""
         labels = max(part.labels for part in parts)
         sets = max((part.sets for part in parts), key=len)
         targets = cls(np.concatenate([part.codes for part in parts]), labels, sets)
         if not any(len(part.probabilities) for part in parts):
             return targets
-        tables = [
-            np.resize(part.probabilities, len(part.codes) * labels) for part in parts
-        ]  # Zeros if empty.
+        # Resizing fills an empty table with zeros.
+        tables = [np.resize(part.probabilities, len(part.codes) * labels) for part in parts]
         return targets._replace(probabilities=np.concatenate(tables))
 
     @property
     def is_single(self) -> Flags:
-        """[N] whether each token's target is one state."""
+        """[N] Whether each token's target is one state."""
         return self.codes >= 0
 
     @property
     def is_unknown(self) -> Flags:
-        """[N] whether each token may have any state."""
+        """[N] Whether each token may have any state."""
         return self.codes == UNKNOWN
 
     @property
     def is_soft(self) -> Flags:
-        """[N] whether each token's target is a distribution."""
+        """[N] Whether each token's target is a distribution."""
         return self.codes == _SOFT
 
     def take(self, tokens: Offsets) -> "Targets":
@@ -106,6 +105,7 @@ class Targets(NamedTuple):
 
 @everywhere
 def _set_row(code: Any) -> Any:
+    """Return the row of `sets` that a code names, or the rows for an array of codes."""
     return _FIRST_SET - code
 
 
@@ -123,6 +123,7 @@ def has_one_state(targets: Targets, t: int) -> bool:
 
 @inlined
 def is_one_path(targets: Targets) -> bool:
+    """Whether every token's target is one state."""
     lowest = 0
     for t in range(len(targets.codes)):
         lowest = min(lowest, item(targets.codes, t))
@@ -131,7 +132,7 @@ def is_one_path(targets: Targets) -> bool:
 
 @inlined
 def are_distributions(targets: Targets) -> bool:
-    """Return whether one sentence's targets are distributions."""
+    """Whether one sentence's targets are distributions."""
     return item(targets.codes, 0) == _SOFT
 
 

@@ -1,4 +1,7 @@
-"""Scores to marginals, losses and residuals, on whichever lattice suits the sentence.
+"""Marginals, losses and residuals from scores, on whichever lattice suits the sentence.
+
+A path y scores sum_t(node[t, y[t]] + edge[t, y[t - 1], y[t]]), and has the probability exp(score) / Z,
+where Z sums exp(score) over all paths (Lafferty, McCallum and Pereira, ICML 2001).
 
 A sentence's loss is log Z less the score of its gold path. The loss's derivative by a score is that score's
 *residual*: its marginal, less 1 if it is on the gold path.
@@ -39,6 +42,7 @@ def forward_backward(
 
 @inner
 def path_score(chain: Chain, path: Ids, scores: Tables) -> float:
+    """Return the sum of the node and edge scores along the path."""
     score = 0.0
     for t in range(len(path)):
         score += item(scores.nodes, t * chain.stride + item(path, t))
@@ -66,19 +70,19 @@ def _subtract_distributions(
     score = 0.0
     for t in range(len(targets.codes)):
         for j in range(labels):
-            share = np.float64(item(q, t * labels + j))
-            if share == 0:
+            q_j = np.float64(item(q, t * labels + j))
+            if q_j == 0:
                 continue
-            score += share * item(scores.nodes, t * chain.stride + j)
+            score += q_j * item(scores.nodes, t * chain.stride + j)
             if not loss_only:
-                add_to_item(marginals.nodes, t * chain.stride + j, -share)
+                add_to_item(marginals.nodes, t * chain.stride + j, -q_j)
             for i in range(labels if t > 0 else 0):
                 cell = cell_of(chain, i, j)
                 if cell != NOWHERE:
-                    pair_share = item(q, (t - 1) * labels + i) * share
-                    score += pair_share * item(scores.edges, t * chain.step + cell)
+                    q_ij = item(q, (t - 1) * labels + i) * q_j
+                    score += q_ij * item(scores.edges, t * chain.step + cell)
                     if not loss_only:
-                        add_to_item(marginals.edges, t * chain.step + cell, -pair_share)
+                        add_to_item(marginals.edges, t * chain.step + cell, -q_ij)
     return score
 
 
@@ -133,4 +137,4 @@ def residuals(
         loss += log_z - subtract_gold(chain, between(targets, start, end), own_scores, own, work, loss_only)
         if not loss_only and not chain.per_position:
             add_scaled(out.edges, matrix, chain.width, 1.0)
-    return max(loss, 0.0)  # rounding can take a loss of nearly nothing below zero
+    return max(loss, 0.0)  # Rounding can take a loss of nearly nothing below zero.

@@ -1,4 +1,19 @@
-"""The exact lattice: forward-backward on float64 logarithms. A score of -inf bans a label or a pair."""
+"""The exact lattice: forward-backward on float64 logarithms.
+
+alpha[t, j] is the log of the total mass of the paths up to label j at token t, and beta[t, j] is that of
+their continuations (Sutton and McCallum, 2012, section 4.1):
+
+    alpha[t, j] = node[t, j] + logsumexp_i(alpha[t - 1, i] + edge[t, i, j])
+    beta[t - 1, i] = logsumexp_j(edge[t, i, j] + node[t, j] + beta[t, j])
+
+The first row of alpha is the node scores, and the last row of beta is zeros. It follows that
+
+    log Z = logsumexp_j(alpha[T - 1, j])
+    log p(y[t] = j) = alpha[t, j] + beta[t, j] - log Z
+    log p(y[t - 1] = i, y[t] = j) = alpha[t - 1, i] + edge[t, i, j] + node[t, j] + beta[t, j] - log Z
+
+A score of -inf bans a label or a pair.
+"""
 
 from typing import NamedTuple
 
@@ -9,12 +24,13 @@ from crftool.kernels.lattices.chain import NOWHERE, Chain, Tables, Workspace, ce
 from crftool.kernels.runtime.access import item, set_item, tail, variable
 from crftool.kernels.runtime.jit import inlined, inner, light_kernel
 
-SAFE_SCORE = 150.0  # exp of such a score is far inside float64's range
-SAFE_SUM = 1e-200  # beside such a sum, the terms that underflowed are nothing
+SAFE_SCORE = 150.0  # The exponential of such a score is far inside float64's range.
+SAFE_SUM = 1e-200  # Beside such a sum, the terms that underflowed are negligible.
 
 
 @inlined
 def edge_score(chain: Chain, edges: Floats, t: int, previous: int, label: int) -> float:
+    """Return the score of the step from `previous` to `label` at token t, or 0 if no matrix holds it."""
     cell = cell_of(chain, previous, label)
     return 0.0 if cell == NOWHERE else np.float64(item(edges, t * chain.step + cell))
 
@@ -42,7 +58,7 @@ def logsumexp(terms: Doubles, count: int) -> float:
 def _cross_to(
     chain: Chain, edges: Floats, t: int, backwards: bool, logs: Doubles, j: int, terms: Doubles
 ) -> float:
-    """logsumexp_i(logs[i] + the score of the edge at t between i and j)"""
+    """Return logsumexp_i(logs[i] + edge[t, i, j]), or the same with edge[t, j, i] if going backwards."""
     for i in range(chain.labels):
         previous, label = (j, i) if backwards else (i, j)
         terms[i] = item(logs, i) + edge_score(chain, edges, t, previous, label)
@@ -51,14 +67,14 @@ def _cross_to(
 
 @inner
 def _multiply_exponentials(labels: int, logs: Doubles, top: float, factors: Doubles, out: Doubles) -> None:
-    """out[j] = sum_i exp(logs[i] - top) * factors[i, j]"""
+    """Set out[j] = sum_i exp(logs[i] - top) * factors[i, j]."""
     for j in range(labels):
         out[j] = 0.0
     for i in range(labels):
-        share = np.exp(logs[i] - top)
+        factor = np.exp(logs[i] - top)
         row = factors[i * labels : (i + 1) * labels]
         for j in range(labels):
-            out[j] += share * row[j]
+            out[j] += factor * row[j]
 
 
 @inner
@@ -72,12 +88,12 @@ def _cross(
     out: Doubles,
     terms: Doubles,
 ) -> None:
-    """out[j] = _cross_to(j). With factors, that takes L exponentials rather than L * L."""
+    """Set each out[j] to `_cross_to` of j. With factors, that takes L exponentials rather than L * L."""
     labels = chain.labels
     if factors is None:
         for j in range(labels):
-            is_like_first = j > 0 and not chain.has_edges
-            out[j] = out[0] if is_like_first else _cross_to(chain, edges, t, backwards, logs, j, terms)
+            equals_first = j > 0 and not chain.has_edges
+            out[j] = out[0] if equals_first else _cross_to(chain, edges, t, backwards, logs, j, terms)
         return
     top = _largest(logs, labels)
     _multiply_exponentials(labels, logs, top, tail(factors, labels * labels if backwards else 0), out)
@@ -87,7 +103,10 @@ def _cross(
 
 
 def exponentials(chain: Chain, edges: Floats) -> Doubles | None:
-    """[2, L, L] a saved model's shared matrix and its transpose, exponentiated, if that is safe."""
+    """Return the exponentials [2, L, L] of a saved model's shared matrix and of its transpose.
+
+    Return None if there is no shared matrix, or if its scores are too high for that to be safe.
+    """
     if not chain.has_edges or chain.per_position:
         return None
     matrix = edges[: chain.labels**2].reshape(chain.labels, chain.labels)
@@ -107,17 +126,14 @@ def log_tables(
     beta: Doubles,
     terms: Doubles,
 ) -> float:
-    """Fill alpha and beta [T, P] and return log Z. `factors` come from `exponentials`; `terms` is [2, P].
-
-    alpha[t, j] = node[t, j] + logsumexp_i(alpha[t - 1, i] + edge[t, i, j])
-    beta[t - 1, i] = logsumexp_j(edge[t, i, j] + node[t, j] + beta[t, j])
-    """
+    """Fill alpha and beta [T, P] and return log Z. `factors` come from `exponentials`; `terms` is [2, P]."""
     labels, stride = chain.labels, chain.stride
     last_row = (length - 1) * stride
     for j in range(labels):
         alpha[j] = item(scores.nodes, j)
         beta[last_row + j] = 0.0
 
+    # alpha[t, j] = node[t, j] + logsumexp_i(alpha[t - 1, i] + edge[t, i, j])
     for t in range(1, length):
         before, row = tail(alpha, (t - 1) * stride), tail(alpha, t * stride)
         _cross(chain, scores.edges, factors, t, variable(False), before, row, terms)
@@ -125,6 +141,7 @@ def log_tables(
             row[j] += item(scores.nodes, t * stride + j)
 
     ahead = tail(terms, stride)
+    # beta[t - 1, i] = logsumexp_j(edge[t, i, j] + ahead[j]), where ahead[j] = node[t, j] + beta[t, j]
     for t in range(length - 1, 0, -1):
         for j in range(labels):
             ahead[j] = item(scores.nodes, t * stride + j) + item(beta, t * stride + j)
@@ -135,6 +152,7 @@ def log_tables(
 
 @inner
 def forward_backward(chain: Chain, length: int, scores: Tables, marginals: Tables, work: Workspace) -> float:
+    """Fill one sentence's marginals, and return its log Z."""
     labels, stride = chain.labels, chain.stride
     alpha, beta = work.log_alpha, work.log_beta
     log_z = log_tables(chain, length, scores, None, alpha, beta, work.terms)
@@ -160,15 +178,17 @@ def forward_backward(chain: Chain, length: int, scores: Tables, marginals: Table
 
 
 class Posteriors(NamedTuple):
-    alpha: Doubles  # [N, P] logarithms
-    beta: Doubles  # [N, P] likewise
-    log_z: Doubles  # [S]
-    marginals: Doubles  # [N, L]
+    """The results of forward-backward on consecutive sentences."""
+
+    alpha: Doubles  # [N, P] the forward table, as logarithms
+    beta: Doubles  # [N, P] the backward table, as logarithms
+    log_z: Doubles  # [S] each sentence's log Z
+    marginals: Doubles  # [N, L] the probability of each label at each token
 
 
 @inner
 def _normalise(labels: int, alpha: Doubles, beta: Doubles, out: Doubles) -> None:
-    """out = softmax(alpha + beta), which sums to 1 even where log Z has lost its last digits."""
+    """Set out = softmax(alpha + beta), which sums to 1 even where log Z has lost its last digits."""
     top = -np.inf
     total = 0.0
     for j in range(labels):
@@ -184,7 +204,7 @@ def _normalise(labels: int, alpha: Doubles, beta: Doubles, out: Doubles) -> None
 def find_posteriors(
     chain: Chain, offsets: Offsets, scores: Tables, factors: Doubles | None, terms: Doubles, out: Posteriors
 ) -> None:
-    """`factors` and `terms` are as for `log_tables`."""
+    """Fill `out` for consecutive sentences. `factors` and `terms` are as for `log_tables`."""
     labels, stride = chain.labels, chain.stride
     for sentence in range(len(offsets) - 1):
         start, end = item(offsets, sentence), item(offsets, sentence + 1)

@@ -22,14 +22,15 @@ def copy(target: Floats, source: Floats, size: int) -> None:
 
 @inlined
 def add_scaled(target: Floats, source: Floats, size: int, factor: float) -> None:
-    """target[:size] += factor * source[:size]"""
+    """Add factor * source[:size] to target[:size]."""
     for k in range(0, size, LANES):
         store(target, k, load(target, k) + load(source, k) * factor)
 
 
 @inlined
 def _weigh_columns(x: Floats, step: int, count: int, matrix: Floats, stride: int, j: int, zero: Any) -> Any:
-    even = odd = zero  # two sums, so that an addition need not wait for the one before
+    """Return the result of `weigh_rows` for as many columns, from j on, as `zero` has lanes."""
+    even = odd = zero  # With two sums, an addition need not wait for the one before.
     for i in range(1, count, 2):
         even += load_like(matrix, (i - 1) * stride + j, zero) * item(x, (i - 1) * step)
         odd += load_like(matrix, i * stride + j, zero) * item(x, i * step)
@@ -40,7 +41,7 @@ def _weigh_columns(x: Floats, step: int, count: int, matrix: Floats, stride: int
 
 @inlined
 def weigh_rows(x: Floats, step: int, count: int, matrix: Floats, stride: int, out: Floats) -> None:
-    """out[:stride] = the sum over i < count of x[i * step] * matrix[i]."""
+    """Set out[:stride] to the sum over i < count of x[i * step] * matrix[i]."""
     strips = stride - stride % STRIP
     for j in range(0, strips, STRIP):
         store(out, j, _weigh_columns(x, step, count, matrix, stride, j, splat_strip(0)))
@@ -59,7 +60,7 @@ def transpose(matrix: Floats, size: int, stride: int, out: Floats) -> None:
 def multiply(
     left: Floats, rows: int, row_step: int, count: int, step: int, right: Floats, stride: int, out: Floats
 ) -> None:
-    """out[r] = the sum over i < count of left[r * row_step + i * step] * right[i], for r < rows.
+    """Set out[r] to the sum over i < count of left[r * row_step + i * step] * right[i], for r < rows.
 
     The two steps let `left` be read as it lies or transposed.
     """

@@ -1,4 +1,4 @@
-"""The best paths in order, each once.
+"""The search for a sentence's n best paths, in order and without repeats.
 
 Any other path follows a better one back from the end, turns off at some token, and from there takes the
 best way to the start. So each path found offers *detours*, left of its own turn. Of equals, the first wins.
@@ -17,16 +17,19 @@ from crftool.kernels.runtime.jit import inlined, inner, light_kernel
 
 
 class Detours(NamedTuple):
-    """The best so far, in order, with room for as many as paths are wanted. Detour k makes path k."""
+    """The best detours found so far, in order. Detour k makes path k.
 
-    losses: Doubles  # of score, against the best path
-    parents: Offsets  # the path that it leaves
-    turns: Offsets  # token * L + the label that it takes there
+    The arrays have an element for each path that is wanted.
+    """
+
+    losses: Doubles  # how far each path's score is below the best path's
+    parents: Offsets  # the path that each detour leaves
+    turns: Offsets  # where each detour turns off, as token * L + the label that it takes there
 
 
 @inlined
 def _insert(detours: Detours, size: int, loss: float, parent: int, turn: int) -> int:
-    """Returns the new size. If there is no room, the last gives way."""
+    """Insert a detour in order, and return the new size. If the arrays are full, the last one is dropped."""
     size = min(size + 1, len(detours.losses))
     k = size - 1
     while item(detours.losses, k - 1) > loss and k > parent + 1:
@@ -42,7 +45,7 @@ def _insert(detours: Detours, size: int, loss: float, parent: int, turn: int) ->
 
 @inlined
 def _reach(chain: Chain, best: Doubles, edges: Floats, path: Ids, t: int, label: int) -> float:
-    """The best score of a way through that label at token t, up to the path's next label."""
+    """Return the best score of a way through that label at token t, up to the path's next label."""
     onward = edge_score(chain, edges, t + 1, label, item(path, t + 1)) if t + 1 < len(path) else 0.0
     return item(best, t * chain.stride + label) + onward
 
@@ -51,12 +54,13 @@ def _reach(chain: Chain, best: Doubles, edges: Floats, path: Ids, t: int, label:
 def _offer_detours(
     chain: Chain, best: Doubles, edges: Floats, path: Ids, rank: int, detours: Detours, size: int
 ) -> int:
+    """Insert the detours from the path of that rank that are good enough, and return the new size."""
     for t in range(item(detours.turns, rank) // chain.labels):
         taken = _reach(chain, best, edges, path, t, variable(item(path, t)))
         for label in range(chain.labels):
             loss = item(detours.losses, rank) + (taken - _reach(chain, best, edges, path, t, label))
-            bar = item(detours.losses, size - 1) if size == len(detours.losses) else np.inf
-            if loss < bar and label != item(path, t):
+            worst_kept = item(detours.losses, size - 1) if size == len(detours.losses) else np.inf
+            if loss < worst_kept and label != item(path, t):
                 size = _insert(detours, size, loss, rank, t * chain.labels + label)
     return size
 

@@ -1,5 +1,16 @@
 """The fast lattice: forward-backward on float32 probabilities, rescaled at each position.
 
+With node and edge as the *factors*, which are the exponentials of the scores (after Rabiner, 1989):
+
+    alpha[t, j] = scale[t] * node[t, j] * sum_i alpha[t - 1, i] * edge[t, i, j]
+    beta[t - 1, i] = scale[t] * sum_j edge[t, i, j] * node[t, j] * beta[t, j]
+
+Here scale[t] makes row t of alpha sum to 1, and the last row of beta is ones. It follows that
+
+    log Z = -sum_t log scale[t]
+    p(y[t] = j) = alpha[t, j] * beta[t, j]
+    p(y[t - 1] = i, y[t] = j) = alpha[t - 1, i] * edge[t, i, j] * scale[t] * node[t, j] * beta[t, j]
+
 Scores are exponentiated once, after subtracting their maximum, so a sentence costs T * L exponentials
 rather than T * L * L. The recursions then only multiply and add. `forward_backward` returns NaN for a
 sentence on which float32 cannot be trusted.
@@ -19,10 +30,14 @@ from crftool.kernels.runtime.simd import EXP_FLOOR, exp, lane_max, lane_sum, loa
 
 @inner
 def forward_over_tiles(chain: Chain, alpha: Floats, tiles: Floats, background: float, out: Floats) -> None:
-    """out[j] = sum_i alpha[i] * edge[i, j], where alpha sums to 1."""
+    """Set out[j] = sum_i alpha[i] * edge[i, j] for a tiled matrix, where alpha sums to 1.
+
+    `background` is the factor of a pair that is in no tile, and `tiles` holds the other factors less that.
+    """
     rows = chain.tile_rows
     for group in range(chain.stride // LANES):
-        even, odd = splat(background), splat(0)  # two sums, so that an addition need not wait for the last
+        # With two sums, an addition need not wait for the one before.
+        even, odd = splat(background), splat(0)
         first, last = item(chain.tile_starts, group), item(chain.tile_starts, group + 1)
         for k in range(first, last - 1, 2):
             even += load(tiles, k * LANES) * item(alpha, item(rows, k))
@@ -42,8 +57,11 @@ def backward_over_tiles(
     pairs: Floats,
     work: Workspace,
 ) -> float:
-    """Set work.row to beta[t - 1], add alpha[t - 1] * ahead[t] to `pairs`; return the background's part."""
-    partial = work.turned
+    """Take one backward step over a tiled matrix, and return the background's contribution to beta.
+
+    It sets work.row to beta[t - 1], and adds alpha[t - 1, i] * ahead[t, j] to `pairs`. See `_backward`.
+    """
+    partial = work.transposed
     total = splat(0)
     for group in range(chain.stride // LANES):
         next_labels = load(ahead, group * LANES)
@@ -63,39 +81,46 @@ def backward_over_tiles(
 # A factor is too large by at most exp(EXP_FLOOR), and that error reaches the result multiplied by
 # beta[t] * scale[t]. Below this gain, it stays under float32's rounding.
 MAX_GAIN = math.exp(-EXP_FLOOR - 16)
-# Tiles are stored less the background, so rounding is amplified by the background's part in beta.
+# Tiles are stored less the background, so rounding is amplified by the background's contribution to beta.
 MAX_CANCELLATION = 300.0
+# A running product is kept between these bounds, which are far inside float64's range.
+MIN_PRODUCT, MAX_PRODUCT = 1e-200, 1e200
+PADDING_DROP = 3e38  # This is nearly the largest float32. Subtracting it keeps padding out of a maximum.
 
 
 @inner
 def _exponentiate_nodes(chain: Chain, length: int, scores: Floats, factors: Floats) -> float:
-    """factors = exp(scores - each row's maximum), with zeros in the padding. Returns the maxima's sum."""
-    taken = 0.0
+    """Set factors = exp(scores - each row's maximum), with zero padding, and return the maxima's sum."""
+    maxima_sum = 0.0
     for row in range(0, length * chain.stride, chain.stride):
         best = splat(-np.inf)
         for j in range(0, chain.stride, LANES):
-            sunk_padding = (load(chain.live, j) - 1) * 3e38
+            sunk_padding = (load(chain.live, j) - 1) * PADDING_DROP
             best = maximum(best, load(scores, row + j) + sunk_padding)
         top = lane_max(best)
-        taken += top
+        maxima_sum += top
         for j in range(0, chain.stride, LANES):
             live = load(chain.live, j)
             store(factors, row + j, exp((load(scores, row + j) - top) * live) * live)
-    return taken
+    return maxima_sum
 
 
 @inlined
 def _matrices_and_uses(chain: Chain, length: int) -> tuple[int, int]:
-    """How many matrices score a sentence's steps, and how many steps each of them scores."""
+    """Return how many matrices score a sentence's steps, and how many steps each of them scores."""
     steps = length - 1
     return (steps, 1) if chain.per_position else (min(steps, 1), steps)
 
 
 @inner
 def _exponentiate_edges(chain: Chain, length: int, scores: Floats, work: Workspace) -> tuple[float, float]:
-    """edge_factors = exp(scores - maximum) - background. Returns the maxima's sum and the widest spread."""
+    """Set work.edge_factors = exp(scores - the matrix's maximum) - background.
+
+    Return the sum of the maxima over all steps, and the widest range of scores in any matrix. Both the
+    maximum and the range take in zero, which is the score of a pair that has no weight.
+    """
     matrices, uses = _matrices_and_uses(chain, length)
-    taken, widest = 0.0, 0.0
+    maxima_sum, widest = 0.0, 0.0
     for t in range(1, matrices + 1):
         matrix = range(t * chain.step, t * chain.step + chain.width, LANES)
         above, below = splat(0), splat(0)
@@ -107,21 +132,20 @@ def _exponentiate_edges(chain: Chain, length: int, scores: Floats, work: Workspa
         for k in matrix:
             store(work.edge_factors, k, exp(load(scores, k) - top) - background)
         work.backgrounds[matrix_number(chain, t)] = background
-        taken += np.float64(top) * uses
+        maxima_sum += np.float64(top) * uses
         widest = max(widest, np.float64(top + lane_max(below)))
-    return taken, widest
+    return maxima_sum, widest
 
 
 @inner
 def _forward(chain: Chain, length: int, alpha: Floats, work: Workspace) -> tuple[float, float]:
-    """Fill alpha and the scales. Returns the logarithms of the factors' Z and of the largest scale.
-
-    alpha[t, j] = scale[t] * node[t, j] * sum_i alpha[t - 1, i] * edge[t, i, j], where each row sums to 1.
-    """
+    """Fill alpha and the scales, and return the logarithms of the factors' Z and of the largest scale."""
     stride, reached = chain.stride, work.row
     fill(reached, stride, 1.0)
-    log_z, product = 0.0, 1.0  # Z so far is exp(log_z) * product, which spares most logarithms
+    log_z, product = 0.0, 1.0  # Z so far is exp(log_z) * product, which spares most logarithms.
     smallest = 1.0
+    # reached[j] = sum_i alpha[t - 1, i] * edge[t, i, j]
+    # alpha[t, j] = scale[t] * node[t, j] * reached[j], where each row sums to 1
     for t in range(length):
         row = t * stride
         if t > 0 and chain.has_edges:
@@ -143,7 +167,7 @@ def _forward(chain: Chain, length: int, alpha: Floats, work: Workspace) -> tuple
 
         smallest = min(smallest, np.float64(mass))
         product *= mass
-        if not 1e-200 < product < 1e200:
+        if not MIN_PRODUCT < product < MAX_PRODUCT:
             log_z += np.log(product)
             product = 1.0
     return log_z + np.log(product), -np.log(smallest)
@@ -151,16 +175,17 @@ def _forward(chain: Chain, length: int, alpha: Floats, work: Workspace) -> tuple
 
 @inner
 def _backward(chain: Chain, length: int, marginals: Tables, work: Workspace) -> bool:
-    """Fill the nodes' marginals and `ahead`. Returns whether they can be trusted.
+    """Fill the nodes' marginals and `ahead`, and return whether they can be trusted.
 
-    ahead[t, j] = scale[t] * node[t, j] * beta[t, j], kept in place of the node factors
-    beta[t - 1, i] = sum_j edge[t, i, j] * ahead[t, j]
+    `ahead` overwrites the node factors.
     """
     labels, stride = chain.labels, chain.stride
     alpha, ahead, beta = work.alpha, work.node_factors, work.row
     fill(beta, stride, 1.0)
     fill(marginals.edges, edge_size(chain, length), 0.0)
     trusted = True
+    # ahead[t, j] = scale[t] * node[t, j] * beta[t, j]
+    # beta[t - 1, i] = sum_j edge[t, i, j] * ahead[t, j]
     for t in range(length - 1, -1, -1):
         row = t * stride
         gain = splat(0)
@@ -181,14 +206,14 @@ def _backward(chain: Chain, length: int, marginals: Tables, work: Workspace) -> 
             trusted &= unlisted < MAX_CANCELLATION
         else:
             if chain.per_position or t == length - 1:
-                transpose(matrix, labels, stride, work.turned)
-            weigh_rows(after, variable(1), labels, work.turned, stride, beta)
+                transpose(matrix, labels, stride, work.transposed)
+            weigh_rows(after, variable(1), labels, work.transposed, stride, beta)
     return trusted
 
 
 @inner
 def _edge_marginals(chain: Chain, length: int, marginals: Floats, work: Workspace) -> None:
-    """marginals[t, i, j] = edge[t, i, j] * alpha[t - 1, i] * ahead[t, j]
+    """Set marginals[t, i, j] = edge[t, i, j] * alpha[t - 1, i] * ahead[t, j].
 
     Over tiles, the backward pass has already left the product of the last two there.
     """
@@ -208,8 +233,9 @@ def _edge_marginals(chain: Chain, length: int, marginals: Floats, work: Workspac
 def forward_backward(
     chain: Chain, length: int, scores: Tables, marginals: Tables, work: Workspace, loss_only: bool
 ) -> float:
+    """Return one sentence's log Z, or NaN if it cannot be trusted. Unless `loss_only`, fill the marginals."""
     from_nodes = _exponentiate_nodes(chain, length, scores.nodes, work.node_factors)
-    if not chain.has_edges:  # tokens are independent, and alpha is each one's softmax
+    if not chain.has_edges:  # Tokens are independent, and alpha is each one's softmax.
         return from_nodes + _forward(chain, length, marginals.nodes, work)[0]
     from_edges, spread = _exponentiate_edges(chain, length, scores.edges, work)
     from_factors, log_scale = _forward(chain, length, work.alpha, work)

@@ -1,4 +1,7 @@
-"""Weights to scores, and back: the sum of a token's attributes' rows, and its transpose.
+"""Kernels that sum each token's weights into scores, and spread changes in scores back over the weights.
+
+With X as the sparse matrix of tokens by attributes, `gather` finds X @ weights, and `scatter` adds X.T @
+changes to the weights.
 
 Node and edge attributes use the same two kernels. They differ only in the width of a row.
 """
@@ -27,6 +30,7 @@ Threshold = np.float32 | None
 
 @inlined
 def shrunk(x: np.float32, threshold: Threshold) -> np.float32:
+    """Return x moved towards zero by the threshold, but not past it. This is the soft threshold of L1."""
     if threshold is None:
         return x
     return x - max(min(x, threshold), -threshold)
@@ -34,6 +38,7 @@ def shrunk(x: np.float32, threshold: Threshold) -> np.float32:
 
 @inlined
 def shrunk_lanes(x: Any, threshold: Threshold) -> Any:
+    """Apply `shrunk` to each lane of a vector."""
     if threshold is None:
         return x
     return x - maximum(minimum(x, threshold), -threshold)
@@ -42,22 +47,22 @@ def shrunk_lanes(x: Any, threshold: Threshold) -> Any:
 class Bags(NamedTuple):
     """A bag of attributes for each token: token t has ids[starts[t]:starts[t + 1]]."""
 
-    starts: Offsets  # [N + 1]
-    ids: Ids
+    starts: Offsets  # [N + 1] where each token's entries begin
+    ids: Ids  # each entry's attribute
     values: Floats  # one for each id, if `has_values`; otherwise all are 1
 
 
 class Placement(NamedTuple):
-    """Where each attribute's weights lie.
+    """The layout of each attribute's weights in a flat array.
 
-    Dense: attribute a owns weights[a * width:][:width].
-    If `is_sparse`: it owns weights[starts[a]:starts[a + 1]], and `cells` says which score each adds to.
-    A sparse run as long as `width` is a dense row, in which a negative cell marks a weight that stays zero.
+    If it is dense, attribute a owns the row weights[a * width:][:width]. If `is_sparse`, the attribute
+    owns the block weights[starts[a]:starts[a + 1]], and `cells` says which score each of those adds to. A
+    block as long as `width` is a dense row, in which a negative cell marks a weight that stays zero.
     """
 
-    width: int
-    starts: Offsets  # [A + 1]
-    cells: Ids
+    width: int  # the scores in one row
+    starts: Offsets  # [A + 1] where each attribute's weights begin, or empty if dense
+    cells: Ids  # each weight's column in a row of scores, if sparse
 
 
 @everywhere
@@ -72,6 +77,7 @@ def is_sparse(placement: Placement) -> bool:
 
 @inlined
 def stride_of(width: int) -> int:
+    """Return the width rounded up to whole vectors."""
     return (width + LANES - 1) // LANES * LANES
 
 
@@ -82,6 +88,7 @@ def value_of(bags: Bags, entry: int) -> np.float32:
 
 @inlined
 def run_of(placement: Placement, attribute: int) -> tuple[int, int]:
+    """Return the start and end of the attribute's weights."""
     if is_sparse(placement):
         return item(placement.starts, attribute), item(placement.starts, attribute + 1)
     return attribute * placement.width, (attribute + 1) * placement.width
@@ -89,11 +96,13 @@ def run_of(placement: Placement, attribute: int) -> tuple[int, int]:
 
 @inlined
 def entries(bags: Bags, token: int) -> range:
+    """Return the positions in `bags.ids` of the token's attributes."""
     return range(item(bags.starts, token), item(bags.starts, token + 1))
 
 
 @inlined
 def _is_row(placement: Placement, attribute: int) -> bool:
+    """Whether the attribute has a whole row of weights."""
     start, end = run_of(placement, attribute)
     return end - start == placement.width
 
@@ -116,7 +125,7 @@ def put_rows_first(bags: Bags, placement: Placement, out: Bags) -> None:
 
 @inlined
 def _split(bags: Bags, token: int, placement: Placement) -> tuple[range, range]:
-    """The entries at the head of a bag that have whole rows, and the rest."""
+    """Return the entries at the head of a bag that have whole rows, and the rest."""
     first, last = item(bags.starts, token), item(bags.starts, token + 1)
     middle = first if is_sparse(placement) else last
     while middle < last and _is_row(placement, item(bags.ids, middle)):
@@ -126,14 +135,14 @@ def _split(bags: Bags, token: int, placement: Placement) -> tuple[range, range]:
 
 @inlined
 def prefetch_rows(bags: Bags, token: int, placement: Placement, weights: Floats) -> None:
-    """Of a token's attributes. The token need not exist."""
+    """Prefetch the weights of a token's attributes. The token need not exist."""
     if not is_sparse(placement):
         if token + 1 < len(bags.starts):
             for entry in entries(bags, token):
                 start = item(bags.ids, entry) * placement.width
                 prefetch(weights, start)
                 prefetch(weights, start + 2 * LANES)
-    elif token + 3 < len(bags.starts):  # in two steps: a run's place must arrive before it can be asked for
+    elif token + 3 < len(bags.starts):  # A block's start must arrive before its weights can be fetched.
         for entry in entries(bags, token + 2):
             prefetch(placement.starts, item(bags.ids, entry))
         for entry in entries(bags, token):
@@ -147,7 +156,7 @@ def prefetch_rows(bags: Bags, token: int, placement: Placement, weights: Floats)
 def _sum_rows(
     bags: Bags, rows: range, placement: Placement, weights: Floats, threshold: Threshold, j: int, total: Any
 ) -> Any:
-    """Of the lanes from j on."""
+    """Return `total` plus the entries' weights times their values, for as many columns from j as it has."""
     for entry in rows:
         start, _ = run_of(placement, item(bags.ids, entry))
         total += shrunk_lanes(load_like(weights, start + j, total), threshold) * value_of(bags, entry)
@@ -160,7 +169,7 @@ def _gathering_cost(bags: Bags, first: int, last: int, placement: Placement, **_
 
 @light_kernel(_gathering_cost)
 def gather(bags: Bags, first: int, last: int, placement: Placement, weights: Floats, sums: Floats) -> None:
-    """sums[t - first] = the rows of token t's attributes, added in order, for t in [first, last).
+    """Set sums[t - first] to the sum, in order, of the rows of token t's attributes, for t in [first, last).
 
     Rows of `sums` are padded to whole vectors. If the placement's are not, their padding is left undefined
     and `weights` must have a vector to spare at its end.
@@ -175,7 +184,7 @@ def gather(bags: Bags, first: int, last: int, placement: Placement, weights: Flo
 def gather_token(
     bags: Bags, token: int, placement: Placement, weights: Floats, threshold: Threshold, out: Floats
 ) -> None:
-    """One row of that, with the soft threshold applied to each weight as it is read."""
+    """Do as `gather` does for one token, applying the soft threshold to each weight as it is read."""
     stride = stride_of(placement.width)
     strips = stride - stride % STRIP
     rows, rest = _split(bags, token, placement)
@@ -196,7 +205,7 @@ def gather_token(
 
 @inlined
 def _add_to_rows(bags: Bags, rows: range, placement: Placement, weights: Floats, j: int, change: Any) -> None:
-    """To the lanes from j on."""
+    """Add the vector `change`, times each entry's value, to the entry's weights from column j on."""
     for entry in rows:
         start, _ = run_of(placement, item(bags.ids, entry))
         own = masked(placement.cells, start + j, change) if is_sparse(placement) else change

@@ -1,4 +1,13 @@
-"""The best path, in float64 as CRF++ finds it. Of equal paths, the one with the earliest labels wins."""
+"""The Viterbi algorithm, which finds a sentence's best path.
+
+Let best[t, j] be the highest score of any path that ends with label j at token t (Viterbi, 1967):
+
+    best[0, j] = node[0, j]
+    best[t, j] = node[t, j] + max_i(best[t - 1, i] + edge[t, i, j])
+
+The path ends at the best label of the last row, and is traced back from there. Sums are in float64, as in
+CRF++. Of equal paths, the one with the earliest labels wins.
+"""
 
 from typing import Any
 
@@ -14,20 +23,22 @@ from crftool.kernels.runtime.simd import STRIP, load, load_like, maximum, splat,
 
 @inlined
 def _row_step(chain: Chain) -> int:
-    """The distance between a matrix's rows: P in training, L in a saved model. It is never tiled."""
+    """Return the distance between the rows of an untiled matrix: P in training, or L in a saved model."""
     return item(chain.cells, chain.labels) if chain.labels > 1 else 0
 
 
 @inlined
-def _best_columns(before: Doubles, labels: int, matrix: Floats, step: int, j: int, model: Any) -> Any:
-    best = widen(load_like(matrix, j, model)) + item(before, 0)
+def _best_columns(before: Doubles, labels: int, matrix: Floats, step: int, j: int, like: Any) -> Any:
+    """Return max_i(before[i] + matrix[i, k]) for as many columns k, from j on, as `like` has lanes."""
+    best = widen(load_like(matrix, j, like)) + item(before, 0)
     for i in range(1, labels):
-        best = maximum(widen(load_like(matrix, i * step + j, model)) + item(before, i), best)
+        best = maximum(widen(load_like(matrix, i * step + j, like)) + item(before, i), best)
     return best
 
 
 @inlined
 def _first_best(scores: Doubles, labels: int) -> int:
+    """Return the first label that has the highest score."""
     winner = 0
     for i in range(1, labels):
         winner = i if item(scores, i) > item(scores, winner) else winner
@@ -36,7 +47,7 @@ def _first_best(scores: Doubles, labels: int) -> int:
 
 @inlined
 def _first_best_into(before: Doubles, labels: int, column: Floats, step: int) -> int:
-    """The first i with the highest before[i] + column[i * step]."""
+    """Return the first i with the highest before[i] + column[i * step]."""
     best = -np.inf
     winner = 0
     for i in range(labels):
@@ -60,7 +71,7 @@ def trace_back(chain: Chain, best: Doubles, edges: Floats, last: int, path: Ids)
 
 @inlined
 def _extend(chain: Chain, before: Doubles, matrix: Floats, nodes: Floats, out: Doubles) -> None:
-    """out[j] = nodes[j] + max_i(before[i] + matrix[i, j])"""
+    """Set out[j] = nodes[j] + max_i(before[i] + matrix[i, j])."""
     step = _row_step(chain)
     strips = chain.stride - chain.stride % STRIP
     for j in range(0, strips, STRIP):
@@ -73,6 +84,7 @@ def _extend(chain: Chain, before: Doubles, matrix: Floats, nodes: Floats, out: D
 
 @inlined
 def _carry(chain: Chain, carried: float, nodes: Floats, out: Doubles) -> None:
+    """Set out[j] = nodes[j] + carried, which is the recurrence where there are no edge scores."""
     for j in range(0, chain.stride, LANES):
         store(out, j, widen(load(nodes, j)) + carried)
 
@@ -81,10 +93,7 @@ def _carry(chain: Chain, carried: float, nodes: Floats, out: Doubles) -> None:
 def best_paths(
     chain: Chain, offsets: Offsets, nodes: Floats, edges: Floats, best: Doubles, paths: Ids
 ) -> None:
-    """Fill the paths of consecutive sentences. Their tokens are numbered from 0.
-
-    best[t, j] = node[t, j] + max_i(best[t - 1, i] + edge[t, i, j])
-    """
+    """Fill `best` [N, P] and the best `paths` [N] of consecutive sentences, whose tokens count from 0."""
     labels, stride = chain.labels, chain.stride
     for sentence in range(len(offsets) - 1):
         first = item(offsets, sentence)
@@ -92,6 +101,7 @@ def best_paths(
         own_nodes, own_edges = tail(nodes, first * stride), tail(edges, first * chain.step)
         own_best = tail(best, first * stride)
         _carry(chain, 0.0, own_nodes, own_best)
+        # best[t, j] = node[t, j] + max_i(best[t - 1, i] + edge[t, i, j])
         for t in range(1, length):
             before, row = tail(own_best, (t - 1) * stride), tail(own_best, t * stride)
             if chain.has_edges:

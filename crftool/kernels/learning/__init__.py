@@ -1,1 +1,1 @@
-"""Gradients, and the steps that learners take."""
+"""Kernels for gradients, and for the steps that learners take."""

@@ -1,4 +1,4 @@
-"""One step of dual coordinate ascent for each of some pieces. See learning/learners/dual.py."""
+"""Kernels for steps of dual coordinate ascent, one piece at a time. See learning/learners/dual.py."""
 
 from typing import NamedTuple
 
@@ -23,45 +23,55 @@ from crftool.kernels.runtime.access import add_to_item, item, prefetch, set_item
 from crftool.kernels.runtime.jit import inlined, kernel
 from crftool.kernels.runtime.simd import lane_sum, load, maximum, splat, store
 
-ALIKE = 0.15  # how much of their change two tokens that share an attribute are taken to have in common
+# Two tokens that share an attribute are taken to have this much of their change in common.
+CORRELATION = 0.15
 
 
 class State(NamedTuple):
-    sums: Floats  # as many as weights: -sum(features * kept residuals) / stiffness, and the proximal term
-    stiffness: float
+    """The dual variables of a batch, and the arrays that a step on them needs."""
+
+    sums: Floats  # for each weight, -sum(features * kept residuals) / stiffness, and the proximal term
+    stiffness: float  # the L2 coefficient, with the proximal term's added
     threshold: Threshold  # l1 / stiffness
-    kept: Tables  # the residuals: [N, P], and a matrix for each position or each piece
-    node_overlaps: Floats  # [N] see measure_overlaps
-    edge_overlaps: Floats  # [N or 1]
+    kept: Tables  # the kept residuals: [N, P], and a matrix for each position or each piece
+    node_overlaps: Floats  # [N] the penalty's curvature for each token's nodes; see `measure_overlaps`
+    edge_overlaps: Floats  # [N or 1] the penalty's curvature for each matrix of edges
     gaps: Doubles  # [K] how far each piece's kept residuals were from the model's at its last visit
-    marginals: Floats  # [T, P] scratch
+    marginals: Floats  # [T, P] scratch for the node marginals of the current piece
 
 
 @kernel
-def measure_overlaps(bags: Bags, tempered: Bags, offsets: Offsets, totals: Floats, overlaps: Floats) -> None:
-    """The penalty's curvature along a change d is about sum_t overlaps[t] * |d[t]|^2 / stiffness.
+def measure_overlaps(
+    bags: Bags, preconditioned: Bags, offsets: Offsets, totals: Floats, overlaps: Floats
+) -> None:
+    """Fill `overlaps`, from which the penalty's curvature along a change in the residuals is estimated.
 
-    overlaps[t] = |x[t]| . |tempered x[t]|, plus a share of the same product with each other token of t's
-    piece. With all of it this would be a bound, by Cauchy-Schwarz. `totals` [A] is zeros.
+    Along a change d, that curvature is about sum_t overlaps[t] * |d[t]|^2 / stiffness. Here overlaps[t] =
+    |x[t]| . |preconditioned x[t]|, plus CORRELATION times the same product with each other token of t's
+    piece. With a correlation of 1 this would be a bound, by Cauchy-Schwarz. `totals` [A] must be zeros,
+    and is left so.
     """
     for piece in range(len(offsets) - 1):
         own = range(item(bags.starts, offsets[piece]), item(bags.starts, offsets[piece + 1]))
         for entry in own:
-            add_to_item(totals, item(bags.ids, entry), abs(value_of(tempered, entry)))
+            add_to_item(totals, item(bags.ids, entry), abs(value_of(preconditioned, entry)))
         for t in range(offsets[piece], offsets[piece + 1]):
             with_itself = with_all = np.float32(0)
             for entry in entries(bags, t):
                 value = abs(value_of(bags, entry))
-                with_itself += value * abs(value_of(tempered, entry))
+                with_itself += value * abs(value_of(preconditioned, entry))
                 with_all += value * item(totals, item(bags.ids, entry))
-            set_item(overlaps, t, with_itself + ALIKE * (with_all - with_itself))
+            set_item(overlaps, t, with_itself + CORRELATION * (with_all - with_itself))
         for entry in own:
             set_item(totals, item(bags.ids, entry), 0)
 
 
 @inlined
 def _score(problem: Problem, start: int, end: int, coming: range, state: State, scores: Tables) -> None:
-    """With the weights that the sums stand for, less the anchor. Meanwhile, ask for the coming tokens'."""
+    """Score the tokens [start, end) with the weights that the sums stand for, less the anchor.
+
+    Meanwhile, it prefetches the sums of the `coming` tokens.
+    """
     chain, nodes, placement = problem.chain, problem.nodes, problem.node_placement
     sums, threshold = state.sums, state.threshold
     for t in range(max(end - start, len(coming))):
@@ -79,7 +89,7 @@ def _score(problem: Problem, start: int, end: int, coming: range, state: State, 
 
 @inlined
 def _subtract(change: Floats, kept: Floats, rows: int, width: int, overlaps: Floats) -> float:
-    """change -= kept. Returns the penalty's curvature along that, times the stiffness."""
+    """Subtract `kept` from `change`, and return the penalty's curvature along that, times the stiffness."""
     curvature = splat(0)
     for row in range(rows):
         squares = splat(0)
@@ -93,7 +103,9 @@ def _subtract(change: Floats, kept: Floats, rows: int, width: int, overlaps: Flo
 
 @inlined
 def _entropy_curvature(chain: Chain, length: int, marginals: Floats, change: Floats) -> tuple[float, float]:
-    """Along the change that leads to these marginals: the chain's, and the sum of its tokens'.
+    """Return the entropy's curvature along the change that leads to these marginals, in two forms.
+
+    The first is the chain's curvature, and the second is the sum of its tokens' curvatures.
 
     A token's is sum(change^2 / marginal), taken halfway. Neighbours mostly change together, as one choice
     between two readings, so for the chain only each rise over the token before is counted.
@@ -115,7 +127,7 @@ def _entropy_curvature(chain: Chain, length: int, marginals: Floats, change: Flo
 
 
 @inlined
-def _prefetch_span(array: Array, start: int, end: int) -> None:
+def _prefetch_block(array: Array, start: int, end: int) -> None:
     for at in range(start, end, CACHE_LINE // array.itemsize):
         prefetch(array, at)
     prefetch(array, end)
@@ -123,28 +135,31 @@ def _prefetch_span(array: Array, start: int, end: int) -> None:
 
 @inlined
 def _tokens_of(pieces: Pieces, order: Offsets, visit: int) -> range:
-    """Past the last visit, those of the last."""
+    """Return the tokens of the piece at that visit, or those of the last visit if there are fewer visits."""
     k = item(order, min(visit, len(order) - 1))
     return range(item(pieces.offsets, k), item(pieces.offsets, k + 1))
 
 
 @inlined
 def _prefetch_coming(problem: Problem, pieces: Pieces, order: Offsets, visit: int, state: State) -> None:
-    """A piece's bounds lead to its bags, and those to its attributes, so each is asked for a visit apart."""
+    """Prefetch what the coming visits will read.
+
+    A piece's bounds lead to its bags, and those to its attributes, so each is fetched a visit apart.
+    """
     prefetch(pieces.offsets, item(order, min(visit + 4, len(order) - 1)))
     tokens = _tokens_of(pieces, order, visit + 3)
-    _prefetch_span(problem.nodes.starts, tokens.start, tokens.stop)
-    _prefetch_span(problem.targets.codes, tokens.start, tokens.stop)
-    _prefetch_span(state.node_overlaps, tokens.start, tokens.stop)
+    _prefetch_block(problem.nodes.starts, tokens.start, tokens.stop)
+    _prefetch_block(problem.targets.codes, tokens.start, tokens.stop)
+    _prefetch_block(state.node_overlaps, tokens.start, tokens.stop)
     tokens = _tokens_of(pieces, order, visit + 2)
     starts = problem.nodes.starts
-    _prefetch_span(problem.nodes.ids, item(starts, tokens.start), item(starts, tokens.stop))
+    _prefetch_block(problem.nodes.ids, item(starts, tokens.start), item(starts, tokens.stop))
 
 
 @inlined
 def _find_residuals(
     problem: Problem,
-    tempered: Problem,
+    preconditioned: Problem,
     pieces: Pieces,
     k: int,
     coming: range,
@@ -152,7 +167,7 @@ def _find_residuals(
     state: State,
     scratch: Scratch,
 ) -> Tables:
-    """The model's, for piece k's own tokens. Their marginals are left in the state."""
+    """Return the model's residuals for piece k's own tokens, and leave their marginals in the state."""
     chain, stride = problem.chain, problem.chain.stride
     scores, residuals, work = scratch
     joints = 1 if pieces.continues[k] else 0
@@ -160,7 +175,7 @@ def _find_residuals(
     end = pieces.offsets[k + 1]
     length = end - first
 
-    _score(tempered, first, end, coming, state, scores)
+    _score(preconditioned, first, end, coming, state, scores)
     if anchor is not None:
         score(problem, first, end, anchor, residuals)
         add_scaled(scores.nodes, residuals.nodes, length * stride, 1.0)
@@ -177,7 +192,7 @@ def _find_residuals(
 @kernel
 def ascend(
     problem: Problem,
-    tempered: Problem,
+    preconditioned: Problem,
     pieces: Pieces,
     order: Offsets,
     damping: float,
@@ -195,11 +210,11 @@ def ascend(
         kept_nodes = tail(state.kept.nodes, start * stride)
         kept_edges = tail(state.kept.edges, (start if chain.per_position else k) * width)
         _prefetch_coming(problem, pieces, order, visit, state)
-        _prefetch_span(kept_nodes, 0, length * stride)
-        _prefetch_span(kept_edges, 0, width)
+        _prefetch_block(kept_nodes, 0, length * stride)
+        _prefetch_block(kept_edges, 0, width)
 
         coming = _tokens_of(pieces, order, visit + 1)
-        change = _find_residuals(problem, tempered, pieces, k, coming, anchor, state, scratch)
+        change = _find_residuals(problem, preconditioned, pieces, k, coming, anchor, state, scratch)
         first, last = edge_rows(chain, start, end)
         penalty = _subtract(change.nodes, kept_nodes, length, stride, tail(state.node_overlaps, start))
         penalty += _subtract(change.edges, kept_edges, last - first, width, tail(state.edge_overlaps, first))

@@ -13,9 +13,10 @@ from crftool.kernels.runtime.simd import lane_sum, load, splat
 
 
 @inner
-def _set_values(bags: Bags, first: int, last: int, owners: Ids, values: Floats) -> None:
+def _set_values(bags: Bags, first: int, last: int, gate_of: Ids, values: Floats) -> None:
+    """Set the value of each entry in the bags [first, last) to that of its attribute's gate."""
     for entry in range(bags.starts[first], bags.starts[last]):
-        set_item(bags.values, entry, item(values, item(owners, item(bags.ids, entry))))
+        set_item(bags.values, entry, item(values, item(gate_of, item(bags.ids, entry))))
 
 
 @inner
@@ -39,10 +40,10 @@ def _add_slopes(
     placement: Placement,
     weights: Floats,
     residuals: Floats,
-    owners: Ids,
+    gate_of: Ids,
     slopes: Floats,
 ) -> None:
-    """slopes[g] += residuals[t] . weights[a], for each attribute a of gate g in each of the rows t."""
+    """Add residuals[t] . weights[a] to slopes[g], for each attribute a of gate g in each of the rows t."""
     first, last = rows
     for t in range(first, last):
         row = (t - first) * placement.width
@@ -57,7 +58,7 @@ def _add_slopes(
             else:
                 for k in range(start, end):
                     listed += item(weights, k) * item(residuals, row + item(placement.cells, k))
-            add_to_item(slopes, item(owners, attribute), lane_sum(whole) + listed)
+            add_to_item(slopes, item(gate_of, attribute), lane_sum(whole) + listed)
 
 
 @inner

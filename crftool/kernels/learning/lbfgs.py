@@ -8,7 +8,7 @@ from crftool.kernels.runtime.access import item
 from crftool.kernels.runtime.jit import kernel, streaming_kernel
 from crftool.kernels.runtime.simd import load, splat, store
 
-# Floats of the vectors in hand that stay in the nearest cache while the history goes by.
+# This many floats of each working vector stay in the nearest cache while the history goes by.
 BLOCK = 1024
 ZERO = np.float32(0)
 
@@ -17,9 +17,9 @@ ZERO = np.float32(0)
 def try_step(
     x: Floats, direction: Floats, step: float, l1: float, l2: float, trial: Floats, gradient: Floats
 ) -> float:
-    """trial = x + step * direction, where under L1 no weight crosses zero.
+    """Set trial = x + step * direction, and return the penalty there. Under L1, no weight crosses zero.
 
-    Starts the gradient with the L2 penalty's, and returns the whole penalty.
+    It also sets `gradient` to that of the L2 penalty, for the loss to add to.
     """
     squares = absolutes = 0.0
     for i in range(len(x)):
@@ -34,7 +34,7 @@ def try_step(
 
 @streaming_kernel
 def steepest_slope(x: Floats, gradient: Floats, l1: float, slope: Floats) -> None:
-    """The subgradient of least norm, once the L1 penalty is added."""
+    """Set `slope` to the subgradient of least norm once L1 is added, which is OWL-QN's pseudo-gradient."""
     pull = np.float32(l1)
     for i in range(len(x)):
         off_zero = gradient[i] + pull if x[i] > 0 else gradient[i] - pull
@@ -58,7 +58,7 @@ def dot(u: Floats, v: Floats) -> float:
 
 @streaming_kernel
 def record_step(old: Floats, new: Floats, gradient: Floats, under_l1: bool, s: Floats, y: Floats) -> None:
-    """s = new - old; y, which holds the old gradient, becomes the gradient's change.
+    """Set s = new - old, and turn y from the old gradient into the gradient's change.
 
     Weights that L1 holds at zero are left out, as their curvature would only mislead.
     """
@@ -71,7 +71,10 @@ def record_step(old: Floats, new: Floats, gradient: Floats, under_l1: bool, s: F
 def inner_products(
     begin: int, end: int, history: Floats, pairs: int, scale: Floats, u: Floats, v: Floats, out: Doubles
 ) -> None:
-    """out[k] += s_k.u, s_k.v, y_k.(scale u), y_k.(scale v) over [begin, end). `history` is [pairs, 2, n]."""
+    """Add s_k.u, s_k.v, y_k.(scale u) and y_k.(scale v), taken over [begin, end), to row k of `out`.
+
+    `history` is [pairs, 2, n], and `out` is [pairs, 4].
+    """
     size = len(u)
     for start in range(begin, end, BLOCK):
         stop = min(start + BLOCK, end)
@@ -104,7 +107,7 @@ def combine(
     direction: Floats,
     old_gradient: Floats,
 ) -> None:
-    """direction = sum_k a_k s_k + scale * (c slope + sum_k b_k y_k), and old_gradient = gradient.
+    """Set direction = sum_k a_k s_k + scale * (c slope + sum_k b_k y_k), and old_gradient = gradient.
 
     `factors` is a_0, b_0, a_1, b_1, ..., c. The two outputs may be a pair of the history itself.
     """

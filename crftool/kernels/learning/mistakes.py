@@ -15,44 +15,46 @@ from crftool.kernels.learning.online import Problem, edge_rows, score, update
 from crftool.kernels.runtime.access import add_to_item, item, set_item, variable
 from crftool.kernels.runtime.jit import inlined, inner, kernel
 
-# For the length of a step. learning/learners/mistakes.py describes them.
+# These are the rules for the size of a step. learning/learners/mistakes.py describes them.
 PERCEPTRON, MIRA, PA_WHOLE, PA_BOUNDED, PA_SHORTENED, AROW = range(6)
-# For the margin by which the gold path should lead.
+# These are the rules for the margin by which the gold path should lead.
 ONE, ROOT_OF_ERRORS, ERRORS = range(3)
 
 
 class Rule(NamedTuple):
-    step: int
-    margin: int
+    """The choices that tell one mistake-driven learner from another."""
+
+    step: int  # the rule for the size of a step, from PERCEPTRON to AROW
+    margin: int  # ONE, ROOT_OF_ERRORS or ERRORS
     is_averaged: bool
     aggressiveness: float  # C; or AROW's 1 / gamma
 
 
-class Ledger(NamedTuple):
-    """What is kept from one visit to the next."""
+class State(NamedTuple):
+    """The arrays that a learner keeps from one visit to the next."""
 
     lag: Floats  # if averaged, the sum of each step times the visits before it
-    variances: Floats  # of each weight, under AROW
+    variances: Floats  # each weight's variance, under AROW
     allowances: Doubles  # [S] the longest step that may be taken on each sentence
-    streaks: Offsets  # [S] the visits in a row on which each was right
+    streaks: Offsets  # [S] the visits in a row on which each sentence was right
 
 
 class Direction(NamedTuple):
-    """The gold path's counts less the guess's, where they differ."""
+    """A sparse vector of the gold path's feature counts less the best path's."""
 
-    places: Offsets
-    amounts: Floats
-    sums: Floats  # one for each weight; zeros between uses
+    places: Offsets  # the weights at which the counts differ
+    amounts: Floats  # the difference at each of those
+    sums: Floats  # the dense vector in which it is summed, which is zeros between uses
 
 
 class Scratch(NamedTuple):
-    """For one sentence."""
+    """The arrays for a step on one sentence."""
 
     scores: Tables
-    change: Tables
-    best: Doubles  # [T, P]
-    path: Ids  # [T]
-    extent: Offsets  # 0 and T
+    change: Tables  # 1 on the gold path, less 1 on the best path
+    best: Doubles  # [T, P] Viterbi's table
+    path: Ids  # [T] the best path
+    extent: Offsets  # [2] the sentence's offsets, which are 0 and T
     direction: Direction
 
 
@@ -67,7 +69,10 @@ def _differences(gold: Ids, guess: Ids) -> int:
 
 @inlined
 def _collect(bags: Bags, row: int, placement: Placement, base: int, direction: Direction, count: int) -> int:
-    """Move the sums of a bag's attributes to the list. Those of a repeated one are then zero already."""
+    """Move the nonzero sums of a bag's attributes into the sparse vector, and return its new length.
+
+    Moving a sum clears it, so a repeated attribute is listed only once.
+    """
     for entry in entries(bags, row):
         first, last = run_of(placement, item(bags.ids, entry))
         for place in range(base + first, base + last):
@@ -81,7 +86,7 @@ def _collect(bags: Bags, row: int, placement: Placement, base: int, direction: D
 
 @inner
 def _find_direction(problem: Problem, start: int, end: int, scratch: Scratch) -> int:
-    """Returns how many weights it has."""
+    """Fill `scratch.direction` for the tokens [start, end), and return how many weights it has."""
     chain = problem.chain
     change = scratch.change
     direction = scratch.direction
@@ -109,39 +114,39 @@ def _margin(rule: Rule, errors: int) -> float:
 
 
 @inlined
-def _step(
-    rule: Rule, violation: float, ledger: Ledger, sentence: int, direction: Direction, count: int
+def _step_size(
+    rule: Rule, violation: float, state: State, sentence: int, direction: Direction, count: int
 ) -> float:
+    """Return the multiple of the direction that the rule adds to the weights."""
     if rule.step == PERCEPTRON:
         return 1.0
     norm = 0.0
     for k in range(count):
-        variance = item(ledger.variances, item(direction.places, k)) if rule.step == AROW else 1.0
+        variance = item(state.variances, item(direction.places, k)) if rule.step == AROW else 1.0
         norm += variance * item(direction.amounts, k) ** 2
     if rule.step == AROW:
         return violation / (norm + 1 / rule.aggressiveness)
     if rule.step == PA_SHORTENED:
         return violation / (norm + 0.5 / rule.aggressiveness)
-    whole = violation / norm if norm > 0 else math.inf  # then no weight will move
+    whole = violation / norm if norm > 0 else math.inf  # With a norm of 0, no weight will move.
     if rule.step == PA_WHOLE:
         return whole
-    return min(whole, ledger.allowances[sentence])
+    return min(whole, state.allowances[sentence])
 
 
 @inlined
 def _move(
-    rule: Rule, step: float, visits: int, direction: Direction, count: int, weights: Floats, ledger: Ledger
+    rule: Rule, step: float, visits: int, direction: Direction, count: int, weights: Floats, state: State
 ) -> None:
+    """Add step * direction to the weights, times the variances under AROW, and update the state."""
     for k in range(count):
         place, amount = item(direction.places, k), item(direction.amounts, k)
-        variance = item(ledger.variances, place) if rule.step == AROW else 1.0
+        variance = item(state.variances, place) if rule.step == AROW else 1.0
         add_to_item(weights, place, step * variance * amount)
         if rule.is_averaged:
-            add_to_item(ledger.lag, place, step * amount * visits)
+            add_to_item(state.lag, place, step * amount * visits)
         if rule.step == AROW:
-            set_item(
-                ledger.variances, place, np.float32(1 / (1 / variance + amount**2 * rule.aggressiveness))
-            )
+            set_item(state.variances, place, np.float32(1 / (1 / variance + amount**2 * rule.aggressiveness)))
 
 
 @kernel
@@ -151,12 +156,13 @@ def correct(
     visits: int,
     weights: Floats,
     rule: Rule,
-    ledger: Ledger,
+    state: State,
     scratch: Scratch,
 ) -> tuple[int, float, int]:
-    """Visit the sentences. Returns the wrong tokens, the summed loss, and the steps that were worthwhile.
+    """Step on each sentence in `order` whose best path is wrong.
 
-    `visits` counts those before this call. A step is in vain if MIRA cannot afford all of it.
+    Return the number of wrong tokens, the summed loss, and the number of worthwhile steps. A step is not
+    worthwhile if MIRA cannot afford all of it. `visits` counts the visits before this call.
     """
     chain, scores = problem.chain, scratch.scores
     wrong, loss, worthwhile = 0, 0.0, 0
@@ -168,18 +174,18 @@ def correct(
         best_paths(chain, scratch.extent, scores.nodes, scores.edges, scratch.best, guess)
         errors = _differences(gold, guess)
         if errors == 0:
-            ledger.streaks[sentence] += 1
+            state.streaks[sentence] += 1
             continue
-        ledger.streaks[sentence] = 0
+        state.streaks[sentence] = 0
         violation = _margin(rule, errors) + path_score(chain, guess, scores) - path_score(chain, gold, scores)
         wrong += errors
         loss += errors / len(gold) if rule.step == PERCEPTRON else violation
 
         count = _find_direction(problem, start, end, scratch)
-        step = _step(rule, violation, ledger, sentence, scratch.direction, count)
-        _move(rule, step, visits + visit, scratch.direction, count, weights, ledger)
+        step = _step_size(rule, violation, state, sentence, scratch.direction, count)
+        _move(rule, step, visits + visit, scratch.direction, count, weights, state)
         if rule.step == MIRA:
-            ledger.allowances[sentence] -= step
-        if ledger.allowances[sentence] > 0:
+            state.allowances[sentence] -= step
+        if state.allowances[sentence] > 0:
             worthwhile += 1
     return wrong, loss, worthwhile

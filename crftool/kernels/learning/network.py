@@ -30,7 +30,7 @@ def take_inputs(
 
 @kernel
 def take_bags(bags: Bags, tokens: Offsets, factors: Floats, out: Bags) -> None:
-    """Those tokens' attributes that are not dropped, each with its factor as its value."""
+    """Fill `out` with those tokens' attributes that are not dropped, each with its factor as its value."""
     met = kept = 0
     for t, token in enumerate(tokens):
         for entry in entries(bags, token):
@@ -43,7 +43,7 @@ def take_bags(bags: Bags, tokens: Offsets, factors: Floats, out: Bags) -> None:
 
 @kernel
 def rectify(units: Floats, sums: Floats, bias: Floats, factors: Floats) -> None:
-    """units = max(0, units + sums + bias) * factors"""
+    """Set units = max(0, units + sums + bias) * factors."""
     for row in range(0, len(units), len(bias)):
         for j in range(0, len(bias), LANES):
             total = load(units, row + j) + load(sums, row + j) + load(bias, j)
@@ -60,11 +60,12 @@ def through_rectifier(slopes: Floats, units: Floats, factors: Floats) -> None:
 # Adam's decay rates for the running means of the gradient and of its square (Kingma and Ba, ICLR 2015).
 BETA_1, BETA_2 = np.float32(0.9), np.float32(0.999)
 ONE_LESS_BETA_1, ONE_LESS_BETA_2 = np.float32(1 - BETA_1), np.float32(1 - BETA_2)
-TINY = np.float32(1e-12)  # keeps zero out of the divisor, and slow denormal numbers out of both means
+TINY = np.float32(1e-12)  # It keeps zero out of the divisor, and slow denormal numbers out of both means.
 
 
 @streaming_kernel
 def adam_step(weights: Floats, gradient: Floats, means: Floats, squares: Floats, rate: np.float32) -> None:
+    """Update Adam's running means and the weights. `rate` must include the bias correction."""
     for i in range(len(weights)):
         means[i] = BETA_1 * means[i] + ONE_LESS_BETA_1 * gradient[i] + TINY
         squares[i] = BETA_2 * squares[i] + ONE_LESS_BETA_2 * gradient[i] * gradient[i] + TINY

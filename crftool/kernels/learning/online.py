@@ -1,17 +1,9 @@
-"""What the learners that take one sentence at a time have in common."""
+"""The types and kernels shared by the learners that take one sentence at a time."""
 
 from typing import NamedTuple
 
 from crftool.base.arrays import Floats, Offsets
-from crftool.kernels.lattices.chain import (
-    Chain,
-    Tables,
-    Workspace,
-    make_tables,
-    make_workspace,
-    table_bytes,
-    workspace_bytes,
-)
+from crftool.kernels.lattices.chain import Chain, Tables, Workspace, make_tables, make_workspace
 from crftool.kernels.lattices.gold import Targets
 from crftool.kernels.lattices.scoring import Bags, Placement, gather, scatter
 from crftool.kernels.runtime.access import tail
@@ -22,20 +14,20 @@ class Problem(NamedTuple):
     """Labelled sentences, and where the weights of their attributes lie."""
 
     chain: Chain
-    offsets: Offsets  # [S + 1]
+    offsets: Offsets  # [S + 1] each sentence's first token
     targets: Targets
     nodes: Bags
     edges: Bags
     node_placement: Placement
     edge_placement: Placement
-    node_size: int  # the edge weights follow this many node weights
+    node_size: int  # the number of node weights, which the edge weights follow
 
 
 class Scratch(NamedTuple):
-    """For one sentence."""
+    """The arrays for a step on one sentence."""
 
     scores: Tables
-    change: Tables
+    change: Tables  # the residuals, from which the weights are updated
     work: Workspace
 
 
@@ -43,13 +35,9 @@ def make_scratch(chain: Chain, longest: int) -> Scratch:
     return Scratch(make_tables(chain, longest), make_tables(chain, longest), make_workspace(chain, longest))
 
 
-def scratch_bytes(chain: Chain, longest: int) -> int:
-    return 2 * table_bytes(chain, longest) + workspace_bytes(chain, longest)
-
-
 @everywhere
 def edge_rows(chain: Chain, start: int, end: int) -> tuple[int, int]:
-    """The rows of the edge bags that belong to the tokens [start, end)."""
+    """Return the range of rows of the edge bags that belong to the tokens [start, end)."""
     if chain.per_position:
         return start, end
     return (0, 1) if chain.has_edges else (0, 0)
@@ -57,6 +45,7 @@ def edge_rows(chain: Chain, start: int, end: int) -> tuple[int, int]:
 
 @inner
 def score(problem: Problem, start: int, end: int, weights: Floats, scores: Tables) -> None:
+    """Fill `scores` with the node and edge scores of the tokens [start, end)."""
     first, last = edge_rows(problem.chain, start, end)
     edge_weights = tail(weights, problem.node_size)
     gather(problem.nodes, start, end, problem.node_placement, weights, scores.nodes)

@@ -21,6 +21,7 @@ def _item_or(default: np.float32, vector: Floats | None, i: int) -> np.float32:
 
 @streaming_kernel
 def measure(weights: Floats, anchor: Floats | None, l1: float, l2: float) -> float:
+    """Return the penalty l1 * |x|_1 + l2 / 2 * |x|_2^2, where x = weights - anchor."""
     squares = absolutes = 0.0
     for i in range(len(weights)):
         x = np.float64(weights[i] - _item_or(ZERO, anchor, i))
@@ -39,7 +40,11 @@ def proximal_step(
     before: Floats,
     weights: Floats,
 ) -> None:
-    """See Penalty.proximal_step. The threshold and the share are l1 and l2 over the stiffness."""
+    """Set the weights that the sums stand for, and move the proximal term's centre there from `before`.
+
+    `threshold` and `l2_share` are l1 and l2 over the stiffness. `_Ascent.settle`, in
+    learning/learners/dual.py, explains the step.
+    """
     has_proximal_term = magnitudes is not None or l2_share < 1
     for i in range(len(sums)):
         magnitude = _item_or(ONE, magnitudes, i)
@@ -52,7 +57,7 @@ def proximal_step(
 def decay(
     weights: Floats, anchor: Floats | None, magnitudes: Floats | None, pull: float, share: float, mean: Floats
 ) -> None:
-    """Shrink the weights towards the anchor, and give them a share in their mean."""
+    """Shrink the weights towards the anchor, and move `mean` towards them by that share of the way."""
     for i in range(len(weights)):
         origin = _item_or(ZERO, anchor, i)
         weights[i] = origin + (weights[i] - origin) / (ONE + np.float32(pull) / _item_or(ONE, magnitudes, i))
@@ -63,7 +68,7 @@ def decay(
 def pay_l1(
     weights: Floats, anchor: Floats | None, magnitudes: Floats | None, owed: float, paid: Floats
 ) -> None:
-    """The cumulative penalty of Tsuruoka, Tsujii and Ananiadou (ACL 2009).
+    """Apply the cumulative L1 penalty of Tsuruoka, Tsujii and Ananiadou (ACL 2009).
 
     Each weight moves towards the anchor by what it still owes, and no further than the anchor.
     """

@@ -1,4 +1,4 @@
-"""Long sentences as short pieces, each of which has a lattice of its own.
+"""Message passing between the pieces of a long sentence, each of which has a lattice of its own.
 
 A piece that continues a sentence starts its lattice one token early, at the *joint*: the last token of the
 piece before. All that one side of a joint means to the other is a message, a score for each label there,
@@ -17,16 +17,16 @@ from crftool.kernels.runtime.access import item, set_item, tail
 from crftool.kernels.runtime.jit import inlined, inner
 
 # A message's scores lie within this of its best, so that two of them stay inside the scaled lattice's range.
-DEPTH = 30.0
+MESSAGE_RANGE = 30.0
 
 
 class Pieces(NamedTuple):
-    """Joint k is the one just before piece k."""
+    """K pieces of sentences, and the messages at their joints. Joint k is the one just before piece k."""
 
     offsets: Offsets  # [K + 1] each piece's first token
-    continues: Flags  # [K + 1] whether there is such a joint
+    continues: Flags  # [K + 1] whether each piece continues a sentence, and so has a joint
     forward: Floats  # [K, P] log alpha at each joint
-    backward: Floats  # [K, P] log beta
+    backward: Floats  # [K, P] log beta at each joint
 
 
 @inlined
@@ -41,13 +41,16 @@ def receive(chain: Chain, pieces: Pieces, k: int, length: int, scores: Floats) -
 
 @inner
 def _reply(labels: int, marginals: Floats, received: Floats, sent: Floats) -> None:
-    """A marginal is in proportion to alpha * beta, so it and one message give the other."""
+    """Set the message `sent` at a joint from the marginals there and the message `received`.
+
+    A marginal is in proportion to alpha * beta, so sent = log(marginals) - received, up to a constant.
+    """
     top = np.float32(-np.inf)
     for j in range(labels):
         set_item(sent, j, np.log(item(marginals, j)) - item(received, j))
         top = max(top, item(sent, j))
     for j in range(labels):
-        set_item(sent, j, max(item(sent, j) - top, -DEPTH))
+        set_item(sent, j, max(item(sent, j) - top, -MESSAGE_RANGE))
 
 
 @inlined

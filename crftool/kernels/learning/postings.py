@@ -1,7 +1,7 @@
-"""Residuals to gradients, attribute by attribute.
+"""Kernels that sum residuals into the gradient, one attribute at a time.
 
 With each attribute's tokens listed, its sum stays in registers and its row is written once. Threads can
-take any runs of attributes: they never write the same weight, and no sum changes its order.
+take any ranges of attributes: they never write the same weight, and no sum changes its order.
 """
 
 from typing import Any, NamedTuple
@@ -15,11 +15,11 @@ from crftool.kernels.runtime.jit import inlined, kernel
 from crftool.kernels.runtime.simd import STRIP, load, load_like, masked, splat, splat_strip, store
 from crftool.kernels.text import expansion
 
-AHEAD = 12  # entries between a prefetch and its use
+PREFETCH_DISTANCE = 12  # entries between a prefetch and its use
 
 
 class Postings(NamedTuple):
-    """Bags, transposed: row k of `tokens` lists the tokens that have attributes[k]."""
+    """An inverted index of bags: row k of `tokens` lists the tokens that have attributes[k]."""
 
     attributes: Ids
     tokens: Bags
@@ -51,8 +51,9 @@ def transpose_bags(bags: Bags, first: int, last: int, cursors: Offsets, out: Bag
 
 @inlined
 def _sum_rows(tokens: Bags, k: int, rows: Floats, width: int, j: int, total: Any) -> Any:
+    """Return `total` plus the rows of attribute k's tokens times their values, from column j on."""
     for entry in entries(tokens, k):
-        coming = item(tokens.ids, min(entry + AHEAD, len(tokens.ids) - 1)) * width + j
+        coming = item(tokens.ids, min(entry + PREFETCH_DISTANCE, len(tokens.ids) - 1)) * width + j
         prefetch(rows, coming)
         prefetch(rows, coming + 2 * LANES)
         total += load_like(rows, item(tokens.ids, entry) * width + j, total) * value_of(tokens, entry)

@@ -25,6 +25,7 @@ def _most_probable(chain: Chain, marginals: Floats) -> int:
 
 @inner
 def _wrong_tokens(chain: Chain, targets: Targets, marginals: Floats) -> int:
+    """Count the tokens of known state whose most probable state is another."""
     wrong = 0
     for t in range(len(targets.codes)):
         own = tail(marginals, t * chain.stride)
@@ -36,14 +37,17 @@ def _wrong_tokens(chain: Chain, targets: Targets, marginals: Floats) -> int:
 @kernel
 def descend(
     problem: Problem,
-    tempered: Problem,
+    preconditioned: Problem,
     order: Offsets,
     rate: float,
     weights: Floats,
     gates: Gates | None,
     scratch: Scratch,
 ) -> int:
-    """Step against each sentence's gradient. Returns the known tokens that were wrong before their step."""
+    """Step against each sentence's gradient, and return how many known tokens were wrong before their step.
+
+    `preconditioned` is the problem with each value divided by its attribute's magnitude.
+    """
     chain = problem.chain
     scores, residuals, work = scratch
     wrong = 0
@@ -58,5 +62,5 @@ def descend(
         subtract_gold(chain, targets, scores, residuals, work, variable(False))
         if gates is not None:
             step_gates(problem, start, end, residuals, rate, weights, gates)
-        update(tempered, start, end, residuals, -rate, weights)
+        update(preconditioned, start, end, residuals, -rate, weights)
     return wrong

@@ -1,1 +1,1 @@
-"""One file for each learner. None knows about text, or prints."""
+"""The learners, with one file for each. None of them knows about text, or prints."""

@@ -1,4 +1,4 @@
-"""Trains the dense network as a CRF of its own, by gradient steps on small batches, under dropout.
+"""The learner of the dense network, which it trains as a CRF of its own on small batches, under dropout.
 
 Several narrow networks learn independently, each on a thread, and are then averaged into one.
 
@@ -35,18 +35,19 @@ from crftool.model.dense_network import DenseNetwork, frequent_bags, rows_for
 from crftool.model.table import WeightTable, dense_placement
 
 ENSEMBLE_SIZE = 2
-DEFAULT_UNITS = 192  # of the whole ensemble
-BATCHES_AT_ONCE = 50  # which Ctrl-C must wait for
-FREQUENT_ATTRIBUTES = 49_152  # the most that get a row
+DEFAULT_UNITS = 192  # the hidden units of the whole ensemble
+BATCHES_AT_ONCE = 50  # A thread takes this many steps at a time, which Ctrl-C must wait for.
+FREQUENT_ATTRIBUTES = 49_152  # At most this many attributes get a row.
 BATCH_TOKENS, LEAST_BATCH_TOKENS = 512, 64
-LEAST_BATCHES = 100  # in a pass; a small corpus gets smaller ones
+LEAST_BATCHES = 100  # A small corpus gets smaller batches, so that a pass has about this many.
 MATRIX_RATE, ROW_RATE = 0.002, 0.2
-COMMON = 100  # occurrences, from which a row's rate falls as their root
+COMMON_COUNT = 100  # Above this many occurrences, a row's rate falls as their square root.
 INPUT_DROPOUT, ATTRIBUTE_DROPOUT, UNIT_DROPOUT = 0.4, 0.25, 0.5
-DRAWS = 1 << 20
+DROPOUT_OFFSETS = 1 << 20  # A slice of dropout factors starts at one of this many places.
 
 
 def learn(job: DenseJob) -> DensePasses:
+    """Yield each pass's loss and the network after it, both averaged over the ensemble."""
     data, settings = TrainingData.of(job), job.settings
     units = math.ceil((DEFAULT_UNITS if settings.hidden is None else settings.hidden) / ENSEMBLE_SIZE)
     trainers = [Trainer(data, units, np.random.default_rng([settings.seed, k])) for k in range(ENSEMBLE_SIZE)]
@@ -62,6 +63,7 @@ def learn(job: DenseJob) -> DensePasses:
 
 
 def _some_steps(steps: Iterator[float]) -> list[float]:
+    """Take a trainer's next few steps and return their losses, or none if its pass is over."""
     return list(itertools.islice(steps, BATCHES_AT_ONCE))
 
 
@@ -72,11 +74,11 @@ class TrainingData:
     sentences: Dataset
     inputs: DenseInputs
     chain: Chain
-    transitions: Floats  # [W]
-    rows: Ids  # [A] see DenseNetwork
+    transitions: Floats  # [W] the fixed transition scores
+    rows: Ids  # [A] each attribute's row; see DenseNetwork
     bags: Bags  # each token's rows
-    row_rates: Floats  # [F]
-    offsets: Offsets  # of the sentences, with the long ones cut to the size of a batch
+    row_rates: Floats  # [F] each row's learning rate
+    offsets: Offsets  # the sentences' offsets, with the long ones cut to the size of a batch
 
     @classmethod
     def of(cls, job: DenseJob) -> "TrainingData":
@@ -91,11 +93,11 @@ class TrainingData:
         counts = np.where(is_offered, occurrences(data.nodes.ids, len(is_offered)), 0)
         too_rare = np.sort(counts)[-FREQUENT_ATTRIBUTES - 1] if len(counts) > FREQUENT_ATTRIBUTES else 0
         rows = rows_for(counts > too_rare)
-        rates = ROW_RATE / np.sqrt(np.maximum(counts[counts > too_rare] / COMMON, 1))
+        rates = ROW_RATE / np.sqrt(np.maximum(counts[counts > too_rare] / COMMON_COUNT, 1))
         bags = frequent_bags(rows, data.nodes, 0, data.tokens)
 
-        places = ranges(np.zeros(len(data), np.int64), np.diff(data.offsets))  # each token's in its sentence
-        offsets = np.append(np.flatnonzero(places % BATCH_TOKENS == 0), data.tokens)
+        positions = ranges(np.zeros(len(data), np.int64), np.diff(data.offsets))
+        offsets = np.append(np.flatnonzero(positions % BATCH_TOKENS == 0), data.tokens)
         return cls(data, data.dense_inputs, chain, matrix, rows, bags, rates.astype(np.float32), offsets)
 
 
@@ -105,24 +107,24 @@ class Batch(NamedTuple):
     Its arrays are reused for the next batch.
     """
 
-    tokens: Offsets
-    offsets: Offsets  # of its sentences, from 0
-    inputs: Floats  # [tokens, D]
+    tokens: Offsets  # its tokens' numbers in the corpus
+    offsets: Offsets  # its sentences' offsets, from 0
+    inputs: Floats  # [tokens, D] the dense inputs
     bags: Bags
-    unit_factors: Floats  # [tokens, K]
+    unit_factors: Floats  # [tokens, K] the hidden units' dropout factors
 
 
 class Gradients(NamedTuple):
     """The derivatives of a batch's loss."""
 
-    sums: Floats  # [tokens, K] by what the units take in, and so by each row in a token's bag
+    sums: Floats  # [tokens, K] the derivatives by the units' inputs, and so by each row in a token's bag
     input: Floats
     bias: Floats
     output: Floats
 
 
 class Trainer:
-    """Trains one network. It has its own random numbers, so trainers can run on different threads."""
+    """The trainer of one network. It has its own random numbers, so trainers can run on different threads."""
 
     def __init__(self, data: TrainingData, units: int, random: np.random.Generator) -> None:
         self._data, self._random = data, random
@@ -138,7 +140,7 @@ class Trainer:
         )
         self._optimisers = [_Adam(matrix) for matrix in (network.input, network.bias, network.output)]
         self._dropouts = [_Dropout(x, random) for x in (INPUT_DROPOUT, ATTRIBUTE_DROPOUT, UNIT_DROPOUT)]
-        self._inputs = np.empty((2 * BATCH_TOKENS, *input_shape), np.float32)  # a batch's
+        self._inputs = np.empty((2 * BATCH_TOKENS, *input_shape), np.float32)  # Each batch reuses this.
         self._work = make_workspace(data.chain, BATCH_TOKENS)
 
     def one_pass(self, first_decay: float, last_decay: float) -> Iterator[float]:
@@ -149,6 +151,7 @@ class Trainer:
             left -= len(batch.tokens)
 
     def batches(self) -> Iterator[Batch]:
+        """Yield one pass's batches, with the sentences in random order."""
         data = self._data
         order = self._random.permutation(len(data.offsets) - 1)
         lengths = np.diff(data.offsets)[order]
@@ -163,6 +166,7 @@ class Trainer:
             )
 
     def _batch(self, tokens: Offsets, offsets: Offsets, entries: int) -> Batch:
+        """Return the batch of those tokens under fresh dropout. Before dropout they have `entries` rows."""
         data = self._data
         count = len(tokens)
         of_inputs, of_attributes, of_units = self._dropouts
@@ -198,6 +202,7 @@ class Trainer:
         return loss
 
     def _residuals(self, batch: Batch, scores: Floats) -> tuple[float, Floats]:
+        """Return the batch's CRF loss under those node scores [tokens, L], and its derivatives by them."""
         data, chain = self._data.sentences, self._data.chain
         nodes, residuals = np.zeros((2, len(scores), chain.stride), np.float32)
         nodes[:, : chain.labels] = scores
@@ -215,6 +220,8 @@ class Trainer:
 
 
 class _Adam:
+    """The Adam optimiser for one array of weights, which it changes in place."""
+
     def __init__(self, weights: Floats) -> None:
         self._weights = weights.ravel()
         self._means = zeros(weights.size)
@@ -228,7 +235,7 @@ class _Adam:
 
 
 class _Dropout:
-    """Supplies dropout factors as random slices of one array, for fresh draws would cost more than a step."""
+    """A source of dropout factors, as random slices of one array: fresh draws would cost more than a step."""
 
     def __init__(self, share: float, random: np.random.Generator) -> None:
         self._share = share
@@ -237,8 +244,8 @@ class _Dropout:
 
     def factors(self, *shape: int) -> Floats:
         size = math.prod(shape)
-        if len(self._factors) < size + DRAWS:
-            is_kept = self._random.random(2 * size + DRAWS, np.float32) >= self._share
+        if len(self._factors) < size + DROPOUT_OFFSETS:
+            is_kept = self._random.random(2 * size + DROPOUT_OFFSETS, np.float32) >= self._share
             self._factors = is_kept * np.float32(1 / (1 - self._share))
-        start = self._random.integers(DRAWS)
+        start = self._random.integers(DROPOUT_OFFSETS)
         return self._factors[start : start + size].reshape(shape)

@@ -1,4 +1,7 @@
-"""The learners. To add one, write its file and name it here, in settings.LEARNERS and in its types."""
+"""The table of learners.
+
+To add one, write its file and name it here, in settings.LEARNERS and in the types of model that it suits.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,19 +17,20 @@ from crftool.learning.learners.store import Extent, StateSpec
 
 @dataclass(frozen=True)
 class Learner:
-    """A method, and what it needs. A run uses it only where that is met."""
+    """A learning method and its requirements. A run uses it only where they are met."""
 
-    learn: Callable[..., Passes]  # takes a Job and, unless it needs the gradient, a Store
-    bytes_needed: Callable[[int, Extent], int]  # for that many weights and such a batch, besides `state_spec`
-    options: tuple[str, ...]  # of those that not every learner takes
-    state_spec: Callable[[Chain], StateSpec] = lambda _: {}  # in the store
-    passes: int = 20  # unless --iter says otherwise
-    patience: int = 5  # unless --patience does
-    needs_gradient: bool = False  # of the whole loss
-    needs_best_paths: bool = False  # which a tiled chain cannot give
-    needs_whole_labels: bool = False  # it cannot sum over unknown ones
-    needs_cold_start: bool = False  # it can begin only at the penalty's anchor
-    successor: str | None = None  # takes over if it is slow
+    learn: Callable[..., Passes]  # It takes a Job and, unless it needs the gradient, a Store.
+    # It returns the memory for that many weights and such a batch, besides that of `state_spec`.
+    bytes_needed: Callable[[int, Extent], int]
+    options: tuple[str, ...]  # the options that it takes, among those that not every learner does
+    state_spec: Callable[[Chain], StateSpec] = lambda _: {}  # the arrays that it keeps in the store
+    passes: int = 20  # the default for --iter
+    patience: int = 5  # the default for --patience
+    needs_gradient: bool = False  # whether it needs the gradient of the whole loss
+    needs_best_paths: bool = False  # whether it needs Viterbi, which cannot run on a tiled chain
+    needs_whole_labels: bool = False  # whether it is unable to sum over unknown labels
+    needs_cold_start: bool = False  # whether it can begin only at the penalty's anchor
+    successor: str | None = None  # the learner that takes over if this one is slow
 
 
 @dataclass(frozen=True)
@@ -34,10 +38,11 @@ class DenseLearner:
     """A method that trains the dense network, once the attributes' weights are trained."""
 
     learn: Callable[[DenseJob], DensePasses]
-    passes: int  # unless --iter says otherwise
+    passes: int  # the default for --iter
 
 
 def _by_mistakes(rule_of: Callable[[Settings], Rule], options: tuple[str, ...]) -> Learner:
+    """Return the mistake-driven learner whose rule `rule_of` makes from the settings."""
     return Learner(
         partial(mistakes.learn, rule_of),
         mistakes.bytes_needed,

@@ -1,4 +1,4 @@
-"""When a learner that seeks the optimum is near enough."""
+"""The test of whether a learner that seeks the optimum is near enough to stop."""
 
 import math
 
@@ -6,11 +6,12 @@ from crftool.base.settings import Settings
 from crftool.features.dataset import Numbered
 from crftool.learning.learners.interface import Stop
 
-LOOSEST, FULL_SIZE = 5e-4, 125_000  # the default tolerance, from this many tokens on
+LOOSEST, FULL_SIZE = 5e-4, 125_000  # The default tolerance is LOOSEST from FULL_SIZE tokens on.
+TIGHTEST_WITH_EDGES, TIGHTEST_WITHOUT_EDGES = 2e-7, 1e-9
 
 
 class Convergence:
-    """Says when the last sixth of a run has gained less than the tolerance, relative to the objective.
+    """A test that the last sixth of a run has gained less than the tolerance, relative to the objective.
 
     That gain is a little more than what remains to be gained, whether a run converges fast or slowly.
     """
@@ -20,7 +21,10 @@ class Convergence:
         self.values: list[float] = []
 
     def reached(self, value: float, left: float = math.inf) -> bool:
-        """If the learner can tell how much is `left` to gain, and that is little, one pass confirms it."""
+        """Record a pass's objective, and return whether the run has converged.
+
+        If the learner can tell how much is `left` to gain, and that is little, one pass confirms it.
+        """
         self.values.append(value)
         allowed = self.tolerance * max(value, 1.0)
         window = 1 if left <= allowed else max(self.shortest_window, len(self.values) // 6)
@@ -33,11 +37,12 @@ class Convergence:
 
 
 def default_tolerance(data: Numbered, settings: Settings) -> float:
-    """CRF++ stops the nearer the optimum the smaller the corpus and the stronger the penalty. So do we.
+    """Return the tolerance to use if the user gives none.
 
-    Without transitions, passes are cheap and probabilities are often the product, so small runs go further.
+    As in CRF++, a smaller corpus or a stronger penalty makes training stop nearer the optimum. Without
+    transitions, passes are cheap and probabilities are often the product, so small runs go further.
     """
     size = min(data.sizes.tokens / FULL_SIZE / max(*settings.penalties, 1.0), 1.0)
     if data.sizes.has_edges:
-        return max(LOOSEST * size, 2e-7)
-    return max(LOOSEST * size**3, 1e-9)
+        return max(LOOSEST * size, TIGHTEST_WITH_EDGES)
+    return max(LOOSEST * size**3, TIGHTEST_WITHOUT_EDGES)

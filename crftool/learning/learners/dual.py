@@ -45,22 +45,22 @@ from crftool.learning.learners.store import (
 from crftool.learning.objective.allocation import allocated_bytes
 from crftool.learning.objective.loss import Penalty
 
-FIRST_DAMPING = 0.55  # the factor of the penalty's curvature; under 1, as the entropy's is taken low
-MORE_DAMPING = 1.2  # after each pass that raised the objective
+FIRST_DAMPING = 0.55  # It multiplies the penalty's curvature, and is under 1 as the entropy's is taken low.
+MORE_DAMPING = 1.2  # The damping grows by this factor after each pass that raised the objective.
 HEAVY_DAMPING, MAX_DAMPING = 3.0, 5.0
-MAX_IDLE = 8  # passes without progress; L-BFGS halves its error in about as many
-MAX_IDLE_ALONE = 30  # passes without progress, if there is no successor
-SHORTEST_WINDOW = 2
-PROXIMAL_WINDOW = 8  # more passes in it under a proximal term, with which the weights creep on
-GAP_LEFT = 0.25  # without one, what remains to be gained is under this share of the gap
-EVEN_SHARE = 0.1  # of the visits, spread evenly rather than by gap
+MAX_IDLE = 8  # It hands over after this many idle passes, in which L-BFGS would about halve its error.
+MAX_IDLE_ALONE = 30  # Without a successor, it stops after this many idle passes.
+SHORTEST_WINDOW = 2  # Convergence is judged over a window of at least this many passes.
+PROXIMAL_WINDOW = 8  # A proximal term makes the weights creep on, so it adds up to this many passes.
+GAP_LEFT = 0.25  # Without a proximal term, what remains to be gained is under this share of the gap.
+EVEN_SHARE = 0.1  # This share of the visits is spread evenly rather than by gap.
 ELASTIC_STIFFNESS = 3  # Under both penalties, this multiple of the smaller is added to the stiffness.
 LEAST_NEED = 1e-30  # It keeps the visits even, and defined, while every gap is zero.
-ORDER_BYTES = 80  # that it takes to draw the order of visits, for each piece
+ORDER_BYTES = 80  # Drawing the order of visits takes this much for each piece.
 
 
 class Pace:
-    """Damps the steps when they overshoot, and says when L-BFGS would do better."""
+    """A monitor of progress, which damps steps that overshoot and says when L-BFGS would do better."""
 
     def __init__(self, noise: float) -> None:
         self.damping = FIRST_DAMPING
@@ -69,6 +69,7 @@ class Pace:
         self._gaps: list[float] = []
 
     def record(self, objective: float, gap: float) -> None:
+        """Record a pass, and raise the damping if the objective rose."""
         if self._objectives and objective > self._objectives[-1] + self._noise:
             self.damping = min(self.damping * MORE_DAMPING, MAX_DAMPING)
         self._objectives.append(objective)
@@ -76,11 +77,11 @@ class Pace:
 
     @property
     def idle_passes(self) -> int:
-        """Since the lowest objective."""
+        """The number of passes since the lowest objective."""
         return len(self._objectives) - 1 - int(np.argmin(self._objectives))
 
     @property
-    def is_cramped(self) -> bool:
+    def is_heavily_damped(self) -> bool:
         """Whether its steps are so short that an objective at rest says little of the optimum."""
         return self.damping > HEAVY_DAMPING
 
@@ -93,7 +94,7 @@ class Pace:
 
 
 def state_spec(chain: Chain) -> StateSpec:
-    """See State and Pieces."""
+    """Declare the arrays of `State` and `Pieces` that last from pass to pass."""
     return {
         "nodes": ArraySpec(Per.TOKEN, chain.stride),
         "edges": ArraySpec(Per.TOKEN if chain.per_position else Per.PIECE, chain.width),
@@ -106,6 +107,8 @@ def state_spec(chain: Chain) -> StateSpec:
 
 
 class _Buffers(NamedTuple):
+    """The arrays that the learner allocates once for the whole run."""
+
     sums: Floats  # See State.
     spare: Floats  # The next pass's weights go here.
     marginals: Floats  # [T, P] for one piece
@@ -123,6 +126,7 @@ def bytes_needed(size: int, extent: Extent) -> int:
 
 
 def learn(job: Job, store: Store) -> Passes:
+    """Yield the weights after each pass, until the objective converges or progress is too slow."""
     ascent = _Ascent(job, store)
     proximal_share = _proximal_share(job)
     convergence = Convergence(job.tolerance, SHORTEST_WINDOW + round(PROXIMAL_WINDOW * proximal_share**2))
@@ -136,7 +140,7 @@ def learn(job: Job, store: Store) -> Passes:
             objective = job.objective(weights)
             yield Pass(weights, objective, pause=finish_pass)
             if convergence.reached(objective, math.inf if proximal_share else GAP_LEFT * gap):
-                return replace(convergence.stop, hands_over=pace.is_cramped)
+                return replace(convergence.stop, hands_over=pace.is_heavily_damped)
             pace.record(objective, gap)
             if job.has_successor and pace.is_slow:
                 return Stop("progress is slow", hands_over=True)
@@ -146,16 +150,21 @@ def learn(job: Job, store: Store) -> Passes:
 
 
 def _stiffness(penalty: Penalty) -> float:
-    """More of it steadies the steps, but slows the weights' approach, unless L2 pulls them along."""
+    """Return the L2 coefficient that the steps work with, which includes the proximal term's.
+
+    More of it steadies the steps, but slows the weights' approach, unless L2 pulls them along.
+    """
     return penalty.l1 + penalty.l2 + ELASTIC_STIFFNESS * min(penalty.l1, penalty.l2)
 
 
 def _proximal_share(job: Job) -> float:
-    """Of the stiffness, for the weight that has most."""
+    """Return the proximal term's share of the stiffness, for the weight where that is largest."""
     return 1.0 if job.magnitudes is not None else 1 - job.penalty.l2 / _stiffness(job.penalty)
 
 
 class _Ascent:
+    """The state of dual coordinate ascent, which makes passes and turns their sums into weights."""
+
     def __init__(self, job: Job, store: Store) -> None:
         self._job = job
         self._store = store
@@ -168,15 +177,15 @@ class _Ascent:
         self.passes = job.journal.number("passes")
 
     def one_pass(self, damping: float) -> Generator[None, None, None]:
-        """Yields between its calls to the kernel."""
+        """Make one pass over the store, yielding after each call to the kernel."""
         anchor, random = self._job.penalty.anchor, self._job.random
         self._gap.fill(0)
         for batch in self._store.batches(random):
             pieces = _pieces_of(batch)
             state = self._state_of(batch)
             problem, preconditioned = batch.problem, batch.preconditioned
-            for some in batch.in_calls(random_order(_visits(state.gaps, random), random), pieces.offsets):
-                ascend(problem, preconditioned, pieces, some, damping, anchor, state, self._scratch)
+            for visits in batch.in_calls(random_order(_visits(state.gaps, random), random), pieces.offsets):
+                ascend(problem, preconditioned, pieces, visits, damping, anchor, state, self._scratch)
                 yield
             self._gap += state.gaps.sum()
         self.passes += 1
@@ -197,6 +206,7 @@ class _Ascent:
         return weights, float(self._gap)
 
     def _state_of(self, batch: Batch) -> State:
+        """Return the kernel's state for a batch. On the first pass, this measures the overlaps to be kept."""
         problem, preconditioned, kept = batch.problem, batch.preconditioned, batch.state
         structure, offsets = self._job.network.structure, batch.piece_offsets
         node_overlaps, edge_overlaps = kept["node_overlaps"], kept["edge_overlaps"]
@@ -204,7 +214,7 @@ class _Ascent:
             measure_overlaps(
                 problem.nodes, preconditioned.nodes, offsets, zeros(structure.nodes.count), node_overlaps
             )
-        if not problem.chain.per_position:  # one row, which all share
+        if not problem.chain.per_position:  # All positions share one row.
             offsets = np.arange(2)
             edge_overlaps = zeros(1)
         if not (self.passes and problem.chain.per_position):
@@ -231,8 +241,8 @@ def _pieces_of(batch: Batch) -> Pieces:
 
 
 def _visits(gaps: Doubles, random: np.random.Generator) -> Offsets:
-    """How often to visit each piece: close to its share of as many visits as there are pieces."""
+    """Return how often to visit each piece: about once on average, and more if its gap is large."""
     need = np.sqrt(gaps) + LEAST_NEED
     shares = (1 - EVEN_SHARE) * need / need.mean() + EVEN_SHARE
-    so_far: Offsets = (np.cumsum(shares) + random.random()).astype(np.int64)
-    return np.diff(so_far, prepend=0)
+    cumulative: Offsets = (np.cumsum(shares) + random.random()).astype(np.int64)
+    return np.diff(cumulative, prepend=0)

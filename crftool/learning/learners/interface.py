@@ -1,4 +1,4 @@
-"""What a learner is given, and what it gives back. It knows nothing else of a run.
+"""The types that a learner is given and gives back, which are all that it knows of a training run.
 
 A learner is a generator that takes a `Job` and, if it steps one sentence at a time, a `Store`.
 A learner of the dense network takes a `DenseJob` instead.
@@ -20,38 +20,40 @@ from crftool.model.types.linear import Linear
 
 
 class Journal:
+    """The named arrays that a learner needs in order to resume from a checkpoint."""
+
     def __init__(self, restore: Callable[[str, Array], None] | None = None) -> None:
-        """`restore` fills an array with what the learner had under that name when it was stopped."""
+        """Start a journal. In a resumed run, `restore` fills an array with what was saved under a name."""
         self.arrays: dict[str, Array] = {}
         self._restore = restore
 
     def keep(self, name: str, array: Array) -> Array:
-        """Return the array, which is to be changed in place; in a resumed run, with its old content."""
+        """Register an array that will be changed in place, and return it. A resumed run refills it first."""
         if self._restore:
             self._restore(name, array)
         self.arrays[name] = array
         return array
 
     def number(self, name: str, dtype: type = np.int64) -> Array:
-        """Likewise one number, which starts at 0."""
+        """Register and return an array of one number, which starts at 0 unless the run is resumed."""
         return self.keep(name, np.zeros((), dtype))
 
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """Minimise loss + penalty."""
+    """The task of finding the weights that minimise loss + penalty."""
 
     loss: Loss
     penalty: Penalty
-    network: Linear  # whose weights they are
-    weights: Floats  # to start from; the learner may overwrite them
-    magnitudes: Floats | None  # for each weight, its attribute's; see Dataset.magnitudes
-    tolerance: float  # see progress.Convergence
+    network: Linear  # the model that the weights belong to
+    weights: Floats  # the starting point, which the learner may overwrite
+    magnitudes: Floats | None  # the magnitude of each weight's attribute; see Dataset.magnitudes
+    tolerance: float  # see convergence.Convergence
     settings: Settings  # for the seed, and the options that only one learner takes
     workers: Workers
     random: np.random.Generator
     journal: Journal
-    has_successor: bool  # another learner can take over, if this one is slow
+    has_successor: bool  # whether another learner can take over if this one is slow
 
     @property
     def sweep(self) -> Sweeper:
@@ -63,16 +65,20 @@ class Job:
 
 @dataclass(frozen=True, eq=False)
 class Pass:
-    weights: Floats  # intact until the next pass is yielded, for an interrupted run saves them
+    """The result of one pass over the corpus."""
+
+    weights: Floats  # They stay intact until the next pass is yielded, for an interrupted run saves them.
     objective: float
     error: float | None = None  # the share of tokens that were wrong as the pass met them
-    pause: Callable[[], None] = lambda: None  # returns once the journal and the store are at rest
+    pause: Callable[[], None] = lambda: None  # It returns once the journal and the store are at rest.
 
 
 @dataclass(frozen=True)
 class Stop:
+    """A learner's reason for stopping."""
+
     reason: str
-    hands_over: bool = False  # the successor is to carry on from the last pass
+    hands_over: bool = False  # whether the successor is to carry on from the last pass
 
 
 Passes = Generator[Pass, None, Stop]

@@ -37,7 +37,7 @@ LEAST_BACKTRACK, MOST_BACKTRACK = 0.1, 0.5  # A step that fails is multiplied by
 
 
 def history_length(size: int) -> int:
-    """A long history saves passes, and costs little while it is small."""
+    """Return how many pairs to keep for that many weights. More save passes, and cost little if small."""
     return min(max(HISTORY_FLOATS // max(size, 1), SHORTEST_HISTORY), LONGEST_HISTORY)
 
 
@@ -52,7 +52,7 @@ class History:
         self._length = length = history_length(len(scale))
         self._vectors = zeros(2 * length * len(scale))
         self._order: list[int] = []  # the slots in use, oldest first
-        self._touched = 0  # the slots that have ever been
+        self._touched = 0  # the number of slots that have ever been used
         self._sy, self._yy = np.zeros((2, length, length))
         self._s_slope, self._y_slope = np.zeros((2, length))
 
@@ -64,6 +64,7 @@ class History:
         self._order.clear()
 
     def pair(self, slot: int) -> tuple[Floats, Floats]:
+        """Return views of the step s and the change of gradient y in the slot."""
         s, y = self._vectors.reshape(self._length, 2, -1)[slot]
         return s, y
 
@@ -89,15 +90,16 @@ class History:
         self._s_slope, sy, self._y_slope, yy = products.reshape(-1, 4).T
         self._sy[:, slot] = sy
         self._yy[:, slot] = self._yy[slot, :] = yy
-        if sy[slot] > LEAST_CURVATURE * yy[slot] > 0:  # the function curved upwards along the step
+        if sy[slot] > LEAST_CURVATURE * yy[slot] > 0:  # The function curved upwards along the step.
             self._order.append(slot)
 
     def _factors(self) -> Doubles:
-        """The direction's share of each s, of each y, and of the slope, as `combine` takes them."""
+        """Return the direction's coefficients of each s, each y and the slope, as `combine` takes them."""
         order = self._order
         of_pairs = np.zeros((self._touched, 2))
         if self.is_empty:
             return np.append(of_pairs, -1.0)
+        # In the paper's compact form, `upper` is R and `middle` is D + gamma * Y'Y.
         upper = np.triu(self._sy[np.ix_(order, order)])
         yy = self._yy[np.ix_(order, order)]
         gamma = upper[-1, -1] / yy[-1, -1]
@@ -113,6 +115,7 @@ def bytes_needed(size: int) -> int:
 
 
 def learn(job: Job) -> Passes:
+    """Yield the weights after each step, until the objective converges or cannot be lowered."""
     convergence = Convergence(job.tolerance, SHORTEST_WINDOW)
     for weights, objective in minimise(job.loss, job.penalty, job.weights, _scale(job), job.sweep):
         yield Pass(weights, objective)
@@ -122,7 +125,7 @@ def learn(job: Job) -> Passes:
 
 
 def _scale(job: Job) -> Floats:
-    """A diagonal from which to build the inverse Hessian, so that busy weights take smaller steps.
+    """Return a diagonal from which to build the inverse Hessian, so that frequent weights take smaller steps.
 
     The untrained model's gradient counts how often each weight's attribute meets its label, which is
     about its curvature. Correcting for all of it would overshoot, as attributes fire together.
@@ -155,7 +158,10 @@ def minimise(
 
 
 class _Search:
-    """`x` is the weights' offset from the anchor. The gradient leaves L1 out, and the slope has it in."""
+    """The current point of L-BFGS, and the line search that moves it.
+
+    `x` is the weights' offset from the anchor. The gradient leaves L1 out, and the slope includes it.
+    """
 
     def __init__(
         self, loss: Loss, penalty: Penalty, weights: Floats, history: History, sweep: Sweeper
@@ -172,7 +178,7 @@ class _Search:
         self._find_slope()
 
     def step(self) -> bool:
-        """Move downhill, along the slope itself if the history misleads. Returns whether that worked."""
+        """Move downhill, along the slope itself if the history misleads. Return whether that worked."""
         history = self._history
         is_steepest = history.is_empty
         slot = history.propose(self._slope, self._gradient)
@@ -199,7 +205,7 @@ class _Search:
         if not rate < 0:
             return None
         step = 1.0
-        if is_steepest:  # its length means nothing, so aim to halve the value
+        if is_steepest:  # The direction's length means nothing, so aim to halve the value.
             step = min(step, 0.5 * max(self.value, 1.0) / -rate)
         for _ in range(LINE_SEARCH_TRIALS):
             penalty, loss = self._try(direction, step)
@@ -210,7 +216,7 @@ class _Search:
                 reached = max(self.value + 0.5 * step * (rate + end_rate), penalty)
             if reached < self.value + SUFFICIENT_DECREASE * step * rate:
                 return reached
-            step *= _shortening(promised=-step * rate, gained=self.value - reached)
+            step *= _backtrack_factor(promised=-step * rate, gained=self.value - reached)
         return None
 
     def _try(self, direction: Floats, step: float) -> tuple[float, float]:
@@ -226,8 +232,12 @@ class _Search:
             self._sweep(kernels.steepest_slope, self.x, self._gradient, self._penalty.l1, self._slope)
 
 
-def _shortening(promised: float, gained: float) -> float:
-    """Towards the lowest point of the parabola that has the slope's promise and the step's real gain."""
+def _backtrack_factor(promised: float, gained: float) -> float:
+    """Return the factor by which to shorten a step that failed.
+
+    It aims at the lowest point of the parabola that fits the gain that the slope promised and the real
+    one.
+    """
     shortfall = promised - gained
     if not 0 < shortfall < math.inf:
         return LEAST_BACKTRACK

@@ -20,13 +20,13 @@ from crftool.base.errors import OptionError
 from crftool.base.settings import Settings
 from crftool.kernels.lattices.chain import Chain, make_tables
 from crftool.kernels.learning import mistakes
-from crftool.kernels.learning.mistakes import Direction, Ledger, Rule, Scratch, correct
+from crftool.kernels.learning.mistakes import Direction, Rule, Scratch, State, correct
 from crftool.kernels.learning.online import Problem
 from crftool.learning.learners.interface import Job, Pass, Passes, Stop
 from crftool.learning.learners.store import ArraySpec, Extent, Per, StateSpec, Store, random_order
 from crftool.learning.objective.allocation import allocated_bytes
 
-QUIET_PASSES = 2  # in a row without a worthwhile step, after which it stops
+QUIET_PASSES = 2  # It stops after this many passes in a row without a worthwhile step.
 VECTORS = 5  # They are the sums, the lag or the variances, two passes' results, and one temporary.
 
 
@@ -56,11 +56,12 @@ def arow(settings: Settings) -> Rule:
 
 
 def _inverse(l2: float) -> float:
+    """Return C = 1 / l2, which is kept finite."""
     return 1 / max(l2, 1e-12)
 
 
 def state_spec(chain: Chain) -> StateSpec:
-    """See Ledger."""
+    """Declare the arrays of `State` that have a row for each sentence."""
     return {
         "allowances": ArraySpec(Per.SENTENCE, 1, np.float64),
         "streaks": ArraySpec(Per.SENTENCE, 1, np.int64),
@@ -75,8 +76,10 @@ def bytes_needed(size: int, extent: Extent) -> int:
 
 
 def learn(rule_of: Callable[[Settings], Rule], job: Job, store: Store) -> Passes:
+    """Yield the weights, or their mean, after each pass, until mistakes end or the loss is low enough."""
     journal, settings = job.journal, job.settings
-    shrinking = settings.shrinking  # as in CRF++: in file order, not averaged, skipping easy sentences
+    # As in CRF++, it means file order, no averaging, and skipping easy sentences.
+    shrinking = settings.shrinking
     rule = rule_of(settings)
     weights = journal.keep("weights", job.weights)
     lag = journal.keep("lag", zeros(len(weights) if rule.is_averaged else 0))
@@ -91,19 +94,19 @@ def learn(rule_of: Callable[[Settings], Rule], job: Job, store: Store) -> Passes
         totals = np.zeros(3)
         is_first = visits == 0
         for batch in store.batches(job.random):
-            ledger = Ledger(lag, variances, batch.state["allowances"], batch.state["streaks"])
+            state = State(lag, variances, batch.state["allowances"], batch.state["streaks"])
             scratch = _scratch_for(batch.problem, sums)
             if is_first:
-                ledger.allowances[:] = rule.aggressiveness
+                state.allowances[:] = rule.aggressiveness
             if quiet_passes:
-                ledger.streaks[:] = 0
+                state.streaks[:] = 0
             if shrinking is None:
                 order = random_order(np.ones(batch.sentences, int), job.random)
             else:
-                order = np.flatnonzero(ledger.streaks < shrinking)
-            for some in batch.in_calls(order, batch.problem.offsets):
-                totals += correct(batch.problem, some, int(visits), weights, rule, ledger, scratch)
-                visits += len(some)
+                order = np.flatnonzero(state.streaks < shrinking)
+            for sentences in batch.in_calls(order, batch.problem.offsets):
+                totals += correct(batch.problem, sentences, int(visits), weights, rule, state, scratch)
+                visits += len(sentences)
         wrong, loss, worthwhile = totals.tolist()
         quiet_passes.fill(0 if worthwhile else quiet_passes + 1)
 
@@ -115,6 +118,7 @@ def learn(rule_of: Callable[[Settings], Rule], job: Job, store: Store) -> Passes
 
 
 def _scratch_for(problem: Problem, sums: Floats) -> Scratch:
+    """Return scratch arrays that are large enough for any sentence of the problem."""
     chain = problem.chain
     offsets = problem.offsets
     longest = int(np.diff(problem.offsets).max())

@@ -20,9 +20,9 @@ from crftool.learning.learners.store import Batch, Extent, Store, random_order
 from crftool.learning.objective.allocation import allocated_bytes
 from crftool.model.types.gated import Gated
 
-ROUNDS = 8  # of steps in a pass, each followed by the penalty
-TRIAL_TOKENS = 15_000
-TRIALS = 12
+ROUNDS = 8  # A pass has this many rounds of steps, each followed by the penalty.
+TRIAL_TOKENS = 15_000  # The first rate is chosen on a sample of about this many tokens.
+TRIALS = 12  # The rate is halved or doubled at most this many times.
 # The mean gives its n-th sample the share (FORGETTING + 1) / (n + FORGETTING), so early ones fade.
 FORGETTING = 3
 # The rate falls as 1 / (1 + slowing * passes). L2 sets that pace; without averaging it must be brisker.
@@ -42,11 +42,13 @@ def bytes_needed(size: int, extent: Extent) -> int:
 
 
 class _Stepper:
+    """The taker of gradient steps on one batch's sentences."""
+
     def __init__(self, job: Job, batch: Batch, scratch: Scratch) -> None:
         self._batch, self._scratch = batch, scratch
         self._problem, self._preconditioned = batch.problem, batch.preconditioned
         self._gates = None
-        if isinstance(job.network, Gated):  # its gates are written into the attributes' values
+        if isinstance(job.network, Gated):  # Its gates are written into the attributes' values.
             self._gates = job.network.gates
             nodes, edges = batch.problem.nodes, batch.problem.edges
             self._problem = self._preconditioned = batch.problem._replace(
@@ -55,19 +57,20 @@ class _Stepper:
             )
 
     def step(self, order: Offsets, rate: float, weights: Floats) -> int:
-        """Step on each of those sentences. Returns the tokens that were wrong before their step."""
+        """Step on each of those sentences, and return how many tokens were wrong before their step."""
         return sum(
-            descend(self._problem, self._preconditioned, some, rate, weights, self._gates, self._scratch)
-            for some in self._batch.in_calls(order, self._problem.offsets)
+            descend(self._problem, self._preconditioned, sentences, rate, weights, self._gates, self._scratch)
+            for sentences in self._batch.in_calls(order, self._problem.offsets)
         )
 
 
 def learn(job: Job, store: Store) -> Passes:
+    """Yield the averaged weights after each pass, for as long as the caller asks."""
     penalty, sweep, journal = job.penalty, job.sweep, job.journal
     mean, paid, scratch = _allocate(store.extent.chain, len(job.weights), store.extent.longest)
     weights = journal.keep("weights", job.weights)
     journal.keep("mean", mean)
-    owed = journal.number("owed", np.float64)  # of L1
+    owed = journal.number("owed", np.float64)  # the L1 penalty that each weight should have paid so far
     journal.keep("paid", paid)
     turns, passes = journal.number("turns"), journal.number("passes", np.float64)
     first_rate = journal.number("rate", np.float64)
@@ -85,14 +88,14 @@ def learn(job: Job, store: Store) -> Passes:
             if penalty.l1:
                 owed += rate * penalty.l1 * portion
                 sweep(penalties.pay_l1, weights, penalty.anchor, job.magnitudes, float(owed), paid)
-                share = 1.0  # averaging would fill in the zeros that L1 is for
+                share = 1.0  # Averaging would fill in the zeros that L1 is for.
             pull = rate * penalty.l2 * portion
             sweep(penalties.decay, weights, penalty.anchor, job.magnitudes, pull, share, mean)
         yield Pass(copy_of(mean), job.objective(mean), wrong / max(store.extent.labelled, 1))
 
 
 def _rounds(job: Job, store: Store, scratch: Scratch) -> Iterator[tuple[_Stepper, Offsets, float]]:
-    """Those of one pass: the sentences of each, and its portion of the pass."""
+    """Yield the rounds of one pass, each as a stepper, its sentences and its share of the pass."""
     for batch in store.batches(job.random):
         stepper = _Stepper(job, batch, scratch)
         portion = batch.sentences / store.extent.sentences
@@ -102,19 +105,19 @@ def _rounds(job: Job, store: Store, scratch: Scratch) -> Iterator[tuple[_Stepper
 
 
 def _pick_rate(job: Job, batch: Batch, scratch: Scratch) -> float:
-    """Halve or double the rate for as long as that helps steps on one sample to predict another."""
+    """Return the first rate, halved or doubled while that helps steps on one sample to predict another."""
     sample_size = max(2, TRIAL_TOKENS * batch.sentences // batch.tokens)
     sample = job.random.permutation(batch.sentences)[:sample_size]
     held = sample[: max(len(sample) // 4, 1)]
     stepped = sample[len(held) :] if len(sample) > 1 else sample
     stepper = _Stepper(job, batch, scratch)
-    judge = batch.loss_on(held, job.workers)
+    held_out_loss = batch.loss_on(held, job.workers)
     trial = zeros(len(job.weights))
 
     def loss_after(rate: float) -> float:
         trial[:] = job.weights
         stepper.step(stepped, rate, trial)
-        return float(np.nan_to_num(judge.value(trial), nan=np.inf))
+        return float(np.nan_to_num(held_out_loss.value(trial), nan=np.inf))
 
     rate = guess = _guess_rate(batch)
     best = loss_after(rate)
@@ -131,6 +134,9 @@ def _pick_rate(job: Job, batch: Batch, scratch: Scratch) -> float:
 
 
 def _guess_rate(batch: Batch) -> float:
-    """A step moves a score by about the rate times the squared norm of a token's attributes."""
+    """Return a first guess at the rate.
+
+    A step moves a score by about the rate times the squared norm of a token's attributes.
+    """
     nodes, edges = batch.problem.nodes, batch.problem.edges
     return 2 / max(len(nodes.ids) / batch.tokens + len(edges.ids) / batch.tokens, 1)

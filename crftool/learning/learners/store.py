@@ -1,4 +1,4 @@
-"""Where the sentences are, for the learners that visit them one at a time.
+"""Stores, which hold the sentences for the learners that visit them one at a time.
 
 A store lends them a batch at a time, along with what the learner keeps for each from pass to pass.
 """
@@ -29,7 +29,7 @@ READ_BYTES = 1 << 22
 
 
 def piece_offsets(chain: Chain, data: Dataset) -> Offsets:
-    """[K + 1] the sentences' offsets, and cuts that share out a long sentence about evenly."""
+    """Return the offsets [K + 1] of the pieces: the sentences, with each long one cut about evenly."""
     starts = data.offsets[:-1]
     lengths = np.diff(data.offsets)
     counts = -(-lengths // (LONGEST_LINKED if chain.has_edges else LONGEST_UNLINKED))
@@ -45,20 +45,25 @@ def piece_offsets(chain: Chain, data: Dataset) -> Offsets:
 
 
 def continuing(chain: Chain, sentences: Offsets, pieces: Offsets) -> Flags:
-    """[K + 1] whether each piece is joined to the one before."""
+    """Return [K + 1] flags that say whether each piece is joined to the one before."""
     continues = np.full(len(pieces), chain.has_edges)
     continues[np.searchsorted(pieces, sentences)] = False
     return continues
 
 
 class Per(Enum):
+    """The unit for which an array of a learner's state has one row."""
+
     TOKEN = auto()
     PIECE = auto()  # See piece_offsets.
     SENTENCE = auto()
 
 
 class ArraySpec(NamedTuple):
-    """An array that a learner spec, with a row for each token, piece or sentence. It starts as zeros."""
+    """The shape of an array that a learner keeps, with a row for each token, piece or sentence.
+
+    The array starts as zeros.
+    """
 
     per: Per
     width: int = 1
@@ -84,9 +89,9 @@ class Extent:
     pieces: int
     tokens: int
     labelled: int  # tokens whose state is known
-    entries: int  # attributes, of all tokens
-    longest: int  # sentence, in tokens
-    longest_piece: int
+    entries: int  # the attributes of all tokens, counting repeats
+    longest: int  # the tokens in the longest sentence
+    longest_piece: int  # the tokens in the longest piece
 
     @classmethod
     def of(cls, chain: Chain, data: Dataset) -> "Extent":
@@ -103,6 +108,7 @@ class Extent:
         )
 
     def plus(self, other: "Extent") -> "Extent":
+        """Return the extent of both sets of sentences together."""
         return Extent(
             chain=self.chain,
             sentences=self.sentences + other.sentences,
@@ -133,7 +139,7 @@ class Extent:
 
 
 class Batch:
-    """Sentences in memory, numbered from 0."""
+    """Sentences that are in memory together, numbered from 0, with the learner's state for them."""
 
     def __init__(
         self, network: Linear, data: Dataset, magnitudes: Floats | None, state: Mapping[str, Array]
@@ -152,7 +158,7 @@ class Batch:
             edge_placement=structure.edges.placement,
             node_size=structure.nodes.size,
         )
-        self.preconditioned = self.problem  # with each value divided by its attribute's magnitude
+        self.preconditioned = self.problem  # It has each value divided by its attribute's magnitude.
         if magnitudes is not None:
             nodes = data.nodes._replace(values=data.nodes.values / magnitudes[data.nodes.ids])
             self.preconditioned = self.problem._replace(nodes=nodes)
@@ -169,29 +175,31 @@ class Batch:
             yield visits[first:last]
 
     def loss_on(self, sentences: Array, workers: Workers) -> Loss:
-        """The loss of a small sample."""
+        """Return the loss function of a small sample of the sentences."""
         return Likelihood(self._network, self._data.subset(sentences), workers)
 
 
 class Store(Protocol):
+    """A source of batches, which also keeps the learner's state for them between passes."""
+
     extent: Extent
     state_spec: StateSpec
 
     def batches(self, random: np.random.Generator) -> Iterator[Batch]:
-        """One pass, with each sentence in one batch. Changes to a batch's `state` last if the pass ends."""
+        """Yield one pass, with each sentence in one batch. Changes to `state` last if the pass ends."""
 
     def sample(self, random: np.random.Generator) -> Batch:
-        """A batch that stands for the corpus. Its `state` is not to be used."""
+        """Return a batch that stands for the corpus. Its `state` is not to be used."""
 
     def save(self, name: str, file: IO[bytes]) -> None:
         """Between passes, write all of one array of the state, in the corpus's order."""
 
     def restore(self, name: str, file: IO[bytes]) -> None:
-        """From what any store of this corpus saved."""
+        """Read one array of the state from a file that any store of this corpus saved."""
 
 
 class MemoryStore:
-    """The whole corpus is one batch."""
+    """A store that holds the whole corpus in memory as one batch."""
 
     def __init__(self, network: Linear, data: Dataset, magnitudes: Floats | None, spec: StateSpec) -> None:
         self.extent = Extent.of(network.structure.chain, data)
@@ -213,7 +221,7 @@ class MemoryStore:
 
 
 def read_into(array: Array, file: IO[bytes]) -> None:
-    """A little at a time, for a file may make a copy of what it gives."""
+    """Fill the array from the file, a block at a time because a file may copy what it gives."""
     content = array.reshape(-1).view(np.uint8).data
     for start in range(0, len(content), READ_BYTES):
         target = content[start : start + READ_BYTES]
@@ -221,7 +229,10 @@ def read_into(array: Array, file: IO[bytes]) -> None:
 
 
 def random_order(counts: Array, random: np.random.Generator) -> Offsets:
-    """Of counts[k] visits to each k. Those are evenly spaced, for one teaches little just after another."""
+    """Return a random order in which each k is visited counts[k] times.
+
+    The visits to one k are evenly spaced, because one teaches little just after another.
+    """
     visits = np.repeat(np.arange(len(counts)), counts)
     turns = ranges(np.zeros(len(counts), np.int64), counts) + random.random(len(counts))[visits]
     return visits[np.argsort(turns / counts[visits])]

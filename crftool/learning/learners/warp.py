@@ -12,9 +12,10 @@ from crftool.kernels.learning.warp import Space, rank_steps
 from crftool.learning.learners.interface import Job, Pass, Passes, Stop
 from crftool.learning.learners.store import Extent, Store, random_order
 
-RATE = 0.1  # for a token with one attribute
+RATE = 0.1  # the first learning rate, for a token with one attribute
 RADIUS = 2.0  # the bound on an embedding's norm
-CALL_FLOATS = 1 << 28  # that one call may multiply, which Ctrl-C must wait for
+# This bounds the multiplications in one call to the kernel, which Ctrl-C must wait for.
+CALL_FLOATS = 1 << 28
 VECTORS = 4  # They are the mean, the last pass's copy of it, and two temporaries.
 ORDER_BYTES = 64  # Drawing the order of visits takes this much for each token.
 
@@ -24,6 +25,7 @@ def bytes_needed(size: int, extent: Extent) -> int:
 
 
 def learn(job: Job, store: Store) -> Passes:
+    """Yield the running mean of the embeddings after each pass, until no margin is violated."""
     extent = store.extent
     random = job.random
     weights = job.journal.keep("weights", job.weights)
@@ -34,7 +36,7 @@ def learn(job: Job, store: Store) -> Passes:
         radius=RADIUS,
         rank_weights=np.append(0.0, np.cumsum(1 / np.arange(1, labels))),
         token=zeros(dimensions),
-        apart=zeros(dimensions),
+        difference=zeros(dimensions),
     )
     first_rate = RATE / max(extent.entries / extent.tokens, 1)
     mean = job.journal.keep("mean", zeros(len(weights)))
@@ -47,7 +49,7 @@ def learn(job: Job, store: Store) -> Passes:
             calls = math.ceil(batch.tokens * labels * dimensions / CALL_FLOATS)
             for order in np.array_split(random_order(visits, random), calls):
                 loss += rank_steps(batch.problem, order, rate, int(random.integers(1 << 62)), space)
-        mean += (weights - mean) * np.float32(3 / (passes + 3))  # later passes count for more
+        mean += (weights - mean) * np.float32(3 / (passes + 3))  # Later passes count for more.
         passes += 1
         yield Pass(mean.copy(), loss)
         if loss == 0:

@@ -66,9 +66,9 @@ def test_it_learns_how_two_words_combine_where_a_linear_model_cannot(vectors):
             for first, second in itertools.pairwise(words)
         ]
 
-    def accuracy(kind):
+    def accuracy(model_type):
         tagger = crftool.train(
-            pairs(SEEN), "U0:%cluster[0,0,256]\nU1:%cluster[-1,0,256]\n", vectors=vectors, type=kind
+            pairs(SEEN), "U0:%cluster[0,0,256]\nU1:%cluster[-1,0,256]\n", vectors=vectors, type=model_type
         )
         return tagger.evaluate(pairs(UNSEEN)).accuracy
 

@@ -7,7 +7,6 @@ import crftool
 from crftool.base.arrays import zeros
 from crftool.kernels.lattices.gold import Targets
 from crftool.learning.learners import dual
-from crftool.learning.learners import dual as pace
 from crftool.learning.learners.catalogue import LEARNERS
 from crftool.learning.objective.loss import Penalty
 
@@ -26,7 +25,7 @@ def optimum_of(corpus, template, **options):
 @pytest.mark.parametrize("sparse", [False, True])
 @pytest.mark.parametrize("penalty", [{"l1": 0.25, "l2": 0.25}, {"l1": 0.5}], ids=str)
 def test_it_reaches_the_optimum_under_l1(template, sparse, penalty, monkeypatch):
-    monkeypatch.setattr(pace.Pace, "is_slow", False)
+    monkeypatch.setattr(dual.Pace, "is_slow", False)
     steps = list(training_of(TRAIN, template, sparse=sparse, **penalty))
     assert {step.learner for step in steps} == {"dual"}
     assert steps[-1].objective == pytest.approx(
@@ -36,7 +35,7 @@ def test_it_reaches_the_optimum_under_l1(template, sparse, penalty, monkeypatch)
 
 @pytest.mark.parametrize("penalty", [{}, {"l1": 0.2, "l2": 0.2}, {"l1": 0.3}], ids=str)
 def test_it_reaches_the_optimum_around_an_anchor(penalty, monkeypatch):
-    monkeypatch.setattr(pace.Pace, "is_slow", False)
+    monkeypatch.setattr(dual.Pace, "is_slow", False)
     old = crftool.train(TRAIN, MIXED)
     ours, optimum = (
         crftool.train(TEST, init=old, learner=name, **penalty).training for name in ("dual", "lbfgs")
@@ -86,7 +85,7 @@ def test_labels_that_hang_on_distant_tokens_cost_auto_little():
 
 
 def test_slow_progress_is_handed_over_though_the_objective_never_rises(monkeypatch):
-    monkeypatch.setattr(pace, "FIRST_DAMPING", 3000.0)
+    monkeypatch.setattr(dual, "FIRST_DAMPING", 3000.0)
     training = training_of(TRAIN, SMALL)
     steps = list(training)
     own = [step.objective for step in steps if step.learner == "dual"]
@@ -97,7 +96,7 @@ def test_slow_progress_is_handed_over_though_the_objective_never_rises(monkeypat
 
 
 def test_steps_that_overshoot_are_handed_over(monkeypatch):
-    monkeypatch.setattr(pace, "FIRST_DAMPING", 0.0)
+    monkeypatch.setattr(dual, "FIRST_DAMPING", 0.0)
     steps = list(training_of(TRAIN, SMALL))
     assert [steps[0].learner, steps[-1].learner] == ["dual", "lbfgs"]
     assert steps[-1].objective == pytest.approx(optimum_of(TRAIN, SMALL), rel=1e-4)

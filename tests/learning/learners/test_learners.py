@@ -15,6 +15,8 @@ from support import MIXED, SMALL, TRAIN, objective_of, sentences_of, training_of
 
 
 class Quadratic(NamedTuple):
+    """A quadratic loss whose minimum is at `target`."""
+
     matrix: np.ndarray
     target: np.ndarray
     noise: float = 0.0
