@@ -12,16 +12,17 @@ from crftool.features.template import Template
 from crftool.features.vectors.table import WordVectors
 from crftool.kernels.text.strings import ABSENT
 
-# How many rows away each clustering is read. Far words tell little, so coarse clusters do for them.
+# For each number of clusters, this says how many rows away that clustering is read.
+# Far words tell little, so coarse clusters are enough for them.
 REACH = {64: 3, 128: 5, 256: 2, 512: 3, 1024: 2, 2048: 1}
 LINE_NAME = "Ucluster"
-USUAL_COVERAGE = 0.5
+USUAL_COVERAGE = 0.5  # If a smaller share of the tokens has a vector, the user is warned.
 
 
 def with_vectors(
     template: Template, vectors: WordVectors | None, word_column: int, in_context: bool
 ) -> Template:
-    """A template that has %cluster lines of its own gets no more."""
+    """Return the template with these vectors, and with %cluster lines added unless it has its own."""
     if vectors is None:
         if template.vector_column is not None:
             raise InputError("%cluster needs word vectors; give them with --vectors", template.source)
@@ -34,6 +35,7 @@ def with_vectors(
 
 
 def cluster_lines(column: int, in_context: bool) -> list[str]:
+    """Return the template lines that read a word's clusters and, if `in_context`, those of its neighbours."""
     return [
         f"{LINE_NAME}{count}{row:+}:%cluster[{row},{column},{count}]"
         for count, reach in REACH.items()
@@ -42,7 +44,10 @@ def cluster_lines(column: int, in_context: bool) -> list[str]:
 
 
 def coverage(template: Template, corpus: Sentences) -> tuple[Note, ...]:
-    """How many tokens have a vector. With those of another language, a model would only be larger."""
+    """Return a note on the share of tokens that have a vector, or raise an error if none has.
+
+    With the vectors of another language, a model would only be larger.
+    """
     if template.vectors is None or template.vector_column is None:
         return ()
     column = corpus.columns[template.vector_column]

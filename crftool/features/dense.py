@@ -22,8 +22,8 @@ class DenseInputs:
     """
 
     table: Array  # [R, E] int8 or float32
-    rows: Ids  # [N, W] An ABSENT row stands for zeros.
-    scale: float = 1.0  # It brings the table's numbers to a size of about 1.
+    rows: Ids  # [N, W] each token's rows of the table, where ABSENT stands for zeros
+    scale: float = 1.0  # the factor that brings the table's numbers to a size of about 1
 
     def take(self, tokens: Offsets) -> "DenseInputs":
         return replace(self, rows=self.rows[tokens])

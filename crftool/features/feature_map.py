@@ -23,28 +23,38 @@ from crftool.kernels.text import expansion
 from crftool.kernels.text.marshalled import Spelled
 from crftool.kernels.text.strings import ABSENT
 
-# For each kind of line, the line of that kind that first gave each attribute; -1 for an inherited one.
+# For NODE and for EDGE, an array [A] says which of that kind's template lines first gave each attribute.
+# It has -1 for an attribute that the map already knew, or that was given without a template.
 Origins = dict[str, Ids]
 
 # Each takes a template, and returns its source of dense inputs or None.
 DENSE_SOURCES: list[Callable[[Template], DenseSource | None]] = [VectorWindows.of]
 
-FEW_TOKENS = 1_000  # up to which `encode_few` is the faster
-MANY_TOKENS = 1 << 18  # about the most that are expanded at a time for tagging, to bound its memory
+FEW_TOKENS = 1_000  # Up to this many, `encode_few` is faster than the general way.
+MANY_TOKENS = 1 << 18  # `encode` expands about this many at a time at most, to bound its memory.
 
 
 @dataclass(frozen=True, eq=False)
 class FeatureMap:
+    """A template, and the attributes that a model knows, each numbered by its place in a set.
+
+    Training builds a map with `extended`, and tagging applies it with `encode`. Both give a `Dataset`. Node
+    attributes come from the template's U lines and edge attributes from its B lines; a `kind` is NODE or
+    EDGE. *Given* attributes come with the tokens, as in CRFsuite, and not from template lines.
+    """
+
     template: Template
     nodes: StringSet = field(default_factory=StringSet)
     edges: StringSet = field(default_factory=StringSet)
-    encoding: str = "utf-8"  # of the attribute strings; other than UTF-8 only in an imported model
+    encoding: str = "utf-8"  # The attributes' encoding differs from UTF-8 only in an imported model.
 
     @classmethod
     def of_given(cls, attributes: StringSet) -> "FeatureMap":
+        """Return a map of these given node attributes, and of one edge attribute for the transitions."""
         return cls(Template.of_given(), attributes, StringSet(Strings.of([EDGE])))
 
     def __getstate__(self) -> dict[str, Any]:
+        """Return the fields to pickle, without the cached properties."""
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
     @cached_property
@@ -62,7 +72,7 @@ class FeatureMap:
 
     @cached_property
     def constant_edges(self) -> Bags:
-        """One row, of the attributes of the B lines without macros."""
+        """The known attributes of the B lines without macros, as one row that holds for every position."""
         lines = [line for line in self.template.of_kind(EDGE) if not line.macros]
         literals = np.array(list(map(self._extractor.first_literal, lines)), np.int64)
         numbers = self.edges.numbers(self._extractor.literals.take(literals))
@@ -70,6 +80,7 @@ class FeatureMap:
 
     @cached_property
     def shared_edges(self) -> bool:
+        """Whether all positions have the same edge attributes, because no B line has a macro."""
         return not any(line.macros for line in self.template.of_kind(EDGE))
 
     @property
@@ -80,33 +91,34 @@ class FeatureMap:
         return self.nodes if kind == NODE else self.edges
 
     def spell(self, kind: str, attribute: int) -> str:
-        """An attribute's string, for people to read."""
+        """Return an attribute's string, for people to read."""
         return to_bytes(self.attributes(kind).strings[attribute]).decode(self.encoding, "backslashreplace")
 
     def encode(self, sentences: Sentences) -> Dataset:
-        """Attributes that the map does not know are left out."""
+        """Return the sentences as attribute numbers, leaving out attributes that the map does not know."""
         if given := sentences.attributes:
-            return self._of_given(sentences.offsets, given, self.nodes.numbers(given.names.values))
+            return self._encode_given(sentences.offsets, given, self.nodes.numbers(given.names.values))
         if sentences.tokens <= FEW_TOKENS:
             cells = {column: sentences.columns[column].texts() for column in self.template.columns_read}
             return self.encode_few(cells, sentences.offsets)
         if sentences.tokens <= MANY_TOKENS:
-            data = self._encode_at_once(sentences)
+            data = self._encode_batch(sentences)
         else:
-            extents = cut(sentences.offsets, MANY_TOKENS)
-            data = Dataset.chain([self._encode_at_once(sentences.between(*extent)) for extent in extents])
+            batches = (sentences.between(first, last) for first, last in cut(sentences.offsets, MANY_TOKENS))
+            data = Dataset.chain([self._encode_batch(batch) for batch in batches])
         return self._with_dense_inputs(data, lambda column: sentences.columns[column].texts())
 
-    def _encode_at_once(self, sentences: Sentences) -> Dataset:
-        pieces = Expansion(self._extractor, sentences)
+    def _encode_batch(self, sentences: Sentences) -> Dataset:
+        """Return the sentences as attribute numbers, without their dense inputs."""
+        expander = Expansion(self._extractor, sentences)
 
         def numbers(kind: str) -> Ids:
-            return pieces.expand(self.template.of_kind(kind), self.attributes(kind), add=False)[0]
+            return expander.expand(self.template.of_kind(kind), self.attributes(kind), add=False)[0]
 
         return self._dataset(sentences.offsets, numbers)
 
     def encode_few(self, cells: Cells, offsets: Offsets) -> Dataset:
-        """The same, at less cost for a call and more for a token."""
+        """Return what `encode` would for these cells, at less cost for each call and more for each token."""
 
         def numbers(kind: str) -> Ids:
             return self._direct[kind].expand(cells, offsets, self.attributes(kind))
@@ -114,16 +126,21 @@ class FeatureMap:
         return self._with_dense_inputs(self._dataset(offsets, numbers), cells.__getitem__)
 
     def spell_nodes(self, cells: Cells, tokens: int) -> Spelled:
-        """One sentence's U attributes, not yet looked up."""
+        """Return the strings of one sentence's node attributes, without looking them up."""
         text, bounds = self._direct[NODE].spell(cells, np.array((0, tokens), np.int64))
-        starts = np.arange(tokens + 1) * ((len(bounds) - 1) // tokens)
+        attributes_per_token = (len(bounds) - 1) // tokens
+        starts = np.arange(tokens + 1) * attributes_per_token
         return Spelled(text, bounds, UNIT_VALUES, starts)
 
     def extended(self, sentences: Sentences, min_count: int) -> tuple["FeatureMap", Dataset, Origins]:
-        """A map that also knows the attributes which occur `min_count` times in these sentences."""
+        """Return a map that also knows the attributes which occur at least `min_count` times here.
+
+        With it come the sentences as that map encodes them, and the origins of its attributes. The attributes
+        that this map knows keep their numbers.
+        """
         if sentences.attributes:
             return self._extended_by_given(sentences.offsets, sentences.attributes, min_count)
-        pieces = Expansion(self._extractor, sentences)
+        expander = Expansion(self._extractor, sentences)
         sets = {}
         numbers = {}
         origins = {}
@@ -131,19 +148,22 @@ class FeatureMap:
             lines = self.template.of_kind(kind)
             inherited = len(self.attributes(kind))
             sets[kind] = StringSet(self.attributes(kind).strings)
-            numbers[kind], sizes = pieces.expand(lines, sets[kind], add=True)
-            origins[kind] = np.repeat(
-                np.arange(-1, len(lines), dtype=np.int32), np.diff([0, inherited, *sizes])
-            )
+            numbers[kind], sizes = expander.expand(lines, sets[kind], add=True)
+            # The inherited attributes come first, and then those that each line added.
+            counts = np.diff([0, inherited, *sizes])
+            origins[kind] = np.repeat(np.arange(-1, len(lines), dtype=np.int32), counts)
             if min_count > 1:
-                keep = (occurrences(numbers[kind], len(sets[kind])) >= min_count) | (origins[kind] < 0)
+                is_frequent = occurrences(numbers[kind], len(sets[kind])) >= min_count
+                is_inherited = origins[kind] < 0
+                keep = is_frequent | is_inherited
                 renumbered = np.where(keep, np.cumsum(keep) - 1, ABSENT).astype(np.int32)
                 expansion.renumber(numbers[kind], renumbered, numbers[kind], 1)
                 origins[kind] = origins[kind][keep]
                 sets[kind] = StringSet(sets[kind].strings.take(np.flatnonzero(keep)))
         larger = FeatureMap(self.template, sets[NODE], sets[EDGE], self.encoding)
         data = larger._dataset(sentences.offsets, numbers.__getitem__)
-        return larger, larger._with_dense_inputs(data, lambda k: sentences.columns[k].texts()), origins
+        data = larger._with_dense_inputs(data, lambda column: sentences.columns[column].texts())
+        return larger, data, origins
 
     def _extended_by_given(
         self, offsets: Offsets, given: Attributes, min_count: int
@@ -152,27 +172,29 @@ class FeatureMap:
         names = given.names.values
         nodes.add(names.take(np.flatnonzero(given.names.counts() >= min_count)))
         larger = FeatureMap.of_given(nodes)
-        return larger, larger._of_given(offsets, given, nodes.numbers(names)), larger.given_origins
+        return larger, larger._encode_given(offsets, given, nodes.numbers(names)), larger.given_origins
 
     @property
     def given_origins(self) -> Origins:
+        """The origins for a map of given attributes, of which only the edge attribute has a line."""
         return {NODE: np.full(len(self.nodes), -1, np.int32), EDGE: np.zeros(1, np.int32)}
 
-    def _of_given(self, offsets: Offsets, given: Attributes, numbers: Ids) -> Dataset:
-        """The numbers are those of the distinct names."""
+    def _encode_given(self, offsets: Offsets, given: Attributes, numbers: Ids) -> Dataset:
+        """Return a data set of given attributes, where `numbers` has the number of each distinct name."""
         nodes = known_bags(given.starts, numbers[given.names.codes], given.values)
         return Dataset(offsets, nodes, self.constant_edges, shared_edges=True)
 
     def restricted(self, nodes: Offsets, edges: Offsets) -> "FeatureMap":
-        """A map of the attributes with those numbers, in that order."""
-        kept = StringSet(self.nodes.strings.take(nodes)), StringSet(self.edges.strings.take(edges))
-        return FeatureMap(self.template, *kept, self.encoding)
+        """Return a map of only the attributes with these numbers, renumbered in that order."""
+        kept_nodes = StringSet(self.nodes.strings.take(nodes))
+        kept_edges = StringSet(self.edges.strings.take(edges))
+        return FeatureMap(self.template, kept_nodes, kept_edges, self.encoding)
 
     def _dataset(self, offsets: Offsets, numbers: Callable[[str], Ids]) -> Dataset:
         """Build a data set from numbers(kind), the attributes [N * lines] of each kind of line."""
         tokens = offsets.item(-1)
-        edges = self.constant_edges if self.shared_edges else _features(numbers(EDGE), tokens)
-        return Dataset(offsets, _features(numbers(NODE), tokens), edges, self.shared_edges)
+        edges = self.constant_edges if self.shared_edges else _bags(numbers(EDGE), tokens)
+        return Dataset(offsets, _bags(numbers(NODE), tokens), edges, self.shared_edges)
 
     def _with_dense_inputs(self, data: Dataset, cells: Callable[[int], Sequence[str]]) -> Dataset:
         """Add the source's dense inputs, if there is a source. cells(column) gives a column's N cells."""
@@ -182,7 +204,8 @@ class FeatureMap:
         return replace(data, dense_inputs=source.inputs(words, data.offsets))
 
 
-def _features(numbers: Ids, tokens: int) -> Bags:
+def _bags(numbers: Ids, tokens: int) -> Bags:
+    """Return each token's bag of the numbers [N * lines] that are not negative, overwriting `numbers`."""
     starts = np.zeros(tokens + 1, np.int64)
     expansion.compact(numbers, len(numbers) // tokens, starts)
     return Bags(starts, numbers[: starts[-1]], UNIT_VALUES)

@@ -11,12 +11,14 @@ from crftool.features.template import Template
 from crftool.features.vectors.table import POINT_SPREAD, WordVectors
 from crftool.kernels.text.strings import ABSENT
 
-REACH = 2
-WORDS = 2 * REACH + 1
+REACH = 2  # words on each side of the token
+WINDOW_WORDS = 2 * REACH + 1
 
 
 @dataclass(frozen=True, eq=False)
 class VectorWindows:
+    """A `DenseSource` that sets the vectors of a token's word and of its neighbours side by side."""
+
     vectors: WordVectors
     column: int
 
@@ -28,7 +30,7 @@ class VectorWindows:
 
     @property
     def width(self) -> int:
-        return WORDS * self.vectors.dimensions
+        return WINDOW_WORDS * self.vectors.dimensions
 
     def inputs(self, words: Iterable[str], offsets: Offsets) -> DenseInputs:
         windows = windows_of(self.vectors.rows_of(words), offsets)
@@ -36,9 +38,10 @@ class VectorWindows:
 
 
 def windows_of(rows: Ids, offsets: Offsets) -> Ids:
-    """Return the rows [N, WORDS] of the tokens around each token, with ABSENT beyond its sentence."""
+    """Return the rows [N, WINDOW_WORDS] of the tokens around each token, with ABSENT beyond its sentence."""
     sentences = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
-    places = np.arange(len(rows)) + REACH * (sentences + 1)  # with a gap before each sentence
+    # Gaps of REACH around each sentence keep a window from reaching into the next.
+    places = np.arange(len(rows)) + REACH * (sentences + 1)
     spaced = np.full(len(rows) + REACH * len(offsets), ABSENT, np.int32)
     spaced[places] = rows
     windows: Ids = spaced[places[:, None] + np.arange(-REACH, REACH + 1)]

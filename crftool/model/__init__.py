@@ -1,1 +1,1 @@
-"""Weights to scores and back: one file for each type of model, and what they share."""
+"""The trained model: its weights, its types and its files."""

@@ -15,7 +15,7 @@ from crftool.kernels.lattices.scoring import Bags, gather
 from crftool.kernels.text.strings import ABSENT
 from crftool.model.table import WeightTable
 
-PART_TOKENS = 512  # whose inputs stay in cache
+BLOCK_TOKENS = 512  # The inputs of this many tokens stay in cache.
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +40,7 @@ class DenseNetwork:
         )
 
     def scaled(self, factor: float) -> "DenseNetwork":
+        """Return the network with its scores multiplied by a factor."""
         return replace(self, output=self.output * np.float32(factor))
 
     @property
@@ -55,12 +56,13 @@ class DenseNetwork:
     def scores(self, data: Dataset, start: int, end: int) -> Floats:
         """Return the label scores [end - start, L] of the tokens [start, end)."""
         assert data.dense_inputs
-        parts = []
-        for first in range(start, end, PART_TOKENS):
-            last = min(first + PART_TOKENS, end)
+        blocks = []
+        for first in range(start, end, BLOCK_TOKENS):
+            last = min(first + BLOCK_TOKENS, end)
             inputs = data.dense_inputs.matrix(first, last)
-            parts.append(self._units(inputs, frequent_bags(self.rows, data.nodes, first, last)) @ self.output)
-        return np.concatenate(parts)
+            bags = frequent_bags(self.rows, data.nodes, first, last)
+            blocks.append(self._units(inputs, bags) @ self.output)
+        return np.concatenate(blocks)
 
     def _units(self, inputs: Floats, bags: Bags) -> Floats:
         """Return the hidden units [tokens, K]."""
@@ -75,6 +77,7 @@ class DenseNetwork:
 
 
 def rows_for(has_row: Array) -> Ids:
+    """Return consecutive row numbers for the attributes that are marked, and ABSENT for the others."""
     return np.where(has_row, np.cumsum(has_row) - 1, ABSENT).astype(np.int32)
 
 

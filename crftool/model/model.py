@@ -22,19 +22,22 @@ from crftool.model.table import WeightTable
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    type: str
+    """Everything that tagging needs: the features, the labels and the weights."""
+
+    type: str  # a name in `types.catalogue.TYPES`
     features: FeatureMap
     labels: LabelSet
-    nodes: WeightTable
-    edges: WeightTable
-    layers: Mapping[str, Floats] = field(default_factory=dict)  # what the type has besides
-    shape: RowShape = field(default_factory=RowShape)
+    nodes: WeightTable  # a row for each node attribute: L label scores, or the inputs of `layers`
+    edges: WeightTable  # a row for each edge attribute: L * L scores of pairs of labels
+    layers: Mapping[str, Floats] = field(default_factory=dict)  # the type's other parameters, by name
+    shape: RowShape = field(default_factory=RowShape)  # the layout of the training corpus's rows
     training: Mapping[str, Any] = field(default_factory=dict)  # how it was made, for people to read
     dense_network: DenseNetwork | None = None
     # [A] The largest size of each given node attribute's values in training: at least 1, or 0 if unknown.
     largest_values: Floats | None = None
 
     def table(self, kind: str) -> WeightTable:
+        """Return the weights of the NODE or the EDGE attributes."""
         return self.nodes if kind == NODE else self.edges
 
     @property
@@ -47,12 +50,15 @@ class Model:
         return count + (self.dense_network.weight_count if self.dense_network else 0)
 
     def in_hash_order(self) -> "Model":
-        """Fit to hand out. The order in which training met the attributes would spell the text."""
+        """Return the model with its attributes in the order of their hashes, as it is saved.
+
+        The order in which training met the attributes would give away the training text.
+        """
         nodes, edges = self.features.nodes.hash_order(), self.features.edges.hash_order()
         return self.with_tables((self.nodes.take(nodes), nodes), (self.edges.take(edges), edges))
 
     def without_zeros(self) -> "Model":
-        """The same model, less the weights that are zero and the attributes that have no other."""
+        """Return the model without its zero weights, and without the attributes that have no others."""
         return self.with_tables(*(table.only(table.weights != 0) for table in (self.nodes, self.edges)))
 
     def known_largest_values(self) -> Floats:
@@ -62,7 +68,7 @@ class Model:
         return np.full(self.nodes.count, 0 if self.features.template.takes_attributes else 1, np.float32)
 
     def with_tables(self, nodes: tuple[WeightTable, Offsets], edges: tuple[WeightTable, Offsets]) -> "Model":
-        """Return the model with other tables, each given with the present numbers of its attributes."""
+        """Return the model with other tables, each paired with its attributes' numbers in this model."""
         (node_table, node_numbers), (edge_table, edge_numbers) = nodes, edges
         features = self.features.restricted(node_numbers, edge_numbers)
         network = self.dense_network.take(node_numbers) if self.dense_network else None

@@ -30,8 +30,11 @@ def pruned(model: Model, threshold: float, largest_value: float | None = None) -
     kept_nodes = node_effects >= least
     if model.dense_network:  # The attributes that it reads must stay.
         kept_nodes[model.nodes.firsts()[model.dense_network.rows != ABSENT]] = True
-    tables = model.nodes.only(kept_nodes), model.edges.only(edge_effects >= least)
-    smaller = model.with_tables(*((table.densified_if_smaller(), kept) for table, kept in tables))
+    nodes, node_numbers = model.nodes.only(kept_nodes)
+    edges, edge_numbers = model.edges.only(edge_effects >= least)
+    smaller = model.with_tables(
+        (nodes.densified_if_smaller(), node_numbers), (edges.densified_if_smaller(), edge_numbers)
+    )
     if not smaller.attribute_count:
         raise OptionError(f"pruning at {threshold:g} would leave no weight; give a smaller number")
     return replace(smaller, training={**model.training, "pruned": threshold})

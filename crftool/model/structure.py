@@ -13,11 +13,15 @@ from crftool.model.table import Entries, WeightTable, dense_placement
 
 @dataclass(frozen=True, eq=False)
 class WeightBlock:
-    """The weights of one kind of attribute. Rows are padded, and a model's cells may lie in another order."""
+    """The layout of the node weights or of the edge weights, within the flat vector.
+
+    A *cell* is an index into a trained model's row, such as a label or a pair of labels. In training, rows
+    are padded and may hold the cells in another order.
+    """
 
     count: int  # A
     placement: Placement
-    places: Ids  # where a row holds each cell of the trained model's row; -1 if nowhere
+    places: Ids  # each cell's index in a training row, or -1 if it has none
 
     @property
     def is_sparse(self) -> bool:
@@ -25,25 +29,27 @@ class WeightBlock:
 
     @property
     def size(self) -> int:
+        """The number of floats in the block, padding included."""
         return padded(int(self.placement.starts[-1])) if self.is_sparse else self.count * self.placement.width
 
     def starts(self) -> Offsets:
-        """[A + 1] where each attribute's weights start."""
+        """Return where each attribute's weights start, and where the last one's end, as an array [A + 1]."""
         return self.placement.starts if self.is_sparse else np.arange(self.count + 1) * self.placement.width
 
     def weight_counts(self) -> Offsets:
-        """How many weights each attribute really has."""
+        """Return how many weights each attribute has, not counting padding."""
         if not self.is_sparse:
             return np.full(self.count, len(self.places))
         return np.diff(offsets_of(self.placement.cells >= 0)[self.placement.starts])
 
     def in_use(self) -> Offsets:
-        """Where the real weights lie, as opposed to padding."""
+        """Return the positions in the block that hold weights and not padding."""
         if self.is_sparse:
             return np.flatnonzero(self.placement.cells >= 0)
         return (np.arange(self.count)[:, None] * self.placement.width + self.places).ravel()
 
     def to_table(self, weights: Floats) -> WeightTable:
+        """Return the block's weights as a trained model holds them, without padding and in order of cell."""
         width = len(self.places)
         if self.is_sparse:
             used = self.in_use()
@@ -56,14 +62,14 @@ class WeightBlock:
         table = WeightTable.blank(self.count, dense_placement(width))
         rows = weights.reshape(self.count, self.placement.width)
         out = table.weights.reshape(self.count, width)
-        if self.count and self.places[-1] == width - 1:
+        if self.count and self.places[-1] == width - 1:  # The cells are already in order.
             out[:] = rows[:, :width]
         elif self.count:
             np.take(rows, self.places, axis=1, out=out, mode="clip")
         return table
 
     def positions(self, attributes: Array, cells: Array) -> Offsets:
-        """Where those weights lie; they must exist."""
+        """Return the position in the block of each (attribute, cell), all of which must have a weight."""
         dense: Offsets = attributes * self.placement.width + self.places[cells]
         if not self.is_sparse:
             return dense
@@ -73,6 +79,7 @@ class WeightBlock:
 
     @cached_property
     def _cell_at(self) -> Offsets:
+        """The cell at each index of a training row, which is the inverse of `places`."""
         cells = np.zeros(self.placement.width, np.int64)
         cells[self.places[self.places >= 0]] = np.flatnonzero(self.places >= 0)
         return cells
@@ -80,14 +87,17 @@ class WeightBlock:
 
 @dataclass(frozen=True, eq=False)
 class Structure:
+    """The layout of the flat vector: the node weights, the edge weights, and then any layers."""
+
     chain: Chain
     nodes: WeightBlock
     edges: WeightBlock
 
     @property
     def size(self) -> int:
+        """The number of floats in the two blocks, after which the layers start."""
         return self.nodes.size + self.edges.size
 
     def split(self, weights: Floats) -> tuple[Floats, Floats, Floats]:
-        """The node weights, the edge weights, and whatever the type of model adds."""
+        """Return views of the node weights, the edge weights, and the layers that the type of model adds."""
         return weights[: self.nodes.size], weights[self.nodes.size : self.size], weights[self.size :]

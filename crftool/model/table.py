@@ -10,32 +10,38 @@ from crftool.kernels.lattices.scoring import Placement, is_sparse
 
 
 def dense_placement(width: int) -> Placement:
+    """Return the placement in which every attribute has a whole row of `width` weights."""
     return Placement(width, np.zeros(0, np.int64), np.zeros(0, np.int32))
 
 
 class Entries(NamedTuple):
-    """Single weights, in order of attribute and then of cell."""
+    """A list of single weights, in order of attribute and then of cell."""
 
     attributes: Offsets
-    cells: Offsets
+    cells: Offsets  # each weight's index in its attribute's dense row
     weights: Floats
 
 
 @dataclass(frozen=True, eq=False)
 class WeightTable:
-    """A row for each attribute, dense or sparse, without padding. An edge row is [L, L], previous major."""
+    """A row of weights for each attribute, dense or sparse, without padding.
+
+    An edge row is a flat [L, L] matrix, indexed by the previous label and then by the current one.
+    """
 
     count: int  # A
     placement: Placement
-    storage: Floats  # the weights, and the spare vector that `gather` may read
+    storage: Floats  # the weights, and then LANES spare floats that `gather` may read
 
     @classmethod
     def blank(cls, count: int, placement: Placement) -> "WeightTable":
+        """Return a table of zeros for `count` attributes."""
         size = int(placement.starts[-1]) if is_sparse(placement) else count * placement.width
         return cls(count, placement, zeros(size + LANES))
 
     @classmethod
     def of_entries(cls, count: int, width: int, entries: Entries) -> "WeightTable":
+        """Return a sparse table of these weights, for `count` attributes."""
         starts = offsets_of(np.bincount(entries.attributes, minlength=count))
         table = cls.blank(count, Placement(width, starts, entries.cells.astype(np.int32)))
         table.weights[:] = entries.weights
@@ -43,6 +49,7 @@ class WeightTable:
 
     @classmethod
     def of_rows(cls, rows: Floats) -> "WeightTable":
+        """Return a dense table that holds a copy of the rows [A, width]."""
         table = cls.blank(len(rows), dense_placement(rows.shape[1]))
         table.rows()[:] = rows
         return table
@@ -56,11 +63,11 @@ class WeightTable:
         return self.storage[:-LANES]
 
     def firsts(self) -> Offsets:
-        """[A] where each attribute's weights start."""
+        """Return where each attribute's weights start, as an array [A]."""
         return self.placement.starts[:-1] if self.is_sparse else np.arange(self.count) * self.placement.width
 
     def entries(self, places: Offsets | None = None) -> Entries:
-        """The weights at those places; by default, all that are not zero."""
+        """Return the entries at these indices of `weights`; by default, all that are not zero."""
         places = np.flatnonzero(self.weights) if places is None else places
         if not self.is_sparse:
             return Entries(
@@ -70,7 +77,7 @@ class WeightTable:
         return Entries(attributes, self.placement.cells[places].astype(np.int64), self.weights[places])
 
     def rows(self, attributes: Array | slice = slice(None)) -> Floats:
-        """Those attributes' rows, dense."""
+        """Return these attributes' rows as a dense matrix, which is a view for a slice of a dense table."""
         if not self.is_sparse:
             return self.weights.reshape(self.count, self.placement.width)[attributes]
         starts = self.placement.starts[:-1][attributes]
@@ -81,10 +88,11 @@ class WeightTable:
         return rows
 
     def take(self, attributes: Offsets) -> "WeightTable":
-        """A table of those attributes' rows."""
+        """Return a table of these attributes' rows, in that order."""
         if not self.is_sparse:
             table = WeightTable.blank(len(attributes), self.placement)
-            np.take(self.rows(), attributes, axis=0, out=table.rows(), mode="clip")  # unbuffered
+            # With "clip", numpy writes straight to `out` and needs no buffer.
+            np.take(self.rows(), attributes, axis=0, out=table.rows(), mode="clip")
             return table
         width, starts, cells = self.placement
         lengths = np.diff(starts)[attributes]
@@ -94,15 +102,17 @@ class WeightTable:
         return table
 
     def only(self, kept: Flags) -> tuple["WeightTable", Offsets]:
-        """A sparse table of the weights that are marked, and the attributes that remain in it."""
+        """Return a sparse table of the marked weights, and the old numbers of the attributes left in it."""
         entries = self.entries(np.flatnonzero(kept))
         remaining, renumbered = np.unique(entries.attributes, return_inverse=True)
         entries = entries._replace(attributes=renumbered)
         return WeightTable.of_entries(len(remaining), self.placement.width, entries), remaining
 
     def densified_if_smaller(self) -> "WeightTable":
+        """Return a dense copy of the table if that takes fewer bytes, and otherwise the table itself."""
         width, starts, cells = self.placement
-        if 4 * self.count * width >= self.weights.nbytes + starts.nbytes + cells.nbytes:
+        dense_bytes = self.count * width * self.storage.itemsize
+        if dense_bytes >= self.weights.nbytes + starts.nbytes + cells.nbytes:
             return self
         return WeightTable.of_rows(self.rows())
 

@@ -1,4 +1,4 @@
-"""A model's potentials for a data set, and the labels that follow from them."""
+"""Decoding: from a model and a data set to scores, and from those to labels."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -21,35 +21,41 @@ from crftool.model.model import Model
 from crftool.model.types.catalogue import type_of
 from crftool.tagging.scored import ScoredSentence, ScoredSentences, ranking
 
-ALIEN = -2
+NO_SUCH_LABEL = -2  # the number of a given label that the model lacks
+BATCH_FLOATS = 1 << 16  # A batch has about this many scores, so that they stay in cache.
 
 
 class Constraints(NamedTuple):
+    """The labels that the user has fixed for some tokens, which every path must then have."""
+
     known: Ids  # [N] each token's number among the user's labels, or UNKNOWN
-    blank: str | None  # how the user writes an unknown one
-    error: Callable[[str, int], InputError]  # from a cause and a token
+    blank: str | None  # how the user writes an unknown label
+    error: Callable[[str, int], InputError]  # It makes the error for a cause and a token's number.
 
     @classmethod
     def of(
         cls, given: Column, labels: LabelSet, blank: str | None, error: Callable[[str, int], InputError]
     ) -> "Constraints":
-        """An empty label is unknown too."""
-        known = given.numbered({**labels.numbers, blank or "": UNKNOWN, "": UNKNOWN}, ALIEN)
-        if len(tokens := np.flatnonzero(known == ALIEN)):
+        """Return the constraints in a column of labels, where `blank` or an empty label means unknown."""
+        numbers = {**labels.numbers, blank or "": UNKNOWN, "": UNKNOWN}
+        known = given.numbered(numbers, NO_SUCH_LABEL)
+        if len(tokens := np.flatnonzero(known == NO_SUCH_LABEL)):
             cause = f"the model has no label {quoted(given[tokens[0]])}; write {blank} where it is unknown"
             raise error(cause, int(tokens[0]))
         return cls(known, blank, error)
 
     def contradiction(self, labels: LabelSet, token: int) -> InputError:
+        """Return the error for given labels that leave no allowed path as far as this token."""
         cause = f"no sequence that {labels.scheme} allows has the labels given up to here"
         return self.error(f"{cause}; change one, or make it {self.blank}", token)
 
 
-SHARD_FLOATS = 1 << 16
-
-
 class Decoder:
-    """Holds nothing that changes, so threads can share it. Bans and constraints are scores of -inf."""
+    """A model, made ready to score data sets and to find their labels.
+
+    `batches` computes the scores, and most other methods read their results from it. A state that the scheme
+    bans or a constraint rules out scores -inf. Nothing here changes, so threads can share a decoder.
+    """
 
     def __init__(self, model: Model) -> None:
         self.model = model
@@ -62,86 +68,97 @@ class Decoder:
             has_edges=has_edge_weights or banned is not None,
             per_position=has_edge_weights and not model.features.shared_edges,
         )
+        # The bans are a flat [L + 1, L + 1] matrix, whose last row and column stand for a sentence's ends.
         self.bans = None if banned is None else np.where(banned, -np.inf, 0).astype(np.float32).ravel()
         self._floats_per_token = max(chain.stride, model.nodes.placement.width) + chain.step
 
     def need_probabilities(self, asked_by: str) -> None:
+        """Raise an error that names the option or method `asked_by`, unless the model has probabilities."""
         if not self.type.has_probabilities:
             raise OptionError(
                 f"a {self.model.type} model has no probabilities, which {asked_by} needs; see --top"
             )
 
     def best_states(self, data: Dataset, given: Constraints | None = None) -> Ids:
-        """[N] each sentence's best path."""
-        return np.concatenate([shard.best_path for _, shard in self.batches(data, given)])
+        """Return each token's state [N] on its sentence's best path."""
+        return np.concatenate([batch.best_path for _, batch in self.batches(data, given)])
 
     def best_labels(self, data: Dataset) -> Ids:
-        """Likewise, as numbers of the user's labels."""
+        """Return each token's label [N] on its sentence's best path, as a number among the user's labels."""
         return self.model.labels.name_of_state[self.best_states(data)]
 
     def states(self, data: Dataset, given: Constraints | None, posterior: bool) -> Ids:
-        """[N] by the best paths, or by each token's most probable label."""
+        """Return each token's state [N] on the best path or, if `posterior`, by its most probable label."""
         if not posterior:
             return self.best_states(data, given)
-        return np.concatenate([shard.posterior_path() for _, shard in self.batches(data, given)])
+        return np.concatenate([batch.posterior_path() for _, batch in self.batches(data, given)])
 
     def chunks(self, data: Dataset, given: Constraints | None, posterior: bool) -> tuple[Ids, Chunks]:
-        """Those states, and their chunks, with probabilities where the model has any."""
+        """Return what `states` does, and the chunks of those states, with probabilities if there are any.
+
+        A model without probabilities always uses the best path.
+        """
         if not self.type.has_probabilities:
             states = self.best_states(data, given)
             return states, self.model.labels.chunking.chunks(states, data.offsets)
         paths = []
         firsts = []
         lasts = []
-        kinds = []
+        types = []
         probabilities = []
-        for start, shard in self.batches(data, given):
-            paths.append(shard.posterior_path() if posterior else shard.best_path)
-            own = shard.chunks(paths[-1])
-            assert own.probabilities is not None
-            firsts.append(own.firsts + start)
-            lasts.append(own.lasts + start)
-            kinds += own.types
-            probabilities.append(own.probabilities)
-        chunks = Chunks(np.concatenate(firsts), np.concatenate(lasts), kinds, np.concatenate(probabilities))
+        for start, batch in self.batches(data, given):
+            paths.append(batch.posterior_path() if posterior else batch.best_path)
+            batch_chunks = batch.chunks(paths[-1])
+            assert batch_chunks.probabilities is not None
+            firsts.append(batch_chunks.firsts + start)
+            lasts.append(batch_chunks.lasts + start)
+            types += batch_chunks.types
+            probabilities.append(batch_chunks.probabilities)
+        chunks = Chunks(np.concatenate(firsts), np.concatenate(lasts), types, np.concatenate(probabilities))
         return np.concatenate(paths), chunks
 
     def top_labels(self, data: Dataset, given: Constraints | None, count: int) -> Ids:
-        """[N, count or fewer] each token's labels, the best first: by marginal, or else by score."""
+        """Return each token's best labels [N, count or fewer], ranked by marginal, or else by score."""
         if self.type.has_probabilities:
-            return np.concatenate([ranking(shard.marginals, count) for _, shard in self.batches(data, given)])
+            return np.concatenate([ranking(batch.marginals, count) for _, batch in self.batches(data, given)])
         labels = self.chain.labels
-        parts = cut(np.arange(data.tokens + 1), SHARD_FLOATS // self._floats_per_token)
-        scores = (self._node_scores(data, start, end).reshape(end - start, -1) for start, end in parts)
-        return np.concatenate([ranking(part[:, :labels], count) for part in scores])
+        extents = cut(np.arange(data.tokens + 1), BATCH_FLOATS // self._floats_per_token)
+        scores = (self._node_scores(data, start, end).reshape(end - start, -1) for start, end in extents)
+        return np.concatenate([ranking(block[:, :labels], count) for block in scores])
 
     def sentences(self, data: Dataset, given: Constraints | None = None) -> Iterator[ScoredSentence]:
-        for _, shard in self.batches(data, given):
-            yield from shard
+        """Yield each sentence with its scores."""
+        for _, batch in self.batches(data, given):
+            yield from batch
 
     def batches(
         self, data: Dataset, given: Constraints | None = None, paths: int = 0
     ) -> Iterator[tuple[int, ScoredSentences]]:
-        """Runs of sentences whose scores, and so many paths, stay in cache; each after its first token."""
+        """Yield the scored sentences in batches, each paired with the number of its first token.
+
+        A batch is small enough for its scores, and `paths` n-best paths for each sentence, to stay in cache.
+        """
         labels = self.model.labels
-        size = SHARD_FLOATS // (self._floats_per_token + paths)
-        for first, last in cut(data.offsets, size) if data.tokens > size else [(0, len(data))]:
+        batch_tokens = BATCH_FLOATS // (self._floats_per_token + paths)
+        extents = cut(data.offsets, batch_tokens) if data.tokens > batch_tokens else [(0, len(data))]
+        for first, last in extents:
             start, end = data.offsets.item(first), data.offsets.item(last)
             offsets = data.offsets[first : last + 1] - start
             nodes = self._node_scores(data, start, end)
             if self.bans is not None:
                 ban_ends(self.chain.labels, offsets, self.bans, nodes)
             edges = self._edge_scores(data.edges, start, end) if self.chain.per_position else self.matrix
-            shard = ScoredSentences(labels, self.chain, offsets, Tables(nodes, edges))
+            batch = ScoredSentences(labels, self.chain, offsets, Tables(nodes, edges))
             if given:
                 wanted = given.known[start:end, None]
-                shard.nodes[(wanted != UNKNOWN) & (wanted != labels.name_of_state)] = -np.inf
-                if (token := shard.dead_end) is not None:
+                is_ruled_out = (wanted != UNKNOWN) & (wanted != labels.name_of_state)  # [tokens, L]
+                batch.nodes[is_ruled_out] = -np.inf
+                if (token := batch.dead_end) is not None:
                     raise given.contradiction(labels, start + token)
-            yield start, shard
+            yield start, batch
 
     def scores_of_sums(self, sums: Floats) -> Floats:
-        """Label scores [n, L] from any n sums of attributes' rows."""
+        """Return the label scores [n, L] of any n sums of node rows, without the dense network's term."""
         rows = np.zeros((len(sums), padded(sums.shape[1])), np.float32)
         rows[:, : sums.shape[1]] = sums
         scores = self.type.label_scores(self.layers, rows.ravel(), len(rows))
@@ -160,12 +177,13 @@ class Decoder:
 
     @cached_property
     def matrix(self) -> Floats:
-        """The edge scores, if all positions share them."""
+        """The one matrix of edge scores, for a model in which all positions share it."""
         return self._edge_scores(self.model.features.constant_edges, 0, 1)
 
     def _edge_scores(self, bags: Bags, start: int, end: int) -> Floats:
+        """Return a flat matrix of edge scores, bans included, for each of the bags [start, end)."""
         chain = self.chain
-        labels = self.chain.labels
+        labels = chain.labels
         table = self.model.edges
         edges = np.zeros(edge_size(chain, end - start) + LANES, np.float32)
         if table.count:

@@ -11,10 +11,11 @@ from crftool.model.model import Model
 from crftool.model.types.gated import gate_values, lines_by_gate, theta_starts
 from crftool.tagging.decoder import Decoder
 
-PART_FLOATS = 1 << 22
+BLOCK_FLOATS = 1 << 22  # About this many weights are scored at a time, to bound the memory.
 
 
 def describe(model: Model, top: int) -> dict[str, Any]:
+    """Return a summary of the model as plain data, with `top` entries in each list of strongest weights."""
     template = model.features.template
     return {
         "type": model.type,
@@ -36,7 +37,7 @@ def describe(model: Model, top: int) -> dict[str, Any]:
 
 
 def gates(model: Model) -> list[dict[str, Any]]:
-    """Each template line's gate, if the model has gates."""
+    """Return each template line's gate, or nothing if the model has no gates."""
     if "theta" not in model.layers:
         return []
     template = model.features.template
@@ -46,7 +47,7 @@ def gates(model: Model) -> list[dict[str, Any]]:
 
 
 def _transitions(model: Model) -> list[dict[str, Any]]:
-    """The weights of the B lines without macros, highest first."""
+    """Return the summed weights of the B lines without macros, highest first and without zeros."""
     features = model.features
     constant = [line.name for line in features.template.of_kind(EDGE) if not line.macros]
     rows = features.edges.numbers(Strings.of(constant))
@@ -66,15 +67,16 @@ def _transitions(model: Model) -> list[dict[str, Any]]:
 
 
 def _strongest(model: Model, top: int) -> dict[str, list[dict[str, Any]]]:
-    """For each state, the attributes that by themselves raise its score most."""
+    """Return, for each state, the attributes that by themselves raise its score most."""
     decoder = Decoder(model)
     table = model.nodes
     labels = len(model.labels)
-    nothing = decoder.scores_of_sums(np.zeros((1, table.placement.width), np.float32))
+    baseline = decoder.scores_of_sums(np.zeros((1, table.placement.width), np.float32))
+    # These hold each state's highest rises so far [L, at most top], and the attributes that give them.
     best, owners = np.zeros((labels, 0), np.float32), np.zeros((labels, 0), np.int64)
-    step = max(PART_FLOATS // max(labels, table.placement.width), 1)
+    step = max(BLOCK_FLOATS // max(labels, table.placement.width), 1)
     for start in range(0, table.count, step):
-        raised = (decoder.scores_of_sums(table.rows(slice(start, start + step))) - nothing).T
+        raised = (decoder.scores_of_sums(table.rows(slice(start, start + step))) - baseline).T
         best = np.hstack([best, raised])
         owners = np.hstack([owners, np.broadcast_to(start + np.arange(raised.shape[1]), raised.shape)])
         if best.shape[1] > top:
@@ -91,7 +93,7 @@ def _strongest(model: Model, top: int) -> dict[str, list[dict[str, Any]]]:
 
 
 def _strongest_pairs(model: Model, top: int) -> list[dict[str, Any]]:
-    """The highest weights of B lines with macros."""
+    """Return the highest edge weights, for a model that has B lines with macros."""
     table, states = model.edges, model.labels.states
     if model.features.shared_edges or len(table.weights) <= top:
         return []
@@ -99,10 +101,10 @@ def _strongest_pairs(model: Model, top: int) -> list[dict[str, Any]]:
     entries = table.entries(places[np.argsort(-table.weights[places])])
     return [
         {
-            "attribute": model.features.spell(EDGE, a),
+            "attribute": model.features.spell(EDGE, attribute),
             "from": states[cell // len(states)],
             "to": states[cell % len(states)],
             "weight": weight,
         }
-        for a, cell, weight in zip(*(part.tolist() for part in entries), strict=True)
+        for attribute, cell, weight in zip(*(array.tolist() for array in entries), strict=True)
     ]

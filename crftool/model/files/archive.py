@@ -14,24 +14,27 @@ from crftool.corpus.text.strings import Strings, StringSet
 from crftool.kernels.text.strings import NUMBER_BITS, SLACK
 from crftool.model.files.checks import are_offsets, damage_if, require
 
-LOCAL_HEADER = struct.Struct("<26xHH")  # it ends in the lengths of the name and of the extra fields
-EXTRA_FIELD = struct.Struct("<HH")  # its kind and its length
-PADDING_FIELD = 0xD935
+LOCAL_HEADER = struct.Struct("<26xHH")  # It ends in the lengths of the name and of the extra fields.
+EXTRA_FIELD = struct.Struct("<HH")  # an extra field's ID and its length
+PADDING_FIELD = 0xD935  # the ID of the extra field that aligns a member's data
 ZIP64_FIELD_BYTES = 20
-ZIP64_FROM = 1 << 30
+ZIP64_FROM = 1 << 30  # A member of this many bytes or more gets a ZIP64 header.
+UNIX = 3  # ZIP's number for that system
 
 
 def first_member_is(head: bytes, name: str) -> bool:
+    """Whether a file that starts with these bytes is a ZIP file whose first member has this name."""
     return head.startswith(b"PK\3\4") and head[LOCAL_HEADER.size :].startswith(name.encode())
 
 
 def write_archive(arrays: Mapping[str, Array], file: BinaryIO) -> None:
+    """Write each array as a member whose data starts on a cache line."""
     with zipfile.ZipFile(file, "w") as archive:
         for name, array in arrays.items():
             member = zipfile.ZipInfo(name)
             is_zip64 = array.nbytes >= ZIP64_FROM
             # With a fixed date and system, equal models are equal files.
-            member.create_system = 3
+            member.create_system = UNIX
             member.external_attr = 0o644 << 16
             header = LOCAL_HEADER.size + len(name) + EXTRA_FIELD.size + (ZIP64_FIELD_BYTES if is_zip64 else 0)
             padding = -(file.tell() + header) % CACHE_LINE
@@ -41,6 +44,8 @@ def write_archive(arrays: Mapping[str, Array], file: BinaryIO) -> None:
 
 
 class Archive:
+    """An archive that is open for reading."""
+
     def __init__(self, file: BinaryIO) -> None:
         with damage_if(zipfile.BadZipFile, NotImplementedError, ValueError):
             self._members = {member.filename: member for member in zipfile.ZipFile(file).infolist()}
@@ -51,6 +56,7 @@ class Archive:
         return name in self._members
 
     def array(self, name: str, dtype: str) -> Array:
+        """Return a member as a flat array, once its CRC is checked. It is copied only if it is misaligned."""
         require(name in self, f"{name} is missing")
         member = self._members[name]
         whole = self._bytes
@@ -66,10 +72,12 @@ class Archive:
 
 
 def strings_arrays(strings: Strings, folder: str) -> dict[str, Array]:
+    """Return the arrays that store the strings, by their names in an archive."""
     return {f"{folder}/text": np.pad(strings.content, (0, SLACK)), f"{folder}/bounds": strings.bounds}
 
 
 def string_set_arrays(known: StringSet, folder: str) -> dict[str, Array]:
+    """Return the arrays that store the set's strings and its hash table, by their names in an archive."""
     return strings_arrays(known.strings, folder) | {f"{folder}/slots": known.index.slots}
 
 
@@ -78,11 +86,15 @@ def read_strings(archive: Archive, folder: str) -> Strings:
 
 
 def read_string_set(archive: Archive, folder: str) -> StringSet:
+    """Return a stored set of strings, once its hash table is known to be safe to search."""
     strings = read_strings(archive, folder)
     slots = archive.array(f"{folder}/slots", "<i8")
-    numbers = slots.view("<u4")[::2]  # each one more than a string's, or 0
-    has_an_end = np.count_nonzero(slots) == np.count_nonzero(numbers) == len(strings) < len(slots)
-    require(has_an_end and numbers.max() <= len(strings) < NUMBER_BITS >> 1, "its index is broken")
+    numbers = slots.view("<u4")[::2]  # A slot's low half is its string's number plus 1, or 0 if empty.
+    count = len(strings)
+    has_a_slot_each = np.count_nonzero(slots) == np.count_nonzero(numbers) == count
+    has_an_empty_slot = count < len(slots)  # Without one, a search might never end.
+    is_sound = has_a_slot_each and has_an_empty_slot and numbers.max() <= count
+    require(is_sound and count < NUMBER_BITS >> 1, "its index is broken")
     return StringSet.indexed(strings, slots)
 
 

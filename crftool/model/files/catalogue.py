@@ -31,8 +31,12 @@ from crftool.model.model import Model
 
 log = logging.getLogger(__name__)
 
+BLOCK_BYTES = 1 << 22  # A pipe or a gzipped file is read this much at a time.
+
 
 class ModelReader(NamedTuple):
+    """A format of model file: its name in messages, a test of a file's first bytes, and its reader."""
+
     name: str
     recognise: Callable[[bytes], bool]
     read: Callable[[BinaryIO, str], Model]
@@ -82,6 +86,7 @@ def model_of_bytes(data: bytes, encoding: str = "utf-8", source: str = "<bytes>"
 
 
 def _read(opened: BinaryIO, encoding: str, source: PathLike) -> Model:
+    """Return the model in an open file of any format. `source` is the file's name in errors."""
     name = "gzipped"
     try:
         with damage_if(gzip.BadGzipFile, EOFError, zlib.error):
@@ -93,7 +98,7 @@ def _read(opened: BinaryIO, encoding: str, source: PathLike) -> Model:
                 return read(file, encoding)
     except ModelError as error:
         raise ModelError(f"{source}: {error}") from None
-    except (DamageError, InputError) as error:  # the second is from the model's template
+    except (DamageError, InputError) as error:  # An InputError comes from the model's template.
         raise ModelError(
             f"{source}: this {name} model is damaged or cut short ({error}); copy or train it again"
         ) from None
@@ -101,15 +106,17 @@ def _read(opened: BinaryIO, encoding: str, source: PathLike) -> Model:
 
 
 def _unpacked(file: io.BufferedReader) -> BinaryIO:
+    """Return a seekable file of the contents, reading a pipe or a gzipped file into memory."""
     is_packed = file.peek(2).startswith(GZIP_MAGIC)
     if file.seekable() and not is_packed:
         return file
     source = gzip.GzipFile(fileobj=file) if is_packed else file
     whole = io.BytesIO()
     limit = min(limits.PACKED_MODEL_BYTES, free_memory() // 4)
-    while part := source.read(1 << 22):
-        whole.write(part)
-        if whole.tell() == len(part) and not _starts_a_model(part):
+    while block := source.read(BLOCK_BYTES):
+        whole.write(block)
+        is_first = whole.tell() == len(block)
+        if is_first and not _starts_a_model(block):
             break
         if whole.tell() > limit:
             raise ModelError(f"unpacks to more than {format_bytes(limit)}; unpack it to a file first")
@@ -122,7 +129,7 @@ def _starts_a_model(head: bytes) -> bool:
 
 
 def is_model_file(path: PathLike) -> bool:
-    """In any form that `load_model` opens."""
+    """Whether the path is a file that starts like a model, in any form that `load_model` opens."""
     if not Path(path).is_file():
         return False
     with Path(path).open("rb") as file, suppress(gzip.BadGzipFile, EOFError, zlib.error):
@@ -132,7 +139,7 @@ def is_model_file(path: PathLike) -> bool:
 
 
 def check_model_output(path: PathLike, others: Iterable[PathLike] = ()) -> None:
-    """A model replaces only a model, so that a slip on the command line cannot destroy a corpus."""
+    """Refuse an output that would replace anything but a model, so that a slip cannot destroy a corpus."""
     check_output(path, others)
     if head_of(path) and not is_model_file(path):
         raise CrftoolError(f"{path}: exists and is not a model; choose another name, or delete it first")
@@ -151,14 +158,14 @@ def save_model(
         raise OptionError(f"the format must be one of {', '.join(WRITERS)}")
     check_model_output(path)
     with atomic_write_gzip(path, like) as file:
-        if is_stream(path) or is_gzip_name(path):  # a writer may seek
+        if is_stream(path) or is_gzip_name(path):  # A writer may seek, which these cannot.
             file.write(model_bytes(model, form, encoding))
         else:
             WRITERS[form](model.in_hash_order(), file, encoding)
 
 
 def _format_for(model: Model, path: PathLike) -> str:
-    """Whoever names a file .crfsuite means CRFsuite to open it."""
+    """Return CRFsuite's format for a name that ends in .crfsuite, if the model fits it, or else our own."""
     if not os.fspath(path).lower().removesuffix(".gz").endswith(".crfsuite"):
         return NATIVE
     if obstacle := crfsuite_models.obstacle_to_export(model):

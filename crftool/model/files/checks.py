@@ -10,22 +10,26 @@ from crftool.corpus.text.decoding import RAW
 from crftool.corpus.text.strings import Strings, StringSet, to_text
 from crftool.corpus.text.twins import every_form, twins_of
 
-LARGEST_WEIGHT = 1e30  # sums of these stay finite in float32
-LARGEST_FACTOR = 1e12  # and so do sums of the products of two of these
+LARGEST_WEIGHT = 1e30  # Sums of these stay finite in float32.
+LARGEST_FACTOR = 1e12  # Sums of the products of two of these stay finite in float32.
 
 
 class DamageError(Exception):
-    """A file that contradicts its own format."""
+    """The error for a file that contradicts its own format."""
 
 
 def require(condition: object, otherwise: str) -> None:
+    """Raise a `DamageError` with the message `otherwise`, unless the condition holds."""
     if not condition:
         raise DamageError(otherwise)
 
 
 @contextmanager
 def damage_if(*errors: type[Exception]) -> Iterator[None]:
-    """Around a library's parsing of a file's bytes, and no more: a fault of ours must not pass for damage."""
+    """Turn these errors into a `DamageError`.
+
+    Put it around a library's parsing of a file's bytes and no more: a fault of ours must not pass for damage.
+    """
     try:
         yield
     except errors as error:
@@ -42,7 +46,7 @@ def check_label_count(labels: int, has_edges: bool) -> None:
 
 
 def are_offsets(offsets: Offsets, end: int) -> bool:
-    """Whether they rise from 0 to `end`."""
+    """Whether the offsets go from 0 to `end` and never decrease."""
     return (
         len(offsets) > 0
         and offsets[0] == 0
@@ -52,13 +56,14 @@ def are_offsets(offsets: Offsets, end: int) -> bool:
 
 
 def attribute_set(strings: Strings) -> StringSet:
+    """Return the strings as a set, or raise a `DamageError` if one is listed twice."""
     attributes = StringSet(strings)
     require(len(attributes) == len(strings), "an attribute is listed twice")
     return attributes
 
 
 def foreign_text(data: bytes, encoding: str) -> str:
-    """Other tools' models do not say what encoding they are in."""
+    """Decode text from another tool's model, which does not say what encoding it is in."""
     try:
         return to_text(data) if encoding == RAW else data.decode(encoding)
     except UnicodeError:
@@ -68,11 +73,15 @@ def foreign_text(data: bytes, encoding: str) -> str:
 
 
 def attribute_encoding(encoding: str) -> str:
+    """Return the encoding in which to look up the attributes of a model that was opened with this one."""
     return "utf-8" if encoding in (RAW, "utf-8-sig") else encoding
 
 
 def usual_forms(keys: Strings, encoding: str) -> Strings:
-    """Each key as our encoder would write its text, unless the model has that too."""
+    """Return each key in the bytes that our encoder gives its text, unless the model has that key too.
+
+    Some encodings can write one character in several ways.
+    """
     if not twins_of(attribute_encoding(encoding)):
         return keys
     taken = set(keys.as_bytes())

@@ -12,15 +12,16 @@ HEADER = struct.Struct("<4sIIIII")  # name, size, flags, BYTE_ORDER, strings, of
 NAME, BYTE_ORDER = b"CQDB", 0x62445371
 HASH_TABLES = 256
 FIRST_RECORD = HEADER.size + 8 * HASH_TABLES
-RECORD_HEAD = 8  # its number, and the length of its string with the NUL
+RECORD_HEAD = 8  # bytes for a record's number, and for the length of its string with the NUL
 
 # Jenkins's lookup3 hash, which is in the public domain, rotates by these amounts.
 MIXING = (4, 6, 8, 16, 19, 4)
 FINISHING = (14, 11, 25, 16, 4, 14, 24)
+HASH_BLOCK = 12  # bytes that the hash takes at a time
 
 
 def read(data: Bytes, count: int) -> Strings:
-    """Of the table that `data` starts with, in the order of their numbers."""
+    """Return the `count` strings of the table that `data` starts with, in the order of their numbers."""
     require(len(data) >= FIRST_RECORD, "it ends too soon")
     name, size, _, byte_order, listed, list_offset = HEADER.unpack_from(data.data)
     require((name, byte_order) == (NAME, BYTE_ORDER), "a table of strings is not where it should be")
@@ -37,7 +38,7 @@ def read(data: Bytes, count: int) -> Strings:
 
 
 def write(strings: Strings) -> bytes:
-    """They are distinct, and hold no NUL."""
+    """Return the bytes of a table of these strings, which must be distinct and hold no NUL."""
     count = len(strings)
     lengths = strings.lengths + 1
     places = offsets_of(RECORD_HEAD + lengths)
@@ -60,7 +61,10 @@ def write(strings: Strings) -> bytes:
 
 
 def _buckets_of(hashes: Offsets, sizes: Offsets) -> Offsets:
-    """Each string's, with the hash tables end to end. In each round, all that wait try their next bucket."""
+    """Return each string's bucket, by linear probing in the hash tables laid end to end.
+
+    In each round, every string that is still waiting tries its next bucket.
+    """
     table = hashes % HASH_TABLES
     first = offsets_of(sizes)[table]
     size = sizes[table]
@@ -77,11 +81,14 @@ def _buckets_of(hashes: Offsets, sizes: Offsets) -> Offsets:
 
 
 def _hashes(strings: Strings) -> Offsets:
-    """Of each with its NUL: blocks of 12 bytes are added to three words, which are mixed between blocks."""
-    blocks = strings.lengths // 12 + 1
+    """Return the lookup3 hash of each string with its NUL.
+
+    Blocks of 12 bytes are added to three words, which are mixed between blocks.
+    """
+    blocks = strings.lengths // HASH_BLOCK + 1
     firsts = offsets_of(blocks)
-    padded = np.zeros(12 * firsts[-1], np.uint8)
-    padded[ranges(12 * firsts[:-1], strings.lengths)] = strings.content
+    padded = np.zeros(HASH_BLOCK * firsts[-1], np.uint8)
+    padded[ranges(HASH_BLOCK * firsts[:-1], strings.lengths)] = strings.content
     words = padded.view("<u4").reshape(-1, 3).T
     state = (0xDEADBEEF + strings.lengths + 1).astype(np.uint32) + words[:, firsts[:-1]]
     longer = np.arange(len(strings))

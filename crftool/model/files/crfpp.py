@@ -18,17 +18,21 @@ VERSION = 100
 HEADER = struct.Struct("<IidIII")  # version, type, cost factor, weights, columns, bytes of the trie
 LENGTH = struct.Struct("<I")
 TEXT_HEADER = re.compile(rb"version: *100\ncost-factor: *\S+\nmaxid: *(\d{1,10})\nxsize: *(\d{1,10})\n\n")
-WRITE_WEIGHTS = 1 << 16
+BLOCK_WEIGHTS = 1 << 16  # This many weights are formatted as text at a time.
+LARGEST_FLOAT = 3e38  # a little under the largest float32
 
 
 @dataclass(frozen=True, eq=False)
 class Contents:
-    """What both formats hold. A key's weights start at its offset: L for a U key, L * L for a B key."""
+    """The contents of a CRF++ model, in either format.
+
+    A *key* is an attribute's string. Its weights start at its offset: L for a U key, and L * L for a B key.
+    """
 
     labels: list[bytes]
     templates: list[bytes]
     columns: int
-    stored_keys: Strings | Trie  # for writing, strings in byte order
+    stored_keys: Strings | Trie  # For writing, these must be strings in byte order.
     offsets: Offsets
     weights: Floats
 
@@ -59,7 +63,8 @@ def read_binary(file: BinaryIO) -> Contents:
         return np.require(np.frombuffer(whole, dtype, count, start), requirements="A")
 
     def take_strings() -> list[bytes]:
-        return [text for text in take(*LENGTH.unpack(take(LENGTH.size).data)).tobytes().split(b"\0") if text]
+        (length,) = LENGTH.unpack(take(LENGTH.size).data)
+        return [text for text in take(length).tobytes().split(b"\0") if text]
 
     _, _, _, count, columns, trie_bytes = HEADER.unpack(take(HEADER.size).data)
     labels, templates = take_strings(), take_strings()
@@ -72,7 +77,7 @@ def read_binary(file: BinaryIO) -> Contents:
 
 def write_binary(contents: Contents, file: BinaryIO) -> None:
     labels, templates = (
-        b"".join(text + b"\0" for text in part) for part in (contents.labels, contents.templates)
+        b"".join(text + b"\0" for text in texts) for texts in (contents.labels, contents.templates)
     )
     templates += bytes(-(len(labels) + len(templates)) % 4)
     cells = _trie_of(contents.keys, contents.offsets)
@@ -84,6 +89,7 @@ def write_binary(contents: Contents, file: BinaryIO) -> None:
 
 
 def _trie_of(keys: Strings, values: Offsets) -> Ids:
+    """Return the cells of a double-array trie that maps the sorted keys to their values."""
     room = len(keys.content) // 2 + 4 * len(keys) + 4 * trie.ALPHABET
     pending = np.empty(4 * len(keys) + 4, np.int64)
     children = np.empty(2 * trie.ALPHABET + 2, np.int64)
@@ -97,26 +103,29 @@ def _trie_of(keys: Strings, values: Offsets) -> Ids:
 
 def read_text(file: BinaryIO) -> Contents:
     text = file.read()
-    if text.partition(b"\n")[0].endswith(b"\r"):  # otherwise a CR is data: CRF++ keeps those of its input
+    if text.partition(b"\n")[0].endswith(b"\r"):  # Otherwise a CR is data, kept from CRF++'s input.
         text = text.replace(b"\r\n", b"\n")
     header = TEXT_HEADER.match(text)
     require(header, "its four header lines are not those of version 100")
     assert header
+    count, columns = int(header[1]), int(header[2])
     stream = io.BytesIO(text)
     stream.seek(header.end())
-    labels, templates, features = (
-        [line[:-1] for line in iter(lambda: stream.readline() or b"\n", b"\n")] for _ in range(3)
-    )
-    require(text.endswith(b"\n") and text.count(b"\n", stream.tell()) >= int(header[1]), "it ends too soon")
+
+    def read_section() -> list[bytes]:
+        """Return the lines up to the next empty one, or to the end of the file."""
+        return [line[:-1] for line in iter(lambda: stream.readline() or b"\n", b"\n")]
+
+    labels, templates, features = read_section(), read_section(), read_section()
+    require(text.endswith(b"\n") and text.count(b"\n", stream.tell()) >= count, "it ends too soon")
     pairs = [line.partition(b" ") for line in features]
     with damage_if(ValueError, OverflowError):
-        weights = np.loadtxt(stream, np.float64, comments=None, ndmin=1) if int(header[1]) else np.zeros(0)
+        weights = np.loadtxt(stream, np.float64, comments=None, ndmin=1) if count else np.zeros(0)
         offsets = np.array([int(offset) for offset, _, _ in pairs], np.int64)
-    require(weights.shape == (int(header[1]),), "it has another number of weights than its header says")
+    require(weights.shape == (count,), "it has another number of weights than its header says")
     keys = Strings.of_bytes([key for _, _, key in pairs])
-    return Contents(
-        labels, templates, int(header[2]), keys, offsets, weights.clip(-3e38, 3e38).astype(np.float32)
-    )
+    clipped = weights.clip(-LARGEST_FLOAT, LARGEST_FLOAT).astype(np.float32)
+    return Contents(labels, templates, columns, keys, offsets, clipped)
 
 
 def write_text(contents: Contents, file: BinaryIO) -> None:
@@ -124,8 +133,8 @@ def write_text(contents: Contents, file: BinaryIO) -> None:
     features = [
         b"%d %s" % pair for pair in zip(contents.offsets.tolist(), contents.keys.as_bytes(), strict=True)
     ]
-    for block in ([header.encode()], contents.labels, contents.templates, features):
-        file.write(b"".join(line + b"\n" for line in block) + b"\n")
-    for start in range(0, len(contents.weights), WRITE_WEIGHTS):
-        some = contents.weights[start : start + WRITE_WEIGHTS].tolist()
-        file.write(b"%.16f\n" * len(some) % tuple(some))
+    for section in ([header.encode()], contents.labels, contents.templates, features):
+        file.write(b"".join(line + b"\n" for line in section) + b"\n")
+    for start in range(0, len(contents.weights), BLOCK_WEIGHTS):
+        block = contents.weights[start : start + BLOCK_WEIGHTS].tolist()
+        file.write(b"%.16f\n" * len(block) % tuple(block))

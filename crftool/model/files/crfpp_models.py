@@ -1,4 +1,4 @@
-"""Between our models and the contents of CRF++'s files."""
+"""Conversion between our models and the contents of CRF++'s files."""
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -27,7 +27,7 @@ from crftool.model.model import Model
 from crftool.model.table import WeightTable, dense_placement
 from crftool.model.types.catalogue import TYPES
 
-COPY_FLOATS = 1 << 16  # at a time, so that the intermediate copy stays in cache
+COPY_FLOATS = 1 << 16  # This many are copied at a time, so that the intermediate copy stays in cache.
 REACH = 8  # rows that CRF++'s macros can look away
 BAN = -1e4  # a weight that no other can make up for
 
@@ -78,7 +78,7 @@ def to_model(contents: Contents, encoding: str) -> Model:
 
 
 def _attributes(contents: Contents, encoding: str) -> tuple[Flags, StringSet, StringSet]:
-    """Which keys are of B lines; and the sets of the U keys and of those."""
+    """Return which keys are edge attributes, the set of node attributes, and the set of edge attributes."""
     keys = contents.keys
     checks.require(keys.lengths.all(), "an attribute is empty")
     initials = keys.data[keys.bounds[:-1]]
@@ -91,7 +91,11 @@ def _attributes(contents: Contents, encoding: str) -> tuple[Flags, StringSet, St
 
 
 def _attributes_in_place(contents: Contents, encoding: str) -> tuple[Flags, StringSet, StringSet] | None:
-    """Likewise without spelling a key, if none needs decoding and the room for its weights tells its kind."""
+    """Return what `_attributes` does, with the keys left in their trie, or None if that cannot be done.
+
+    It can if no key needs decoding, and the number of each key's weights tells whether it is a node or an
+    edge.
+    """
     trie = contents.stored_keys
     labels = len(contents.labels)
     if not isinstance(trie, Trie) or not (trie.is_ascii or encoding == RAW):
@@ -104,6 +108,7 @@ def _attributes_in_place(contents: Contents, encoding: str) -> tuple[Flags, Stri
 
 
 def _rows_at(weights: Floats, offsets: Offsets, width: int) -> WeightTable:
+    """Return a dense table of the rows of `width` weights that start at these offsets."""
     table = WeightTable.blank(len(offsets), dense_placement(width))
     rows = table.weights.reshape(len(offsets), width)
     step = max(COPY_FLOATS // width, 1)
@@ -113,7 +118,7 @@ def _rows_at(weights: Floats, offsets: Offsets, width: int) -> WeightTable:
 
 
 def template_obstacle(template: Template) -> str | None:
-    """Why CRF++ would not expand the template as we do."""
+    """Return why CRF++ would not expand the template as we do, or None if it would."""
     if template.takes_attributes:
         return "CRF++ needs a template, and this model is given its attributes; use --to crfsuite"
     if template.dialect != OWN:
@@ -130,6 +135,7 @@ def template_obstacle(template: Template) -> str | None:
 
 
 def _obstacle(model: Model) -> str | None:
+    """Return why CRF++ would not predict what the model does, or None if it would."""
     template = model.features.template
     if not TYPES[model.type].is_linear:
         return f"CRF++ has no {model.type} models"
@@ -139,7 +145,10 @@ def _obstacle(model: Model) -> str | None:
 
 
 def to_contents(model: Model, encoding: str | None) -> Contents:
-    """The encoding is that of the text that CRF++ will be given; by default, the model's own."""
+    """Return the model as CRF++ stores it, or raise an error if that would change its predictions.
+
+    The encoding is that of the text that CRF++ will be given; by default, the model's own.
+    """
     if obstacle := _obstacle(model):
         raise ModelError(f"an export would change its predictions: {obstacle}")
     features = model.features
@@ -172,9 +181,8 @@ def to_contents(model: Model, encoding: str | None) -> Contents:
         templates = [encode(line) for line in lines]
     except UnicodeError:
         raise ModelError(f"some of its text cannot be written in {target}; leave out --encoding") from None
-    if len(set(keys)) < len(keys) or any(
-        b"\0" in text or b"\n" in text for text in (*keys, *names, *templates)
-    ):
+    has_separator = any(b"\0" in text or b"\n" in text for text in (*keys, *names, *templates))
+    if has_separator or len(set(keys)) < len(keys):
         raise ModelError("an export would change its predictions: CRF++ could not tell its attributes apart")
     if twins_of(target):
         keys, offsets, weights = _with_every_form(
@@ -187,12 +195,13 @@ def to_contents(model: Model, encoding: str | None) -> Contents:
 
 
 def _bans(banned: Flags, own_lines: int) -> tuple[list[str], list[bytes], list[Floats]]:
-    """Three template lines, their attributes, and the weights by which those forbid what the scheme does."""
+    """Return three template lines, their attributes, and weights that forbid what the scheme forbids."""
     weights: Floats = np.where(banned, BAN, 0).astype(np.float32)
-    name = f"ban{own_lines}"  # a model that began as an export has lines like these already
+    name = f"ban{own_lines}"  # A model that began as an export has lines like these already.
     lines = [f"U{name}-first:%x[-1,0]", f"U{name}-last:%x[1,0]", f"B{name}"]
     keys = [to_bytes(key) for key in (f"U{name}-first:_B-1", f"U{name}-last:_B+1", f"B{name}")]
-    return lines, keys, [np.stack([weights[-1, :-1], weights[:-1, -1]]), weights[:-1, :-1].reshape(1, -1)]
+    at_start, at_end, between = weights[-1, :-1], weights[:-1, -1], weights[:-1, :-1]
+    return lines, keys, [np.stack([at_start, at_end]), between.reshape(1, -1)]
 
 
 def _forms_in_corpus(respeller: Respeller, encoding: str, key: bytes) -> list[bytes]:
@@ -211,7 +220,10 @@ def _forms_in_corpus(respeller: Respeller, encoding: str, key: bytes) -> list[by
 def _with_every_form(
     keys: list[bytes], offsets: Offsets, weights: Floats, forms_of: Callable[[bytes], Iterable[bytes]]
 ) -> tuple[list[bytes], Offsets, Floats]:
-    """CRF++ compares bytes, so each way of writing an attribute needs a copy of its weights."""
+    """Return the keys, offsets and weights with a copy for each way of writing a key.
+
+    CRF++ compares bytes, so it would not otherwise match the other ways.
+    """
     owners = {form: k for k, key in enumerate(keys) for form in forms_of(key)}
     owners |= {key: k for k, key in enumerate(keys) if key in owners}
     picks = np.fromiter(owners.values(), np.int64)
@@ -220,7 +232,7 @@ def _with_every_form(
 
 
 def scaled(model: Model, factor: float) -> Model:
-    """The model under crf_test's cost factor."""
+    """Return the model with its attributes' weights multiplied by crf_test's cost factor."""
     if not 0 < factor <= 1e6:
         raise OptionError("the cost factor must be above 0, and at most 1e6")
     if factor == 1:
@@ -231,5 +243,6 @@ def scaled(model: Model, factor: float) -> Model:
 
 
 def _plain_text(line: Line) -> str:
+    """Return a template line with each macro written as CRF++'s %x[row,column]."""
     macros = [f"%x[{macro.row},{macro.view.column}]" for macro in line.macros]
     return "".join(literal + macro for literal, macro in zip(line.literals, [*macros, ""], strict=True))

@@ -18,10 +18,12 @@ CHUNK = struct.Struct("<4sII")  # name, size, entries
 STATE, TRANSITION = 0, 1
 FEATURE = np.dtype([("kind", "<u4"), ("source", "<u4"), ("label", "<u4"), ("weight", "<f8")])
 LARGEST_FILE = (1 << 31) - 1
+FEATURE_BYTES = 24  # for a feature's record and the reference to it
+ATTRIBUTE_BYTES = 36  # about what an attribute takes in the file, besides its text
 
 
 class Header(NamedTuple):
-    """With the names that CRFsuite's dump gives."""
+    """The file's header, with the field names that CRFsuite's dump uses."""
 
     magic: bytes
     size: int
@@ -39,12 +41,14 @@ class Header(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Contents:
+    """The contents of a CRFsuite model, which calls each weight a *feature*."""
+
     labels: Strings
     attributes: Strings
-    features: Array  # of FEATURE; the source is an attribute for a STATE, and the label before otherwise
+    features: Array  # FEATURE records, whose source is a STATE's attribute or a TRANSITION's previous label
 
     def of_kind(self, kind: int) -> Array:
-        """In order of source, and then of label."""
+        """Return the STATE or the TRANSITION features, in order of source and then of label."""
         features: Array = self.features[self.features["kind"] == kind]
         keys = features["source"].astype(np.int64) * len(self.labels) + features["label"]
         order = np.argsort(keys, kind="stable")
@@ -81,18 +85,21 @@ def read(data: bytes) -> Contents:
 
 
 def write(contents: Contents) -> bytes:
-    """The features are in order of kind, and then of source."""
+    """Return the bytes of a model file. The features must be in order of kind, and then of source."""
     labels = len(contents.labels)
     attributes = len(contents.attributes)
     features = contents.features
-    if 24 * len(features) + 36 * attributes + len(contents.attributes.content) > 0.99 * LARGEST_FILE:
+    size = FEATURE_BYTES * len(features) + ATTRIBUTE_BYTES * attributes + len(contents.attributes.content)
+    if size > 0.99 * LARGEST_FILE:  # The rest is left for the labels and the headers.
         raise ModelError("a CRFsuite model holds at most 2 GiB; prune it, or use crftool's own format")
     data = bytearray(HEADER.size)
 
-    def add(*parts: bytes) -> int:
+    def add(*blocks: bytes) -> int:
+        """Append the blocks, pad them to a multiple of four bytes, and return where they start."""
         start = len(data)
-        for part in (*parts, bytes(-sum(map(len, parts)) % 4)):
-            data.extend(part)
+        padding = bytes(-sum(map(len, blocks)) % 4)
+        for block in (*blocks, padding):
+            data.extend(block)
         return start
 
     states = int(np.count_nonzero(features["kind"] == STATE))
@@ -100,7 +107,7 @@ def write(contents: Contents) -> bytes:
         add(CHUNK.pack(b"FEAT", CHUNK.size + features.nbytes, len(features)), features.tobytes()),
         add(cqdb.write(contents.labels)),
         add(cqdb.write(contents.attributes)),
-        # Like CRFsuite's, it has lists for two more labels, which have no weights.
+        # Like CRFsuite's own files, this has lists for two more labels, which have no weights.
         add(_references(b"LFRF", len(data), features["source"][states:], states, labels + 2)),
         add(_references(b"AFRF", len(data), features["source"][:states], 0, attributes)),
     )
@@ -109,7 +116,11 @@ def write(contents: Contents) -> bytes:
 
 
 def _references(name: bytes, start: int, sources: Ids, first_feature: int, owners: int) -> bytes:
-    """Where in the file each owner's list is; then the lists, each its length and its features' numbers."""
+    """Return the file chunk that lists the features of each owner, which is a label or an attribute.
+
+    It will lie at `start` in the file. It holds the offset in the file of each owner's list, and then the
+    lists, each of which is a length and the numbers of the features.
+    """
     lengths = np.bincount(sources.astype(np.int64), minlength=owners)
     lists = offsets_of(1 + lengths)
     words = np.empty(owners + lists[-1], "<u4")

@@ -1,4 +1,4 @@
-"""Between our models and the contents of CRFsuite's files."""
+"""Conversion between our models and the contents of CRFsuite's files."""
 
 from typing import BinaryIO
 
@@ -52,7 +52,10 @@ def to_model(contents: Contents, encoding: str) -> Model:
 
 
 def to_contents(model: Model, encoding: str | None) -> Contents:
-    """The encoding is that of the attributes that CRFsuite will be given; by default, UTF-8."""
+    """Return the model as CRFsuite stores it, or raise an error if that would change its predictions.
+
+    The encoding is that of the attributes that CRFsuite will be given; by default, UTF-8.
+    """
     if obstacle := obstacle_to_export(model):
         raise ModelError(f"an export would change its predictions: {obstacle}")
     nodes = model.nodes.entries()
@@ -71,6 +74,7 @@ def to_contents(model: Model, encoding: str | None) -> Contents:
 
 
 def obstacle_to_export(model: Model) -> str | None:
+    """Return why CRFsuite would not predict what the model does, or None if it would."""
     if not model.features.template.takes_attributes:
         return "CRFsuite's models hold no template; train on a file of attributes, or use --to crfpp"
     if not TYPES[model.type].is_linear:
@@ -92,6 +96,7 @@ def _features(kind: int, sources: Array, labels: Array, weights: Array) -> Array
 
 
 def _encoded(strings: Strings, encoding: str | None) -> Strings:
+    """Return UTF-8 strings in another encoding, in which they must stay distinct and free of NUL."""
     if checks.attribute_encoding(encoding or "utf-8") == "utf-8":
         return strings
     try:

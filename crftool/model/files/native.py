@@ -71,7 +71,7 @@ def write(model: Model, file: BinaryIO) -> None:
 
 
 def read(file: BinaryIO, encoding: str) -> Model:
-    """The encoding is not needed: this format records its own."""
+    """Return the model in a file. `encoding` is ignored, since this format records its own."""
     archive = Archive(file)
     header = read_header(archive)
     labels = header.labels
@@ -82,17 +82,17 @@ def read(file: BinaryIO, encoding: str) -> Model:
     edge_attributes, edges = read_table(archive, FOLDERS[EDGE], len(labels) ** 2)
     check_label_count(len(labels), has_edges=bool(edges.count or labels.scheme))
     shape = header.rows
-    if header.version == 1 and nodes.count and not template.of_kind(NODE):  # it is an estimator's
+    if header.version == 1 and nodes.count and not template.of_kind(NODE):  # An estimator saved it.
         template = Template.of_given()
         shape = ATTRIBUTES_SHAPE
     require(template.takes_attributes == (shape.format == CRFSUITE), "its template does not fit its rows")
     if template.takes_attributes:
         require(template.texts == [EDGE] and edges.count <= 1, "its template does not fit its attributes")
     features = FeatureMap(template, node_attributes, edge_attributes, header.encoding)
-    kind = type_of(header.type, features)
-    require(bool(kind.dense_learner) == (NETWORK_ROWS in archive), "its hidden layer does not fit it")
-    network = _network(archive, header, features) if kind.dense_learner else None
-    shapes = kind.layer_shapes(template, len(labels), width)
+    model_type = type_of(header.type, features)
+    require(bool(model_type.dense_learner) == (NETWORK_ROWS in archive), "its hidden layer does not fit it")
+    network = _network(archive, header, features) if model_type.dense_learner else None
+    shapes = model_type.layer_shapes(template, len(labels), width)
     return Model(
         header.type,
         features,
@@ -108,6 +108,7 @@ def read(file: BinaryIO, encoding: str) -> Model:
 
 
 def _template(header: Header, archive: Archive) -> Template:
+    """Return the model's template, with its word tables and vectors."""
     given = header.template
     require(given.lines, "its template has no lines")
     require(given.dialect in (OWN, WAPITI, GIVEN), "its template's dialect is unknown")
@@ -175,7 +176,7 @@ def _network(archive: Archive, header: Header, features: FeatureMap) -> DenseNet
 
 
 def _table(archive: Archive, folder: str, width: int) -> tuple[StringSet, WeightTable]:
-    """Everything stays where it lies in the file."""
+    """Return a folder's attributes and their weights, both of which are used where they lie in the file."""
     attributes = read_string_set(archive, folder)
     placement = dense_placement(width)
     if f"{folder}/cells" in archive:
@@ -186,7 +187,10 @@ def _table(archive: Archive, folder: str, width: int) -> tuple[StringSet, Weight
 
 
 def _table_of_version_1(archive: Archive, folder: str, width: int) -> tuple[StringSet, WeightTable]:
-    """It has lengths in place of bounds, no room to spare after its arrays, and no index."""
+    """Return a folder's attributes and their weights from a file of version 1.
+
+    That version has lengths in place of bounds, no room to spare after its arrays, and no index.
+    """
     text = np.pad(archive.array(f"{folder}/text", "u1"), (0, SLACK))
     strings = checked_strings(text, offsets_of(archive.array(f"{folder}/lengths", "<u4")))
     placement = dense_placement(width)
@@ -199,6 +203,7 @@ def _table_of_version_1(archive: Archive, folder: str, width: int) -> tuple[Stri
 
 
 def _weights(count: int, placement: Placement, storage: Floats) -> WeightTable:
+    """Return a table of these arrays, once they are known to agree and to hold finite weights."""
     width, starts, cells = placement
     size = len(storage) - LANES
     table = WeightTable(count, placement, storage)

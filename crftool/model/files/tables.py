@@ -9,6 +9,7 @@ from crftool.model.files.checks import require
 
 
 def table_arrays(template: Template) -> dict[str, Array]:
+    """Return the arrays that store the template's word tables, by their names in an archive."""
     arrays: dict[str, Array] = {}
     for number, name in enumerate(template.table_names):
         for kind in template.index_kinds(name):
@@ -19,6 +20,7 @@ def table_arrays(template: Template) -> dict[str, Array]:
 
 
 def tables_in(archive: Archive, template: Template) -> dict[str, WordTable]:
+    """Return the word tables that the template names, as an archive holds them."""
     return {
         name: {kind.name: _index(archive, f"tables/{k}/{kind.name}") for kind in template.index_kinds(name)}
         for k, name in enumerate(template.table_names)

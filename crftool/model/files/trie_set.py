@@ -13,20 +13,20 @@ from crftool.kernels.text import trie
 from crftool.kernels.text.strings import ABSENT, SLACK, Index
 from crftool.model.files.checks import DamageError, attribute_set, require
 
-LONGEST_KEYS = 256  # bytes of keys for each cell of the trie
-SCAN_CELLS = 1 << 14  # at a time, so that the intermediate arrays stay in cache
-FEW_LOOK_UPS = 5_000
+KEY_BYTES_PER_CELL = 256  # A trie that spells more bytes of keys than this for each cell is taken as broken.
+SCAN_CELLS = 1 << 14  # This many are checked at a time, so that the intermediate arrays stay in cache.
+FEW_LOOK_UPS = 5_000  # A call with more strings than this builds the hash table and searches that.
 
 
 class Trie:
-    """As in kernels/text/trie.py. Its keys are numbered in the order of their values."""
+    """A double-array trie, as in kernels/text/trie.py, whose keys are numbered in order of their values."""
 
     def __init__(self, cells: Ids) -> None:
         self.cells = cells
         self.is_ascii = True
         entries = np.concatenate([self._scan(first) for first in range(0, len(cells) // 2, SCAN_CELLS)])
         entries.sort()
-        self.ends: Offsets = entries & 0xFFFFFFFF  # the cell of each key's
+        self.ends: Offsets = entries & 0xFFFFFFFF  # the cell at which each key ends
         self.values: Offsets = entries >> 32
 
     def _scan(self, first: int) -> Offsets:
@@ -40,6 +40,7 @@ class Trie:
         return (-1 - bases[ends].astype(np.int64)) << 32 | first + ends
 
     def keys(self, picks: Offsets) -> Strings:
+        """Return the strings of the keys with these numbers."""
         count = len(self.cells) // 2
         ends = self.ends[picks]
         room = 4
@@ -47,14 +48,14 @@ class Trie:
         while True:
             text: Bytes = np.empty(room * count + SLACK, np.uint8)
             outcome = trie.read_keys(self.cells, ends, np.full(count, -1, np.int32), text[:-SLACK], bounds)
-            if outcome != trie.NO_ROOM or room >= LONGEST_KEYS:
+            if outcome != trie.NO_ROOM or room >= KEY_BYTES_PER_CELL:
                 require(outcome == 0, "its trie is broken")
                 return Strings(text, bounds)
             room *= 4
 
 
 class TrieSet(StringSet):
-    """Those of a trie's keys that are picked, in rising order. Nothing can be added."""
+    """A read-only set of some of a trie's keys, whose numbers `picks` must be in increasing order."""
 
     is_hashed = False
 

@@ -44,7 +44,7 @@ def vectors_in(archive: Archive) -> WordVectors:
 
 
 def recognise(head: bytes) -> bool:
-    """Return whether a file that starts with these bytes holds prepared vectors."""
+    """Whether a file that starts with these bytes holds prepared vectors."""
     return first_member_is(head, HEADER)
 
 

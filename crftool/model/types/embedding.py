@@ -12,6 +12,8 @@ DEFAULT_DIMENSIONS = 64
 
 
 class JointEmbedding(Linear):
+    """A model whose node rows are the attributes' points, and whose one layer holds the labels' points."""
+
     learners = ("warp",)
     options = ("dim",)
     has_transitions = False
@@ -43,7 +45,10 @@ class JointEmbedding(Linear):
         return gains
 
     def initial_weights(self, random: np.random.Generator) -> Floats:
-        """Attributes start at the origin, so that one which training never corrects adds no noise."""
+        """Return random points for the labels, and the origin for the attributes.
+
+        An attribute that training never corrects then adds no noise.
+        """
         weights = zeros(self.size)
         labels = self.trimmed_layers(weights)["labels"]
         labels[:] = random.standard_normal(labels.shape) / labels.shape[1] ** 0.5

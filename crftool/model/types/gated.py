@@ -19,6 +19,7 @@ from crftool.model.types.linear import Linear, Shapes
 
 
 def lines_by_gate(template: Template) -> list[list[Line]]:
+    """Return the template's lines grouped by name, with one group for each of the G gates."""
     groups: dict[str, list[Line]] = {}
     for line in template.lines:
         groups.setdefault(line.name, []).append(line)
@@ -26,33 +27,39 @@ def lines_by_gate(template: Template) -> list[list[Line]]:
 
 
 def theta_starts(template: Template) -> Offsets:
+    """Return the offsets [G + 1] of each gate's thetas, of which each macro has one."""
     return offsets_of([sum(len(line.macros) for line in lines) for lines in lines_by_gate(template)])
 
 
 def gate_values(starts: Offsets, theta: Array) -> Floats:
+    """Return each gate's value [G]: the logistic function of the sum of its thetas, or 1 if it has none."""
     sums = np.diff(np.append(0, np.cumsum(theta, dtype=np.float64))[starts])
-    return np.where(np.diff(starts) > 0, 0.5 + 0.5 * np.tanh(sums / 2), 1).astype(np.float32)
+    logistic = 0.5 + 0.5 * np.tanh(sums / 2)  # This form cannot overflow.
+    return np.where(np.diff(starts) > 0, logistic, 1).astype(np.float32)
 
 
 class Gated(Linear):
+    """A CRF whose effective weights are its weights times their gates, and whose one layer is theta."""
+
     learners = ("lbfgs", "sgd")
     options = ("sparse",)
-    spare_vectors = 2
+    spare_vectors = 2  # `_effective` and `_gradient`
 
     def __init__(self, structure: Structure, template: Template | None, origins: Origins) -> None:
         super().__init__(structure, template, origins)
         assert template
         groups = lines_by_gate(template)
-        self.first_theta = [macro.theta for lines in groups for line in lines for macro in line.macros]
+        self._initial_theta = [macro.theta for lines in groups for line in lines for macro in line.macros]
         gate_of = {lines[0].name: gate for gate, lines in enumerate(groups)}
 
-        def owners(kind: str) -> Ids:
-            return np.array([gate_of[line.name] for line in template.of_kind(kind)], np.int32)[origins[kind]]
+        def gates_of(kind: str) -> Ids:
+            line_gates = np.array([gate_of[line.name] for line in template.of_kind(kind)], np.int32)
+            return line_gates[origins[kind]]
 
         self.gates = Gates(
             starts=structure.size + theta_starts(template),
-            of_nodes=owners(NODE),
-            of_edges=owners(EDGE),
+            of_nodes=gates_of(NODE),
+            of_edges=gates_of(EDGE),
             values=zeros(len(groups)),
             slopes=zeros(len(groups)),
         )
@@ -76,7 +83,7 @@ class Gated(Linear):
 
     def initial_weights(self, random: np.random.Generator) -> Floats:
         weights = zeros(self.size)
-        self.trimmed_layers(weights)["theta"][:] = self.first_theta
+        self.trimmed_layers(weights)["theta"][:] = self._initial_theta
         return weights
 
     def _gate_values(self, weights: Floats) -> Floats:
@@ -100,9 +107,12 @@ class Gated(Linear):
             gradient[starts[gate] : starts[gate + 1]] += slope * value * (1 - value)
 
 
-def _runs_by_gate(block: WeightBlock, owners: Ids, base: int) -> list[tuple[slice, int]]:
-    """Attributes are numbered line by line, so each gate owns a few long runs of the weights."""
-    firsts = np.flatnonzero(np.diff(owners, prepend=-1))
+def _runs_by_gate(block: WeightBlock, attribute_gates: Ids, base: int) -> list[tuple[slice, int]]:
+    """Return (slice of the flat vector, gate) for each run of attributes that have the same gate.
+
+    The block starts at `base`. Attributes are numbered line by line, so each gate has a few long runs.
+    """
+    firsts = np.flatnonzero(np.diff(attribute_gates, prepend=-1))
     bounds = base + np.append(block.starts()[firsts], block.size)
     runs = [slice(start, end) for start, end in pairwise(bounds.tolist())]
-    return list(zip(runs, owners[firsts].tolist(), strict=True))
+    return list(zip(runs, attribute_gates[firsts].tolist(), strict=True))

@@ -13,13 +13,16 @@ from crftool.kernels.layers import logistic, through_logistic
 from crftool.model.types.linear import Layers, Linear, Shapes
 
 DEFAULT_UNITS = 32
-STEEPEST_SLOPE = 0.25  # of the logistic function
+INITIAL_NORM = 10  # Each unit's random weights start with about this norm, or less if attributes are few.
+STEEPEST_SLOPE = 0.25  # the largest derivative of the logistic function
 
 
 class HiddenLayer(Linear):
+    """A CRF whose node rows feed a layer of logistic units, from which the label scores are computed."""
+
     learners = ("lbfgs",)
     options = ("hidden",)
-    passes = 200  # its objective creeps down long after its predictions have settled
+    passes = 200  # Its objective creeps down long after its predictions have settled.
     is_linear = False
 
     @staticmethod
@@ -49,7 +52,7 @@ class HiddenLayer(Linear):
         block = self.structure.nodes
         units = len(block.places)
         rows = weights[: block.size].reshape(block.count, block.placement.width)
-        spread = min(1.0, 10 / (block.count + 1) ** 0.5)
+        spread = min(1.0, INITIAL_NORM / (block.count + 1) ** 0.5)
         rows[:, :units] = spread * random.standard_normal((block.count, units), np.float32)
         output = self.trimmed_layers(weights)["output"]
         output[:] = random.standard_normal(output.shape)
@@ -72,6 +75,7 @@ class HiddenLayer(Linear):
 
 
 def _column_sums(rows: Floats, count: int, stride: int) -> Floats:
+    """Return the sum of the rows of a flat [count, stride] matrix."""
     sums = np.empty(stride, np.float32)
     multiply(np.ones(1, np.float32), 1, 0, count, 0, rows, stride, sums)
     return sums

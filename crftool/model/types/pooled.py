@@ -11,9 +11,11 @@ from crftool.model.types.linear import Linear
 
 
 class Pooled(Linear):
+    """A plain CRF beside which a `DenseNetwork` is trained."""
+
     dense_learner = "adam"
 
     @staticmethod
     def sparse_settings(settings: Settings) -> Settings:
-        """Return those of a plain CRF, for --hidden and --iter belong to the network."""
+        """Return the settings of a plain CRF, since --hidden and --iter belong to the network."""
         return replace(settings, type="crf", hidden=None, iterations=None)
