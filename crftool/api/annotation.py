@@ -28,6 +28,7 @@ def review(
     folds: int = REVIEW_FOLDS,
     partial: Corpus | None = None,
     vectors: Vectors | PathLike | None = None,
+    encoder: PathLike | None = None,
     **options: Any,
 ) -> list[Dispute]:
     """Return the corpus's labels that are most likely wrong, the likeliest first.
@@ -35,8 +36,10 @@ def review(
     There are at most `top`, found by cross-validation in `folds` folds. Other arguments are as for `train`.
     """
     top, folds = whole_number("top", top, least=1), whole_number("folds", folds, least=2)
-    reading, settings = reading_and_settings(options, partial)
-    inputs = program_inputs(corpus, template, reading, vectors_loader(vectors, settings.threads))
+    reading, settings = reading_and_settings(options, partial, encoder)
+    inputs = program_inputs(
+        corpus, template, reading, vectors_loader(vectors, settings.threads), encoder=encoder
+    )
     under_review = load_review(inputs, settings, folds)
     for _ in under_review:  # Iterating runs the cross-validation.
         pass

@@ -32,11 +32,11 @@ CONTEXT = 6  # the tokens that are shown on either side of a dispute
 
 @public("crftool")
 class Dispute(NamedTuple):
-    """A span of tokens whose labels a model disputes. It holds whole chunks, given and proposed."""
+    """A span of tokens whose labels a model disputes. It splits no chunk, whether given or proposed."""
 
     file: str
     line: int  # the line of its first token
-    record: int | None  # its number in a JSON array
+    record: int | None  # the number of its record, if the file is a JSON array
     text: str
     context: str
     given: list[str]
@@ -51,7 +51,7 @@ def load_review(inputs: Inputs, settings: Settings, folds: int) -> "Review":
         raise OptionError(f"a {settings.type} model has no probabilities, which review needs; use --type crf")
     lose_patience()
     corpus = load_corpus(inputs, settings)
-    task = prepare(corpus, inputs.template, settings, vectors=inputs.read_vectors())
+    task = prepare(corpus, inputs.template, settings, vectors=inputs.read_vectors(), encoder=inputs.encoder)
     review = Review(corpus, task, settings, folds)
     announce(task.notes)
     return review
@@ -86,8 +86,9 @@ class Review:
     def __iter__(self) -> Iterator[int]:
         """Train a model for each fold and then one on everything, yielding the sentences judged so far.
 
-        Sentences go to the folds in turn, so that the rest of a document is evidence about each. The last
-        model tells a wrong label from a rare one, which it can learn because nothing contradicts it.
+        Sentences go to the folds in turn, so that each is judged by a model that saw most of its document.
+        The last model learns a label that is merely rare, but not one that other sentences contradict, so it
+        tells the two apart.
         """
         everything = np.arange(len(self.task.data))
         judged = 0

@@ -11,7 +11,7 @@ from crftool.api.tagger import Tagger, labeller_of
 from crftool.api.vectors import Vectors, VectorsLoader, vectors_loader
 from crftool.base.files import PathLike
 from crftool.base.pickles import public
-from crftool.base.settings import TUNING_FOLDS, Settings, whole_number
+from crftool.base.settings import TUNING_FOLDS, Settings, type_with_encoder, whole_number
 from crftool.corpus.reading import Reading
 from crftool.features.template import Template
 from crftool.features.template_files import HAS_MACRO, load_template, parse_template
@@ -40,6 +40,7 @@ def train(
     init: Tagger | PathLike | None = None,
     partial: Corpus | None = None,
     vectors: Vectors | PathLike | None = None,
+    encoder: PathLike | None = None,
     checkpoint: PathLike | None = None,
     cluster: Any = None,
     **options: Any,
@@ -49,12 +50,15 @@ def train(
     The corpus is a path, a list of paths, a list of sentences whose rows end in their label, or a list of
     records as in a JSON file. The template is a path, a bundled name, or the text itself. Options are those
     of `learn`, such as l2=0.1, min_count=2, iterations=50, scheme="iobes" or label_column="XPOS".
+    `encoder` is the name or folder of a pretrained Hugging Face encoder.
     A long run saves itself in the file `checkpoint`, from which the same call carries on after a crash.
     `cluster` is a distributed.Client, a Dask scheduler's address, or "local".
     """
-    reading, settings = reading_and_settings(options, partial)
+    reading, settings = reading_and_settings(options, partial, encoder)
     check_request(settings, has_initial=init is not None, has_held_out=dev is not None)
-    inputs = program_inputs(corpus, template, reading, vectors_loader(vectors, settings.threads), dev, init)
+    inputs = program_inputs(
+        corpus, template, reading, vectors_loader(vectors, settings.threads), dev, init, encoder
+    )
     progress = None if checkpoint is None else Checkpoint(checkpoint)
     with training_on(inputs, settings, cluster) as training:
         if progress:
@@ -75,27 +79,33 @@ def tune(
     folds: int = TUNING_FOLDS,
     partial: Corpus | None = None,
     vectors: Vectors | PathLike | None = None,
+    encoder: PathLike | None = None,
     cluster: Any = None,
     **options: Any,
 ) -> Tuning:
     """Try each pair of penalties, as `crftool tune` does. Other arguments are as for `train`."""
     folds = whole_number("folds", folds, least=2)
-    reading, settings = reading_and_settings(options, partial)
+    reading, settings = reading_and_settings(options, partial, encoder)
     candidates = grid(settings, _listed(l1), _listed(l2))
-    inputs = program_inputs(corpus, template, reading, vectors_loader(vectors, settings.threads), dev)
+    inputs = program_inputs(
+        corpus, template, reading, vectors_loader(vectors, settings.threads), dev, encoder=encoder
+    )
     search = Search(inputs, candidates, folds, cluster)
     for _ in search:  # Iterating runs the trials.
         pass
     return Tuning(_trained(search.best_training()), search.best(), search.summary())
 
 
-def reading_and_settings(options: Mapping[str, Any], partial: Corpus | None) -> tuple[Reading, Settings]:
+def reading_and_settings(
+    options: Mapping[str, Any], partial: Corpus | None, encoder: PathLike | None = None
+) -> tuple[Reading, Settings]:
     """Split a call's options into those for reading the corpus and those for training."""
     rest = dict(options)
     reading = Reading.pop_from(rest)
     if partial is not None:
         reading = replace(reading, partial=tuple(sources_of(partial)))
-    return reading, Settings(**rest)
+    settings = Settings(**rest)
+    return reading, replace(settings, type=type_with_encoder(settings.type)) if encoder else settings
 
 
 def program_inputs(
@@ -105,6 +115,7 @@ def program_inputs(
     vectors: VectorsLoader | None,
     dev: Corpus | None = None,
     init: Tagger | PathLike | None = None,
+    encoder: PathLike | None = None,
 ) -> Inputs:
     """Turn the arguments of `train` and its like into the inputs of a run."""
     initial = None if init is None else labeller_of(init, reading.encoding).model
@@ -115,6 +126,7 @@ def program_inputs(
         held_out=None if dev is None else sources_of(dev),
         initial=initial,
         vectors=vectors,
+        encoder=None if encoder is None else os.fspath(encoder),
     )
 
 

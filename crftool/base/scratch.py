@@ -1,6 +1,7 @@
 """Unnamed temporary files, which no other user can open, and which vanish however the process ends."""
 
 import errno
+import math
 import os
 import pickle
 import shutil
@@ -14,6 +15,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Generic, TypeVar
 
+import numpy as np
+from numpy.typing import DTypeLike
+
+from crftool.base.arrays import Array
 from crftool.base.errors import OutageError
 from crftool.base.machine import format_bytes
 
@@ -21,6 +26,7 @@ Item = TypeVar("Item")
 
 ON_DISK = "/var/tmp"
 SPARE_BYTES = 100e6  # of the disk, left free for other programs
+LARGEST_IN_MEMORY = 512e6  # bytes of an array
 ADVICE = "make room, or name another folder in TMPDIR"
 
 
@@ -40,6 +46,16 @@ def check_space(size: int, purpose: str) -> None:
     if size > (free := free_space()):
         needs = f"{purpose} needs {format_bytes(size)} more in temporary files"
         raise OutageError(f"{folder()}: {needs}, and {format_bytes(free)} is free; {ADVICE}")
+
+
+def large_array(shape: tuple[int, int], dtype: DTypeLike, purpose: str) -> Array:
+    """Return an array to be filled. If it is large, it lies in a temporary file, which the system pages."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    if size <= LARGEST_IN_MEMORY:
+        return np.empty(shape, dtype)
+    check_space(size, purpose)
+    with _as_outage(), tempfile.TemporaryFile(dir=folder()) as file:
+        return np.asarray(np.memmap(file, dtype, "w+", shape=shape))
 
 
 class ScratchFile:

@@ -45,6 +45,15 @@ _UNITS = Range(int, 1, limits.UNITS)
 _COEFFICIENT = Range(float, 0, 1e12)
 
 
+def type_with_encoder(given: str) -> str:
+    """Return the type of model that a run with an encoder trains, where the options give that type."""
+    if given not in ("crf", "neural"):
+        raise OptionError(
+            f"--encoder trains a neural model, so it does not suit --type {given}; leave that out"
+        )
+    return "neural"
+
+
 def _parse_size(size: object) -> object:
     """Return the bytes in a size such as "4G". Anything other than text is returned as it is."""
     if not isinstance(size, str):

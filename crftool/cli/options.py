@@ -11,7 +11,7 @@ import click
 from crftool.base import limits
 from crftool.base.errors import CrftoolError
 from crftool.base.option import MODEL, READING, RUNNING, options_of
-from crftool.base.settings import Settings, option_name
+from crftool.base.settings import Settings, option_name, type_with_encoder
 from crftool.cli import console
 from crftool.cli.sections import SectionOption
 from crftool.corpus.reading import Reading
@@ -119,6 +119,18 @@ vectors = under(
     "--vectors",
     metavar="FILE",
     help="Word vectors, from word2vec, fastText, GloVe or crftool vectors.",
+)
+# It must stand above `training`, since it changes the type of model.
+encoder = _stack(
+    under(
+        MODEL,
+        "--encoder",
+        metavar="NAME|FOLDER",
+        help="A pretrained Hugging Face encoder: far better from few labels, and far slower.",
+    ),
+    _pass_as(
+        "type", lambda values: type_with_encoder(values["type"]) if values["encoder"] else values["type"]
+    ),
 )
 # Tagging makes no Settings, so click checks this range.
 threads = field(Settings, "threads", type=click.IntRange(1, limits.THREADS))

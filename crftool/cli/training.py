@@ -37,6 +37,7 @@ class InputFiles(NamedTuple):
     dev: str | None = None
     init: str | None = None
     vectors: str | None = None
+    encoder: str | None = None
 
     @property
     def paths(self) -> list[str]:
@@ -57,6 +58,7 @@ class InputFiles(NamedTuple):
             held_out=[self.dev] if self.dev else None,
             initial=options.open_model(self.init, encoding) if self.init else None,
             vectors=functools.partial(_open_vectors, self.vectors, threads) if self.vectors else None,
+            encoder=self.encoder,
         )
 
 

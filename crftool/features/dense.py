@@ -12,13 +12,15 @@ import numpy as np
 from crftool.base.arrays import Array, Floats, Ids, Offsets
 from crftool.kernels.text.strings import ABSENT
 
+FEW_ROWS = 2_048
+
 
 @dataclass(frozen=True, eq=False)
 class DenseInputs:
     """A matrix [N, D] in which each token's row is W rows of a table, side by side, so that D = W * E.
 
-    Word vectors share a table among all tokens. A source that computes a vector for each token has W = 1
-    and a row for each. Subsets, such as the folds of a cross-validation, share the table.
+    Word vectors share a table among all tokens. An encoder has a row for each sub-word. Large subsets,
+    such as the folds of a cross-validation, share the table.
     """
 
     table: Array  # [R, E] int8 or float32
@@ -26,7 +28,13 @@ class DenseInputs:
     scale: float = 1.0  # the factor that brings the table's numbers to a size of about 1
 
     def take(self, tokens: Offsets) -> "DenseInputs":
-        return replace(self, rows=self.rows[tokens])
+        """Return the inputs of these tokens. A few get their own table, so that a large one can be freed."""
+        rows = self.rows[tokens]
+        if rows.size > FEW_ROWS:
+            return replace(self, rows=rows)
+        own_rows = np.arange(rows.size, dtype=np.int32).reshape(rows.shape)
+        own_rows[rows == ABSENT] = ABSENT
+        return replace(self, table=self.table[rows.ravel()], rows=own_rows)
 
     def matrix(self, start: int, end: int) -> Floats:
         """Return the inputs [end - start, D] of the tokens [start, end)."""

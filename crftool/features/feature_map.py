@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ from crftool.kernels.text.strings import ABSENT
 Origins = dict[str, Ids]
 
 # Each takes a template, and returns its source of dense inputs or None.
-DENSE_SOURCES: list[Callable[[Template], DenseSource | None]] = [VectorWindows.of]
+DENSE_SOURCES: list[Callable[[Template], DenseSource | None]] = [attrgetter("encoder"), VectorWindows.of]
 
 FEW_TOKENS = 1_000  # Up to this many, `encode_few` is faster than the general way.
 MANY_TOKENS = 1 << 18  # `encode` expands about this many at a time at most, to bound its memory.

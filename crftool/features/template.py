@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from crftool.base import limits
 from crftool.base.errors import InputError
@@ -14,6 +14,9 @@ from crftool.features.macros import MACROS
 from crftool.features.patterns import Pattern
 from crftool.features.tables import IndexKind, WordTable
 from crftool.features.vectors.table import CLUSTER_COUNTS, WordVectors
+
+if TYPE_CHECKING:
+    from crftool.features.encoder.source import Encoder
 
 OWN, WAPITI = "crftool", "wapiti"  # These are the dialects. CRF++'s is a subset of our own.
 GIVEN = "given"  # This stands in for a dialect when a file or a program gives each token's attributes.
@@ -93,6 +96,7 @@ class Template:
         False  # whether columns 0, 1, ... mean the word and the next inputs, wherever they are
     )
     vectors: WordVectors | None = None  # the vectors that %cluster reads
+    encoder: "Encoder | None" = None  # a pretrained encoder, which reads one column beside the lines
     normalises: bool = False  # whether macros see cells in normal form; see corpus/text/normalisation.py
     # These are the corpus's ways of writing the characters that it did not always have in normal form.
     spellings: tuple[str, ...] = ()
@@ -158,7 +162,8 @@ class Template:
 
     @cached_property
     def columns_read(self) -> frozenset[int]:
-        return frozenset(view.column for view in self.views)
+        columns = frozenset(view.column for view in self.views)
+        return columns | {self.encoder.column} if self.encoder else columns
 
     @property
     def columns_needed(self) -> int:

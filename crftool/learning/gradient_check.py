@@ -23,6 +23,8 @@ def gradient_errors(inputs: Inputs, settings: Settings) -> dict[str, float]:
     """Return each group of parameters' worst relative error, at random weights on the first sentences."""
     if inputs.vectors:
         raise OptionError("--check-gradient does not read word vectors; leave out --vectors")
+    if inputs.encoder:
+        raise OptionError("--check-gradient does not run an encoder; leave out --encoder")
     if inputs.initial:
         check_initial(inputs.initial, settings)
     corpus = load_corpus(replace(inputs, initial=None), settings)

@@ -14,7 +14,8 @@ from crftool.learning.learners.catalogue import DenseLearner
 from crftool.learning.learners.interface import DenseJob
 from crftool.model.model import Model
 
-NETWORK_SHARE = 0.65  # the dense network's share of the pooled scores
+# These are the dense network's shares of the pooled scores, as chosen on held-out data.
+SHARE_OVER_VECTORS, SHARE_OVER_ENCODER = 0.65, 0.8
 
 
 def pooled_passes(
@@ -30,13 +31,19 @@ def pooled_passes(
         settings=settings,
         workers=Workers(settings.thread_count),
     )
-    scaled_crf = _scaled_to_share(linear)
+    share = SHARE_OVER_ENCODER if task.features.template.encoder else SHARE_OVER_VECTORS
+    scaled_crf = _scaled_to_share(linear, 1 - share)
     for loss, network in learner.learn(job):
-        yield loss, replace(scaled_crf, type=settings.type, dense_network=network.scaled(NETWORK_SHARE))
+        yield loss, replace(scaled_crf, type=settings.type, dense_network=network.scaled(share))
 
 
 def _is_offered(task: Task) -> Flags:
-    """Mark all attributes [A] but the clusters, which repeat the vectors and make the two models alike."""
+    """Mark the attributes [A] that the network may read.
+
+    Clusters repeat the vectors, and would make the two models alike. Beside an encoder, no attribute helps.
+    """
+    if task.features.template.encoder:
+        return np.zeros(len(task.features.nodes), bool)
     lines = task.features.template.of_kind(NODE)
     has_cluster = [any(macro.view.name == "cluster" for macro in line.macros) for line in lines]
     return ~np.array(has_cluster, bool)[task.origins[NODE]]
@@ -48,9 +55,9 @@ def _transitions(linear: Model) -> Floats | None:
     return linear.edges.rows(constant).sum(axis=0) if len(constant) else None
 
 
-def _scaled_to_share(linear: Model) -> Model:
+def _scaled_to_share(linear: Model, share: float) -> Model:
     """Scale the CRF to its share. The network learned under the same transitions, so they stay whole."""
-    nodes, edges = (table.scaled(1 - NETWORK_SHARE) for table in (linear.nodes, linear.edges))
+    nodes, edges = (table.scaled(share) for table in (linear.nodes, linear.edges))
     constant = linear.features.constant_edges.ids
     edges.rows()[constant] = linear.edges.rows(constant)
     return replace(linear, nodes=nodes, edges=edges)

@@ -28,6 +28,7 @@ def describe(model: Model, top: int) -> dict[str, Any]:
         "normalises": template.normalises,
         "tables": {name: entry_count(table) for name, table in template.tables.items()},
         "vectors": len(template.vectors.words) if template.vectors else None,
+        "encoder": str(template.encoder.pretrained) if template.encoder else None,
         "training": dict(model.training),
         "gates": gates(model),
         "transitions": _transitions(model),

@@ -76,6 +76,7 @@ def _description_lines(facts: dict[str, Any], top: int) -> Iterator[str]:
         "Word tables", [[name, f"{size:,} entries"] for name, size in facts["tables"].items()], "<"
     )
     yield from section("Word vectors", [[f"{facts['vectors']:,} words"]] if facts["vectors"] else [], "<")
+    yield from section("Encoder", [[facts["encoder"]]] if facts["encoder"] else [], "<")
     yield from section("Gates", [[f"{gate['gate']:.4f}", gate["line"]] for gate in facts["gates"]], "><")
     transitions = facts["transitions"]
     yield from section("Likeliest transitions", list(map(pair, transitions[:top])), "><")

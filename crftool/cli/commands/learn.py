@@ -26,6 +26,7 @@ LOG_START = b'{"passes"'  # how every line of a --log file begins
 @options.corpus
 @options.model
 @options.vectors
+@options.encoder
 @options.field(Settings, "l2")
 @options.field(Settings, "l1")
 @options.under(

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 @options.template
 @options.corpus
 @options.vectors
+@options.encoder
 @click.option(
     "--top", type=click.IntRange(1), default=SHOWN, show_default=True, metavar="N", help="How many to list."
 )

@@ -38,6 +38,7 @@ def _parse_numbers(_: click.Context, __: click.Parameter, values: tuple[str, ...
 @options.corpus
 @options.model
 @options.vectors
+@options.encoder
 @options.under(
     MODEL,
     "--l2",

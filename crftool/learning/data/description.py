@@ -23,12 +23,14 @@ from crftool.corpus.notes import Note
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.shape import RowShape
 from crftool.corpus.text.column import Column
+from crftool.corpus.text.normalisation import normalised_column
 from crftool.corpus.text.spellings import spellings_in, varying
 from crftool.corpus.text.strings import StringSet
 from crftool.corpus.text.tokeniser import ALWAYS_CUT
 from crftool.features.automatic import automatic_template
 from crftool.features.clusters import coverage, with_vectors
 from crftool.features.dataset import Sizes
+from crftool.features.encoder.source import Encoder
 from crftool.features.feature_map import FeatureMap
 from crftool.features.placing import placed
 from crftool.features.template import EDGE, NODE, Template
@@ -74,11 +76,13 @@ def describe(
     initial: Model | None = None,
     vectors: WordVectors | None = None,
     whole: Sentences | None = None,
+    encoder: str | None = None,
 ) -> Description:
     """Check a corpus, and settle its template, labels and shape.
 
     Without a template, the initial model's is used, or else one is built from the corpus's columns.
     If the corpus is only the start of `whole`, word lists are checked against all of that.
+    With the name of an `encoder`, the corpus must be in memory.
     """
     classify = settings.classify or bool(initial and initial.shape.are_examples)
     digest = corpus if isinstance(corpus, Sentences) else corpus.survey.digest
@@ -92,7 +96,7 @@ def describe(
     if initial:
         features = _inherited_features(digest, template, initial)
     else:
-        features = _new_features(digest, template, settings, vectors)
+        features = _new_features(digest, template, settings, vectors, has_encoder=bool(encoder))
     _check_label_count(digest, features.template)
     notes = () if initial else check_lists(features.template, digest, OnePart(whole) if whole else parts)
     template = _with_spellings(features.template, parts)
@@ -103,6 +107,9 @@ def describe(
     may_ban = not classify and (not digest.attributes or settings.scheme == "iobes")
     coded = _CodedParts(parts, numbers)
     coding = settle_labels(names, coded, settings, initial, may_ban, digest.reading.outside)
+
+    if encoder:
+        template = _with_encoder(template, encoder, digest)
 
     last_read = template.columns_needed - 1
     in_features = parts.fold(partial(_values_among, set(coding.labels.names), last_read), operator.or_)
@@ -181,8 +188,14 @@ def _inherited_features(corpus: Sentences, template: Template | None, initial: M
 
 
 def _new_features(
-    corpus: Sentences, template: Template | None, settings: Settings, vectors: WordVectors | None
+    corpus: Sentences,
+    template: Template | None,
+    settings: Settings,
+    vectors: WordVectors | None,
+    has_encoder: bool,
 ) -> FeatureMap:
+    if has_encoder and (corpus.attributes or settings.classify):
+        raise OptionError("--encoder reads sentences of words, so it suits neither --classify nor attributes")
     if corpus.attributes:
         if template or vectors or settings.type not in ("crf", "neural") or settings.classify:
             cause = "this lists its attributes, so it takes no template, vectors or --classify"
@@ -191,10 +204,16 @@ def _new_features(
     in_context = not settings.classify
     is_chain = TYPES[settings.type].has_transitions and in_context
     template = placed(template or automatic_template(corpus, is_chain, in_context), corpus)
-    if vectors and settings.type != "neural":
+    if vectors and (settings.type != "neural" or has_encoder):
         vectors = vectors.without_points()
     template = with_vectors(template, vectors, corpus.layout.word, in_context)
     return FeatureMap(template if is_chain else _without_edges(template))
+
+
+def _with_encoder(template: Template, name: str, corpus: Sentences) -> Template:
+    """Return the template with an encoder that reads the corpus's words, and is fitted to them."""
+    words = normalised_column(corpus.words) if template.normalises else corpus.words
+    return replace(template, encoder=Encoder.fit(name, corpus.layout.word, words.texts(), corpus.offsets))
 
 
 def _without_edges(template: Template) -> Template:

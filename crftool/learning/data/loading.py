@@ -25,6 +25,7 @@ from crftool.corpus.text.decoding import can_be_read_again
 from crftool.corpus.whole import joined, read_corpus, read_parts, take_until_past
 from crftool.features.clusters import cluster_lines
 from crftool.features.dataset import Dataset, Numbered
+from crftool.features.encoder.pretrained import check_installed
 from crftool.features.feature_map import FeatureMap
 from crftool.features.template import Template
 from crftool.features.vectors.table import WordVectors
@@ -60,10 +61,13 @@ class Inputs:
     held_out: Sequence[Source] | None = None
     initial: Model | None = None
     vectors: Callable[[], WordVectors] | None = None  # It is called last, so the corpus's errors come early.
+    encoder: str | None = None  # a pretrained encoder's name or folder
 
     def __post_init__(self) -> None:
         if self.initial and self.vectors:
             raise OptionError("--init brings its own template and vectors; leave out --vectors")
+        if self.encoder:
+            check_installed()
 
     @property
     def sources(self) -> list[Source]:
@@ -80,13 +84,16 @@ def load_task(
     """Return the task that the inputs name, and their held-out data, if any."""
     lose_patience()
     corpus: Sentences | LargeCorpus
+    if cluster and inputs.encoder:
+        raise OptionError("--encoder runs on one machine; leave out --cluster")
     if cluster:
         corpus = _on_cluster(inputs, settings, cluster)
-    elif may_use_disk:
+    elif may_use_disk and not inputs.encoder:
         corpus = _on_this_machine(inputs, settings)
     else:
         corpus = load_corpus(inputs, settings)
-    description = describe(corpus, inputs.template, settings, inputs.initial, inputs.read_vectors())
+    vectors = inputs.read_vectors()
+    description = describe(corpus, inputs.template, settings, inputs.initial, vectors, encoder=inputs.encoder)
     task = _number(corpus, description, settings, inputs.initial)
     return _with_held_out(task, inputs)
 
@@ -98,9 +105,10 @@ def prepare(
     initial: Model | None = None,
     vectors: WordVectors | None = None,
     whole: Sentences | None = None,
+    encoder: str | None = None,
 ) -> Task:
     """Describe and number a corpus that has been read into memory. The arguments are those of `describe`."""
-    description = describe(corpus, template, settings, initial, vectors, whole)
+    description = describe(corpus, template, settings, initial, vectors, whole, encoder)
     return cast(Task, _number(corpus, description, settings, initial))
 
 

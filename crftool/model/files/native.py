@@ -17,7 +17,7 @@ from crftool.features.template import EDGE, GIVEN, NODE, OWN, WAPITI, Template
 from crftool.kernels.lattices.scoring import Placement
 from crftool.kernels.text.strings import ABSENT, SLACK
 from crftool.model.dense_network import DenseNetwork, rows_for
-from crftool.model.files import vectors
+from crftool.model.files import encoder, vectors
 from crftool.model.files.archive import (
     Archive,
     checked_strings,
@@ -63,6 +63,8 @@ def write(model: Model, file: BinaryIO) -> None:
     arrays |= table_arrays(template)
     if template.vectors:
         arrays |= vectors.arrays_of(template.vectors)
+    if template.encoder:
+        arrays |= encoder.arrays_of(template.encoder)
     if model.largest_values is not None:
         arrays[LARGEST_VALUES] = model.largest_values
     if model.dense_network:
@@ -108,7 +110,7 @@ def read(file: BinaryIO, encoding: str) -> Model:
 
 
 def _template(header: Header, archive: Archive) -> Template:
-    """Return the model's template, with its word tables and vectors."""
+    """Return the model's template, with its word tables, vectors and encoder."""
     given = header.template
     require(given.lines, "its template has no lines")
     require(given.dialect in (OWN, WAPITI, GIVEN), "its template's dialect is unknown")
@@ -125,7 +127,12 @@ def _template(header: Header, archive: Archive) -> Template:
         }
     known = None if template.vector_column is None else vectors.vectors_in(archive)
     return replace(
-        template, tables=tables, vectors=known, normalises=given.normalises, spellings=given.spellings
+        template,
+        tables=tables,
+        vectors=known,
+        encoder=encoder.encoder_in(archive) if encoder.RECORD in archive else None,
+        normalises=given.normalises,
+        spellings=given.spellings,
     )
 
 

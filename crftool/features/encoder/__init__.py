@@ -1,0 +1,1 @@
+"""A pretrained transformer encoder as a source of dense inputs. Only `transformer.py` needs the extra."""
