@@ -10,6 +10,7 @@ from crftool.base.pickles import OldModules
 if TYPE_CHECKING:
     from crftool.api.annotation import Suggestions, review, suggest
     from crftool.api.comparing import compare
+    from crftool.api.distilling import Distillation, distill
     from crftool.api.inspection.explanation import Effect, Explanation
     from crftool.api.review import Dispute
     from crftool.api.suggestion import Suggestion
@@ -32,6 +33,7 @@ __all__ = [
     "CrftoolError",
     "Disagreement",
     "Dispute",
+    "Distillation",
     "Effect",
     "Estimate",
     "Explanation",
@@ -48,6 +50,7 @@ __all__ = [
     "Tuning",
     "Vectors",
     "compare",
+    "distill",
     "load",
     "load_vectors",
     "review",
@@ -60,6 +63,7 @@ __all__ = [
 _EXPORTS = {
     "api.annotation": ("Suggestions", "review", "suggest"),
     "api.comparing": ("compare",),
+    "api.distilling": ("Distillation", "distill"),
     "api.inspection.explanation": ("Effect", "Explanation"),
     "api.review": ("Dispute",),
     "api.suggestion": ("Suggestion",),

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crftool.base.arrays import Doubles, grouped
+from crftool.base.arrays import Doubles
 from crftool.base.errors import OptionError
 from crftool.base.pickles import public
 from crftool.base.settings import COLUMNS, SUGGESTION_FORMATS
@@ -107,12 +107,7 @@ def suggest(labeller: Labeller, pool: Pool, count: int, threads: int) -> Selecti
 
 def _keys(sentences: Sentences) -> list[str]:
     """Return each sentence's text without spaces, which is the same however it was cut into tokens."""
-    if not len(sentences):
-        return []
-    return [
-        "".join("".join(words).split())
-        for words in grouped(sentences.words.texts(), sentences.offsets.tolist())
-    ]
+    return sentences.unspaced(sentences.layout.word) if len(sentences) else []
 
 
 class _ScoredBatch(NamedTuple):

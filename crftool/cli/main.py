@@ -10,6 +10,7 @@ from crftool.cli.commands import (
     bench,
     compile,
     convert,
+    distill,
     evaluate,
     inspect,
     learn,
@@ -41,7 +42,7 @@ def crftool() -> None:
 
 crftool.add_commands(
     {
-        "Train": [learn.command, tune.command, template.command, vectors.command],
+        "Train": [learn.command, tune.command, distill.command, template.command, vectors.command],
         "Use a model": [tag.command, evaluate.command, inspect.command],
         "Label less, and better": [suggest.command, review.command],
         "Ship": [convert.command, compile.command],

@@ -21,6 +21,17 @@ def open_output(path: str) -> AbstractContextManager[BinaryIO]:
     return nullcontext(sys.stdout.buffer) if path == STANDARD else atomic_write_gzip(path)
 
 
+def check_inputs(files: Sequence[str]) -> None:
+    """Refuse files to tag that are missing or are models."""
+    from crftool.model.files.catalogue import is_model_file
+
+    for path in files:
+        if path != STANDARD:
+            Path(path).stat()
+            if is_model_file(path):
+                raise CrftoolError(f"{path}: is a model, not text; name it with -m")
+
+
 def check_files(files: Sequence[str], output: str, model_path: str, others: Sequence[str] = ()) -> None:
     """Refuse inputs that are missing or are models, and an output that would replace a model or an input.
 
@@ -29,11 +40,7 @@ def check_files(files: Sequence[str], output: str, model_path: str, others: Sequ
     from crftool.corpus.reader import files_of
     from crftool.model.files.catalogue import is_model_file
 
-    for path in files:
-        if path != STANDARD:
-            Path(path).stat()
-            if is_model_file(path):
-                raise CrftoolError(f"{path}: is a model, not text; name it with -m")
+    check_inputs(files)
     if output == STANDARD:
         _check_standard_output(files)
     else:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from crftool.base.arrays import Offsets, offsets_of
+from crftool.base.arrays import Offsets, grouped, offsets_of, ranges
 from crftool.base.errors import InputError
 from crftool.corpus.attributes import Attributes
 from crftool.corpus.layout import Layout
@@ -127,7 +127,19 @@ class Sentences:
     def take(self, tokens: Offsets, offsets: Offsets) -> "Sentences":
         """Return the given tokens, in increasing order, as new sentences that start at `offsets`."""
         columns = tuple(column.take(tokens).compacted() for column in self.columns)
-        return Sentences(columns, offsets, self.layout, self.places.take(tokens), reading=self.reading)
+        attributes = self.attributes.take(tokens) if self.attributes else None
+        places = self.places.take(tokens)
+        return Sentences(columns, offsets, self.layout, places, reading=self.reading, attributes=attributes)
+
+    def subset(self, numbers: Offsets) -> "Sentences":
+        """Return the sentences with the given numbers, which must be in increasing order."""
+        lengths = np.diff(self.offsets)[numbers]
+        return self.take(ranges(self.offsets[numbers], lengths), offsets_of(lengths))
+
+    def unspaced(self, column: int) -> list[str]:
+        """Return each sentence's text in a column without spaces, which is the same however it was cut."""
+        texts = grouped(self.columns[column].texts(), self.offsets.tolist())
+        return ["".join("".join(cells).split()) for cells in texts]
 
     def as_table(self) -> Table:
         """Return the sentences as rows to write, with their file's comments if it was a table."""

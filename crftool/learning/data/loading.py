@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple, cast
 
 from crftool.base.errors import InputError, OptionError, TooLargeError
 from crftool.base.machine import format_bytes, memory_within
@@ -50,6 +50,21 @@ BYTES_PER_EXPANSION = 12
 AUTOMATIC_LINES = 50  # A template that is built from the corpus has at most about this many lines.
 
 
+class ReadCorpus(NamedTuple):
+    """A corpus that has already been read, with the row shape that its model is to have."""
+
+    parts: Sequence[Sentences]
+    shape: RowShape
+
+    def imposed_on(self, description: Description) -> Description:
+        """Return the description with this shape in place of the one that was guessed from the parts."""
+        guessed = description.shape
+        shape = replace(
+            self.shape, are_examples=guessed.are_examples, labels_in_features=guessed.labels_in_features
+        )
+        return replace(description, shape=shape, shape_notes=())
+
+
 @dataclass(frozen=True, eq=False)
 class Inputs:
     """The data that a user gives a training run, and how to read it."""
@@ -59,6 +74,7 @@ class Inputs:
     template: Template | None = None
     held_out: Sequence[Source] | None = None
     initial: Model | None = None
+    already_read: ReadCorpus | None = field(default=None, kw_only=True)  # It takes the place of `sources`.
     vectors: Callable[[], WordVectors] | None = None  # It is called last, so the corpus's errors come early.
 
     def __post_init__(self) -> None:
@@ -87,6 +103,8 @@ def load_task(
     else:
         corpus = load_corpus(inputs, settings)
     description = describe(corpus, inputs.template, settings, inputs.initial, inputs.read_vectors())
+    if inputs.already_read:
+        description = inputs.already_read.imposed_on(description)
     task = _number(corpus, description, settings, inputs.initial)
     return _with_held_out(task, inputs)
 
@@ -112,7 +130,10 @@ def load_corpus(inputs: Inputs, settings: Settings) -> Sentences:
 def _on_this_machine(inputs: Inputs, settings: Settings) -> Sentences | LargeCorpus:
     """Read the corpus into memory if it fits, or else into temporary files."""
     most_tokens = _tokens_that_fit(inputs, settings)
-    batches = read_parts(inputs.sources, inputs.reading, _expectation(inputs, settings), most_tokens)
+    if inputs.already_read:
+        batches = iter(inputs.already_read.parts)
+    else:
+        batches = read_parts(inputs.sources, inputs.reading, _expectation(inputs, settings), most_tokens)
     start = take_until_past(most_tokens, batches)
     if sum(batch.tokens for batch in start) <= most_tokens:
         return joined(start)
