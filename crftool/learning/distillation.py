@@ -13,9 +13,11 @@ import numpy as np
 from crftool.base.arrays import Flags, cut
 from crftool.base.errors import InputError
 from crftool.base.settings import Settings
+from crftool.corpus.notes import announce
 from crftool.corpus.open_file import Purpose
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.text.column import Column
+from crftool.corpus.text.decoding import can_be_read_again
 from crftool.corpus.whole import read_corpus
 from crftool.features.placing import placed
 from crftool.features.template import Template
@@ -67,11 +69,13 @@ class Distiller:
         self._teacher_speed = math.nan
         if inputs.template:
             _check_template(inputs.template, model, self._pool)
-        if inputs.held_out is not None:
-            read_corpus(inputs.held_out, reading.without_columns(), expectation_of(model, Purpose.SCORE))
+        for source in inputs.held_out or ():
+            if not isinstance(source, str) or can_be_read_again(source):
+                read_corpus([source], reading.without_columns(), expectation_of(model, Purpose.SCORE))
         vectors = functools.cache(inputs.vectors) if inputs.vectors else None
         self._inputs = replace(inputs, reading=reading, vectors=vectors)
         self._inputs.read_vectors()
+        announce(note for part in self._labelled for note in part.notes)
         sizes = f"{len(self._pool):,} sentences and {self._pool.tokens:,} tokens"
         left_out = f", besides {repeats:,} sentences that are repeated or already labelled" if repeats else ""
         log.info("The pool has %s for the teacher to label%s.", sizes, left_out)
@@ -81,7 +85,8 @@ class Distiller:
         labels, self._teacher_speed = _timed_labels(self._teacher, self._pool, show)
         self._pool = self._pool.with_labels(labels)
         taught = self._pool.subset(np.flatnonzero(~self._is_held_out))
-        parts = [*self._labelled, *(taught.between(*extent) for extent in cut(taught.offsets, BATCH_TOKENS))]
+        parts = [replace(part, notes=()) for part in self._labelled]  # The notes have been announced.
+        parts += [taught.between(*extent) for extent in cut(taught.offsets, BATCH_TOKENS)]
         return replace(self._inputs, already_read=ReadCorpus(parts, self._teacher.model.shape))
 
     def report(self, student: Model) -> Report:

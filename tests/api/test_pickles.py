@@ -49,6 +49,7 @@ def results():
         "explain": tagger.explain(["Oslo"]),
         "training": tagger.training,
         "tuning": crftool.tune(ROWS * 3, TEMPLATE, l2=[0.1], folds=2),
+        "distillation": crftool.distill(tagger, [["to", "Lima"], ["Bo", "left"]], corpus=ROWS),
         "comparison": crftool.compare([tagger, of_text], ROWS),
         "disputes": crftool.review([ROWS[0]] * 30 + [[("to", "O"), ("Oslo", "O")]], TEMPLATE),
         "suggestions": crftool.suggest(of_text, [{"text": "to Lima"}]),
@@ -135,7 +136,17 @@ def test_a_pickle_names_only_documented_classes(results):
 
 def test_what_is_pickled_comes_back(results, tmp_path):
     back = pickle.loads(pickle.dumps(results))
-    unequal = {"tagger", "tuning", "vectors", "estimator", "crfsuite_tagger", "items", "scorer"}
+    unequal = {
+        "tagger",
+        "tuning",
+        "vectors",
+        "estimator",
+        "crfsuite_tagger",
+        "items",
+        "scorer",
+        "distillation",
+    }
+    assert back["distillation"][1:] == results["distillation"][1:]
     assert all(back[name] == results[name] for name in results.keys() - unequal)
     assert back["estimator"].predict_marginals(X) == results["estimator"].predict_marginals(X)
     assert back["estimator"].training_log_ == results["estimator"].training_log_

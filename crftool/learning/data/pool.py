@@ -14,7 +14,6 @@ from crftool.base.errors import InputError
 from crftool.base.settings import COLUMNS, TEXT
 from crftool.corpus.guesses.unknown import unknown_markers
 from crftool.corpus.layout import Layout
-from crftool.corpus.notes import announce
 from crftool.corpus.open_file import Purpose
 from crftool.corpus.reader import read_batches
 from crftool.corpus.reading import NONE, RARE_BLANK, Reading, Source
@@ -58,10 +57,8 @@ def read_labelled(teacher: Model, sources: Sequence[Source], reading: Reading) -
     parts = []
     for part in read_parts(sources, reading, expectation_of(teacher, Purpose.LEARN)):
         check_gold(teacher, part)
-        announce(part.notes)
-        markers = dict.fromkeys(unknown_markers(part, teacher.labels.names), RARE_BLANK)
-        labels = part.labels.mapped(lambda label, markers=markers: markers.get(label, label))
-        parts.append(_in_teachers_columns(teacher, part).with_labels(labels))
+        moved = _in_teachers_columns(teacher, part).with_labels(_with_rare_blanks(teacher, part))
+        parts.append(replace(moved, notes=part.notes))
     return parts
 
 
@@ -70,7 +67,8 @@ def read_pool(
 ) -> tuple[Sentences, int]:
     """Return the pool's new sentences in the teacher's columns, and the number of the others.
 
-    A sentence is new unless it is among the labelled ones, or came earlier in the pool.
+    A sentence is new unless it is among the labelled ones, or came earlier in the pool. A classifier's
+    examples may repeat, since their frequencies are much of what it learns.
     """
     seen = {key for part in labelled for key in _keys(part)}
     parts = []
@@ -80,8 +78,9 @@ def read_pool(
         new = []
         for number, key in enumerate(_keys(part)):
             if key not in seen:
-                seen.add(key)
                 new.append(number)
+                if not teacher.shape.are_examples:
+                    seen.add(key)
         repeats += len(part) - len(new)
         if new:
             parts.append(part.subset(np.array(new)))
@@ -123,6 +122,12 @@ def _in_teachers_columns(teacher: Model, sentences: Sentences) -> Sentences:
     return Sentences(
         tuple(columns), sentences.offsets, layout, places, reading=reading, attributes=attributes
     )
+
+
+def _with_rare_blanks(teacher: Model, sentences: Sentences) -> Column:
+    """Return the labels, with RARE_BLANK in place of the file's own marks for an unknown label."""
+    markers = unknown_markers(sentences, teacher.labels.names)
+    return sentences.labels.mapped(lambda label: RARE_BLANK if label in markers else label)
 
 
 def _keys(sentences: Sentences) -> Iterable[Hashable]:
