@@ -31,7 +31,7 @@ class Cells:
 
     @property
     def usual_width(self) -> int:
-        """The commonest number of cells in a row, so that an error blames a title and not the next row."""
+        """The commonest number of cells in a row, so that an odd first row, such as a title, is reported."""
         counts = np.bincount(self.widths)
         return int(self.widths[0] if counts[self.widths[0]] == counts.max() else counts.argmax())
 

@@ -19,8 +19,8 @@ class WeightBlock:
     are padded and may hold the cells in another order.
     """
 
-    count: int  # A
-    placement: Placement
+    count: int  # A, the number of attributes
+    placement: Placement  # Its `cells` are indices in a training row, as `places` gives them.
     places: Ids  # each cell's index in a training row, or -1 if it has none
 
     @property

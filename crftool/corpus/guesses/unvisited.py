@@ -18,13 +18,14 @@ from crftool.corpus.text.tokeniser import UNSPACED
 
 # In scripts without spaces, each pair of neighbouring characters stands for a word.
 WORD = re.compile(f"(?=([{UNSPACED}]{{2}}))|([^\\W{UNSPACED}]+)")
-SAMPLE_CHARACTERS = 1 << 20  # The names are learned from so much annotated text.
+SAMPLE_CHARACTERS = 1 << 20  # The names are learned from about this much annotated text.
 # On 150 samples of 16 fully annotated corpora, these cut-offs left out no record and asked no question.
 CERTAIN_LOG_ODDS = math.log(1e6)  # Above these log odds, records count as unvisited.
 LIKELY_LOG_ODDS = math.log(1e3)  # Above these, the user is asked.
-LEAST_RATE_RATIO = 1.5  # Names tell nothing unless they are so much more frequent in unvisited text.
-# The rest are numbers of records for each annotated one. People add texts that have names and no spans on
-# purpose, as negative examples. A few such records are taken for those, and very many cannot be.
+LEAST_RATE_RATIO = 1.5  # Names tell nothing unless they are this many times as frequent in unvisited text.
+# The next three are ratios of records without spans to annotated ones. People add texts that have names and
+# no spans on purpose, as negative examples. Below the first ratio, suspects are kept as such examples; from
+# the second, they are left out; and in between, the user is asked.
 FEW_NEGATIVES, MORE_THAN_NEGATIVES = 0.05, 0.5
 HARMLESS_SHARE = 0.2  # Where the evidence is weaker, fewer records than this are not worth a question.
 HAVE_NAMES = "{:,} records have no spans, and yet have words that the others mark"
@@ -88,7 +89,10 @@ def may_be_unvisited(document: Document) -> bool:
 
 
 def unvisited_records(documents: Iterable[Document]) -> set[int]:
-    """Return the numbers of the records that nobody visited, or ask. The documents are gone through twice."""
+    """Return the numbers of the records that nobody visited, or raise an InputError that asks the user.
+
+    The documents are gone through twice.
+    """
     sample: list[Document] = []
     total = empty = characters = 0
     for document in documents:

@@ -75,9 +75,10 @@ class Chunking:
     """The chunks that a list of labels marks, by conlleval's rules.
 
     Every label but the outside one is in a chunk. A run of a label that has no role, such as DATE, is one
-    chunk; but where no label has a role or is outside, as with parts of speech, each token is.
+    chunk; but where no label has a role or is outside, as with parts of speech, each token is a chunk.
 
-    Arrays are [L + 1] and matrices [L + 1, L + 1], previous label major. The last index is a sentence's edge.
+    Arrays are [L + 1] and matrices [L + 1, L + 1], indexed [previous, next]. Index L stands for a sentence's
+    start or end.
     """
 
     def __init__(self, labels: Sequence[str], outside: str | None = None) -> None:
@@ -164,7 +165,7 @@ def _labels_with_roles(labels: set[str], spelling: Spelling, has_outside: bool) 
     if not any(letters_of_type):  # No label has a type.
         return candidates if _are_bare_roles(letters_of_type[""], len(labels)) else {}
 
-    # B and I speak for themselves. Other letters count if some type has them beside B or I.
+    # B and I always count as roles. Another letter counts if some type occurs with both it and B or I.
     families = [letters for letters in letters_of_type.values() if len(letters) > 1 and letters & {"B", "I"}]
     usual = {"B", "I"}.union(*families)
     if usual & {"E", "L"} or len(candidates) == len(labels):
@@ -172,8 +173,8 @@ def _labels_with_roles(labels: set[str], spelling: Spelling, has_outside: bool) 
     begins_with_b = any("B" in letters for letters in families)
 
     def has_role(parts: LabelParts) -> bool:
-        ends_nothing = begins_with_b and parts.letter in "MEL" and len(letters_of_type[parts.type]) == 1
-        return parts.letter in usual and not ends_nothing
+        is_never_opened = begins_with_b and parts.letter in "MEL" and len(letters_of_type[parts.type]) == 1
+        return parts.letter in usual and not is_never_opened
 
     marked = {label: parts for label, parts in candidates.items() if has_role(parts)}
     plain = labels - marked.keys()

@@ -19,6 +19,7 @@ from crftool.learning.objective.loss import Loss, Penalty
 from crftool.learning.objective.sweeps import Sweeper
 
 SHORTEST_WINDOW = 10  # Convergence is judged over at least this many passes, as gains come in bursts.
+# In this file the *slope* is OWL-QN's pseudo-gradient under L1, and otherwise the gradient.
 WORKING_VECTORS = 4  # They are the scale, the trial point, the gradient and the slope.
 
 # The history has as many pairs as keep its steps within HISTORY_FLOATS, between these bounds.
@@ -37,7 +38,7 @@ LEAST_BACKTRACK, MOST_BACKTRACK = 0.1, 0.5  # A step that fails is multiplied by
 
 
 def history_length(size: int) -> int:
-    """Return how many pairs to keep for that many weights. More save passes, and cost little if small."""
+    """Return how many pairs to keep for that many weights. More pairs save passes, but take memory."""
     return min(max(HISTORY_FLOATS // max(size, 1), SHORTEST_HISTORY), LONGEST_HISTORY)
 
 
@@ -146,7 +147,7 @@ def _scale(job: Job) -> Floats:
 def minimise(
     loss: Loss, penalty: Penalty, weights: Floats, scale: Floats, sweep: Sweeper
 ) -> Iterator[tuple[Floats, float]]:
-    """Yield ever better weights with their loss + penalty, until no step lowers that; at least once.
+    """Yield ever better weights with their loss + penalty, at least once, until no step lowers it.
 
     `weights` is overwritten. `scale` is a guess at the diagonal of the inverse Hessian.
     """
@@ -211,7 +212,7 @@ class _Search:
             penalty, loss = self._try(direction, step)
             reached = penalty + loss
             if abs(reached - self.value) < self._loss.noise and not self._under_l1:
-                # The slopes at the step's two ends measure a change that rounding hides.
+                # Rounding hides the change, so estimate it from the derivatives at the step's two ends.
                 end_rate = sum(self._sweep(kernels.dot, direction, self._gradient))
                 reached = max(self.value + 0.5 * step * (rate + end_rate), penalty)
             if reached < self.value + SUFFICIENT_DECREASE * step * rate:

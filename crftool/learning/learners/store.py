@@ -22,8 +22,9 @@ from crftool.learning.objective.likelihood import Likelihood
 from crftool.learning.objective.loss import Loss
 from crftool.model.types.linear import Linear
 
-# The longer a piece, the shorter its steps. But in a chain each piece costs a matrix and two messages.
-LONGEST_LINKED, LONGEST_UNLINKED = 32, 8
+# These are the most tokens in a piece. Longer pieces force shorter steps on the dual learner, but with edges
+# each piece stores a matrix and two messages; see kernels/learning/pieces.py.
+LONGEST_WITH_EDGES, LONGEST_WITHOUT_EDGES = 32, 8
 CALL_FLOATS = 1 << 20  # This bounds the work of one call to a kernel, which Ctrl-C must wait for.
 READ_BYTES = 1 << 22
 
@@ -32,12 +33,13 @@ def piece_offsets(chain: Chain, data: Dataset) -> Offsets:
     """Return the offsets [K + 1] of the pieces: the sentences, with each long one cut about evenly."""
     starts = data.offsets[:-1]
     lengths = np.diff(data.offsets)
-    counts = -(-lengths // (LONGEST_LINKED if chain.has_edges else LONGEST_UNLINKED))
+    counts = -(-lengths // (LONGEST_WITH_EDGES if chain.has_edges else LONGEST_WITHOUT_EDGES))
     sentence = np.repeat(np.arange(len(counts)), counts - 1)
     ranks = ranges(np.ones_like(counts), counts - 1)
     cuts = starts[sentence] + ranks * lengths[sentence] // counts[sentence]
     if chain.has_edges and not data.targets.is_single.all():
-        # Gold paths send no messages, so they must all agree at a joint: it moves to the next known state.
+        # Pieces share nothing about which paths the targets allow, so each cut moves to just after a token
+        # whose state is known, or to the sentence's end.
         after_known = np.append(np.flatnonzero(data.targets.is_single) + 1, data.offsets[-1])
         cuts = np.minimum(after_known[np.searchsorted(after_known, cuts)], data.offsets[sentence + 1])
     offsets = np.sort(np.concatenate([data.offsets, cuts]))
@@ -158,7 +160,7 @@ class Batch:
             edge_placement=structure.edges.placement,
             node_size=structure.nodes.size,
         )
-        self.preconditioned = self.problem  # It has each value divided by its attribute's magnitude.
+        self.preconditioned = self.problem  # the same, with node values divided by Dataset.magnitudes
         if magnitudes is not None:
             nodes = data.nodes._replace(values=data.nodes.values / magnitudes[data.nodes.ids])
             self.preconditioned = self.problem._replace(nodes=nodes)
@@ -169,7 +171,10 @@ class Batch:
         return piece_offsets(self.problem.chain, self._data)
 
     def in_calls(self, visits: Offsets, offsets: Offsets) -> Iterator[Offsets]:
-        """Group the visits into short calls. Visit k is to the tokens [offsets[k], offsets[k + 1])."""
+        """Split the visits into runs for one call of a kernel each.
+
+        A value k in `visits` stands for the tokens [offsets[k], offsets[k + 1]).
+        """
         tokens = offsets_of(offsets[visits + 1] - offsets[visits])
         for first, last in cut(tokens, CALL_FLOATS // floats_per_token(self._network.structure)):
             yield visits[first:last]
@@ -186,7 +191,7 @@ class Store(Protocol):
     state_spec: StateSpec
 
     def batches(self, random: np.random.Generator) -> Iterator[Batch]:
-        """Yield one pass, with each sentence in one batch. Changes to `state` last if the pass ends."""
+        """Yield one pass, with each sentence in one batch. Only a completed pass surely keeps `state`."""
 
     def sample(self, random: np.random.Generator) -> Batch:
         """Return a batch that stands for the corpus. Its `state` is not to be used."""
@@ -221,7 +226,7 @@ class MemoryStore:
 
 
 def read_into(array: Array, file: IO[bytes]) -> None:
-    """Fill the array from the file, a block at a time because a file may copy what it gives."""
+    """Fill the array from the file, a block at a time, so that no copy of the whole is made."""
     content = array.reshape(-1).view(np.uint8).data
     for start in range(0, len(content), READ_BYTES):
         target = content[start : start + READ_BYTES]
@@ -231,7 +236,7 @@ def read_into(array: Array, file: IO[bytes]) -> None:
 def random_order(counts: Array, random: np.random.Generator) -> Offsets:
     """Return a random order in which each k is visited counts[k] times.
 
-    The visits to one k are evenly spaced, because one teaches little just after another.
+    The visits to one k are evenly spaced, because an immediate second visit gains little.
     """
     visits = np.repeat(np.arange(len(counts)), counts)
     turns = ranges(np.zeros(len(counts), np.int64), counts) + random.random(len(counts))[visits]

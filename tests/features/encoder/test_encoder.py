@@ -205,7 +205,9 @@ def test_a_failed_download_is_one_line(files, monkeypatch):
         raise OSError(28, "No space left on device\nand more")
 
     monkeypatch.setattr(hub, "snapshot_download", download)
-    with pytest.raises(crftool.CrftoolError, match=r"owner/tiny: .*No space left on device\); check the name"):
+    with pytest.raises(
+        crftool.CrftoolError, match=r"owner/tiny: .*No space left on device\); check the name"
+    ):
         crftool.train("train.txt", encoder="owner/tiny")
 
 
