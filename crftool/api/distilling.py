@@ -11,6 +11,7 @@ from crftool.base.files import PathLike
 from crftool.base.pickles import public
 from crftool.learning.data.pool import Pool
 from crftool.learning.distillation import Distiller
+from crftool.learning.hub_teacher import load_hub_teacher, names_hub_model
 from crftool.learning.starting import training_on
 from crftool.tagging.evaluation.scores import Scores
 
@@ -39,6 +40,7 @@ def distill(
 ) -> Distillation:
     """Train a model on the teacher's labels for the pool, and on the labelled `corpus`, if any.
 
+    The teacher may also be the name or folder of a Hugging Face token-classification model.
     With `text`, the pool's files have a raw text on each line. Give a program's texts as {"text": ...}.
     Other arguments are as for `train`.
     """
@@ -46,9 +48,10 @@ def distill(
     inputs = program_inputs(corpus or [], template, reading, vectors_loader(vectors, settings.threads), dev)
     if not corpus:
         inputs = replace(inputs, corpus=())
-    distiller = Distiller(
-        labeller_of(teacher, reading.encoding), Pool(sources_of(pool), text), inputs, settings
-    )
+    if not isinstance(teacher, Tagger) and names_hub_model(teacher):
+        teacher = Tagger(load_hub_teacher(teacher))
+    labeller = labeller_of(teacher, reading.encoding)
+    distiller = Distiller(labeller, Pool(sources_of(pool), text), inputs, settings)
     with training_on(distiller.label_pool(), distiller.settings) as training:
         student = training.finish().in_hash_order()
     return Distillation(Tagger(student), *distiller.report(student))

@@ -33,7 +33,14 @@ class Teaching(NamedTuple):
 
 @click.command("distill", cls=sections.Command)
 @click.argument("pool", nargs=-1, required=True)
-@click.option("-m", "--model", "teacher_path", required=True, metavar="TEACHER", help="The teacher's file.")
+@click.option(
+    "-m",
+    "--model",
+    "teacher_path",
+    required=True,
+    metavar="TEACHER",
+    help="A model file, or a Hugging Face token-classification model's name or folder.",
+)
 @click.option("-o", "--output", required=True, metavar="MODEL", help="The student's file.")
 @click.option("--text", is_flag=True, help="The pool has a raw text on each line.")
 @options.gather("teaching", Teaching)
@@ -68,13 +75,18 @@ def command(teaching: Teaching, files: InputFiles, settings: Settings, output: s
     from crftool.corpus.reader import files_of
     from crftool.learning.data.pool import Pool
     from crftool.learning.distillation import Distiller
+    from crftool.learning.hub_teacher import load_hub_teacher, names_hub_model
     from crftool.learning.starting import training_on
     from crftool.model.files.catalogue import check_model_output
     from crftool.tagging.labeller import Labeller
 
     check_inputs(teaching.pool)
     check_model_output(output, [teaching.teacher_path, *files_of([*teaching.pool, *files.paths])])
-    teacher = Labeller(options.open_model(teaching.teacher_path, files.reading.encoding))
+    name = teaching.teacher_path
+    model = (
+        load_hub_teacher(name) if names_hub_model(name) else options.open_model(name, files.reading.encoding)
+    )
+    teacher = Labeller(model)
     distiller = Distiller(teacher, Pool(teaching.pool, teaching.text), files.open(settings.threads), settings)
     with training_on(_label_pool(distiller), distiller.settings) as training:
         student = train_and_save(training, output)

@@ -1,11 +1,8 @@
 """The source of dense inputs that gives each word an encoder's states at its first and last sub-word."""
 
 import itertools
-import logging
 import threading
-import time
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -15,21 +12,16 @@ from crftool.base.arrays import Array, Floats, Offsets
 from crftool.base.errors import ModelError
 from crftool.base.scratch import large_array
 from crftool.features.dense import DenseInputs
-from crftool.features.encoder.alignment import SubWords, Window
+from crftool.features.encoder.alignment import SubWords
+from crftool.features.encoder.batches import WindowIds, outputs_of, windows_by_ids
 from crftool.features.encoder.pretrained import Pretrained
 
 if TYPE_CHECKING:
     from crftool.features.encoder.transformer import Transformer
 
-log = logging.getLogger(__name__)
-
-WindowIds = tuple[int, ...]  # the numbers of a window's sub-words
-
 SPREAD = 24  # States are kept as bytes, scaled to this standard deviation, so few exceed a byte's range.
 LEAST_DEVIATION = 1e-3  # A dimension that varies less in the sample is not magnified further.
 SAMPLE_WORDS = 4_000  # The states' means and deviations are measured on about this many words.
-BATCH_SUB_WORDS = 1_024  # The encoder reads about this many at once, counting padding.
-SECONDS_BETWEEN_REPORTS = 10
 
 _loading = threading.Lock()  # Threads that begin to tag together load one copy of the encoder.
 
@@ -53,9 +45,9 @@ class Encoder:
         from crftool.features.encoder.transformer import Transformer
 
         transformer = Transformer(folder, name)
-        windows = list(_windows_by_ids(SubWords.of(words, offsets, transformer.split), transformer.capacity))
+        windows = list(windows_by_ids(SubWords.of(words, offsets, transformer.split), transformer.capacity))
         every = max(len(words) // SAMPLE_WORDS, 1)
-        sample = dict(_states(transformer, windows[::every]))
+        sample = dict(outputs_of(transformer, windows[::every]))
         states = np.concatenate(list(sample.values()))
         deviations = np.maximum(states.std(axis=0), LEAST_DEVIATION)
         return cls(
@@ -72,11 +64,11 @@ class Encoder:
     def inputs(self, words: Iterable[str], offsets: Offsets) -> DenseInputs:
         transformer = self._loaded()
         sub_words = SubWords.of(words, offsets, transformer.split)
-        windows = _windows_by_ids(sub_words, transformer.capacity)
+        windows = windows_by_ids(sub_words, transformer.capacity)
         known = [(ids, states) for ids, states in self._sample.items() if ids in windows]
         new = [ids for ids in windows if ids not in self._sample]
         table = large_array((len(sub_words.ids), len(self.means)), np.int8, "keeping the encoder's states")
-        for ids, states in itertools.chain(known, _states(transformer, new)):
+        for ids, states in itertools.chain(known, outputs_of(transformer, new)):
             rows = self._as_bytes(states)
             for window in windows[ids]:
                 table[window.used] = rows[window.used_within]
@@ -98,34 +90,3 @@ class Encoder:
                     raise ModelError("the model is damaged (its encoder has another width); train it again")
                 self._transformer = transformer
             return self._transformer
-
-
-def _windows_by_ids(sub_words: SubWords, capacity: int) -> dict[WindowIds, list[Window]]:
-    """Group the windows by what they hold, so that a repeated sentence is encoded once."""
-    windows = defaultdict(list)
-    for window in sub_words.windows(capacity):
-        windows[tuple(sub_words.ids[window.read].tolist())].append(window)
-    return windows
-
-
-def _states(transformer: "Transformer", windows: list[WindowIds]) -> Iterator[tuple[WindowIds, Floats]]:
-    """Yield each window with its states [sub-words, H]. Report the time left, if this takes long."""
-    total, done = sum(map(len, windows)), 0
-    began = reported = time.monotonic()
-    for batch in _batches(windows):
-        yield from zip(batch, transformer.states(batch), strict=True)
-        done += sum(map(len, batch))
-        if (now := time.monotonic()) - reported >= SECONDS_BETWEEN_REPORTS and done < total:
-            minutes, seconds = divmod(round((now - began) * (total - done) / done), 60)
-            log.info("Encoded %s of %s sub-words; %d:%02d left.", f"{done:,}", f"{total:,}", minutes, seconds)
-            reported = now
-
-
-def _batches(windows: list[WindowIds]) -> Iterator[list[WindowIds]]:
-    """Yield batches of windows of similar length, which need little padding."""
-    longest_first = sorted(windows, key=len, reverse=True)
-    start = 0
-    while start < len(longest_first):
-        end = start + max(BATCH_SUB_WORDS // len(longest_first[start]), 1)
-        yield longest_first[start:end]
-        start = end

@@ -25,18 +25,23 @@ ONLY_DATA = {"local_files_only": True, "trust_remote_code": False}
 class Transformer:
     """A pretrained encoder and its tokeniser, in memory. It is thread-safe."""
 
-    def __init__(self, folder: Path, name: str, layers: int | None = None) -> None:
-        """Load the lowest `layers` layers, or by default LAYER_SHARE of them. `name` is for errors."""
+    def __init__(self, folder: Path, name: str, layers: int | None = None, with_head: bool = False) -> None:
+        """Load the lowest `layers` layers, or by default LAYER_SHARE of them. `name` is for errors.
+
+        `with_head` loads the whole of a token-classification model instead.
+        """
         with _loading(name):
             config = transformers.AutoConfig.from_pretrained(folder, **ONLY_DATA)
             if config.model_type not in FAMILIES:
                 raise ValueError(f"its family is {config.model_type}, and not one of {', '.join(FAMILIES)}")
-            self.layers: int = layers or math.ceil(config.num_hidden_layers * LAYER_SHARE)
+            share = 1 if with_head else LAYER_SHARE
+            self.layers: int = layers or math.ceil(config.num_hidden_layers * share)
             config.num_hidden_layers = self.layers
             self._tokeniser = _load_tokeniser(folder, config)
             self._device = "cuda" if torch.cuda.is_available() else "cpu"
-            self._network = _load_network(folder, config).to(self._device)
+            self._network = _load_network(folder, config, with_head).to(self._device)
         self.width: int = config.hidden_size
+        self.labels: list[str] = [label for _, label in sorted(config.id2label.items())]
         positions = min(config.max_position_embeddings - UNUSED_POSITIONS, LONGEST_WINDOW)
         self.capacity: int = positions - SPECIAL_TOKENS  # the most sub-words in a window
         self._lock = threading.Lock()  # PyTorch has its own threads, so one call runs at a time.
@@ -53,14 +58,14 @@ class Transformer:
         return [[unknown if number in special else number for number in each] or [unknown] for each in ids]
 
     def states(self, windows: Sequence[Sequence[int]]) -> list[Floats]:
-        """Return the last loaded layer's states [sub-words, H] for each window of a batch."""
+        """Return each window's last states [sub-words, H] or, with a head, its logits [sub-words, L]."""
         tokeniser = self._tokeniser
         rows = [torch.tensor([tokeniser.cls_token_id, *window, tokeniser.sep_token_id]) for window in windows]
         ids = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=tokeniser.pad_token_id)
         mask = torch.arange(ids.shape[1]) < torch.tensor([[len(row)] for row in rows])
         with self._lock, torch.inference_mode():
             output = self._network(input_ids=ids.to(self._device), attention_mask=mask.to(self._device))
-        states = output.last_hidden_state.cpu().numpy()
+        states = output[0].cpu().numpy()
         return [states[k, 1 : 1 + len(window)] for k, window in enumerate(windows)]
 
 
@@ -75,8 +80,11 @@ def _load_tokeniser(folder: Path, config: Any) -> Any:
     return tokeniser
 
 
-def _load_network(folder: Path, config: Any) -> Any:
-    network, report = transformers.AutoModel.from_pretrained(
+def _load_network(folder: Path, config: Any, with_head: bool) -> Any:
+    if with_head and not any(name.endswith("ForTokenClassification") for name in config.architectures or ()):
+        raise ValueError("it does not label tokens; train a teacher on it with learn --encoder")
+    kind = transformers.AutoModelForTokenClassification if with_head else transformers.AutoModel
+    network, report = kind.from_pretrained(
         folder,
         config=config,
         use_safetensors=True,
@@ -102,7 +110,7 @@ def _loading(name: str) -> Iterator[None]:
         yield
     except Exception as error:  # The readers of weights and vocabularies raise errors with no common base.
         cause = str(error).strip().partition("\n")[0]
-        raise ModelError(f"{name}: cannot be used as an encoder: {cause}") from None
+        raise ModelError(f"{name}: cannot be used: {cause}") from None
     finally:
         messages.set_verbosity(verbosity)
         if had_bars:

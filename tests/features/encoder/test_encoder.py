@@ -11,6 +11,7 @@ import pytest
 
 import crftool
 from crftool.features.encoder.source import SPREAD, Encoder
+from crftool.learning.hub_teacher import load_hub_teacher
 
 from support import write
 
@@ -205,10 +206,43 @@ def test_a_failed_download_is_one_line(files, monkeypatch):
         raise OSError(28, "No space left on device\nand more")
 
     monkeypatch.setattr(hub, "snapshot_download", download)
-    with pytest.raises(
-        crftool.CrftoolError, match=r"owner/tiny: .*No space left on device\); check the name"
-    ):
+    with pytest.raises(crftool.CrftoolError, match=r"owner/tiny: .*No space left on device\); check"):
         crftool.train("train.txt", encoder="owner/tiny")
+
+
+def test_a_student_of_an_encoder_tags_without_it(cli, trained, encoded):
+    write("pool.txt", "".join(" ".join(word for word, _ in rows) + "\n" for rows in corpus(3)))
+    cli.ok("tag", "--text", "pool.txt")
+    of_pool = sorted(encoded)
+    encoded.clear()
+    cli.ok("distill", "-m", "model.crf", "-c", "train.txt", "--text", "pool.txt", "-o", "student.crf")
+    assert sorted(encoded) == of_pool
+    shutil.rmtree("tiny")
+    assert crftool.load("student.crf").evaluate("test.txt").accuracy > 0.95
+
+
+def test_a_hub_teacher_gives_the_labels_that_the_library_does(cli, files):
+    config = transformers.AutoConfig.from_pretrained("tiny", id2label=dict(enumerate(LABELS.values())))
+    network = transformers.AutoModelForTokenClassification.from_config(config).eval()
+    network.save_pretrained("tiny")
+    tokeniser = transformers.AutoTokenizer.from_pretrained("tiny")
+    sentences = [[word for word, _ in rows[:5]] for rows in corpus(1, 20)]
+    expected = []
+    for words in sentences:
+        text = tokeniser(words, is_split_into_words=True, return_tensors="pt")
+        best = network(**text).logits[0].argmax(axis=1).tolist()
+        expected.append([config.id2label[best[text.word_to_tokens(k).start]] for k in range(len(words))])
+    assert len({label for labels in expected for label in labels}) > 1
+    assert crftool.Tagger(load_hub_teacher("tiny")).tag_batch(sentences) == expected
+
+    write("pool.txt", "".join(" ".join(words) + "\n" for words in sentences))
+    assert "Agreement" in cli.ok("distill", "-m", "tiny", "--text", "pool.txt", "-o", "student.crf").text
+    assert set(crftool.distill("tiny", sentences).tagger.labels) <= set(LABELS.values())
+
+
+def test_a_bare_encoder_is_no_teacher(cli, files):
+    assert "learn --encoder" in cli.refused("distill", "-m", "tiny", "test.txt", "-o", "student.crf")
+    assert "no such model" in cli.refused("distill", "-m", "tiny/typo.crf", "test.txt", "-o", "student.crf")
 
 
 def configured(**changes):
@@ -220,7 +254,7 @@ def configured(**changes):
     ("spoil", "cause"),
     [
         (lambda: shutil.move("tiny/model.safetensors", "tiny/pytorch_model.bin"), "pickles are not read"),
-        (lambda: write("tiny/model.safetensors", "cut"), "cannot be used as an encoder"),
+        (lambda: write("tiny/model.safetensors", "cut"), "cannot be used:"),
         (lambda: Path("tiny/tokenizer.json").unlink(), "its tokeniser is missing"),
         (lambda: configured(num_hidden_layers=12), "it has no weights for"),
         (lambda: configured(model_type="gpt2"), "its family is gpt2"),
