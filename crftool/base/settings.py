@@ -121,7 +121,7 @@ class Settings:
     seed: Annotated[int, Option(LEARNING, range=Range(int, 0), show_default=True)] = 0
     lattice: Annotated[str | None, Option(LEARNING, "[default: scaled]", choices=LATTICES)] = None
     hidden: Annotated[
-        int | None, Option(MODEL, "Units of --type neural.  [default: 32, or 192]", "K", range=_UNITS)
+        int | None, Option(MODEL, "Units of --type neural.  [default: 32, 192 or 384]", "K", range=_UNITS)
     ] = None
     dim: Annotated[
         int | None, Option(MODEL, "Dimensions of --type wsabie.  [default: 64]", "D", range=_UNITS)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,27 +15,46 @@ from crftool.learning.learners.catalogue import DenseLearner
 from crftool.learning.learners.interface import DenseJob
 from crftool.model.model import Model
 
-# These are the dense network's shares of the pooled scores, as chosen on held-out data.
-SHARE_OVER_VECTORS, SHARE_OVER_ENCODER = 0.65, 0.8
+
+class Recipe(NamedTuple):
+    """The settings of a dense network that suit its inputs. They were chosen on held-out data."""
+
+    share: float  # its share of the pooled scores
+    units: int
+    input_dropout: float
+
+
+OVER_VECTORS = Recipe(share=0.65, units=192, input_dropout=0.4)
+OVER_ENCODER = Recipe(share=0.8, units=384, input_dropout=0.4)
+OVER_ENCODER_WITH_FEW_LABELS = OVER_ENCODER._replace(input_dropout=0.6)
+FEW_TOKENS = 20_000
 
 
 def pooled_passes(
     learner: DenseLearner, task: Task, linear: Model, settings: Settings
 ) -> Iterator[tuple[float, Model]]:
     """Train the dense network beside a trained CRF. Yield each pass's loss and the pooled model after it."""
+    recipe = _recipe_for(task)
     job = DenseJob(
         data=task.data,
         labels=len(task.labels),
         is_offered=_is_offered(task),
         transitions=_transitions(linear),
         passes=learner.passes if settings.iterations is None else settings.iterations,
+        units=recipe.units if settings.hidden is None else settings.hidden,
+        input_dropout=recipe.input_dropout,
         settings=settings,
         workers=Workers(settings.thread_count),
     )
-    share = SHARE_OVER_ENCODER if task.features.template.encoder else SHARE_OVER_VECTORS
-    scaled_crf = _scaled_to_share(linear, 1 - share)
+    scaled_crf = _scaled_to_share(linear, 1 - recipe.share)
     for loss, network in learner.learn(job):
-        yield loss, replace(scaled_crf, type=settings.type, dense_network=network.scaled(share))
+        yield loss, replace(scaled_crf, type=settings.type, dense_network=network.scaled(recipe.share))
+
+
+def _recipe_for(task: Task) -> Recipe:
+    if not task.features.template.encoder:
+        return OVER_VECTORS
+    return OVER_ENCODER_WITH_FEW_LABELS if task.data.tokens <= FEW_TOKENS else OVER_ENCODER
 
 
 def _is_offered(task: Task) -> Flags:

@@ -35,21 +35,20 @@ from crftool.model.dense_network import DenseNetwork, frequent_bags, rows_for
 from crftool.model.table import WeightTable, dense_placement
 
 ENSEMBLE_SIZE = 2
-DEFAULT_UNITS = 192  # the hidden units of the whole ensemble
 BATCHES_AT_ONCE = 50  # A thread takes this many steps at a time, which Ctrl-C must wait for.
 FREQUENT_ATTRIBUTES = 49_152  # At most this many attributes get a row.
 BATCH_TOKENS, LEAST_BATCH_TOKENS = 512, 64
 LEAST_BATCHES = 100  # A small corpus gets smaller batches, so that a pass has about this many.
 MATRIX_RATE, ROW_RATE = 0.002, 0.2
 COMMON_COUNT = 100  # Above this many occurrences, a row's rate falls as their square root.
-INPUT_DROPOUT, ATTRIBUTE_DROPOUT, UNIT_DROPOUT = 0.4, 0.25, 0.5
+ATTRIBUTE_DROPOUT, UNIT_DROPOUT = 0.25, 0.5
 DROPOUT_OFFSETS = 1 << 20  # A slice of dropout factors starts at one of this many places.
 
 
 def learn(job: DenseJob) -> DensePasses:
     """Yield each pass's loss and the network after it, both averaged over the ensemble."""
     data, settings = TrainingData.of(job), job.settings
-    units = math.ceil((DEFAULT_UNITS if settings.hidden is None else settings.hidden) / ENSEMBLE_SIZE)
+    units = math.ceil(job.units / ENSEMBLE_SIZE)
     trainers = [Trainer(data, units, np.random.default_rng([settings.seed, k])) for k in range(ENSEMBLE_SIZE)]
     for done in range(job.passes):
         decay = 1 - done / job.passes, 1 - (done + 1) / job.passes
@@ -73,6 +72,7 @@ class TrainingData:
 
     sentences: Dataset
     inputs: DenseInputs
+    input_dropout: float
     chain: Chain
     transitions: Floats  # [W] the fixed transition scores
     rows: Ids  # [A] each attribute's row; see DenseNetwork
@@ -98,7 +98,17 @@ class TrainingData:
 
         positions = ranges(np.zeros(len(data), np.int64), np.diff(data.offsets))
         offsets = np.append(np.flatnonzero(positions % BATCH_TOKENS == 0), data.tokens)
-        return cls(data, data.dense_inputs, chain, matrix, rows, bags, rates.astype(np.float32), offsets)
+        return cls(
+            data,
+            data.dense_inputs,
+            job.input_dropout,
+            chain,
+            matrix,
+            rows,
+            bags,
+            rates.astype(np.float32),
+            offsets,
+        )
 
 
 class Batch(NamedTuple):
@@ -139,7 +149,7 @@ class Trainer:
             output=random.normal(0, 1 / units**0.5, (padded(units), labels)).astype(np.float32),
         )
         self._optimisers = [_Adam(matrix) for matrix in (network.input, network.bias, network.output)]
-        self._dropouts = [_Dropout(x, random) for x in (INPUT_DROPOUT, ATTRIBUTE_DROPOUT, UNIT_DROPOUT)]
+        self._dropouts = [_Dropout(x, random) for x in (data.input_dropout, ATTRIBUTE_DROPOUT, UNIT_DROPOUT)]
         self._inputs = np.empty((2 * BATCH_TOKENS, *input_shape), np.float32)  # Each batch reuses this.
         self._work = make_workspace(data.chain, BATCH_TOKENS)
 

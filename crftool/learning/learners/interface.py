@@ -93,6 +93,8 @@ class DenseJob:
     is_offered: Flags  # [A] the node attributes that may feed the network
     transitions: Floats | None  # [L * L]
     passes: int
+    units: int  # K, the hidden units
+    input_dropout: float  # the share of the dense inputs that each step drops
     settings: Settings
     workers: Workers
 

@@ -39,7 +39,15 @@ def test_the_gradients_are_the_losss_derivatives(vectors):
     random, labels = np.random.default_rng(0), len(task.labels)
     transitions = random.normal(0, 1, labels**2).astype(np.float32)
     job = DenseJob(
-        task.data, labels, np.ones(len(task.features.nodes), bool), transitions, 1, Settings(), Workers(1)
+        task.data,
+        labels,
+        np.ones(len(task.features.nodes), bool),
+        transitions,
+        1,
+        8,
+        0.4,
+        Settings(),
+        Workers(1),
     )
     trainer = Trainer(TrainingData.of(job), 8, random)
     network, batch = trainer.network, next(trainer.batches())
