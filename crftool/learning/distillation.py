@@ -24,6 +24,7 @@ from crftool.features.template import Template
 from crftool.kernels.runtime.jit import lose_patience
 from crftool.learning.data.loading import Inputs, ReadCorpus
 from crftool.learning.data.pool import Pool, columns_for_student, read_labelled, read_pool, split_reading
+from crftool.learning.data.teacher_labels import check_options, in_scheme_of
 from crftool.learning.pairing import check_request
 from crftool.model.model import Model
 from crftool.tagging.evaluation.counting import Evaluation
@@ -60,6 +61,7 @@ class Distiller:
         model = teacher.model
         self.settings = replace(settings, classify=settings.classify or model.shape.are_examples)
         check_request(self.settings, has_held_out=inputs.held_out is not None)
+        check_options(model.labels, settings, inputs.reading.outside)
         lose_patience()  # Otherwise the teacher might be timed while its kernels are still interpreted.
         reading, pool_reading = split_reading(inputs.reading, pool, has_labelled=bool(inputs.sources))
         self._teacher = teacher
@@ -85,7 +87,8 @@ class Distiller:
         labels, self._teacher_speed = _timed_labels(self._teacher, self._pool, show)
         self._pool = self._pool.with_labels(labels)
         taught = self._pool.subset(np.flatnonzero(~self._is_held_out))
-        parts = [replace(part, notes=()) for part in self._labelled]  # The notes have been announced.
+        labelled = in_scheme_of(self._pool, self._labelled, self._teacher.model.labels)
+        parts = [replace(part, notes=()) for part in labelled]  # The notes have been announced.
         parts += [taught.between(*extent) for extent in cut(taught.offsets, BATCH_TOKENS)]
         return replace(self._inputs, already_read=ReadCorpus(parts, self._teacher.model.shape))
 

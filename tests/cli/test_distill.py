@@ -186,3 +186,33 @@ def test_a_large_pool_is_learned_from_disk(cli, chunker, too_large):
         assert "temporary files" in cli.ok("distill", "-m", chunker, TRAIN, "-o", "large").err
     assert shape_of("large") == shape_of(chunker)
     assert load_model("large").attribute_count == load_model("small").attribute_count
+
+
+def test_a_label_that_the_teacher_lacks_is_refused(cli, chunker):
+    write("renamed", TRAIN.read_text().replace("-NP", "-NOUN"))
+    message = cli.refused("distill", "-m", chunker, "-c", "renamed", TEST, "-o", "a.crf")
+    assert "renamed:1: the teacher has no label" in message and "B-NOUN" in message
+
+
+@pytest.mark.parametrize("scheme", [None, "none"])
+def test_labelled_files_are_rewritten_in_the_teachers_scheme(cli, scheme):
+    def as_iob1(rows):
+        types = ["", *(row[-1][2:] for row in rows)]
+        for (*inputs, label), before in zip(rows, types, strict=False):
+            yield [*inputs, label if label[2:] == before else label.replace("B-", "I-")]
+
+    crftool.train(TRAIN, "chunking", scheme=scheme).save("teacher.crf")
+    # The teacher must know every label of the file in IOB1.
+    known = set(crftool.load("teacher.crf").labels)
+    usable = [rows for rows in LEARNED if {row[-1] for row in as_iob1(rows)} <= known]
+    write("iob2", as_columns(usable))
+    write("iob1", as_columns(map(as_iob1, usable)))
+    assert "IOB2" in cli.ok("distill", "-m", "teacher.crf", "-c", "iob1", TEST, "-o", "a.crf").err
+    cli.ok("distill", "-m", "teacher.crf", "-c", "iob2", TEST, "-o", "b.crf")
+    assert weights_of("a.crf") == weights_of("b.crf")
+
+
+def test_a_wrong_outside_label_is_refused_before_the_teacher_works(cli, chunker):
+    assert "not a label of the teacher" in cli.refused(
+        "distill", "-m", chunker, "--outside", "X", TEST, "-o", "a"
+    )

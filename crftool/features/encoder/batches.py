@@ -4,6 +4,7 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from crftool.base.arrays import Floats
@@ -35,9 +36,11 @@ def outputs_of(transformer: "Transformer", windows: list[WindowIds]) -> Iterator
     for batch in _batches(windows):
         yield from zip(batch, transformer.states(batch), strict=True)
         done += sum(map(len, batch))
-        if (now := time.monotonic()) - reported >= SECONDS_BETWEEN_REPORTS and done < total:
-            minutes, seconds = divmod(round((now - began) * (total - done) / done), 60)
-            log.info("Encoded %s of %s sub-words; %d:%02d left.", f"{done:,}", f"{total:,}", minutes, seconds)
+        now = time.monotonic()
+        seconds_left = round((now - began) * (total - done) / done)
+        if min(now - reported, seconds_left) >= SECONDS_BETWEEN_REPORTS:
+            share, left = f"{done / total:.0%}", timedelta(seconds=seconds_left)
+            log.info("Encoded %s of a batch of %s sub-words; %s left for it.", share, f"{total:,}", left)
             reported = now
 
 

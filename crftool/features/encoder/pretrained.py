@@ -38,6 +38,8 @@ class Pretrained:
     def find(cls, name: str) -> tuple["Pretrained", Path]:
         """Return the encoder that a user names and the folder of its files, which may be downloaded first."""
         check_installed()
+        if Path(name).is_file():
+            raise OptionError(f"{name}: is a file; name the folder that holds the whole encoder")
         if Path(name).is_dir():
             folder, revision = Path(name).resolve(), None
             name = str(folder)
@@ -60,8 +62,9 @@ class Pretrained:
             is_whole = cached and all((cached / name).exists() for name in self.digests)
             folder = cached if cached and is_whole else _download(self.name, self.revision, is_news=True)
         found = _digests(folder)
-        for name, digest in self.digests.items():
-            if found.get(name) != digest:
+        # A file that has been added counts too, since the library might read it in place of another.
+        for name in sorted({*self.digests, *found}):
+            if found.get(name) != self.digests.get(name):
                 fault = "differs from what the model learned with" if name in found else "is missing"
                 advice = f"set {FOLDER_VARIABLE} to a folder with an unchanged copy of {self}"
                 raise ModelError(f"{folder / name}: {fault}; {advice}, or train again")

@@ -82,6 +82,8 @@ class Inputs:
     def __post_init__(self) -> None:
         if self.initial and self.vectors:
             raise OptionError("--init brings its own template and vectors; leave out --vectors")
+        if self.encoder == "":
+            raise OptionError("--encoder is empty; give a name or a folder")
         if self.encoder:
             check_installed()
 

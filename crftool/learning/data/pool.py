@@ -20,6 +20,7 @@ from crftool.corpus.reading import NONE, RARE_BLANK, Reading, Source
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.text.column import Column
 from crftool.corpus.whole import joined, read_parts
+from crftool.learning.data.teacher_labels import check_known
 from crftool.model.model import Model
 from crftool.tagging.fit import check_gold, expectation_of, fitted
 
@@ -58,6 +59,7 @@ def read_labelled(teacher: Model, sources: Sequence[Source], reading: Reading) -
     for part in read_parts(sources, reading, expectation_of(teacher, Purpose.LEARN)):
         check_gold(teacher, part)
         moved = _in_teachers_columns(teacher, part).with_labels(_with_rare_blanks(teacher, part))
+        check_known(teacher.labels, moved)
         parts.append(replace(moved, notes=part.notes))
     return parts
 

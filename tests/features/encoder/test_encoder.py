@@ -183,6 +183,8 @@ def test_other_weights_are_refused_and_a_copy_is_taken(cli, trained, monkeypatch
     assert "model.safetensors: differs" in cli.refused("tag", "test.txt")
     monkeypatch.setenv("CRFTOOL_ENCODER", "copy")
     assert cli.ok("tag", "test.txt").text == expected
+    write("copy/added_tokens.json", "{}")
+    assert "added_tokens.json: differs" in cli.refused("tag", "test.txt")
 
 
 def test_a_download_is_announced_and_is_of_the_recorded_revision(cli, files, monkeypatch, caplog):
@@ -271,6 +273,8 @@ def test_an_unusable_encoder_is_refused(cli, files, spoil, cause):
     ("options", "cause"),
     [
         (("--encoder", "./no/such/folder"), "neither a folder nor a name"),
+        (("--encoder", ""), "is empty"),
+        (("--encoder", "tiny/model.safetensors"), "name the folder"),
         (("--encoder", "tiny", "--classify"), "suits neither --classify"),
         (("--encoder", "tiny", "--check-gradient"), "leave out --encoder"),
         (("--encoder", "tiny", "--type", "cnf"), "does not suit --type cnf"),
