@@ -17,7 +17,7 @@ from crftool.corpus.notes import announce
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.spelling import as_in_file
 from crftool.kernels.lattices.gold import UNKNOWN
-from crftool.kernels.runtime.jit import lose_patience
+from crftool.kernels.runtime.jit import stop_interpreting
 from crftool.learning.data.loading import Inputs, load_corpus, prepare
 from crftool.learning.data.task import Task, split_by_fold
 from crftool.learning.pairing import check_request
@@ -49,7 +49,7 @@ def load_review(inputs: Inputs, settings: Settings, folds: int) -> "Review":
     check_request(settings)
     if not TYPES[settings.type].has_probabilities:
         raise OptionError(f"a {settings.type} model has no probabilities, which review needs; use --type crf")
-    lose_patience()
+    stop_interpreting()
     corpus = load_corpus(inputs, settings)
     task = prepare(corpus, inputs.template, settings, vectors=inputs.read_vectors(), encoder=inputs.encoder)
     review = Review(corpus, task, settings, folds)

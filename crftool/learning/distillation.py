@@ -21,7 +21,7 @@ from crftool.corpus.text.decoding import can_be_read_again
 from crftool.corpus.whole import read_corpus
 from crftool.features.placing import placed
 from crftool.features.template import Template
-from crftool.kernels.runtime.jit import lose_patience
+from crftool.kernels.runtime.jit import stop_interpreting
 from crftool.learning.data.loading import Inputs, ReadCorpus
 from crftool.learning.data.pool import Pool, columns_for_student, read_labelled, read_pool, split_reading
 from crftool.learning.data.teacher_labels import check_options, in_scheme_of
@@ -62,7 +62,7 @@ class Distiller:
         self.settings = replace(settings, classify=settings.classify or model.shape.are_examples)
         check_request(self.settings, has_held_out=inputs.held_out is not None)
         check_options(model.labels, settings, inputs.reading.outside)
-        lose_patience()  # Otherwise the teacher might be timed while its kernels are still interpreted.
+        stop_interpreting()  # Otherwise the teacher might be timed while its kernels are still interpreted.
         reading, pool_reading = split_reading(inputs.reading, pool, has_labelled=bool(inputs.sources))
         self._teacher = teacher
         self._labelled = read_labelled(model, inputs.sources, reading)

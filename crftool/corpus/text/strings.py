@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from crftool.base.arrays import Array, Bytes, Ids, Offsets, offsets_of
-from crftool.kernels.text.strings import NUMBER_BITS, SLACK, Index, concatenate, find_spans
+from crftool.kernels.text.strings import NUMBER_MASK, SLACK, Index, concatenate, find_spans
 
 HASH_SHIFT = 32  # An occupied slot of an Index holds hash << HASH_SHIFT | number + 1.
 FIRST_CAPACITY = 1024  # the number of strings that a new, empty set has room for
@@ -149,7 +149,7 @@ class StringSet:
         """Return each string's hash, which has 31 bits."""
         entries = self.index.slots[self.index.slots != 0]
         hashes = np.empty(len(self), np.int64)
-        hashes[(entries & NUMBER_BITS) - 1] = entries >> HASH_SHIFT
+        hashes[(entries & NUMBER_MASK) - 1] = entries >> HASH_SHIFT
         return hashes
 
     def hash_order(self) -> Offsets:
@@ -160,7 +160,7 @@ class StringSet:
         entries = np.sort(self.index.slots[self.index.slots != 0])
         hashes = entries >> HASH_SHIFT
         strings = self.strings
-        order: Offsets = (entries & NUMBER_BITS) - 1
+        order: Offsets = (entries & NUMBER_MASK) - 1
         for shared in set(hashes[1:][hashes[1:] == hashes[:-1]].tolist()):
             run = slice(*np.searchsorted(hashes, [shared, shared + 1]))
             order[run] = sorted(order[run], key=lambda number: to_bytes(strings[number]))

@@ -1,6 +1,6 @@
 """The cache of compiled kernels on disk.
 
-The folder is named after every kernel's source and the compiler's version. Each file is named after a kernel,
+The folder's name is a hash of all kernels' source and the compiler's version. A file is named after a kernel,
 its types and a CPU, and appears atomically, so processes and machines have nothing to race on. A file is a
 checksum, a line of JSON and machine code. Since that code is run, a file that others can write is never read.
 """

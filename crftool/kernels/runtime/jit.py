@@ -86,7 +86,7 @@ def running(mode: Mode) -> Iterator[None]:
         _process.modes.remove(mode)
 
 
-def lose_patience() -> None:
+def stop_interpreting() -> None:
     """Take light kernels from the cache at once, for a job that will link machine code in any case."""
     _process.patience = 0
 

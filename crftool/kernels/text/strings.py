@@ -15,7 +15,7 @@ SLACK = 8
 ABSENT = -1
 GROUP = 64  # the number of look-ups whose cache misses overlap
 CACHED_SLOTS = 1 << 15  # A set with no more slots stays in cache, so its strings are not prefetched.
-NUMBER_BITS = (1 << 32) - 1  # the mask of a slot's lower half
+NUMBER_MASK = (1 << 32) - 1  # the mask of a slot's lower half
 _MULTIPLIER = 0x2545F4914F6CDD1D
 
 
@@ -25,7 +25,7 @@ class Index(NamedTuple):
     data: Bytes
     bounds: Offsets
     # There are more slots than `bounds` has room for strings, so that one is always free.
-    slots: Offsets  # 0 if free, else hash << 32 | number + 1
+    slots: Offsets  # 0 if free, else (hash << 32) | (number + 1)
     size: Offsets  # [1] how many strings there are
 
 
@@ -49,8 +49,8 @@ def _hash(text: Bytes, start: int, length: int) -> int:
     mixed = length
     for offset in range(0, length, 8):
         mixed = (mixed ^ _word(text, start + offset, length - offset)) * _MULTIPLIER
-        mixed ^= (mixed >> 32) & NUMBER_BITS
-    return (mixed * _MULTIPLIER >> 33) & (NUMBER_BITS >> 1)
+        mixed ^= (mixed >> 32) & NUMBER_MASK
+    return (mixed * _MULTIPLIER >> 33) & (NUMBER_MASK >> 1)
 
 
 @inlined
@@ -66,7 +66,7 @@ def _probe(index: Index, text: Bytes, start: int, length: int, hashed: int) -> t
     while item(index.slots, slot):
         entry = item(index.slots, slot)
         if entry >> 32 == hashed:
-            number = (entry & NUMBER_BITS) - 1
+            number = (entry & NUMBER_MASK) - 1
             stored = item(index.bounds, number)
             if item(index.bounds, number + 1) - stored == length:
                 differs = 0
@@ -83,9 +83,10 @@ def _probe(index: Index, text: Bytes, start: int, length: int, hashed: int) -> t
 def _likely_number(index: Index, hashed: int) -> int:
     """Return the number in a hash's first slot if its hash is the same, or else 0. It guides prefetching."""
     entry = item(index.slots, _home(index, hashed))
-    return (entry & NUMBER_BITS) - 1 if entry >> 32 == hashed and entry else 0
+    return (entry & NUMBER_MASK) - 1 if entry >> 32 == hashed and entry else 0
 
 
+# The lambda estimates the microseconds that interpreting a call would take.
 @light_kernel(lambda text, numbers, **_: 15 * len(numbers) + len(text) / 8)
 def find_spans(
     index: Index, text: Bytes, starts: Offsets, ends: Offsets, step: int, add: bool, first: int, numbers: Ids
@@ -93,8 +94,8 @@ def find_spans(
     """Set numbers[i] to the number of the string text[starts[i * step]:ends[i * step]], for i >= `first`.
 
     A new string is added if `add` is true, and is otherwise ABSENT. The result is the i at which the set was
-    full, or len(numbers). A look-up is three cache misses in a row, so a group of strings takes each step
-    together; meanwhile `numbers` holds their hashes.
+    full, or len(numbers). A look-up is three dependent cache misses (slot, bounds, bytes), so each is
+    prefetched for a group of strings; meanwhile `numbers` holds their hashes.
     """
     for begin in range(first, len(numbers), GROUP):
         group = range(begin, min(begin + GROUP, len(numbers)))

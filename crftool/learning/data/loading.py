@@ -29,7 +29,7 @@ from crftool.features.encoder.pretrained import check_installed
 from crftool.features.feature_map import FeatureMap
 from crftool.features.template import Template
 from crftool.features.vectors.table import WordVectors
-from crftool.kernels.runtime.jit import lose_patience
+from crftool.kernels.runtime.jit import stop_interpreting
 from crftool.learning.data.description import Description, describe, label_codes
 from crftool.learning.data.fingerprint import Fingerprint, first_fingerprint
 from crftool.learning.data.held_out import HeldOut
@@ -100,7 +100,7 @@ def load_task(
     inputs: Inputs, settings: Settings, cluster: Cluster | None = None, *, may_use_disk: bool = True
 ) -> tuple[AnyTask, HeldOut | None]:
     """Return the task that the inputs name, and their held-out data, if any."""
-    lose_patience()
+    stop_interpreting()
     corpus: Sentences | LargeCorpus
     if cluster and inputs.encoder:
         raise OptionError("--encoder runs on one machine; leave out --cluster")

@@ -11,7 +11,7 @@ import numpy as np
 from crftool.base.arrays import CACHE_LINE, Array, Offsets
 from crftool.base.mapped_file import bytes_of
 from crftool.corpus.text.strings import Strings, StringSet
-from crftool.kernels.text.strings import NUMBER_BITS, SLACK
+from crftool.kernels.text.strings import NUMBER_MASK, SLACK
 from crftool.model.files.checks import are_offsets, damage_if, require
 
 LOCAL_HEADER = struct.Struct("<26xHH")  # It ends in the lengths of the name and of the extra fields.
@@ -94,7 +94,7 @@ def read_string_set(archive: Archive, folder: str) -> StringSet:
     has_a_slot_each = np.count_nonzero(slots) == np.count_nonzero(numbers) == count
     has_an_empty_slot = count < len(slots)  # Without one, a search might never end.
     is_sound = has_a_slot_each and has_an_empty_slot and numbers.max() <= count
-    require(is_sound and count < NUMBER_BITS >> 1, "its index is broken")
+    require(is_sound and count < NUMBER_MASK >> 1, "its index is broken")
     return StringSet.indexed(strings, slots)
 
 
