@@ -95,6 +95,16 @@ class Settings:
         bool | Sparsity,  # A program may give the rule in full.
         Option(MODEL, "Keep weights only for what occurs in training."),
     ] = False
+    augment: Annotated[
+        int | None,
+        Option(
+            LEARNING,
+            "Add N copies of each sentence, with its names swapped.  [default: 0, or up to 3 with --encoder"
+            " and in distill]",
+            "N",
+            range=Range(int, 0, limits.COPIES),
+        ),
+    ] = None
     iterations: Annotated[
         int | None, Option(LEARNING, "The most passes over the data.", "N", range=_COUNT)
     ] = None

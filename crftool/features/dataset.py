@@ -58,14 +58,16 @@ class Dataset:
 
     @classmethod
     def chain(cls, parts: Sequence["Dataset"]) -> "Dataset":
-        """Concatenate data sets of one template, leaving out their dense inputs."""
+        """Concatenate data sets of one template."""
         first = parts[0]
+        dense = [part.dense_inputs for part in parts if part.dense_inputs]
         return cls(
             offsets=offsets_of(np.concatenate([np.diff(part.offsets) for part in parts])),
             nodes=_concatenated([part.nodes for part in parts]),
             edges=first.edges if first.shared_edges else _concatenated([part.edges for part in parts]),
             shared_edges=first.shared_edges,
             targets=Targets.joined([part.targets for part in parts]),
+            dense_inputs=DenseInputs.chain(dense) if dense else None,
         )
 
     def __len__(self) -> int:

@@ -3,13 +3,14 @@
 To add a source of them, write a `DenseSource` in a file of its own and name it in feature_map.DENSE_SOURCES.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 
-from crftool.base.arrays import Array, Floats, Ids, Offsets
+from crftool.base.arrays import Array, Floats, Ids, Offsets, offsets_of
+from crftool.base.scratch import large_array
 from crftool.kernels.text.strings import ABSENT
 
 FEW_ROWS = 2_048
@@ -26,6 +27,18 @@ class DenseInputs:
     table: Array  # [R, E] int8 or float32
     rows: Ids  # [N, W] each token's rows of the table, where ABSENT stands for zeros
     scale: float = 1.0  # the factor that brings the table's numbers to a size of about 1
+
+    @classmethod
+    def chain(cls, parts: Sequence["DenseInputs"]) -> "DenseInputs":
+        """Concatenate inputs from one source."""
+        first = parts[0]
+        if all(part.table is first.table for part in parts):
+            return replace(first, rows=np.concatenate([part.rows for part in parts]))
+        starts = offsets_of([len(part.table) for part in parts]).tolist()
+        table = large_array((starts[-1], first.table.shape[1]), first.table.dtype, "keeping dense inputs")
+        np.concatenate([part.table for part in parts], out=table)
+        rows = [part.rows + start * (part.rows != ABSENT) for part, start in zip(parts, starts, strict=False)]
+        return replace(first, table=table, rows=np.concatenate(rows, dtype=np.int32))
 
     def take(self, tokens: Offsets) -> "DenseInputs":
         """Return the inputs of these tokens. A few get their own table, so that a large one can be freed."""

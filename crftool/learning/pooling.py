@@ -10,7 +10,7 @@ from crftool.base.arrays import Flags, Floats
 from crftool.base.settings import Settings
 from crftool.base.threads import Workers
 from crftool.features.template import NODE
-from crftool.learning.data.task import Task
+from crftool.learning.data.task import AnyTask, Task
 from crftool.learning.learners.catalogue import DenseLearner
 from crftool.learning.learners.interface import DenseJob
 from crftool.model.model import Model
@@ -28,6 +28,17 @@ OVER_VECTORS = Recipe(share=0.65, units=192, input_dropout=0.4)
 OVER_ENCODER = Recipe(share=0.8, units=384, input_dropout=0.4)
 OVER_ENCODER_WITH_FEW_LABELS = OVER_ENCODER._replace(input_dropout=0.6)
 FEW_TOKENS = 20_000
+L2_WITH_FEW_LABELS = (
+    0.1  # the CRF's default penalty beside an encoder, where it would otherwise say too little
+)
+
+
+def crf_settings(task: AnyTask, settings: Settings) -> Settings:
+    """Return the settings of the first stage, which trains a plain CRF. --hidden and --iter are not its."""
+    has_penalty = settings.l1 is not None or settings.l2 is not None
+    if _recipe_for(task) is OVER_ENCODER_WITH_FEW_LABELS and not has_penalty:
+        settings = replace(settings, l2=L2_WITH_FEW_LABELS)
+    return replace(settings, type="crf", hidden=None, iterations=None)
 
 
 def pooled_passes(
@@ -51,10 +62,10 @@ def pooled_passes(
         yield loss, replace(scaled_crf, type=settings.type, dense_network=network.scaled(recipe.share))
 
 
-def _recipe_for(task: Task) -> Recipe:
+def _recipe_for(task: AnyTask) -> Recipe:
     if not task.features.template.encoder:
         return OVER_VECTORS
-    return OVER_ENCODER_WITH_FEW_LABELS if task.data.tokens <= FEW_TOKENS else OVER_ENCODER
+    return OVER_ENCODER_WITH_FEW_LABELS if task.data.sizes.tokens <= FEW_TOKENS else OVER_ENCODER
 
 
 def _is_offered(task: Task) -> Flags:

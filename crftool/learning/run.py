@@ -29,7 +29,7 @@ from crftool.learning.learners.convergence import default_tolerance
 from crftool.learning.learners.interface import Job, Journal
 from crftool.learning.objective.loss import Penalty
 from crftool.learning.plan import make_plan
-from crftool.learning.pooling import pooled_passes
+from crftool.learning.pooling import crf_settings, pooled_passes
 from crftool.learning.signature import signature_of
 from crftool.learning.step import INTERRUPTED, OUT_OF_PASSES, OUT_OF_PATIENCE, Step
 from crftool.model.model import Model
@@ -51,8 +51,9 @@ class Training:
         self._dense_settings = settings
         if model_type.dense_learner:
             in_memory(task, DENSE_NETWORK)
+            settings = crf_settings(task, settings)
         self.task = task
-        self.settings = settings = model_type.sparse_settings(settings)
+        self.settings = settings
         self.held_out = held_out
         self.plan = make_plan(task, settings, initial, held_out is not None)
         self.network = self.plan.network

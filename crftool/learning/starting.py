@@ -7,6 +7,7 @@ from typing import Any
 from crftool.base.settings import Settings
 from crftool.corpus.notes import announce
 from crftool.learning.data.loading import Inputs, load_task
+from crftool.learning.data.task import with_copies
 from crftool.learning.large.cluster import connected
 from crftool.learning.pairing import check_initial, for_cluster
 from crftool.learning.run import Training
@@ -24,6 +25,6 @@ def training_on(inputs: Inputs, settings: Settings, cluster: Any = None) -> Iter
         check_initial(inputs.initial, settings)
     with connected(cluster, settings.thread_count) as workers:
         task, held_out = load_task(inputs, settings, workers)
-        training = Training(task, settings, inputs.initial, held_out)
+        training = Training(with_copies(task), settings, inputs.initial, held_out)
         announce(task.notes)
         yield training

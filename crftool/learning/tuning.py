@@ -18,7 +18,7 @@ from crftool.features.dataset import Dataset
 from crftool.kernels.lattices.gold import UNKNOWN
 from crftool.learning.data.held_out import HeldOut
 from crftool.learning.data.loading import Inputs, load_task
-from crftool.learning.data.task import Task, in_memory, split_by_fold
+from crftool.learning.data.task import Task, in_memory, split_by_fold, with_copies
 from crftool.learning.large.cluster import Cluster, connected
 from crftool.learning.learners.catalogue import LEARNERS
 from crftool.learning.pairing import candidate_learners, check_request
@@ -73,7 +73,7 @@ class Search:
     def best_training(self) -> Training:
         """Return a run on the whole corpus with the best penalties."""
         best = self.best()
-        return Training(self.task, _with_penalties(self._candidates[0], best.l1, best.l2))
+        return Training(with_copies(self.task), _with_penalties(self._candidates[0], best.l1, best.l2))
 
 
 def _with_penalties(settings: Settings, l1: float, l2: float) -> Settings:

@@ -30,11 +30,12 @@ from crftool.features.feature_map import FeatureMap
 from crftool.features.template import Template
 from crftool.features.vectors.table import WordVectors
 from crftool.kernels.runtime.jit import stop_interpreting
+from crftool.learning.data.augmentation import TOKENS_OF_STUDENT, TOKENS_WITH_ENCODER, augmented
 from crftool.learning.data.description import Description, describe, label_codes
 from crftool.learning.data.fingerprint import Fingerprint, first_fingerprint
 from crftool.learning.data.held_out import HeldOut
 from crftool.learning.data.states import StateCoding
-from crftool.learning.data.task import AnyTask, Task, TaskOf
+from crftool.learning.data.task import AnyTask, Task, TaskOf, in_memory
 from crftool.learning.large import tally
 from crftool.learning.large.cluster import Cluster
 from crftool.learning.large.cluster_corpus import ClusterCorpus
@@ -92,6 +93,13 @@ class Inputs:
         """The sources to learn from: the corpus, and then those that are only partly annotated."""
         return [*self.corpus, *(source for source in self.reading.partial if source not in self.corpus)]
 
+    @property
+    def augmented_tokens(self) -> int:
+        """The size that augmentation may bring the corpus up to, unless the user says how much to add."""
+        if self.encoder:
+            return TOKENS_WITH_ENCODER
+        return TOKENS_OF_STUDENT if self.already_read else 0
+
     def read_vectors(self) -> WordVectors | None:
         return self.vectors() if self.vectors else None
 
@@ -115,6 +123,8 @@ def load_task(
     if inputs.already_read:
         description = inputs.already_read.imposed_on(description)
     task = _number(corpus, description, settings, inputs.initial)
+    if isinstance(corpus, Sentences) or settings.augment:
+        task = augmented(in_memory(task, "--augment"), description.digest, settings, inputs.augmented_tokens)
     return _with_held_out(task, inputs)
 
 

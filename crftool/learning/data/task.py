@@ -33,6 +33,8 @@ class TaskOf(Generic[Data]):
     fingerprint: int  # the corpus's hash, by which a later run knows that it has the same one
     notes: tuple[Note, ...] = ()  # what was guessed on the way
     first_fingerprint: int | None = None  # the older hash, computed only to compare with an initial model's
+    # These are made from all of `data`, so they stay apart from it, and out of any cross-validation.
+    copies: Dataset | None = None  # the sentences that augmentation adds
 
 
 Task = TaskOf[Dataset]  # in memory
@@ -43,6 +45,13 @@ def task_of_given(attributes: StringSet, labels: LabelSet, data: Dataset) -> Tas
     """Return a task of a program's own attributes and labels, about which nothing is guessed."""
     features = FeatureMap.of_given(attributes)
     return TaskOf(features, labels, data, features.given_origins, ATTRIBUTES_SHAPE, fingerprint=0)
+
+
+def with_copies(task: AnyTask) -> AnyTask:
+    """Return the task with the sentences that augmentation adds among its data."""
+    if not task.copies:
+        return task
+    return replace(task, data=Dataset.chain([in_memory(task, "--augment").data, task.copies]), copies=None)
 
 
 def split_by_fold(task: Task, fold_of: Offsets) -> Iterator[tuple[Task, Offsets]]:

@@ -43,11 +43,6 @@ class Linear:
         self.shapes = self.layer_shapes(template, structure.chain.labels, len(structure.nodes.places))
 
     @staticmethod
-    def sparse_settings(settings: Settings) -> Settings:
-        """Return the settings under which the attributes' weights are trained."""
-        return settings
-
-    @staticmethod
     def node_width(labels: int, settings: Settings) -> int:
         """Return the number of weights in a node attribute's dense row."""
         return labels

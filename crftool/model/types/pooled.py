@@ -4,9 +4,6 @@ Learning together, the linear weights would fit the corpus first and leave the n
 each must do the whole job, and they err in different places (Smith, Cohn and Osborne, ACL 2005).
 """
 
-from dataclasses import replace
-
-from crftool.base.settings import Settings
 from crftool.model.types.linear import Linear
 
 
@@ -14,8 +11,3 @@ class Pooled(Linear):
     """A plain CRF beside which a `DenseNetwork` is trained."""
 
     dense_learner = "adam"
-
-    @staticmethod
-    def sparse_settings(settings: Settings) -> Settings:
-        """Return the settings of a plain CRF, since --hidden and --iter belong to the network."""
-        return replace(settings, type="crf", hidden=None, iterations=None)
