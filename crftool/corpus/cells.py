@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +11,7 @@ from crftool.base.arrays import Bytes, Offsets, offsets_of, ranges
 from crftool.base.errors import InputError
 from crftool.corpus.reading import BLANKS
 from crftool.corpus.text.column import Column
-from crftool.corpus.text.strings import to_bytes, to_text, with_slack
+from crftool.corpus.text.strings import Strings, to_bytes, to_text, with_slack
 from crftool.kernels.text.rows import split_at_blanks, split_at_separator
 
 CELL = re.compile(r"[^ \t\r\n]+")
@@ -84,12 +84,11 @@ def split_cells(
     """
     name, first_line = place
     numbers = None
-    if skipped:
-        lines = dict(enumerate(text.split(b"\n")[:-1], first_line))
-        for number in skipped:
-            del lines[number]
-        text = b"\n".join([*lines.values(), b""])
-        numbers = np.fromiter(lines, np.int64)
+    if len(skipped):
+        lines = Strings.of_lines(text)
+        kept = np.delete(np.arange(len(lines)), np.fromiter(skipped, np.int64) - first_line)
+        text = lines.take(kept).content.tobytes()
+        numbers = first_line + kept
     if separator not in (BLANKS, "\t") and b'"' in text:
         unquoted_lines = []
         for k, line in enumerate(to_text(text).split("\n")[:-1]):
@@ -111,6 +110,32 @@ def split_cells(
     offsets = np.append(np.flatnonzero(np.diff(filled, prepend=-2) > 1), len(filled))
     lines_of_rows = first_line + filled if numbers is None else numbers[filled]
     return Cells(data, starts, ends, counts[filled], lines_of_rows, offsets)
+
+
+def find_cells(data: Bytes, rows: Offsets, columns: Sequence[int]) -> tuple[Offsets, Offsets]:
+    """Return the starts and ends, each [rows, columns], of some cells of tab-separated lines.
+
+    Rows are lines' numbers, from 0. Unlike those of `split_cells`, the cells include any spaces around them.
+    """
+    ends = np.flatnonzero((data == ord("\t")) | (data == ord("\n")))
+    first_cells = np.append(0, np.flatnonzero(data[ends] == ord("\n")) + 1)  # each line's first cell
+    cells = first_cells[rows, None] + np.array(columns)
+    return np.where(cells > 0, ends[cells - 1] + 1, 0), ends[cells]
+
+
+def replace_cells(text: Strings, starts: Offsets, ends: Offsets, columns: Sequence[Column]) -> bytes:
+    """Return the text with the columns' values in place of the cells that `find_cells` found.
+
+    The columns must be in order from left to right.
+    """
+    # The old cells are the odd-numbered fragments, and the text between them the even-numbered ones.
+    cuts = np.stack([starts, ends], axis=2).ravel()
+    old = Strings(text.data, np.concatenate([[0], cuts, text.bounds[-1:]]))
+    groups = [old, *(column.values for column in columns)]
+    firsts = offsets_of(list(map(len, groups)))  # the number of each group's first fragment
+    picks = np.arange(len(old))
+    picks[1::2] = (np.column_stack([column.codes for column in columns]) + firsts[1:-1]).ravel()
+    return Strings.chain(groups).take(picks).content.tobytes()
 
 
 def split_line(line: str, separator: str, place: tuple[str, int] | None = None) -> list[str]:

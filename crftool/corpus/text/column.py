@@ -51,6 +51,20 @@ class Column:
         codes = np.concatenate([merged.add(column.values)[column.codes] for column in columns])
         return cls(merged.strings, codes)
 
+    @classmethod
+    def combined(cls, columns: Sequence["Column"], function: Callable[..., str]) -> "Column":
+        """Return the function of each token's values in two or more columns.
+
+        It is computed once for each distinct combination, in order of arrival.
+        """
+        codes = columns[0].codes.astype(np.int64)
+        for column in columns[1:]:
+            pairs = codes * len(column.values) + column.codes
+            _, firsts, codes = np.unique(pairs, return_index=True, return_inverse=True)
+        order = np.argsort(firsts)
+        results = cls.of(map(function, *(column.take(firsts[order]).texts() for column in columns)))
+        return results.take(np.argsort(order)[codes])
+
     def __getitem__(self, token: int) -> str:
         return self.values[self.codes[token]]
 

@@ -48,6 +48,12 @@ class Strings:
         return cls.of_bytes([text.encode("utf-8", "surrogateescape") for text in texts])
 
     @classmethod
+    def of_lines(cls, text: bytes) -> "Strings":
+        """Return the lines of a text that ends in a newline. Each keeps its newline."""
+        data = with_slack(text)
+        return cls(data, np.append(0, np.flatnonzero(data[: len(text)] == ord("\n")) + 1))
+
+    @classmethod
     def chain(cls, lists: Sequence["Strings"]) -> "Strings":
         """Return the lists' strings end to end, as one list."""
         data = np.concatenate([*(strings.content for strings in lists), np.zeros(SLACK, np.uint8)])
