@@ -62,7 +62,9 @@ def _facts(layout: Layout) -> Iterator[str]:
         yield f"numbering in {_named(layout, numbering)}"
     if layout.format in TABLES or layout.names:
         yield f"words in {_named(layout, [layout.word])}"
-        if layout.label is not None:
+        if layout.joined and layout.format in TABLES:
+            yield f"labels joined from {_named(layout, layout.joined)}"
+        elif layout.label is not None:
             yield f"labels in {'the last column' if layout.is_ragged else _named(layout, [layout.label])}"
     if layout.end_marks is not None:
         yield f"sentences by {END_OF_SENTENCE} in {_named(layout, [layout.end_marks])}"

@@ -27,6 +27,10 @@ class Layout:
 
     word: int = 0
     label: int | None = None
+    # If the label joins several columns, these are their numbers and names, or numbers again for want of
+    # names. `label` is the first of them, and in `Sentences` that column holds the whole label.
+    joined: tuple[int, ...] = ()
+    joined_names: tuple[str, ...] = ()
     numbering: tuple[int, ...] = ()  # columns that count or name tokens, sentences and documents
     sentence_ids: tuple[int, ...] = ()  # the numbering columns whose change ends a sentence
     token_counter: int | None = None  # the numbering column that starts again with each sentence
@@ -41,9 +45,14 @@ class Layout:
     offsets: str | None = None  # what the offsets of its spans count, if that made a difference
 
     @property
+    def label_columns(self) -> tuple[int, ...]:
+        """The columns that the label comes from."""
+        return self.joined or (() if self.label is None else (self.label,))
+
+    @property
     def inputs(self) -> tuple[int, ...]:
         """The columns that describe a token, the word's first."""
-        others = (k for k in range(self.width) if k not in (self.word, self.label, *self.numbering))
+        others = (k for k in range(self.width) if k not in (self.word, *self.label_columns, *self.numbering))
         return (self.word, *others)
 
     @property

@@ -9,12 +9,14 @@ import numpy as np
 
 from crftool.base.arrays import Offsets, offsets_of
 from crftool.corpus.labels.chunks import Chunks
+from crftool.corpus.labels.joining import split_column
 from crftool.corpus.text.column import Column
 from crftool.corpus.text.strings import Strings, to_bytes
 from crftool.corpus.text.style import TextStyle
 from crftool.corpus.text.tokeniser import Tokens
 
 ADDED_COLUMN = "prediction"  # the heading of the column that tagging adds
+ADDED_PREFIX = f"{ADDED_COLUMN}_"  # For a joined label, each added heading is this and a column's name.
 
 
 class Tagging(NamedTuple):
@@ -77,6 +79,7 @@ class Table(Original):
     sentence_ends: Offsets  # the rows that have a blank line after them
     asides: Sequence[Aside] = ()
     style: TextStyle | None = None
+    added: int = 1  # how many columns a label is split into
 
     @property
     def stands_alone(self) -> bool:
@@ -86,7 +89,7 @@ class Table(Original):
         return self.style
 
     def write(self, tagging: Tagging) -> bytes:
-        return self.with_columns([tagging.labels])
+        return self.with_columns(split_column(tagging.labels, self.added))
 
     def with_columns(self, added: Sequence[Column]) -> bytes:
         """Return the rows as text, with more columns added on the right and the asides in place."""

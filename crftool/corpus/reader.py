@@ -28,6 +28,7 @@ from crftool.corpus.formats.records import Batch, read_records
 from crftool.corpus.guesses.fields import format_of_records, shows_its_labels, text_advice
 from crftool.corpus.guesses.file_format import JSON, format_of, is_brat
 from crftool.corpus.guesses.foreign import check_json_is_ours
+from crftool.corpus.guesses.joined_columns import check_labels_are_whole
 from crftool.corpus.layout import Layout
 from crftool.corpus.notes import Note, announce
 from crftool.corpus.open_file import Expectation, OpenFile, Purpose
@@ -84,6 +85,7 @@ class Reader:
         for batch in self._of_file() if isinstance(self.source, str) else self._of_program(self.source):
             batch = with_spelling(replace(batch, reading=self.file.reading), self.file, self.layout)
             if batch.tokens:
+                check_labels_are_whole(batch, self.file.expected)
                 self.layout = batch.layout
             yield batch.as_examples() if self.file.expected.shape.are_examples else batch
 

@@ -74,7 +74,8 @@ class Reading:
         str | None, Option(READING, "The column, from 0, or the field of the words.", "N|NAME", parse=str)
     ] = None
     label_column: Annotated[
-        str | None, Option(READING, "That of the labels; or a key of MISC or FEATS.", "N|NAME", parse=str)
+        str | None,
+        Option(READING, "That of the labels, or a key of MISC or FEATS; A+B joins two.", "N|NAME", parse=str),
     ] = None
     sentence_column: Annotated[
         str | None, Option(READING, "The one that tells sentences apart.", "N|NAME|none", parse=str)

@@ -8,6 +8,7 @@ import numpy as np
 from crftool.base.arrays import Offsets, grouped, offsets_of, ranges
 from crftool.base.errors import InputError
 from crftool.corpus.attributes import Attributes
+from crftool.corpus.labels.joining import join_columns
 from crftool.corpus.layout import Layout
 from crftool.corpus.notes import Note
 from crftool.corpus.original import Original, Table
@@ -101,6 +102,11 @@ class Sentences:
     def with_labels(self, labels: Column) -> "Sentences":
         columns = (labels if k == self.layout.label else column for k, column in enumerate(self.columns))
         return replace(self, columns=tuple(columns))
+
+    def with_joined_labels(self) -> "Sentences":
+        """Return a table's rows with the whole label in the label's column, if it joins several columns."""
+        joined = [self.columns[k] for k in self.layout.joined]
+        return self.with_labels(join_columns(joined)) if joined else self
 
     def as_examples(self) -> "Sentences":
         """Return the same rows, with each as a sentence of its own."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from crftool.base.errors import InputError
 from crftool.base.settings import COLUMNS, CONLLU, CRFSUITE
+from crftool.corpus.labels.joining import JOINER
 from crftool.corpus.layout import ATTRIBUTES_LAYOUT, Layout
 from crftool.corpus.reading import LITERAL, Reading
 from crftool.corpus.sentences import Sentences
@@ -24,6 +25,8 @@ class RowShape:
     columns: int | None = None
     names: tuple[str, ...] = ()
     label_column: int | None = None  # the label's column, if it was not simply the last
+    joined: tuple[int, ...] = ()
+    joined_names: tuple[str, ...] = ()
     inputs: tuple[int, ...] | None = None
     numbering: tuple[int, ...] = ()
     is_ragged: bool = False
@@ -40,12 +43,14 @@ class RowShape:
 
     @classmethod
     def of(cls, layout: Layout) -> "RowShape":
-        is_last = layout.label == layout.width - 1 and layout.format != CONLLU
+        is_last = layout.label == layout.width - 1 and layout.format != CONLLU and not layout.joined
         return cls(
             format=layout.format,
             columns=layout.width,
             names=layout.names,
             label_column=None if is_last else layout.label,
+            joined=layout.joined,
+            joined_names=layout.joined_names,
             inputs=layout.inputs,
             numbering=layout.numbering,
             is_ragged=layout.is_ragged,
@@ -111,10 +116,14 @@ class RowShape:
         width = self.columns or max(read, default=0) + 2
         label = width - 1 if self.label is None else self.label
         is_in_place = arranged is sentences
-        if layout.label is None or (is_in_place and layout.label in read):
+        if layout.label is None or (is_in_place and any(k in read for k in layout.label_columns)):
             cause = f"expected {width} columns, as in training, found {layout.width}"
             raise sentences.error(f"{cause}; add the labels, or the column that is missing")
-        is_exact = (layout.width, layout.word, layout.label) == (width, self.word, label)
+        is_exact = (layout.width, layout.word, layout.label_columns) == (
+            width,
+            self.word,
+            self.joined or (label,),
+        )
         if is_in_place and (is_exact or not exactly):
             return sentences
         columns = [arranged.columns[k] if k in read else sentences.words for k in range(width)]
@@ -124,6 +133,8 @@ class RowShape:
             width,
             word=self.word,
             label=label,
+            joined=self.joined,
+            joined_names=self.joined_names,
             numbering=self.numbering,
             label_names=layout.label_names,
         )
@@ -184,8 +195,10 @@ class RowShape:
         found = len(sentences.columns)
         if found < needed:
             raise _too_few(sentences, needed, str(found))
-        if self.label_column is not None and self.label_column < needed and found < (self.columns or 0):
-            advice = f"keep column {self.label_column}, the label's, and fill it with _"
+        label = min(self.joined, default=self.label_column)
+        if label is not None and label < needed and found < (self.columns or 0):
+            kept = JOINER.join(map(str, self.joined or [label]))
+            advice = f"keep column {kept}, the label's, and fill it with _"
             raise sentences.error(f"expected {self.columns} columns, found {found}; {advice}")
         if self.inputs and self.word != sentences.layout.word:
             cause = f"the model reads token numbers too, and has words in column {self.word}"

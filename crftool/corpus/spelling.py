@@ -20,7 +20,7 @@ def with_spelling(sentences: Sentences, file: OpenFile, earlier: Layout | None) 
     `earlier` is the layout of the file's previous batch, whose choices still hold.
     """
     layout, known = sentences.layout, file.expected.labels
-    if layout.label is None or not sentences.tokens:
+    if layout.label is None or layout.joined or not sentences.tokens:
         return sentences
     names = _label_names(sentences, file, earlier or layout)
     if names and file.purpose is not Purpose.TAG:

@@ -1,6 +1,7 @@
 """The check that a template reads the columns of a corpus that it is meant to read."""
 
 from crftool.base.errors import InputError
+from crftool.corpus.labels.joining import JOINER
 from crftool.corpus.layout import Layout
 from crftool.corpus.sentences import Sentences
 from crftool.features.template import Macro, Template
@@ -39,6 +40,9 @@ def placed(template: Template, corpus: Sentences) -> Template:
 def _fault(macro: Macro, layout: Layout, reads_words: bool) -> str | None:
     """Return what is wrong with the column that a macro reads, or None."""
     column = macro.view.column
+    if column in layout.joined:
+        cause = f"column {column} is part of the label, {JOINER.join(layout.joined_names)}"
+        return f"{cause}; read another column, or leave this one out of --label-column"
     if column == layout.label or column >= layout.width:
         found = "is the label" if column == layout.label else "does not exist"
         advice = (

@@ -133,6 +133,8 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
     yield ""
     if top := report.get("top"):
         yield f"at {top['k']}: precision {percent(top['precision'])}%, recall {percent(top['recall'])}%"
+    if columns := report.get("columns"):
+        yield "accuracy by column: " + ", ".join(f"{name} {percent(x)}%" for name, x in columns.items())
     f1 = "" if report["f1"] is None else f", {report['unit']} F1 {percent(report['f1'])}"
     sizes = f"{report['sentences']} sentences, {report['tokens']} tokens"
     if report["unknown"]:

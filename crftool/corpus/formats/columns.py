@@ -20,9 +20,10 @@ from crftool.corpus.guesses.numbering import sentence_starts
 from crftool.corpus.guesses.roles import with_roles
 from crftool.corpus.guesses.table import header_of, table_of, with_spaced_labels
 from crftool.corpus.labels.chunks import OUTSIDE
+from crftool.corpus.labels.joining import split_label, values_by_column
 from crftool.corpus.layout import END_OF_SENTENCE, Layout
 from crftool.corpus.open_file import OpenFile, Purpose
-from crftool.corpus.original import ADDED_COLUMN, Aside, Original, Table, Tagging
+from crftool.corpus.original import ADDED_COLUMN, ADDED_PREFIX, Aside, Original, Table, Tagging
 from crftool.corpus.places import Places
 from crftool.corpus.reading import BLANKS
 from crftool.corpus.sentences import Sentences
@@ -50,7 +51,9 @@ def _parser_for(file: OpenFile) -> "_Parser":
     """Return a parser for the file, with a layout that is guessed from its sample and checked."""
     diagnosis.check_is_table(file)
     layout, cells = table_of(file)
-    parser = _Parser(file, layout, frozenset(file.expected.labels.names if file.expected.labels else ()))
+    known = file.expected.labels.names if file.expected.labels else []
+    cells_of_labels = values_by_column(known) if file.expected.shape.joined else []
+    parser = _Parser(file, layout, frozenset(known).union(*cells_of_labels))
     if not len(cells.widths):
         return parser
     check_widths(file, layout, cells, file.sample, 1)
@@ -60,7 +63,7 @@ def _parser_for(file: OpenFile) -> "_Parser":
     diagnosis.check_words(sample, file)
     if sample.layout.label is None:
         return replace(parser, layout=sample.layout)
-    chunking = chunking_of(sample.labels)
+    chunking = None if sample.layout.joined else chunking_of(sample.labels)
     layout = replace(sample.layout, spelling=chunking.spelling if chunking else None)
     return _Parser(file, layout, parser.labels | {*sample.labels.values.as_texts(), OUTSIDE})
 
@@ -82,9 +85,16 @@ class _Parser:
         for line in asides.keys() - self.layout.lines_above:
             self.file.remarks.counts[self._category_of(asides[line])] += 1
         sentences = self.sentences(cells, self._header_lines(asides))
-        if not self.file.purpose.writes_back:
-            return sentences
-        return replace(sentences, original=self._original(sentences, cells, asides, text, first_line))
+        if self.file.purpose.writes_back:
+            original = self._original(sentences, cells, asides, text, first_line)
+            sentences = replace(sentences, original=original)
+        return sentences.with_joined_labels()
+
+    @cached_property
+    def _added(self) -> list[str]:
+        """The headings of the columns that tagging adds."""
+        names = self.layout.joined_names or self.file.expected.shape.joined_names
+        return [ADDED_PREFIX + name for name in names] or [ADDED_COLUMN]
 
     @cached_property
     def _header(self) -> str | None:
@@ -166,7 +176,8 @@ class _Parser:
         if first_line > 1:
             style = replace(style, is_at_start=False)
         if layout.format == CSV:
-            return Spreadsheet(text, first_line, cells.lines, self._header_lines(asides), layout, style)
+            header_lines = self._header_lines(asides)
+            return Spreadsheet(text, first_line, cells.lines, header_lines, layout, style, self._added)
         kept = []
         lines = text.split(b"\n")[:-1] if asides else []
         for line, aside in asides.items():
@@ -184,21 +195,22 @@ class _Parser:
         if layout.is_ragged or (layout.may_quote and b'"' in text):  # Then the columns lack something.
             rows = whole_rows(cells, text, first_line, layout.separator)
         is_from_spreadsheet = "\t" in (self._header or "")
-        return Table(rows, before_blank_lines, kept, style if is_from_spreadsheet else None)
+        return Table(rows, before_blank_lines, kept, style if is_from_spreadsheet else None, len(self._added))
 
     def _written_aside(self, aside: str) -> str:
-        """Return an aside as the output has it, where a header or a document mark gains a cell."""
+        """Return an aside as the output has it, where a header or a document mark gains cells."""
         cells = split_line(aside, self.layout.separator)
         if self._is_header(aside):
-            return "\t".join([*self.layout.names, ADDED_COLUMN])
+            return "\t".join([*self.layout.names, *self._added])
         if aside.startswith(DOCUMENT_START) and len(cells) == self.layout.width:
-            return "\t".join([*cells, OUTSIDE])  # conlleval needs it to be as wide as the rows.
+            # conlleval needs it to be as wide as the rows.
+            return "\t".join([*cells, *[OUTSIDE] * len(self._added)])
         return aside
 
 
 @dataclass(frozen=True, eq=False)
 class Spreadsheet(Original):
-    """The lines of a CSV file, each of which is written back as it is, quotes and all, with one more cell."""
+    """The lines of a CSV file, each of which is written back as it is, quotes and all, with its label."""
 
     text: bytes
     first_line: int
@@ -206,6 +218,7 @@ class Spreadsheet(Original):
     header_lines: Sequence[int]
     layout: Layout
     style: TextStyle
+    added: Sequence[str]  # the headings of the columns that a label is split into
 
     @property
     def stands_alone(self) -> bool:
@@ -217,8 +230,9 @@ class Spreadsheet(Original):
     def write(self, tagging: Tagging) -> bytes:
         lines = dict(enumerate(to_text(self.text).split("\n"), self.first_line))
         separator = self.layout.separator
-        added = dict(zip(self.rows.tolist(), tagging.labels.mapped(self._quoted).texts(), strict=True))
-        added |= dict.fromkeys(self.header_lines, ADDED_COLUMN)
+        labels = tagging.labels.mapped(lambda x: self._quoted(split_label(x) if len(self.added) > 1 else [x]))
+        added = dict(zip(self.rows.tolist(), labels.texts(), strict=True))
+        added |= dict.fromkeys(self.header_lines, self._quoted(self.added))
         for number, cell in added.items():
             line = lines[number]
             empty_columns = len(split_line(line, separator)) - self.layout.width
@@ -227,7 +241,7 @@ class Spreadsheet(Original):
             lines[number] = line + separator + cell
         return to_bytes("\n".join(lines.values()))
 
-    def _quoted(self, cell: str) -> str:
+    def _quoted(self, cells: Sequence[str]) -> str:
         line = io.StringIO()
-        csv.writer(line, delimiter=self.layout.separator, lineterminator="").writerow([cell])
+        csv.writer(line, delimiter=self.layout.separator, lineterminator="").writerow(cells)
         return line.getvalue()

@@ -24,7 +24,7 @@ def of_rows(sentences: Sequence[Sequence[Row]], reading: Reading, expected: Expe
     """Return sentences made from lists of rows, whose columns get roles as those of a file do."""
     rows = Sentences.of(sentences)
     layout = with_roles(replace(rows, layout=replace(rows.layout, label=None)), reading, expected)
-    return replace(rows, layout=replace(layout, sentence_ids=(), token_counter=None))
+    return replace(rows, layout=replace(layout, sentence_ids=(), token_counter=None)).with_joined_labels()
 
 
 def to_tag(sentences: Sequence[Sequence[Row]], expected: Expectation) -> Sentences:
@@ -35,10 +35,10 @@ def to_tag(sentences: Sequence[Sequence[Row]], expected: Expectation) -> Sentenc
     if expected.shape.word:
         return of_rows(sentences, Reading(), expected)
     rows = Sentences.of(sentences)
-    has_label = expected.shape.label_column is not None and rows.layout.width == expected.shape.columns
-    return replace(
-        rows, layout=replace(rows.layout, label=expected.shape.label_column if has_label else None)
-    )
+    shape = expected.shape
+    if shape.label_column is not None and rows.layout.width == shape.columns:
+        return replace(rows, layout=replace(rows.layout, label=shape.label_column, joined=shape.joined))
+    return replace(rows, layout=replace(rows.layout, label=None))
 
 
 def has_attributes(sentences: Sequence[Any]) -> bool:

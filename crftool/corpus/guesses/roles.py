@@ -4,11 +4,12 @@ from dataclasses import replace
 
 from crftool.base.safe_text import quoted
 from crftool.base.settings import option_name
-from crftool.corpus.guesses import headings, label_column
+from crftool.corpus.guesses import headings, joined_columns, label_column
 from crftool.corpus.guesses.contents import is_blank, is_note, label_the_same_types
 from crftool.corpus.guesses.leaks import gives_label_away
 from crftool.corpus.guesses.numbering import numbering_among, with_sentence_ends
 from crftool.corpus.labels.chunks import in_every_spelling
+from crftool.corpus.labels.joining import JOINER
 from crftool.corpus.layout import END_OF_SENTENCE, Layout
 from crftool.corpus.open_file import Expectation, Purpose
 from crftool.corpus.reading import NONE, Reading
@@ -23,18 +24,28 @@ def with_roles(sample: Sentences, reading: Reading, expected: Expectation) -> La
     Roles are given out in turn: those that the user named, then numbering, the label, and the word.
     """
     word = column_number(sample, "word_column", reading.word_column)
-    label = column_number(sample, "label_column", reading.label_column)
+    label_columns = _named_label_columns(sample, reading.label_column)
     sentence = column_number(sample, "sentence_column", reading.sentence_column)
-    if word is not None and word == label:
+    if word in label_columns:
         raise sample.error(f"--word-column and --label-column both name column {word}")
-    free = [k for k in range(sample.layout.width) if k not in (word, label, sentence)]
+    free = [k for k in range(sample.layout.width) if k not in (word, sentence)]
+    inputs_to_find = expected.inputs_needed if word is None else expected.inputs_needed - 1
+    if reading.label_column is None and not sample.layout.is_ragged:
+        if expected.purpose is Purpose.COMPARE:
+            label_columns = joined_columns.of_gold(sample)
+        elif expected.shape.joined:
+            label_columns = joined_columns.of_model(sample, free, len(free) - inputs_to_find, expected)
+    free = [k for k in free if k not in label_columns]
+    label = label_columns[0] if label_columns else None
+    joined = label_columns if len(label_columns) > 1 else ()
 
-    if expected.purpose is Purpose.COMPARE and free:
+    if expected.purpose is Purpose.COMPARE and joined:
+        free, labels = _without_predictions(sample, free, joined), []
+    elif expected.purpose is Purpose.COMPARE and free:
         labels = sample.columns[free.pop()].values.as_texts()
     else:
         labels = expected.labels.names if expected.labels else []
     known = in_every_spelling(labels)
-    inputs_to_find = expected.inputs_needed if word is None else expected.inputs_needed - 1
     must_find_label = label is None and not expected.purpose.writes_back
 
     spare_columns = len(free) - inputs_to_find - int(must_find_label)
@@ -50,6 +61,10 @@ def with_roles(sample: Sentences, reading: Reading, expected: Expectation) -> La
     if word is None:
         word = _word(sample, [k for k in free if k != label], expected)
     layout = replace(sample.layout, word=word, label=label)
+    if joined:
+        names = tuple(layout.name_of(k) or str(k) for k in joined)
+        layout = replace(layout, joined=joined, joined_names=names)
+        _check_joined(replace(sample, layout=layout), reading, expected)
     layout = replace(layout, end_marks=_end_marks(sample, layout))
     if expected.purpose is Purpose.LEARN:
         layout = _with_unused(sample, layout)
@@ -70,6 +85,47 @@ def column_number(sample: Sentences, option: str, given: str | None) -> int | No
     names = f": {', '.join(layout.names)}" if layout.names else ", without names"
     choices = f"there are columns 0 to {layout.width - 1}{names}"
     raise sample.error(f"{option_name(option)} {quoted(given)} does not exist: {choices}")
+
+
+def _named_label_columns(sample: Sentences, given: str | None) -> tuple[int, ...]:
+    """Return the columns that --label-column gives. A heading that holds a + names one column."""
+    if given is None or given == NONE or JOINER not in given or sample.layout.column_named(given) is not None:
+        column = column_number(sample, "label_column", given)
+        return () if column is None else (column,)
+    if sample.layout.is_ragged:
+        raise sample.error("--label-column cannot join the columns of ragged rows; give all rows one width")
+    columns: list[int] = []
+    for name in given.split(JOINER):
+        column = column_number(sample, "label_column", name) if name else None
+        if column is None:
+            raise sample.error(f"--label-column {quoted(given)} needs a column on each side of every +")
+        if column in columns:
+            raise sample.error(f"--label-column names column {column} twice; name it once")
+        columns.append(column)
+    return tuple(columns)
+
+
+def _without_predictions(sample: Sentences, free: list[int], joined: tuple[int, ...]) -> list[int]:
+    """Return the free columns but for the last ones, which hold a prediction for each joined column."""
+    first = sample.layout.width - len(joined)
+    if max(joined) >= first:
+        cause = f"expected {len(joined)} columns of predictions after column {max(joined)}"
+        raise sample.error(f"{cause}; tag the file first, or leave out --tagged")
+    return [k for k in free if k < first]
+
+
+def _check_joined(sample: Sentences, reading: Reading, expected: Expectation) -> None:
+    """Refuse joined columns that do not suit the model, or that seem to include the words."""
+    layout = sample.layout
+    joined_columns.check_model_splits(sample, len(layout.joined), expected)
+    if layout.word in layout.joined:
+        raise sample.error("--label-column leaves no column for the words; leave theirs out of it")
+    if expected.purpose is not Purpose.LEARN or expected.labels or reading.word_column:
+        return
+    for k in layout.joined:
+        if k < layout.word and len(sample.columns[k].values) > len(sample.words.values):
+            cause = f"--label-column names column {k}, which seems to hold the words"
+            raise sample.error(f"{cause}; leave it out, or use --word-column {layout.word}")
 
 
 def _model_reads_numbering(sample: Sentences, numbering: list[int], expected: Expectation) -> bool:
@@ -110,7 +166,7 @@ def _word(sample: Sentences, free: list[int], expected: Expectation) -> int:
     if named:
         return named[0]
     was_given = any(k < shape.word for k in shape.inputs or ())  # Training used --word-column.
-    if was_given and shape.word in free and layout.width + 1 >= (shape.columns or 0):
+    if was_given and shape.word in free and layout.width + (len(shape.joined) or 1) >= (shape.columns or 0):
         return shape.word
     return free[0] if free else 0
 
@@ -127,9 +183,16 @@ def _end_marks(sample: Sentences, layout: Layout) -> int | None:
 def _with_unused(sample: Sentences, layout: Layout) -> Layout:
     """Mark the columns that the automatic template must not read."""
     others = layout.inputs[1:]
-    leaks = tuple(k for k in others if layout.label is not None and gives_label_away(sample, layout, k))
+    leaks = tuple(k for k in others if _leaks(sample, layout, k))
     unused = tuple(k for k in others if k in (*leaks, layout.end_marks) or _is_unused(sample, layout, k))
     return replace(layout, unused=unused, leaks=leaks)
+
+
+def _leaks(sample: Sentences, layout: Layout, k: int) -> bool:
+    """Whether column k gives away the label, or any of the columns that it joins."""
+    if layout.joined and gives_label_away(replace(sample, layout=layout).with_joined_labels(), layout, k):
+        return True
+    return any(gives_label_away(sample, replace(layout, label=label), k) for label in layout.label_columns)
 
 
 def _is_unused(sample: Sentences, layout: Layout, k: int) -> bool:

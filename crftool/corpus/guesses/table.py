@@ -15,8 +15,10 @@ from crftool.corpus.guesses.asides import find_asides, repeated_headers
 from crftool.corpus.guesses.contents import MAJORITY
 from crftool.corpus.guesses.headings import is_heading
 from crftool.corpus.labels.chunks import OUTSIDE, Chunking, Spelling
+from crftool.corpus.labels.joining import JOINER
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import OpenFile, Purpose
+from crftool.corpus.original import ADDED_PREFIX
 from crftool.corpus.reading import BLANKS
 from crftool.corpus.text.strings import to_text
 
@@ -124,6 +126,7 @@ def _with_header(file: OpenFile, layout: Layout, cells: Cells, asides: dict[int,
             return _headed(layout, line - 1, names)
     names = _names_on(line, file, layout)
     asked_for = {reading.word_column, reading.label_column, reading.sentence_column}
+    asked_for |= set(reading.label_column.split(JOINER) if reading.label_column else ())
     is_named = any(name in asked_for and not name.isdecimal() for name in names)
     if reading.header or is_named or _cannot_be_data(file, layout, cells, names):
         return _headed(layout, line, names)
@@ -159,6 +162,8 @@ def _cannot_be_data(file: OpenFile, layout: Layout, cells: Cells, names: tuple[s
         return False
     usual_names = sum(map(is_heading, names))
     if usual_names >= SURE_HEADINGS or (usual_names == SURE_HEADINGS - 1 and is_heading(names[-1])):
+        return True
+    if names[-1] in (ADDED_PREFIX + name for name in names):
         return True
     if len(names) > 1 and set(names) <= set(file.expected.shape.names):
         return True

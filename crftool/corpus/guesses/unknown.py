@@ -1,11 +1,15 @@
 """Guessing which values of the label column, such as _, stand where nobody gave a label."""
 
 from collections.abc import Collection
+from itertools import compress
 
 import numpy as np
 
+from crftool.base.errors import InputError
 from crftool.base.settings import CONLLU
-from crftool.corpus.labels.chunks import Chunking
+from crftool.corpus.labels.chunks import OUTSIDE, Chunking
+from crftool.corpus.labels.joining import split_label, values_by_column
+from crftool.corpus.layout import Layout
 from crftool.corpus.reading import BLANK, LITERAL
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.text.column import Column
@@ -30,6 +34,8 @@ def known_labels(sentences: Sentences, models_labels: Collection[str] = ()) -> C
 def unknown_markers(sentences: Sentences, models_labels: Collection[str]) -> frozenset[str]:
     """Return the values that mean that a token's label is unknown."""
     reading, layout = sentences.reading, sentences.layout
+    if layout.joined:
+        return _unknown_joined_labels(sentences, models_labels)
     if reading.unknown is not None:
         return frozenset({reading.blank})
     if layout.label_names:
@@ -76,5 +82,43 @@ def _blank_is_unknown(sentences: Sentences, models_labels: Collection[str]) -> b
     is_segmentation = chunking.marks_chunks and not any(parts.type for parts in chunking.parts.values())
     if is_segmentation:
         return True
-    cause = f"{BLANK} may be a label, or may mean that the label is unknown"
-    raise sentences.error(f"{cause}; use --unknown none or --unknown {BLANK}", int(is_blank.argmax()))
+    raise _blank_in_doubt(sentences, BLANK)
+
+
+def _unknown_joined_labels(sentences: Sentences, models_labels: Collection[str]) -> frozenset[str]:
+    """Return the joined labels that count as unknown, as a label does if any of its cells is unknown.
+
+    A _ is a value, as in FEATS, unless its column cannot have one or all the label's cells are _.
+    """
+    reading, layout = sentences.reading, sentences.layout
+    names = sentences.labels.values.as_texts()
+    cells_of = {name: split_label(name) for name in set(names).difference(models_labels)}
+    if reading.blank != BLANK:
+        return frozenset(name for name, cells in cells_of.items() if reading.blank in cells)
+    with_blanks = {name: cells for name, cells in cells_of.items() if BLANK in cells}
+    if not with_blanks:
+        return frozenset()
+    never_blank = _never_blank(layout, names, models_labels)
+    unknown = {name for name, cells in with_blanks.items() if BLANK in compress(cells, never_blank)}
+    all_blank = {name for name, cells in with_blanks.items() if set(cells) == {BLANK}} - unknown
+    if reading.unknown or models_labels:
+        return frozenset(unknown | all_blank)
+    if all_blank and layout.format != CONLLU:
+        raise _blank_in_doubt(sentences, min(all_blank))
+    return frozenset(unknown)
+
+
+def _never_blank(layout: Layout, labels: Collection[str], models_labels: Collection[str]) -> list[bool]:
+    """Return whether each joined column is one in which _ cannot be a value."""
+    if models_labels:
+        return [BLANK not in values for values in values_by_column(models_labels)]
+    return [
+        (layout.format == CONLLU and name in ALWAYS_FILLED) or OUTSIDE in values
+        for name, values in zip(layout.joined_names, values_by_column(labels), strict=False)
+    ]
+
+
+def _blank_in_doubt(sentences: Sentences, label: str) -> InputError:
+    cause = f"{label} may be a label, or may mean that the label is unknown"
+    first = int(sentences.labels.where(label.__eq__).argmax())
+    return sentences.error(f"{cause}; use --unknown none or --unknown {BLANK}", first)

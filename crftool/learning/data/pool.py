@@ -114,6 +114,8 @@ def _in_teachers_columns(teacher: Model, sentences: Sentences) -> Sentences:
         width,
         word=shape.word,
         label=label,
+        joined=shape.joined,
+        joined_names=shape.joined_names,
         numbering=shape.numbering,
         unused=tuple(k for k in range(width) if k not in read),
         label_names=shape.label_names,

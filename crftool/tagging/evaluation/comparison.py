@@ -147,8 +147,7 @@ class _Result:
         batches: list[Sentences] = []
 
         def keep_words(batch: Sentences) -> None:
-            assert batch.layout.label is not None
-            self.label_columns.add(batch.layout.name_of(batch.layout.label) or batch.layout.label)
+            self.label_columns.update(batch.layout.name_of(k) or k for k in batch.layout.label_columns)
             batches.append(replace(batch, columns=(batch.words,), layout=Layout(), original=None))
 
         evaluation, self.notes = evaluate_model(labeller, corpus, threads, on_batch=keep_words)

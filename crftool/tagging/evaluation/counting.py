@@ -12,6 +12,7 @@ from crftool.base.errors import OptionError
 from crftool.corpus.excerpts import in_context
 from crftool.corpus.guesses.unknown import known_labels
 from crftool.corpus.labels.chunks import Chunking, Chunks
+from crftool.corpus.labels.joining import join_columns, split_label
 from crftool.corpus.places import Place
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.text.column import Column
@@ -95,13 +96,14 @@ class Evaluation:
         self._pairs: Counter[tuple[str, str]] = Counter()  # the tokens with each gold and predicted label
         self._examples: dict[tuple[str, str], list[Example]] = {}
         self._sentences = self._unknown = 0
+        self._joined_names: tuple[str, ...] = ()  # the columns that the labels join, if they do
         self.top: int | None = None  # how many labels were ranked for each token
         self.top_hits = 0  # the tokens whose gold label was among those
 
     @classmethod
     def of(cls, model: Model, unit: str | None = None, outside: str | None = None) -> "Evaluation":
         """Start an evaluation of a model, which supplies the labels and the defaults of the options."""
-        if unit is None and model.shape.are_examples:
+        if unit is None and (model.shape.are_examples or model.shape.joined):
             unit = TOKEN
         return cls(unit, outside or model.labels.outside, model.labels.names)
 
@@ -139,12 +141,13 @@ class Evaluation:
         self._batches.append(_Batch(truth.astype(dtype), guess.astype(dtype), runs, inexact, first, unknown))
 
     def add_tagged(self, sentences: Sentences) -> None:
-        """Count rows whose last column is the prediction."""
+        """Count rows that end in the prediction, which has as many columns as the gold label."""
         if sentences.layout.label is None:
             cause = f"expected a gold and then a predicted column, found {len(sentences.columns)} columns"
             raise sentences.error(cause)
         gold = sentences.labels
-        predicted = sentences.columns[-1]
+        predicted = join_columns(sentences.columns[-len(sentences.layout.label_columns) :])
+        self._joined_names = sentences.layout.joined_names
         has_common_label = {*gold.values.as_bytes()} & {*predicted.values.as_bytes()}
         is_guessed = sentences.reading.label_column is None
         if is_guessed and not self._pairs and sentences.tokens > FEW_TOKENS and not has_common_label:
@@ -163,6 +166,7 @@ class Evaluation:
         if not self._pairs:
             check_gold(model, sentences)
         sentences.check_filled()
+        self._joined_names = sentences.layout.joined_names or model.shape.joined_names
         gold = known_labels(sentences, labels.names)
         self.add(gold, Column.of_numbers(labels.names, best), sentences.offsets, sentences)
         if ranked is not None:
@@ -178,7 +182,7 @@ class Evaluation:
         return Chunking([*self._labels.strings.as_texts(), *self._known], self._outside)
 
     def _unit_for(self, chunking: Chunking) -> str:
-        return self._unit or (CHUNK if chunking.marks_chunks else TOKEN)
+        return self._unit or (CHUNK if chunking.marks_chunks and not self._joined_names else TOKEN)
 
     def scores(self) -> Scores:
         chunking = self._chunking()
@@ -202,6 +206,16 @@ class Evaluation:
             overall=overall if has_f1 else None,
             types=types,
         )
+
+    def column_accuracies(self) -> dict[str, float]:
+        """Return the accuracy of each column that the labels join, by its name."""
+        if not self._joined_names:
+            return {}
+        right = Counter[str]()
+        for (truth, guess), count in self._pairs.items():
+            cells = zip(self._joined_names, split_label(truth), split_label(guess), strict=False)
+            right.update({name: count for name, gold, predicted in cells if gold == predicted})
+        return {name: right[name] / max(self.tokens, 1) for name in self._joined_names}
 
     def _count_tokens(self) -> tuple[Counter[str], ...]:
         """Return how many tokens of each label are gold, found and correct."""
@@ -246,9 +260,10 @@ class Evaluation:
         counts = self._count_tokens()[0]
         chunk_types = {parts.type for parts in chunking.parts.values()}
         firsts = sorted((examples[0], gold) for (gold, _), examples in self._examples.items())
+        expects_roles = chunking.marks_chunks and not self._joined_names
         places: dict[str, Place] = {}
         for example, label in firsts:
-            lacks_role = chunking.marks_chunks and label not in (*chunking.parts, chunking.outside)
+            lacks_role = expects_roles and label not in (*chunking.parts, chunking.outside)
             is_suspect = label in chunk_types or counts[label] <= STRAY_COUNT
             if lacks_role and is_suspect and label not in self._known:
                 places.setdefault(label, example.place)
@@ -295,6 +310,8 @@ def report_of(evaluation: Evaluation, confusions: int) -> dict[str, Any]:
         "types": {name: _counts_record(counts) for name, counts in scores.types.items()},
         "confusions": [_confusion_record(each) for each in evaluation.confusions()[:confusions]],
     }
+    if columns := evaluation.column_accuracies():
+        report["columns"] = columns
     if evaluation.top is not None:
         recall = evaluation.top_hits / max(scores.tokens, 1)
         report["top"] = {"k": evaluation.top, "precision": recall / evaluation.top, "recall": recall}

@@ -20,7 +20,7 @@ def json_records(labeller: Labeller, sentences: Sentences, request: Request) -> 
         return
     model = labeller.model
     words = sentences.words.texts()
-    has_chunks = model.labels.chunking.marks_chunks and not model.shape.are_examples
+    has_chunks = model.labels.chunking.marks_chunks and not (model.shape.are_examples or model.shape.joined)
     joiner = joiner_of(model.shape, sentences.words) if has_chunks else None
     data, given = labeller.problem(sentences, request.constrain)
     for start, batch in labeller.decoder.batches(data, given, request.paths):
