@@ -20,6 +20,7 @@ from crftool.kernels.lattices.gold import UNKNOWN
 from crftool.kernels.runtime.jit import stop_interpreting
 from crftool.learning.data.loading import Inputs, load_corpus, prepare
 from crftool.learning.data.task import Task, split_by_fold
+from crftool.learning.many_labels import with_lattice_chosen
 from crftool.learning.pairing import check_request
 from crftool.learning.run import Training
 from crftool.model.types.catalogue import TYPES
@@ -53,7 +54,7 @@ def load_review(inputs: Inputs, settings: Settings, folds: int) -> "Review":
     corpus = load_corpus(inputs, settings)
     task = prepare(corpus, inputs.template, settings, vectors=inputs.read_vectors(), encoder=inputs.encoder)
     review = Review(corpus, task, settings, folds)
-    announce(task.notes)
+    announce(with_lattice_chosen(task, settings, None)[0].notes)
     return review
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from crftool.api.tagger import Tagger, load
 from crftool.api.training import train
-from crftool.base.settings import CRFPP
+from crftool.base.settings import CRFPP, PRUNED
 from crftool.kernels.runtime.jit import Mode, running
 from crftool.sample import sample_path
 
@@ -25,6 +25,8 @@ TO_LEARN: list[tuple[str, dict[str, Any]]] = [
     *((PLAIN, {"learner": name, "l1": 0.1}) for name in ("dual", "lbfgs", "sgd")),
     *((PLAIN, {"learner": name, "type": "cnf"}) for name in ("lbfgs", "sgd")),
     (PLAIN, {"sparse": True}),
+    (PLAIN, {"lattice": PRUNED}),
+    (PLAIN, {"lattice": PRUNED, "l1": 0.1}),
     ("U0:%x[0,0]\n", {"type": "wsabie"}),
 ]
 
@@ -45,6 +47,8 @@ def warm_up(every_learner: bool) -> None:
 def _learn_in_other_ways() -> None:
     for template, options in TO_LEARN:
         first = train(sample_path("train"), template, iterations=2, **options)
+        if options.get("lattice") == PRUNED:
+            _tag_with(first)
         if "type" not in options:
             train(sample_path("test"), init=first, iterations=2, **options)
 

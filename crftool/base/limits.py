@@ -14,6 +14,7 @@ TEMPLATE_LINES = 5_000
 MACRO_OFFSET = 1_000  # rows between a token and what a macro reads
 CHAIN_LABELS = 4_096  # of a model with transitions
 LABELS = 1_000_000
+CANDIDATES = 64  # of a token in a pruned lattice
 COPIES = 100  # of each sentence, under --augment
 BEST_PATHS = 10_000
 UNITS = 4_096  # of a hidden layer or an embedding

@@ -14,7 +14,9 @@ from crftool.base.option import LEARNING, MODEL, PA_AND_AROW, RUNNING, Option, R
 
 TYPES = ("crf", "cnf", "neural", "wsabie")
 LEARNERS = ("auto", "dual", "lbfgs", "sgd", "mira", "pa", "arow", "perceptron", "warp")
-LATTICES = ("scaled", "logsumexp")
+WHOLE_LATTICES, PRUNED = ("scaled", "logsumexp"), "pruned"
+LATTICES = (*WHOLE_LATTICES, PRUNED)
+MANY_LABELS = 100  # From this many labels on, the default lattice and the automatic template differ.
 SCHEMES = ("iobes", "none")
 PRUNE_BELOW = 0.0085  # by default, pruning drops smaller weights than this
 TUNING_FOLDS, REVIEW_FOLDS = 5, 10
@@ -129,7 +131,13 @@ class Settings:
         ),
     ] = None
     seed: Annotated[int, Option(LEARNING, range=Range(int, 0), show_default=True)] = 0
-    lattice: Annotated[str | None, Option(LEARNING, "[default: scaled]", choices=LATTICES)] = None
+    lattice: Annotated[
+        str | None, Option(LEARNING, "[default: scaled, or pruned with many labels]", choices=LATTICES)
+    ] = None
+    parts: Annotated[
+        bool | None,
+        Option(MODEL, "Share weights among labels through their parts.  [default: on the pruned lattice]"),
+    ] = None
     hidden: Annotated[
         int | None, Option(MODEL, "Units of --type neural.  [default: 32, 192 or 384]", "K", range=_UNITS)
     ] = None

@@ -148,6 +148,7 @@ def _with_algorithm(settings: Settings, given: Parameters, data: "Dataset") -> S
 
     if given.algorithm == "MIRA":
         return replace(settings, learner="mira", shrinking=given.shrinking_size)
+    settings = replace(settings, lattice="scaled")  # CRF++ prunes nothing, however many the labels.
     if given.algorithm == "CRF-L1":
         settings = replace(settings, l1=1 / given.cost, l2=None)
     scaled = default_tolerance(data, settings) * given.eta / DEFAULT_ETA

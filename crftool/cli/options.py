@@ -172,7 +172,7 @@ reading = _stack(*_reading_options(), _pass_as("reading", Reading.pop_from))
 
 # Every command that trains has these settings, which --help lists in this order.
 _TRAINING = (
-    *("type", "min_count", "sparse", "scheme", "classify", "hidden", "dim"),
+    *("type", "min_count", "sparse", "parts", "scheme", "classify", "hidden", "dim"),
     *("learner", "iterations", "tolerance", "lattice", "augment", "seed"),
     *("pa_type", "error_sensitive", "averaging", "variance", "gamma"),
 )

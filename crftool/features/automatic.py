@@ -1,6 +1,8 @@
 """The automatic template, which is written for a corpus that comes without one."""
 
+from crftool.base.settings import MANY_LABELS
 from crftool.corpus.guesses.tokens import holds_characters
+from crftool.corpus.labels.chunks import Chunking
 from crftool.corpus.sentences import Sentences
 from crftool.features.template import Template
 from crftool.features.template_files import parse_template
@@ -28,6 +30,9 @@ def automatic_lines(corpus: Sentences, is_chain: bool, in_context: bool) -> list
             sections[f"Column {k}"] = [_macros("x", k, 0), *spelling]
         elif rank == 0 and holds_characters(column):
             sections[f"Characters in column {k}, and their classes"] = _characters(k)
+        elif rank == 0 and _has_many_tags(corpus):
+            sections[f"Words in column {k}"] = [_macros("x", k, 0), *_ngrams("lower", k, 1, -1, 1)]
+            sections["Their stems and affixes, as there are many labels"] = _morphology(k)
         elif rank == 0:
             sections[f"Words in column {k}"] = _words(k)
             sections["Their spelling"] = _spelling(k) + _spelling_around(k)
@@ -41,6 +46,15 @@ def automatic_lines(corpus: Sentences, is_chain: bool, in_context: bool) -> list
         lines += ["", f"# {title}", *(f"U{number + i:02}:{body}" for i, body in enumerate(bodies))]
         number += len(bodies)
     return [*lines, "", "# Label transitions", "B"] if is_chain else lines
+
+
+def _has_many_tags(corpus: Sentences) -> bool:
+    """Whether there are many labels, and they classify single words rather than mark chunks."""
+    if corpus.layout.label is None or len(corpus.labels.values) < MANY_LABELS:
+        return False
+    chunking = Chunking(corpus.labels.values.as_texts(), corpus.reading.outside)
+    has_outside = not chunking.inside[:-1].all()
+    return bool(corpus.layout.joined) or not (chunking.marks_chunks or has_outside)
 
 
 def _macros(macro: str, column: int, *rows: int) -> str:
@@ -71,6 +85,12 @@ def _spelling_around(k: int) -> list[str]:
         _macros("shape", k, -1, 0, 1),
         *endings,
     ]
+
+
+def _morphology(k: int) -> list[str]:
+    affixes = [f"%{side}[0,{k},{length}]" for side in ("Prefix", "Suffix") for length in range(1, 8)]
+    infixes = [f"%Trigram[0,{k},{skipped}]" for skipped in range(1, 7)]
+    return [_macros("shape", k, 0), *affixes, *infixes, *(f"%Suffix[{row},{k},3]" for row in (-1, 1))]
 
 
 def _characters(k: int) -> list[str]:

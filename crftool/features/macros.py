@@ -91,6 +91,14 @@ def _affix(arguments: Arguments, at_end: bool) -> TextFunction:
     return arguments.lowering_if_capital(lambda cell: cell[affix])
 
 
+def _trigram(arguments: Arguments) -> TextFunction:
+    """Return a function that gives the three characters before a cell's last few, or none if it is short."""
+    skipped = int(arguments.text)
+    return arguments.lowering_if_capital(
+        lambda cell: cell[-skipped - 3 : -skipped] if len(cell) >= skipped + 3 else ""
+    )
+
+
 def _table_reader(arguments: Arguments) -> Callable[[str], str | None]:
     """Return a function that gives a cell's first value in the table, or None."""
     index = arguments.index
@@ -140,6 +148,7 @@ MACROS = {
     ),
     "prefix": MacroKind("length", lambda arguments: _affix(arguments, at_end=False)),
     "suffix": MacroKind("length", lambda arguments: _affix(arguments, at_end=True)),
+    "trigram": MacroKind("length", _trigram),
     "shape": MacroKind(None, lambda arguments: arguments.lowering_if_capital(shape)),
     "class": MacroKind(None, lambda arguments: character_classes),
     "in": MacroKind("file", _membership),

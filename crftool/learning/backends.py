@@ -17,8 +17,8 @@ from crftool.learning.large.on_disk import DiskCorpus, DiskLikelihood, DiskStore
 from crftool.learning.large.stored import StoredDataset
 from crftool.learning.learners.catalogue import Learner
 from crftool.learning.learners.store import Extent, MemoryStore, Store
-from crftool.learning.objective.likelihood import Likelihood
 from crftool.learning.objective.loss import Loss
+from crftool.learning.objective.pruned import likelihood_of
 from crftool.model.types.linear import Linear
 
 MESSAGE_VECTORS = 4  # A cluster's client holds the weights and the gradient, each also as a message.
@@ -48,7 +48,7 @@ class InMemory:
     def __init__(self, network: Linear, data: Dataset, workers: Workers) -> None:
         structure = network.structure
         self.data = data.without_zeros().arranged_for(structure.nodes.placement, structure.edges.placement)
-        self.loss = Likelihood(network, self.data, workers)
+        self.loss = likelihood_of(network, self.data, workers)
         self.extent = Extent.of(structure.chain, self.data)
         self.magnitudes = self.data.magnitudes(structure.nodes.count)
         self._network, self._workers = network, workers

@@ -4,17 +4,23 @@ A *key* is such a combination as one number: attribute * cells + cell, where a c
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from crftool.base.arrays import LANES, Array, Flags, Ids, Offsets, offsets_of, padded, ranges
 from crftool.base.settings import Sparsity
+from crftool.corpus.labels.label_set import LabelSet
 from crftool.features.dataset import Dataset, Numbered, rows_of
 from crftool.kernels.lattices.chain import make_chain
+from crftool.kernels.lattices.parts import Parts
+from crftool.kernels.lattices.pruned import Pruning
 from crftool.kernels.lattices.scoring import Bags, Placement, has_values
 from crftool.model.structure import Structure, WeightBlock
 from crftool.model.table import Entries, dense_placement
+
+CANDIDATES = 8  # of each token in a pruned lattice
 
 
 class _Events(NamedTuple):
@@ -36,6 +42,7 @@ class Blueprint:
     per_position: bool  # whether edge attributes differ from token to token
     exact: bool  # whether to use the logsumexp lattice
     may_tile: bool  # whether the chain may leave out the pairs of labels that have no weight
+    pruned: LabelSet | None = None  # the labels with their parts, if the lattice is to be pruned
     initial_nodes: Entries | None = None  # weights that must have a place
     initial_edges: Entries | None = None
 
@@ -44,6 +51,8 @@ class Blueprint:
 
         A `min_total`, or negative values, need the data to be in one part.
         """
+        if self.pruned:
+            return self._for_pruning(data, self.pruned)
         node_keys = data.fold(self._node_keys, _union)
         edge_keys = data.fold(self._edge_keys, _union)
         chain = make_chain(self.labels, self._pairs(edge_keys), self.per_position, self.exact)
@@ -52,6 +61,34 @@ class Blueprint:
         return Structure(
             chain, nodes, _weight_block(self.edge_attributes, chain.width, chain.cells, edge_keys)
         )
+
+    def _for_pruning(self, data: Numbered, labels: LabelSet) -> Structure:
+        """Lay out all transitions, and the weights of each attribute with the labels and parts that it met.
+
+        An attribute that met many gets a whole row, so that it can count against the others.
+        """
+        width = labels.cell_count
+        parts = Parts.of(labels.part_cells)
+        keys = data.fold(partial(self._keys_with_parts, parts, width), _union)
+        assert keys is not None
+        nodes = _weight_block(self.node_attributes, padded(width), np.arange(width, dtype=np.int32), keys)
+        starts = nodes.placement.starts
+        whole_rows = starts[:-1][np.diff(starts) == padded(width)]
+        nodes.placement.cells[whole_rows[:, None] + nodes.places] = nodes.places
+        chain = make_chain(self.labels, np.ones((self.labels, self.labels), bool), False, self.exact)
+        count = min(CANDIDATES, self.labels)
+        slots = make_chain(count, np.ones((count, count), bool), per_position=True, exact=False)
+        pruning = Pruning(self.labels, nodes.placement, parts, chain.stride, slots)
+        return Structure(chain, nodes, _weight_block(1, chain.width, chain.cells, None), pruning)
+
+    def _keys_with_parts(self, parts: Parts, width: int, data: Dataset) -> Offsets | None:
+        """Return the keys of the attributes with the states that they occur with, and with their parts."""
+        keys = _kept_keys(_node_events(data), width, 0, self.initial_nodes)
+        of_states = keys[keys % width < self.labels]
+        states = of_states % width
+        counts = np.diff(parts.starts)[states]
+        of_parts = np.repeat(of_states - states, counts) + parts.cells[ranges(parts.starts[states], counts)]
+        return _distinct(np.sort(np.concatenate([keys, of_parts])))
 
     def _node_keys(self, data: Dataset) -> Offsets | None:
         """Return the keys that get a node weight, or None if all do."""

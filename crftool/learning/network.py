@@ -3,7 +3,8 @@
 import numpy as np
 
 from crftool.base.arrays import Offsets
-from crftool.base.settings import Settings
+from crftool.base.errors import OptionError
+from crftool.base.settings import PRUNED, Settings
 from crftool.base.threads import Workers
 from crftool.features.template import EDGE, NODE, Line
 from crftool.learning.backends import InMemory
@@ -35,6 +36,7 @@ def make_network(
         per_position=not task.features.shared_edges,
         exact=settings.lattice == "logsumexp",
         may_tile=not any(LEARNERS[name].needs_best_paths for name in candidate_learners(settings)),
+        pruned=task.labels if settings.lattice == PRUNED else None,
         initial_nodes=initial_entries[0] if initial_entries else None,
         initial_edges=initial_entries[1] if initial_entries else None,
     )
@@ -43,7 +45,10 @@ def make_network(
 
 def make_likelihood(task: Task, settings: Settings) -> Likelihood:
     """Return the loss of a task that is in memory, without planning a run."""
-    return InMemory(make_network(task, settings), task.data, Workers(settings.thread_count)).loss
+    backend = InMemory(make_network(task, settings), task.data, Workers(settings.thread_count))
+    if not isinstance(backend.loss, Likelihood):
+        raise OptionError("the pruned lattice has no gradient to check or to time; leave out --lattice")
+    return backend.loss
 
 
 def costs_by_line(task: AnyTask, network: Linear) -> list[tuple[Line, int, int]]:
@@ -64,4 +69,5 @@ def renumbered(initial: Model, task: AnyTask) -> tuple[Entries, Entries]:
     new: Offsets = np.array(task.labels.numbers_of(old.pairs))
     nodes, edges = initial.nodes.entries(), initial.edges.entries()
     pairs = new[edges.cells // len(old)] * len(task.labels) + new[edges.cells % len(old)]
-    return nodes._replace(cells=new[nodes.cells]), edges._replace(cells=pairs)
+    parts = len(task.labels) + np.searchsorted(task.labels.part_names, old.part_names)
+    return nodes._replace(cells=np.append(new, parts)[nodes.cells]), edges._replace(cells=pairs)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from crftool.base.errors import InputError, OptionError
-from crftool.base.settings import Settings, option_name
+from crftool.base.settings import PRUNED, Settings, option_name
 from crftool.features.dataset import Sizes
 from crftool.learning.learners.catalogue import LEARNERS
 from crftool.model.model import Model
@@ -55,6 +55,10 @@ def _learners_taking(settings: Settings, given: Iterable[str]) -> list[str]:
             )
             raise OptionError(f"{option_name(option)} does not suit --learner {names[0]}; {advice}")
         names = [name for name in names if name in takers or not takers]
+    if settings.lattice == PRUNED:
+        if "dual" not in names or max(settings.penalties) < NEGLIGIBLE_PENALTY:
+            raise OptionError("--lattice pruned needs --type crf, --learner dual and a penalty; leave it out")
+        return ["pruned dual"]
     if max(settings.penalties) < NEGLIGIBLE_PENALTY:
         names = [name for name in names if name != "dual"]
         if not names:
@@ -94,6 +98,7 @@ def for_cluster(settings: Settings) -> Settings:
     """
     if "lbfgs" not in candidate_learners(settings):
         given = f"--type {settings.type}" if settings.learner == "auto" else f"--learner {settings.learner}"
+        given = "--lattice pruned" if settings.lattice == PRUNED else given
         raise OptionError(f"--cluster trains by L-BFGS, so it does not suit {given}")
     return replace(settings, learner="lbfgs")
 

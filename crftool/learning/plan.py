@@ -173,10 +173,12 @@ def _refusal(
         clauses.append(f"the lines with the most are {', '.join(lines)}")
 
     remedies = []
-    if "sparse" in network.options and not settings.sparse:
+    is_whole = network.structure.pruning is None  # A pruned model is sparse already, and has one learner.
+    if is_whole and "sparse" in network.options and not settings.sparse:
         remedies.append("--sparse")
     remedies.append(f"-f {settings.min_count + 2}")
-    remedies += [f"--learner {name}" for name in network.learners if budget.allows(name, backends[-1])][:1]
+    learners = network.learners if is_whole else ()
+    remedies += [f"--learner {name}" for name in learners if budget.allows(name, backends[-1])][:1]
     last = "U lines in place of B lines" if network.structure.chain.per_position else "fewer lines"
     clauses.append(f"try {', '.join(remedies)} or {last}")
     if len(task.labels) > SUSPICIOUS_LABELS:

@@ -22,15 +22,14 @@ class Recipe(NamedTuple):
     share: float  # its share of the pooled scores
     units: int
     input_dropout: float
+    passes: int  # the default for --iter
 
 
-OVER_VECTORS = Recipe(share=0.65, units=192, input_dropout=0.4)
-OVER_ENCODER = Recipe(share=0.8, units=384, input_dropout=0.4)
+OVER_VECTORS = Recipe(share=0.65, units=192, input_dropout=0.4, passes=16)
+OVER_ENCODER = Recipe(share=0.8, units=384, input_dropout=0.4, passes=8)
 OVER_ENCODER_WITH_FEW_LABELS = OVER_ENCODER._replace(input_dropout=0.6)
 FEW_TOKENS = 20_000
-L2_WITH_FEW_LABELS = (
-    0.1  # the CRF's default penalty beside an encoder, where it would otherwise say too little
-)
+L2_WITH_FEW_LABELS = 0.1  # the CRF's default penalty beside an encoder; at 1 it adds too little
 
 
 def crf_settings(task: AnyTask, settings: Settings) -> Settings:
@@ -51,14 +50,14 @@ def pooled_passes(
         labels=len(task.labels),
         is_offered=_is_offered(task),
         transitions=_transitions(linear),
-        passes=learner.passes if settings.iterations is None else settings.iterations,
+        passes=recipe.passes if settings.iterations is None else settings.iterations,
         units=recipe.units if settings.hidden is None else settings.hidden,
         input_dropout=recipe.input_dropout,
         settings=settings,
         workers=Workers(settings.thread_count),
     )
     scaled_crf = _scaled_to_share(linear, 1 - recipe.share)
-    for loss, network in learner.learn(job):
+    for loss, network in learner(job):
         yield loss, replace(scaled_crf, type=settings.type, dense_network=network.scaled(recipe.share))
 
 

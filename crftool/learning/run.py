@@ -27,6 +27,7 @@ from crftool.learning.largest_values import largest_values
 from crftool.learning.learners.catalogue import DENSE_LEARNERS, LEARNERS
 from crftool.learning.learners.convergence import default_tolerance
 from crftool.learning.learners.interface import Job, Journal
+from crftool.learning.many_labels import with_lattice_chosen
 from crftool.learning.objective.loss import Penalty
 from crftool.learning.plan import make_plan
 from crftool.learning.pooling import crf_settings, pooled_passes
@@ -52,6 +53,7 @@ class Training:
         if model_type.dense_learner:
             in_memory(task, DENSE_NETWORK)
             settings = crf_settings(task, settings)
+        task, settings = with_lattice_chosen(task, settings, initial)
         self.task = task
         self.settings = settings
         self.held_out = held_out
@@ -263,7 +265,7 @@ class Training:
         }
 
     def _assemble(self, weights: Floats, record: dict[str, Any]) -> Model:
-        task = self.task
+        task, pruning = self.task, self.network.structure.pruning
         return Model(
             self.settings.type,
             task.features,
@@ -272,6 +274,7 @@ class Training:
             task.shape,
             record,
             largest_values=self._largest_values,
+            candidates=pruning.chain.labels if pruning else 0,
         )
 
 

@@ -26,5 +26,5 @@ def training_on(inputs: Inputs, settings: Settings, cluster: Any = None) -> Iter
     with connected(cluster, settings.thread_count) as workers:
         task, held_out = load_task(inputs, settings, workers)
         training = Training(with_copies(task), settings, inputs.initial, held_out)
-        announce(task.notes)
+        announce(training.task.notes)
         yield training

@@ -21,6 +21,7 @@ from crftool.learning.data.loading import Inputs, load_task
 from crftool.learning.data.task import Task, in_memory, split_by_fold, with_copies
 from crftool.learning.large.cluster import Cluster, connected
 from crftool.learning.learners.catalogue import LEARNERS
+from crftool.learning.many_labels import with_lattice_chosen
 from crftool.learning.pairing import candidate_learners, check_request
 from crftool.learning.run import Training
 from crftool.tagging.evaluation.scores import merit
@@ -54,7 +55,7 @@ class Search:
         task, self._held_out = load_task(inputs, candidates[0], may_use_disk=False)
         self.task = in_memory(task, "tune")
         self.trial_count = len(candidates) if self._held_out else len(candidates) * folds
-        announce(self.task.notes)
+        announce(with_lattice_chosen(task, candidates[0], None)[0].notes)
 
     def __iter__(self) -> Generator[Trial, None, None]:
         with connected(self._cluster, self._candidates[0].thread_count) as workers:

@@ -27,7 +27,7 @@ class Model:
     type: str  # a name in `types.catalogue.TYPES`
     features: FeatureMap
     labels: LabelSet
-    nodes: WeightTable  # a row for each node attribute: L label scores, or the inputs of `layers`
+    nodes: WeightTable  # a row for each node attribute: scores of labels and parts, or inputs of `layers`
     edges: WeightTable  # a row for each edge attribute: L * L scores of pairs of labels
     layers: Mapping[str, Floats] = field(default_factory=dict)  # the type's other parameters, by name
     shape: RowShape = field(default_factory=RowShape)  # the layout of the training corpus's rows
@@ -35,6 +35,7 @@ class Model:
     dense_network: DenseNetwork | None = None
     # [A] The largest size of each given node attribute's values in training: at least 1, or 0 if unknown.
     largest_values: Floats | None = None
+    candidates: int = 0  # how many states each token keeps in a pruned lattice, or 0 if it keeps all
 
     def table(self, kind: str) -> WeightTable:
         """Return the weights of the NODE or the EDGE attributes."""
@@ -48,6 +49,16 @@ class Model:
     def weight_count(self) -> int:
         count = len(self.nodes.weights) + len(self.edges.weights) + sum(x.size for x in self.layers.values())
         return count + (self.dense_network.weight_count if self.dense_network else 0)
+
+    def label_rows(self) -> Floats:
+        """Return a linear model's node weights as a matrix [A, L], with each label's parts added to it."""
+        rows, labels = self.nodes.rows(), self.labels
+        if not labels.parts:
+            return rows
+        has_cell = np.eye(labels.cell_count, len(labels), dtype=np.float32)
+        for state, cells in enumerate(labels.part_cells):
+            has_cell[cells, state] = 1
+        return rows @ has_cell
 
     def in_hash_order(self) -> "Model":
         """Return the model with its attributes in the order of their hashes, as it is saved.

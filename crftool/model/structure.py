@@ -6,7 +6,8 @@ import numpy as np
 
 from crftool.base.arrays import Array, Floats, Ids, Offsets, offsets_of, padded
 from crftool.base.lazy import cached_property
-from crftool.kernels.lattices.chain import Chain
+from crftool.kernels.lattices.chain import Chain, Tables
+from crftool.kernels.lattices.pruned import Pruning
 from crftool.kernels.lattices.scoring import Placement, is_sparse
 from crftool.model.table import Entries, WeightTable, dense_placement
 
@@ -48,12 +49,17 @@ class WeightBlock:
             return np.flatnonzero(self.placement.cells >= 0)
         return (np.arange(self.count)[:, None] * self.placement.width + self.places).ravel()
 
-    def to_table(self, weights: Floats) -> WeightTable:
-        """Return the block's weights as a trained model holds them, without padding and in order of cell."""
+    def to_table(self, weights: Floats, keeps_rows: bool = False) -> WeightTable:
+        """Return the block's weights as a trained model holds them, without padding and in order of cell.
+
+        A sparse table leaves out the zeros. With `keeps_rows` it does not in a whole row, which is faster.
+        """
         width = len(self.places)
         if self.is_sparse:
             used = self.in_use()
-            used = used[weights[used] != 0]
+            lengths = np.diff(self.placement.starts)
+            is_in_row = np.repeat(keeps_rows & (lengths == self.placement.width), lengths)
+            used = used[(weights[used] != 0) | is_in_row[used]]
             attributes = np.searchsorted(self.placement.starts, used, side="right") - 1
             cells = self._cell_at[self.placement.cells[used]]
             order = np.argsort(attributes * width + cells, kind="stable")
@@ -92,6 +98,7 @@ class Structure:
     chain: Chain
     nodes: WeightBlock
     edges: WeightBlock
+    pruning: Pruning | None = None  # how the weights become a lattice, if that is pruned
 
     @property
     def size(self) -> int:
@@ -101,3 +108,7 @@ class Structure:
     def split(self, weights: Floats) -> tuple[Floats, Floats, Floats]:
         """Return views of the node weights, the edge weights, and the layers that the type of model adds."""
         return weights[: self.nodes.size], weights[self.nodes.size : self.size], weights[self.size :]
+
+    def tables(self, weights: Floats) -> Tables:
+        """Return views of the node weights and the edge weights."""
+        return Tables(*self.split(weights)[:2])

@@ -5,24 +5,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crftool.base.arrays import LANES, Floats, Ids, cut, padded
+from crftool.base.arrays import LANES, Floats, Ids, Offsets, cut, padded
 from crftool.base.errors import InputError, OptionError
 from crftool.base.lazy import cached_property
 from crftool.base.safe_text import quoted
 from crftool.corpus.labels.chunks import Chunks
-from crftool.corpus.labels.label_set import LabelSet
+from crftool.corpus.labels.label_set import LabelSet, fillers
 from crftool.corpus.text.column import Column
 from crftool.features.dataset import Dataset
 from crftool.kernels.lattices.chain import Tables, edge_size, saved_chain
-from crftool.kernels.lattices.gold import UNKNOWN
+from crftool.kernels.lattices.gold import UNKNOWN, Targets
+from crftool.kernels.lattices.parts import Parts, add_parts_to_rows
+from crftool.kernels.lattices.pruned import Pruning, make_lattice, prune
 from crftool.kernels.lattices.scoring import Bags, gather
 from crftool.kernels.lattices.viterbi import ban_ends
 from crftool.model.model import Model
 from crftool.model.types.catalogue import type_of
+from crftool.tagging.pruned import PrunedSentences
 from crftool.tagging.scored import ScoredSentence, ScoredSentences, ranking
 
 NO_SUCH_LABEL = -2  # the number of a given label that the model lacks
 BATCH_FLOATS = 1 << 16  # A batch has about this many scores, so that they stay in cache.
+PRUNED_BATCH_TOKENS = 1_000
 
 
 class Constraints(NamedTuple):
@@ -71,6 +75,11 @@ class Decoder:
         # The bans are a flat [L + 1, L + 1] matrix, whose last row and column stand for a sentence's ends.
         self.bans = None if banned is None else np.where(banned, -np.inf, 0).astype(np.float32).ravel()
         self._floats_per_token = max(chain.stride, model.nodes.placement.width) + chain.step
+        self._parts = Parts.of(model.labels.part_cells)
+        self.pruning = None
+        if model.candidates and chain.has_edges and not model.dense_network:
+            slots = saved_chain(model.candidates, has_edges=True, per_position=True)
+            self.pruning = Pruning(chain.labels, model.nodes.placement, self._parts, chain.labels, slots)
 
     def need_probabilities(self, asked_by: str) -> None:
         """Raise an error that names the option or method `asked_by`, unless the model has probabilities."""
@@ -120,30 +129,51 @@ class Decoder:
     def top_labels(self, data: Dataset, given: Constraints | None, count: int) -> Ids:
         """Return each token's best labels [N, count or fewer], ranked by marginal, or else by score."""
         if self.type.has_probabilities:
-            return np.concatenate([ranking(batch.marginals, count) for _, batch in self.batches(data, given)])
+            return np.concatenate([ranking(x.marginals, count) for _, x in self.batches(data, given, count)])
         labels = self.chain.labels
         extents = cut(np.arange(data.tokens + 1), BATCH_FLOATS // self._floats_per_token)
         scores = (self._node_scores(data, start, end).reshape(end - start, -1) for start, end in extents)
         return np.concatenate([ranking(block[:, :labels], count) for block in scores])
 
     def sentences(self, data: Dataset, given: Constraints | None = None) -> Iterator[ScoredSentence]:
-        """Yield each sentence with its scores."""
-        for _, batch in self.batches(data, given):
-            yield from batch
+        """Yield each sentence with its scores on the whole lattice, and with the path that `tag` gives."""
+        pruned_paths = self.best_states(data) if self.pruning and not given else None
+        for start, batch in self._whole_batches(data, given, 0):
+            for first, sentence in zip(start + batch.offsets, batch, strict=False):
+                if pruned_paths is not None:
+                    sentence.best_path = pruned_paths[first : first + sentence.tokens]
+                yield sentence
 
     def batches(
-        self, data: Dataset, given: Constraints | None = None, paths: int = 0
+        self, data: Dataset, given: Constraints | None = None, ranks: int = 0
     ) -> Iterator[tuple[int, ScoredSentences]]:
         """Yield the scored sentences in batches, each paired with the number of its first token.
 
-        A batch is small enough for its scores, and `paths` n-best paths for each sentence, to stay in cache.
+        `ranks` is how many of the best paths, or of each token's best labels, the caller will ask for. A
+        pruned lattice is used if the model has one, unless it might lack those or a label that is given.
         """
+        if self.pruning and not given and ranks <= self.pruning.chain.labels:
+            return self._pruned_batches(self.pruning, data)
+        return self._whole_batches(data, given, ranks)
+
+    def _pruned_batches(self, pruning: Pruning, data: Dataset) -> Iterator[tuple[int, ScoredSentences]]:
         labels = self.model.labels
-        batch_tokens = BATCH_FLOATS // (self._floats_per_token + paths)
-        extents = cut(data.offsets, batch_tokens) if data.tokens > batch_tokens else [(0, len(data))]
-        for first, last in extents:
-            start, end = data.offsets.item(first), data.offsets.item(last)
-            offsets = data.offsets[first : last + 1] - start
+        weights = Tables(self.model.nodes.storage, self.matrix)
+        # Under bans, each token keeps a state that can fill a sentence, so that there is always a path.
+        always_kept = UNKNOWN if labels.banned is None else int(fillers(labels.banned).argmax())
+        for start, end, offsets in _extents(data, PRUNED_BATCH_TOKENS):
+            lattice = make_lattice(pruning, end - start)
+            kept = Targets(np.full(end - start, always_kept, np.int32))
+            prune(pruning, data.nodes, start + offsets, kept, weights, lattice)
+            batch = PrunedSentences(labels, pruning.chain, offsets, lattice)
+            batch.ban_ends()
+            yield start, batch
+
+    def _whole_batches(
+        self, data: Dataset, given: Constraints | None, ranks: int
+    ) -> Iterator[tuple[int, ScoredSentences]]:
+        labels = self.model.labels
+        for start, end, offsets in _extents(data, BATCH_FLOATS // (self._floats_per_token + ranks)):
             nodes = self._node_scores(data, start, end)
             if self.bans is not None:
                 ban_ends(self.chain.labels, offsets, self.bans, nodes)
@@ -161,7 +191,7 @@ class Decoder:
         """Return the label scores [n, L] of any n sums of node rows, without the dense network's term."""
         rows = np.zeros((len(sums), padded(sums.shape[1])), np.float32)
         rows[:, : sums.shape[1]] = sums
-        scores = self.type.label_scores(self.layers, rows.ravel(), len(rows))
+        scores = self._label_scores(rows.ravel(), len(rows))
         return scores.reshape(len(rows), -1)[:, : self.chain.labels]
 
     def _node_scores(self, data: Dataset, start: int, end: int) -> Floats:
@@ -169,11 +199,18 @@ class Decoder:
         table = self.model.nodes
         sums = np.empty((end - start) * padded(table.placement.width), np.float32)
         gather(data.nodes, start, end, table.placement, table.storage, sums)
-        scores = self.type.label_scores(self.layers, sums, end - start)
+        scores = self._label_scores(sums, end - start)
         if network := self.model.dense_network:
             rows = scores.reshape(end - start, -1)
             rows[:, : self.chain.labels] += network.scores(data, start, end)
         return scores
+
+    def _label_scores(self, sums: Floats, tokens: int) -> Floats:
+        """Return flat node scores [tokens, P] from each token's sum of rows. It may overwrite `sums`."""
+        if not self.model.labels.parts:
+            return self.type.label_scores(self.layers, sums, tokens)
+        add_parts_to_rows(self._parts, tokens, len(sums) // tokens, sums)
+        return sums.reshape(tokens, -1)[:, : self.chain.stride].flatten()
 
     @cached_property
     def matrix(self) -> Floats:
@@ -192,3 +229,10 @@ class Decoder:
             between = self.bans.reshape(labels + 1, labels + 1)[:-1, :-1]
             edges[:-LANES].reshape(-1, chain.width)[:, : labels**2] += between.ravel()
         return edges
+
+
+def _extents(data: Dataset, tokens: int) -> Iterator[tuple[int, int, Offsets]]:
+    """Cut the data into batches of about that many tokens. Yield each one's start, end and own offsets."""
+    for first, last in cut(data.offsets, tokens) if data.tokens > tokens else [(0, len(data))]:
+        start, end = data.offsets.item(first), data.offsets.item(last)
+        yield start, end, data.offsets[first : last + 1] - start

@@ -40,6 +40,11 @@ class Request:
         return next((name for name, is_given in options.items() if is_given), None)
 
     @property
+    def ranks(self) -> int:
+        """How many of the best paths or labels are asked for."""
+        return self.top or self.paths
+
+    @property
     def is_bulky(self) -> bool:
         """Whether the output may be many times the size of the input."""
         return self.verbose > 1 or self.paths > 1 or (self.top is not None and self.top > BULKY_TOP)

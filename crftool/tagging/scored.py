@@ -29,8 +29,10 @@ class Paths(NamedTuple):
 class ScoredSentences:
     """A batch of consecutive sentences with their potentials.
 
-    Its tokens are numbered from 0, and its paths are sequences of states.
+    Its tokens are numbered from 0, and its paths are sequences of states. Column j of its tables is state j.
     """
+
+    candidates = np.zeros(0, np.int32)  # A pruned lattice lists the state in each column here.
 
     def __init__(self, labels: LabelSet, chain: Chain, offsets: Offsets, scores: Tables) -> None:
         self.labels = labels
@@ -46,6 +48,14 @@ class ScoredSentences:
                 nodes[start * stride : (start + length) * stride], edges[start * self.chain.step :]
             )
             yield ScoredSentence(self.labels, self.chain, np.array([0, length], np.int64), tables)
+
+    def _states_at(self, tokens: Array | None, columns: Ids) -> Ids:
+        """Return the state in each of these columns, at these tokens or else at each token in turn."""
+        return columns
+
+    def _columns_of(self, states: Ids) -> Ids:
+        """Return the column of each token's state [N]."""
+        return states
 
     def _trimmed(self, table: Array) -> Array:
         """Return a flat table of padded rows as an [N, L] view."""
@@ -74,10 +84,10 @@ class ScoredSentences:
         best_paths(self.chain, self.offsets, *self.scores, best, states)
         return best, states
 
-    @property
+    @cached_property
     def best_path(self) -> Ids:
         """The [N] states on each sentence's best path, end to end."""
-        return self._viterbi[1]
+        return self._states_at(None, self._viterbi[1])
 
     @property
     def dead_end(self) -> int | None:
@@ -94,7 +104,7 @@ class ScoredSentences:
         find_posteriors(chain, self.offsets, self.scores, factors, np.empty(2 * chain.stride), found)
         return found
 
-    @property
+    @cached_property
     def state_marginals(self) -> Doubles:
         """The [N, L] probability of each state at each token."""
         return self._posteriors.marginals.reshape(self.tokens, -1)
@@ -122,47 +132,56 @@ class ScoredSentences:
         Where bans forbid that, it is the allowed path with the most labels right on average. Viterbi finds
         it, with the marginals as node scores and only the bans as edge scores.
         """
-        chain = self.chain._replace(per_position=False, step=0)
-        labels = self.chain.labels
+        chain, bans = self._only_bans()
         gains = np.zeros((self.tokens, chain.stride), np.float32)
-        gains[:, :labels] = np.where(
-            np.isneginf(self.nodes), -np.inf, self.marginals[:, self.labels.name_of_state]
-        )
+        gains[:, : chain.labels] = np.where(np.isneginf(self.nodes), -np.inf, self._gains())
+        by_gains = ScoredSentences(self.labels, chain, self.offsets, Tables(gains.ravel(), bans))
+        return self._states_at(None, by_gains.best_path)
+
+    def _gains(self) -> Doubles:
+        """Return the probability of the user's label in each column of each token."""
+        return self.marginals[:, self.labels.name_of_state]
+
+    def _only_bans(self) -> tuple[Chain, Floats]:
+        """Return a chain and its edge scores, which are -inf for a banned pair and 0 for any other."""
+        chain = self.chain._replace(per_position=False, step=0)
         bans = np.zeros(chain.width + LANES, np.float32)
         if self.labels.banned is not None:
-            bans[: labels**2][self.labels.banned[:-1, :-1].ravel()] = -np.inf
-        return ScoredSentences(self.labels, chain, self.offsets, Tables(gains.ravel(), bans)).best_path
+            bans[: chain.labels**2][self.labels.banned[:-1, :-1].ravel()] = -np.inf
+        return chain, bans
 
     def ranked_paths(self, count: int) -> Paths:
         """Return each sentence's `count` best paths, or as many as it has."""
         best, first_paths = self._viterbi
         detours = Detours(np.empty(count), np.empty(count, np.int64), np.empty(count, np.int64))
-        states = np.empty(count * self.tokens, np.int32)
+        columns = np.empty(count * self.tokens, np.int32)
         counts = np.empty(len(self.offsets) - 1, np.int64)
-        rank_paths(self.chain, self.offsets, best, self.scores.edges, first_paths, detours, states, counts)
-        return self._paths(states[: counts @ np.diff(self.offsets)], counts)
+        rank_paths(self.chain, self.offsets, best, self.scores.edges, first_paths, detours, columns, counts)
+        return self._paths(columns[: counts @ np.diff(self.offsets)], counts)
 
     def as_paths(self, states: Ids) -> Paths:
         """Return [N] states as one path for each sentence, with its probability."""
-        return self._paths(states, np.ones(len(self.offsets) - 1, np.int64))
+        return self._paths(self._columns_of(states), np.ones(len(self.offsets) - 1, np.int64))
 
-    def _paths(self, states: Ids, counts: Offsets) -> Paths:
-        """Return paths with their probabilities. `states` has them end to end, `counts` for each sentence."""
+    def _paths(self, columns: Ids, counts: Offsets) -> Paths:
+        """Return paths with their probabilities. `columns` has them in turn, `counts` for each sentence."""
         lengths = np.repeat(np.diff(self.offsets), counts)
         offsets = offsets_of(lengths)
         tokens = ranges(np.repeat(self.offsets[:-1], counts), lengths)
-        transitions = self.edges[tokens, np.roll(states, 1), states].astype(np.float64)
+        transitions = self.edges[tokens, np.roll(columns, 1), columns].astype(np.float64)
         transitions[offsets[:-1]] = 0  # No transition leads into a path's first token.
-        scores = np.add.reduceat(transitions + self.nodes[tokens, states], offsets[:-1])
+        scores = np.add.reduceat(transitions + self.nodes[tokens, columns], offsets[:-1])
         log_z = np.repeat(self._posteriors.log_z, counts)
-        return Paths(counts, offsets, tokens, states, np.exp(np.minimum(scores - log_z, 0)))
+        return Paths(
+            counts, offsets, tokens, self._states_at(tokens, columns), np.exp(np.minimum(scores - log_z, 0))
+        )
 
     def chunks(self, states: Ids) -> Chunks:
         """Return the chunks that [N] states mark, with their probabilities."""
         chunking = self.labels.chunking
         chunks = chunking.chunks(states, self.offsets)
-        type_of_state = np.where(chunking.inside, chunking.type_numbers, -1).astype(np.int32)
-        types = ChunkTypes(type_of_state, chunking.joins[:-1, :-1].flatten())
+        type_of_state = np.where(chunking.inside, chunking.type_numbers, -1)[:-1].astype(np.int32)
+        types = ChunkTypes(type_of_state, chunking.joins[:-1, :-1].flatten(), self.candidates)
         found = np.empty(len(chunks.firsts))
         lattice = (self.chain, self.offsets, self.scores)
         scratch = np.empty(3 * self.chain.stride)

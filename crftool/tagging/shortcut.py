@@ -49,7 +49,7 @@ class Shortcut(threading.local):
             TYPES[model.type].is_linear and features.shared_edges and not model.shape.are_examples
         )
         is_suitable = is_plain_chain and features.nodes.is_hashed and features.template.dialect != WAPITI
-        return cls(decoder) if is_suitable else None
+        return cls(decoder) if is_suitable and not model.candidates else None
 
     def labels(self, spelled: Spelled) -> list[str] | None:
         """Return the best labels of a sentence that has tokens, or None if it does not fit the buffers."""

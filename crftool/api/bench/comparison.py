@@ -12,7 +12,7 @@ import numpy as np
 from crftool.base.arrays import Floats, zeros
 from crftool.base.errors import CrftoolError
 from crftool.base.machine import peak_memory
-from crftool.base.settings import LATTICES, Settings
+from crftool.base.settings import WHOLE_LATTICES, Settings
 from crftool.corpus.sentences import Sentences
 from crftool.features.dataset import occurrences
 from crftool.features.template import EDGE, NODE, Template
@@ -151,7 +151,7 @@ def measure(
 def _measure_passes(corpus: Sentences, task: Task, settings: Settings) -> dict[str, Any]:
     """Measure a gradient pass on each lattice, and the speed of tagging."""
     result: dict[str, Any] = {}
-    for lattice in LATTICES:
+    for lattice in WHOLE_LATTICES:
         loss = make_likelihood(task, replace(settings, lattice=lattice))
         weights = _random_weights(loss.network.size)
         result[lattice] = _time_gradient(loss, weights) | _count_operations(loss)

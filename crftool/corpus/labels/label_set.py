@@ -24,6 +24,7 @@ class LabelSet:
     scheme: str | None = None  # the scheme that the outputs follow; None bans nothing
     allowed: tuple[Pair, ...] = ()  # pairs of labels that are allowed although the scheme forbids them
     outside: str | None = None  # the label of tokens in no chunk, if the user named it
+    parts: tuple[tuple[str, ...], ...] = ()  # each state's parts, if states share weights through any
 
     @classmethod
     def plain(cls, labels: Sequence[str]) -> "LabelSet":
@@ -57,6 +58,22 @@ class LabelSet:
         """The number in `names` of each state's label."""
         return np.array([self.numbers[output] for output in self.outputs], np.int32)
 
+    @cached_property
+    def part_names(self) -> list[str]:
+        """The states' parts, each once. In a row of weights, their cells follow those of the states."""
+        return sorted({part for parts in self.parts for part in parts})
+
+    @cached_property
+    def part_cells(self) -> list[list[int]]:
+        """The cells of each state's parts."""
+        cells = {part: cell for cell, part in enumerate(self.part_names, len(self))}
+        return [[cells[part] for part in parts] for parts in self.parts or [()] * len(self)]
+
+    @property
+    def cell_count(self) -> int:
+        """The length of a row that has a weight for each state and each part."""
+        return len(self) + len(self.part_names)
+
     @property
     def is_enriched(self) -> bool:
         """Whether the states differ from the user's labels."""
@@ -84,8 +101,7 @@ class LabelSet:
             candidates.insert(0, candidates[0] | mismatched)
         for banned in candidates:
             # Some label must be able to fill a sentence of any length, or a sentence could have no path.
-            starts_repeats_and_ends = ~banned[-1] & ~banned.diagonal() & ~banned[:, -1]
-            if banned.any() and starts_repeats_and_ends[:-1].any():
+            if banned.any() and fillers(banned).any():
                 return banned
         return None
 
@@ -98,6 +114,12 @@ class LabelSet:
         name_of_state = np.append(self.name_of_state, numbers[None])
         of_states: Flags = allowed[np.ix_(name_of_state, name_of_state)]
         return of_states
+
+
+def fillers(banned: Flags) -> Flags:
+    """Return [L] whether each state may start a sentence, follow itself and end the sentence."""
+    is_free: Flags = ~banned[-1] & ~banned.diagonal() & ~banned[:, -1]
+    return is_free[:-1]
 
 
 def labels_of_chunks(chunks: Chunks, between: Sequence[str], like: LabelSet) -> Column:

@@ -1,4 +1,4 @@
-"""The source of dense inputs that gives each word an encoder's states at its first and last sub-word."""
+"""The source of dense inputs that gives each word an encoder's states at its ends, and just beyond them."""
 
 import itertools
 import threading
@@ -8,17 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from crftool.base.arrays import Array, Floats, Offsets
+from crftool.base.arrays import Array, Floats, Ids, Offsets
 from crftool.base.errors import ModelError
 from crftool.base.scratch import large_array
 from crftool.features.dense import DenseInputs
 from crftool.features.encoder.alignment import SubWords
 from crftool.features.encoder.batches import WindowIds, outputs_of, windows_by_ids
 from crftool.features.encoder.pretrained import Pretrained
+from crftool.kernels.text.strings import ABSENT
 
 if TYPE_CHECKING:
     from crftool.features.encoder.transformer import Transformer
 
+STATES_PER_WORD = 4  # See `_with_neighbours`.
 SPREAD = 24  # States are kept as bytes, scaled to this standard deviation, so few exceed a byte's range.
 LEAST_DEVIATION = 1e-3  # A dimension that varies less in the sample is not magnified further.
 SAMPLE_WORDS = 4_000  # The states' means and deviations are measured on about this many words.
@@ -59,7 +61,7 @@ class Encoder:
 
     @property
     def width(self) -> int:
-        return 2 * len(self.means)
+        return STATES_PER_WORD * len(self.means)
 
     def inputs(self, words: Iterable[str], offsets: Offsets) -> DenseInputs:
         transformer = self._loaded()
@@ -72,7 +74,7 @@ class Encoder:
             rows = self._as_bytes(states)
             for window in windows[ids]:
                 table[window.used] = rows[window.used_within]
-        return DenseInputs(table, sub_words.word_ends, 1 / SPREAD)
+        return DenseInputs(table, _with_neighbours(sub_words.word_ends, offsets), 1 / SPREAD)
 
     def _as_bytes(self, states: Floats) -> Array:
         scaled = (states - self.means) * (SPREAD / self.deviations)
@@ -90,3 +92,10 @@ class Encoder:
                     raise ModelError("the model is damaged (its encoder has another width); train it again")
                 self._transformer = transformer
             return self._transformer
+
+
+def _with_neighbours(ends: Ids, offsets: Offsets) -> Ids:
+    """Return [N, 4] each word's first and last sub-word [N, 2], between the sub-words before and after it."""
+    before, after = np.roll(ends[:, 1], 1), np.roll(ends[:, 0], -1)
+    before[offsets[:-1]] = after[offsets[1:] - 1] = ABSENT
+    return np.column_stack([before, ends, after])

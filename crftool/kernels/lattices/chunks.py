@@ -16,7 +16,7 @@ from crftool.base.arrays import Doubles, Flags, Floats, Ids, Offsets
 from crftool.kernels.lattices.chain import Chain, Tables
 from crftool.kernels.lattices.logsumexp import Posteriors, edge_score, logsumexp
 from crftool.kernels.runtime.access import item, set_item, tail
-from crftool.kernels.runtime.jit import inner, light_kernel
+from crftool.kernels.runtime.jit import inlined, inner, light_kernel
 
 
 class ChunkTypes(NamedTuple):
@@ -24,16 +24,36 @@ class ChunkTypes(NamedTuple):
 
     of_state: Ids  # [L] each state's chunk type, or -1 for a state that is in no chunk
     joins: Flags  # [L * L] the pairs that are in one chunk
+    candidates: Ids  # [N, K] the state in each column of a pruned lattice, or empty if column j is state j
+
+
+@inlined
+def _state_at(chain: Chain, types: ChunkTypes, t: int, j: int) -> int:
+    return item(types.candidates, t * chain.labels + j) if len(types.candidates) else j
+
+
+@inlined
+def _joins(chain: Chain, types: ChunkTypes, t: int, i: int, j: int) -> bool:
+    """Whether column i of token t - 1 and column j of token t are in one chunk."""
+    pair = _state_at(chain, types, t - 1, i) * len(types.of_state) + _state_at(chain, types, t, j)
+    return bool(types.joins[pair])
 
 
 @inner
 def _arriving(
-    chain: Chain, edges: Floats, joins: Flags, t: int, before: Doubles, j: int, joined: bool, terms: Doubles
+    chain: Chain,
+    edges: Floats,
+    types: ChunkTypes,
+    t: int,
+    before: Doubles,
+    j: int,
+    joined: bool,
+    terms: Doubles,
 ) -> float:
     """Return the log mass that reaches state j of token t by pairs that join, or by those that do not."""
     count = 0
     for i in range(chain.labels):
-        if joins[i * chain.labels + j] == joined:
+        if _joins(chain, types, t, i, j) == joined:
             set_item(terms, count, item(before, i) + edge_score(chain, edges, t, i, j))
             count += 1
     return logsumexp(terms, count)
@@ -41,12 +61,12 @@ def _arriving(
 
 @inner
 def _leaving(
-    chain: Chain, scores: Tables, joins: Flags, t: int, i: int, beta: Doubles, terms: Doubles
+    chain: Chain, scores: Tables, types: ChunkTypes, t: int, i: int, beta: Doubles, terms: Doubles
 ) -> float:
     """Return the log mass of all that follows state i of token t - 1 by a pair that does not join."""
     count = 0
     for j in range(chain.labels):
-        if not joins[i * chain.labels + j]:
+        if not _joins(chain, types, t, i, j):
             ahead = item(scores.nodes, t * chain.stride + j) + item(beta, t * chain.stride + j)
             set_item(terms, count, edge_score(chain, scores.edges, t, i, j) + ahead)
             count += 1
@@ -88,12 +108,12 @@ def chunk_probabilities(
             before = previous if t > first else tail(posteriors.alpha, max(t - 1, 0) * stride)
             for j in range(labels):
                 mass = -np.inf
-                if item(types.of_state, j) == chunk_type:
+                if item(types.of_state, _state_at(chain, types, t, j)) == chunk_type:
                     mass = np.float64(item(scores.nodes, t * stride + j))
                     if t > item(offsets, sentence):
-                        mass += _arriving(chain, scores.edges, types.joins, t, before, j, t > first, terms)
+                        mass += _arriving(chain, scores.edges, types, t, before, j, t > first, terms)
                 set_item(inside, j, mass)
         for i in range(labels):
             if after < item(offsets, sentence + 1) and item(inside, i) > -np.inf:
-                inside[i] += _leaving(chain, scores, types.joins, after, i, posteriors.beta, terms)
+                inside[i] += _leaving(chain, scores, types, after, i, posteriors.beta, terms)
         out[chunk] = np.exp(min(logsumexp(inside, labels) - item(posteriors.log_z, sentence), 0.0))

@@ -109,7 +109,7 @@ def _set_row(code: Any) -> Any:
     return _FIRST_SET - code
 
 
-@inlined
+@everywhere
 def between(targets: Targets, start: int, end: int) -> Targets:
     """Return the targets of the tokens [start, end)."""
     probabilities = targets.probabilities[start * targets.labels : end * targets.labels]
@@ -134,6 +134,20 @@ def is_one_path(targets: Targets) -> bool:
 def are_distributions(targets: Targets) -> bool:
     """Whether one sentence's targets are distributions."""
     return item(targets.codes, 0) == _SOFT
+
+
+@inlined
+def best_allowed(targets: Targets, t: int, scores: Floats) -> int:
+    """Return token t's state, or the one of its set that scores highest, or UNKNOWN."""
+    code = item(targets.codes, t)
+    if code > _FIRST_SET:
+        return code
+    best = UNKNOWN
+    for j in range(targets.labels):
+        is_allowed = targets.sets[_set_row(code) * targets.labels + j]
+        if is_allowed and (best == UNKNOWN or item(scores, j) > item(scores, best)):
+            best = j
+    return best
 
 
 @inner

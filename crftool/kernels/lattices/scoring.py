@@ -124,7 +124,7 @@ def put_rows_first(bags: Bags, placement: Placement, out: Bags) -> None:
 
 
 @inlined
-def _split(bags: Bags, token: int, placement: Placement) -> tuple[range, range]:
+def split_bag(bags: Bags, token: int, placement: Placement) -> tuple[range, range]:
     """Return the entries at the head of a bag that have whole rows, and the rest."""
     first, last = item(bags.starts, token), item(bags.starts, token + 1)
     middle = first if is_sparse(placement) else last
@@ -187,7 +187,7 @@ def gather_token(
     """Do as `gather` does for one token, applying the soft threshold to each weight as it is read."""
     stride = stride_of(placement.width)
     strips = stride - stride % STRIP
-    rows, rest = _split(bags, token, placement)
+    rows, rest = split_bag(bags, token, placement)
     for j in range(0, strips, STRIP):
         store(out, j, _sum_rows(bags, rows, placement, weights, threshold, j, splat_strip(0)))
     for j in range(strips, stride, LANES):
@@ -221,7 +221,7 @@ def scatter(
     strips = width - width % STRIP
     for token in range(first, last):
         change = tail(changes, (token - first) * width)
-        rows, rest = _split(bags, token, placement)
+        rows, rest = split_bag(bags, token, placement)
         for j in range(0, strips, STRIP):
             _add_to_rows(bags, rows, placement, weights, j, load_like(change, j, splat_strip(0)) * factor)
         for j in range(strips, width, LANES):

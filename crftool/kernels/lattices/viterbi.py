@@ -22,7 +22,7 @@ from crftool.kernels.runtime.simd import STRIP, load, load_like, maximum, splat,
 
 
 @inlined
-def _row_step(chain: Chain) -> int:
+def row_step(chain: Chain) -> int:
     """Return the distance between the rows of an untiled matrix: P in training, or L in a saved model."""
     return item(chain.cells, chain.labels) if chain.labels > 1 else 0
 
@@ -64,7 +64,7 @@ def trace_back(chain: Chain, best: Doubles, edges: Floats, last: int, path: Ids)
         before = tail(best, (t - 1) * chain.stride)
         if chain.has_edges:
             column = tail(edges, t * chain.step + item(path, t))
-            set_item(path, t - 1, _first_best_into(before, chain.labels, column, _row_step(chain)))
+            set_item(path, t - 1, _first_best_into(before, chain.labels, column, row_step(chain)))
         else:
             set_item(path, t - 1, _first_best(before, chain.labels))
 
@@ -72,7 +72,7 @@ def trace_back(chain: Chain, best: Doubles, edges: Floats, last: int, path: Ids)
 @inlined
 def _extend(chain: Chain, before: Doubles, matrix: Floats, nodes: Floats, out: Doubles) -> None:
     """Set out[j] = nodes[j] + max_i(before[i] + matrix[i, j])."""
-    step = _row_step(chain)
+    step = row_step(chain)
     strips = chain.stride - chain.stride % STRIP
     for j in range(0, strips, STRIP):
         strip = _best_columns(before, chain.labels, matrix, step, j, splat_strip(0))

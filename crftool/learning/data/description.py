@@ -104,7 +104,7 @@ def describe(
     names = column.values.as_texts()
     numbers = {name: number for number, name in enumerate(names)}
     # CRFsuite has no bans, and a model of its data should be fit to export to it.
-    may_ban = not classify and (not digest.attributes or settings.scheme == "iobes")
+    may_ban = not (classify or digest.layout.joined) and (not digest.attributes or settings.scheme == "iobes")
     coded = _CodedParts(parts, numbers)
     coding = settle_labels(names, coded, settings, initial, may_ban, digest.reading.outside)
 

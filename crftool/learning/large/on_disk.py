@@ -20,6 +20,7 @@ from crftool.learning.large.stored import StoredDataset
 from crftool.learning.learners.store import Batch, Extent, Per, StateSpec, piece_offsets, read_into
 from crftool.learning.objective.likelihood import Likelihood
 from crftool.learning.objective.loss import NOISE_PER_TOKEN
+from crftool.learning.objective.pruned import PrunedLikelihood, likelihood_of
 from crftool.model.types.linear import Linear
 
 BATCH_BYTES = 16 << 20  # This does not depend on the free memory, so neither does the model.
@@ -91,8 +92,8 @@ class DiskLikelihood:
             self._likelihood_of(parts).add_gradient(weights, gradient) for parts in self._corpus.data.batches
         )
 
-    def _likelihood_of(self, parts: Offsets) -> Likelihood:
-        return Likelihood(self._corpus.network, self._corpus.read(parts), self._workers)
+    def _likelihood_of(self, parts: Offsets) -> Likelihood | PrunedLikelihood:
+        return likelihood_of(self._corpus.network, self._corpus.read(parts), self._workers)
 
 
 class DiskStore:

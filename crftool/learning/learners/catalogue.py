@@ -10,7 +10,7 @@ from functools import partial
 from crftool.base.settings import Settings
 from crftool.kernels.lattices.chain import Chain
 from crftool.kernels.learning.mistakes import Rule
-from crftool.learning.learners import adam, dual, lbfgs, mistakes, sgd, warp
+from crftool.learning.learners import adam, dual, lbfgs, mistakes, pruned_dual, sgd, warp
 from crftool.learning.learners.interface import DenseJob, DensePasses, Passes
 from crftool.learning.learners.store import Extent, StateSpec
 
@@ -33,12 +33,8 @@ class Learner:
     successor: str | None = None  # the learner that takes over if this one is slow
 
 
-@dataclass(frozen=True)
-class DenseLearner:
-    """A method that trains the dense network, once the attributes' weights are trained."""
-
-    learn: Callable[[DenseJob], DensePasses]
-    passes: int  # the default for --iter
+# This trains the dense network, once the attributes' weights are trained.
+DenseLearner = Callable[[DenseJob], DensePasses]
 
 
 def _by_mistakes(rule_of: Callable[[Settings], Rule], options: tuple[str, ...]) -> Learner:
@@ -63,6 +59,14 @@ LEARNERS = {
         needs_cold_start=True,
         successor="lbfgs",
     ),
+    "pruned dual": Learner(  # This is what `dual` stands for on the pruned lattice.
+        pruned_dual.learn,
+        pruned_dual.bytes_needed,
+        options=("l1", "l2", "tolerance", "lattice"),
+        state_spec=pruned_dual.state_spec,
+        passes=10_000,
+        needs_cold_start=True,
+    ),
     "lbfgs": Learner(
         lbfgs.learn,
         lambda size, _: lbfgs.bytes_needed(size),
@@ -80,4 +84,4 @@ LEARNERS = {
     "perceptron": _by_mistakes(mistakes.perceptron, options=("tolerance",)),
     "warp": Learner(warp.learn, warp.bytes_needed, options=(), passes=10, patience=3),
 }
-DENSE_LEARNERS = {"adam": DenseLearner(adam.learn, passes=16)}
+DENSE_LEARNERS: dict[str, DenseLearner] = {"adam": adam.learn}

@@ -2,12 +2,13 @@
 
 import math
 
-from crftool.base.settings import Settings
+from crftool.base.settings import PRUNED, Settings
 from crftool.features.dataset import Numbered
 from crftool.learning.learners.interface import Stop
 
 LOOSEST, FULL_SIZE = 5e-4, 125_000  # The default tolerance is LOOSEST from FULL_SIZE tokens on.
 TIGHTEST_WITH_EDGES, TIGHTEST_WITHOUT_EDGES = 2e-7, 1e-9
+WITH_PRUNING = 0.02  # A pruned objective is rough, and held-out accuracy had stopped rising by here.
 
 
 class Convergence:
@@ -42,6 +43,8 @@ def default_tolerance(data: Numbered, settings: Settings) -> float:
     As in CRF++, a smaller corpus or a stronger penalty makes training stop nearer the optimum. Without
     transitions, passes are cheap and probabilities are often the product, so small runs go further.
     """
+    if settings.lattice == PRUNED:
+        return WITH_PRUNING
     size = min(data.sizes.tokens / FULL_SIZE / max(*settings.penalties, 1.0), 1.0)
     if data.sizes.has_edges:
         return max(LOOSEST * size, TIGHTEST_WITH_EDGES)

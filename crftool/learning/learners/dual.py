@@ -17,7 +17,8 @@ Both curvatures are estimates, so the true objective is watched, on other thread
 """
 
 import math
-from collections.abc import Generator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -126,10 +127,13 @@ def bytes_needed(size: int, extent: Extent) -> int:
 
 
 def learn(job: Job, store: Store) -> Passes:
+    return converge(job, _WholeAscent(job, store), SHORTEST_WINDOW)
+
+
+def converge(job: Job, ascent: "Ascent", shortest_window: int) -> Passes:
     """Yield the weights after each pass, until the objective converges or progress is too slow."""
-    ascent = _Ascent(job, store)
     proximal_share = _proximal_share(job)
-    convergence = Convergence(job.tolerance, SHORTEST_WINDOW + round(PROXIMAL_WINDOW * proximal_share**2))
+    convergence = Convergence(job.tolerance, shortest_window + round(PROXIMAL_WINDOW * proximal_share**2))
     pace = Pace(job.loss.noise)
     if not ascent.passes:
         for _ in ascent.one_pass(pace.damping):
@@ -145,7 +149,7 @@ def learn(job: Job, store: Store) -> Passes:
             if job.has_successor and pace.is_slow:
                 return Stop("progress is slow", hands_over=True)
             if pace.idle_passes >= MAX_IDLE_ALONE:
-                return Stop("the objective no longer falls, and L-BFGS would not fit in memory")
+                return Stop("the objective no longer falls, and L-BFGS cannot take over")
             finish_pass()
 
 
@@ -162,33 +166,40 @@ def _proximal_share(job: Job) -> float:
     return 1.0 if job.magnitudes is not None else 1 - job.penalty.l2 / _stiffness(job.penalty)
 
 
-class _Ascent:
+class Ascent(ABC):
     """The state of dual coordinate ascent, which makes passes and turns their sums into weights."""
 
-    def __init__(self, job: Job, store: Store) -> None:
+    def __init__(self, job: Job, store: Store, sums: Floats, spare: Floats) -> None:
         self._job = job
         self._store = store
         self._stiffness = _stiffness(job.penalty)
+        self._threshold = np.float32(job.penalty.l1 / self._stiffness) if job.penalty.l1 else None
         self._settled = job.weights
-        buffers = _allocate(store.extent.chain, len(job.weights), store.extent.longest_piece)
-        self._sums, self._spare, self._marginals, self._scratch = buffers
+        self._sums, self._spare = sums, spare
         job.journal.keep("sums", self._sums)
         self._gap = job.journal.number("gap", np.float64)
         self.passes = job.journal.number("passes")
 
-    def one_pass(self, damping: float) -> Generator[None, None, None]:
-        """Make one pass over the store, yielding after each call to the kernel."""
-        anchor, random = self._job.penalty.anchor, self._job.random
+    def one_pass(self, damping: float) -> Generator[int, None, None]:
+        """Make one pass over the store, yielding the number of visits in each call to the kernel."""
+        random = self._job.random
         self._gap.fill(0)
         for batch in self._store.batches(random):
-            pieces = _pieces_of(batch)
-            state = self._state_of(batch)
-            problem, preconditioned = batch.problem, batch.preconditioned
-            for visits in batch.in_calls(random_order(_visits(state.gaps, random), random), pieces.offsets):
-                ascend(problem, preconditioned, pieces, visits, damping, anchor, state, self._scratch)
-                yield
-            self._gap += state.gaps.sum()
+            gaps, offsets = batch.state["gaps"], batch.piece_offsets
+            if not self.passes:
+                totals = zeros(self._job.network.structure.nodes.count)
+                nodes = batch.problem.nodes, batch.preconditioned.nodes
+                measure_overlaps(*nodes, offsets, totals, batch.state["node_overlaps"])
+            step = self._stepper(batch, damping)
+            for visits in batch.in_calls(random_order(_visits(gaps, random), random), offsets):
+                step(visits)
+                yield len(visits)
+            self._gap += gaps.sum()
         self.passes += 1
+
+    @abstractmethod
+    def _stepper(self, batch: Batch, damping: float) -> Callable[[Offsets], None]:
+        """Return a function that takes a step on each of the batch's pieces that it is given, in turn."""
 
     def settle(self) -> tuple[Floats, float]:
         """Return the weights that the sums now stand for, and the summed gap.
@@ -205,15 +216,29 @@ class _Ascent:
         self._settled, self._spare = weights, before
         return weights, float(self._gap)
 
+
+class _WholeAscent(Ascent):
+    """Ascent on the whole lattice, which keeps a residual for every label and pair of labels."""
+
+    def __init__(self, job: Job, store: Store) -> None:
+        buffers = _allocate(store.extent.chain, len(job.weights), store.extent.longest_piece)
+        super().__init__(job, store, buffers.sums, buffers.spare)
+        self._marginals, self._scratch = buffers.marginals, buffers.scratch
+
+    def _stepper(self, batch: Batch, damping: float) -> Callable[[Offsets], None]:
+        problems, pieces, state = (
+            (batch.problem, batch.preconditioned),
+            _pieces_of(batch),
+            self._state_of(batch),
+        )
+        anchor = self._job.penalty.anchor
+        return lambda visits: ascend(*problems, pieces, visits, damping, anchor, state, self._scratch)
+
     def _state_of(self, batch: Batch) -> State:
-        """Return the kernel's state for a batch. On the first pass, this measures the overlaps to be kept."""
+        """Return the kernel's state for a batch. On the first pass, this measures the edges' overlaps."""
         problem, preconditioned, kept = batch.problem, batch.preconditioned, batch.state
         structure, offsets = self._job.network.structure, batch.piece_offsets
         node_overlaps, edge_overlaps = kept["node_overlaps"], kept["edge_overlaps"]
-        if not self.passes:
-            measure_overlaps(
-                problem.nodes, preconditioned.nodes, offsets, zeros(structure.nodes.count), node_overlaps
-            )
         if not problem.chain.per_position:  # All positions share one row.
             offsets = np.arange(2)
             edge_overlaps = zeros(1)
@@ -221,11 +246,10 @@ class _Ascent:
             measure_overlaps(
                 problem.edges, preconditioned.edges, offsets, zeros(structure.edges.count), edge_overlaps
             )
-        l1 = self._job.penalty.l1
         return State(
             sums=self._sums,
             stiffness=self._stiffness,
-            threshold=np.float32(l1 / self._stiffness) if l1 else None,
+            threshold=self._threshold,
             kept=Tables(kept["nodes"], kept["edges"]),
             node_overlaps=node_overlaps,
             edge_overlaps=edge_overlaps,

@@ -35,6 +35,8 @@ def floats_per_token(structure: Structure) -> int:
     """
     chain = structure.chain
     scores = max(structure.nodes.placement.width, chain.stride) + chain.step
+    if structure.pruning:
+        return scores
     if chain.exact and chain.has_edges:
         return scores + chain.labels**2
     return scores + chain.width // TRANSITIONS_PER_FLOAT

@@ -158,7 +158,7 @@ def to_contents(model: Model, encoding: str | None) -> Contents:
         raise ModelError(f"CRF++ stores every weight, zeros too, which would take {format_bytes(4 * size)}")
     lines = [_plain_text(line) for kind in (NODE, EDGE) for line in features.template.of_kind(kind)]
     keys = features.nodes.strings.as_bytes() + features.edges.strings.as_bytes()
-    blocks = [model.nodes.rows(), model.edges.rows()]
+    blocks = [model.label_rows(), model.edges.rows()]
     columns = features.template.columns_needed
     if model.labels.banned is not None:
         ban_lines, ban_keys, ban_blocks = _bans(model.labels.banned, len(lines))

@@ -8,6 +8,7 @@ from typing import Any
 from crftool.base import limits
 from crftool.base.errors import ModelError
 from crftool.base.settings import CONLLU, TOKENISERS
+from crftool.corpus.labels.joining import first_misfit
 from crftool.corpus.labels.label_set import LabelSet
 from crftool.corpus.labels.schemes import SCHEMES
 from crftool.corpus.shape import RowShape
@@ -45,6 +46,7 @@ class Header:
     node_width: int
     rows: RowShape
     training: Mapping[str, Any]
+    candidates: int = 0
 
 
 def header_text(model: Model) -> str:
@@ -61,6 +63,7 @@ def header_text(model: Model) -> str:
         node_width=model.nodes.placement.width,
         rows=model.shape,
         training=model.training,
+        candidates=model.candidates,
     )
     return json.dumps(header, allow_nan=False, default=asdict)
 
@@ -77,25 +80,30 @@ def read_header(archive: Archive) -> Header:
     header = typed_json.convert(given, Header)
     require(header.version > 0, "its version is unknown")
     require(header.type in TYPES, "its type is unknown")
-    labels = len(header.labels)
-    width = header.node_width
-    require(0 < width <= max(limits.UNITS, labels), "its rows have no width")
-    require(width == labels or not TYPES[header.type].is_linear, "its rows do not fit its labels")
+    cells, width = header.labels.cell_count, header.node_width
+    is_linear = TYPES[header.type].is_linear
+    require(0 < width <= max(limits.UNITS, cells), "its rows have no width")
+    require(width == cells or not (is_linear or header.labels.parts), "its rows do not fit its labels")
+    require(0 <= header.candidates <= min(len(header.labels), limits.CANDIDATES), "it prunes too little")
     with damage_if(LookupError, ValueError):
         "".encode(header.encoding)
     _check_labels(header.labels)
     _check_shape(header.rows)
+    if count := len(header.rows.joined):
+        fits = len(header.rows.joined_names) == count and first_misfit(header.labels.outputs, count) is None
+        require(fits, "its labels do not fit its joined columns")
     return header
 
 
 def _check_labels(labels: LabelSet) -> None:
     named = {labels.outside, *(label for pair in labels.allowed for label in pair)} - {None}
     agree = len(labels.states) == len(labels.outputs) and named <= set(labels.outputs)
+    agree &= len(labels.parts) in (0, len(labels.states))
     require(agree and labels.scheme in (None, *SCHEMES), "its labels disagree")
 
 
 def _check_shape(shape: RowShape) -> None:
-    for number in (shape.columns, shape.label_column, *(shape.inputs or ()), *shape.numbering):
+    for number in (shape.columns, shape.label_column, *(shape.inputs or ()), *shape.numbering, *shape.joined):
         require(number is None or 0 <= number <= limits.COLUMNS, "a column's number is not one")
     require(
         shape.label is None or shape.label < (shape.columns or limits.COLUMNS), "its label is in no column"

@@ -94,6 +94,8 @@ def read(file: BinaryIO, encoding: str) -> Model:
     model_type = type_of(header.type, features)
     require(bool(model_type.dense_learner) == (NETWORK_ROWS in archive), "its hidden layer does not fit it")
     network = _network(archive, header, features) if model_type.dense_learner else None
+    may_prune = model_type.is_linear and features.shared_edges and bool(template.of_kind(EDGE))
+    require(may_prune or not (header.candidates or labels.parts), "its type does not fit its lattice")
     shapes = model_type.layer_shapes(template, len(labels), width)
     return Model(
         header.type,
@@ -106,6 +108,7 @@ def read(file: BinaryIO, encoding: str) -> Model:
         header.training,
         network,
         _largest_values(archive, nodes.count),
+        header.candidates,
     )
 
 
@@ -165,7 +168,7 @@ def _network_arrays(network: DenseNetwork) -> dict[str, Array]:
 def _network(archive: Archive, header: Header, features: FeatureMap) -> DenseNetwork:
     assert features.dense_source
     labels, units = len(header.labels), len(archive.array("layers/unit_bias", "<f4"))
-    require(header.node_width == labels and units, "its hidden layer does not fit it")
+    require(header.node_width == header.labels.cell_count and units, "its hidden layer does not fit it")
     rows = archive.array(NETWORK_ROWS, "<i4")
     has_row = rows != ABSENT
     are_in_order = len(rows) == len(features.nodes) and (rows == rows_for(has_row)).all()

@@ -140,7 +140,8 @@ class Linear:
         """Return the node table, the edge table and the layers that a `Model` keeps of these weights."""
         nodes, edges, _ = self.structure.split(self.effective(weights))
         layers = {name: x.copy() for name, x in self.trimmed_layers(weights).items()}
-        return self.structure.nodes.to_table(nodes), self.structure.edges.to_table(edges), layers
+        node_table = self.structure.nodes.to_table(nodes, keeps_rows=self.structure.pruning is not None)
+        return node_table, self.structure.edges.to_table(edges), layers
 
 
 def _padded_size(shape: tuple[int, ...]) -> int:

@@ -23,7 +23,7 @@ def json_records(labeller: Labeller, sentences: Sentences, request: Request) -> 
     has_chunks = model.labels.chunking.marks_chunks and not (model.shape.are_examples or model.shape.joined)
     joiner = joiner_of(model.shape, sentences.words) if has_chunks else None
     data, given = labeller.problem(sentences, request.constrain)
-    for start, batch in labeller.decoder.batches(data, given, request.paths):
+    for start, batch in labeller.decoder.batches(data, given, request.ranks):
         fields = _fields(batch, request, words[start : start + batch.tokens], joiner)
         yield json_lines(
             dict(zip(fields, values, strict=True)) for values in zip(*fields.values(), strict=True)

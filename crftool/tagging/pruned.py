@@ -1,0 +1,48 @@
+"""Everything that follows from the potentials of a pruned lattice, in terms of the model's own states."""
+
+import numpy as np
+
+from crftool.base.arrays import Array, Doubles, Floats, Ids, Offsets
+from crftool.base.lazy import cached_property
+from crftool.corpus.labels.label_set import LabelSet
+from crftool.kernels.lattices.chain import Chain
+from crftool.kernels.lattices.pruned import PrunedLattice
+from crftool.tagging.scored import ScoredSentences
+
+
+class PrunedSentences(ScoredSentences):
+    """A batch whose tables have a column for each of a token's candidates. No other state can occur."""
+
+    def __init__(self, labels: LabelSet, chain: Chain, offsets: Offsets, lattice: PrunedLattice) -> None:
+        super().__init__(labels, chain, offsets, lattice.scores)
+        self.candidates = lattice.candidates
+        self._states = lattice.candidates.reshape(self.tokens, chain.labels)
+
+    def _states_at(self, tokens: Array | None, columns: Array) -> Ids:
+        tokens = np.arange(self.tokens) if tokens is None else tokens
+        states: Ids = self._states[tokens, columns]
+        return states
+
+    def _columns_of(self, states: Ids) -> Ids:
+        columns: Ids = (self._states == states[:, None]).argmax(axis=1).astype(np.int32)
+        return columns
+
+    @cached_property
+    def state_marginals(self) -> Doubles:
+        marginals = np.zeros((self.tokens, len(self.labels)))
+        np.put_along_axis(
+            marginals, self._states, self._posteriors.marginals.reshape(self.tokens, -1), axis=1
+        )
+        return marginals
+
+    def _gains(self) -> Doubles:
+        return np.take_along_axis(self.marginals, self.labels.name_of_state[self._states], axis=1)
+
+    def _only_bans(self) -> tuple[Chain, Floats]:
+        return self.chain, np.where(np.isneginf(self.scores.edges), self.scores.edges, np.float32(0))
+
+    def ban_ends(self) -> None:
+        """Rule out the candidates that the scheme does not allow to begin or end a sentence."""
+        if (banned := self.labels.banned) is not None:
+            for tokens, is_banned in ((self.offsets[:-1], banned[-1]), (self.offsets[1:] - 1, banned[:, -1])):
+                self.nodes[tokens] = np.where(is_banned[self._states[tokens]], -np.inf, self.nodes[tokens])
