@@ -31,7 +31,8 @@ def against_udpipe(name: str, train: Path, test: Path, folder: Path) -> None:
     train, test = (first_sentences(x, folder / f"{k}.conllu", 1) for k, x in enumerate((train, test)))
     gold = labels_in(test)
     times = TAGGED_TOKENS // len(gold)
-    large, model, tagged = repeated(test, folder / "large.conllu", times), folder / "model", folder / "tagged"
+    large, tagged = repeated(test, folder / "large.conllu", times), folder / "tagged"
+    model = folder / "tagger"
     commands = {
         "crftool": (
             [*CRFTOOL, "learn", "-c", train, "--label-column", "UPOS+FEATS", "-m", model],
@@ -41,14 +42,13 @@ def against_udpipe(name: str, train: Path, test: Path, folder: Path) -> None:
     }
     for tool, (learn, tag) in commands.items():
         repeats = 3 if tool == "crftool" else 1  # Our first run may have to compile.
-        learning, tagging = (
-            median_run(*learn, repeats=repeats),
-            median_run(*tag, repeats=repeats, output=tagged),
-        )
+        learning = median_run(*learn, repeats=repeats)
+        tagging = median_run(*tag, repeats=repeats, output=tagged)
         right = sum(ours == theirs for ours, theirs in zip(labels_in(tagged), gold, strict=False))
         figures = f"{100 * right / len(gold):.2f}", f"{learning.seconds:.1f}"
         speed, size = times * len(gold) / tagging.seconds, model.stat().st_size / 1e6
         print_row(name, len(set(labels_in(train))), tool, *figures, f"{speed:,.0f}", f"{size:.1f}")
+        model.unlink()
 
 
 def with_commonest(source: Path, target: Path, count: int) -> Path:

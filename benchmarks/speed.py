@@ -125,8 +125,6 @@ class Benchmark:
         self.compare(
             "a pass with 461 labels, against CRFsuite", crfsuite.seconds_per_pass, ours.seconds_per_pass
         )
-        if self.share == 1:  # enough passes to fill the history of L-BFGS
-            self.record("Brown", peers.crftool(POS, whole, None, "--sparse", "--iter", 8, repeats=1))
 
     def tag(self) -> None:
         peers.crftool(CHUNKING, self.train, None, repeats=1)

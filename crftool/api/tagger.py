@@ -21,7 +21,6 @@ from crftool.corpus.places import PROGRAM
 from crftool.corpus.spans.document import Span, spans_of
 from crftool.corpus.text.column import Column
 from crftool.corpus.text.decoding import canonical_encoding
-from crftool.features.dataset import Dataset
 from crftool.model.files.catalogue import load_model, model_bytes, model_of_bytes, save_model
 from crftool.model.model import Model
 from crftool.tagging.chunks import Chunk, by_sentence, joiner_of
@@ -30,6 +29,7 @@ from crftool.tagging.encoders import DictEncoder, RowEncoder
 from crftool.tagging.fit import expectation_of
 from crftool.tagging.labeller import Labeller
 from crftool.tagging.request import Request
+from crftool.tagging.scorer import Input
 from crftool.tagging.shapes import ShapeError, sentence_of, sentences_of, sequences_of
 from crftool.tagging.shortcut import Shortcut
 
@@ -84,11 +84,6 @@ class Tagger:
     ) -> list[str]:
         """Return the labels of the best path or, if `posterior`, each token's most probable label."""
         sentence = sentence_of(sentence)
-        shortcut = self._shortcut
-        if shortcut and constrain is None and not posterior and 0 < len(sentence) <= shortcut.most_tokens:
-            spelled = self._encoder.spell(sentence)
-            if spelled and (labels := shortcut.labels(spelled)):
-                return labels
         return self.tag_batch([sentence], constrain=_batch_of(constrain), posterior=posterior)[0]
 
     def tag_batch(
@@ -244,7 +239,7 @@ class Tagger:
 
     def _encode(
         self, batch: list[Sentence], constrain: Iterable[GivenLabels] | None
-    ) -> tuple[Dataset, Constraints | None]:
+    ) -> tuple[Input, Constraints | None]:
         """Return the decoder's input for a batch that has tokens. Empty sentences are left out."""
         data = self._encoder.encode(list(filter(len, batch)))
         if constrain is None:

@@ -43,7 +43,7 @@ class Workers:
         return results
 
     @contextmanager
-    def in_background(self, task: Generator[None, None, None]) -> Iterator[Callable[[], None]]:
+    def in_background(self, task: Generator[object, None, None]) -> Iterator[Callable[[], None]]:
         """Run a generator on another thread, and yield a function that waits for it to finish.
 
         With one thread, that function does the work. Leaving the block without calling it abandons the

@@ -16,6 +16,8 @@ from crftool.corpus.reading import Reading
 if TYPE_CHECKING:
     from crftool.tagging.output.writer import Writer
 
+LARGE_FILE_BYTES = 20_000  # Such a file is sure to need machine code.
+
 
 def open_output(path: str) -> AbstractContextManager[BinaryIO]:
     return nullcontext(sys.stdout.buffer) if path == STANDARD else atomic_write_gzip(path)
@@ -67,8 +69,11 @@ def tag_files(
     from crftool.corpus.reader import read_batches
     from crftool.corpus.sentences import Sentences
     from crftool.corpus.text.decoding import OutputEncoder
+    from crftool.kernels.runtime.jit import stop_interpreting
     from crftool.tagging.fit import expectation_of
 
+    if any(path != STANDARD and Path(path).stat().st_size > LARGE_FILE_BYTES for path in files):
+        stop_interpreting()
     request = writer.request
     encoder = OutputEncoder(reading.encoding)
     expected = expectation_of(writer.labeller.model, Purpose.COMPLETE if request.constrain else Purpose.TAG)

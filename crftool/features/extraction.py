@@ -90,6 +90,8 @@ class Extractor:
             argument = self.read(argument)
         index = self.template.index_of(view) if MACROS[view.name].argument == "file" else None
         macro = build(Arguments(argument, view.capital, index, self.template.vectors, on_bytes))
+        if self.encoding == "utf-8" and not on_bytes:
+            return macro
 
         def apply(cell: str) -> str:
             if on_bytes:

@@ -1,4 +1,4 @@
-"""The one place where strings become attribute numbers, for learning and tagging alike."""
+"""The place where a template's strings become attribute numbers."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -13,15 +13,13 @@ from crftool.corpus.attributes import Attributes
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.text.strings import Strings, StringSet, to_bytes
 from crftool.features.dataset import UNIT_VALUES, Dataset, occurrences, shared_row
-from crftool.features.dense import DenseSource
+from crftool.features.dense import DenseInputs, DenseSource
 from crftool.features.dicts import known_bags
-from crftool.features.direct import Cells, DirectExpansion
 from crftool.features.extraction import Expansion, Extractor
 from crftool.features.template import EDGE, NODE, Template
 from crftool.features.windows import VectorWindows
 from crftool.kernels.lattices.scoring import Bags
 from crftool.kernels.text import expansion
-from crftool.kernels.text.marshalled import Spelled
 from crftool.kernels.text.strings import ABSENT
 
 # For NODE and for EDGE, an array [A] says which of that kind's template lines first gave each attribute.
@@ -31,8 +29,7 @@ Origins = dict[str, Ids]
 # Each takes a template, and returns its source of dense inputs or None.
 DENSE_SOURCES: list[Callable[[Template], DenseSource | None]] = [attrgetter("encoder"), VectorWindows.of]
 
-FEW_TOKENS = 1_000  # Up to this many, `encode_few` is faster than the general way.
-MANY_TOKENS = 1 << 18  # `encode` expands about this many at a time at most, to bound its memory.
+MANY_TOKENS = 1 << 18  # `expand` takes about this many at a time at most, to bound its memory.
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,12 +56,8 @@ class FeatureMap:
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
     @cached_property
-    def _extractor(self) -> Extractor:
+    def extractor(self) -> Extractor:
         return Extractor(self.template, self.encoding)
-
-    @cached_property
-    def _direct(self) -> dict[str, DirectExpansion]:
-        return {kind: DirectExpansion(self._extractor, kind) for kind in (NODE, EDGE)}
 
     @cached_property
     def dense_source(self) -> DenseSource | None:
@@ -75,8 +68,8 @@ class FeatureMap:
     def constant_edges(self) -> Bags:
         """The known attributes of the B lines without macros, as one row that holds for every position."""
         lines = [line for line in self.template.of_kind(EDGE) if not line.macros]
-        literals = np.array(list(map(self._extractor.first_literal, lines)), np.int64)
-        numbers = self.edges.numbers(self._extractor.literals.take(literals))
+        literals = np.array(list(map(self.extractor.first_literal, lines)), np.int64)
+        numbers = self.edges.numbers(self.extractor.literals.take(literals))
         return shared_row(numbers[numbers >= 0])
 
     @cached_property
@@ -99,39 +92,22 @@ class FeatureMap:
         """Return the sentences as attribute numbers, leaving out attributes that the map does not know."""
         if given := sentences.attributes:
             return self._encode_given(sentences.offsets, given, self.nodes.numbers(given.names.values))
-        if sentences.tokens <= FEW_TOKENS:
-            cells = {column: sentences.columns[column].texts() for column in self.template.columns_read}
-            return self.encode_few(cells, sentences.offsets)
-        if sentences.tokens <= MANY_TOKENS:
-            data = self._encode_batch(sentences)
-        else:
-            batches = (sentences.between(first, last) for first, last in cut(sentences.offsets, MANY_TOKENS))
-            data = Dataset.chain([self._encode_batch(batch) for batch in batches])
-        return self._with_dense_inputs(data, lambda column: sentences.columns[column].texts())
+        return self._with_dense_inputs(self.expand(sentences), sentences)
 
-    def _encode_batch(self, sentences: Sentences) -> Dataset:
-        """Return the sentences as attribute numbers, without their dense inputs."""
-        expander = Expansion(self._extractor, sentences)
+    def expand(self, sentences: Sentences) -> Dataset:
+        """Return what `encode` does for sentences of rows, but without any dense inputs."""
+        if sentences.tokens <= MANY_TOKENS:
+            return self._expand_batch(sentences)
+        batches = (sentences.between(first, last) for first, last in cut(sentences.offsets, MANY_TOKENS))
+        return Dataset.chain([self._expand_batch(batch) for batch in batches])
+
+    def _expand_batch(self, sentences: Sentences) -> Dataset:
+        expander = Expansion(self.extractor, sentences)
 
         def numbers(kind: str) -> Ids:
             return expander.expand(self.template.of_kind(kind), self.attributes(kind), add=False)[0]
 
         return self._dataset(sentences.offsets, numbers)
-
-    def encode_few(self, cells: Cells, offsets: Offsets) -> Dataset:
-        """Return what `encode` would for these cells, at less cost for each call and more for each token."""
-
-        def numbers(kind: str) -> Ids:
-            return self._direct[kind].expand(cells, offsets, self.attributes(kind))
-
-        return self._with_dense_inputs(self._dataset(offsets, numbers), cells.__getitem__)
-
-    def spell_nodes(self, cells: Cells, tokens: int) -> Spelled:
-        """Return the strings of one sentence's node attributes, without looking them up."""
-        text, bounds = self._direct[NODE].spell(cells, np.array((0, tokens), np.int64))
-        attributes_per_token = (len(bounds) - 1) // tokens
-        starts = np.arange(tokens + 1) * attributes_per_token
-        return Spelled(text, bounds, UNIT_VALUES, starts)
 
     def extended(self, sentences: Sentences, min_count: int) -> tuple["FeatureMap", Dataset, Origins]:
         """Return a map that also knows the attributes which occur at least `min_count` times here.
@@ -141,7 +117,7 @@ class FeatureMap:
         """
         if sentences.attributes:
             return self._extended_by_given(sentences.offsets, sentences.attributes, min_count)
-        expander = Expansion(self._extractor, sentences)
+        expander = Expansion(self.extractor, sentences)
         sets = {}
         numbers = {}
         origins = {}
@@ -163,7 +139,7 @@ class FeatureMap:
                 sets[kind] = StringSet(sets[kind].strings.take(np.flatnonzero(keep)))
         larger = FeatureMap(self.template, sets[NODE], sets[EDGE], self.encoding)
         data = larger._dataset(sentences.offsets, numbers.__getitem__)
-        data = larger._with_dense_inputs(data, lambda column: sentences.columns[column].texts())
+        data = larger._with_dense_inputs(data, sentences)
         return larger, data, origins
 
     def _extended_by_given(
@@ -197,12 +173,14 @@ class FeatureMap:
         edges = self.constant_edges if self.shared_edges else _bags(numbers(EDGE), tokens)
         return Dataset(offsets, _bags(numbers(NODE), tokens), edges, self.shared_edges)
 
-    def _with_dense_inputs(self, data: Dataset, cells: Callable[[int], Sequence[str]]) -> Dataset:
-        """Add the source's dense inputs, if there is a source. cells(column) gives a column's N cells."""
-        if not (source := self.dense_source):
-            return data
-        words = map(self._extractor.read, cells(source.column))
-        return replace(data, dense_inputs=source.inputs(words, data.offsets))
+    def dense_inputs(self, cells: Callable[[int], Sequence[str]], offsets: Offsets) -> DenseInputs | None:
+        """Return the dense inputs, if there is a source of them. cells(column) gives a column's N cells."""
+        source = self.dense_source
+        return source.inputs(map(self.extractor.read, cells(source.column)), offsets) if source else None
+
+    def _with_dense_inputs(self, data: Dataset, sentences: Sentences) -> Dataset:
+        inputs = self.dense_inputs(lambda column: sentences.columns[column].texts(), data.offsets)
+        return replace(data, dense_inputs=inputs)
 
 
 def _bags(numbers: Ids, tokens: int) -> Bags:

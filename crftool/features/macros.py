@@ -1,6 +1,7 @@
 """The text function behind each template macro. To add a macro, write its function and a row of MACROS."""
 
 import functools
+import operator
 import re
 import unicodedata
 from collections.abc import Callable
@@ -36,7 +37,8 @@ class Arguments:
 
     def lowering_if_capital(self, function: TextFunction) -> TextFunction:
         """Return the function, with its result in lower case if the macro's name starts with a capital."""
-        return (lambda cell: self.lower(function(cell))) if self.capital else function
+        lower = self.lower if self.on_bytes else str.lower
+        return (lambda cell: lower(function(cell))) if self.capital else function
 
 
 def _shape_of(character: str) -> str:
@@ -88,7 +90,7 @@ def _match(arguments: Arguments) -> TextFunction:
 
 def _affix(arguments: Arguments, at_end: bool) -> TextFunction:
     affix = slice(-int(arguments.text), None) if at_end else slice(int(arguments.text))
-    return arguments.lowering_if_capital(lambda cell: cell[affix])
+    return arguments.lowering_if_capital(operator.itemgetter(affix))
 
 
 def _trigram(arguments: Arguments) -> TextFunction:

@@ -2,21 +2,24 @@
 
 from collections.abc import Iterable, Mapping
 from functools import partial
+from operator import methodcaller
 
 import numpy as np
 
 from crftool.corpus.text.column import Column
 from crftool.corpus.text.memo import WORD_BYTES, Memo
-from crftool.corpus.text.strings import to_bytes, with_slack
+from crftool.corpus.text.strings import with_slack
 from crftool.features.macros import TextFunction
 from crftool.features.template import View
-from crftool.kernels.text.packed import LENGTH_BYTES, unpack
+from crftool.kernels.text.lexicon import LENGTH_BYTES, unpack
+
+_to_bytes = methodcaller("encode", "utf-8", "surrogateescape")  # `to_bytes`, without a call in Python
 
 
 def packed(texts: Iterable[str]) -> bytes:
     """Return the texts' bytes one after another, each preceded by its length."""
     return b"".join(
-        [len(encoded).to_bytes(LENGTH_BYTES, "little") + encoded for encoded in map(to_bytes, texts)]
+        [len(encoded).to_bytes(LENGTH_BYTES, "little") + encoded for encoded in map(_to_bytes, texts)]
     )
 
 

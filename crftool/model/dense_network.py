@@ -10,12 +10,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from crftool.base.arrays import Array, Floats, Ids, Offsets, offsets_of, padded
-from crftool.features.dataset import UNIT_VALUES, Dataset
+from crftool.features.dataset import UNIT_VALUES
+from crftool.features.dense import DenseInputs
 from crftool.kernels.lattices.scoring import Bags, gather
 from crftool.kernels.text.strings import ABSENT
 from crftool.model.table import WeightTable
-
-BLOCK_TOKENS = 512  # The inputs of this many tokens stay in cache.
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,27 +52,21 @@ class DenseNetwork:
         has_row = rows != ABSENT
         return replace(self, rows=rows_for(has_row), attributes=self.attributes.take(rows[has_row]))
 
-    def scores(self, data: Dataset, start: int, end: int) -> Floats:
-        """Return the label scores [end - start, L] of the tokens [start, end)."""
-        assert data.dense_inputs
-        blocks = []
-        for first in range(start, end, BLOCK_TOKENS):
-            last = min(first + BLOCK_TOKENS, end)
-            inputs = data.dense_inputs.matrix(first, last)
-            bags = frequent_bags(self.rows, data.nodes, first, last)
-            blocks.append(self._units(inputs, bags) @ self.output)
-        return np.concatenate(blocks)
+    def sums(self, bags: Bags, start: int, end: int) -> Floats:
+        """Return the sums of the rows of the tokens [start, end), flat and padded."""
+        table, sums = self.attributes, np.empty((end - start) * padded(len(self.bias)), np.float32)
+        gather(
+            frequent_bags(self.rows, bags, start, end), 0, end - start, table.placement, table.storage, sums
+        )
+        return sums
 
-    def _units(self, inputs: Floats, bags: Bags) -> Floats:
-        """Return the hidden units [tokens, K]."""
-        tokens = len(inputs)
-        table = self.attributes
-        sums = np.empty((tokens, padded(len(self.bias))), np.float32)
-        gather(bags, 0, tokens, table.placement, table.storage, sums.ravel())
-        units: Floats = inputs @ self.input
-        units += sums[:, : len(self.bias)]
+    def scores(self, inputs: DenseInputs, start: int, end: int, sums: Floats) -> Floats:
+        """Return the label scores [end - start, L] of the tokens [start, end), which have these `sums`."""
+        units: Floats = inputs.matrix(start, end) @ self.input
+        units += sums.reshape(end - start, -1)[:, : len(self.bias)]
         units += self.bias
-        return np.maximum(units, 0, out=units)
+        scores: Floats = np.maximum(units, 0, out=units) @ self.output
+        return scores
 
 
 def rows_for(has_row: Array) -> Ids:

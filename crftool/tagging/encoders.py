@@ -18,11 +18,10 @@ from crftool.corpus.open_file import Purpose
 from crftool.corpus.sentences import Row, Sentences
 from crftool.features.dataset import Dataset
 from crftool.features.dicts import dataset_of
-from crftool.features.direct import Cells
-from crftool.features.feature_map import FEW_TOKENS
 from crftool.kernels.text.marshalled import Spelled
 from crftool.model.model import Model
 from crftool.tagging.fit import expectation_of, fitted, is_stray_label
+from crftool.tagging.scorer import Rows, rows_of
 from crftool.tagging.shapes import RowCheck
 
 SEQUENCE_TYPES = {list, tuple}
@@ -64,24 +63,17 @@ class RowEncoder:
         rows = program.to_tag(sentences, expectation_of(self._model, Purpose.TAG))
         return rows.as_examples() if self._model.shape.are_examples else rows
 
-    def encode(self, sentences: Sequence[Sequence[Row]]) -> Dataset:
-        offsets = [0, *accumulate(map(len, sentences))]
-        if offsets[-1] <= FEW_TOKENS and set(map(type, sentences)) <= SEQUENCE_TYPES:
-            starts = range(offsets[-1] + 1) if self._model.shape.are_examples else offsets
-            with suppress(UnicodeError):
-                if cells := self._plain_cells(list(chain.from_iterable(sentences))):
-                    return self._model.features.encode_few(cells, np.array(starts, np.int64))
+    def encode(self, sentences: Sequence[Sequence[Row]]) -> Rows:
+        if set(map(type, sentences)) <= SEQUENCE_TYPES:
+            rows = list(chain.from_iterable(sentences))
+            if cells := self.plain_cells(rows):
+                are_examples = self._model.shape.are_examples
+                offsets = range(len(rows) + 1) if are_examples else [0, *accumulate(map(len, sentences))]
+                with suppress(UnicodeError):  # The checked way mends a lone surrogate.
+                    return Rows.of(self._model.features, cells, np.array(offsets, np.int64))
         return self._encode_checked(sentences)
 
-    def spell(self, sentence: Sequence[Row]) -> Spelled | None:
-        """Return the sentence's attribute strings, or None if it must go through `encode`."""
-        if len(sentence) <= FEW_TOKENS and type(sentence) in SEQUENCE_TYPES:
-            with suppress(UnicodeError):
-                if cells := self._plain_cells(sentence):
-                    return self._model.features.spell_nodes(cells, len(sentence))
-        return None
-
-    def _encode_checked(self, sentences: Sequence[Sequence[Row]]) -> Dataset:
+    def _encode_checked(self, sentences: Sequence[Sequence[Row]]) -> Rows:
         """Encode sentences with all the checks of a file, and remember how their columns were fitted."""
         model = self._model
         rows = self.sentences(sentences)
@@ -90,9 +82,9 @@ class RowEncoder:
         if model.shape.word == 0 or len(rows.columns) == 1:
             read = model.features.template.columns_read
             self._sources[len(rows.columns)] = {k: rows.columns.index(arranged.columns[k]) for k in read}
-        return model.features.encode(arranged)
+        return rows_of(model, arranged)
 
-    def _plain_cells(self, rows: Sequence[Any]) -> Cells | None:
+    def plain_cells(self, rows: Sequence[Any]) -> dict[int, Sequence[str]] | None:
         """Return the cells of each column that the template reads, or None if the rows need all checks."""
         self._row_check.check(rows)
         columns = _columns_of(rows)

@@ -15,6 +15,7 @@ from crftool.model.model import Model
 from crftool.tagging.decoder import Constraints, Decoder
 from crftool.tagging.fit import check_attributes, fitted
 from crftool.tagging.scored import ScoredSentence
+from crftool.tagging.scorer import Input, rows_of
 
 
 class Labeller:
@@ -33,9 +34,15 @@ class Labeller:
         check_attributes(self.model, sentences, data)
         return data
 
-    def problem(self, sentences: Sentences, constrain: bool) -> tuple[Dataset, Constraints | None]:
+    def _input_of(self, sentences: Sentences) -> Input:
+        """Return the sentences in the form that is fastest to score."""
+        if sentences.attributes:
+            return self.encode(sentences)
+        return rows_of(self.model, fitted(self.model, sentences))
+
+    def problem(self, sentences: Sentences, constrain: bool) -> tuple[Input, Constraints | None]:
         """Return the decoder's input. With `constrain`, tokens must keep the labels that they have."""
-        data = self.encode(sentences)
+        data = self._input_of(sentences)
         if not constrain:
             return data, None
         labels, blank = self.model.labels, sentences.reading.blank
@@ -45,7 +52,7 @@ class Labeller:
 
     def best_labels(self, sentences: Sentences) -> Ids:
         """Return [N] the best paths, as numbers of the user's labels."""
-        return self.decoder.best_labels(self.encode(sentences))
+        return self.decoder.best_labels(self._input_of(sentences))
 
     def top_labels(self, sentences: Sentences, count: int, constrain: bool = False) -> Ids:
         """Return [N, count or fewer] the numbers of each token's best labels, the best first."""

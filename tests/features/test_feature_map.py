@@ -1,5 +1,4 @@
 from collections import Counter
-from unittest import mock
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -47,10 +46,7 @@ def test_expansion_equals_building_every_string(either_way, lines, corpus, other
         counts = Counter(name for token in by_strings(template, corpus, kind) for name in token)
         kept = {name for name, count in counts.items() if count >= min_count}
         assert sorted(features.attributes(kind).strings.as_texts()) == sorted(kept)
-        few = features.encode(Sentences.of(other))
-        with mock.patch("crftool.features.feature_map.FEW_TOKENS", 0):
-            many = features.encode(Sentences.of(other))
-        for rows, encoded in ((corpus, data), (other, few), (other, many)):
+        for rows, encoded in ((corpus, data), (other, features.encode(Sentences.of(other)))):
             expected = [
                 [name for name in token if name in kept] for token in by_strings(template, rows, kind)
             ]

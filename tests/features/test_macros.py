@@ -141,9 +141,7 @@ def test_a_table_entry_without_a_value_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize("remembered", [0, 400, 100_000])
-@pytest.mark.parametrize("few", [0, 1000])
-def test_macros_give_the_same_from_batch_to_batch(monkeypatch, remembered, few):
-    monkeypatch.setattr("crftool.features.feature_map.FEW_TOKENS", few)
+def test_macros_give_the_same_from_batch_to_batch(monkeypatch, remembered):
     monkeypatch.setattr("crftool.features.memo.WORD_BYTES", remembered)
     template = parse_template(["Ua:%lower[0,0]", "Ub:%suffix[0,0,1]"], "template")
     features, _, _ = FeatureMap(template).extended(Sentences.of([["ab", "Ac", "BC"]]), 1)

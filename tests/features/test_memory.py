@@ -12,6 +12,7 @@ import pytest
 import crftool
 from crftool.base import limits, mapped_file
 from crftool.base.errors import InputError
+from crftool.corpus.sentences import Sentences
 from crftool.corpus.text import memo
 from crftool.features import feature_map
 from crftool.model.files.archive import write_archive
@@ -35,6 +36,8 @@ def bytes_kept_by(action):
 def test_long_unseen_tokens_leave_a_bounded_number_of_bytes(cli, monkeypatch):
     monkeypatch.setattr("crftool.features.memo.WORD_BYTES", 200_000)
     monkeypatch.setattr("crftool.features.vectors.table.WORD_BYTES", 200_000)
+    monkeypatch.setattr("crftool.tagging.summing.MOST_CELLS", 1 << 8)
+    monkeypatch.setattr("crftool.tagging.summing.MOST_FLOATS", 1 << 14)
     vectors = write("words.vec", "to 1 0\nOslo 0 1\nis 1 1\n")
     tagger = crftool.train(ROWS, vectors=vectors)
     tagger.tag(["warm"]), tagger.tag(["up"])
@@ -107,11 +110,16 @@ def test_a_long_batch_is_expanded_in_parts_to_the_same_effect(cli, monkeypatch):
     sentences = sentences_of(TEST.read_text()) * 4
     vectors = write("words.vec", "".join(f"{row[0]} {k} 1\n" for k, row in enumerate(sentences[0])))
     tagger = crftool.train(TEST, "U:%x[0,0]\nB:%x[0,1]", vectors=vectors, type="neural", iterations=1)
-    whole = tagger.marginals_batch(sentences)
+
+    def marginals():
+        data = tagger._model.features.encode(Sentences.of(sentences))
+        return [token for _, batch in tagger._decoder.batches(data) for token in batch.named_marginals()]
+
+    whole = marginals()
     sizes, real = [], feature_map.Expansion
     monkeypatch.setattr(feature_map, "MANY_TOKENS", 200)
     monkeypatch.setattr(
         feature_map, "Expansion", lambda own, part: sizes.append(part.tokens) or real(own, part)
     )
-    assert tagger.marginals_batch(sentences) == whole
+    assert marginals() == whole
     assert max(sizes) < 300 < sum(sizes)

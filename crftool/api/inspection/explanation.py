@@ -76,8 +76,9 @@ def _node_effects(decoder: Decoder, data: Dataset, token: int, state: int, runne
         Effect(model.features.spell(NODE, attribute), lead - without)
         for attribute, without in zip(ids, leads_without, strict=True)
     ]
-    if model.dense_network:
-        (added,) = model.dense_network.scores(data, token, token + 1)
+    if (network := model.dense_network) and data.dense_inputs:
+        own = token, token + 1
+        (added,) = network.scores(data.dense_inputs, *own, network.sums(data.nodes, *own))
         effects.append(Effect("(the hidden layer)", float(added[state] - added[runner_up])))
     return effects
 

@@ -100,12 +100,12 @@ class StringSet:
     index: Index
     is_hashed = True  # The hash table exists already, so `index` costs nothing to use.
 
-    def __init__(self, strings: Strings | None = None) -> None:
-        """Start empty, or with the given strings and no room to spare until more are added."""
+    def __init__(self, strings: Strings | None = None, spare: int = 0) -> None:
+        """Start empty, or with the given strings and room for `spare` more. It grows when it must."""
         if strings is None:
             self._rebuild(Strings.of([]), spare=FIRST_CAPACITY)
         else:
-            self._rebuild(strings, spare=0)
+            self._rebuild(strings, spare)
 
     @classmethod
     def indexed(cls, strings: Strings, slots: Offsets) -> "StringSet":

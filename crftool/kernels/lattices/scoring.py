@@ -134,17 +134,25 @@ def split_bag(bags: Bags, token: int, placement: Placement) -> tuple[range, rang
 
 
 @inlined
+def prefetch_row(attribute: int, placement: Placement, weights: Floats) -> None:
+    """Prefetch an attribute's weights or, if the placement is sparse, where they start."""
+    if is_sparse(placement):
+        prefetch(placement.starts, attribute)
+    else:
+        prefetch(weights, attribute * placement.width)
+        prefetch(weights, attribute * placement.width + min(placement.width - 1, 2 * LANES))
+
+
+@inlined
 def prefetch_rows(bags: Bags, token: int, placement: Placement, weights: Floats) -> None:
     """Prefetch the weights of a token's attributes. The token need not exist."""
     if not is_sparse(placement):
         if token + 1 < len(bags.starts):
             for entry in entries(bags, token):
-                start = item(bags.ids, entry) * placement.width
-                prefetch(weights, start)
-                prefetch(weights, start + 2 * LANES)
+                prefetch_row(item(bags.ids, entry), placement, weights)
     elif token + 3 < len(bags.starts):  # A block's start must arrive before its weights can be fetched.
         for entry in entries(bags, token + 2):
-            prefetch(placement.starts, item(bags.ids, entry))
+            prefetch_row(item(bags.ids, entry), placement, weights)
         for entry in entries(bags, token):
             start = item(placement.starts, item(bags.ids, entry))
             prefetch(weights, start)
