@@ -1,7 +1,10 @@
 """Choosing the penalties, by cross-validation or on held-out data, with the features expanded once."""
 
 import itertools
-from collections.abc import Generator, Iterator, Sequence
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -21,13 +24,18 @@ from crftool.learning.data.loading import Inputs, load_task
 from crftool.learning.data.task import Task, in_memory, split_by_fold, with_copies
 from crftool.learning.large.cluster import Cluster, connected
 from crftool.learning.learners.catalogue import LEARNERS
+from crftool.learning.learners.convergence import default_tolerance
 from crftool.learning.many_labels import with_lattice_chosen
 from crftool.learning.pairing import candidate_learners, check_request
+from crftool.learning.plan import available_bytes
 from crftool.learning.run import Training
 from crftool.tagging.evaluation.scores import merit
 
 DEFAULT_L2 = (10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01)
 RANGES_PER_FOLD = 10
+LOOSER = 20  # than a final run's tolerance; held-out scores settle long before the objective does
+
+Split = tuple[Task, HeldOut]
 
 
 @public("crftool")
@@ -98,7 +106,7 @@ def grid(settings: Settings, l1s: Sequence[float], l2s: Sequence[float]) -> list
     return candidates
 
 
-def cross_validation(task: Task, folds: int, seed: int) -> Iterator[tuple[Task, HeldOut]]:
+def cross_validation(task: Task, folds: int, seed: int) -> Iterator[Split]:
     """Yield each fold's training task and held-out data.
 
     A fold is a few long ranges of sentences, so that one document seldom falls on both sides.
@@ -139,7 +147,7 @@ def try_all(
     """
     splits = [(task, held_out)] if held_out else cross_validation(task, folds, candidates[0].seed)
     if cluster is None:
-        yield from (_trial(settings, split) for split in splits for settings in candidates)
+        yield from _on_threads(task, splits, candidates)
         return
     # A worker runs one trial on each of its threads, within its own memory.
     runs = [partial(_trial, replace(settings, threads=1, memory=None)) for settings in candidates]
@@ -147,13 +155,42 @@ def try_all(
     yield from (trial.fetch() for trial in trials)
 
 
-def _trial(settings: Settings, split: tuple[Task, HeldOut]) -> Trial:
-    """Train as `learn` would, and score the model.
+def _on_threads(task: Task, splits: Iterable[Split], candidates: Sequence[Settings]) -> Iterator[Trial]:
+    """Yield the trials in order. As many run at once as there are threads, or as fit in memory."""
+    first = candidates[0]
+    # A trial takes no more than a run on the whole task, and may have a copy of the data to itself.
+    trial_bytes = Training(task, first).plan.peak_bytes + 2 * task.data.nodes.ids.nbytes
+    at_once = max(min(first.thread_count, available_bytes(first) // trial_bytes), 1)
+    is_abandoned = threading.Event()
+    pending: deque[Future[Trial]] = deque()
+    with ThreadPoolExecutor(at_once) as pool:
+        try:
+            for split in splits:
+                for settings in candidates:
+                    own = replace(settings, threads=first.thread_count // at_once)
+                    pending.append(pool.submit(_trial, own, split, is_abandoned.is_set))
+                    if len(pending) > 2 * at_once:
+                        yield pending.popleft().result()
+            yield from (trial.result() for trial in pending)
+        finally:
+            is_abandoned.set()
+            pool.shutdown(cancel_futures=True)
+
+
+def _trial(settings: Settings, split: Split, is_abandoned: Callable[[], bool] = bool) -> Trial:
+    """Train as `learn` would, though to a looser tolerance by default, and score the model.
 
     Every trial starts afresh, since one that began from another's weights would have a head start.
     """
     task, held_out = split
-    scores = held_out.evaluate(Training(task, settings).finish(prune=False))
+    task, settings = with_lattice_chosen(task, settings, None)
+    if settings.tolerance is None and candidate_learners(settings)[0] == "dual":
+        settings = replace(settings, tolerance=min(LOOSER * default_tolerance(task.data, settings), 1))
+    training = Training(task, settings)
+    for _ in training:
+        if is_abandoned():
+            break
+    scores = held_out.evaluate(training.model(prune=False))
     return Trial(*settings.penalties, scores.f1, scores.accuracy)
 
 
