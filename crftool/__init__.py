@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from crftool.api.inspection.explanation import Effect, Explanation
     from crftool.api.review import Dispute
     from crftool.api.suggestion import Suggestion
-    from crftool.api.tagger import ScoredPath, Tagger, load
+    from crftool.api.tagger import Tagger, load
     from crftool.api.training import Tuning, train, tune
     from crftool.api.vectors import Vectors, load_vectors
     from crftool.compat.estimator.crf import CRF as CRF
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from crftool.tagging.chunks import Chunk
     from crftool.tagging.evaluation.comparison import Comparison, Disagreement, Estimate, Marked
     from crftool.tagging.evaluation.scores import Counts, Scores
+    from crftool.tagging.scored import ScoredPath
 
 __version__ = "0.2.0"
 __all__ = [
@@ -67,7 +68,7 @@ _EXPORTS = {
     "api.inspection.explanation": ("Effect", "Explanation"),
     "api.review": ("Dispute",),
     "api.suggestion": ("Suggestion",),
-    "api.tagger": ("ScoredPath", "Tagger", "load"),
+    "api.tagger": ("Tagger", "load"),
     "api.training": ("Tuning", "train", "tune"),
     "api.vectors": ("Vectors", "load_vectors"),
     "compat.estimator.crf": ("CRF",),
@@ -77,6 +78,7 @@ _EXPORTS = {
     "tagging.chunks": ("Chunk",),
     "tagging.evaluation.comparison": ("Comparison", "Disagreement", "Estimate", "Marked"),
     "tagging.evaluation.scores": ("Counts", "Scores"),
+    "tagging.scored": ("ScoredPath",),
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 

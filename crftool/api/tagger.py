@@ -5,7 +5,7 @@ What only some methods need is imported by them, for a quick start.
 
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, chain
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -21,31 +21,25 @@ from crftool.corpus.places import PROGRAM
 from crftool.corpus.spans.document import Span, spans_of
 from crftool.corpus.text.column import Column
 from crftool.corpus.text.decoding import canonical_encoding
+from crftool.features.dataset import Dataset
+from crftool.kernels.lattices.gold import UNKNOWN
 from crftool.model.files.catalogue import load_model, model_bytes, model_of_bytes, save_model
 from crftool.model.model import Model
 from crftool.tagging.chunks import Chunk, by_sentence, joiner_of
 from crftool.tagging.decoder import Constraints
-from crftool.tagging.encoders import DictEncoder, RowEncoder
+from crftool.tagging.encoders import SEQUENCE_TYPES, DictEncoder, RowEncoder
 from crftool.tagging.fit import expectation_of
 from crftool.tagging.labeller import Labeller
 from crftool.tagging.request import Request
-from crftool.tagging.scorer import Input
+from crftool.tagging.scored import ScoredPath
 from crftool.tagging.shapes import ShapeError, sentence_of, sentences_of, sequences_of
-from crftool.tagging.shortcut import Shortcut
+from crftool.tagging.shortcut import MOST_PATHS, Shortcut, SpelledScorer
 
 if TYPE_CHECKING:
     from crftool.api.inspection.explanation import Explanation
     from crftool.tagging.evaluation.scores import Scores
 
 GivenLabels = Sequence[str | None]  # for each token of a sentence, the label that it must have, if any
-
-
-@public("crftool")
-class ScoredPath(NamedTuple):
-    """A sequence of labels for a sentence, with its probability."""
-
-    labels: list[str]
-    probability: float
 
 
 @public("crftool")
@@ -65,6 +59,9 @@ class Tagger:
         self._decoder = self._labeller.decoder
         self._encoder = DictEncoder(model) if model.features.template.takes_attributes else RowEncoder(model)
         self._shortcut = Shortcut.of(self._decoder)
+        self._scorer = SpelledScorer.of(self._decoder, self._shortcut)
+        self._given_numbers: dict[str | None, int] = dict(model.labels.numbers.items())
+        self._given_numbers |= {"": UNKNOWN, None: UNKNOWN}
 
     def __reduce__(self) -> tuple[Any, tuple[bytes]]:
         """Pickle the tagger as a model file, which every later release opens."""
@@ -84,6 +81,10 @@ class Tagger:
     ) -> list[str]:
         """Return the labels of the best path or, if `posterior`, each token's most probable label."""
         sentence = sentence_of(sentence)
+        if posterior:
+            self._decoder.need_probabilities("posterior")
+        if shortcut := self._decoded(sentence, constrain):
+            return shortcut.labels(posterior)
         return self.tag_batch([sentence], constrain=_batch_of(constrain), posterior=posterior)[0]
 
     def tag_batch(
@@ -106,7 +107,11 @@ class Tagger:
         self, sentence: Sentence, *, constrain: GivenLabels | None = None
     ) -> list[dict[str, float]]:
         """Return, for each token, each label's probability."""
-        return self.marginals_batch([sentence_of(sentence)], constrain=_batch_of(constrain))[0]
+        sentence = sentence_of(sentence)
+        self._decoder.need_probabilities("marginals")
+        if shortcut := self._decoded(sentence, constrain):
+            return shortcut.named_marginals()
+        return self.marginals_batch([sentence], constrain=_batch_of(constrain))[0]
 
     def marginals_batch(
         self, sentences: Iterable[Sentence], *, constrain: Iterable[GivenLabels] | None = None
@@ -120,7 +125,11 @@ class Tagger:
 
     def nbest(self, sentence: Sentence, n: int, *, constrain: GivenLabels | None = None) -> list[ScoredPath]:
         """Return the n best paths, or as many as there are, the best first."""
-        return self.nbest_batch([sentence_of(sentence)], n, constrain=_batch_of(constrain))[0]
+        sentence = sentence_of(sentence)
+        self._decoder.need_probabilities("nbest")
+        if type(n) is int and 0 < n <= MOST_PATHS and (shortcut := self._decoded(sentence, constrain)):
+            return shortcut.ranked_paths(n)[0]
+        return self.nbest_batch([sentence], n, constrain=_batch_of(constrain))[0]
 
     def nbest_batch(
         self, sentences: Iterable[Sentence], n: int, *, constrain: Iterable[GivenLabels] | None = None
@@ -145,7 +154,10 @@ class Tagger:
 
     def top(self, sentence: Sentence, k: int) -> list[list[str]]:
         """Return each token's k best labels, the best first."""
-        return self.top_batch([sentence_of(sentence)], k)[0]
+        sentence = sentence_of(sentence)
+        if k >= 1 and self._decoder.type.has_probabilities and (shortcut := self._decoded(sentence, None)):
+            return shortcut.top_labels(k)
+        return self.top_batch([sentence], k)[0]
 
     def top_batch(self, sentences: Iterable[Sentence], k: int) -> list[list[list[str]]]:
         if k < 1:
@@ -162,7 +174,18 @@ class Tagger:
 
         Each has the probability that exactly its tokens form a chunk of its type.
         """
-        return self.chunks_batch([sentence_of(sentence)], constrain=_batch_of(constrain))[0]
+        sentence = sentence_of(sentence)
+        if not (shortcut := self._decoded(sentence, constrain)):
+            return self.chunks_batch([sentence], constrain=_batch_of(constrain))[0]
+        if not (found := shortcut.chunks()):
+            return []
+        words = self._words(sentence)
+        join = joiner_of(self._model.shape, words).join
+        types = self._model.labels.chunking.types
+        return [
+            Chunk(first, last + 1, types[number], join(words[first : last + 1]), probability)
+            for first, last, number, probability in found
+        ]
 
     def chunks_batch(
         self, sentences: Iterable[Sentence], *, constrain: Iterable[GivenLabels] | None = None
@@ -237,9 +260,38 @@ class Tagger:
         """Save the model as `crftool convert` does: as "native", "crfpp", "crfpp-text" or "crfsuite"."""
         save_model(self._model, path, format, encoding and canonical_encoding(encoding))
 
+    def _decoded(self, sentence: Sentence, constrain: GivenLabels | None) -> Shortcut | None:
+        """Return the shortcut, after decoding the sentence in it. Return None if it must go as a batch.
+
+        That is also the way of doubtful input, so that each error is raised in one place.
+        """
+        shortcut = self._shortcut
+        if not (shortcut and self._scorer and 0 < len(sentence) <= shortcut.most_tokens):
+            return None
+        given = None
+        if constrain is not None:
+            if type(constrain) not in SEQUENCE_TYPES or len(constrain) != len(sentence):
+                return None
+            try:
+                known = np.fromiter(map(self._given_numbers.__getitem__, constrain), np.int32, len(sentence))
+            except (KeyError, TypeError):
+                return None
+            given = Constraints(known, None, _error_at)
+        spelled = self._encoder.spell(sentence)
+        if not (spelled and self._scorer.fill(spelled)):
+            return None
+        shortcut.decode(1, given)
+        return shortcut
+
+    def _words(self, sentence: Sequence[Any]) -> Sequence[str]:
+        """Return the words of a sentence that `_decoded` took, whose rows therefore begin with them."""
+        if isinstance(self._encoder, DictEncoder):
+            return self._encoder.sentences([sentence]).words.texts()
+        return sentence if type(sentence[0]) is str else [row[0] for row in sentence]
+
     def _encode(
         self, batch: list[Sentence], constrain: Iterable[GivenLabels] | None
-    ) -> tuple[Input, Constraints | None]:
+    ) -> tuple[Dataset, Constraints | None]:
         """Return the decoder's input for a batch that has tokens. Empty sentences are left out."""
         data = self._encoder.encode(list(filter(len, batch)))
         if constrain is None:

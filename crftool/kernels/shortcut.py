@@ -1,6 +1,6 @@
-"""A kernel that takes one sentence from its attribute strings to its best path.
+"""The kernels that only tagging/shortcut.py calls.
 
-It does so in one call, because separate calls would cost more than the work.
+Each does several steps in one call, because on a short text separate calls would cost more than the work.
 """
 
 from typing import NamedTuple
@@ -8,34 +8,44 @@ from typing import NamedTuple
 import numpy as np
 
 from crftool.base.arrays import Doubles, Floats, Ids, Offsets
-from crftool.kernels.lattices.chain import Chain
+from crftool.kernels.lattices.potentials import Potentials
 from crftool.kernels.lattices.scoring import Bags, Placement, gather
-from crftool.kernels.lattices.viterbi import ban_ends, best_paths
+from crftool.kernels.lattices.viterbi import NO_DEAD_END, ban_ends, best_paths, constrain, dead_end
 from crftool.kernels.runtime.access import item, set_item, variable
 from crftool.kernels.runtime.jit import inlined, light_kernel
 from crftool.kernels.text.marshalled import Spelled
 from crftool.kernels.text.strings import ABSENT, Index, find_spans
 
 
+class Rules(NamedTuple):
+    """What rules out states, besides the bans in the edge scores."""
+
+    bans: Floats  # the scores that `ban_ends` adds, or empty if there are none
+    label_of_state: Ids  # [L] each state's number among the user's labels
+    known: Ids  # [N] each token's given label, as for `constrain`
+
+
 class Scorer(NamedTuple):
-    """A linear model whose positions share one matrix."""
+    """The attributes and node weights of a linear model."""
 
     attributes: Index
     placement: Placement
     weights: Floats
-    chain: Chain
-    matrix: Floats  # [W] the transition scores
-    bans: Floats  # the scores that `ban_ends` adds, or empty if there are none
 
 
-class Buffers(NamedTuple):
-    """The arrays that `find_path` works in, sized for the longest sentence that it will be given."""
-
-    bags: Bags  # each token's known attributes
-    nodes: Floats  # [T, P] the node scores
-    best: Doubles  # [T, P] Viterbi's table; see `best_paths`
-    extent: Offsets  # [2] the sentence's offsets, which are 0 and T
-    path: Ids  # [T] the best path, which is the result
+@light_kernel(lambda potentials, sentences, **_: potentials.size(sentences) * potentials.chain.labels / 4)
+def decode(
+    potentials: Potentials, rules: Rules, best: Doubles, paths: Ids, is_constrained: bool, sentences: int
+) -> int:
+    """Apply the rules to the node scores, and do as `best_paths` does. Return the constraints' `dead_end`."""
+    chain, all_offsets, (nodes, edges), _ = potentials
+    offsets, tokens = all_offsets[: sentences + 1], item(all_offsets, sentences)
+    if len(rules.bans):
+        ban_ends(chain.labels, offsets, rules.bans, nodes)
+    if is_constrained:
+        constrain(chain, rules.label_of_state, rules.known[:tokens], nodes)
+    best_paths(chain, offsets, nodes, edges, best, paths)
+    return dead_end(chain, best, tokens) if is_constrained else NO_DEAD_END
 
 
 @inlined
@@ -54,18 +64,10 @@ def _look_up(index: Index, spelled: Spelled, bags: Bags) -> None:
         set_item(bags.starts, token + 1, kept)
 
 
-def _cost(scorer: Scorer, spelled: Spelled, **_: Buffers) -> float:
-    """Estimate the work of a call to `find_path`, which decides whether it is worth compiling."""
-    return len(spelled.bounds) * 25 + len(spelled.starts) * scorer.chain.labels**2 / 4
-
-
-@light_kernel(_cost)
-def find_path(scorer: Scorer, buffers: Buffers, spelled: Spelled) -> None:
-    """Write the sentence's best path to `buffers.path`."""
-    tokens = buffers.extent[1] = len(spelled.starts) - 1
-    _look_up(scorer.attributes, spelled, buffers.bags)
-    bags = Bags(buffers.bags.starts[: tokens + 1], buffers.bags.ids, buffers.bags.values)
-    gather(bags, variable(0), tokens, scorer.placement, scorer.weights, buffers.nodes)
-    if len(scorer.bans):
-        ban_ends(scorer.chain.labels, buffers.extent, scorer.bans, buffers.nodes)
-    best_paths(scorer.chain, buffers.extent, buffers.nodes, scorer.matrix, buffers.best, buffers.path)
+@light_kernel(lambda spelled, **_: 25 * len(spelled.bounds))
+def score_spelled(scorer: Scorer, room: Bags, offsets: Offsets, nodes: Floats, spelled: Spelled) -> None:
+    """Fill `offsets` and `nodes` for one sentence. `room` must be able to hold its attributes."""
+    tokens = offsets[1] = len(spelled.starts) - 1
+    _look_up(scorer.attributes, spelled, room)
+    bags = Bags(room.starts[: tokens + 1], room.ids, room.values)
+    gather(bags, variable(0), tokens, scorer.placement, scorer.weights, nodes)

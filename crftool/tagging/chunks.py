@@ -25,11 +25,11 @@ class Chunk(NamedTuple):
     probability: float | None  # None if the model has no probabilities
 
 
-def joiner_of(shape: RowShape, words: Column) -> str:
+def joiner_of(shape: RowShape, words: Column | Sequence[str]) -> str:
     """Return the string between the tokens of a chunk's text: a space, or nothing if they are characters."""
-    tokeniser = shape.tokeniser
-    by_characters = tokeniser.unit == BY_CHARACTERS if tokeniser else holds_characters(words)
-    return "" if by_characters else " "
+    if shape.tokeniser:
+        return "" if shape.tokeniser.unit == BY_CHARACTERS else " "
+    return "" if holds_characters(words if isinstance(words, Column) else Column.of(words)) else " "
 
 
 def by_sentence(

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from crftool.base.arrays import Array, Doubles, Floats, Ids, Offsets
-from crftool.base.lazy import cached_property
+from crftool.base.arrays import Floats, Ids, Offsets
 from crftool.corpus.labels.label_set import LabelSet
 from crftool.kernels.lattices.chain import Chain
 from crftool.kernels.lattices.pruned import PrunedLattice
@@ -18,25 +17,13 @@ class PrunedSentences(ScoredSentences):
         self.candidates = lattice.candidates
         self._states = lattice.candidates.reshape(self.tokens, chain.labels)
 
-    def _states_at(self, tokens: Array | None, columns: Array) -> Ids:
-        tokens = np.arange(self.tokens) if tokens is None else tokens
-        states: Ids = self._states[tokens, columns]
+    def _states_at(self, columns: Ids) -> Ids:
+        states: Ids = self._states[np.arange(self.tokens), columns]
         return states
 
     def _columns_of(self, states: Ids) -> Ids:
         columns: Ids = (self._states == states[:, None]).argmax(axis=1).astype(np.int32)
         return columns
-
-    @cached_property
-    def state_marginals(self) -> Doubles:
-        marginals = np.zeros((self.tokens, len(self.labels)))
-        np.put_along_axis(
-            marginals, self._states, self._posteriors.marginals.reshape(self.tokens, -1), axis=1
-        )
-        return marginals
-
-    def _gains(self) -> Doubles:
-        return np.take_along_axis(self.marginals, self.labels.name_of_state[self._states], axis=1)
 
     def _only_bans(self) -> tuple[Chain, Floats]:
         return self.chain, np.where(np.isneginf(self.scores.edges), self.scores.edges, np.float32(0))

@@ -1,29 +1,37 @@
 """Everything that follows from some sentences' potentials, computed exactly, in float64."""
 
 from collections.abc import Iterator
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 
-from crftool.base.arrays import LANES, Array, Doubles, Floats, Ids, Offsets, offsets_of, ranges
+from crftool.base.arrays import LANES, Array, Doubles, Flags, Floats, Ids, Offsets
 from crftool.base.lazy import cached_property
+from crftool.base.pickles import public
 from crftool.corpus.labels.chunks import Chunks
 from crftool.corpus.labels.label_set import LabelSet
 from crftool.kernels.lattices.chain import Chain, Tables
-from crftool.kernels.lattices.chunks import ChunkTypes, chunk_probabilities
-from crftool.kernels.lattices.logsumexp import Posteriors, exponentials, find_posteriors
-from crftool.kernels.lattices.nbest import Detours, rank_paths
-from crftool.kernels.lattices.viterbi import best_paths
+from crftool.kernels.lattices.chunks import ChunkTypes, chunk_probabilities, find_chunks, make_chunks
+from crftool.kernels.lattices.nbest import Paths, make_detours, make_paths, rank_paths, score_paths
+from crftool.kernels.lattices.posteriors import (
+    Posteriors,
+    find_gains,
+    find_marginals,
+    find_posteriors,
+    make_posteriors,
+    redo_in_logs,
+)
+from crftool.kernels.lattices.potentials import Potentials
+from crftool.kernels.lattices.viterbi import NO_DEAD_END, best_paths, constrain, dead_end
 
 
-class Paths(NamedTuple):
-    """Some paths through each of S sentences, the best first. There are K in all, with R tokens."""
+@public("crftool")
+class ScoredPath(NamedTuple):
+    """A sequence of labels for a sentence, with its probability."""
 
-    counts: Offsets  # [S] how many paths each sentence has
-    offsets: Offsets  # [K + 1] where each path starts
-    tokens: Offsets  # [R] the paths' tokens, end to end
-    states: Ids  # [R] the state at each of those tokens
-    probabilities: Doubles  # [K] each path's probability
+    labels: list[str]
+    probability: float
 
 
 class ScoredSentences:
@@ -40,6 +48,8 @@ class ScoredSentences:
         self.offsets = offsets
         self.scores = scores
         self.tokens: int = offsets.item(-1)
+        self._sentences = len(offsets) - 1
+        self._lacks_posteriors = np.ones(self._sentences, bool)
 
     def __iter__(self) -> Iterator["ScoredSentence"]:
         (nodes, edges), stride = self.scores, self.chain.stride
@@ -49,8 +59,12 @@ class ScoredSentences:
             )
             yield ScoredSentence(self.labels, self.chain, np.array([0, length], np.int64), tables)
 
-    def _states_at(self, tokens: Array | None, columns: Ids) -> Ids:
-        """Return the state in each of these columns, at these tokens or else at each token in turn."""
+    @property
+    def _potentials(self) -> Potentials:
+        return Potentials(self.chain, self.offsets, self.scores, self.candidates)
+
+    def _states_at(self, columns: Ids) -> Ids:
+        """Return the state in each token's column [N]."""
         return columns
 
     def _columns_of(self, states: Ids) -> Ids:
@@ -87,40 +101,50 @@ class ScoredSentences:
     @cached_property
     def best_path(self) -> Ids:
         """The [N] states on each sentence's best path, end to end."""
-        return self._states_at(None, self._viterbi[1])
+        return self._states_at(self._viterbi[1])
 
-    @property
-    def dead_end(self) -> int | None:
-        """The first token that no allowed path reaches, if there is one."""
-        dead = np.isneginf(self._trimmed(self._viterbi[0]).max(axis=1))
-        return int(dead.argmax()) if dead.any() else None
+    def constrain(self, known: Ids) -> int | None:
+        """Fix the labels that are `known` [N]. Return the first token that no allowed path then reaches.
+
+        Call it before asking for any result.
+        """
+        constrain(self.chain, self.labels.name_of_state, known, self.scores.nodes)
+        token = dead_end(self.chain, self._viterbi[0], self.tokens)
+        return None if token == NO_DEAD_END else token
 
     @cached_property
-    def _posteriors(self) -> Posteriors:
-        chain = self.chain
-        alpha, beta = np.empty((2, len(self.scores.nodes)))
-        found = Posteriors(alpha, beta, np.empty(len(self.offsets) - 1), np.empty(self.tokens * chain.labels))
-        factors = exponentials(chain, self.scores.edges)
-        find_posteriors(chain, self.offsets, self.scores, factors, np.empty(2 * chain.stride), found)
-        return found
+    def _posteriors_so_far(self) -> Posteriors:
+        return make_posteriors(self.chain, self.tokens, self._sentences)
+
+    def _posteriors(self, wanted: Flags | bool = True) -> Posteriors:
+        """Return the results of forward-backward, which is run once on each sentence that is `wanted` [S]."""
+        missing = self._lacks_posteriors & wanted
+        arguments = self._potentials, self._posteriors_so_far, missing, self._sentences
+        if missing.any() and find_posteriors(*arguments):
+            redo_in_logs(*arguments)
+        self._lacks_posteriors &= ~missing
+        return self._posteriors_so_far
+
+    def _grouped_marginals(self, groups: Ids, width: int) -> Doubles:
+        """Return the [N, width] probability of each group of states. `groups` has each state's group."""
+        marginals = np.empty((self.tokens, width))
+        find_marginals(
+            self._potentials, self._posteriors(), groups, width, marginals.ravel(), self._sentences
+        )
+        return marginals
 
     @cached_property
     def state_marginals(self) -> Doubles:
-        """The [N, L] probability of each state at each token."""
-        return self._posteriors.marginals.reshape(self.tokens, -1)
+        """The [N, states] probability of each state at each token."""
+        return self._grouped_marginals(np.arange(len(self.labels), dtype=np.int32), len(self.labels))
 
     @cached_property
     def marginals(self) -> Doubles:
         """The [N, user's labels] probability of each label at each token, summed over its states."""
-        if len(self.labels.names) == len(self.labels):
-            return self.state_marginals
-        merged = np.zeros((self.tokens, len(self.labels.names)))
-        for state, name in enumerate(self.labels.name_of_state.tolist()):
-            merged[:, name] += self.state_marginals[:, state]
-        return merged
+        return self._grouped_marginals(self.labels.name_of_state, len(self.labels.names))
 
     def named_marginals(self) -> list[dict[str, float]]:
-        return [dict(zip(self.labels.names, row, strict=True)) for row in self.marginals.tolist()]
+        return named_rows(self.labels.names, self.marginals)
 
     def named(self, states: Ids) -> list[str]:
         """Return the user's label for each state."""
@@ -133,72 +157,52 @@ class ScoredSentences:
         it, with the marginals as node scores and only the bans as edge scores.
         """
         chain, bans = self._only_bans()
-        gains = np.zeros((self.tokens, chain.stride), np.float32)
-        gains[:, : chain.labels] = np.where(np.isneginf(self.nodes), -np.inf, self._gains())
-        by_gains = ScoredSentences(self.labels, chain, self.offsets, Tables(gains.ravel(), bans))
-        return self._states_at(None, by_gains.best_path)
-
-    def _gains(self) -> Doubles:
-        """Return the probability of the user's label in each column of each token."""
-        return self.marginals[:, self.labels.name_of_state]
+        gains = np.zeros(self.tokens * chain.stride, np.float32)
+        groups, width = self.labels.name_of_state, len(self.labels.names)
+        find_gains(self._potentials, self.marginals.ravel(), groups, width, gains, self._sentences)
+        by_gains = ScoredSentences(self.labels, chain, self.offsets, Tables(gains, bans))
+        return self._states_at(by_gains.best_path)
 
     def _only_bans(self) -> tuple[Chain, Floats]:
         """Return a chain and its edge scores, which are -inf for a banned pair and 0 for any other."""
         chain = self.chain._replace(per_position=False, step=0)
-        bans = np.zeros(chain.width + LANES, np.float32)
-        if self.labels.banned is not None:
-            bans[: chain.labels**2][self.labels.banned[:-1, :-1].ravel()] = -np.inf
-        return chain, bans
+        return chain, matrix_of_bans(self.labels, chain)
 
     def ranked_paths(self, count: int) -> Paths:
         """Return each sentence's `count` best paths, or as many as it has."""
-        best, first_paths = self._viterbi
-        detours = Detours(np.empty(count), np.empty(count, np.int64), np.empty(count, np.int64))
-        columns = np.empty(count * self.tokens, np.int32)
-        counts = np.empty(len(self.offsets) - 1, np.int64)
-        rank_paths(self.chain, self.offsets, best, self.scores.edges, first_paths, detours, columns, counts)
-        return self._paths(columns[: counts @ np.diff(self.offsets)], counts)
+        columns, counts = np.empty(count * self.tokens, np.int32), np.empty(self._sentences, np.int64)
+        detours = make_detours(count)
+        used = rank_paths(self._potentials, *self._viterbi, detours, columns, counts, count, self._sentences)
+        return self._paths(columns[:used], counts)
 
     def as_paths(self, states: Ids) -> Paths:
         """Return [N] states as one path for each sentence, with its probability."""
-        return self._paths(self._columns_of(states), np.ones(len(self.offsets) - 1, np.int64))
+        return self._paths(self._columns_of(states), np.ones(self._sentences, np.int64))
 
     def _paths(self, columns: Ids, counts: Offsets) -> Paths:
         """Return paths with their probabilities. `columns` has them in turn, `counts` for each sentence."""
-        lengths = np.repeat(np.diff(self.offsets), counts)
-        offsets = offsets_of(lengths)
-        tokens = ranges(np.repeat(self.offsets[:-1], counts), lengths)
-        transitions = self.edges[tokens, np.roll(columns, 1), columns].astype(np.float64)
-        transitions[offsets[:-1]] = 0  # No transition leads into a path's first token.
-        scores = np.add.reduceat(transitions + self.nodes[tokens, columns], offsets[:-1])
-        log_z = np.repeat(self._posteriors.log_z, counts)
-        return Paths(
-            counts, offsets, tokens, self._states_at(tokens, columns), np.exp(np.minimum(scores - log_z, 0))
-        )
+        paths = make_paths(counts, int(counts.sum()), len(columns))
+        score_paths(self._potentials, self._posteriors().log_z, columns, paths, self._sentences)
+        return paths
 
     def chunks(self, states: Ids) -> Chunks:
         """Return the chunks that [N] states mark, with their probabilities."""
-        chunking = self.labels.chunking
-        chunks = chunking.chunks(states, self.offsets)
-        type_of_state = np.where(chunking.inside, chunking.type_numbers, -1)[:-1].astype(np.int32)
-        types = ChunkTypes(type_of_state, chunking.joins[:-1, :-1].flatten(), self.candidates)
-        found = np.empty(len(chunks.firsts))
-        lattice = (self.chain, self.offsets, self.scores)
-        scratch = np.empty(3 * self.chain.stride)
-        chunk_probabilities(
-            *lattice, self._posteriors, types, chunks.firsts, chunks.lasts, states, scratch, found
-        )
-        return chunks._replace(probabilities=found)
+        types, found = chunk_types(self.labels), make_chunks(self.tokens, self._sentences)
+        count = find_chunks(types, self.offsets, states, found, self._sentences)
+        chunk_probabilities(self._potentials, self._posteriors(found.has_chunks), types, found, count)
+        names = list(map(self.labels.chunking.types.__getitem__, found.types[:count].tolist()))
+        return Chunks(found.firsts[:count], found.lasts[:count], names, found.probabilities[:count])
 
 
 class ScoredSentence(ScoredSentences):
     """A single sentence with its potentials."""
 
-    @property
+    @cached_property
     def tables(self) -> tuple[Doubles, Doubles, float]:
-        """The results of forward-backward: log alpha [T, L], log beta [T, L] and log Z."""
-        alpha, beta, log_z, _ = self._posteriors
-        return self._trimmed(alpha), self._trimmed(beta), float(log_z[0])
+        """The results of the logsumexp lattice: log alpha [T, L], log beta [T, L] and log Z."""
+        logs = make_posteriors(self.chain, self.tokens, 1)
+        redo_in_logs(self._potentials, logs, logs.in_logs, 1)
+        return self._trimmed(logs.alpha), self._trimmed(logs.beta), float(logs.log_z[0])
 
     def probability(self, path: Ids) -> float:
         return float(self.as_paths(path).probabilities[0])
@@ -214,6 +218,28 @@ class ScoredSentence(ScoredSentences):
             paths = self.ranked_paths(sought).states.reshape(-1, self.tokens)
             yield from paths[yielded:]
             yielded = len(paths)
+
+
+def chunk_types(labels: LabelSet) -> ChunkTypes:
+    """Return the chunks' rules for the kernels, in which a type is an index into `labels.chunking.types`."""
+    chunking = labels.chunking
+    of_state = np.where(chunking.inside, chunking.type_numbers, np.int32(-1))
+    return ChunkTypes(of_state, chunking.joins.ravel())
+
+
+def matrix_of_bans(labels: LabelSet, chain: Chain) -> Floats:
+    """Return a matrix of edge scores that are -inf for a banned pair and 0 for any other."""
+    bans = np.zeros(chain.width + LANES, np.float32)
+    if labels.banned is not None:
+        bans[: chain.labels**2][labels.banned[:-1, :-1].ravel()] = -np.inf
+    return bans
+
+
+def named_rows(names: list[str], rows: Doubles) -> list[dict[str, float]]:
+    """Return each row as a dict from the columns' names to its values."""
+    # Each zip stops at the end of the names, and leaves the rest of the values to the next one.
+    values = iter(rows.ravel().tolist())
+    return list(map(dict, map(zip, repeat(names), repeat(values, len(rows)))))
 
 
 def ranking(scores: Array, count: int) -> Ids:

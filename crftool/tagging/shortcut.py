@@ -1,61 +1,240 @@
-"""A fast way to the best labels of one sentence, with all that a call needs laid out beforehand."""
+"""The decoding of one short text, with all that a call needs laid out beforehand.
+
+It runs the same kernels as scored.py does on a batch. But on a few tokens, allocating arrays and inspecting
+the arguments' types would cost more than the work, so here the kernels are bound to buffers once.
+"""
 
 import threading
+from collections.abc import Callable
+from itertools import islice, pairwise
+from typing import Any
 
 import numpy as np
 
+from crftool.base.arrays import Array, Doubles, Flags, Ids
+from crftool.base.lazy import cached_property
 from crftool.features.template import WAPITI
+from crftool.kernels.lattices.chain import Tables
+from crftool.kernels.lattices.chunks import FoundChunks, chunk_probabilities, find_chunks, make_chunks
+from crftool.kernels.lattices.nbest import Paths, make_detours, make_paths, rank_paths, score_paths
+from crftool.kernels.lattices.posteriors import (
+    Posteriors,
+    find_gains,
+    find_marginals,
+    find_posteriors,
+    make_posteriors,
+    redo_in_logs,
+)
+from crftool.kernels.lattices.potentials import Potentials
 from crftool.kernels.lattices.scoring import Bags
+from crftool.kernels.lattices.viterbi import NO_DEAD_END
 from crftool.kernels.runtime.jit import with_first
-from crftool.kernels.shortcut import Buffers, Scorer, find_path
+from crftool.kernels.shortcut import Rules, Scorer, decode, score_spelled
 from crftool.kernels.text.marshalled import Spelled
 from crftool.model.types.catalogue import TYPES
-from crftool.tagging.decoder import Decoder
+from crftool.tagging.decoder import Constraints, Decoder
+from crftool.tagging.scored import ScoredPath, chunk_types, matrix_of_bans, named_rows, ranking
 
 MOST_SCORES = 1 << 13  # the buffers' capacity in scores, which is tokens times padded labels
 MOST_ATTRIBUTES = 1 << 14  # the buffers' capacity in attributes
+MOST_PATHS = 20  # the buffers' capacity in paths for each sentence
+
+Bound = Callable[..., Any]  # a kernel whose first arguments are fixed
 
 
 class Shortcut(threading.local):
-    """A decoder of one sentence at a time, in buffers that it reuses. Each thread has its own buffers."""
+    """A decoder of one short text at a time, in buffers that it reuses. Each thread has its own buffers.
+
+    A caller fills `offsets` and `nodes`, calls `decode`, and then asks for any of the results. Those that
+    are arrays are views of the buffers, which the next call overwrites. A buffer that only some results need
+    is made when it is first used.
+    """
 
     def __init__(self, decoder: Decoder) -> None:
-        self._model = model = decoder.model
-        self.most_tokens = MOST_SCORES // decoder.chain.stride
-        bags = Bags(
-            np.zeros(self.most_tokens + 1, np.int64),
-            np.empty(MOST_ATTRIBUTES, np.int32),
-            np.empty(MOST_ATTRIBUTES, np.float32),
-        )
-        self._path = np.empty(self.most_tokens, np.int32)
-        buffers = Buffers(
-            bags, np.empty(MOST_SCORES, np.float32), np.empty(MOST_SCORES), np.zeros(2, np.int64), self._path
-        )
-        scorer = Scorer(
-            attributes=model.features.nodes.index,
-            placement=model.nodes.placement,
-            weights=model.nodes.storage,
-            chain=decoder.chain,
-            matrix=decoder.matrix,
-            bans=np.zeros(0, np.float32) if decoder.bans is None else decoder.bans,
-        )
-        self._find_path = with_first(find_path, scorer, buffers)
+        self._labels = labels = decoder.model.labels
+        self._has_probabilities = decoder.type.has_probabilities
+        self.most_tokens = most = MOST_SCORES // decoder.chain.stride
+        self.offsets = np.zeros(most + 1, np.int64)  # [S + 1] where each sentence starts; none may be empty
+        self.nodes = np.zeros(MOST_SCORES, np.float32)  # [N, P] the node scores, with any padding
+        self._sentences = self._tokens = 0  # the size of the text that was last decoded
+        self._potentials = Potentials(decoder.chain, self.offsets, Tables(self.nodes, decoder.matrix))
+        bans = np.zeros(0, np.float32) if decoder.bans is None else decoder.bans
+        self._rules = Rules(bans, labels.name_of_state, np.empty(most, np.int32))
+        self._best, self._path = np.empty(MOST_SCORES), np.empty(most, np.int32)
+        self._decode = with_first(decode, self._potentials, self._rules, self._best, self._path)
+        self._outputs = np.array(labels.outputs, object)
 
     @classmethod
     def of(cls, decoder: Decoder) -> "Shortcut | None":
-        """Return a shortcut if the model is a linear chain with one matrix of transitions, or else None."""
-        model, features = decoder.model, decoder.model.features
-        is_plain_chain = (
-            TYPES[model.type].is_linear and features.shared_edges and not model.shape.are_examples
-        )
-        is_suitable = is_plain_chain and features.nodes.is_hashed and features.template.dialect != WAPITI
-        return cls(decoder) if is_suitable and not model.candidates else None
+        """Return a shortcut if the model has a whole lattice and one matrix of transitions, or else None."""
+        model = decoder.model
+        is_suitable = model.features.shared_edges and not (model.candidates or model.shape.are_examples)
+        return cls(decoder) if is_suitable else None
 
-    def labels(self, spelled: Spelled) -> list[str] | None:
-        """Return the best labels of a sentence that has tokens, or None if it does not fit the buffers."""
-        tokens = len(spelled.starts) - 1
-        if tokens > self.most_tokens or len(spelled.bounds) > MOST_ATTRIBUTES:
-            return None
-        self._find_path(spelled)
-        outputs = self._model.labels.outputs
-        return [outputs[state] for state in self._path[:tokens].tolist()]
+    def decode(self, sentences: int, given: Constraints | None = None) -> None:
+        """Apply the bans and constraints to that many sentences' node scores, and find their best paths."""
+        self._sentences = sentences
+        self._tokens = tokens = self.offsets.item(sentences)
+        if given:
+            self._rules.known[:tokens] = given.known
+        token = self._decode(given is not None, sentences)
+        if given and token != NO_DEAD_END:
+            raise given.contradiction(self._labels, token)
+
+    def states(self, posterior: bool = False) -> Ids:
+        """Return each token's state [N] on the best path or, if `posterior`, by its most probable label."""
+        if not posterior:
+            return self._path[: self._tokens]
+        find_own_gains, decode_gains, path = self._posterior_decoding
+        self.marginals()
+        find_own_gains(self._sentences)
+        decode_gains(False, self._sentences)
+        return path[: self._tokens]
+
+    def labels(self, posterior: bool = False) -> list[str]:
+        """Return the user's label for each of the `states`."""
+        labels: list[str] = self._outputs.take(self.states(posterior)).tolist()
+        return labels
+
+    def marginals(self) -> Doubles:
+        """Return the [N, user's labels] probability of each label at each token."""
+        find_own_marginals, marginals = self._marginals
+        self._find_all_posteriors(self._sentences)
+        find_own_marginals(self._sentences)
+        return marginals[: self._tokens]
+
+    def named_marginals(self) -> list[dict[str, float]]:
+        return named_rows(self._labels.names, self.marginals())
+
+    def top_labels(self, count: int) -> list[list[str]]:
+        """Return each token's `count` most probable labels, the best first."""
+        labels: list[list[str]] = self._names.take(ranking(self.marginals(), count)).tolist()
+        return labels
+
+    def ranked_paths(self, count: int) -> list[list[ScoredPath]]:
+        """Return each sentence's `count` best paths, or as many as it has. Ask for 1 to MOST_PATHS."""
+        rank, score, paths = self._ranking
+        sentences = self._sentences
+        used = rank(count, sentences)
+        self._find_all_posteriors(sentences)
+        score(sentences)
+        counts = paths.counts[:sentences].tolist()
+        total = sum(counts)
+        labels = self._outputs.take(paths.states[:used]).tolist()
+        own_labels = [labels[start:end] for start, end in pairwise(paths.offsets[: total + 1].tolist())]
+        found = map(ScoredPath, own_labels, paths.probabilities[:total].tolist())
+        return [list(islice(found, own_count)) for own_count in counts]
+
+    def find_chunks(self, with_probabilities: bool) -> int:
+        """Put the best paths' chunks into `found`, and return their number."""
+        find_own_chunks, find_own_posteriors, find_probabilities = self._chunking
+        count: int = find_own_chunks(self._sentences)
+        if count and with_probabilities:
+            find_own_posteriors(self._sentences)
+            find_probabilities(count)
+        return count
+
+    def chunks(self) -> list[tuple[int, int, int, float | None]]:
+        """Return each chunk's first token, last token, type and probability, if the model has probabilities.
+
+        A type is an index into `labels.chunking.types`.
+        """
+        count = self.find_chunks(self._has_probabilities)
+        if not count:
+            return []
+        firsts, lasts, types, found_probabilities, _ = self.found
+        probabilities = found_probabilities[:count].tolist() if self._has_probabilities else [None] * count
+        fields = firsts[:count].tolist(), lasts[:count].tolist(), types[:count].tolist(), probabilities
+        return list(zip(*fields, strict=True))
+
+    @cached_property
+    def found(self) -> FoundChunks:
+        """The buffers that `find_chunks` fills."""
+        return make_chunks(self.most_tokens, self.most_tokens)
+
+    @cached_property
+    def _names(self) -> Array:
+        return np.array(self._labels.names, object)
+
+    @cached_property
+    def _posteriors(self) -> Posteriors:
+        return make_posteriors(self._potentials.chain, self.most_tokens, self.most_tokens)
+
+    def _forward_backward_on(self, wanted: Flags) -> Callable[[int], None]:
+        """Return a function that fills the posteriors of those of the first sentences that are `wanted`."""
+        first = self._potentials, self._posteriors, wanted
+        find = with_first(find_posteriors, *first)
+
+        def fill(sentences: int) -> None:
+            if find(sentences):
+                redo_in_logs(*first, sentences)
+
+        return fill
+
+    @cached_property
+    def _find_all_posteriors(self) -> Callable[[int], None]:
+        return self._forward_backward_on(np.ones(self.most_tokens, bool))
+
+    @cached_property
+    def _marginals(self) -> tuple[Bound, Doubles]:
+        groups, width = self._labels.name_of_state, len(self._labels.names)
+        out = np.empty((self.most_tokens, width))
+        return with_first(find_marginals, self._potentials, self._posteriors, groups, width, out.ravel()), out
+
+    @cached_property
+    def _posterior_decoding(self) -> tuple[Bound, Bound, Ids]:
+        """The kernels of `ScoredSentences.posterior_path`, and the buffer of their result."""
+        labels, potentials = self._labels, self._potentials
+        gains, path = np.zeros_like(self.nodes), np.empty_like(self._path)
+        marginals = self._marginals[1].ravel()
+        find = with_first(find_gains, potentials, marginals, labels.name_of_state, len(labels.names), gains)
+        by_gains = potentials._replace(scores=Tables(gains, matrix_of_bans(labels, potentials.chain)))
+        return find, with_first(decode, by_gains, self._rules, np.empty_like(self._best), path), path
+
+    @cached_property
+    def _ranking(self) -> tuple[Bound, Bound, Paths]:
+        room, potentials = MOST_PATHS * self.most_tokens, self._potentials
+        columns, paths = np.empty(room, np.int32), make_paths(np.ones(self.most_tokens, np.int64), room, room)
+        detours = make_detours(MOST_PATHS)
+        rank = with_first(rank_paths, potentials, self._best, self._path, detours, columns, paths.counts)
+        return rank, with_first(score_paths, potentials, self._posteriors.log_z, columns, paths), paths
+
+    @cached_property
+    def _chunking(self) -> tuple[Bound, Bound, Bound]:
+        types = chunk_types(self._labels)
+        return (
+            with_first(find_chunks, types, self.offsets, self._path, self.found),
+            self._forward_backward_on(self.found.has_chunks),
+            with_first(chunk_probabilities, self._potentials, self._posteriors, types, self.found),
+        )
+
+
+class SpelledScorer(threading.local):
+    """A way to fill a shortcut from one sentence's attribute strings. Each thread has its own buffers."""
+
+    def __init__(self, decoder: Decoder, shortcut: Shortcut) -> None:
+        model = decoder.model
+        self.shortcut = shortcut
+        self._most_tokens = shortcut.most_tokens
+        bags = Bags(
+            np.zeros(shortcut.most_tokens + 1, np.int64),
+            np.empty(MOST_ATTRIBUTES, np.int32),
+            np.empty(MOST_ATTRIBUTES, np.float32),
+        )
+        scorer = Scorer(model.features.nodes.index, model.nodes.placement, model.nodes.storage)
+        self._score = with_first(score_spelled, scorer, bags, shortcut.offsets, shortcut.nodes)
+
+    @classmethod
+    def of(cls, decoder: Decoder, shortcut: Shortcut | None) -> "SpelledScorer | None":
+        """Return a scorer if there is a shortcut and a token's scores are sums of weights, or else None."""
+        model, features = decoder.model, decoder.model.features
+        looks_up_strings = features.nodes.is_hashed and features.template.dialect != WAPITI
+        sums_rows = TYPES[model.type].is_linear and not model.labels.parts
+        return cls(decoder, shortcut) if shortcut and sums_rows and looks_up_strings else None
+
+    def fill(self, spelled: Spelled) -> bool:
+        """Fill the shortcut with a sentence that has tokens. Return False if it does not fit the buffers."""
+        fits = len(spelled.starts) - 1 <= self._most_tokens and len(spelled.bounds) <= MOST_ATTRIBUTES
+        if fits:
+            self._score(spelled)
+        return fits

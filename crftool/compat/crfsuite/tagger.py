@@ -31,7 +31,7 @@ from crftool.model.model import Model
 from crftool.tagging.decoder import Decoder
 from crftool.tagging.scored import ScoredSentence
 from crftool.tagging.shapes import label_sequence_of, sentence_of
-from crftool.tagging.shortcut import Shortcut
+from crftool.tagging.shortcut import Shortcut, SpelledScorer
 
 CLOSED = "the tagger has no model; open one first"
 
@@ -39,16 +39,25 @@ CLOSED = "the tagger has no model; open one first"
 class _Sequence:
     """The sequence that a tagger was last given. Its scores are computed when they are first asked for."""
 
-    def __init__(self, decoder: Decoder, xseq: Iterable[Token]) -> None:
+    def __init__(self, decoder: Decoder, scorer: SpelledScorer | None, xseq: Iterable[Token]) -> None:
         self._decoder = decoder
+        self._scorer = scorer
         self._spelled = spell(list(sentence_of(xseq)))
         self.length = len(self._spelled.starts) - 1
 
-    def labels(self, shortcut: Shortcut | None) -> list[str]:
+    def _decoded(self) -> Shortcut | None:
+        """Return the shortcut, after decoding the sequence in it, or None if the sequence cannot take it."""
+        if not (self._scorer and self._scorer.fill(self._spelled)):
+            return None
+        shortcut = self._scorer.shortcut
+        shortcut.decode(1)
+        return shortcut
+
+    def labels(self) -> list[str]:
         if not self.length:
             return []
-        labels = shortcut.labels(self._spelled) if shortcut else None
-        return labels or self.scored.named(self.scored.best_path)
+        shortcut = self._decoded()
+        return shortcut.labels() if shortcut else self.scored.named(self.scored.best_path)
 
     @cached_property
     def scored(self) -> ScoredSentence:
@@ -57,7 +66,8 @@ class _Sequence:
 
     @cached_property
     def marginals(self) -> list[list[float]]:
-        rows: list[list[float]] = self.scored.marginals.tolist()
+        shortcut = self._decoded()
+        rows: list[list[float]] = (shortcut.marginals() if shortcut else self.scored.marginals).tolist()
         return rows
 
 
@@ -66,14 +76,14 @@ class Tagger:
     """A tagger of sequences of feature dicts. Threads can share it as long as they call only `tag(xseq)`."""
 
     _decoder: Decoder | None = None
-    _shortcut: Shortcut | None = None
+    _scorer: SpelledScorer | None = None
     _file: bytes | None = None  # the file's content, if the model came in CRFsuite's format
     _sequence: _Sequence | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         """Pickle the open model as a model file, and leave out the current sequence."""
         file = self._decoder and (self._file or model_bytes(self._decoder.model))
-        return vars(self) | {"_file": file, "_decoder": None, "_shortcut": None, "_sequence": None}
+        return vars(self) | {"_file": file, "_decoder": None, "_scorer": None, "_sequence": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -104,26 +114,26 @@ class Tagger:
         if not model.features.template.takes_attributes:
             raise BadValueError("this model makes its attributes by a template; open it with crftool.load")
         self._decoder = Decoder(model)
-        self._shortcut = Shortcut.of(self._decoder)
+        self._scorer = SpelledScorer.of(self._decoder, Shortcut.of(self._decoder))
         self._file = None
         self._sequence = None
 
     def close(self) -> None:
-        self._decoder = self._shortcut = self._file = self._sequence = None
+        self._decoder = self._scorer = self._file = self._sequence = None
 
     def labels(self) -> list[str]:
         return list(self._opened().model.labels.names)
 
     def set(self, xseq: Iterable[Token]) -> None:
         """Set the current sequence, which `tag()`, `probability` and `marginal` work on."""
-        self._sequence = _Sequence(self._opened(), xseq)
+        self._sequence = _Sequence(self._opened(), self._scorer, xseq)
 
     def tag(self, xseq: Iterable[Token] | None = None) -> list[str]:
         """Return the best labels of the current sequence, which `xseq` replaces if it is given."""
         if xseq is None:
-            return self._current().labels(self._shortcut)
-        sequence = self._sequence = _Sequence(self._opened(), xseq)
-        return sequence.labels(self._shortcut)
+            return self._current().labels()
+        sequence = self._sequence = _Sequence(self._opened(), self._scorer, xseq)
+        return sequence.labels()
 
     def probability(self, yseq: Sequence[str]) -> float:
         """Return the probability that the current sequence has these labels."""
@@ -166,7 +176,7 @@ class Tagger:
         return self._decoder
 
     def _current(self) -> _Sequence:
-        return self._sequence or _Sequence(self._opened(), [])
+        return self._sequence or _Sequence(self._opened(), None, [])
 
     def _number_of(self, label: str) -> int:
         number = self._opened().model.labels.numbers.get(label)

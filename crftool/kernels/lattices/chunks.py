@@ -1,119 +1,179 @@
-"""The probability of a chunk: the total of all paths in which just those tokens form a chunk of that type.
+"""The chunks on a path, and the probability of each: the total of all paths that have just that chunk.
 
-With K the states of the type, such a path enters K at the first token by a pair that does not join, stays
-in K by pairs that do, and leaves after the last by one that does not:
+With K the states of the chunk's type, such a path enters K at the first token by a pair that does not join,
+stays in K by pairs that do, and leaves after the last by one that does not:
 
-    inside[first, j] = node[first, j] + logsumexp over i that do not join j of (alpha[first - 1, i] + edge)
-    inside[t, j] = node[t, j] + logsumexp over i in K that join j of (inside[t - 1, i] + edge)
-    mass = logsumexp over i and j that do not join of (inside[last, i] + edge + node + beta[last + 1, j])
+    inside[first, j] = factor[first, j] * sum over i that do not join j of alpha[first - 1, i] * matrix[i, j]
+    inside[t, j] = factor[t, j] * sum over i in K that join j of inside[t - 1, i] * matrix[i, j]
+    mass = sum over i and j that do not join of inside[last, i] * matrix[i, j] * (factor * beta)[last + 1, j]
+
+The terms are those of posteriors.py. For a sentence whose tables hold logarithms, the same code runs in the
+log semiring, where a product is a sum and a sum is a logsumexp.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from crftool.base.arrays import Doubles, Flags, Floats, Ids, Offsets
-from crftool.kernels.lattices.chain import Chain, Tables
-from crftool.kernels.lattices.logsumexp import Posteriors, edge_score, logsumexp
+from crftool.base.arrays import Doubles, Flags, Ids, Offsets
+from crftool.kernels.lattices.logsumexp import edge_score
+from crftool.kernels.lattices.posteriors import Posteriors, edge_factors
+from crftool.kernels.lattices.potentials import Potentials, state_at
 from crftool.kernels.runtime.access import item, set_item, tail
 from crftool.kernels.runtime.jit import inlined, inner, light_kernel
 
 
 class ChunkTypes(NamedTuple):
-    """The chunk type of each state, and the pairs of states that continue a chunk."""
+    """The chunk type of each state, and the pairs of states that continue a chunk.
 
-    of_state: Ids  # [L] each state's chunk type, or -1 for a state that is in no chunk
-    joins: Flags  # [L * L] the pairs that are in one chunk
-    candidates: Ids  # [N, K] the state in each column of a pruned lattice, or empty if column j is state j
+    As in `Chunking`, index L stands for a sentence's ends.
+    """
+
+    of_state: Ids  # [L + 1] each state's chunk type, or -1 for a state that is in no chunk
+    joins: Flags  # [L + 1, L + 1] the pairs that are in one chunk
+
+
+class FoundChunks(NamedTuple):
+    """The chunks of consecutive sentences, in order. There is room for a chunk at every token."""
+
+    firsts: Offsets  # [N] each chunk's first token
+    lasts: Offsets  # [N] each chunk's last token
+    types: Ids  # [N] each chunk's type
+    probabilities: Doubles  # [N] each chunk's probability
+    has_chunks: Flags  # [S] whether each sentence has any
+
+
+def make_chunks(tokens: int, sentences: int) -> FoundChunks:
+    firsts, lasts = np.empty((2, tokens), np.int64)
+    return FoundChunks(firsts, lasts, np.empty(tokens, np.int32), np.empty(tokens), np.empty(sentences, bool))
 
 
 @inlined
-def _state_at(chain: Chain, types: ChunkTypes, t: int, j: int) -> int:
-    return item(types.candidates, t * chain.labels + j) if len(types.candidates) else j
+def _joins(types: ChunkTypes, previous: int, state: int) -> bool:
+    return bool(types.joins[previous * len(types.of_state) + state])
+
+
+@light_kernel(lambda offsets, sentences, **_: offsets[sentences])
+def find_chunks(types: ChunkTypes, offsets: Offsets, states: Ids, out: FoundChunks, sentences: int) -> int:
+    """Fill `out`, but for its probabilities, with the chunks that `states` [N] mark. Return their count."""
+    count = 0
+    for sentence in range(sentences):
+        start, count_before = item(offsets, sentence), count
+        for t in range(start, item(offsets, sentence + 1)):
+            chunk_type = item(types.of_state, item(states, t))
+            if chunk_type >= 0:
+                if t == start or not _joins(types, item(states, t - 1), item(states, t)):
+                    set_item(out.firsts, count, t)
+                    set_item(out.types, count, chunk_type)
+                    count += 1
+                set_item(out.lasts, count - 1, t)
+        out.has_chunks[sentence] = count > count_before
+    return count
+
+
+@inner
+def _log_sum(x: float, y: float) -> float:
+    return np.logaddexp(x, y)
 
 
 @inlined
-def _joins(chain: Chain, types: ChunkTypes, t: int, i: int, j: int) -> bool:
-    """Whether column i of token t - 1 and column j of token t are in one chunk."""
-    pair = _state_at(chain, types, t - 1, i) * len(types.of_state) + _state_at(chain, types, t, j)
-    return bool(types.joins[pair])
+def _plus(x: float, y: float, in_logs: bool) -> float:
+    return _log_sum(x, y) if in_logs else x + y
 
 
-@inner
-def _arriving(
-    chain: Chain,
-    edges: Floats,
-    types: ChunkTypes,
-    t: int,
-    before: Doubles,
-    j: int,
-    joined: bool,
-    terms: Doubles,
-) -> float:
-    """Return the log mass that reaches state j of token t by pairs that join, or by those that do not."""
-    count = 0
-    for i in range(chain.labels):
-        if _joins(chain, types, t, i, j) == joined:
-            set_item(terms, count, item(before, i) + edge_score(chain, edges, t, i, j))
-            count += 1
-    return logsumexp(terms, count)
+@inlined
+def _times(x: float, y: float, in_logs: bool) -> float:
+    return x + y if in_logs else x * y
 
 
-@inner
-def _leaving(
-    chain: Chain, scores: Tables, types: ChunkTypes, t: int, i: int, beta: Doubles, terms: Doubles
-) -> float:
-    """Return the log mass of all that follows state i of token t - 1 by a pair that does not join."""
-    count = 0
-    for j in range(chain.labels):
-        if not _joins(chain, types, t, i, j):
-            ahead = item(scores.nodes, t * chain.stride + j) + item(beta, t * chain.stride + j)
-            set_item(terms, count, edge_score(chain, scores.edges, t, i, j) + ahead)
-            count += 1
-    return logsumexp(terms, count)
+@inlined
+def _node(potentials: Potentials, posteriors: Posteriors, t: int, j: int, in_logs: bool) -> float:
+    """Return the score or the factor of column j of token t."""
+    at = t * potentials.chain.stride + j
+    return np.float64(item(potentials.scores.nodes, at)) if in_logs else item(posteriors.factors, at)
 
 
-@light_kernel(lambda chain, scores, **_: 8 * len(scores.nodes))
-def chunk_probabilities(
-    chain: Chain,
-    offsets: Offsets,
-    scores: Tables,
+@inlined
+def _edge(potentials: Potentials, posteriors: Posteriors, t: int, i: int, j: int, in_logs: bool) -> float:
+    """Return the score or the factor of the step from column i into column j of token t."""
+    chain = potentials.chain
+    if in_logs:
+        return edge_score(chain, potentials.scores.edges, t, i, j)
+    return item(posteriors.matrix, i * chain.stride + j) if chain.has_edges else 1.0
+
+
+@inlined
+def _prepare_edges(potentials: Potentials, posteriors: Posteriors, t: int) -> None:
+    """Make `posteriors.matrix` that of the step into token t."""
+    chain, _, scores, _ = potentials
+    if chain.per_position:
+        edge_factors(chain.labels, chain.live, tail(scores.edges, t * chain.step), posteriors.matrix)
+
+
+@inlined
+def _chunk_mass(
+    potentials: Potentials,
     posteriors: Posteriors,
     types: ChunkTypes,
-    firsts: Offsets,
-    lasts: Offsets,
-    states: Ids,
-    scratch: Doubles,
-    out: Doubles,
-) -> None:
-    """Fill out [C] with the probabilities of the chunks, which must be in order, on the paths `states` [N].
+    chunks: FoundChunks,
+    chunk: int,
+    sentence: int,
+    in_logs: bool,
+) -> float:
+    """Return the chunk's probability or, `in_logs`, the logarithm of that times Z."""
+    chain, offsets, _, _ = potentials
+    labels, stride = chain.labels, chain.stride
+    first, last = item(chunks.firsts, chunk), item(chunks.lasts, chunk)
+    nothing = -np.inf if in_logs else 0.0
+    inside, previous = posteriors.rows, tail(posteriors.rows, stride)
 
-    Chunk c covers the tokens from firsts[c] to lasts[c] inclusive. `scratch` is [3, P].
-    """
-    labels = chain.labels
-    stride = chain.stride
+    for t in range(first, last + 1):
+        inside, previous = previous, inside
+        before = previous if t > first else tail(posteriors.alpha, max(t - 1, 0) * stride)
+        _prepare_edges(potentials, posteriors, t)
+        for j in range(labels):
+            mass, state = nothing, state_at(potentials, t, j)
+            if item(types.of_state, state) == item(chunks.types, chunk):
+                if t == item(offsets, sentence):
+                    mass = item(posteriors.alpha, t * stride + j)
+                else:
+                    for i in range(labels):
+                        if _joins(types, state_at(potentials, t - 1, i), state) == (t > first):
+                            edge = _edge(potentials, posteriors, t, i, j, in_logs)
+                            mass = _plus(mass, _times(item(before, i), edge, in_logs), in_logs)
+                    mass = _times(mass, _node(potentials, posteriors, t, j, in_logs), in_logs)
+            set_item(inside, j, mass)
+
+    t, total = last + 1, nothing
+    ends_sentence = t == item(offsets, sentence + 1)
+    if not ends_sentence:
+        _prepare_edges(potentials, posteriors, t)
+    for i in range(labels):
+        if item(inside, i) > nothing:
+            onward, state = nothing, state_at(potentials, last, i)
+            if ends_sentence:
+                onward = item(posteriors.beta, last * stride + i)
+            else:
+                for j in range(labels):
+                    if not _joins(types, state, state_at(potentials, t, j)):
+                        node = _node(potentials, posteriors, t, j, in_logs)
+                        ahead = _times(node, item(posteriors.beta, t * stride + j), in_logs)
+                        edge = _edge(potentials, posteriors, t, i, j, in_logs)
+                        onward = _plus(onward, _times(edge, ahead, in_logs), in_logs)
+            total = _plus(total, _times(item(inside, i), onward, in_logs), in_logs)
+    return total
+
+
+@light_kernel(lambda potentials, count, **_: 25 * count * potentials.chain.labels)
+def chunk_probabilities(
+    potentials: Potentials, posteriors: Posteriors, types: ChunkTypes, chunks: FoundChunks, count: int
+) -> None:
+    """Fill in the probabilities of the first `count` chunks. Only their sentences need posteriors."""
     sentence = 0
-    inside = scratch
-    previous = tail(scratch, stride)
-    terms = tail(scratch, 2 * stride)
-    for chunk in range(len(firsts)):
-        first = item(firsts, chunk)
-        after = item(lasts, chunk) + 1
-        chunk_type = item(types.of_state, item(states, first))
-        while item(offsets, sentence + 1) <= first:
+    for chunk in range(count):
+        while item(potentials.offsets, sentence + 1) <= item(chunks.firsts, chunk):
             sentence += 1
-        # inside[t, j] = node[t, j] + the log mass that arrives at j, for each state j of the chunk's type
-        for t in range(first, after):
-            inside, previous = previous, inside
-            before = previous if t > first else tail(posteriors.alpha, max(t - 1, 0) * stride)
-            for j in range(labels):
-                mass = -np.inf
-                if item(types.of_state, _state_at(chain, types, t, j)) == chunk_type:
-                    mass = np.float64(item(scores.nodes, t * stride + j))
-                    if t > item(offsets, sentence):
-                        mass += _arriving(chain, scores.edges, types, t, before, j, t > first, terms)
-                set_item(inside, j, mass)
-        for i in range(labels):
-            if after < item(offsets, sentence + 1) and item(inside, i) > -np.inf:
-                inside[i] += _leaving(chain, scores, types, after, i, posteriors.beta, terms)
-        out[chunk] = np.exp(min(logsumexp(inside, labels) - item(posteriors.log_z, sentence), 0.0))
+        in_logs = posteriors.in_logs[sentence]
+        mass = _chunk_mass(potentials, posteriors, types, chunks, chunk, sentence, in_logs)
+        probability = np.exp(mass - item(posteriors.log_z, sentence)) if in_logs else mass
+        set_item(chunks.probabilities, chunk, min(probability, 1.0))

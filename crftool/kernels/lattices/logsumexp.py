@@ -15,14 +15,12 @@ The first row of alpha is the node scores, and the last row of beta is zeros. It
 A score of -inf bans a label or a pair.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from crftool.base.arrays import Doubles, Floats, Offsets
-from crftool.kernels.lattices.chain import NOWHERE, Chain, Tables, Workspace, cell_of, edge_size, from_token
-from crftool.kernels.runtime.access import item, set_item, tail, variable
-from crftool.kernels.runtime.jit import inlined, inner, light_kernel
+from crftool.base.arrays import Doubles, Floats
+from crftool.kernels.lattices.chain import NOWHERE, Chain, Tables, Workspace, cell_of, edge_size
+from crftool.kernels.runtime.access import item, tail, variable
+from crftool.kernels.runtime.jit import inlined, inner
 
 SAFE_SCORE = 150.0  # The exponential of such a score is far inside float64's range.
 SAFE_SUM = 1e-200  # Beside such a sum, the terms that underflowed are negligible.
@@ -175,42 +173,3 @@ def forward_backward(chain: Chain, length: int, scores: Tables, marginals: Table
                     behind = item(alpha, (t - 1) * stride + i) + item(scores.edges, at)
                     marginals.edges[at] += np.exp(behind + ahead)
     return log_z
-
-
-class Posteriors(NamedTuple):
-    """The results of forward-backward on consecutive sentences."""
-
-    alpha: Doubles  # [N, P] the forward table, as logarithms
-    beta: Doubles  # [N, P] the backward table, as logarithms
-    log_z: Doubles  # [S] each sentence's log Z
-    marginals: Doubles  # [N, L] the probability of each label at each token
-
-
-@inner
-def _normalise(labels: int, alpha: Doubles, beta: Doubles, out: Doubles) -> None:
-    """Set out = softmax(alpha + beta), which sums to 1 even where log Z has lost its last digits."""
-    top = -np.inf
-    total = 0.0
-    for j in range(labels):
-        top = max(top, item(alpha, j) + item(beta, j))
-    for j in range(labels):
-        set_item(out, j, np.exp(item(alpha, j) + item(beta, j) - top))
-        total += item(out, j)
-    for j in range(labels):
-        out[j] /= total
-
-
-@light_kernel(lambda chain, scores, **_: len(scores.nodes) * (8 + 2 * chain.labels if chain.has_edges else 8))
-def find_posteriors(
-    chain: Chain, offsets: Offsets, scores: Tables, factors: Doubles | None, terms: Doubles, out: Posteriors
-) -> None:
-    """Fill `out` for consecutive sentences. `factors` and `terms` are as for `log_tables`."""
-    labels, stride = chain.labels, chain.stride
-    for sentence in range(len(offsets) - 1):
-        start, end = item(offsets, sentence), item(offsets, sentence + 1)
-        alpha, beta = tail(out.alpha, start * stride), tail(out.beta, start * stride)
-        own = from_token(chain, scores, start)
-        out.log_z[sentence] = log_tables(chain, end - start, own, factors, alpha, beta, terms)
-        for t in range(start, end):
-            alpha, beta = tail(out.alpha, t * stride), tail(out.beta, t * stride)
-            _normalise(labels, alpha, beta, tail(out.marginals, t * labels))

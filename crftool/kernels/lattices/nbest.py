@@ -1,4 +1,4 @@
-"""The search for a sentence's n best paths, in order and without repeats.
+"""The search for a sentence's n best paths, in order and without repeats, and the probability of a path.
 
 Any other path follows a better one back from the end, turns off at some token, and from there takes the
 best way to the start. So each path found offers *detours*, left of its own turn. Of equals, the first wins.
@@ -11,6 +11,7 @@ import numpy as np
 from crftool.base.arrays import Doubles, Floats, Ids, Offsets
 from crftool.kernels.lattices.chain import Chain
 from crftool.kernels.lattices.logsumexp import edge_score
+from crftool.kernels.lattices.potentials import Potentials, state_at
 from crftool.kernels.lattices.viterbi import trace_back
 from crftool.kernels.runtime.access import item, set_item, tail, variable
 from crftool.kernels.runtime.jit import inlined, inner, light_kernel
@@ -19,12 +20,32 @@ from crftool.kernels.runtime.jit import inlined, inner, light_kernel
 class Detours(NamedTuple):
     """The best detours found so far, in order. Detour k makes path k.
 
-    The arrays have an element for each path that is wanted.
+    The arrays have at least an element for each path that is wanted.
     """
 
     losses: Doubles  # how far each path's score is below the best path's
     parents: Offsets  # the path that each detour leaves
     turns: Offsets  # where each detour turns off, as token * L + the label that it takes there
+
+
+class Paths(NamedTuple):
+    """Some paths through each of S sentences, the best first. There are K in all, with R tokens."""
+
+    counts: Offsets  # [S] how many paths each sentence has
+    offsets: Offsets  # [K + 1] where each path starts
+    tokens: Offsets  # [R] the paths' tokens, end to end
+    states: Ids  # [R] the state at each of those tokens
+    probabilities: Doubles  # [K] each path's probability
+
+
+def make_detours(count: int) -> Detours:
+    return Detours(np.empty(count), np.empty(count, np.int64), np.empty(count, np.int64))
+
+
+def make_paths(counts: Offsets, paths: int, tokens: int) -> Paths:
+    """Return room for that many paths, with that many tokens in all."""
+    offsets = np.zeros(paths + 1, np.int64)
+    return Paths(counts, offsets, np.empty(tokens, np.int64), np.empty(tokens, np.int32), np.empty(paths))
 
 
 @inlined
@@ -65,20 +86,25 @@ def _offer_detours(
     return size
 
 
-@light_kernel(lambda chain, paths, **_: chain.labels * len(paths))
+@light_kernel(lambda potentials, wanted, sentences, **_: wanted * potentials.size(sentences))
 def rank_paths(
-    chain: Chain,
-    offsets: Offsets,
+    potentials: Potentials,
     best: Doubles,
-    edges: Floats,
     best_states: Ids,
-    detours: Detours,
+    room: Detours,
     paths: Ids,
     counts: Offsets,
-) -> None:
-    """Write each sentence's paths end to end, and how many it has. `best` is as `best_paths` leaves it."""
+    wanted: int,
+    sentences: int,
+) -> int:
+    """Write the columns of each sentence's paths end to end, and how many it has. Return their total length.
+
+    `best` and `best_states` are as `best_paths` leaves them.
+    """
+    chain, offsets, (_, edges), _ = potentials
+    detours = Detours(room.losses[:wanted], room.parents, room.turns)
     used = 0
-    for sentence in range(len(offsets) - 1):
+    for sentence in range(sentences):
         start = item(offsets, sentence)
         length = item(offsets, sentence + 1) - start
         own_best, own_edges = tail(best, start * chain.stride), tail(edges, start * chain.step)
@@ -101,3 +127,25 @@ def rank_paths(
             rank += 1
         counts[sentence] = size
         used += size * length
+    return used
+
+
+@light_kernel(lambda potentials, out, sentences, **_: 3 * potentials.offsets[sentences] * out.counts[0])
+def score_paths(potentials: Potentials, log_z: Doubles, columns: Ids, out: Paths, sentences: int) -> None:
+    """Fill the rest of `out` from its `counts`, for the paths whose `columns` are given end to end."""
+    chain, offsets, (nodes, edges), _ = potentials
+    path = at = 0
+    for sentence in range(sentences):
+        start, end = item(offsets, sentence), item(offsets, sentence + 1)
+        for _rank in range(item(out.counts, sentence)):
+            score = 0.0
+            for t in range(start, end):
+                column = item(columns, at)
+                edge = edge_score(chain, edges, t, item(columns, at - 1), column) if t > start else 0.0
+                score += edge + item(nodes, t * chain.stride + column)
+                set_item(out.tokens, at, t)
+                set_item(out.states, at, state_at(potentials, t, column))
+                at += 1
+            set_item(out.probabilities, path, np.exp(min(score - item(log_z, sentence), 0.0)))
+            path += 1
+            set_item(out.offsets, path, at)

@@ -15,10 +15,13 @@ import numpy as np
 
 from crftool.base.arrays import LANES, Doubles, Floats, Ids, Offsets
 from crftool.kernels.lattices.chain import Chain
+from crftool.kernels.lattices.gold import UNKNOWN
 from crftool.kernels.lattices.scoring import stride_of
 from crftool.kernels.runtime.access import add_to_item, item, set_item, tail
 from crftool.kernels.runtime.jit import inlined, inner, light_kernel
 from crftool.kernels.runtime.simd import STRIP, load, load_like, maximum, splat, splat_strip, store, widen
+
+NO_DEAD_END = -1
 
 
 @inlined
@@ -39,22 +42,23 @@ def _best_columns(before: Doubles, labels: int, matrix: Floats, step: int, j: in
 @inlined
 def _first_best(scores: Doubles, labels: int) -> int:
     """Return the first label that has the highest score."""
-    winner = 0
+    best, winner = item(scores, 0), 0
     for i in range(1, labels):
-        winner = i if item(scores, i) > item(scores, winner) else winner
+        winner = i if item(scores, i) > best else winner
+        best = max(best, item(scores, i))
     return winner
 
 
 @inlined
-def _first_best_into(before: Doubles, labels: int, column: Floats, step: int) -> int:
-    """Return the first i with the highest before[i] + column[i * step]."""
+def _best_into(before: Doubles, labels: int, column: Floats, step: int) -> tuple[float, int]:
+    """Return the highest before[i] + column[i * step], and the first i that has it."""
     best = -np.inf
     winner = 0
     for i in range(labels):
         score = item(before, i) + item(column, i * step)
         winner = i if score > best else winner
         best = max(best, score)
-    return winner
+    return best, winner
 
 
 @inner
@@ -64,7 +68,7 @@ def trace_back(chain: Chain, best: Doubles, edges: Floats, last: int, path: Ids)
         before = tail(best, (t - 1) * chain.stride)
         if chain.has_edges:
             column = tail(edges, t * chain.step + item(path, t))
-            set_item(path, t - 1, _first_best_into(before, chain.labels, column, row_step(chain)))
+            set_item(path, t - 1, _best_into(before, chain.labels, column, row_step(chain))[1])
         else:
             set_item(path, t - 1, _first_best(before, chain.labels))
 
@@ -73,13 +77,18 @@ def trace_back(chain: Chain, best: Doubles, edges: Floats, last: int, path: Ids)
 def _extend(chain: Chain, before: Doubles, matrix: Floats, nodes: Floats, out: Doubles) -> None:
     """Set out[j] = nodes[j] + max_i(before[i] + matrix[i, j])."""
     step = row_step(chain)
-    strips = chain.stride - chain.stride % STRIP
+    # Chunk schemes have 2n + 1 or 4n + 1 labels, so the last is often alone in its vector.
+    in_vectors = chain.labels - 1 if chain.labels % LANES == 1 else chain.stride
+    strips = in_vectors - in_vectors % STRIP
     for j in range(0, strips, STRIP):
         strip = _best_columns(before, chain.labels, matrix, step, j, splat_strip(0))
         store(out, j, strip + widen(load_like(nodes, j, strip)))
-    for j in range(strips, chain.stride, LANES):
+    for j in range(strips, in_vectors, LANES):
         vector = _best_columns(before, chain.labels, matrix, step, j, splat(0))
         store(out, j, vector + widen(load(nodes, j)))
+    if in_vectors < chain.labels:
+        arriving, _ = _best_into(before, chain.labels, tail(matrix, in_vectors), step)
+        set_item(out, in_vectors, arriving + item(nodes, in_vectors))
 
 
 @inlined
@@ -123,3 +132,25 @@ def ban_ends(labels: int, offsets: Offsets, bans: Floats, nodes: Floats) -> None
         for j in range(labels):
             add_to_item(nodes, first * stride + j, item(bans, labels * (labels + 1) + j))
             add_to_item(nodes, last * stride + j, item(bans, j * (labels + 1) + labels))
+
+
+@light_kernel(lambda chain, known, **_: len(known) * chain.labels / 4)
+def constrain(chain: Chain, label_of_state: Ids, known: Ids, nodes: Floats) -> None:
+    """Rule out each state whose label is not the one that is `known` [N] for its token, if any is."""
+    for t in range(len(known)):
+        if item(known, t) != UNKNOWN:
+            for j in range(chain.labels):
+                if item(label_of_state, j) != item(known, t):
+                    set_item(nodes, t * chain.stride + j, -np.inf)
+
+
+@light_kernel(lambda tokens, **_: tokens)
+def dead_end(chain: Chain, best: Doubles, tokens: int) -> int:
+    """Return the first token that no allowed path reaches, or NO_DEAD_END. `best` is from `best_paths`."""
+    for t in range(tokens):
+        j = 0
+        while item(best, t * chain.stride + j) == -np.inf:
+            j += 1
+            if j == chain.labels:
+                return t
+    return NO_DEAD_END

@@ -182,10 +182,11 @@ def with_first(function: Callable[..., Any], *first: Any) -> Callable[..., Any]:
     """
     entry = cast(Kernel, function)
     linked_for: dict[Types, Callable[[Arguments], Any] | None] = {}
+    modes, interpreted = _process.modes, Mode.INTERPRETED
 
     def call(*rest: Any) -> Any:
         types = _types_of(rest)
-        if (linked := linked_for.get(types)) and _process.modes[0] is not Mode.INTERPRETED:
+        if (linked := linked_for.get(types)) and modes[0] is not interpreted:
             return linked(first + rest)
         result = entry(*first, *rest)
         linked_for[types] = entry._linked.get(_types_of(first) + types)
@@ -196,15 +197,16 @@ def with_first(function: Callable[..., Any], *first: Any) -> Callable[..., Any]:
 
 def _types_of(values: Arguments) -> Types:
     """Return all that machine code assumes of the values: their types, and arrays' dtype, rank and layout."""
-    types = []
+    types: Types = ()
     for value in values:
         kind: Any = type(value)
-        if kind is np.ndarray:
-            kind = value.dtype, value.ndim, value.flags.num & LAYOUT_FLAGS
-        elif kind is not int and isinstance(value, tuple):
-            kind = kind, _types_of(value)
-        types.append(kind)
-    return tuple(types)
+        if kind is not int:
+            if kind is np.ndarray:
+                kind = value.dtype, value.ndim, value.flags.num & LAYOUT_FLAGS
+            elif isinstance(value, tuple):
+                kind = kind, _types_of(value)
+        types += (kind,)
+    return types
 
 
 @functools.cache

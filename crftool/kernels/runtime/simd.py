@@ -15,6 +15,7 @@ from crftool.base.arrays import LANES, Array, Ids
 
 STRIP = 3 * LANES
 EXP_FLOOR = -60.0
+WIDE_EXP_FLOOR = -240.0
 
 
 class Vector(np.ndarray[Any, Any]):
@@ -62,13 +63,18 @@ def minimum(x: Vector, y: Any) -> Any:
     return np.minimum(x, y)
 
 
+def where_above(x: Vector, bound: Any, chosen: Any, other: Any) -> Any:
+    """Return `chosen` in each lane where x > bound, and `other` in the rest. All but x may be scalars."""
+    return np.where(x > bound, chosen, other).astype(x.dtype).view(Vector)
+
+
 def masked(cells: Ids, index: int, x: Vector) -> Any:
     """Return x with zero in each lane where cells[index:] is negative."""
     return np.where(cells[index : index + len(x)] < 0, np.float32(0), x).view(Vector)
 
 
 def lane_sum(x: Vector) -> Any:
-    return np.float32(x.sum())
+    return x.dtype.type(x.sum())
 
 
 def lane_max(x: Vector) -> Any:
@@ -76,5 +82,8 @@ def lane_max(x: Vector) -> Any:
 
 
 def exp(x: Vector) -> Any:
-    """Return e**x in each lane, for x <= 88. x is raised to at least EXP_FLOOR, which keeps denormals out."""
-    return np.exp(np.maximum(x, EXP_FLOOR))
+    """Return e**x in each lane, for x <= 88.
+
+    x is first raised to at least EXP_FLOOR, or WIDE_EXP_FLOOR in float64, which keeps denormals out.
+    """
+    return np.exp(np.maximum(x, EXP_FLOOR if x.dtype == np.float32 else WIDE_EXP_FLOOR))

@@ -12,9 +12,10 @@ import numpy as np
 from crftool.base.arrays import Array, Doubles, Offsets, offsets_of, ranges
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.text.strings import Strings, to_bytes
+from crftool.kernels.lattices.nbest import Paths
 from crftool.tagging.labeller import Labeller
 from crftool.tagging.request import Request
-from crftool.tagging.scored import Paths, ScoredSentences, ranking
+from crftool.tagging.scored import ScoredSentences, ranking
 
 BLOCK_FRAGMENTS = 1 << 18  # about how many fragments are joined at a time
 LABEL_FRAGMENTS = 3  # the fragments of a label with its probability

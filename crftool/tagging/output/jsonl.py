@@ -8,10 +8,11 @@ import numpy as np
 from crftool.base.arrays import grouped, offsets_of
 from crftool.base.safe_text import json_lines
 from crftool.corpus.sentences import Sentences
+from crftool.kernels.lattices.nbest import Paths
 from crftool.tagging.chunks import by_sentence, joiner_of
 from crftool.tagging.labeller import Labeller
 from crftool.tagging.request import Request
-from crftool.tagging.scored import Paths, ScoredSentences, ranking
+from crftool.tagging.scored import ScoredSentences, ranking
 
 
 def json_records(labeller: Labeller, sentences: Sentences, request: Request) -> Iterator[bytes]:

@@ -1,9 +1,10 @@
 """The machine code of runtime/simd.py, in LLVM's portable vector type."""
 
+import functools
 import math
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from llvmlite import ir
 from numba import types
@@ -12,7 +13,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 from crftool.base.arrays import LANES
 from crftool.kernels.runtime.compiler.access import call_llvm, pointer_to
-from crftool.kernels.runtime.simd import EXP_FLOOR, STRIP
+from crftool.kernels.runtime.simd import EXP_FLOOR, STRIP, WIDE_EXP_FLOOR
 
 _INT = ir.IntType(32)
 _INTS = ir.VectorType(_INT, LANES)
@@ -153,6 +154,14 @@ def minimum(_: Any, x: Any, y: Any) -> Any:
 
 
 @intrinsic
+def where_above(_: Any, x: Any, bound: Any, chosen: Any, other: Any) -> Any:
+    def choose(builder: Any, x: Any, bound: Any, chosen: Any, other: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", x, bound), chosen, other)
+
+    return x(x, bound, chosen, other), _lanewise(choose)
+
+
+@intrinsic
 def masked(_: Any, cells: Any, index: Any, x: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         pointers = _subvector_pointers(context, builder, signature, args, Vector(types.int32, x.subvectors))
@@ -180,7 +189,7 @@ def _reduction(combine: Callable[..., Any]) -> Callable[..., Any]:
 
 @intrinsic
 def lane_sum(_: Any, x: Any) -> Any:
-    return types.float32(floats), _reduction(ir.IRBuilder.fadd)
+    return x.dtype(Vector(x.dtype)), _reduction(ir.IRBuilder.fadd)
 
 
 @intrinsic
@@ -188,28 +197,46 @@ def lane_max(_: Any, x: Any) -> Any:
     return types.float32(floats), _reduction(_larger)
 
 
-def _exp(builder: Any, x: Any) -> Any:
+class _Format(NamedTuple):
+    """What `exp` needs to know of a floating-point format."""
+
+    bits: int
+    fraction_bits: int
+    bias: int  # the bias of the exponent
+    floor: float  # the lowest power that is computed
+    order: int  # the order at which the Taylor series is exact to the last bit or so
+
+
+_FORMATS = {
+    types.float32: _Format(32, 23, 127, EXP_FLOOR, 7),
+    types.float64: _Format(64, 52, 1023, WIDE_EXP_FLOOR, 12),
+}
+
+
+def _exp(form: _Format, builder: Any, x: Any) -> Any:
     """Emit e**x as 2**n times the Taylor series of e**(x - n ln 2), where n is x / ln 2 rounded."""
 
     def constant(value: float) -> Any:
-        return _FLOATS([value] * LANES)
+        return x.type([float(value)] * LANES)
 
     def muladd(a: Any, b: Any, c: Any) -> Any:
-        return call_llvm(builder, "llvm.fmuladd.v8f32", _FLOATS, a, b, c)
+        return call_llvm(builder, f"llvm.fmuladd.v8f{form.bits}", x.type, a, b, c)
 
-    power = _larger(builder, x, constant(EXP_FLOOR))
-    # Truncating x / ln 2 + 127.5 rounds it, and gives the biased exponent of 2**n.
-    exponent = builder.fptosi(muladd(power, constant(1 / math.log(2)), constant(127.5)), _INTS)
-    n = builder.fsub(builder.sitofp(exponent, _FLOATS), constant(127.0))
+    power = _larger(builder, x, constant(form.floor))
+    # Truncating x / ln 2 + bias + 0.5 rounds it, and gives the biased exponent of 2**n.
+    exponent = builder.fptosi(muladd(power, constant(1 / math.log(2)), constant(form.bias + 0.5)), _INTS)
+    n = builder.fsub(builder.sitofp(exponent, x.type), constant(form.bias))
     # rest = x - n ln 2, with ln 2 split into two terms, the first of which multiplies exactly.
     rest = muladd(n, constant(0.693359375 - math.log(2)), muladd(n, constant(-0.693359375), power))
-    series = constant(1 / math.factorial(7))
-    for order in range(6, -1, -1):
+    series = constant(1 / math.factorial(form.order))
+    for order in reversed(range(form.order)):
         series = muladd(series, rest, constant(1 / math.factorial(order)))
-    # Shifting the biased exponent past float32's 23 fraction bits gives 2**n.
-    return builder.fmul(series, builder.bitcast(builder.shl(exponent, _INTS([23] * LANES)), _FLOATS))
+    # Shifting the biased exponent past the fraction bits gives 2**n.
+    words = ir.VectorType(ir.IntType(form.bits), LANES)
+    shifted = builder.shl(builder.zext(exponent, words), words([form.fraction_bits] * LANES))
+    return builder.fmul(series, builder.bitcast(shifted, x.type))
 
 
 @intrinsic
 def exp(_: Any, x: Any) -> Any:
-    return floats(floats), _lanewise(_exp)
+    return x(x), _lanewise(functools.partial(_exp, _FORMATS[x.dtype]))
