@@ -21,7 +21,6 @@ from crftool.corpus.places import PROGRAM
 from crftool.corpus.spans.document import Span, spans_of
 from crftool.corpus.text.column import Column
 from crftool.corpus.text.decoding import canonical_encoding
-from crftool.features.dataset import Dataset
 from crftool.kernels.lattices.gold import UNKNOWN
 from crftool.model.files.catalogue import load_model, model_bytes, model_of_bytes, save_model
 from crftool.model.model import Model
@@ -32,6 +31,7 @@ from crftool.tagging.fit import expectation_of
 from crftool.tagging.labeller import Labeller
 from crftool.tagging.request import Request
 from crftool.tagging.scored import ScoredPath
+from crftool.tagging.scorer import Input
 from crftool.tagging.shapes import ShapeError, sentence_of, sentences_of, sequences_of
 from crftool.tagging.shortcut import MOST_PATHS, Shortcut, SpelledScorer
 
@@ -59,7 +59,7 @@ class Tagger:
         self._decoder = self._labeller.decoder
         self._encoder = DictEncoder(model) if model.features.template.takes_attributes else RowEncoder(model)
         self._shortcut = Shortcut.of(self._decoder)
-        self._scorer = SpelledScorer.of(self._decoder, self._shortcut)
+        self._scorer = SpelledScorer.of(self._decoder, self._shortcut)  # only for a model of dicts
         self._given_numbers: dict[str | None, int] = dict(model.labels.numbers.items())
         self._given_numbers |= {"": UNKNOWN, None: UNKNOWN}
 
@@ -266,7 +266,7 @@ class Tagger:
         That is also the way of doubtful input, so that each error is raised in one place.
         """
         shortcut = self._shortcut
-        if not (shortcut and self._scorer and 0 < len(sentence) <= shortcut.most_tokens):
+        if not (shortcut and 0 < len(sentence) <= shortcut.most_tokens):
             return None
         given = None
         if constrain is not None:
@@ -277,8 +277,11 @@ class Tagger:
             except (KeyError, TypeError):
                 return None
             given = Constraints(known, None, _error_at)
-        spelled = self._encoder.spell(sentence)
-        if not (spelled and self._scorer.fill(spelled)):
+        if isinstance(self._encoder, RowEncoder):
+            cells = self._encoder.plain_cells(sentence)
+            if not (cells and shortcut.fill(cells, (0, len(sentence)))):
+                return None
+        elif not (self._scorer and self._scorer.fill(self._encoder.spell(sentence))):
             return None
         shortcut.decode(1, given)
         return shortcut
@@ -291,7 +294,7 @@ class Tagger:
 
     def _encode(
         self, batch: list[Sentence], constrain: Iterable[GivenLabels] | None
-    ) -> tuple[Dataset, Constraints | None]:
+    ) -> tuple[Input, Constraints | None]:
         """Return the decoder's input for a batch that has tokens. Empty sentences are left out."""
         data = self._encoder.encode(list(filter(len, batch)))
         if constrain is None:

@@ -66,6 +66,9 @@ def _tag_with(tagger: Tagger) -> None:
         tagger.chunks_batch(sentences)
     tagger.nbest(SENTENCE, 2)
     tagger.tag(SENTENCE)
+    tagger.tag_batch([SENTENCE], constrain=[[None] * len(SENTENCE)], posterior=True)
+    # Sentences with extreme scores take the logsumexp lattice, which always gives these tables.
+    _ = next(tagger._labeller.scored(tagger._encoder.sentences([SENTENCE]))).tables
 
 
 def _read_and_write(tagger: Tagger, folder: Path) -> None:

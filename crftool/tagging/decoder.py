@@ -182,12 +182,8 @@ class Decoder:
                 ban_ends(self.chain.labels, offsets, self.bans, nodes)
             edges = self._with_bans(sums.edges) if self.chain.per_position else self.matrix
             batch = ScoredSentences(labels, self.chain, offsets, Tables(nodes, edges))
-            if given:
-                wanted = given.known[start:end, None]
-                is_ruled_out = (wanted != UNKNOWN) & (wanted != labels.name_of_state)  # [tokens, L]
-                batch.nodes[is_ruled_out] = -np.inf
-                if (token := batch.dead_end) is not None:
-                    raise given.contradiction(labels, start + token)
+            if given and (token := batch.constrain(given.known[start:end])) is not None:
+                raise given.contradiction(labels, start + token)
             yield start, batch
 
     def scores_of_sums(self, sums: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """Encoding a program's sentences for a model, whether their tokens are rows of text or dicts of features.
 
-Both encoders have the same three methods. `sentences` gives what a file's reader would, and `encode` gives
-the Dataset of non-empty sentences. `spell` gives one sentence's attribute strings, for the Shortcut.
+Both encoders have two methods. `sentences` gives what a file's reader would, and `encode` gives the decoder's
+input for non-empty sentences. For the Shortcut, each has a third, which takes one sentence.
 """
 
 from collections.abc import Sequence

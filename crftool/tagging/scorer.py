@@ -91,6 +91,7 @@ class Scorer:
             self._terms["edges"] = Term(EDGE, model.edges)
         if (network := model.dense_network) and network.attributes.count:
             self._terms["units"] = Term(NODE, network.attributes, network.rows)
+        self.sums_are_scores = self._type.is_linear and not (model.labels.parts or model.dense_network)
         self._tokens_to_wait = 0 if model.features.nodes.is_hashed else TOKENS_BEFORE_HASHING
 
     @cached_property

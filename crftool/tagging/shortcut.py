@@ -5,15 +5,15 @@ the arguments' types would cost more than the work, so here the kernels are boun
 """
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
 
-from crftool.base.arrays import Array, Doubles, Flags, Ids
+from crftool.base.arrays import Array, Doubles, Flags, Ids, Offsets
 from crftool.base.lazy import cached_property
-from crftool.features.template import WAPITI
+from crftool.features.lexicon import Cells
 from crftool.kernels.lattices.chain import Tables
 from crftool.kernels.lattices.chunks import FoundChunks, chunk_probabilities, find_chunks, make_chunks
 from crftool.kernels.lattices.nbest import Paths, make_detours, make_paths, rank_paths, score_paths
@@ -31,9 +31,9 @@ from crftool.kernels.lattices.viterbi import NO_DEAD_END
 from crftool.kernels.runtime.jit import with_first
 from crftool.kernels.shortcut import Rules, Scorer, decode, score_spelled
 from crftool.kernels.text.marshalled import Spelled
-from crftool.model.types.catalogue import TYPES
 from crftool.tagging.decoder import Constraints, Decoder
 from crftool.tagging.scored import ScoredPath, chunk_types, matrix_of_bans, named_rows, ranking
+from crftool.tagging.scorer import Rows
 
 MOST_SCORES = 1 << 13  # the buffers' capacity in scores, which is tokens times padded labels
 MOST_ATTRIBUTES = 1 << 14  # the buffers' capacity in attributes
@@ -45,13 +45,14 @@ Bound = Callable[..., Any]  # a kernel whose first arguments are fixed
 class Shortcut(threading.local):
     """A decoder of one short text at a time, in buffers that it reuses. Each thread has its own buffers.
 
-    A caller fills `offsets` and `nodes`, calls `decode`, and then asks for any of the results. Those that
+    A caller fills `offsets` and `nodes`, as `fill` does, calls `decode`, and then asks for any of the results. Those that
     are arrays are views of the buffers, which the next call overwrites. A buffer that only some results need
     is made when it is first used.
     """
 
     def __init__(self, decoder: Decoder) -> None:
         self._labels = labels = decoder.model.labels
+        self._features, self._scorer = decoder.model.features, decoder.scorer
         self._has_probabilities = decoder.type.has_probabilities
         self.most_tokens = most = MOST_SCORES // decoder.chain.stride
         self.offsets = np.zeros(most + 1, np.int64)  # [S + 1] where each sentence starts; none may be empty
@@ -70,6 +71,21 @@ class Shortcut(threading.local):
         model = decoder.model
         is_suitable = model.features.shared_edges and not (model.candidates or model.shape.are_examples)
         return cls(decoder) if is_suitable else None
+
+    def fill(self, columns: Mapping[int, Cells], offsets: Sequence[int] | Offsets) -> bool:
+        """Fill the buffers from the cells of at most `most_tokens` tokens. Return False if that cannot be."""
+        own = self.offsets[: len(offsets)]
+        own[:] = offsets
+        scorer = self._scorer
+        if scorer.sums_are_scores:
+            return scorer.sum_from_cache(columns, own, (self.nodes,))
+        try:
+            rows, tokens = Rows.of(self._features, columns, own), own.item(-1)
+        except UnicodeError:
+            return False
+        scores = scorer.node_scores(rows, 0, tokens, scorer.sums(rows, 0, tokens, own))
+        self.nodes[: len(scores)] = scores
+        return True
 
     def decode(self, sentences: int, given: Constraints | None = None) -> None:
         """Apply the bans and constraints to that many sentences' node scores, and find their best paths."""
@@ -226,11 +242,9 @@ class SpelledScorer(threading.local):
 
     @classmethod
     def of(cls, decoder: Decoder, shortcut: Shortcut | None) -> "SpelledScorer | None":
-        """Return a scorer if there is a shortcut and a token's scores are sums of weights, or else None."""
-        model, features = decoder.model, decoder.model.features
-        looks_up_strings = features.nodes.is_hashed and features.template.dialect != WAPITI
-        sums_rows = TYPES[model.type].is_linear and not model.labels.parts
-        return cls(decoder, shortcut) if shortcut and sums_rows and looks_up_strings else None
+        """Return a scorer if there is a shortcut, and a token's scores are sums over its own attributes."""
+        is_suitable = decoder.model.features.template.takes_attributes and decoder.scorer.sums_are_scores
+        return cls(decoder, shortcut) if shortcut and is_suitable else None
 
     def fill(self, spelled: Spelled) -> bool:
         """Fill the shortcut with a sentence that has tokens. Return False if it does not fit the buffers."""
