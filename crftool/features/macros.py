@@ -19,7 +19,7 @@ TextFunction = Callable[[str], str]
 TRUE, FALSE = "true", "false"
 NOT_LISTED = "_none"
 SCRIPTS = {"CJK": "han", "IDEOGRAPHIC": "han", "KATAKANA-HIRAGANA": "katakana"}  # by Unicode name
-REPEATS = re.compile(r"(?s)(.)\1+")
+REPEATED = re.compile(r"(?s)(.)(?=\1)")  # a character that comes again at once
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def shape(cell: str) -> str:
     A stands for capitals, a for small letters, x for caseless ones and 0 for digits. A run of equal
     characters in the shape counts once.
     """
-    return REPEATS.sub(r"\1", cell.translate(_SHAPES))
+    return REPEATED.sub("", cell.translate(_SHAPES))
 
 
 def _class_of(character: str) -> str:

@@ -1,7 +1,9 @@
 """A memo that applies text macros once to each distinct cell, across batches and calls."""
 
+import struct
 from collections.abc import Iterable, Mapping
 from functools import partial
+from itertools import chain
 from operator import methodcaller
 
 import numpy as np
@@ -11,16 +13,16 @@ from crftool.corpus.text.memo import WORD_BYTES, Memo
 from crftool.corpus.text.strings import with_slack
 from crftool.features.macros import TextFunction
 from crftool.features.template import View
-from crftool.kernels.text.lexicon import LENGTH_BYTES, unpack
+from crftool.kernels.text.lexicon import unpack
 
+_LENGTH = struct.Struct("<I")  # LENGTH_BYTES long, as `unpack` reads it
 _to_bytes = methodcaller("encode", "utf-8", "surrogateescape")  # `to_bytes`, without a call in Python
 
 
 def packed(texts: Iterable[str]) -> bytes:
     """Return the texts' bytes one after another, each preceded by its length."""
-    return b"".join(
-        [len(encoded).to_bytes(LENGTH_BYTES, "little") + encoded for encoded in map(_to_bytes, texts)]
-    )
+    encoded = list(map(_to_bytes, texts))
+    return b"".join(chain.from_iterable(zip(map(_LENGTH.pack, map(len, encoded)), encoded, strict=True)))
 
 
 def _results(functions: list[TextFunction], read: TextFunction, cell: str) -> bytes:

@@ -183,7 +183,7 @@ def _trial(settings: Settings, split: Split, is_abandoned: Callable[[], bool] = 
     Every trial starts afresh, since one that began from another's weights would have a head start.
     """
     task, held_out = split
-    task, settings = with_lattice_chosen(task, settings, None)
+    _, settings = with_lattice_chosen(task, settings, None)
     if settings.tolerance is None and candidate_learners(settings)[0] == "dual":
         settings = replace(settings, tolerance=min(LOOSER * default_tolerance(task.data, settings), 1))
     training = Training(task, settings)

@@ -45,8 +45,8 @@ Bound = Callable[..., Any]  # a kernel whose first arguments are fixed
 class Shortcut(threading.local):
     """A decoder of one short text at a time, in buffers that it reuses. Each thread has its own buffers.
 
-    A caller fills `offsets` and `nodes`, as `fill` does, calls `decode`, and then asks for any of the results. Those that
-    are arrays are views of the buffers, which the next call overwrites. A buffer that only some results need
+    A caller fills the buffers, calls `decode`, and then asks for any of the results. Those that are arrays
+    are views of the buffers, which the next call overwrites. A buffer that only some results need
     is made when it is first used.
     """
 

@@ -15,14 +15,14 @@ from crftool.kernels.runtime.jit import with_first
 from crftool.kernels.sums import MOST_SPREAD, SPELLED_AT_ONCE, Cache, Patterns, Weights, sum_weights
 from crftool.model.table import WeightTable, dense_placement
 
-# A cache starts small. When it is full, a larger one takes its place, or an empty one once it is the largest.
-GROWTH = 8
+# A cache starts small. Whenever it is full, an empty one of the largest size takes its place.
 FEWEST_TOKENS, MOST_TOKENS = 1 << 8, 1 << 14  # in one call
 FEWEST_CELLS, MOST_CELLS = 1 << 8, 1 << 16
 MOST_VIEW_ENTRIES = 1 << 22  # A template with very many macros gets room for fewer cells.
 FEWEST_FLOATS, MOST_FLOATS = 1 << 14, 1 << 23  # in the summed rows of one table
 MOST_SLOTS = 1 << 20
 MOST_TERMS = 1 << 20  # of all the tokens in one call
+TRIES = 2  # with the cache as it is, and with an empty one
 SPELLING_BYTES = 1 << 15
 
 
@@ -70,7 +70,7 @@ class _Caches:
 
     def __init__(self, numbering: Numbering, jobs: list[tuple[Patterns, Weights]]) -> None:
         self._numbering, self._jobs = numbering, jobs
-        self._most_cells = min(MOST_CELLS, MOST_VIEW_ENTRIES // max(len(numbering.places), 1))
+        self._most_cells = MOST_VIEW_ENTRIES // max(len(numbering.places), 1)
         self._floats = [FEWEST_FLOATS] * len(jobs)
         self._start_lexicon(FEWEST_CELLS, FEWEST_TOKENS)
 
@@ -78,24 +78,22 @@ class _Caches:
         """Number the tokens' cells. Return False if they alone do not fit the largest lexicon."""
         if tokens > self._lexicon.tokens:
             self._start_lexicon(self._lexicon.capacity, 2 * tokens)
-        is_last_try = False
-        while not self._lexicon.number(cells, tokens):
-            self._start_lexicon(GROWTH * self._lexicon.capacity, self._lexicon.tokens)
-            if is_last_try:
-                return False
-            is_last_try = self._lexicon.capacity == self._most_cells
-        return True
+        for _ in range(TRIES):
+            if self._lexicon.number(cells, tokens):
+                return True
+            self._start_lexicon(MOST_CELLS, self._lexicon.tokens)
+        return False
 
     def sum_into(self, offsets: Offsets, sums: Sequence[Floats]) -> bool:
         """Fill each table's sums. Return False if they alone do not fit the largest cache."""
         for job, own_sums in enumerate(sums):
-            is_last_try = False
-            while not self._kernels[job](offsets, own_sums):
-                self._floats[job] = min(GROWTH * self._floats[job], MOST_FLOATS)
+            for _ in range(TRIES):
+                if self._kernels[job](offsets, own_sums):
+                    break
+                self._floats[job] = MOST_FLOATS
                 self._kernels[job] = self._with_empty_cache(job)
-                if is_last_try:
-                    return False
-                is_last_try = self._floats[job] == MOST_FLOATS
+            else:
+                return False
         return True
 
     def _start_lexicon(self, capacity: int, tokens: int) -> None:
