@@ -8,6 +8,8 @@ from typing import Any
 # JSON allows these raw, but terminals obey some, line readers split at others, and a lone surrogate has
 # no encoding.
 _RAW_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+# In UTF-8, those that can be encoded are these, by their first byte, which is quick to search for.
+_RAW_IN_UTF8 = {0x7F: rb"\x7f", 0xC2: rb"\xc2[\x80-\x9f]", 0xE2: rb"\xe2\x80[\xa8\xa9]"}
 
 
 def quoted(text: str, longest: int = 40) -> str:
@@ -44,9 +46,8 @@ def json_lines(records: Iterable[Any]) -> bytes:
             return json_text(record).encode() + b"\n"
 
     lines = b"".join(map(line, records))
-    # In UTF-8, each character that needs escaping starts with one of these.
-    may_be_raw = any(start in lines for start in (b"\x7f", b"\xc2", b"\xe2\x80"))
-    return _escaped(lines.decode()).encode() if may_be_raw else lines
+    has_raw = any(first in lines and re.search(pattern, lines) for first, pattern in _RAW_IN_UTF8.items())
+    return _escaped(lines.decode()).encode() if has_raw else lines
 
 
 def _escaped(text: str) -> str:

@@ -3,20 +3,26 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from crftool.base import limits
+from crftool.base.arrays import Doubles
 from crftool.base.safe_text import json_lines
 from crftool.base.settings import TEXT
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import Expectation, OpenFile, Purpose
 from crftool.corpus.original import Original, Tagging
-from crftool.corpus.places import PROGRAM, Place
+from crftool.corpus.places import PROGRAM, Place, Places
 from crftool.corpus.reading import Reading
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.spans.alignment import Aligned, Aligner
-from crftool.corpus.spans.document import Document, spans_of
+from crftool.corpus.spans.document import ranges_of
+from crftool.corpus.text.column import number_distinct
 from crftool.corpus.text.decoding import TextFile
-from crftool.corpus.text.strings import to_text
+from crftool.corpus.text.strings import Strings, to_text, with_slack
 from crftool.corpus.text.tokeniser import LongSentenceError, Tokens
+from crftool.kernels.text.json_spans import LINE_BYTES, SPAN_BYTES, SpanArrays, Values, write_lines
+from crftool.kernels.text.strings import SLACK
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,13 +38,30 @@ class _Lines(Original):
         return self.lines, self.tokens
 
     def write(self, tagging: Tagging) -> bytes:
-        assert tagging.chunks
-        found = spans_of(tagging.chunks, self.tokens, self.lines)
-        records = (
-            {"text": line, "spans": [span._asdict() for span in spans]}
-            for line, spans in zip(self.lines, found, strict=True)
-        )
-        return json_lines(records)
+        """Return {"text": ..., "spans": [...]} for each line, with the fields of a `Span` for each chunk."""
+        chunks = tagging.chunks
+        assert chunks
+        types, type_numbers = number_distinct(chunks.types)
+        spans = SpanArrays(*ranges_of(chunks, self.tokens, self.lines), type_numbers)
+        texts, labels = _json_strings(self.lines), _json_strings(types)
+        probabilities = _json_numbers(chunks.probabilities, len(type_numbers))
+        lengths = np.fromiter(map(len, self.lines), np.int64, len(self.lines))
+        span_bytes = int((SPAN_BYTES + np.diff(labels.bounds))[type_numbers].sum()) + len(probabilities.data)
+        out = np.empty(2 * len(texts.data) + LINE_BYTES * len(lengths) + span_bytes + SLACK, np.uint8)
+        return out[: write_lines(texts, lengths, spans, labels, probabilities, out)].tobytes()
+
+
+def _json_strings(texts: Sequence[str]) -> Values:
+    lines = Strings.of_lines(json_lines(texts))
+    return Values(lines.data, lines.bounds)
+
+
+def _json_numbers(numbers: Doubles | None, count: int) -> Values:
+    """Return each number in JSON, or `count` nulls if there are none."""
+    listed = json_lines([[None] * count if numbers is None else numbers.tolist()])
+    data = with_slack(listed)
+    after_commas = np.flatnonzero(data == ord(",")) + 1
+    return Values(data, np.concatenate([[len("[")], after_commas, [len(listed) - len("\n")]]))
 
 
 def read(file: OpenFile) -> Iterator[Sentences]:
@@ -51,16 +74,23 @@ def read(file: OpenFile) -> Iterator[Sentences]:
         yield replace(aligned.sentences, original=_Lines(lines, aligned.tokens))
 
 
+def aligner_for(expected: Expectation) -> Aligner:
+    """Return the aligner for a program's texts, which has the tokeniser that suits the model."""
+    return Aligner(OpenFile(TextFile(PROGRAM, "utf-8"), Reading(), expected), Layout(TEXT))
+
+
 def of_texts(texts: Sequence[str], expected: Expectation) -> Aligned:
     """Cut a program's texts into tokens and sentences, as the model's corpus was cut."""
-    aligner = Aligner(OpenFile(TextFile(PROGRAM, "utf-8"), Reading(), expected), Layout(TEXT))
-    return _aligned(aligner, texts, 1)
+    return _aligned(aligner_for(expected), texts, 1)
 
 
 def _aligned(aligner: Aligner, texts: Sequence[str], first_line: int) -> Aligned:
     """Cut texts into tokens and sentences. The error for a sentence that is too long names its line."""
-    documents = [Document(Place(aligner.file.name, k), text) for k, text in enumerate(texts, first_line)]
+    name = aligner.file.name
     try:
-        return aligner.align(documents)
+        tokens = aligner.split(texts, lambda: Place(name, first_line))
     except LongSentenceError as error:
-        raise documents[error.text_number].place.error(str(error)) from None
+        raise Place(name, first_line + error.text_number).error(str(error)) from None
+    lines = np.repeat(np.arange(first_line, first_line + len(texts)), np.diff(tokens.text_offsets))
+    places = Places.in_file(name, lines)
+    return Aligned(Sentences((tokens.words,), tokens.sentence_offsets, aligner.layout, places), tokens)

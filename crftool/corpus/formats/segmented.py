@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 
 from crftool.base import limits
-from crftool.base.arrays import Offsets
+from crftool.base.arrays import Flags, Offsets
 from crftool.base.settings import BY_CHARACTERS, SEGMENTED
 from crftool.corpus.formats import conllu
 from crftool.corpus.guesses.file_format import is_conllu
@@ -19,28 +18,28 @@ from crftool.corpus.open_file import OpenFile, Purpose
 from crftool.corpus.original import Original, Tagging
 from crftool.corpus.places import Places
 from crftool.corpus.sentences import Sentences
+from crftool.corpus.text.normalisation import NFC
 from crftool.corpus.text.strings import to_bytes, to_text
-from crftool.corpus.text.tokeniser import NFC, Tokeniser, Tokens
+from crftool.corpus.text.tokeniser import Tokeniser, Tokens
+from crftool.corpus.text.words import spaced_lines, word_lists
 
 LEAST_SPACED_SHARE = 0.1  # Even raw text may have spaces in this share of its lines.
 BMES = LabelSet.plain("BEMS")  # a character begins a word, ends it, is in its middle, or is a single one
 SEGMENTER = Tokeniser(BY_CHARACTERS, whole_up_to=limits.SENTENCE_ROWS, is_segmenter=True)
 
 
+def segmenter_for(recorded: Tokeniser | None) -> Tokeniser:
+    """Return the tokeniser of lines to segment, in the normal form of a model's own tokeniser."""
+    return replace(SEGMENTER, normal_form=recorded.normal_form if recorded else None)
+
+
 def words_of(texts: Sequence[str], tokens: Tokens, tagging: Tagging) -> list[list[str]]:
     """Return each text's words, cutting where the labels start one. A token in no chunk is a word too."""
-    chunking = Chunking(tagging.labels.values.as_texts())
-    path = tagging.labels.codes
-    opens, _ = chunking.boundaries(path, tokens.sentence_offsets)
-    cuts = tokens.past_marks(np.flatnonzero(opens | ~chunking.inside[path]))
-    firsts = np.unique(cuts[cuts < len(path)])
-    starts = tokens.starts[firsts].tolist()
-    bounds = np.searchsorted(firsts, tokens.text_offsets).tolist()
-    words = []
-    for text, (first, end) in zip(texts, pairwise(bounds), strict=True):
-        edges = [0, *starts[first + 1 : end], len(text)]
-        words.append([word for start, stop in pairwise(edges) if (word := text[start:stop].strip())])
-    return words
+    return word_lists(texts, tokens, tagging.labels.codes, _joins(tagging))
+
+
+def _joins(tagging: Tagging) -> Flags:
+    return Chunking(tagging.labels.values.as_texts()).joins
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,9 +50,7 @@ class _Lines(Original):
     tokens: Tokens
 
     def write(self, tagging: Tagging) -> bytes:
-        return to_bytes(
-            "".join(" ".join(words) + "\n" for words in words_of(self.lines, self.tokens, tagging))
-        )
+        return to_bytes(spaced_lines(self.lines, self.tokens, tagging.labels.codes, _joins(tagging)))
 
 
 def read(file: OpenFile) -> Iterator[Sentences]:
@@ -95,7 +92,7 @@ def of_raw_lines(
     A space that is there already ends a sentence, so it stays. `numbers` has each line's number in the file
     `name`, and `recorded` is the model's tokeniser, whose normal form is used.
     """
-    tokeniser = replace(SEGMENTER, normal_form=recorded.normal_form if recorded else None)
+    tokeniser = segmenter_for(recorded)
     tokens = tokeniser.split(lines)
     layout = Layout(SEGMENTED, tokeniser=tokeniser)
     places = Places.in_file(name, np.repeat(numbers, np.diff(tokens.text_offsets)))

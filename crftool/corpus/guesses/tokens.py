@@ -15,19 +15,10 @@ from crftool.base.parts import OnePart, Parts
 from crftool.base.settings import BY_CHARACTERS, BY_SPACES, BY_WORDS
 from crftool.corpus.labels.chunks import Chunking
 from crftool.corpus.sentences import Sentences
+from crftool.corpus.text.characters import UNSPACED_RUN, outline
 from crftool.corpus.text.column import Column
-from crftool.corpus.text.normalisation import normalised_column
-from crftool.corpus.text.tokeniser import (
-    ALWAYS_CUT,
-    INITIALS,
-    LONG_TEXT,
-    NFC,
-    NFD,
-    Tokeniser,
-    outline,
-    starts_after_stops,
-    unspaced_lengths,
-)
+from crftool.corpus.text.normalisation import NFC, NFD, normalised_column
+from crftool.corpus.text.tokeniser import ALWAYS_CUT, LONG_TEXT, Tokeniser, starts_after_stops
 
 # A guess rests on so many of a corpus's first tokens, so that it is the same in memory and on disk.
 SAMPLE_TOKENS = 300_000
@@ -40,6 +31,7 @@ CLITIC_PREFIX = 2  # A clitic such as 's or n't has its apostrophe within so man
 THREE_BYTE_LEAD = 0xE0  # the least byte that starts a UTF-8 character of three bytes or more
 UNSPACED_WORD_SHARE = 0.1  # Unspaced scripts come as words if this share of tokens have several characters.
 WORD_LENGTH_QUANTILE = 0.99  # This quantile of such words' lengths counts as the longest.
+INITIALS = re.compile(r"(?:[^\W\d_]\.)+")
 # The next two patterns match a word's outline, in which a is a letter, m a combining mark and 0 a digit.
 # This one matches a mark within a word, unless it is the comma, colon or point of a number.
 INNER_MARK = re.compile("(?<=[am0])[^am0](?=a)|(?<=[am])[^am0](?=0)|(?<=0)[^am0,:.](?=0)")
@@ -110,7 +102,8 @@ def _longest_unspaced_word(words: Column) -> int | None:
     """Return the length that nearly all words of unspaced scripts keep to, if such scripts come as words."""
     if words.values.content.max(initial=0) < THREE_BYTE_LEAD:  # Unspaced scripts take three bytes or more.
         return None
-    lengths = unspaced_lengths(words)
+    of_values = [len(word) - len(UNSPACED_RUN.sub("", word)) for word in words.values.as_texts()]
+    lengths = np.array(of_values, np.int64)[words.codes]  # [N] each token's characters of unspaced scripts
     if (lengths > 1).mean() < UNSPACED_WORD_SHARE:
         return None
     return int(np.ceil(np.quantile(lengths[lengths > 0], WORD_LENGTH_QUANTILE)))
@@ -134,7 +127,7 @@ def with_sentence_rule(
 def _longest_whole_text(corpus: Sentences) -> int:
     """Return the number of tokens up to which a text stays one sequence, or ALWAYS_CUT."""
     sample = corpus.head(len(corpus), math.ceil(SAMPLE_TOKENS / SENTENCE_SAMPLE_DIVISOR))
-    opens = starts_after_stops(_sample_of(sample.words), np.ones(sample.tokens, bool))
+    opens = starts_after_stops(_sample_of(sample.words))
     opens[sample.offsets[:-1]] = False
     if np.logical_or.reduceat(opens, sample.offsets[:-1]).mean() < SEVERAL_SENTENCES_SHARE:
         return ALWAYS_CUT

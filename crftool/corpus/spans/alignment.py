@@ -3,7 +3,7 @@
 import itertools
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -20,8 +20,8 @@ from crftool.corpus.places import Place, Places
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.spans.document import Document, Span
 from crftool.corpus.text.column import Column
-from crftool.corpus.text.normalisation import INVISIBLE
-from crftool.corpus.text.tokeniser import ALWAYS_CUT, NFC, Tokeniser, Tokens
+from crftool.corpus.text.normalisation import INVISIBLE, NFC
+from crftool.corpus.text.tokeniser import ALWAYS_CUT, Tokeniser, Tokens
 
 # A model that records no tokeniser gets this one, which has the habits of most tokenised corpora.
 USUAL_TOKENISER = Tokeniser(joiners="&-./", keeps_initials=True, keeps_units=True, whole_up_to=ALWAYS_CUT)
@@ -63,14 +63,19 @@ class Aligner:
         if self.has_labels:
             self.layout = replace(self.layout, width=2, label=1)
 
-    def align(self, documents: Sequence[Document]) -> Aligned:
-        """Align a batch of documents, whose spans must fit their texts and count code points."""
-        tokens = self.tokeniser.split([document.text for document in documents])
+    def split(self, texts: Sequence[str], place: Callable[[], Place]) -> Tokens:
+        """Cut texts into tokens, or refuse them at the given place if they lack needed spaces."""
+        tokens = self.tokeniser.split(texts)
         if self.tokeniser.lacks_spaces(tokens.words):
             cause = (
                 "the model was trained on words, and this text has no spaces between them; segment it first"
             )
-            raise documents[0].place.error(cause)
+            raise place().error(cause)
+        return tokens
+
+    def align(self, documents: Sequence[Document]) -> Aligned:
+        """Align a batch of documents, whose spans must fit their texts and count code points."""
+        tokens = self.split([document.text for document in documents], lambda: documents[0].place)
         firsts = tokens.text_offsets.tolist()
 
         chunks: list[_Chunk] = []

@@ -1,18 +1,21 @@
 """Texts with labelled ranges of characters, as annotation tools keep them."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from itertools import pairwise, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from crftool.base.arrays import Offsets
 from crftool.base.pickles import public
 from crftool.base.safe_text import json_excerpt
 from crftool.corpus.labels.chunks import Chunks
 from crftool.corpus.places import Place
 from crftool.corpus.text.tokeniser import Tokens
+from crftool.kernels.text.spans import NO_SPAN, locate_chunks
 
 Record = dict[str, Any]
 
@@ -74,16 +77,40 @@ def checksum_of(spans: Sequence[Span]) -> str:
 
 def spans_of(chunks: Chunks, tokens: Tokens, texts: Sequence[str]) -> list[list[Span]]:
     """Return a model's chunks as spans, in one list for each text that the tokens came from."""
-    firsts, afters = tokens.past_marks(np.stack([chunks.firsts, chunks.lasts + 1]))
-    owners = (np.searchsorted(tokens.text_offsets, chunks.firsts, side="right") - 1).tolist()
-    starts = tokens.starts[np.minimum(firsts, afters - 1)].tolist()
-    ends = tokens.ends[afters - 1].tolist()
-    probabilities = [None] * len(owners) if chunks.probabilities is None else chunks.probabilities.tolist()
-    spans: list[list[Span]] = [[] for _ in texts]
-    for k in np.flatnonzero(firsts < afters).tolist():  # The other chunks hold only marks.
-        text = texts[owners[k]][starts[k] : ends[k]]
-        spans[owners[k]].append(Span(starts[k], ends[k], chunks.types[k], text, probabilities[k]))
-    return spans
+    offsets, starts, ends = (each.tolist() for each in ranges_of(chunks, tokens, texts))
+    labels = iter(chunks.types)
+    probabilities = repeat(None) if chunks.probabilities is None else iter(chunks.probabilities.tolist())
+    return [
+        spans_in(text, starts[first:end], ends[first:end], labels, probabilities)
+        for text, (first, end) in zip(texts, pairwise(offsets), strict=True)
+    ]
+
+
+def ranges_of(chunks: Chunks, tokens: Tokens, texts: Sequence[str]) -> tuple[Offsets, Offsets, Offsets]:
+    """Return each text's first chunk [texts + 1], and each chunk's start and end in its text [C].
+
+    A chunk that holds only marks starts at NO_SPAN.
+    """
+    count = len(chunks.firsts)
+    starts, ends = np.empty(count, np.int64), np.empty(count, np.int64)
+    locate_chunks(tokens.in_texts(texts), chunks.firsts, chunks.lasts, starts, ends, count)
+    return np.searchsorted(chunks.firsts, tokens.text_offsets), starts, ends
+
+
+def spans_in(
+    text: str,
+    starts: Iterable[int],
+    ends: Iterable[int],
+    labels: Iterable[str],
+    probabilities: Iterable[float | None],
+) -> list[Span]:
+    """Return a text's spans, taking one of each other field for each of the starts."""
+    new = tuple.__new__  # This takes half as long as Span's own constructor.
+    return [
+        new(Span, (start, end, label, text[start:end], probability))
+        for start, end, label, probability in zip(starts, ends, labels, probabilities)  # noqa: B905
+        if start != NO_SPAN
+    ]
 
 
 def objects_in(value: Any) -> list[Record]:

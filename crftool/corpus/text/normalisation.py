@@ -15,6 +15,7 @@ from crftool.corpus.text.column import Column
 from crftool.corpus.text.memo import translation_table
 from crftool.corpus.text.strings import Strings, to_text
 
+NFC, NFD = "NFC", "NFD"
 # These are the soft hyphen, the word joiner, the byte-order mark, and the controls of text direction.
 INVISIBLE = "\u00ad\u2060\ufeff\u061c\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
 QUOTES = dict.fromkeys("\u2018\u2019\u201a\u201b", "'") | dict.fromkeys("\u201c\u201d\u201e\u201f", '"')
@@ -39,6 +40,18 @@ def _with_replacements(text: str) -> str:
 
 def is_normal(text: str) -> bool:
     return text.isascii() or (not _REPLACED.search(text) and unicodedata.is_normalized("NFC", text))
+
+
+def is_normal_but_for_quotes(text: str) -> bool:
+    return not any(mark in text for mark in INVISIBLE) and unicodedata.is_normalized("NFC", text)
+
+
+def is_stable(character: str, normal_form: str | None) -> bool:
+    """Whether a normal form leaves a character as it is, among any others that are stable."""
+    if normal_form is None:
+        return True
+    may_change = character in _REPLACEMENTS or _role(character) in "vtmc"
+    return not may_change and (normal_form == NFC or unicodedata.is_normalized("NFD", character))
 
 
 def normalised_column(column: Column) -> Column:

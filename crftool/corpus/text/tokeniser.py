@@ -1,78 +1,47 @@
 """The tokeniser, which cuts raw text into tokens and sentences as a model's corpus was cut.
 
-Text is first cut into *fragments*: at white space, and around each character of a script that is written
-without spaces. Only the distinct fragments are then looked at one by one, and cut into tokens.
+The rules themselves are in kernels/text/tokens.py and kernels/text/sentences.py.
 """
 
-import itertools
-import re
-import unicodedata
-from collections.abc import Collection, Sequence
+import functools
+import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from crftool.base import limits
-from crftool.base.arrays import Array, Flags, Offsets, offsets_of, ranges
+from crftool.base.arrays import Flags, Ids, Offsets, offsets_of
 from crftool.base.errors import InputError
-from crftool.base.lazy import cached_property
 from crftool.base.safe_text import quoted
-from crftool.base.settings import BY_CHARACTERS, BY_SPACES, BY_WORDS, CUT
-from crftool.corpus.text.column import Column, number_distinct
-from crftool.corpus.text.memo import translation_table
-from crftool.corpus.text.normalisation import NormalText, is_normal, normalised
+from crftool.base.settings import BY_CHARACTERS, BY_WORDS, CUT
+from crftool.corpus.text.characters import HALF_CHARACTER as HALF_CHARACTER
+from crftool.corpus.text.characters import UNSPACED as UNSPACED
+from crftool.corpus.text.characters import UNSPACED_RUN as UNSPACED_RUN
+from crftool.corpus.text.characters import WIDE_STOPS as WIDE_STOPS
+from crftool.corpus.text.characters import code_points, lexicon_of, readable, readable_words, survey, table_of
+from crftool.corpus.text.column import Column
+from crftool.corpus.text.normalisation import NFC as NFC
+from crftool.corpus.text.normalisation import NFD as NFD
+from crftool.corpus.text.normalisation import NormalText, is_normal_but_for_quotes, normalised
+from crftool.kernels.text import characters, cutting
+from crftool.kernels.text.characters import Text
+from crftool.kernels.text.cutting import MOST_BYTES, NO_LIMIT, Cut, Rules, cut_texts
+from crftool.kernels.text.sentences import NO_BREAK, SentenceRules, TokenArrays, mark_stops
+from crftool.kernels.text.spans import CutTexts, mark_attached
+from crftool.kernels.text.strings import SLACK
+from crftool.kernels.text.tokens import TokenRules
 
 # These are values for Tokeniser.whole_up_to, the most tokens that a text may have and stay whole.
 ALWAYS_CUT = 0
 LONG_TEXT = 200
-NFC, NFD = "NFC", "NFD"
-WINDOW = 1 << 18  # Only this many characters are cut at a time, since each fragment is a Python string.
-
-BLANK = r"\s\x00-\x1f\u200b\ufeff"
-# These scripts are written without spaces: Thai, Lao, Myanmar, Khmer, kana and Han.
-UNSPACED = (
-    r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u2fdf\u3005-\u3007\u3040-\u30ff\u3400-\u4dbf"
-    r"\u4e00-\u9fff\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff"
-)
-UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
-HALF_CHARACTER = re.compile("[\ud800-\udfff]")  # what is left of an emoji that a program cut in two
-INITIALS = re.compile(r"(?:[^\W\d_]\.)+")
-LINE_BREAK = re.compile(r"[\n\u2029]")
-PARAGRAPH_BREAK = re.compile(r"\n[ \t\r]*\n|\u2029")
-STOPS, WIDE_STOPS = ".!?\u2026\u0964\u061f\u06d4", "\u3002\uff01\uff1f"
-QUOTE_AFTER_WIDE_STOP = re.compile(f'[{WIDE_STOPS}]"')
-ZERO_WIDTH_JOINER = "\u200d"  # It makes one emoji of two.
-FIRST_SKIN_TONE, LAST_SKIN_TONE = "\U0001f3fb", "\U0001f3ff"  # the modifiers that follow an emoji
-LONGEST_ABBREVIATION = 3  # in characters, for one such as Mrs that has no stop inside
-CLOSERS = "\"')]\u00bb\u2019\u201d\u300d\u300f\uff09"
 
 
 class LongSentenceError(InputError):
     """A sentence of raw text has more tokens than the limit."""
 
     text_number = 0  # which of the texts that were split together has the sentence
-
-
-def _outline_of(character: str) -> str:
-    """Return a for a letter, 0 for a digit, m for what attaches to the one before, or else the character."""
-    category = unicodedata.category(character)
-    if category[0] == "M" or category == "Cf" or FIRST_SKIN_TONE <= character <= LAST_SKIN_TONE:
-        return "m"
-    return {"L": "a", "N": "0"}.get(category[0], straightened(character))
-
-
-_OUTLINES = translation_table(_outline_of)
-
-
-def outline(text: str) -> str:
-    """Return the text with a for each letter, 0 for each digit, and m for each mark that attaches."""
-    return text.translate(_OUTLINES)
-
-
-def straightened(text: str) -> str:
-    """Return the text with straight apostrophes in place of curly ones."""
-    return text.replace("\u2019", "'")
 
 
 class Tokens(NamedTuple):
@@ -84,22 +53,11 @@ class Tokens(NamedTuple):
     text_offsets: Offsets  # [texts + 1] each text's first token
     opens_sentence: Flags  # [N]
 
-    def are_attached(self) -> Flags:
-        """Return [N - 1] whether each token after the first is one accent or emoji with the token before."""
-        is_mark = self.words.where(lambda word: outline(word[:1]) == "m")
-        joins_next = self.words.where(lambda word: word.endswith(ZERO_WIDTH_JOINER))
-        gaps = self.starts[1:] - self.ends[:-1]  # negative if both tokens come from one character
-        attached: Flags = (gaps < 0) | ((gaps == 0) & (is_mark[1:] | joins_next[:-1]))
-        return attached
-
-    def past_marks(self, cuts: Offsets) -> Offsets:
-        """Return the cuts, each moved on until it parts no accent or emoji. A cut is the token after it."""
-        may_cut = np.ones(len(self.starts) + 1, bool)
-        may_cut[1:-1] = ~self.are_attached()
-        may_cut[self.text_offsets] = True
-        allowed = np.flatnonzero(may_cut)
-        moved: Offsets = allowed[np.searchsorted(allowed, cuts)]
-        return moved
+    def in_texts(self, texts: Sequence[str]) -> CutTexts:
+        """Return the tokens together with the texts that they came from, as kernels take them."""
+        return CutTexts(
+            readable("\n".join(texts)), _starts_of(texts), self.text_offsets, self.starts, self.ends
+        )
 
     @property
     def sentence_offsets(self) -> Offsets:
@@ -133,148 +91,115 @@ class Tokeniser:
 
     def split(self, texts: Sequence[str]) -> Tokens:
         """Cut texts into tokens and sentences. Words and offsets are those of the texts as given."""
-        whole = HALF_CHARACTER.sub("\ufffd", "\n".join(texts))
-        text_starts = offsets_of([len(text) + 1 for text in texts])
-        if self.normal_form is None or (self.normal_form == NFC and is_normal(whole)):
-            tokens = self._split(whole, text_starts)
-        else:
-            normal = NormalText.of(whole) if self.normal_form == NFC else NormalText.of(whole).decomposed()
-            tokens = _in_original(
-                self._split(normal.text, np.searchsorted(normal.starts, text_starts)), normal, whole
-            )
-        text_start = np.repeat(text_starts[:-1], np.diff(tokens.text_offsets))
-        return tokens._replace(starts=tokens.starts - text_start, ends=tokens.ends - text_start)
+        whole, text_starts = "\n".join(texts), _starts_of(texts)
+        codes = code_points(whole)
+        if not self.must_rewrite(whole, survey(codes, self.normal_form)):
+            return self._split(whole, codes, text_starts)
+        whole = HALF_CHARACTER.sub("\ufffd", whole)
+        if self.normal_form is None:
+            return self._split(whole, readable(whole).codes, text_starts)
+        normal = NormalText.of(whole) if self.normal_form == NFC else NormalText.of(whole).decomposed()
+        text = readable(normal.text, self.normal_form)
+        normal_starts = np.searchsorted(normal.starts, text_starts)
+        normal_starts[-1] += 1  # The last text has no newline after it.
+        tokens = self._split(normal.text, text.codes, normal_starts)
+        cut = CutTexts(text, normal_starts, tokens.text_offsets, tokens.starts, tokens.ends)
+        return _in_original(tokens, cut, normal, whole, text_starts)
 
-    def _split(self, whole: str, text_starts: Offsets) -> Tokens:
-        """Cut the texts that start at `text_starts` in `whole`. The tokens' offsets are into `whole`."""
-        words, starts, ends = self._find_tokens(whole)
-        text_offsets = np.searchsorted(starts, text_starts)
-        lengths = np.diff(text_offsets)
+    def must_rewrite(self, text: str, traits: int) -> bool:
+        """Whether a text whose characters have these traits must be put in normal form before it is cut.
 
-        is_spaced = starts > np.append(0, ends[:-1])
-        may_open = starts_after_stops(words, is_spaced, frozenset(self.runs_on))
-        if self.normal_form and QUOTE_AFTER_WIDE_STOP.search(whole):
-            _keep_opening_quotes(may_open, words, is_spaced, text_offsets)
-        may_open |= _tokens_after(PARAGRAPH_BREAK, whole, starts)
-        opens = is_spaced.copy() if self.is_segmenter else np.zeros(len(starts), bool)
-        opens[text_offsets[:-1][lengths > 0]] = True
-        # What is too long is cut between its lines first, and then within them.
-        for breaks in (may_open & _tokens_after(LINE_BREAK, whole, starts), may_open):
-            sentence_lengths = np.diff(np.flatnonzero(opens), append=len(starts))
-            opens |= breaks & np.repeat(sentence_lengths > self.whole_up_to, sentence_lengths)
-        tokens = Tokens(words, starts, ends, text_offsets, opens)
-        if len(starts) > limits.SENTENCE_ROWS:
-            _check_sentence_lengths(tokens, whole)
-        return tokens
-
-    def _find_tokens(self, text: str) -> tuple[Column, Offsets, Offsets]:
-        """Return the tokens, their starts and their ends. A long text goes a window at a time."""
-        if len(text) <= WINDOW:
-            return self._tokens_in_window(text)
-        windows = []
-        start = 0
-        while start < len(text):
-            last_fragment = self._fragment_pattern.search(text, start + WINDOW)
-            end = last_fragment.end() if last_fragment else len(text)
-            words, starts, ends = self._tokens_in_window(text[start:end])
-            windows.append((words, start + starts, start + ends))
-            start = end
-        all_words, all_starts, all_ends = zip(*windows, strict=True)
-        return Column.chain(all_words), np.concatenate(all_starts), np.concatenate(all_ends)
-
-    def _tokens_in_window(self, text: str) -> tuple[Column, Offsets, Offsets]:
-        gaps_and_fragments = self._fragment_pattern.split(text)
-        bounds = offsets_of(np.fromiter(map(len, gaps_and_fragments), np.int64))
-        fragment_starts = bounds[1:-1:2]
-        fragments, codes = number_distinct(gaps_and_fragments[1::2])
-
-        # The distinct fragments' tokens lie end to end in `tokens`. `picks` chooses them for each occurrence.
-        cut = [self._cut(fragment) for fragment in fragments]
-        tokens = list(itertools.chain.from_iterable(cut))
-        counts = np.array(list(map(len, cut)), np.int64)
-        first_tokens = offsets_of(counts)[:-1]
-        lengths = np.array(list(map(len, tokens)), np.int64)
-        token_starts = offsets_of(lengths)[:-1]
-        within_fragment = token_starts - np.repeat(token_starts[first_tokens], counts)
-        picks = ranges(first_tokens[codes], counts[codes])
-        starts = np.repeat(fragment_starts, counts[codes]) + within_fragment[picks]
-        return Column.of(tokens).take(picks), starts, starts + lengths[picks]
-
-    @cached_property
-    def _fragment_pattern(self) -> re.Pattern[str]:
-        """The pattern of one fragment, in a group so that splitting by it keeps the fragments."""
-        if self.unit == BY_CHARACTERS:
-            return re.compile(f"({'|'.join([f'[^{BLANK}]', *map(re.escape, self.kept)])})")
-        if self.unit == BY_SPACES or self.longest_word:
-            return re.compile(f"([^{BLANK}]+)")
-        return re.compile(f"([^{BLANK}{UNSPACED}]+|[{UNSPACED}])")
-
-    @cached_property
-    def _token_pattern(self) -> re.Pattern[str]:
-        """The pattern of one token, which is matched against the outline of a fragment."""
-        letters = "[a0][a0m]*"
-        inner_marks = ["(?<=0)[,:.](?=0)", *map(re.escape, self.joiners)]
-        if "/" in self.joiners:
-            inner_marks.append("://")
-        leader = f"(?:(?<![a0m])[{re.escape(self.leaders)}])?" if self.leaders else ""
-        word = f"{leader}{letters}(?:(?:{'|'.join(inner_marks)}){letters})*"
-        number_before_unit = [] if self.keeps_units else ["0+(?:[,.]0+)*(?=a)"]
-        return re.compile(
-            "|".join([*number_before_unit, word, r"\.{2,}", "-{2,}", r"([=*_~])\1{2,}", "(?s:.)m*"])
+        Curly quotes need no rewriting, since the kernels see them as straight ones.
+        """
+        if not traits & characters.UNSTABLE:
+            return False
+        return (
+            self.normal_form != NFC or not is_normal_but_for_quotes(text) or bool(HALF_CHARACTER.search(text))
         )
 
-    @cached_property
-    def _kept(self) -> frozenset[str]:
-        return frozenset(self.kept)
-
-    def _cut(self, fragment: str) -> list[str]:
-        """Return the tokens of a fragment."""
-        if self.unit != BY_WORDS or fragment.isalpha():
-            return [fragment]
-        tokens: list[str] = []
-        for match in self._token_pattern.finditer(outline(fragment)):
-            token = fragment[match.start() : match.end()]
-            if tokens and self._is_kept(tokens[-1] + token):
-                tokens[-1] += token
-            else:
-                tokens += self._without_clitics(token)
+    def _split(self, whole: str, codes: Ids, text_starts: Offsets) -> Tokens:
+        """Cut the texts that start at `text_starts` in `whole`, whose code points have been surveyed."""
+        out = empty_cut(len(codes), len(text_starts) - 1)
+        count = cut_texts(rules_of(self), Text(codes, table_of(self.normal_form)), text_starts, out)
+        words = Column.of_spans(
+            out.data[: out.bounds[count] + SLACK], out.bounds[:count], out.bounds[1 : count + 1]
+        )
+        starts, ends = out.tokens.starts[:count], out.tokens.ends[:count]
+        tokens = Tokens(words, starts, ends, out.text_offsets, out.opens_sentence[:count])
+        if count > limits.SENTENCE_ROWS:
+            _check_sentence_lengths(tokens, whole, text_starts)
         return tokens
-
-    def _is_kept(self, token: str) -> bool:
-        """Whether this stays one token, because it is in `kept` or is initials that are kept whole."""
-        is_initials = token.isupper() and INITIALS.fullmatch(token)
-        return straightened(token) in self._kept or bool(self.keeps_initials and is_initials)
-
-    def _without_clitics(self, word: str) -> list[str]:
-        """Return a word cut in two near its apostrophe if one side is a kept token, and otherwise whole."""
-        apostrophe = straightened(word).find("'")
-        if 0 < apostrophe < len(word) - 1:
-            for at in (apostrophe - 1, apostrophe):  # These give "do n't" and "John 's".
-                if at and self._is_kept(word[at:]):
-                    return [word[:at], word[at:]]
-            if self._is_kept(word[: apostrophe + 1]):  # This gives "l' eau".
-                return [word[: apostrophe + 1], word[apostrophe + 1 :]]
-        return [word]
 
     def lacks_spaces(self, words: Column) -> bool:
         """Whether these are whole phrases of an unspaced script, where the model knows only words."""
         if self.longest_word is None:
             return False
-        lengths = unspaced_lengths(words)
-        return bool(2 * lengths[lengths > self.longest_word].sum() > lengths.sum())
+        return cutting.lacks_spaces(*readable_words(words), len(words.codes), rules_of(self).longest_word)
 
 
-def _in_original(tokens: Tokens, normal: NormalText, original: str) -> Tokens:
-    """Return tokens of a text's normal form with the offsets and the spelling that the original has."""
-    starts, ends = normal.starts[tokens.starts], normal.ends[tokens.ends - 1]
+@functools.lru_cache(maxsize=16)
+def rules_of(tokeniser: Tokeniser) -> Rules:
+    """Return a tokeniser's settings as kernels take them."""
+    by_words, longest_word = tokeniser.unit == BY_WORDS, tokeniser.longest_word
+    cuts_unspaced = by_words and not longest_word
+    for_tokens = TokenRules(
+        by_characters=tokeniser.unit == BY_CHARACTERS,
+        by_words=by_words,
+        fragment_enders=characters.BLANK | (characters.UNSPACED if cuts_unspaced else 0),
+        joiners=code_points(tokeniser.joiners),
+        leaders=code_points(tokeniser.leaders),
+        kept=lexicon_of(tokeniser.kept),
+        keeps_initials=tokeniser.keeps_initials,
+        keeps_units=tokeniser.keeps_units,
+    )
+    for_sentences = SentenceRules(
+        whole_up_to=_clipped(tokeniser.whole_up_to),
+        runs_on=lexicon_of(tokeniser.runs_on),
+        is_segmenter=tokeniser.is_segmenter,
+        counts_quotes=tokeniser.normal_form is not None,
+    )
+    return Rules(for_tokens, for_sentences, NO_LIMIT if longest_word is None else _clipped(longest_word))
+
+
+def _clipped(count: int) -> int:
+    """Return a count from a model's file within the range that kernels can hold."""
+    return min(max(count, 0), sys.maxsize)
+
+
+def empty_cut(size: int, texts: int) -> Cut:
+    """Return the arrays for cutting so many texts, of `size` characters in all."""
+    tokens = TokenArrays(
+        np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size, bool), np.empty(size, np.uint8)
+    )
+    data = np.empty(MOST_BYTES * size + SLACK, np.uint8)
+    return Cut(
+        tokens, np.empty(size, bool), np.empty(texts + 1, np.int64), data, np.empty(size + 1, np.int64)
+    )
+
+
+def _starts_of(texts: Sequence[str]) -> Offsets:
+    """Return where each text starts once they are joined by newlines, and where another would."""
+    return offsets_of(np.fromiter(map(len, texts), np.int64, len(texts)) + 1)
+
+
+def _in_original(
+    tokens: Tokens, cut: CutTexts, normal: NormalText, original: str, text_starts: Offsets
+) -> Tokens:
+    """Return tokens of the texts' normal form with the offsets and the spelling that the original has."""
+    counts = np.diff(tokens.text_offsets)
+    bases = np.repeat(cut.text_starts[:-1], counts)
+    normal_starts, normal_ends = bases + tokens.starts, bases + tokens.ends
+    starts, ends = normal.starts[normal_starts], normal.ends[normal_ends - 1]
     # An invisible mark must not come between an accent and its letter.
-    attached = 1 + np.flatnonzero(tokens.are_attached())
+    is_attached = np.empty(len(starts), bool)
+    mark_attached(cut, is_attached)
+    attached = np.flatnonzero(is_attached)
     starts[attached] = np.minimum(starts[attached], ends[attached - 1])
 
     # Only the tokens that have a changed character need a second look.
-    is_changed = _code_points(normal.text) != _code_points(original)[normal.starts]
+    is_changed = cut.text.codes != code_points(original)[normal.starts]
     changes = offsets_of(is_changed)
-    is_respelled = changes[tokens.ends] > changes[tokens.starts]
+    is_respelled = changes[normal_ends] > changes[normal_starts]
     respelled = np.flatnonzero(is_respelled | (ends - starts != tokens.ends - tokens.starts))
     words = tokens.words.take(respelled).texts()
     written = map(original.__getitem__, map(slice, starts[respelled].tolist(), ends[respelled].tolist()))
@@ -285,86 +210,29 @@ def _in_original(tokens: Tokens, normal: NormalText, original: str) -> Tokens:
     )
     picks = np.arange(len(starts))
     picks[respelled] = len(starts) + np.arange(len(respelled))
-    return tokens._replace(
-        words=Column.chain([tokens.words, spelled]).take(picks).compacted(), starts=starts, ends=ends
-    )
+    all_words = Column.chain([tokens.words, spelled]).take(picks).compacted()
+    bases = np.repeat(text_starts[:-1], counts)
+    return tokens._replace(words=all_words, starts=starts - bases, ends=ends - bases)
 
 
-def _code_points(text: str) -> Array:
-    return np.frombuffer(text.encode("utf-32-le"), np.uint32)
-
-
-def _keep_opening_quotes(may_open: Flags, words: Column, is_spaced: Flags, text_offsets: Offsets) -> None:
-    """Move back each sentence's start that follows an opening quote, so that the quote begins it.
-
-    Without spaces, only counting tells a straight quote that opens from one that closes.
-    """
-    is_quote = words.where('"'.__eq__)
-    earlier = offsets_of(is_quote)
-    earlier_in_text = earlier[:-1] - np.repeat(earlier[text_offsets[:-1]], np.diff(text_offsets))
-    opens_quotation = is_quote & (earlier_in_text % 2 == 0)
-    quotes = np.flatnonzero(opens_quotation[:-1] & may_open[1:] & ~is_spaced[1:])
-    may_open[quotes], may_open[quotes + 1] = True, False
-
-
-def _check_sentence_lengths(tokens: Tokens, text: str) -> None:
+def _check_sentence_lengths(tokens: Tokens, whole: str, text_starts: Offsets) -> None:
     offsets = tokens.sentence_offsets
     is_too_long = np.diff(offsets) > limits.SENTENCE_ROWS
     if is_too_long.any():
         first = offsets[is_too_long.argmax()]
-        sentence = f"the sentence {quoted(text[tokens.starts[first] :], 10)}"
+        text_number = int(np.searchsorted(tokens.text_offsets, first, side="right")) - 1
+        sentence = f"the sentence {quoted(whole[text_starts[text_number] + tokens.starts[first] :], 10)}"
         error = LongSentenceError(
             f"{sentence} has more than {limits.SENTENCE_ROWS:,} tokens; split the text into shorter ones"
         )
-        error.text_number = int(np.searchsorted(tokens.text_offsets, first, side="right")) - 1
+        error.text_number = text_number
         raise error
 
 
-def _tokens_after(gap: re.Pattern[str], text: str, starts: Offsets) -> Flags:
-    """Return [N] whether each token is the first after a match of `gap`."""
-    follows = np.zeros(len(starts) + 1, bool)
-    follows[np.searchsorted(starts, [match.end() for match in gap.finditer(text)])] = True
-    return follows[:-1]
-
-
-def unspaced_lengths(words: Column) -> Array:
-    """Return [N] how many characters of unspaced scripts each token has."""
-    lengths = [len(word) - len(UNSPACED_RUN.sub("", word)) for word in words.values.as_texts()]
-    return np.array(lengths, np.int64)[words.codes]
-
-
-def starts_after_stops(words: Column, is_spaced: Flags, runs_on: Collection[str] = ()) -> Flags:
-    """Return [N] whether each token follows the end of a sentence.
-
-    `is_spaced` marks the tokens with a space before them. A stop after a word in `runs_on` ends no sentence,
-    unless it is a full-width one.
-    """
-    values = [value or " " for value in words.values.as_texts()]  # A table may have empty cells.
-    is_stop = np.array([not value.strip(STOPS + WIDE_STOPS) for value in values], bool)[words.codes]
-    opens = np.zeros(len(is_stop), bool)
-    for stop in np.flatnonzero(is_stop[:-1]).tolist():
-        mark = values[words.codes[stop]]
-        after = stop + 1
-        while after < len(opens) and not is_spaced[after] and values[words.codes[after]] in CLOSERS:
-            after += 1
-        if after == len(opens) or is_stop[after]:
-            continue
-        if mark[-1] in WIDE_STOPS:
-            opens[after] = True
-            continue
-        before, following = values[words.codes[stop - 1]], values[words.codes[after]]
-        is_abbreviation = mark == "." and not is_spaced[stop] and _may_be_abbreviation(before, following)
-        goes_on = following[0].islower() or following[0].isdigit() or following[0] in ",;:)"
-        opens[after] = is_spaced[after] and not (is_abbreviation or goes_on or before in runs_on)
-    return opens
-
-
-def _may_be_abbreviation(word: str, following: str) -> bool:
-    """Whether a word before a stop may be an abbreviation, as Dr and J are.
-
-    An acronym such as USA is not one, unless the following word is in capitals too.
-    """
-    if "." in word or len(word) == 1:
-        return True
-    is_acronym = word.isupper() and not (following.isupper() and len(following) > 1)
-    return len(word) <= LONGEST_ABBREVIATION and word[0].isupper() and not is_acronym
+def starts_after_stops(words: Column) -> Flags:
+    """Return [N] whether each token follows the end of a sentence, if all have spaces between them."""
+    text, starts, ends = readable_words(words)
+    tokens = TokenArrays(starts, ends, np.ones(len(starts), bool), np.empty(len(starts), np.uint8))
+    mark_stops(text, lexicon_of(()), tokens, len(starts))
+    follows: Flags = tokens.breaks != NO_BREAK
+    return follows

@@ -1,13 +1,13 @@
 import unicodedata
 from itertools import pairwise
 
+import plain_tokeniser
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crftool.corpus.text import tokeniser as tokeniser_module
-from crftool.corpus.text.normalisation import NormalText, is_normal, normalised
-from crftool.corpus.text.tokeniser import NFC, NFD, Tokeniser
+from crftool.corpus.text.normalisation import NFC, NFD, NormalText, is_normal, normalised
+from crftool.corpus.text.tokeniser import Tokeniser
 
 # Letters that compose, decompose, reorder or are replaced in NFC; and quotes, invisible marks and joiners.
 TEXTS = st.text(
@@ -55,7 +55,9 @@ def test_every_spelling_is_cut_alike_with_offsets_of_its_own(texts, tokeniser):
         tokens = tokeniser.split(texts)
         pieces = []
         for text, first, end in zip(texts, tokens.text_offsets, tokens.text_offsets[1:], strict=False):
-            cuts = sorted(set(tokens.past_marks(list(range(first, end + 1))).tolist()))
+            cuts = sorted(
+                set(plain_tokeniser.Tokens(*tokens).past_marks(list(range(first, end + 1))).tolist())
+            )
             ranges = [(tokens.starts[a], tokens.ends[b - 1]) for a, b in pairwise(cuts)]
             pieces.append([normalised(text[start:stop]) for start, stop in ranges])
         return list(map(normalised, tokens.words.texts())), tokens.opens_sentence.tolist(), pieces
@@ -74,15 +76,3 @@ def test_tokens_keep_their_spelling_and_leave_out_the_marks_around_them():
 @pytest.mark.parametrize("text", ["好。\u201c走。\u201d他说。", '好。"走。"他说。'])
 def test_an_opening_quote_starts_its_sentence_without_spaces_too(text):
     assert TOKENISERS[0].split(['"', text]).sentence_offsets.tolist() == [0, 1, 3, 7, 10]
-
-
-@given(TEXTS, st.sampled_from([Tokeniser(), *TOKENISERS]), st.integers(1, 5))
-def test_windows_change_no_token(text, tokeniser, window):
-    def facts():
-        words, *arrays = tokeniser.split([text])
-        return words.texts(), [array.tolist() for array in arrays]
-
-    whole = facts()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tokeniser_module, "WINDOW", window)
-        assert facts() == whole

@@ -1,0 +1,45 @@
+"""A fast way from the chunks of one short text to its spans, in buffers that are reused."""
+
+from collections.abc import Sequence
+from itertools import repeat
+
+import numpy as np
+
+from crftool.base.arrays import Array
+from crftool.corpus.spans.document import Span, spans_in
+from crftool.corpus.text.cutter import Cutter
+from crftool.kernels.runtime.jit import with_first
+from crftool.kernels.text.spans import locate_chunks
+
+
+class SpanMaker:
+    """A maker of the spans of the text that a cutter has just cut, from the chunks that are then in arrays.
+
+    The arrays have each chunk's first and last token, the number of its type among `names`, and its
+    probability if the model has any.
+    """
+
+    def __init__(
+        self,
+        cutter: Cutter,
+        firsts: Array,
+        lasts: Array,
+        types: Array,
+        probabilities: Array | None,
+        names: Sequence[str],
+    ) -> None:
+        starts, ends = np.empty(len(firsts), np.int64), np.empty(len(firsts), np.int64)
+        self._locate = with_first(locate_chunks, cutter.last_cut, firsts, lasts, starts, ends)
+        # Python reads a few numbers faster through a memoryview than through numpy.
+        self._starts, self._ends, self._types = starts.data, ends.data, types.data
+        self._probabilities = repeat(None) if probabilities is None else probabilities.data
+        self._name = list(names).__getitem__
+
+    def spans(self, text: str, count: int) -> list[Span]:
+        """Return the spans of the first `count` chunks."""
+        if not count:
+            return []
+        self._locate(count)
+        return spans_in(
+            text, self._starts[:count], self._ends, map(self._name, self._types), self._probabilities
+        )
