@@ -113,9 +113,12 @@ class Tokeniser(tokeniser.Tokeniser):
         lengths = np.diff(text_offsets)
 
         is_spaced = starts > np.append(0, ends[:-1])
-        may_open = starts_after_stops(words, is_spaced, frozenset(self.runs_on))
-        if self.normal_form and QUOTE_AFTER_WIDE_STOP.search(whole):
-            _keep_opening_quotes(may_open, words, is_spaced, text_offsets)
+        may_open = np.zeros(len(starts), bool)
+        for k, own in enumerate(itertools.starmap(slice, itertools.pairwise(text_offsets))):
+            may_open[own] = starts_after_stops(words.take(own), is_spaced[own], frozenset(self.runs_on))
+            if self.normal_form and QUOTE_AFTER_WIDE_STOP.search(whole, text_starts[k], text_starts[k + 1]):
+                extent = np.array([0, lengths[k]])
+                _keep_opening_quotes(may_open[own], words.take(own), is_spaced[own], extent)
         may_open |= _tokens_after(PARAGRAPH_BREAK, whole, starts)
         opens = is_spaced.copy() if self.is_segmenter else np.zeros(len(starts), bool)
         opens[text_offsets[:-1][lengths > 0]] = True
@@ -272,7 +275,7 @@ def starts_after_stops(words: Column, is_spaced: Flags, runs_on: Collection[str]
     values = [value or " " for value in words.values.as_texts()]  # A table may have empty cells.
     is_stop = np.array([not value.strip(STOPS + WIDE_STOPS) for value in values], bool)[words.codes]
     opens = np.zeros(len(is_stop), bool)
-    for stop in np.flatnonzero(is_stop[:-1]).tolist():
+    for stop in (1 + np.flatnonzero(is_stop[1:-1])).tolist():
         mark = values[words.codes[stop]]
         after = stop + 1
         while after < len(opens) and not is_spaced[after] and values[words.codes[after]] in CLOSERS:

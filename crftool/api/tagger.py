@@ -13,6 +13,7 @@ from crftool.api.sources import Corpus, Sentence, only_reading, sources_of
 from crftool.base.arrays import grouped, offsets_of
 from crftool.base.errors import InputError, OptionError
 from crftool.base.files import PathLike
+from crftool.base.lazy import cached_property
 from crftool.base.pickles import public
 from crftool.base.settings import BY_CHARACTERS, PRUNE_BELOW, Settings
 from crftool.corpus.notes import announce
@@ -38,6 +39,7 @@ from crftool.tagging.shortcut import MOST_PATHS, Shortcut, SpelledScorer
 if TYPE_CHECKING:
     from crftool.api.inspection.explanation import Explanation
     from crftool.tagging.evaluation.scores import Scores
+    from crftool.tagging.text_shortcut import TextShortcut
 
 GivenLabels = Sequence[str | None]  # for each token of a sentence, the label that it must have, if any
 
@@ -208,7 +210,9 @@ class Tagger:
 
     def spans(self, text: str) -> list[Span]:
         """Return the chunks of a raw text as spans, with offsets in code points."""
-        return self.spans_batch([text])[0]
+        shortcut = self._span_shortcut
+        spans = shortcut.spans(text) if shortcut and type(text) is str else None
+        return self.spans_batch([text])[0] if spans is None else spans
 
     def spans_batch(self, texts: Iterable[str]) -> list[list[Span]]:
         from crftool.corpus.formats import raw_text
@@ -221,14 +225,16 @@ class Tagger:
 
     def segment(self, text: str) -> list[str]:
         """Return the words of a raw text. The model must have been trained to find words."""
-        return self.segment_batch([text])[0]
+        shortcut = self._word_shortcut
+        words = shortcut.words(text) if shortcut and type(text) is str else None
+        return self.segment_batch([text])[0] if words is None else words
 
     def segment_batch(self, texts: Iterable[str]) -> list[list[str]]:
         from crftool.corpus.formats import segmented
 
         texts = _checked_texts(texts)
         tokeniser = self._model.shape.tokeniser
-        if not self._model.labels.chunking.marks_chunks or (tokeniser and tokeniser.unit != BY_CHARACTERS):
+        if not self._is_segmenter:
             raise OptionError("this model does not join characters into words; train one on segmented lines")
         sentences, tokens = segmented.of_raw_lines(texts, PROGRAM, 1 + np.arange(len(texts)), tokeniser)
         return segmented.words_of(texts, tokens, self._labeller.tagging(sentences))
@@ -259,6 +265,27 @@ class Tagger:
     def save(self, path: PathLike, format: str | None = None, encoding: str | None = None) -> None:
         """Save the model as `crftool convert` does: as "native", "crfpp", "crfpp-text" or "crfsuite"."""
         save_model(self._model, path, format, encoding and canonical_encoding(encoding))
+
+    @property
+    def _is_segmenter(self) -> bool:
+        tokeniser = self._model.shape.tokeniser
+        return self._model.labels.chunking.marks_chunks and (not tokeniser or tokeniser.unit == BY_CHARACTERS)
+
+    @cached_property
+    def _span_shortcut(self) -> "TextShortcut | None":
+        from crftool.corpus.formats import raw_text
+        from crftool.tagging.text_shortcut import TextShortcut
+
+        tokeniser = raw_text.aligner_for(expectation_of(self._model, Purpose.TAG)).tokeniser
+        return TextShortcut.of(self._decoder, self._shortcut, tokeniser)
+
+    @cached_property
+    def _word_shortcut(self) -> "TextShortcut | None":
+        from crftool.corpus.formats import segmented
+        from crftool.tagging.text_shortcut import TextShortcut
+
+        tokeniser = segmented.segmenter_for(self._model.shape.tokeniser)
+        return TextShortcut.of(self._decoder, self._shortcut, tokeniser) if self._is_segmenter else None
 
     def _decoded(self, sentence: Sentence, constrain: GivenLabels | None) -> Shortcut | None:
         """Return the shortcut, after decoding the sentence in it. Return None if it must go as a batch.

@@ -4,11 +4,16 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from crftool.api.tagger import Tagger, load
+from crftool.api.tagger import Tagger, labeller_of, load
 from crftool.api.training import train
-from crftool.base.settings import CRFPP, PRUNED
+from crftool.base.settings import CRFPP, PRUNED, SEGMENTED, TEXT
+from crftool.corpus.open_file import Purpose
+from crftool.corpus.reader import read_batches
+from crftool.corpus.reading import Reading
+from crftool.corpus.text.tokeniser import Tokeniser
 from crftool.kernels.runtime.jit import Mode, running
 from crftool.sample import sample_path
+from crftool.tagging.fit import expectation_of
 
 PLAIN = "U0:%x[0,0]\nU1:%x[-1,0]/%x[0,1]\nB\n"
 RICH = PLAIN + "U2:%lower[0,0]\nB1:%x[0,1]\n"
@@ -39,6 +44,7 @@ def warm_up(every_learner: bool) -> None:
         for tagger in taggers:
             _tag_with(tagger)
         _read_and_write(taggers[0], Path(folder))
+        _cut_raw_text(Path(folder))
         if every_learner:
             _learn_with_vectors(Path(folder))
             _learn_in_other_ways()
@@ -77,3 +83,19 @@ def _read_and_write(tagger: Tagger, folder: Path) -> None:
     _tag_with(load(folder / "model"))
     (folder / "rows").write_text("The,DT,B-NP\n")
     tagger.evaluate(folder / "rows", separator=",")
+
+
+def _cut_raw_text(folder: Path) -> None:
+    """Call the kernels that cut raw text, and that make its spans and words."""
+    line = "The cat\u00ad sleeps."  # The soft hyphen makes it take the way through normalisation.
+    (folder / "lines").write_text(f"{line}\n", "utf-8")
+    tagger = train(folder / "lines", input_format=SEGMENTED, iterations=1)
+    for text in ("The cat", line):
+        tagger.spans(text)
+        tagger.segment(text)
+    Tokeniser(longest_word=1).lacks_spaces(Tokeniser().split([line]).words)
+    labeller = labeller_of(tagger, "utf-8")
+    expected = expectation_of(labeller.model, Purpose.TAG)
+    for batch in read_batches([str(folder / "lines")], Reading(input_format=TEXT), expected):
+        assert batch.original
+        batch.original.write(labeller.tagging(batch, with_chunks=True))

@@ -14,8 +14,8 @@ from crftool.corpus.notes import Note
 from crftool.corpus.original import Original, Table
 from crftool.corpus.places import PROGRAM, Places
 from crftool.corpus.reading import Reading
+from crftool.corpus.text.characters import HALF_CHARACTER
 from crftool.corpus.text.column import Column
-from crftool.corpus.text.tokeniser import HALF_CHARACTER
 
 Row = str | Sequence[str]
 

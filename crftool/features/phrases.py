@@ -12,10 +12,10 @@ from collections import defaultdict
 import numpy as np
 
 from crftool.base.arrays import Ids, Offsets
+from crftool.corpus.text.characters import UNSPACED
 from crftool.corpus.text.column import Column
 from crftool.corpus.text.memo import WORD_BYTES, Memo
 from crftool.corpus.text.sorted_table import SortedTable
-from crftool.corpus.text.tokeniser import UNSPACED
 from crftool.features.macros import TextFunction
 from crftool.features.tables import without_spaces
 

@@ -12,7 +12,8 @@ from crftool.base.lazy import cached_property
 from crftool.base.settings import COLUMNS
 from crftool.corpus.labels.label_set import LabelSet
 from crftool.corpus.shape import RowShape
-from crftool.corpus.text.tokeniser import ALWAYS_CUT, NFC, Tokeniser
+from crftool.corpus.text.normalisation import NFC
+from crftool.corpus.text.tokeniser import ALWAYS_CUT, Tokeniser
 from crftool.features.dense import DenseSource
 from crftool.features.encoder.classifier import Classifier
 from crftool.features.feature_map import FeatureMap

@@ -61,8 +61,8 @@ class Shortcut(threading.local):
         self._potentials = Potentials(decoder.chain, self.offsets, Tables(self.nodes, decoder.matrix))
         bans = np.zeros(0, np.float32) if decoder.bans is None else decoder.bans
         self._rules = Rules(bans, labels.name_of_state, np.empty(most, np.int32))
-        self._best, self._path = np.empty(MOST_SCORES), np.empty(most, np.int32)
-        self._decode = with_first(decode, self._potentials, self._rules, self._best, self._path)
+        self._best, self.path = np.empty(MOST_SCORES), np.empty(most, np.int32)
+        self._decode = with_first(decode, self._potentials, self._rules, self._best, self.path)
         self._outputs = np.array(labels.outputs, object)
 
     @classmethod
@@ -100,7 +100,7 @@ class Shortcut(threading.local):
     def states(self, posterior: bool = False) -> Ids:
         """Return each token's state [N] on the best path or, if `posterior`, by its most probable label."""
         if not posterior:
-            return self._path[: self._tokens]
+            return self.path[: self._tokens]
         find_own_gains, decode_gains, path = self._posterior_decoding
         self.marginals()
         find_own_gains(self._sentences)
@@ -201,7 +201,7 @@ class Shortcut(threading.local):
     def _posterior_decoding(self) -> tuple[Bound, Bound, Ids]:
         """The kernels of `ScoredSentences.posterior_path`, and the buffer of their result."""
         labels, potentials = self._labels, self._potentials
-        gains, path = np.zeros_like(self.nodes), np.empty_like(self._path)
+        gains, path = np.zeros_like(self.nodes), np.empty_like(self.path)
         marginals = self._marginals[1].ravel()
         find = with_first(find_gains, potentials, marginals, labels.name_of_state, len(labels.names), gains)
         by_gains = potentials._replace(scores=Tables(gains, matrix_of_bans(labels, potentials.chain)))
@@ -212,14 +212,14 @@ class Shortcut(threading.local):
         room, potentials = MOST_PATHS * self.most_tokens, self._potentials
         columns, paths = np.empty(room, np.int32), make_paths(np.ones(self.most_tokens, np.int64), room, room)
         detours = make_detours(MOST_PATHS)
-        rank = with_first(rank_paths, potentials, self._best, self._path, detours, columns, paths.counts)
+        rank = with_first(rank_paths, potentials, self._best, self.path, detours, columns, paths.counts)
         return rank, with_first(score_paths, potentials, self._posteriors.log_z, columns, paths), paths
 
     @cached_property
     def _chunking(self) -> tuple[Bound, Bound, Bound]:
         types = chunk_types(self._labels)
         return (
-            with_first(find_chunks, types, self.offsets, self._path, self.found),
+            with_first(find_chunks, types, self.offsets, self.path, self.found),
             self._forward_backward_on(self.found.has_chunks),
             with_first(chunk_probabilities, self._potentials, self._posteriors, types, self.found),
         )

@@ -128,3 +128,29 @@ def test_a_model_of_dicts(either_way):
     stand_in.use(model)
     assert stand_in.tag(sentence) == tagger.tag(sentence)
     assert stand_in.marginal("O", 3) == tagger.marginals_batch([sentence])[0][3]["O"]
+
+
+TEXTS = st.lists(st.sampled_from(["a", "b", "c", " ", ". ", "A", "\n", "\u2019", "e\u0301", "\ud83d"])).map(
+    "".join
+)
+
+
+@settings(max_examples=60, deadline=None)
+@given(TEXTS)
+def test_one_text_gives_the_spans_that_a_batch_does(either_way, text):
+    tagger = random_tagger("plain", 0.37)
+    assert tagger._span_shortcut.spans("a b. A c") is not None
+    assert_like_batch(tagger, "spans", text)
+
+
+@cache
+def segmenter():
+    rows = [[("a", "B"), ("b", "E"), ("c", "S"), ("a", "B"), ("a", "M"), ("b", "E")]]
+    return train(rows, "U0:%x[0,0]\nU1:%x[1,0]\nB\n")
+
+
+@settings(max_examples=60, deadline=None)
+@given(TEXTS)
+def test_one_text_gives_the_words_that_a_batch_does(either_way, text):
+    assert segmenter()._word_shortcut.words("abc") == ["ab", "c"]
+    assert_like_batch(segmenter(), "segment", text)

@@ -11,8 +11,8 @@ from crftool.corpus.guesses.contents import MAJORITY
 from crftool.corpus.guesses.foreign import check_text_is_ours
 from crftool.corpus.labels.chunks import Chunking, in_every_spelling
 from crftool.corpus.open_file import OpenFile, Purpose
+from crftool.corpus.text.characters import UNSPACED_RUN
 from crftool.corpus.text.strings import to_text
-from crftool.corpus.text.tokeniser import UNSPACED_RUN
 
 JSON = "json"  # This stands for any format of records. guesses/fields.py tells which.
 LINES_JUDGED = 200

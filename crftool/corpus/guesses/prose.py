@@ -8,8 +8,8 @@ from crftool.corpus.cells import CELL
 from crftool.corpus.guesses.contents import MAJORITY
 from crftool.corpus.labels.chunks import SPELLINGS
 from crftool.corpus.open_file import OpenFile
+from crftool.corpus.text.characters import UNSPACED_RUN, WIDE_STOPS
 from crftool.corpus.text.column import Column
-from crftool.corpus.text.tokeniser import UNSPACED_RUN, WIDE_STOPS
 
 LONGEST_WORD = 20  # the most characters in a word of a script without spaces
 EVEN_SHARE = 0.8  # Lines look like a table if this share of them have the same width.

@@ -14,7 +14,7 @@ from itertools import groupby
 from crftool.base.errors import InputError
 from crftool.corpus.places import Place
 from crftool.corpus.spans.document import Document, Status
-from crftool.corpus.text.tokeniser import UNSPACED
+from crftool.corpus.text.characters import UNSPACED
 
 # In scripts without spaces, each pair of neighbouring characters stands for a word.
 WORD = re.compile(f"(?=([{UNSPACED}]{{2}}))|([^\\W{UNSPACED}]+)")

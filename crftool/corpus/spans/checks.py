@@ -8,7 +8,7 @@ from crftool.base.safe_text import quoted
 from crftool.corpus.places import Place
 from crftool.corpus.spans.document import Document, Span, Status
 from crftool.corpus.spans.offsets import extends_previous, in_code_points
-from crftool.corpus.text.tokeniser import UNSPACED_RUN
+from crftool.corpus.text.characters import UNSPACED_RUN
 
 # A fault in under this share of the spans is a slip. In all but this share, it is how the file was written.
 SLIP_SHARE = 0.1

@@ -16,15 +16,17 @@ from crftool.base.arrays import Flags, Ids, Offsets, offsets_of
 from crftool.base.errors import InputError
 from crftool.base.safe_text import quoted
 from crftool.base.settings import BY_CHARACTERS, BY_WORDS, CUT
-from crftool.corpus.text.characters import HALF_CHARACTER as HALF_CHARACTER
-from crftool.corpus.text.characters import UNSPACED as UNSPACED
-from crftool.corpus.text.characters import UNSPACED_RUN as UNSPACED_RUN
-from crftool.corpus.text.characters import WIDE_STOPS as WIDE_STOPS
-from crftool.corpus.text.characters import code_points, lexicon_of, readable, readable_words, survey, table_of
+from crftool.corpus.text.characters import (
+    HALF_CHARACTER,
+    code_points,
+    lexicon_of,
+    readable,
+    readable_words,
+    survey,
+    table_of,
+)
 from crftool.corpus.text.column import Column
-from crftool.corpus.text.normalisation import NFC as NFC
-from crftool.corpus.text.normalisation import NFD as NFD
-from crftool.corpus.text.normalisation import NormalText, is_normal_but_for_quotes, normalised
+from crftool.corpus.text.normalisation import NFC, NormalText, is_normal_but_for_quotes, normalised
 from crftool.kernels.text import characters, cutting
 from crftool.kernels.text.characters import Text
 from crftool.kernels.text.cutting import MOST_BYTES, NO_LIMIT, Cut, Rules, cut_texts

@@ -110,12 +110,13 @@ def mark_stops(text: Text, runs_on: Lexicon, tokens: TokenArrays, count: int) ->
     """Fill `tokens.breaks` with WITHIN_LINE for each token that follows a sentence's end, or else NO_BREAK.
 
     No token may be empty. A stop after a word in `runs_on` ends no sentence, unless it is a full-width one.
+    Nor does a stop that opens the text.
     """
     tokens.breaks[:count] = NO_BREAK
-    for stop in range(count - 1):
+    for stop in range(1, count - 1):
         if not _is_stop(text, tokens, stop):
             continue
-        before, after = (stop if stop else count) - 1, stop + 1
+        before, after = stop - 1, stop + 1
         while after < count and _is_closer(text, tokens, after):
             after += 1
         is_last_stop = after < count and not _is_stop(text, tokens, after)
@@ -125,17 +126,17 @@ def mark_stops(text: Text, runs_on: Lexicon, tokens: TokenArrays, count: int) ->
 
 @inlined
 def _has_quote_after_wide_stop(text: Text, tokens: TokenArrays, count: int) -> bool:
-    for at in range(item(tokens.ends, count - 1) - 1):
+    for at in range(item(tokens.starts, 0), item(tokens.ends, count - 1) - 1):
         if has(text, at, WIDE_STOP) and code_at(text, at + 1) == QUOTE:
             return True
     return False
 
 
 @inlined
-def _keep_opening_quotes(text: Text, tokens: TokenArrays, first: int, end: int) -> None:
-    """Move each break that follows an opening quote to before the quote, among the tokens of one text."""
+def _keep_opening_quotes(text: Text, tokens: TokenArrays, count: int) -> None:
+    """Move each break that follows an opening quote to before the quote."""
     is_quoting = False
-    for token in range(first, end - 1):
+    for token in range(count - 1):
         if _is_character(text, tokens, token, variable(QUOTE)):
             is_quoting = not is_quoting
             if is_quoting and item(tokens.breaks, token + 1) and not item(tokens.is_spaced, token + 1):
@@ -147,9 +148,9 @@ def _keep_opening_quotes(text: Text, tokens: TokenArrays, first: int, end: int) 
 def _mark_lines(text: Text, tokens: TokenArrays, count: int) -> None:
     """Make a break BETWEEN_LINES if it follows a line's end, and put such a break after each paragraph."""
     is_line_blank = False  # There have been only spaces since a newline.
-    for token in range(count):
+    for token in range(1, count):
         # The scan starts at the last character of the token before, which may itself be a space.
-        for at in range(item(tokens.ends, token - 1) - 1 if token else 0, item(tokens.starts, token)):
+        for at in range(item(tokens.ends, token - 1) - 1, item(tokens.starts, token)):
             code = item(text.codes, at)
             if code == NEWLINE:
                 if is_line_blank or item(tokens.breaks, token):
@@ -174,6 +175,17 @@ def _cut_long_sentences(breaks: Bytes, least: int, whole_up_to: int, opens: Flag
             first = end
 
 
+@inlined
+def _cut_text(rules: SentenceRules, text: Text, tokens: TokenArrays, opens: Flags, count: int) -> None:
+    """Cut the tokens of one text into sentences. No other text has a say, so its batch does not matter."""
+    mark_stops(text, rules.runs_on, tokens, count)
+    if rules.counts_quotes and _has_quote_after_wide_stop(text, tokens, count):
+        _keep_opening_quotes(text, tokens, count)
+    _mark_lines(text, tokens, count)
+    for least in (BETWEEN_LINES, WITHIN_LINE):
+        _cut_long_sentences(tokens.breaks, least, rules.whole_up_to, opens, count)
+
+
 @inner
 def find_sentences(
     rules: SentenceRules, text: Text, tokens: TokenArrays, text_offsets: Offsets, opens: Flags
@@ -186,19 +198,11 @@ def find_sentences(
         set_item(tokens.is_spaced, token, is_spaced)
         set_item(opens, token, is_spaced and rules.is_segmenter)
         previous_end = item(tokens.ends, token)
-    longest = variable(0)
     for k in range(len(text_offsets) - 1):
-        length = item(text_offsets, k + 1) - item(text_offsets, k)
-        if length:
-            set_item(opens, item(text_offsets, k), True)
-        longest = max(longest, length)
-    if not count or longest <= rules.whole_up_to:
-        return
-
-    mark_stops(text, rules.runs_on, tokens, count)
-    if rules.counts_quotes and _has_quote_after_wide_stop(text, tokens, count):
-        for k in range(len(text_offsets) - 1):
-            _keep_opening_quotes(text, tokens, item(text_offsets, k), item(text_offsets, k + 1))
-    _mark_lines(text, tokens, count)
-    for least in (BETWEEN_LINES, WITHIN_LINE):
-        _cut_long_sentences(tokens.breaks, least, rules.whole_up_to, opens, count)
+        first, end = item(text_offsets, k), item(text_offsets, k + 1)
+        if end > first:
+            set_item(opens, first, True)
+        if end - first > rules.whole_up_to:
+            starts, ends, are_spaced, breaks = tokens
+            own = TokenArrays(starts[first:], ends[first:], are_spaced[first:], breaks[first:])
+            _cut_text(rules, text, own, opens[first:], end - first)

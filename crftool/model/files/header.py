@@ -12,7 +12,7 @@ from crftool.corpus.labels.joining import first_misfit
 from crftool.corpus.labels.label_set import LabelSet
 from crftool.corpus.labels.schemes import SCHEMES
 from crftool.corpus.shape import RowShape
-from crftool.corpus.text.tokeniser import NFC, NFD
+from crftool.corpus.text.normalisation import NFC, NFD
 from crftool.model.files import typed_json
 from crftool.model.files.archive import Archive
 from crftool.model.files.checks import damage_if, require

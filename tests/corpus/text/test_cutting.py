@@ -125,6 +125,13 @@ def test_spans_and_their_json_are_the_plain_ones(texts, tokeniser, seed):
         assert raw_text._Lines(texts, tokens).write(tagging) == json_lines(records)
 
 
+def test_a_text_is_cut_alike_whatever_is_in_its_batch():
+    tokeniser = Tokeniser(whole_up_to=0, normal_form="NFC")
+    texts = ['好。"是"。', "It was Dr", ". Then it ended. So."]
+    alone = [opens for text in texts for opens in tokeniser.split([text]).opens_sentence]
+    assert tokeniser.split(texts).opens_sentence.tolist() == alone
+
+
 def test_offsets_of_every_length_are_written():
     texts = ["é " * 6000]
     tokens = Tokeniser().split(texts)
