@@ -1,4 +1,4 @@
-"""Training and tagging with hundreds of labels, as whole processes. It needs ufal.udpipe."""
+"""Training and tagging with hundreds of labels, as whole processes."""
 
 import sys
 import tempfile

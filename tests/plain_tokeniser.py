@@ -119,7 +119,10 @@ class Tokeniser(tokeniser.Tokeniser):
             if self.normal_form and QUOTE_AFTER_WIDE_STOP.search(whole, text_starts[k], text_starts[k + 1]):
                 extent = np.array([0, lengths[k]])
                 _keep_opening_quotes(may_open[own], words.take(own), is_spaced[own], extent)
-        may_open |= _tokens_after(PARAGRAPH_BREAK, whole, starts)
+            if lengths[k]:  # The blanks before a text's first token do not count.
+                first = starts[own][0]
+                rest = whole[first : text_starts[k + 1]]
+                may_open[own] |= _tokens_after(PARAGRAPH_BREAK, rest, starts[own] - first)
         opens = is_spaced.copy() if self.is_segmenter else np.zeros(len(starts), bool)
         opens[text_offsets[:-1][lengths > 0]] = True
         # What is too long is cut between its lines first, and then within them.

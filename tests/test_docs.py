@@ -63,5 +63,6 @@ def test_links_lead_somewhere(page):
 
 
 def test_help_offers_every_learner_and_type():
-    assert {*settings.LEARNERS} == {"auto", *LEARNERS}
+    assert {*settings.LEARNERS, "pruned dual"} == {"auto", *LEARNERS}
+    assert "pruned" in settings.LATTICES  # This is how that learner is asked for.
     assert {*settings.TYPES} == {*TYPES}

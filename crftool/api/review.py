@@ -50,6 +50,8 @@ def load_review(inputs: Inputs, settings: Settings, folds: int) -> "Review":
     check_request(settings)
     if not TYPES[settings.type].has_probabilities:
         raise OptionError(f"a {settings.type} model has no probabilities, which review needs; use --type crf")
+    if settings.augment:
+        raise OptionError("copies would show each fold the others' names, so leave out --augment")
     stop_interpreting()
     corpus = load_corpus(inputs, settings)
     task = prepare(corpus, inputs.template, settings, vectors=inputs.read_vectors(), encoder=inputs.encoder)
@@ -111,6 +113,7 @@ class Review:
         data = self.task.data
         model = Training(training, self._settings).finish(prune=False)
         tokens = ranges(data.offsets[sentences], np.diff(data.offsets)[sentences])
+        model = replace(model, candidates=0)  # Pruning would give many a given label no probability.
         for start, batch in Decoder(model).batches(data.subset(sentences)):
             yield tokens[start : start + batch.tokens], batch
 

@@ -31,7 +31,6 @@ TO_LEARN: list[tuple[str, dict[str, Any]]] = [
     *((PLAIN, {"learner": name, "type": "cnf"}) for name in ("lbfgs", "sgd")),
     (PLAIN, {"sparse": True}),
     (PLAIN, {"lattice": PRUNED}),
-    (PLAIN, {"lattice": PRUNED, "l1": 0.1}),
     ("U0:%x[0,0]\n", {"type": "wsabie"}),
 ]
 

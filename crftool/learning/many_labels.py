@@ -9,53 +9,59 @@ from crftool.corpus.labels.parts import with_parts
 from crftool.corpus.notes import Note
 from crftool.features.template import EDGE
 from crftool.learning.data.task import AnyTask
-from crftool.learning.pairing import candidate_learners
+from crftool.learning.pairing import option_against_pruning
 from crftool.model.model import Model
 
 
 def with_lattice_chosen(task: AnyTask, settings: Settings, initial: Model | None) -> tuple[AnyTask, Settings]:
     """Return the task with its labels' parts and a note on the choice, and settings that name the lattice."""
-    is_automatic = settings.lattice is None and _should_prune(task, settings, initial)
-    if is_automatic:
-        settings = replace(settings, lattice=PRUNED)
-    if settings.lattice == PRUNED and (obstacle := _obstacle(task)):
-        raise OptionError(f"--lattice pruned {obstacle}; leave it out")
+    obstacle = _obstacle(task, settings)
+    needs_parts = settings.parts or (initial and initial.labels.parts)
+    if obstacle and (needs_parts or settings.lattice == PRUNED):
+        asker = "--parts" if settings.parts else "the --init model" if needs_parts else "--lattice"
+        raise OptionError(f"{asker} calls for the pruned lattice, which does not suit {obstacle}")
+
+    has_many = bool(initial.candidates) if initial else len(task.labels) >= MANY_LABELS
+    if obstacle or not (has_many or needs_parts or settings.lattice == PRUNED):
+        if has_many and obstacle == "--l1":
+            text = f"--l1 rules out pruning, so {len(task.labels):,} labels are slow (see convert --prune)."
+            return replace(task, notes=(*task.notes, Note(text))), settings
+        return task, settings
+
     labels = _labels_with_parts(task.labels, settings, initial)
-    if not is_automatic:
-        return replace(task, labels=labels), settings
-    text = f"With {len(labels.names):,} labels, each token keeps its likeliest (--lattice scaled keeps all)"
-    if labels.parts:
-        text += f", and labels share weights through {len(labels.part_names):,} parts (see --no-parts)"
-    return replace(task, labels=labels, notes=(*task.notes, Note(f"{text}."))), settings
+    notes = task.notes if settings.lattice else (*task.notes, _note_on_pruning(labels))
+    return replace(task, labels=labels, notes=notes), replace(settings, lattice=PRUNED)
+
+
+def _obstacle(task: AnyTask, settings: Settings) -> str | None:
+    """Return what rules out the pruned lattice, if anything does."""
+    features = task.features
+    if settings.lattice not in (None, PRUNED):
+        return f"--lattice {settings.lattice}"
+    if features.template.takes_attributes:
+        return "a corpus that lists its attributes"
+    if not len(features.edges):
+        return "a model without transitions"
+    if len(features.template.of_kind(EDGE)) > 1 or not features.shared_edges:
+        return "B lines other than a single plain one"
+    if task.data.sizes.soft:
+        return "distributions over labels"
+    return option_against_pruning(settings)
 
 
 def _labels_with_parts(labels: LabelSet, settings: Settings, initial: Model | None) -> LabelSet:
-    if settings.parts and settings.lattice != PRUNED:
-        raise OptionError("--parts needs the pruned lattice; add --lattice pruned")
     inherited = initial.labels.part_names if initial else []
-    is_wanted = settings.parts
-    if is_wanted is None and initial:
-        is_wanted = bool(inherited)
-    if settings.lattice == PRUNED and is_wanted is not False:
+    is_wanted = bool(inherited) if initial and settings.parts is None else settings.parts
+    if is_wanted is not False:
         labels = with_parts(labels, always=bool(is_wanted))
     if not set(inherited) <= set(labels.part_names):
-        cause = "the --init model has weights on its labels' parts, which this run would lack"
-        raise OptionError(f"{cause}; leave out --lattice, --learner, --cluster and --no-parts")
+        advice = "leave out --no-parts" if is_wanted is False else "train from the start"
+        raise OptionError(f"the --init model has weights on parts that these labels would lack; {advice}")
     return labels
 
 
-def _should_prune(task: AnyTask, settings: Settings, initial: Model | None) -> bool:
-    is_wanted = bool(initial.candidates) if initial else len(task.labels.names) >= MANY_LABELS
-    return is_wanted and not _obstacle(task) and candidate_learners(settings)[0] == "dual"
-
-
-def _obstacle(task: AnyTask) -> str | None:
-    """Return what the pruned lattice needs and the task lacks, if there is anything."""
-    features = task.features
-    if features.template.takes_attributes:
-        return "needs a template, and this corpus lists its attributes"
-    if len(features.template.of_kind(EDGE)) != 1 or not features.shared_edges or not len(features.edges):
-        return "needs a template with just one B line, which has no macro"
-    if task.data.sizes.soft:
-        return "cannot learn from distributions over labels"
-    return None
+def _note_on_pruning(labels: LabelSet) -> Note:
+    text = f"Of {len(labels):,} labels, each token keeps only its likeliest (--lattice scaled keeps all)"
+    if labels.parts:
+        text += f", and labels share weights through {len(labels.part_names):,} parts (see --no-parts)"
+    return Note(f"{text}.")

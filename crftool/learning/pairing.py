@@ -56,14 +56,27 @@ def _learners_taking(settings: Settings, given: Iterable[str]) -> list[str]:
             raise OptionError(f"{option_name(option)} does not suit --learner {names[0]}; {advice}")
         names = [name for name in names if name in takers or not takers]
     if settings.lattice == PRUNED:
-        if "dual" not in names or max(settings.penalties) < NEGLIGIBLE_PENALTY:
-            raise OptionError("--lattice pruned needs --type crf, --learner dual and a penalty; leave it out")
+        if obstacle := option_against_pruning(settings):
+            raise OptionError(f"--lattice pruned does not suit {obstacle}; leave out one of them")
         return ["pruned dual"]
     if max(settings.penalties) < NEGLIGIBLE_PENALTY:
         names = [name for name in names if name != "dual"]
         if not names:
             raise OptionError("--learner dual needs --l1 or --l2 above 0; use --learner lbfgs")
     return names
+
+
+def option_against_pruning(settings: Settings) -> str | None:
+    """Return an option that rules out the pruned lattice, if one is given."""
+    l1, l2 = settings.penalties
+    # Under L1 most weights are zero, so most labels tie, and the candidates say nothing about the rest.
+    options = {
+        f"--type {settings.type}": settings.type != "crf",
+        f"--learner {settings.learner}": settings.learner not in ("auto", "dual"),
+        "--l1": l1 > 0,
+        f"--l2 {l2:g}": l2 < NEGLIGIBLE_PENALTY,
+    }
+    return next((option for option, is_given in options.items() if is_given), None)
 
 
 def check_request(

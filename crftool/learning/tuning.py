@@ -145,7 +145,9 @@ def try_all(
 
     A cluster runs many trials at once.
     """
-    splits = [(task, held_out)] if held_out else cross_validation(task, folds, candidates[0].seed)
+    splits: Iterable[Split] = cross_validation(task, folds, candidates[0].seed)
+    if held_out:
+        splits = [(in_memory(with_copies(task), "tune"), held_out)]
     if cluster is None:
         yield from _on_threads(task, splits, candidates)
         return
@@ -177,7 +179,7 @@ def _on_threads(task: Task, splits: Iterable[Split], candidates: Sequence[Settin
             pool.shutdown(cancel_futures=True)
 
 
-def _trial(settings: Settings, split: Split, is_abandoned: Callable[[], bool] = bool) -> Trial:
+def _trial(settings: Settings, split: Split, is_abandoned: Callable[[], bool] = lambda: False) -> Trial:
     """Train as `learn` would, though to a looser tolerance by default, and score the model.
 
     Every trial starts afresh, since one that began from another's weights would have a head start.

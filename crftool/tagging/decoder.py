@@ -152,14 +152,18 @@ class Decoder:
         `ranks` is how many of the best paths, or of each token's best labels, the caller will ask for. A
         pruned lattice is used if the model has one, unless it might lack those or a label that is given.
         """
-        if self.pruning and not given and ranks <= self.pruning.chain.labels:
+        # Under bans, one slot is not for the best: see `_pruned_batches`.
+        if self.pruning and not given and ranks <= self.pruning.chain.labels - (self.bans is not None):
             return self._pruned_batches(self.pruning, data)
         return self._whole_batches(data, given, ranks)
 
     def _pruned_batches(self, pruning: Pruning, data: Input) -> Iterator[tuple[int, ScoredSentences]]:
         labels = self.model.labels
         # Under bans, each token keeps a state that can fill a sentence, so that there is always a path.
-        always_kept = UNKNOWN if labels.banned is None else int(fillers(labels.banned).argmax())
+        always_kept = UNKNOWN
+        if labels.banned is not None:
+            may_fill = np.flatnonzero(fillers(labels.banned))
+            always_kept = may_fill[labels.chunking.inside[may_fill].argmin()]  # the outside one, if it may
         for start, end, offsets in _extents(data, PRUNED_BATCH_FLOATS // pruning.placement.width):
             lattice = make_lattice(pruning, end - start)
             kept = Targets(np.full(end - start, always_kept, np.int32))

@@ -19,7 +19,7 @@ from crftool.kernels.lattices.parts import Parts, add_parts_to_rows
 from crftool.kernels.lattices.scoring import gather
 from crftool.model.model import Model
 from crftool.model.types.catalogue import type_of
-from crftool.tagging.summing import Summer, Term
+from crftool.tagging.summing import Summand, Summer
 
 TOKENS_BEFORE_HASHING = 2_000  # A set of attributes that has no hash table yet is not given one for fewer.
 NETWORK_TOKENS = 512  # The dense inputs of this many tokens stay in cache.
@@ -86,11 +86,11 @@ class Scorer:
         self._model = model
         self._type = type_of(model.type, model.features)
         self._layers = self._type.pad_layers(model.layers)
-        self._terms = {"nodes": Term(NODE, model.nodes)}  # by their fields in `Sums`
+        self._summands = {"nodes": Summand(NODE, model.nodes)}  # by their fields in `Sums`
         if model.edges.count and not model.features.shared_edges:
-            self._terms["edges"] = Term(EDGE, model.edges)
+            self._summands["edges"] = Summand(EDGE, model.edges)
         if (network := model.dense_network) and network.attributes.count:
-            self._terms["units"] = Term(NODE, network.attributes, network.rows)
+            self._summands["units"] = Summand(NODE, network.attributes, network.rows)
         self.sums_are_scores = self._type.is_linear and not (model.labels.parts or model.dense_network)
         self._tokens_to_wait = 0 if model.features.nodes.is_hashed else TOKENS_BEFORE_HASHING
 
@@ -100,12 +100,12 @@ class Scorer:
 
     @cached_property
     def _summer(self) -> Summer:
-        return Summer(self._model.features, list(self._terms.values()))
+        return Summer(self._model.features, list(self._summands.values()))
 
     def sums(self, data: Input, start: int, end: int, offsets: Offsets) -> Sums:
         """Return the sums of the tokens [start, end), whose sentences have these offsets from 0."""
         model, tokens = self._model, end - start
-        edge_width = padded(model.edges.placement.width) if "edges" in self._terms else 0
+        edge_width = padded(model.edges.placement.width) if "edges" in self._summands else 0
         unit_width = padded(len(model.dense_network.bias)) if model.dense_network else 0
         sums = Sums(
             nodes=np.empty(tokens * padded(model.nodes.placement.width), np.float32),
@@ -114,7 +114,7 @@ class Scorer:
         )
         if isinstance(data, Rows):
             rows = data.between(start, end, offsets)
-            if self.sum_from_cache(rows.columns, offsets, [getattr(sums, name) for name in self._terms]):
+            if self.sum_from_cache(rows.columns, offsets, [getattr(sums, name) for name in self._summands]):
                 return sums
             data, start, end = model.features.expand(rows.as_sentences()), 0, tokens
         gather(data.nodes, start, end, model.nodes.placement, model.nodes.storage, sums.nodes)

@@ -26,7 +26,7 @@ TRIES = 2  # with the cache as it is, and with an empty one
 SPELLING_BYTES = 1 << 15
 
 
-class Term(NamedTuple):
+class Summand(NamedTuple):
     """A table of weights to be summed, and the kind of template line whose attributes own its rows."""
 
     kind: str  # NODE or EDGE
@@ -37,14 +37,14 @@ class Term(NamedTuple):
 class Summer:
     """A summer of some tables' weights. It is thread-safe, since each call borrows caches of its own."""
 
-    def __init__(self, features: FeatureMap, terms: Sequence[Term]) -> None:
+    def __init__(self, features: FeatureMap, summands: Sequence[Summand]) -> None:
         self.numbering = numbering = Numbering(features.extractor)
         self._jobs = [
             (
                 patterns_of(features.template.of_kind(kind), numbering),
                 Weights(features.attributes(kind).index, rows, table.placement, table.storage),
             )
-            for kind, table, rows in terms
+            for kind, table, rows in summands
         ]
         terms_per_token = max(len(patterns.shifts) for patterns, _ in self._jobs)
         self._most_tokens = min(MOST_TOKENS, MOST_TERMS // max(terms_per_token, 1))

@@ -16,6 +16,7 @@ from crftool.kernels.learning.pruned_dual import LIST_LENGTH
 from crftool.learning import blueprint
 from crftool.learning.learners.catalogue import LEARNERS
 from crftool.learning.learners.store import MemoryStore
+from crftool.learning.tuning import DEFAULT_L2
 from crftool.model.files.catalogue import load_model
 from crftool.tagging.decoder import Decoder
 
@@ -90,6 +91,31 @@ def test_few_labels_other_learners_and_crf_learn_keep_the_whole_lattice(cli):
     files = write("template", "U0:%x[0,0]\nB\n"), write("train.txt", as_text(CORPUS))
     cli.ok("crf_learn", "-m", "1", *files, "model")
     assert (load_model("model").nodes.rows() != 0).mean() > 0.99
+
+
+@pytest.mark.parametrize("l2", [*DEFAULT_L2, 0.001])
+def test_every_penalty_learns(tagger, l2):
+    assert crftool.train(CORPUS, l2=l2).evaluate(HELD_OUT).accuracy > tagger.evaluate(HELD_OUT).accuracy - 0.1
+
+
+def test_l1_keeps_the_whole_lattice_and_says_so(cli):
+    said = cli.ok("learn", "-c", write("train.txt", as_text(CORPUS)), "--l1", 1, "--iter", 2).err
+    assert "--l1 rules out pruning" in said and not load_model("model.crf").candidates
+
+
+def test_review_ranks_labels_that_pruning_would_drop():
+    wrong = [[[word, label] for word, label in rows] for rows in CORPUS]
+    for rows in wrong[:10]:
+        rows[0][1] = CORPUS[20][0][1]
+    probabilities = [dispute.probability for dispute in crftool.review(wrong, folds=2)]
+    assert len(set(probabilities)) == len(probabilities) > 10
+
+
+def test_under_bans_the_outside_label_is_kept_and_the_last_rank_is_exact():
+    tagger = crftool.train(TRAIN, SMALL, lattice="pruned")
+    exact, row = crftool.Tagger(replace(tagger._model, candidates=0)), [["of", "IN"]]
+    assert tagger.marginals(row)[0]["O"] > 0
+    assert tagger.top(row, blueprint.CANDIDATES) == exact.top(row, blueprint.CANDIDATES)
 
 
 def test_parts_teach_a_label_from_its_relatives(tagger):
@@ -176,7 +202,7 @@ def test_an_export_to_crfpp_folds_the_parts_into_the_labels(cli):
     assert crftool.load("exported").tag_batch(known) == exact.tag_batch(known)
 
 
-@pytest.mark.parametrize("options", [{}, {"l1": 0.05, "l2": 1}])
+@pytest.mark.parametrize("options", [{}, {"l2": 0.1}])
 def test_without_pruning_the_learner_reaches_the_whole_lattices_optimum(options):
     # There are three labels, and so few attributes that each gets a whole row.
     corpus = [[[word[-2:], label[:3]] for word, label in rows] for rows in CORPUS]
@@ -227,17 +253,19 @@ def test_init_carries_the_parts_over_to_new_labels(tagger):
     continued = crftool.train(new, init=tagger)
     assert continued.tag(["qq", "rr"]) == [label for _, label in new[0]]
     assert continued.evaluate(HELD_OUT).accuracy > tagger.evaluate(HELD_OUT).accuracy - 0.03
-    with pytest.raises(OptionError, match="weights on its labels' parts"):
+    with pytest.raises(OptionError, match="does not suit --learner lbfgs"):
         crftool.train(new, init=tagger, learner="lbfgs")
 
 
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        (["--parts"], "add --lattice pruned"),
-        (["--lattice", "pruned", "--learner", "sgd"], "needs --type crf, --learner dual"),
-        (["--lattice", "pruned", "--l2", "0"], "and a penalty"),
-        (["--lattice", "pruned", "--classify"], "just one B line"),
+        (["--parts", "--learner", "sgd"], "does not suit --learner sgd"),
+        (["--parts", "--lattice", "scaled"], "does not suit --lattice scaled"),
+        (["--lattice", "pruned", "--learner", "sgd"], "does not suit --learner sgd"),
+        (["--lattice", "pruned", "--l2", "0"], "does not suit --l2 0"),
+        (["--lattice", "pruned", "--l1", "1"], "does not suit --l1"),
+        (["--lattice", "pruned", "--classify"], "without transitions"),
         (["--lattice", "pruned", "--check-gradient"], "no gradient"),
     ],
 )

@@ -83,11 +83,12 @@ def test_a_text_of_several_sentences(either_way, scale, sentences):
     tagger = random_tagger("enriched", scale)
     decoder, shortcut = tagger._decoder, tagger._shortcut
     data = tagger._encoder.encode(sentences)
-    nodes = decoder._node_scores(data, 0, data.tokens)
+    tokens = data.offsets[-1]
+    nodes = decoder.scorer.node_scores(data, 0, tokens, decoder.scorer.sums(data, 0, tokens, data.offsets))
     shortcut.offsets[: len(data.offsets)] = data.offsets
     shortcut.nodes[:] = np.nan  # Neither the padding nor what follows the text may matter.
     own_rows, rows = (table.reshape(-1, decoder.chain.stride) for table in (shortcut.nodes, nodes))
-    own_rows[: data.tokens, : decoder.chain.labels] = rows[:, : decoder.chain.labels]
+    own_rows[:tokens, : decoder.chain.labels] = rows[:, : decoder.chain.labels]
     shortcut.decode(len(sentences))
 
     ((_, batch),) = decoder.batches(data)

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from crftool.api.bench.comparison import PHASES
 from crftool.base.safe_text import printable
-from crftool.base.settings import LATTICES
+from crftool.base.settings import WHOLE_LATTICES
 
 TWINS = ("unigram", "bigram")
 COLOURS = ("#0072b2", "#e69f00", "#009e73")
@@ -15,8 +15,8 @@ COLOURS = ("#0072b2", "#e69f00", "#009e73")
 def draw(report: dict[str, Any], file: BinaryIO) -> None:
     """Write a PNG of each twin's time for a pass on each lattice, and of its peak memory."""
     figure = Figure(figsize=(10, 3.4), layout="constrained")
-    *panels, memory = figure.subplots(1, len(LATTICES) + 1)
-    for axes, lattice in zip(panels, LATTICES, strict=True):
+    *panels, memory = figure.subplots(1, len(WHOLE_LATTICES) + 1)
+    for axes, lattice in zip(panels, WHOLE_LATTICES, strict=True):
         below = [0.0, 0.0]
         for phase, colour in zip(PHASES, COLOURS, strict=True):
             heights = [1000 * report[twin][lattice][phase] for twin in TWINS]

@@ -23,11 +23,8 @@ from crftool.kernels.lattices.parts import Parts, add_parts
 from crftool.kernels.lattices.scoring import (
     Bags,
     Placement,
-    Threshold,
     gather_token,
     prefetch_rows,
-    shrunk,
-    shrunk_lanes,
     stride_of,
 )
 from crftool.kernels.lattices.viterbi import row_step
@@ -128,7 +125,6 @@ def _extend(
     pruning: Pruning,
     before: Ids,
     weights: Tables,
-    threshold: Threshold,
     anchor: Tables | None,
     out: PrunedLattice,
 ) -> None:
@@ -141,7 +137,7 @@ def _extend(
         # The first candidate has nothing to beat. Written so, the loop also avoids a slow masked store.
         so_far, handicap = (out.best, 0.0) if slot > 0 else (out.row, -np.inf)
         for j in range(0, stride_of(pruning.labels), LANES):
-            edges = shrunk_lanes(load(weights.edges, start + j), threshold)
+            edges = load(weights.edges, start + j)
             if anchor is not None:
                 edges += load(anchor.edges, start + j)
             store(out.best, j, maximum(load(out.row, j) + edges + lead, load(so_far, j) + handicap))
@@ -149,7 +145,7 @@ def _extend(
 
 @inlined
 def _score_pairs(
-    pruning: Pruning, t: int, weights: Tables, threshold: Threshold, anchor: Tables | None, out: PrunedLattice
+    pruning: Pruning, t: int, weights: Tables, anchor: Tables | None, out: PrunedLattice
 ) -> None:
     """Fill the matrix of the step into token t."""
     chain = pruning.chain
@@ -158,7 +154,7 @@ def _score_pairs(
         row = tail(out.scores.edges, t * chain.step + i * row_step(chain))
         for j in range(chain.labels):
             cell = item(before, i) * pruning.matrix_step + item(after, j)
-            score = shrunk(item(weights.edges, cell), threshold)
+            score = item(weights.edges, cell)
             if anchor is not None:
                 score += item(anchor.edges, cell)
             set_item(row, j, score)
@@ -172,20 +168,18 @@ def prune_sentence(
     targets: Targets,
     is_continued: bool,
     weights: Tables,
-    threshold: Threshold,
     anchor: Tables | None,
     out: PrunedLattice,
 ) -> None:
     """Build the lattice of the sentence that begins at token `start`, and has these targets.
 
     A token's target is always among its candidates; of a set, the best is. If the sentence `is_continued`
-    from its first token, that is held to its target. The model's weights are those given, under the soft
-    threshold, plus the anchor.
+    from its first token, that is held to its target. The model's weights are those given plus the anchor.
     """
     count, stride, placement = pruning.chain.labels, pruning.chain.stride, pruning.placement
     for t in range(len(targets.codes)):
         prefetch_rows(bags, start + t + 1, placement, weights.nodes)
-        gather_token(bags, start + t, placement, weights.nodes, threshold, out.row)
+        gather_token(bags, start + t, placement, weights.nodes, None, out.row)
         if anchor is not None:
             gather_token(bags, start + t, placement, anchor.nodes, None, out.best)
             add_scaled(out.row, out.best, len(out.row), 1.0)
@@ -193,7 +187,7 @@ def prune_sentence(
 
         target = best_allowed(targets, t, out.row)
         if t > 0:
-            _extend(pruning, tail(out.candidates, (t - 1) * count), weights, threshold, anchor, out)
+            _extend(pruning, tail(out.candidates, (t - 1) * count), weights, anchor, out)
         else:
             if is_continued:
                 fill(out.row, len(out.row), -np.inf)
@@ -207,7 +201,7 @@ def prune_sentence(
         for slot in range(count):
             set_item(out.scores.nodes, t * stride + slot, item(out.row, item(chosen, slot)))
         if t > 0:
-            _score_pairs(pruning, t, weights, threshold, anchor, out)
+            _score_pairs(pruning, t, weights, anchor, out)
 
 
 @light_kernel(lambda pruning, targets, **_: len(targets.codes) * 10 * pruning.placement.width)
@@ -222,4 +216,4 @@ def prune(
         scores = from_token(pruning.chain, out.scores, first)
         own = PrunedLattice(candidates, scores, tail(out.gold, first), out.row, out.best, out.kept)
         gold = between(targets, first, last)
-        prune_sentence(pruning, bags, start, gold, variable(False), weights, None, None, own)
+        prune_sentence(pruning, bags, start, gold, variable(False), weights, None, own)

@@ -16,12 +16,13 @@ from crftool.kernels.lattices.lattice import forward_backward, subtract_gold
 from crftool.kernels.lattices.matrices import copy
 from crftool.kernels.lattices.parts import Parts
 from crftool.kernels.lattices.pruned import PrunedLattice, Pruning, make_lattice, prune_sentence
-from crftool.kernels.lattices.scoring import Bags, Placement, Threshold, run_of, split_bag
+from crftool.kernels.lattices.scoring import Bags, Placement, run_of, split_bag
 from crftool.kernels.runtime.access import add_to_item, item, set_item, variable
 from crftool.kernels.runtime.jit import inlined, inner, kernel
 
 LIST_LENGTH = 16  # the most entries in a token's list
 NEGLIGIBLE = 1e-4  # A smaller residual is not kept.
+ALWAYS_KEPT = 1e-2  # A larger one is, however short the step. Otherwise short steps would get nowhere.
 
 
 class Lists(NamedTuple):
@@ -34,9 +35,8 @@ class Lists(NamedTuple):
 class State(NamedTuple):
     """The dual variables of a batch, and the weights that they stand for."""
 
-    sums: Tables  # for each weight, -sum(features * kept residuals) / stiffness, and the proximal term
-    stiffness: float  # the L2 coefficient, with the proximal term's added
-    threshold: Threshold  # l1 / stiffness
+    sums: Tables  # for each weight, -sum(features * kept residuals) / l2
+    l2: float
     nodes: Lists  # the kept residuals, by label
     edges: Lists  # the kept residuals of the step into each token, by cell of the matrix of transitions
     overlaps: Floats  # [N] the penalty's curvature for each token; see `dual.measure_overlaps`
@@ -145,7 +145,7 @@ def _advance(lists: Lists, token: int, move: Move, size: int, step: float) -> No
 
     # The cut-off rises until the rest fit. The most negative residual, which is the gold one's, takes up
     # what is dropped, so that the residuals still sum to zero.
-    cut_off, count = NEGLIGIBLE / 2, LIST_LENGTH
+    cut_off, count = max(min(NEGLIGIBLE, step * ALWAYS_KEPT), 1e-30) / 2, LIST_LENGTH
     while count >= LIST_LENGTH:
         cut_off, count = 2 * cut_off, 0
         for k in range(size):
@@ -274,12 +274,12 @@ def ascend(
         is_continued = continues[piece]
         first = own.start - 1 if is_continued else own.start
         gold, lattice = between(targets, first, own.stop), scratch.lattice
-        prune_sentence(pruning, bags, first, gold, is_continued, state.sums, state.threshold, anchor, lattice)
+        prune_sentence(pruning, bags, first, gold, is_continued, state.sums, anchor, lattice)
         _find_residuals(pruning, own.stop - first, scratch)
         penalty, entropy, state.gaps[piece] = _curvatures(pruning, first, own, state, scratch)
-        step = entropy / (entropy + damping * penalty / state.stiffness + 1e-30)
+        step = entropy / (entropy + damping * penalty / state.l2 + 1e-30)
 
-        factor = np.float32(-1 / state.stiffness)
+        factor = np.float32(-1 / state.l2)
         for token in own:
             size = _node_move(pruning, token - first, token, state, scratch)
             _advance(state.nodes, token, move, size, step)

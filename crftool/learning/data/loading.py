@@ -110,8 +110,8 @@ def load_task(
     """Return the task that the inputs name, and their held-out data, if any."""
     stop_interpreting()
     corpus: Sentences | LargeCorpus
-    if cluster and inputs.encoder:
-        raise OptionError("--encoder runs on one machine; leave out --cluster")
+    if cluster and (inputs.encoder or settings.augment):
+        raise OptionError("--encoder and --augment run on one machine; leave out --cluster")
     if cluster:
         corpus = _on_cluster(inputs, settings, cluster)
     elif may_use_disk and not inputs.encoder:

@@ -62,7 +62,7 @@ LEARNERS = {
     "pruned dual": Learner(  # This is what `dual` stands for on the pruned lattice.
         pruned_dual.learn,
         pruned_dual.bytes_needed,
-        options=("l1", "l2", "tolerance", "lattice"),
+        options=("l2", "tolerance", "lattice"),
         state_spec=pruned_dual.state_spec,
         passes=10_000,
         needs_cold_start=True,

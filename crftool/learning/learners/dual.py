@@ -173,7 +173,6 @@ class Ascent(ABC):
         self._job = job
         self._store = store
         self._stiffness = _stiffness(job.penalty)
-        self._threshold = np.float32(job.penalty.l1 / self._stiffness) if job.penalty.l1 else None
         self._settled = job.weights
         self._sums, self._spare = sums, spare
         job.journal.keep("sums", self._sums)
@@ -246,10 +245,11 @@ class _WholeAscent(Ascent):
             measure_overlaps(
                 problem.edges, preconditioned.edges, offsets, zeros(structure.edges.count), edge_overlaps
             )
+        l1 = self._job.penalty.l1
         return State(
             sums=self._sums,
             stiffness=self._stiffness,
-            threshold=self._threshold,
+            threshold=np.float32(l1 / self._stiffness) if l1 else None,
             kept=Tables(kept["nodes"], kept["edges"]),
             node_overlaps=node_overlaps,
             edge_overlaps=edge_overlaps,

@@ -60,8 +60,7 @@ class _PrunedAscent(dual.Ascent):
 
     def settle(self) -> tuple[Floats, float]:
         weights, gap = super().settle()
-        if not self._job.penalty.l1:  # A mean would fill in the zeros that L1 is for.
-            weights += self._mean - self._sums
+        weights += self._mean - self._sums
         return weights, gap
 
     def _stepper(self, batch: Batch, damping: float) -> Callable[[Offsets], None]:
@@ -70,8 +69,7 @@ class _PrunedAscent(dual.Ascent):
         assert pruning
         state = State(
             sums=structure.tables(self._sums),
-            stiffness=self._stiffness,
-            threshold=self._threshold,
+            l2=self._job.penalty.l2,
             nodes=Lists(kept["labels"], kept["nodes"]),
             edges=Lists(kept["pairs"], kept["edges"]),
             overlaps=kept["node_overlaps"],

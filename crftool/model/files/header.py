@@ -84,7 +84,8 @@ def read_header(archive: Archive) -> Header:
     is_linear = TYPES[header.type].is_linear
     require(0 < width <= max(limits.UNITS, cells), "its rows have no width")
     require(width == cells or not (is_linear or header.labels.parts), "its rows do not fit its labels")
-    require(0 <= header.candidates <= min(len(header.labels), limits.CANDIDATES), "it prunes too little")
+    most_candidates = min(len(header.labels), limits.MOST_CANDIDATES)
+    require(0 <= header.candidates <= most_candidates, "its number of candidates is out of range")
     with damage_if(LookupError, ValueError):
         "".encode(header.encoding)
     _check_labels(header.labels)

@@ -110,8 +110,9 @@ def test_inputs_are_the_states_that_the_library_gives(any_family):
         text = tokeniser(sentence, is_split_into_words=True, return_tensors="pt")
         states = network(**text, output_hidden_states=True).hidden_states[2][0].detach().numpy()
         standardised = (states - encoder.means) / encoder.deviations
+        standardised[[0, -1]] = 0  # Beyond the sentence lie the special tokens, whose states are not read.
         for start, end in map(text.word_to_tokens, range(len(sentence))):
-            expected.append(standardised[[start, end - 1]].ravel())
+            expected.append(standardised[[start - 1, start, end - 1, end]].ravel())
     assert found == pytest.approx(np.array(expected), abs=0.51 / SPREAD)
 
 

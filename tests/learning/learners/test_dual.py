@@ -71,7 +71,7 @@ def test_at_rest_the_pieces_have_the_residuals_of_the_whole_sentence():
     )
     training.plan.loss.add_gradient(anchor, gradient)
     job = replace(training._job(anchor.copy()), penalty=Penalty(0, 1e10, anchor))
-    ascent = dual._Ascent(job, training.plan.backend.store(LEARNERS["dual"]))
+    ascent = dual._WholeAscent(job, training.plan.backend.store(LEARNERS["dual"]))
     for _ in range(200):
         list(ascent.one_pass(1.0))
     assert abs(gradient).max() > 1
