@@ -22,6 +22,7 @@ from crftool.corpus.places import PROGRAM
 from crftool.corpus.spans.document import Span, spans_of
 from crftool.corpus.text.column import Column
 from crftool.corpus.text.decoding import canonical_encoding
+from crftool.features.lexicon import Spans
 from crftool.kernels.lattices.gold import UNKNOWN
 from crftool.model.files.catalogue import load_model, model_bytes, model_of_bytes, save_model
 from crftool.model.model import Model
@@ -32,7 +33,7 @@ from crftool.tagging.fit import expectation_of
 from crftool.tagging.labeller import Labeller
 from crftool.tagging.request import Request
 from crftool.tagging.scored import ScoredPath
-from crftool.tagging.scorer import Input
+from crftool.tagging.scorer import Input, Rows
 from crftool.tagging.shapes import ShapeError, sentence_of, sentences_of, sequences_of
 from crftool.tagging.shortcut import MOST_PATHS, Shortcut, SpelledScorer
 
@@ -195,9 +196,12 @@ class Tagger:
         batch, offsets = _with_offsets(sentences)
         if not offsets[-1]:
             return [[] for _ in batch]
-        _, chunks = self._decoder.chunks(*self._encode(batch, constrain), posterior=False)
-        words = self._encoder.sentences(batch).words
-        found = by_sentence(chunks, np.array(offsets), words.texts(), joiner_of(self._model.shape, words))
+        data, given = self._encode(batch, constrain)
+        _, chunks = self._decoder.chunks(data, given, posterior=False)
+        words = data.columns.get(self._model.shape.word) if isinstance(data, Rows) else None
+        if words is None or isinstance(words, Spans):
+            words = self._encoder.sentences(batch).words.texts()
+        found = by_sentence(chunks, np.array(offsets), words, joiner_of(self._model.shape, words))
         return [list(map(Chunk._make, sentence_chunks)) for sentence_chunks in found]
 
     def explain(self, sentence: Sentence, top: int = 5) -> list["Explanation"]:

@@ -29,6 +29,7 @@ Cost = Callable[..., float]
 PATIENCE = 0.2e6  # microseconds of interpreting, after which a process turns to machine code
 LONG_CALL = 1e6  # A call that would take more microseconds to interpret waits for the compiler.
 YIELD_SECONDS = 1e-5  # the sleep that lets the compiler's thread run
+LINKING_SECONDS = 0.1  # Linking takes less than this, even the first time.
 LAYOUT_FLAGS = 0x503  # numpy's flags for C order, Fortran order, aligned and writable
 
 
@@ -141,7 +142,8 @@ class Kernel:
         return self._cost(**dict(zip(self.function.__code__.co_varnames, arguments, strict=False)))
 
     def _load_unless_busy(self, types: Types) -> None:
-        if _process.llvm.acquire(blocking=False):
+        """Link any cached code. It waits for another thread that is linking, but not for the compiler."""
+        if _process.llvm.acquire(timeout=LINKING_SECONDS):
             try:
                 self._load(types)
             finally:
