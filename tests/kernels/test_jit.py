@@ -59,6 +59,24 @@ count(1000)
     assert "Compiling" in said and "MainThread" not in said
 
 
+def test_a_thread_waits_for_one_that_is_linking_and_does_not_interpret(tmp_path):
+    program = """
+jit.LINKING_SECONDS = 30
+jit.stop_interpreting()
+expansion.count.function, expansion.count._cost_of = None, lambda _: 1  # so that only machine code can answer
+is_held = threading.Event()
+def hold():
+    with jit._process.llvm:
+        is_held.set()
+        threading.Event().wait(0.2)
+threading.Thread(target=hold).start()
+is_held.wait()
+count(1000)
+"""
+    assert compiles(launch(NUMBA_CACHE_DIR=tmp_path))
+    assert not compiles(launch(program, NUMBA_CACHE_DIR=tmp_path))
+
+
 def test_a_process_can_fork_and_exit_while_it_compiles(tmp_path):
     program = """
 count_until_compiling()

@@ -137,7 +137,7 @@ def test_pruned_results_are_close_to_the_whole_lattices(tagger, exact):
 @pytest.mark.parametrize("scheme", [None, "iobes"])
 def test_a_lattice_that_prunes_nothing_gives_the_whole_lattices_results(either_way, monkeypatch, scheme):
     monkeypatch.setattr(blueprint, "CANDIDATES", 64)
-    model = crftool.train(sentences_of(TRAIN.read_text())[:30], SMALL, lattice="pruned", scheme=scheme)._model
+    model = crftool.train(sentences_of(TRAIN.read_text())[:30], SMALL, parts=True, scheme=scheme)._model
     assert model.labels.parts and model.labels.banned is not None and model.candidates == len(model.labels)
     ours, theirs = crftool.Tagger(model), crftool.Tagger(replace(model, candidates=0))
     for rows in sentences_of(TEST.read_text())[:2]:

@@ -10,12 +10,14 @@ import numpy as np
 
 from crftool.base.arrays import Floats, Offsets, zeros
 from crftool.kernels.lattices.chain import Chain
+from crftool.kernels.learning.penalties import decay
 from crftool.kernels.learning.pruned_dual import LIST_LENGTH, Lists, State, ascend, make_scratch
 from crftool.learning.learners import dual
 from crftool.learning.learners.interface import Job, Passes
 from crftool.learning.learners.store import ArraySpec, Batch, Extent, Per, StateSpec, Store, continuing
 
 SAMPLES = 8  # The mean takes in the weights about this many times in a pass.
+NO_DECAY = 0.0  # With this, `decay` only moves the mean.
 
 
 def state_spec(chain: Chain) -> StateSpec:
@@ -55,7 +57,7 @@ class _PrunedAscent(dual.Ascent):
             if samples * self._store.extent.pieces < SAMPLES * visited:
                 samples += 1
                 # Sample n counts in proportion to n, since the later ones are nearer the optimum.
-                self._mean += np.float32(2 / (samples + 1)) * (self._sums - self._mean)
+                decay(self._sums, None, None, NO_DECAY, 2 / (samples + 1), self._mean)
             yield visits
 
     def settle(self) -> tuple[Floats, float]:
