@@ -9,7 +9,6 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-import rjieba
 from serving import in_turn, rows_of
 
 import crftool
@@ -102,6 +101,8 @@ def commands(data: Path) -> None:
 
 
 def against_rjieba(lines: list[str]) -> None:
+    import rjieba  # Only this comparison needs it.
+
     characters = sum(map(len, lines))
     Path("raw").write_text("".join(line + "\n" for line in lines), "utf-8")
     rjieba.cut(lines[0])  # This loads its dictionary.

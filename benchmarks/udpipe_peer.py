@@ -3,11 +3,11 @@
 import sys
 from pathlib import Path
 
-from ufal import udpipe
-
 
 def train(text: str, model: str) -> None:
     """Train the tagger alone, for 8 iterations where its default is 20. It learns lemmas too."""
+    from ufal import udpipe
+
     reader, sentences, sentence = (
         udpipe.InputFormat.newConlluInputFormat(),
         udpipe.Sentences(),
@@ -25,6 +25,8 @@ def train(text: str, model: str) -> None:
 
 
 def tag(text: str, model: str) -> None:
+    from ufal import udpipe
+
     loaded = udpipe.Model.load(model)
     pipeline = udpipe.Pipeline(loaded, "conllu", udpipe.Pipeline.DEFAULT, udpipe.Pipeline.NONE, "conllu")
     sys.stdout.buffer.write(pipeline.process(text).encode())
