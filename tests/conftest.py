@@ -12,6 +12,7 @@ import crftool
 from crftool.cli import crf_learn, crf_test, main, process
 from crftool.corpus import open_file
 from crftool.corpus.text import decoding
+from crftool.kernels.runtime import loader
 from crftool.kernels.runtime.jit import Mode, running
 from crftool.learning.data import loading
 from crftool.learning.large import on_disk, spooled, stored, survey
@@ -76,6 +77,7 @@ def compiled():
     """So that what a test runs does not depend on the tests before it."""
     with running(Mode.COMPILED):
         yield
+    assert not loader._warn_of_fallback.cache_info().currsize, "our compiler failed, and numba's hid that"
 
 
 @pytest.fixture(params=[Mode.COMPILED, Mode.INTERPRETED], ids=["compiled", "interpreted"])

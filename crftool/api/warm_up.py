@@ -1,17 +1,22 @@
-"""Filling the cache of compiled kernels, by doing a little of each kind of work."""
+"""Compiling ahead of time, for the cache or for a wheel, by doing a little of each kind of work."""
 
+import importlib
+import pkgutil
 import tempfile
 from pathlib import Path
 from typing import Any
 
+from crftool import kernels
 from crftool.api.tagger import Tagger, labeller_of, load
 from crftool.api.training import train
-from crftool.base.settings import CRFPP, PRUNED, SEGMENTED, TEXT
+from crftool.base.settings import CRFPP, CRFSUITE, PRUNED, SEGMENTED, TEXT
 from crftool.corpus.open_file import Purpose
 from crftool.corpus.reader import read_batches
 from crftool.corpus.reading import Reading
 from crftool.corpus.text.tokeniser import Tokeniser
-from crftool.kernels.runtime.jit import Mode, running
+from crftool.kernels.runtime import cache, loader
+from crftool.kernels.runtime.jit import Kernel, Mode, running
+from crftool.kernels.runtime.machine_code import LEVELS, Processor
 from crftool.sample import sample_path
 from crftool.tagging.fit import expectation_of
 
@@ -44,16 +49,34 @@ def warm_up(every_learner: bool) -> None:
             _tag_with(tagger)
         _read_and_write(taggers[0], Path(folder))
         _cut_raw_text(Path(folder))
+        _tag_attributes(Path(folder))
+        _tag_with_parts(Path(folder))
         if every_learner:
             _learn_with_vectors(Path(folder))
             _learn_in_other_ways()
 
 
+def prebuild(folder: Path) -> None:
+    """Fill a folder with the code of all kernels, for each level of x86-64. This must be such a machine."""
+    warm_up(every_learner=True)
+    folder.mkdir()
+    for processor in map(Processor, LEVELS):
+        for kernel in all_kernels():
+            for types in kernel.linked:
+                cache.save(
+                    kernel.name, types, processor, loader.translate(kernel.name, types, processor), folder
+                )
+
+
+def all_kernels() -> set[Kernel]:
+    names = [each.name for each in pkgutil.walk_packages(kernels.__path__, f"{kernels.__name__}.")]
+    modules = [importlib.import_module(name) for name in names if ".runtime" not in name]
+    return {each for module in modules for each in vars(module).values() if isinstance(each, Kernel)}
+
+
 def _learn_in_other_ways() -> None:
     for template, options in TO_LEARN:
         first = train(sample_path("train"), template, iterations=2, **options)
-        if options.get("lattice") == PRUNED:
-            _tag_with(first)
         if "type" not in options:
             train(sample_path("test"), init=first, iterations=2, **options)
 
@@ -82,6 +105,22 @@ def _read_and_write(tagger: Tagger, folder: Path) -> None:
     _tag_with(load(folder / "model"))
     (folder / "rows").write_text("The,DT,B-NP\n")
     tagger.evaluate(folder / "rows", separator=",")
+
+
+def _tag_attributes(folder: Path) -> None:
+    """Call the kernels of a model whose tokens come with their attributes, as in CRFsuite."""
+    (folder / "items").write_text("B\tword=The\nI\tword=cat\tsize:3\n\n")
+    tagger = train(folder / "items", input_format=CRFSUITE, iterations=1)
+    sentence = [{"word": "The"}, {"word": "cat", "size": 3.0}]
+    for _ in range(2):  # The first call of a tagger may go as a batch.
+        tagger.tag(sentence)
+    tagger.tag_batch([sentence])
+
+
+def _tag_with_parts(folder: Path) -> None:
+    """Call the kernels of a pruned lattice, and of labels that have parts."""
+    (folder / "parts").write_text("The DT DET|Case=Nom\ncat NN NOUN|Case=Nom\nsleeps VBZ VERB\n\n")
+    _tag_with(train(folder / "parts", PLAIN, lattice=PRUNED, iterations=1))
 
 
 def _cut_raw_text(folder: Path) -> None:

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from contextvars import copy_context
 from functools import partial
 from typing import Any, TypeVar
 
@@ -12,12 +13,19 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
+class ThreadPool(ThreadPoolExecutor):
+    """A thread pool whose tasks see their submitter's context variables, such as the kernels' mode."""
+
+    def submit(self, task: Callable[..., Result], /, *arguments: Any, **keywords: Any) -> Future[Result]:
+        return super().submit(copy_context().run, partial(task, *arguments, **keywords))
+
+
 class Workers:
     """A thread pool in which the calling thread works too, so that Ctrl-C reaches it between items."""
 
     def __init__(self, count: int) -> None:
         self.count = count
-        self._helpers = ThreadPoolExecutor(max(count - 1, 1))
+        self._helpers = ThreadPool(max(count - 1, 1))
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         results: list[Any] = [None] * len(items)
@@ -91,7 +99,7 @@ def pipeline(
         while len(deliveries) > until_left:
             deliveries.popleft().result()
 
-    workers, delivery_thread = ThreadPoolExecutor(threads), ThreadPoolExecutor(1)
+    workers, delivery_thread = ThreadPool(threads), ThreadPool(1)
     try:
         for item in items:
             if threads == 1 or is_small(item):

@@ -1,7 +1,6 @@
 """Choosing a learner and a backend that fit in memory, before any of that memory is taken."""
 
 import logging
-import sys
 from dataclasses import dataclass, field
 
 from crftool.base.arrays import Floats
@@ -21,8 +20,7 @@ from crftool.model.types.linear import Linear
 
 log = logging.getLogger(__name__)
 
-HEADROOM = 150e6  # the bytes that are set aside for the compiler and for threads
-COMPILER_BYTES = 130_000_000  # the compiler's portion of the headroom
+HEADROOM = 150e6  # the bytes that are set aside for machine code, its linker, and threads
 # These count the vectors, each as long as the weights, that a run holds besides its learner's.
 RUN_VECTORS = 2  # the starting weights, and the final model's
 INITIAL_VECTORS = 4  # the initial model's weights, and up to three sums with them
@@ -92,8 +90,8 @@ def make_plan(task: AnyTask, settings: Settings, initial: Model | None, has_held
 
 
 def available_bytes(settings: Settings) -> int:
-    """Return the free bytes, plus the compiler's headroom if the compiler has taken it already."""
-    return memory_within(settings.memory) + (COMPILER_BYTES if "numba" in sys.modules else 0)
+    """Return the free bytes, within --memory."""
+    return memory_within(settings.memory)
 
 
 @dataclass(frozen=True)

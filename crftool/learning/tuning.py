@@ -4,7 +4,7 @@ import itertools
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ from crftool.base.arrays import Ids
 from crftool.base.errors import OptionError
 from crftool.base.pickles import public
 from crftool.base.settings import Settings
+from crftool.base.threads import ThreadPool
 from crftool.corpus.notes import announce
 from crftool.corpus.text.column import Column
 from crftool.features.dataset import Dataset
@@ -165,7 +166,7 @@ def _on_threads(task: Task, splits: Iterable[Split], candidates: Sequence[Settin
     at_once = max(min(first.thread_count, available_bytes(first) // trial_bytes), 1)
     is_abandoned = threading.Event()
     pending: deque[Future[Trial]] = deque()
-    with ThreadPoolExecutor(at_once) as pool:
+    with ThreadPool(at_once) as pool:
         try:
             for split in splits:
                 for settings in candidates:

@@ -1,15 +1,20 @@
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
-import numba
 import numpy as np
 import pytest
 
+import crftool
 from crftool.kernels.layers import logistic
-from crftool.kernels.runtime import access, cache, simd
-from crftool.kernels.runtime.compiler import access as llvm_access
-from crftool.kernels.runtime.compiler import simd as llvm_simd
+from crftool.kernels.runtime import cache, loader, machine_code
+from crftool.kernels.runtime.jit import _types_of
+from crftool.kernels.runtime.machine_code import LEVELS, Processor
+from crftool.kernels.text import expansion
+
+from support import TRAIN
 
 COUNTING = """
 import logging, os, sys, threading, numpy
@@ -28,30 +33,35 @@ def count_until_compiling():
 """
 
 
-def launch(program="count(10**7)", **variables):
+def launch(program="count(10**7)", folder=None, **variables):
     environment = {k: v for k, v in os.environ.items() if k not in ("NUMBA_CACHE_DIR", "XDG_CACHE_HOME")}
     environment |= {name: str(value) for name, value in variables.items()}
     command = [sys.executable, "-c", COUNTING + program]
-    return subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True)
+    return subprocess.Popen(
+        command, cwd=folder, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    )
 
 
 def messages(process):
-    _, err = process.communicate(timeout=60)
+    _, err = process.communicate(timeout=180)
     assert process.returncode == 0 and "Traceback" not in err, err
     return err
 
 
 def compiles(process):
-    return "Compiling" in messages(process)
+    said = messages(process)
+    assert "anew" not in said
+    return "Compiling" in said
 
 
 def test_small_calls_are_interpreted_until_another_thread_has_compiled_them(tmp_path):
     program = """
 count(1000)
-assert "numba" not in sys.modules
+assert "llvmlite" not in sys.modules
 count_until_compiling()
-while threading.active_count() > 1:
+while not all(expansion.count.linked.values()):
     count(1000)
+assert "numba" not in sys.modules
 expansion.count.function = None  # so that only machine code can answer
 count(1000)
 """
@@ -59,29 +69,30 @@ count(1000)
     assert "Compiling" in said and "MainThread" not in said
 
 
-def test_a_thread_waits_for_one_that_is_linking_and_does_not_interpret(tmp_path):
+def test_one_threads_training_makes_no_other_wait_for_the_compiler(tmp_path):
     program = """
-jit.LINKING_SECONDS = 30
-jit.stop_interpreting()
-expansion.count.function, expansion.count._cost_of = None, lambda _: 1  # so that only machine code can answer
-is_held = threading.Event()
-def hold():
-    with jit._process.llvm:
-        is_held.set()
-        threading.Event().wait(0.2)
-threading.Thread(target=hold).start()
-is_held.wait()
+from crftool.kernels.runtime import loader
+is_training, is_done = threading.Event(), threading.Event()
+def train():
+    with jit.running(jit.Mode.COMPILED), loader._for_training.lock:
+        is_training.set()
+        is_done.wait()
+threading.Thread(target=train).start()
+is_training.wait()
 count(1000)
+was_interpreted = not expansion.count.linked
+count(10**7)
+is_done.set()
+assert was_interpreted
 """
-    assert compiles(launch(NUMBA_CACHE_DIR=tmp_path))
-    assert not compiles(launch(program, NUMBA_CACHE_DIR=tmp_path))
+    assert compiles(launch(program, NUMBA_CACHE_DIR=tmp_path))
 
 
 def test_a_process_can_fork_and_exit_while_it_compiles(tmp_path):
     program = """
 count_until_compiling()
-if os.fork():
-    assert os.wait()[1] == 0
+if child := os.fork():
+    assert os.waitpid(child, 0)[1] == 0
 else:
     count(10**7)
     os._exit(0)
@@ -103,9 +114,9 @@ def test_two_first_runs_at_once_then_none_compiles_until_the_cache_is_damaged(tm
 def test_a_filled_cache_needs_no_numba_but_can_be_added_to(tmp_path):
     assert compiles(launch(NUMBA_CACHE_DIR=tmp_path))
     program = """
-for _ in range(1000):
+while not expansion.count.linked:
     count(1000)
-assert "llvmlite" in sys.modules and "numba" not in sys.modules and threading.active_count() == 1
+assert all(expansion.count.linked.values()) and threading.active_count() == 1
 counts = numpy.zeros(2, "i4")  # for which that code is not fit
 expansion.count(numpy.ones(10**7, "i8"), counts)
 assert counts.tolist() == [0, 10**7]
@@ -147,25 +158,99 @@ def test_only_the_user_and_root_are_trusted(monkeypatch, owner, is_trusted):
     assert cache._is_trusted(os.stat_result((0o40555, 0, 0, 1, owner, 0, 0, 0, 0, 0))) == is_trusted
 
 
-def test_bounds_checking_has_its_own_cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
-    usual = cache.folder.__wrapped__()
-    monkeypatch.setenv("NUMBA_BOUNDSCHECK", "0" if numba.config.BOUNDSCHECK else "1")
-    assert cache.folder.__wrapped__() != usual
+def test_bounds_checking_has_its_own_code(monkeypatch):
+    usual = cache._file_name("a:b", (), Processor("generic"))
+    monkeypatch.setenv("NUMBA_BOUNDSCHECK", "0" if cache.checks_bounds() else "1")
+    assert cache._file_name("a:b", (), Processor("generic")) != usual
 
 
-@pytest.mark.parametrize(("plain", "compiled"), [(access, llvm_access), (simd, llvm_simd)])
-def test_every_primitive_has_a_plain_and_a_compiled_form(plain, compiled):
-    def public_functions(module):
-        own = {name for name, x in vars(module).items() if getattr(x, "__module__", "") == module.__name__}
-        return {name for name in own if name[0].islower()}
+@pytest.mark.parametrize(
+    "switch", ["NUMBA_DISABLE_JIT=1", "NUMBA_OPT=0", "NUMBA_DEBUGINFO=1", "NUMBA_DUMP_IR=1"]
+)
+def test_numbas_other_switches_are_ignored(tmp_path, switch):
+    name, value = switch.split("=")
+    assert compiles(launch(NUMBA_CACHE_DIR=tmp_path, **{name: value}))
+    assert not compiles(launch(NUMBA_CACHE_DIR=tmp_path))
 
-    assert public_functions(plain) == public_functions(compiled) - {"call_llvm", "pointer_to", "floats"}
+
+@pytest.mark.parametrize(
+    ("fault", "switches"),
+    [
+        ("sys.executable = '/usr/bin/uwsgi'", {}),
+        ("loader.FRONT_END = 'numba.core.gone:translate'", {}),
+        ("loader.FRONT_END = 'os:abort'", {}),
+        ("loader.link = None", {}),
+        ("loader.link = None", {"NUMBA_DISABLE_JIT": 1}),
+    ],
+)
+def test_numbas_public_interface_takes_over_from_a_compiler_that_fails(tmp_path, fault, switches):
+    program = f"""
+from crftool.kernels.runtime import loader
+from crftool.kernels.lattices.scoring import Bags, Placement, gather
+{fault}
+none, weights, sums = numpy.zeros(0, "i4"), numpy.arange(24, dtype="f4"), numpy.zeros(8, "f4")
+bags = Bags(numpy.array([0, 2]), numpy.array([0, 1], "i4"), none.view("f4"))
+with jit.running(jit.Mode.COMPILED):
+    for _ in range(2):
+        gather(bags, 0, 1, Placement(8, none.astype("i8"), none), weights, sums)
+assert sums.tolist() == list(range(8, 24, 2))
+"""
+    assert messages(launch(program, NUMBA_CACHE_DIR=tmp_path, **switches)).count("compile anew") == 1
+
+
+def test_a_wait_shows_how_far_it_has_come(tmp_path):
+    program = "from crftool.base import progress; progress.QUIET_SECONDS = -1; count(10**7)"
+    assert "Compiling text.expansion.count: 100%" in messages(launch(program, NUMBA_CACHE_DIR=tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("lacking", "expected"),
+    [(None, "x86-64-v4"), ("avx512vl", "x86-64-v3"), ("fma", "x86-64-v2"), ("popcnt", "its own")],
+)
+def test_a_cpu_gets_the_highest_level_of_which_it_has_every_feature(monkeypatch, lacking, expected):
+    features = machine_code.llvm.FeatureMap({x: x != lacking for x in " ".join(LEVELS.values()).split()})
+    monkeypatch.delenv("NUMBA_CPU_NAME", raising=False)
+    monkeypatch.setattr(machine_code.llvm, "get_host_cpu_features", lambda: features)
+    monkeypatch.setattr(machine_code.llvm, "get_host_cpu_name", lambda: "its own")
+    assert machine_code.own_processor.__wrapped__().name == expected
+
+
+def test_a_wheels_code_is_run_only_on_its_own_cpu_and_source(tmp_path):
+    package = shutil.copytree(Path(crftool.__file__).parent, tmp_path / "crftool")
+    prebuilt = package / "kernels/runtime/prebuilt"
+    prebuilt.mkdir()
+    request = expansion.count.name, _types_of((np.ones(1, "i4"), np.ones(1, "i8"))), Processor("generic")
+    cache.save(*request, loader.translate(*request), prebuilt)
+    installed = {"HOME": os.devnull, "PYTHONPATH": tmp_path, "folder": tmp_path}
+    assert not compiles(launch(NUMBA_CPU_NAME="generic", **installed))
+    assert compiles(launch(**installed))
+    with (package / "kernels/layers.py").open("a") as file:
+        file.write("# a later version\n")
+    assert compiles(launch(NUMBA_CPU_NAME="generic", **installed))
+
+
+def test_the_warm_up_reaches_every_kernel_and_all_that_the_main_jobs_need(tmp_path):
+    program = f"""
+import crftool
+from crftool.api.warm_up import all_kernels, warm_up
+from crftool.cli import main, process
+logging.disable(logging.INFO)
+warm_up(every_learner=True)
+known = {{kernel.name: set(kernel.linked) for kernel in all_kernels()}}
+assert all(known.values()), sorted(name for name in known if not known[name])
+entities = crftool.__path__[0] + "/sample/entities.jsonl"
+with jit.running(jit.Mode.COMPILED):
+    for job in ["learn -c {TRAIN}", "tag {TRAIN}", "eval {TRAIN}", "learn -c " + entities, "tag " + entities]:
+        assert process.run(main.crftool, job.split()) == 0
+assert not [kernel.name for kernel in all_kernels() if set(kernel.linked) != known[kernel.name]]
+"""
+    shared = {name: os.environ[name] for name in ("NUMBA_CACHE_DIR", "XDG_CACHE_HOME") if name in os.environ}
+    messages(launch(program, folder=tmp_path, **shared))
 
 
 def test_vector_access_is_checked_exactly_when_asked():
     buffer, bias = np.zeros(16, np.float32), np.zeros(8, np.float32)
-    if numba.config.BOUNDSCHECK:
+    if cache.checks_bounds():
         with pytest.raises(IndexError):
             logistic(buffer[:12], 2, bias)
     else:

@@ -1,40 +1,48 @@
-"""The cache of compiled kernels on disk.
+"""Compiled kernels on disk: those that came in the wheel, and the user's cache.
 
-The folder's name is a hash of all kernels' source and the compiler's version. A file is named after a kernel,
-its types and a CPU, and appears atomically, so processes and machines have nothing to race on. A file is a
-checksum, a line of JSON and machine code. Since that code is run, a file that others can write is never read.
+A file's name has a hash of everything that its code depends on, and the file appears atomically, so
+processes and machines have nothing to race on. It holds a checksum, and then the code in `marshal`'s format.
+Since that code is run, a cached file that others can write is never read.
 """
 
 import contextlib
 import functools
 import hashlib
-import json
+import marshal
 import os
+import platform
 import sys
 import tempfile
 from pathlib import Path
 
-import llvmlite
+import numpy as np
 
-from crftool.kernels.runtime.machine_code import MachineCode, numba_folder, processor
+from crftool.kernels.runtime.machine_code import MachineCode, Processor
 
+PREBUILT = Path(__file__).with_name("prebuilt")  # Only a release wheel has this folder.
+MARSHAL_VERSION = 4
 ROOT_USER = 0
+
+
+def checks_bounds() -> bool:
+    return os.environ.get("NUMBA_BOUNDSCHECK", "0") not in ("", "0")
+
+
+@functools.cache
+def version() -> str:
+    """Return a hash of the kernels' source, and of the layout of the objects that their code reads."""
+    kernels = Path(__file__).parents[1]
+    sources = [kernels.parent / "base" / "arrays.py", *sorted(kernels.rglob("*.py"))]
+    layout = sys.platform, platform.machine(), object.__basicsize__, np.__version__.partition(".")[0]
+    return _digest(b"".join([repr(layout).encode(), *map(Path.read_bytes, sources)]))
 
 
 @functools.cache
 def folder() -> Path | None:
-    """Return the cache's folder, which may be read-only, or None if there is none to trust."""
-    kernels = Path(__file__).parents[1]
-    sources = [
-        numba_folder() / "_version.py",
-        kernels.parent / "base" / "arrays.py",
-        *sorted(kernels.rglob("*.py")),
-    ]
-    settings = sys.implementation.cache_tag, llvmlite.__version__, os.environ.get("NUMBA_BOUNDSCHECK")
-    name = _digest(b"".join([repr(settings).encode(), *map(Path.read_bytes, sources)]))
+    """Return the user's cache, which may be read-only, or None if there is none to trust."""
     try:
         base = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-        ours = Path(base, "crftool", name)
+        ours = Path(base, "crftool", version())
         for level in (ours.parent, ours):
             level.mkdir(mode=0o755, parents=True, exist_ok=True)
             if not _is_trusted(level.stat()):
@@ -49,40 +57,41 @@ def is_writable() -> bool:
     return found is not None and os.access(found, os.W_OK)
 
 
-def load(kernel: str, types: str) -> MachineCode | None:
-    """Return a kernel's code for these types, or None if its file is missing, damaged or not trusted."""
-    if not (path := _path(kernel, types)):
-        return None
+def load(kernel: str, types: object, processor: Processor) -> MachineCode | None:
+    """Return a kernel's code, or None if its file is missing, damaged or not trusted."""
+    name = _file_name(kernel, types, processor)
+    if code := _read(PREBUILT / name, is_trusted=True):  # It is as trusted as the source beside it.
+        return code
+    found = folder()
+    return _read(found / name, is_trusted=False) if found else None
+
+
+def save(kernel: str, types: object, processor: Processor, code: MachineCode, into: Path | None) -> None:
+    if not into:
+        return
+    content = marshal.dumps(tuple(code), MARSHAL_VERSION)
+    # A read-only or full disk costs the cache, not the run.
+    with contextlib.suppress(OSError), tempfile.TemporaryDirectory(dir=into) as scratch:
+        unfinished = Path(scratch, _file_name(kernel, types, processor))
+        unfinished.write_bytes(_digest(content).encode() + b"\n" + content)
+        unfinished.chmod(0o644)
+        unfinished.replace(into / unfinished.name)
+
+
+def _read(path: Path, is_trusted: bool) -> MachineCode | None:
     try:
         with path.open("rb") as file:
-            if not _is_trusted(os.fstat(file.fileno())):
+            if not (is_trusted or _is_trusted(os.fstat(file.fileno()))):
                 return None
             checksum, _, content = file.read().partition(b"\n")
     except OSError:
         return None
-    if checksum != _digest(content).encode():
-        return None
-    symbols, _, object_file = content.partition(b"\n")
-    return MachineCode._make([*json.loads(symbols), object_file])
+    return MachineCode(*marshal.loads(content)) if checksum == _digest(content).encode() else None
 
 
-def save(kernel: str, types: str, code: MachineCode) -> None:
-    if not (path := _path(kernel, types)):
-        return
-    symbols = [code.entry, code.environment, code.needs]
-    content = json.dumps(symbols).encode() + b"\n" + code.object_file
-    # A read-only or full disk costs the cache, not the run.
-    with contextlib.suppress(OSError), tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        unfinished = Path(scratch, path.name)
-        unfinished.write_bytes(_digest(content).encode() + b"\n" + content)
-        unfinished.chmod(0o644)
-        unfinished.replace(path)
-
-
-def _path(kernel: str, types: str) -> Path | None:
-    found = folder()
-    variant = _digest(repr((types, processor())).encode())
-    return found / f"{kernel}-{variant}.code" if found else None
+def _file_name(kernel: str, types: object, processor: Processor) -> str:
+    variant = _digest(repr((version(), kernel, types, processor, checks_bounds())).encode())
+    return f"{kernel.partition(':')[2]}-{variant}.code"
 
 
 def _digest(content: bytes) -> str:

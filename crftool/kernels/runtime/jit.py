@@ -1,20 +1,17 @@
-"""The decorators of kernels, which decide when a kernel is compiled and when Python simply runs it.
+"""The decorators of kernels, which decide when a kernel runs as machine code and when Python simply runs it.
 
-Loading machine code takes some hundredths of a second, and compiling it some seconds, which a small job
-cannot make up for. So a *light* kernel is interpreted until the process has spent PATIENCE on interpreting.
-It is then taken from the cache, or else compiled on another thread. Only a call that is long in itself waits
-for that.
+Linking machine code takes some hundredths of a second, and compiling it some seconds, which a small job
+cannot make up for. So a *light* kernel is interpreted at first. As the time spent on that grows, the process
+turns to code that is already compiled, and then compiles the rest in the background. Only a call that is long
+in itself waits for the compiler.
 """
 
-import atexit
-import concurrent.futures.thread  # noqa: F401  The compiler must not add its hooks while a fork waits.
 import functools
-import logging
-import os
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from enum import Enum, auto
 from typing import Any, TypeVar, cast
 
@@ -23,14 +20,12 @@ import numpy as np
 Function = TypeVar("Function", bound=Callable[..., Any])
 Arguments = tuple[Any, ...]
 Types = tuple[Any, ...]
+Linked = Callable[[Arguments], Any]
 # It takes a kernel's arguments by name, and estimates the microseconds that interpreting the call would take.
 Cost = Callable[..., float]
 
-PATIENCE = 0.2e6  # microseconds of interpreting, after which a process turns to machine code
-LONG_CALL = 1e6  # A call that would take more microseconds to interpret waits for the compiler.
-YIELD_SECONDS = 1e-5  # the sleep that lets the compiler's thread run
-LINKING_SECONDS = 0.1  # Linking takes less than this, even the first time.
-LAYOUT_FLAGS = 0x503  # numpy's flags for C order, Fortran order, aligned and writable
+LINK_AFTER = 0.2e6  # the microseconds of interpreting after which a process links code that is compiled
+COMPILE_AFTER = 1e6  # the same for compiling. A single call that would take longer waits for the compiler.
 
 
 class Mode(Enum):
@@ -41,140 +36,89 @@ class Mode(Enum):
     INTERPRETED = auto()  # Kernels that are not light are still compiled.
 
 
-class _ThreadState(threading.local):
-    """The state that each thread keeps about kernels."""
-
-    is_in_kernel = False  # whether this thread is interpreting a kernel
-
-
-class _ProcessState:
-    """The state that all threads share about compiling, with its hooks for exit and fork."""
-
-    def __init__(self) -> None:
-        self.modes = [Mode.AUTO]  # The first of these is in force.
-        self.patience = PATIENCE  # the microseconds of interpreting that are left
-        self.queued: set[tuple[Kernel, Types]] = set()  # kernels sent to compile in the background
-        self.llvm = threading.RLock()  # This lock is held while compiling or linking.
-        self.is_exiting = False
-        atexit.register(self._stop_compiling)
-        if hasattr(os, "register_at_fork"):  # A child must not inherit the compiler's locks while held.
-            os.register_at_fork(
-                before=self.llvm.acquire, after_in_parent=self.llvm.release, after_in_child=self._start_child
-            )
-
-    def _start_child(self) -> None:
-        self.queued.clear()
-        self.llvm.release()
-
-    def _stop_compiling(self) -> None:
-        """Wait for the compiler and let it start no more, since LLVM would crash during shutdown."""
-        self.is_exiting = True
-        self.llvm.acquire()
-
-
-_thread = _ThreadState()
-_process = _ProcessState()
-_numba_options: dict[Callable[..., Any], dict[str, Any]] = {}  # each decorated function's options for numba
+# The first of these is in force. Each thread has its own, which the pools of base/threads.py pass on.
+_modes: ContextVar[tuple[Mode, ...]] = ContextVar("modes", default=(Mode.AUTO,))
+_is_in_kernel = ContextVar("is_in_kernel", default=False)  # whether a kernel is being interpreted
 
 
 @contextmanager
 def running(mode: Mode) -> Iterator[None]:
-    """Run kernels in this mode, on all threads, until the `with` block ends."""
-    _process.modes.insert(0, mode)
+    """Run this thread's kernels in this mode until the `with` block ends. Blocks may end in any order."""
+    _modes.set((mode, *_modes.get()))
     try:
         yield
     finally:
-        _process.modes.remove(mode)
+        modes = list(_modes.get())
+        if mode in modes[:-1]:  # Another thread may be the one to close an abandoned generator.
+            modes.remove(mode)
+        _modes.set(tuple(modes))
 
 
 def stop_interpreting() -> None:
-    """Take light kernels from the cache at once, for a job that will link machine code in any case."""
-    _process.patience = 0
+    """Link compiled light kernels at once, for a job that will need machine code in any case."""
+    Kernel.interpreted = max(Kernel.interpreted, LINK_AFTER)
 
 
 class Kernel:
     """A kernel that Python can call. Call it with one set of argument types, so that it compiles once."""
 
+    interpreted = 0.0  # the microseconds that this process has spent on interpreting
+
     def __init__(self, function: Callable[..., Any], cost: Cost | None = None, **options: Any) -> None:
         functools.update_wrapper(self, function)
-        self.function, self._cost = function, cost
-        self._name = f"{function.__module__}.{function.__name__}"
-        self._linked: dict[Types, Callable[[Arguments], Any] | None] = {}
-        _numba_options[self] = options
+        self.function, self._cost, self.numba_options = function, cost, options
+        self.name = f"{function.__module__}:{function.__name__}"
+        self.linked: dict[Types, Linked | None] = {}  # None stands for code that was sought and not found.
+        self._compiling: dict[Types, threading.Thread] = {}
 
     def __call__(self, *arguments: Any) -> Any:
-        if _thread.is_in_kernel:
+        if _is_in_kernel.get():
             return self.function(*arguments)
-        if _process.modes[0] is Mode.INTERPRETED and self._cost:
+        if _modes.get()[0] is Mode.INTERPRETED and self._cost:
             return self._interpret(arguments)
         types = _types_of(arguments)
-        linked = self._linked.get(types) or self._link_if_worth_it(types, arguments)
+        linked = self.linked.get(types) or self._link_if_worth_it(types, arguments)
         return linked(arguments) if linked else self._interpret(arguments)
 
     def _interpret(self, arguments: Arguments) -> Any:
+        before, began = _is_in_kernel.set(True), time.perf_counter()
         try:
-            _thread.is_in_kernel = True
             with np.errstate(all="ignore"):
                 return self.function(*arguments)
         finally:
-            _thread.is_in_kernel = False
+            _is_in_kernel.reset(before)
+            Kernel.interpreted += 1e6 * (time.perf_counter() - began)
 
-    def _link_if_worth_it(self, types: Types, arguments: Arguments) -> Callable[[Arguments], Any] | None:
+    def _link_if_worth_it(self, types: Types, arguments: Arguments) -> Linked | None:
         """Return the machine code for this call, or None if the call should be interpreted."""
-        cost = self._cost_of(arguments)
-        _process.patience -= cost
-        if cost > LONG_CALL:
-            self._compile(types, arguments)
-        elif (self, types) in _process.queued:
-            # A busy thread may otherwise keep the interpreter lock from the compiler.
-            time.sleep(YIELD_SECONDS)
-        elif _process.patience < 0:
-            self._load_unless_busy(types)
-            if not self._linked.get(types):
-                _process.queued.add((self, types))
-                threading.Thread(target=self._compile_later, args=(types, arguments), daemon=True).start()
-        return self._linked.get(types)
+        if self._cost is None or _modes.get()[0] is Mode.COMPILED:
+            return self._compile(types, is_training=True)
+        cost = self._cost(**dict(zip(self.function.__code__.co_varnames, arguments, strict=False)))
+        if cost > COMPILE_AFTER:
+            return self._compile(types)
+        if Kernel.interpreted + cost < LINK_AFTER:
+            return None
+        if types not in self.linked:
+            from crftool.kernels.runtime import loader
 
-    def _cost_of(self, arguments: Arguments) -> float:
-        """Return the estimated microseconds of interpreting a call, or infinity if it must be compiled."""
-        if self._cost is None or _process.modes[0] is Mode.COMPILED:
-            return float("inf")
-        return self._cost(**dict(zip(self.function.__code__.co_varnames, arguments, strict=False)))
+            self.linked.setdefault(types, loader.load(self.name, types))
+        if Kernel.interpreted > COMPILE_AFTER and not self.linked[types]:
+            self._compile_in_background(types)
+        return self.linked[types]
 
-    def _load_unless_busy(self, types: Types) -> None:
-        """Link any cached code. It waits for another thread that is linking, but not for the compiler."""
-        if _process.llvm.acquire(timeout=LINKING_SECONDS):
-            try:
-                self._load(types)
-            finally:
-                _process.llvm.release()
+    def _compile_in_background(self, types: Types) -> None:
+        thread = self._compiling.get(types)
+        if not (thread and thread.is_alive()):  # No thread outlives a fork.
+            compile_quietly = functools.partial(self._compile, types, is_awaited=False)
+            thread = self._compiling[types] = threading.Thread(target=compile_quietly, daemon=True)
+            thread.start()
 
-    def _compile_later(self, types: Types, arguments: Arguments) -> None:
-        with _process.llvm:
-            if not _process.is_exiting:
-                self._compile(types, arguments)
+    def _compile(self, types: Types, is_training: bool = False, is_awaited: bool = True) -> Linked | None:
+        from crftool.kernels.runtime import loader
 
-    def _load(self, types: Types) -> None:
-        """Link the cached machine code for these types, if there is any."""
-        from crftool.kernels.runtime import cache, machine_code
-
-        if not self._linked.get(types) and (code := cache.load(self._name, repr(types))):
-            self._linked[types] = machine_code.link(code)
-
-    def _compile(self, types: Types, arguments: Arguments) -> None:
-        """Link the machine code for these types, compiling and caching it first if need be."""
-        with _process.llvm:
-            self._load(types)
-            if self._linked.get(types):
-                return
-            from crftool.kernels.runtime import cache, machine_code
-            from crftool.kernels.runtime.compiler.translation import translate
-
-            _announce_compiling(cache.is_writable())
-            code = translate(self, arguments, _numba_options)
-            cache.save(self._name, repr(types), code)
-            self._linked[types] = machine_code.link(code)
-            assert self._linked[types], f"{self._name} needs one of {code.needs}"
+        linked = loader.load_or_compile(self.name, types, is_training, is_awaited)
+        self.linked[types] = linked or self._interpret
+        return self.linked[types]
 
 
 def with_first(function: Callable[..., Any], *first: Any) -> Callable[..., Any]:
@@ -183,38 +127,35 @@ def with_first(function: Callable[..., Any], *first: Any) -> Callable[..., Any]:
     Their types are not inspected again once the kernel is linked, since that takes longer than a short call.
     """
     entry = cast(Kernel, function)
-    linked_for: dict[Types, Callable[[Arguments], Any] | None] = {}
-    modes, interpreted = _process.modes, Mode.INTERPRETED
+    linked_for: dict[Types, Linked | None] = {}
+    modes, interpreted = _modes.get, Mode.INTERPRETED
 
     def call(*rest: Any) -> Any:
         types = _types_of(rest)
-        if (linked := linked_for.get(types)) and modes[0] is not interpreted:
+        if (linked := linked_for.get(types)) and modes()[0] is not interpreted:
             return linked(first + rest)
         result = entry(*first, *rest)
-        linked_for[types] = entry._linked.get(_types_of(first) + types)
+        linked_for[types] = entry.linked.get(_types_of(first) + types)
         return result
 
     return call
 
 
 def _types_of(values: Arguments) -> Types:
-    """Return all that machine code assumes of the values: their types, and arrays' dtype, rank and layout."""
+    """Return all that machine code assumes of the values, which is their classes and their parts' types.
+
+    An array has (dtype, dimensions, whether it is contiguous), and a tuple has (class, its items' types).
+    """
     types: Types = ()
     for value in values:
         kind: Any = type(value)
         if kind is not int:
             if kind is np.ndarray:
-                kind = value.dtype, value.ndim, value.flags.num & LAYOUT_FLAGS
+                kind = value.dtype, value.ndim, value.flags.c_contiguous
             elif isinstance(value, tuple):
                 kind = kind, _types_of(value)
         types += (kind,)
     return types
-
-
-@functools.cache
-def _announce_compiling(is_kept: bool) -> None:
-    again = "later runs reuse it" if is_kept else "set NUMBA_CACHE_DIR to keep the result"
-    logging.getLogger(__name__).info("Compiling for this CPU, which takes some seconds; %s.", again)
 
 
 def kernel(function: Function) -> Function:
@@ -240,14 +181,14 @@ def streaming_kernel(function: Function) -> Function:
 
 
 def inner(function: Function) -> Function:
-    """Mark a function as one that only kernels call."""
-    _numba_options[function] = {"no_cpython_wrapper": True}
+    """Mark a function as one that only kernels call. It is compiled once, however many of them do."""
+    vars(function)["numba_options"] = {}
     return function
 
 
 def inlined(function: Function) -> Function:
     """Mark a function to be inlined into the kernels that call it in their innermost loops."""
-    _numba_options[function] = {"no_cpython_wrapper": True, "forceinline": True}
+    vars(function)["numba_options"] = {"forceinline": True}
     return function
 
 

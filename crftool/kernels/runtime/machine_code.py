@@ -1,88 +1,82 @@
-"""Linking of compiled kernels without importing numba, which would cost 0.3 s and 20 MB in every process.
+"""Compiled kernels, the processors that they are for, and linking them without importing numba.
 
-numba gives each kernel a C function that takes Python's arguments apart. It needs only Python itself, the C
-library, and one small extension module of numba's. LLVM links it to those.
+The code needs only the C library and Python's stable interface, so it suits any version of Python or numba.
 """
 
+import atexit
 import ctypes
 import functools
 import os
-import sys
+import threading
 from collections.abc import Callable
-from importlib import machinery, util
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
 
-# PyObject *entry(PyObject *closure, PyObject *arguments, PyObject *keywords)
-ENTRY = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p)
-HELPERS = "numba._helperlib"
+ENTRY = "entry"  # the C function that Python calls: PyObject *entry(PyObject *arguments)
+
+# These are x86-64's levels, each with the features that it adds to the one before, as LLVM names them.
+LEVELS = {
+    "x86-64-v2": "cx16 popcnt sahf sse3 sse4.1 sse4.2 ssse3",
+    "x86-64-v3": "avx avx2 bmi bmi2 f16c fma lzcnt movbe xsave",
+    "x86-64-v4": "avx512bw avx512cd avx512dq avx512f avx512vl",
+}
+
+# LLVM must not be at work while the process forks or shuts down.
+_linking = threading.RLock()
+atexit.register(_linking.acquire)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_linking.acquire, after_in_parent=_linking.release, after_in_child=_linking.release
+    )
+
+
+class Processor(NamedTuple):
+    """A CPU of this machine's architecture, as LLVM describes it."""
+
+    name: str
+    features: str = ""  # beyond those that the name implies
 
 
 class MachineCode(NamedTuple):
-    """A compiled kernel: an object file, and the names of the symbols that linking it involves."""
+    """A compiled kernel."""
 
-    entry: str  # the symbol of the C function that Python calls
-    environment: str  # the symbol of a pointer that must be set, though only code that makes objects reads it
-    needs: list[str]  # the symbols that it leaves undefined
-    object_file: bytes
-
-
-def link(code: MachineCode) -> Callable[[tuple[Any, ...]], Any] | None:
-    """Return a function that runs the code on a tuple of arguments, or None if a symbol is missing.
-
-    The function does not check the arguments' types.
-    """
-    _start_llvm()
-    machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(jit=True)
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
-    if not all(map(llvm.address_of_symbol, code.needs)):
-        return None
-    engine.add_object_file(llvm.ObjectFileRef.from_data(code.object_file))
-    engine.finalize_object()
-    ctypes.c_void_p.from_address(engine.get_global_value_address(code.environment)).value = id(None)
-    entry = ENTRY(engine.get_function_address(code.entry))
-    engine.detach()  # The code must stay for as long as any thread may be in it.
-    return lambda arguments: entry(None, arguments, None)
-
-
-def processor() -> tuple[str, ...]:
-    """Return the target triple, CPU name and CPU features that numba compiles for."""
-    if name := os.environ.get("NUMBA_CPU_NAME"):
-        features = os.environ.get("NUMBA_CPU_FEATURES", "" if name == "generic" else _own_features())
-        return llvm.get_process_triple(), name, features
-    return llvm.get_process_triple(), llvm.get_host_cpu_name(), _own_features()
-
-
-def numba_folder() -> Path:
-    package = util.find_spec("numba")
-    assert package and package.origin
-    return Path(package.origin).parent
-
-
-def _own_features() -> str:
-    try:
-        return str(llvm.get_host_cpu_features().flatten())
-    except RuntimeError:  # LLVM cannot tell on every system.
-        return ""
+    object_files: list[bytes]
+    needs: list[str]  # the symbols that none of them defines
 
 
 @functools.cache
-def _start_llvm() -> None:
+def own_processor() -> Processor:
+    """Return the CPU that NUMBA_CPU_NAME names, or else this one's level of x86-64, or else this one."""
+    if name := os.environ.get("NUMBA_CPU_NAME"):
+        return Processor(name, os.environ.get("NUMBA_CPU_FEATURES", ""))
+    with _linking:
+        features = llvm.get_host_cpu_features()
+        best = Processor(llvm.get_host_cpu_name(), features.flatten())
+    for level, added in LEVELS.items():
+        if not all(map(features.get, added.split())):
+            break
+        best = Processor(level)
+    return best
+
+
+def target_machine(processor: Processor) -> Any:
+    """Return LLVM's generator of code for a processor, in the form that `link` takes."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    llvm.add_symbol("_Py_NoneStruct", id(None))
-    for name, address in _numba_helpers().items():
-        llvm.add_symbol(f"numba_{name}", address)
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    return target.create_target_machine(*processor, opt=2, jit=True)
 
 
-def _numba_helpers() -> dict[str, int]:
-    """Return the addresses of numba's C helpers by name, loading only their extension module."""
-    if HELPERS in sys.modules:
-        return sys.modules[HELPERS].c_helpers
-    extension = machinery.PathFinder.find_spec(HELPERS, [str(numba_folder())])
-    assert extension
-    helpers = util.module_from_spec(extension).c_helpers
-    sys.modules.pop(HELPERS, None)  # If numba is imported later, it imports this in the usual way.
-    return helpers
+def link(code: MachineCode) -> Callable[[tuple[Any, ...]], Any]:
+    """Return a function that runs the code on a tuple of arguments, whose types it does not check."""
+    with _linking:
+        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine(own_processor()))
+        if missing := [name for name in code.needs if not llvm.address_of_symbol(name)]:
+            raise LookupError(f"this process lacks the symbol {missing[0]}")  # LLVM would abort.
+        for content in code.object_files:
+            engine.add_object_file(llvm.ObjectFileRef.from_data(content))
+        engine.finalize_object()
+        address = engine.get_function_address(ENTRY)
+        engine.detach()  # The code must stay for as long as any thread may be in it.
+    return ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object)(address)

@@ -5,7 +5,6 @@ corpus's parts into new batches. One batch is written back, and the next one rea
 """
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import IO
 
 import numpy as np
@@ -13,7 +12,7 @@ import numpy as np
 from crftool.base.arrays import Floats, Offsets, cut, offsets_of
 from crftool.base.parts import tree_reduce
 from crftool.base.scratch import ScratchFile
-from crftool.base.threads import Workers
+from crftool.base.threads import ThreadPool, Workers
 from crftool.features.dataset import Dataset
 from crftool.learning.large.part_file import PartFile
 from crftool.learning.large.stored import StoredDataset
@@ -120,7 +119,7 @@ class DiskStore:
 
     def batches(self, random: np.random.Generator) -> Iterator[Batch]:
         groups = self._shuffled_batches(random)
-        with ThreadPoolExecutor(1) as io_thread:
+        with ThreadPool(1) as io_thread:
             reading = io_thread.submit(self._read, groups[0])
             writing = None
             for number, parts in enumerate(groups, 1):

@@ -9,15 +9,17 @@ from typing import Any, NamedTuple
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from crftool.base.arrays import LANES
-from crftool.kernels.runtime.compiler.access import call_llvm, pointer_to
+from crftool.kernels.runtime import simd
+from crftool.kernels.runtime.compiler.access import Lowering, call_llvm, implements, pointer_to
 from crftool.kernels.runtime.simd import EXP_FLOOR, STRIP, WIDE_EXP_FLOOR
 
 _INT = ir.IntType(32)
 _INTS = ir.VectorType(_INT, LANES)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
 
 
 class Vector(types.Type):  # type: ignore[misc]
@@ -40,9 +42,6 @@ class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
         super().__init__(manager, vector, ir.ArrayType(subvector, vector.subvectors))
 
 
-floats = Vector(types.float32)
-
-
 def _subvectors_of(context: Any, builder: Any, value: Any, given: Any, vector: Vector) -> list[Any]:
     """Return the LLVM vectors of a value. A scalar is repeated in every lane."""
     if isinstance(given, Vector):
@@ -52,7 +51,7 @@ def _subvectors_of(context: Any, builder: Any, value: Any, given: Any, vector: V
     return [builder.shuffle_vector(first, undefined, _INTS(None))] * vector.subvectors
 
 
-def _lanewise(operation: Callable[..., Any]) -> Callable[..., Any]:
+def _lanewise(operation: Callable[..., Any]) -> Lowering:
     """Return a lowering that applies operation(builder, *vectors) to each subvector of its arguments."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -93,46 +92,31 @@ def _subvector_pointers(context: Any, builder: Any, signature: Any, args: Any, v
     return [builder.gep(first, [_INT(k)]) for k in range(vector.subvectors)]
 
 
-def _lower_load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+@implements(simd.load, lambda array, index: Vector(array.dtype)(array, types.int64))
+@implements(
+    simd.load_like, lambda array, index, like: Vector(array.dtype, like.subvectors)(array, types.int64, like)
+)
+def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     pointers = _subvector_pointers(context, builder, signature, args, signature.return_type)
     return cgutils.pack_array(builder, [builder.load(pointer, align=4) for pointer in pointers])
 
 
-@intrinsic
-def load(_: Any, array: Any, index: Any) -> Any:
-    return Vector(array.dtype)(array, types.int64), _lower_load
+@implements(
+    simd.store, lambda array, index, x: types.void(array, types.int64, Vector(array.dtype, x.subvectors))
+)
+def _store(context: Any, builder: Any, signature: Any, args: Any) -> None:
+    for k, pointer in enumerate(_subvector_pointers(context, builder, signature, args, signature.args[2])):
+        builder.store(builder.extract_value(args[2], k), pointer, align=4)
 
 
-@intrinsic
-def load_like(_: Any, array: Any, index: Any, model: Any) -> Any:
-    return Vector(array.dtype, model.subvectors)(array, types.int64, model), _lower_load
-
-
-@intrinsic
-def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        for k, pointer in enumerate(_subvector_pointers(context, builder, signature, args, vector)):
-            builder.store(builder.extract_value(args[2], k), pointer, align=4)
-
-    return types.void(array, types.int64, Vector(array.dtype, vector.subvectors)), lower
-
-
-@intrinsic
-def splat(_: Any, scalar: Any) -> Any:
-    return floats(types.float32), _lanewise(lambda builder, x: x)
-
-
-@intrinsic
-def splat_strip(_: Any, scalar: Any) -> Any:
-    return Vector(types.float32, STRIP // LANES)(types.float32), _lanewise(lambda builder, x: x)
-
-
-@intrinsic
-def widen(_: Any, x: Any) -> Any:
-    doubles = ir.VectorType(ir.DoubleType(), LANES)
-    return Vector(types.float64, x.subvectors)(x), _lanewise(
-        lambda builder, subvector: builder.fpext(subvector, doubles)
-    )
+@implements(simd.masked, lambda cells, index, x: x(cells, types.int64, x))
+def _masked(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    cells = Vector(types.int32, signature.return_type.subvectors)
+    kept = []
+    for k, pointer in enumerate(_subvector_pointers(context, builder, signature, args, cells)):
+        unused = builder.icmp_signed("<", builder.load(pointer, align=4), _INTS(None))
+        kept.append(builder.select(unused, _FLOATS(None), builder.extract_value(args[2], k)))
+    return cgutils.pack_array(builder, kept)
 
 
 def _larger(builder: Any, x: Any, y: Any) -> Any:
@@ -143,38 +127,11 @@ def _smaller(builder: Any, x: Any, y: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", x, y), x, y)
 
 
-@intrinsic
-def maximum(_: Any, x: Any, y: Any) -> Any:
-    return x(x, y), _lanewise(_larger)
+def _where_above(builder: Any, x: Any, bound: Any, chosen: Any, other: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", x, bound), chosen, other)
 
 
-@intrinsic
-def minimum(_: Any, x: Any, y: Any) -> Any:
-    return x(x, y), _lanewise(_smaller)
-
-
-@intrinsic
-def where_above(_: Any, x: Any, bound: Any, chosen: Any, other: Any) -> Any:
-    def choose(builder: Any, x: Any, bound: Any, chosen: Any, other: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(">", x, bound), chosen, other)
-
-    return x(x, bound, chosen, other), _lanewise(choose)
-
-
-@intrinsic
-def masked(_: Any, cells: Any, index: Any, x: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointers = _subvector_pointers(context, builder, signature, args, Vector(types.int32, x.subvectors))
-        kept = []
-        for k, pointer in enumerate(pointers):
-            unused = builder.icmp_signed("<", builder.load(pointer, align=4), _INTS(None))
-            kept.append(builder.select(unused, _FLOATS(None), builder.extract_value(args[2], k)))
-        return cgutils.pack_array(builder, kept)
-
-    return x(cells, types.int64, x), lower
-
-
-def _reduction(combine: Callable[..., Any]) -> Callable[..., Any]:
+def _reduction(combine: Callable[..., Any]) -> Lowering:
     """Return a lowering that combines a vector's eight lanes into one scalar, in three pairwise steps."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -187,14 +144,15 @@ def _reduction(combine: Callable[..., Any]) -> Callable[..., Any]:
     return lower
 
 
-@intrinsic
-def lane_sum(_: Any, x: Any) -> Any:
-    return x.dtype(Vector(x.dtype)), _reduction(ir.IRBuilder.fadd)
-
-
-@intrinsic
-def lane_max(_: Any, x: Any) -> Any:
-    return types.float32(floats), _reduction(_larger)
+_same, _widened = _lanewise(lambda builder, x: x), _lanewise(lambda builder, x: builder.fpext(x, _DOUBLES))
+implements(simd.splat, lambda scalar: Vector(types.float32)(types.float32))(_same)
+implements(simd.splat_strip, lambda scalar: Vector(types.float32, STRIP // LANES)(types.float32))(_same)
+implements(simd.widen, lambda x: Vector(types.float64, x.subvectors)(x))(_widened)
+implements(simd.maximum, lambda x, y: x(x, y))(_lanewise(_larger))
+implements(simd.minimum, lambda x, y: x(x, y))(_lanewise(_smaller))
+implements(simd.where_above, lambda x, bound, a, b: x(x, bound, a, b))(_lanewise(_where_above))
+implements(simd.lane_sum, lambda x: x.dtype(Vector(x.dtype)))(_reduction(ir.IRBuilder.fadd))
+implements(simd.lane_max, lambda x: types.float32(Vector(types.float32)))(_reduction(_larger))
 
 
 class _Format(NamedTuple):
@@ -237,6 +195,7 @@ def _exp(form: _Format, builder: Any, x: Any) -> Any:
     return builder.fmul(series, builder.bitcast(shifted, x.type))
 
 
-@intrinsic
-def exp(_: Any, x: Any) -> Any:
-    return x(x), _lanewise(functools.partial(_exp, _FORMATS[x.dtype]))
+@implements(simd.exp, lambda x: x(x))
+def _exp_of_lanes(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    form = _FORMATS[signature.return_type.dtype]
+    return _lanewise(functools.partial(_exp, form))(context, builder, signature, args)
