@@ -7,6 +7,7 @@ single cell of a column have one pattern too, whatever their macros.
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -18,8 +19,8 @@ from crftool.kernels.sums import LITERAL, MOST_SPREAD, WHOLE_CELL, Patterns
 Read = tuple[int, int, int, bool]  # See kernels/sums.py.
 
 
-def patterns_of(lines: Sequence[Line], numbering: Numbering) -> Patterns:
-    """Lay out some of a template's lines for the kernel."""
+def patterns_of(lines: Sequence[Line], numbering: Numbering, keeps_lines_apart: bool) -> Patterns:
+    """Lay out some of a template's lines for the kernel. If they are kept apart, each is a term."""
     # For each key, and each range of shifts that are near enough, this has the lines' reads by shift.
     grouped: dict[tuple[tuple[Read, ...], int], dict[int, list[list[Read]]]] = {}
     for line in lines:
@@ -29,13 +30,16 @@ def patterns_of(lines: Sequence[Line], numbering: Numbering) -> Patterns:
         grouped.setdefault((_key_of(elements), near), defaultdict(list))[shift].append(elements)
 
     keys = [key for key, _ in grouped]
-    terms = [term for by_shift in grouped.values() for term in sorted(by_shift.items())]
+    patterns = [sorted(by_shift.items()) for by_shift in grouped.values()]
+    if keeps_lines_apart:
+        patterns = [[(shift, [line]) for shift, own in terms for line in own] for terms in patterns]
+    terms = list(chain.from_iterable(patterns))
     spellings = [elements for _, term_lines in terms for elements in term_lines]
     key_offsets = offsets_of(list(map(len, keys)))
     return Patterns(
         reads=np.array([read for reads in (*keys, *spellings) for read in reads], np.int64).ravel(),
         keys=key_offsets,
-        terms=offsets_of(list(map(len, grouped.values()))),
+        terms=offsets_of(list(map(len, patterns))),
         shifts=np.array([shift for shift, _ in terms], np.int64),
         lines=offsets_of([len(term_lines) for _, term_lines in terms]),
         elements=key_offsets[-1] + offsets_of(list(map(len, spellings))),

@@ -152,7 +152,6 @@ class Decoder:
         `ranks` is how many of the best paths, or of each token's best labels, the caller will ask for. A
         pruned lattice is used if the model has one, unless it might lack those or a label that is given.
         """
-        data = self.scorer.prepared(data)
         # Under bans, one slot is not for the best: see `_pruned_batches`.
         if self.pruning and not given and ranks <= self.pruning.chain.labels - (self.bans is not None):
             return self._pruned_batches(self.pruning, data)

@@ -1,7 +1,6 @@
 """Scoring: from sentences to the scores of their labels and label pairs, before any ban."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -23,8 +22,6 @@ from crftool.model.types.catalogue import type_of
 from crftool.tagging.summing import Summand, Summer
 
 TOKENS_BEFORE_HASHING = 2_000  # A set of attributes that has no hash table yet is not given one for fewer.
-WIDEST_CACHED = 128  # floats in a row of weights, unless there are only a few tokens
-FEW_TOKENS = 1_000
 NETWORK_TOKENS = 512  # The dense inputs of this many tokens stay in cache.
 
 
@@ -104,13 +101,6 @@ class Scorer:
     @cached_property
     def _summer(self) -> Summer:
         return Summer(self._model.features, list(self._summands.values()))
-
-    def prepared(self, data: Input) -> Input:
-        """Return the data in the form that is faster to score. Wide rows would soon fill a cache."""
-        is_wide = any(summand.table.placement.width > WIDEST_CACHED for summand in self._summands.values())
-        if isinstance(data, Rows) and is_wide and data.offsets[-1] > FEW_TOKENS:
-            return replace(self._model.features.expand(data.as_sentences()), dense_inputs=data.dense_inputs)
-        return data
 
     def sums(self, data: Input, start: int, end: int, offsets: Offsets) -> Sums:
         """Return the sums of the tokens [start, end), whose sentences have these offsets from 0."""

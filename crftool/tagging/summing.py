@@ -12,14 +12,15 @@ from crftool.features.lexicon import Cells, Lexicon, Numbering
 from crftool.features.ngrams import patterns_of
 from crftool.kernels.lattices.scoring import Bags
 from crftool.kernels.runtime.jit import with_first
-from crftool.kernels.sums import MOST_SPREAD, SPELLED_AT_ONCE, Cache, Patterns, Weights, sum_weights
-from crftool.model.table import WeightTable, dense_placement
+from crftool.kernels.sums import MOST_SPREAD, SPELLED_AT_ONCE, Cache, Patterns, Scratch, Weights, sum_weights
+from crftool.model.table import WeightTable
 
 # A cache starts small. Whenever it is full, an empty one of the largest size takes its place.
 FEWEST_TOKENS, MOST_TOKENS = 1 << 8, 1 << 14  # in one call
 FEWEST_CELLS, MOST_CELLS = 1 << 8, 1 << 16
 MOST_VIEW_ENTRIES = 1 << 22  # A template with very many macros gets room for fewer cells.
-FEWEST_FLOATS, MOST_FLOATS = 1 << 14, 1 << 23  # in the summed rows of one table
+FEWEST_FLOATS, MOST_FLOATS = 1 << 14, 1 << 23  # or as many integers, in the entries of one table
+WIDEST_SUMMED = 64  # floats in a row of weights
 MOST_SLOTS = 1 << 20
 MOST_TERMS = 1 << 20  # of all the tokens in one call
 TRIES = 2  # with the cache as it is, and with an empty one
@@ -41,7 +42,9 @@ class Summer:
         self.numbering = numbering = Numbering(features.extractor)
         self._jobs = [
             (
-                patterns_of(features.template.of_kind(kind), numbering),
+                patterns_of(
+                    features.template.of_kind(kind), numbering, table.placement.width > WIDEST_SUMMED
+                ),
                 Weights(features.attributes(kind).index, rows, table.placement, table.storage),
             )
             for kind, table, rows in summands
@@ -66,7 +69,7 @@ class Summer:
 
 
 class _Caches:
-    """A lexicon, and a cache of summed rows for each table."""
+    """A lexicon, and a cache of entries for each table."""
 
     def __init__(self, numbering: Numbering, jobs: list[tuple[Patterns, Weights]]) -> None:
         self._numbering, self._jobs = numbering, jobs
@@ -103,20 +106,27 @@ class _Caches:
 
     def _with_empty_cache(self, job: int) -> Callable[[Offsets, Floats], bool]:
         patterns, weights = self._jobs[job]
-        cache = _empty_cache(patterns, weights.placement.width, self._floats[job], self._lexicon.tokens)
-        return with_first(sum_weights, patterns, weights, self._lexicon.tables, cache)
+        cache = _empty_cache(weights.placement.width, self._floats[job])
+        scratch = _scratch(patterns, self._lexicon.tokens)
+        return with_first(sum_weights, patterns, weights, self._lexicon.tables, cache, scratch)
 
 
-def _empty_cache(patterns: Patterns, width: int, floats: int, tokens: int) -> Cache:
-    terms, attributes = len(patterns.shifts), SPELLED_AT_ONCE + len(patterns.elements)
-    slots = min(1 << (floats // width // 2 + 2).bit_length(), MOST_SLOTS)
+def _empty_cache(width: int, floats: int) -> Cache:
+    is_summed = width <= WIDEST_SUMMED
+    entries = floats // width if is_summed else floats
     return Cache(
-        slots=np.zeros(2 * slots, np.int64),
-        rows=zeros(floats),
-        placement=dense_placement(width),
+        slots=np.zeros(2 * min(1 << (entries // 2 + 2).bit_length(), MOST_SLOTS), np.int64),
+        sums=zeros(floats if is_summed else 0),
+        numbers=np.empty(0 if is_summed else floats, np.int32),
         used=np.zeros(2, np.int64),
+    )
+
+
+def _scratch(patterns: Patterns, tokens: int) -> Scratch:
+    terms, attributes = len(patterns.shifts), SPELLED_AT_ONCE + len(patterns.elements)
+    return Scratch(
+        keys=np.empty((tokens + MOST_SPREAD) * len(patterns.terms), np.int64),
         bags=Bags(np.arange(tokens + 1) * terms, np.empty(tokens * terms, np.int32), UNIT_VALUES),
-        keys=np.empty(tokens + MOST_SPREAD, np.int64),
         text=np.empty(SPELLING_BYTES, np.uint8),
         bounds=np.zeros(attributes + 1, np.int64),
         new=Bags(np.zeros(attributes + 1, np.int64), np.empty(attributes, np.int32), UNIT_VALUES),

@@ -56,9 +56,14 @@ def sums_of(scorer, data):
     return sums.nodes.reshape(tokens, -1)[:, :3].tolist(), np.delete(edges, data.offsets[:-1], 0).tolist()
 
 
-@settings(max_examples=150)
+@pytest.fixture(params=[64, 0], ids=["sums", "numbers"])
+def either_entry(request, monkeypatch):
+    monkeypatch.setattr(summing, "WIDEST_SUMMED", request.param)
+
+
+@settings(max_examples=100)
 @given(st.lists(LINES, min_size=1, max_size=6), st.sampled_from([OWN, WAPITI]), CORPORA, CORPORA)
-def test_sums_equal_those_of_every_attribute(either_way, lines, dialect, corpus, other):
+def test_sums_equal_those_of_every_attribute(either_way, either_entry, lines, dialect, corpus, other):
     model = model_of(Template.of(list(enumerate(lines, 1)), "template", dialect), corpus)
     scorer = Scorer(model)
     for each in (other, corpus, other):
@@ -79,7 +84,7 @@ def test_sums_equal_those_of_every_attribute(either_way, lines, dialect, corpus,
         {"MOST_TERMS": 100},
     ],
 )
-def test_full_caches_and_large_inputs_change_nothing(monkeypatch, limits):
+def test_full_caches_and_large_inputs_change_nothing(monkeypatch, either_entry, limits):
     for name, value in limits.items():
         monkeypatch.setattr(summing, name, value)
     template = Template.of(list(enumerate((MIXED + "U3:%lower[-1,0]/%x[0,0]").split("\n"), 1)), "template")
