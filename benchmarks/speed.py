@@ -51,12 +51,6 @@ class Benchmark:
                 ours.seconds,
             )
 
-    def first_run(self) -> None:
-        cache = {"NUMBA_CACHE_DIR": str(Path("cache").resolve())}
-        seconds = run(*CRFTOOL, "learn", "-t", CHUNKING, "-c", self.train, **cache).seconds
-        seconds += run(*CRFTOOL, "tag", self.test, output=Path("out"), **cache).seconds
-        self.ratios.append(("first ever learn and tag", f"{seconds:.1f} s"))
-
     def conll(self) -> None:
         files = CHUNKING, self.train, self.test
         ours = peers.crftool(*files, repeats=15)  # so that no one slow moment of the machine decides
@@ -174,7 +168,6 @@ class Benchmark:
 
 # Each part, and the corpus that it needs besides CoNLL-2000.
 PARTS = {
-    "first_run": "",
     "conll": "",
     "lbfgs": "",
     "l1": "",

@@ -20,7 +20,7 @@ from crftool.kernels.lattices.scoring import (
 from crftool.kernels.learning.online import Problem, Scratch, edge_rows, score, update
 from crftool.kernels.learning.pieces import Pieces, receive, send
 from crftool.kernels.runtime.access import add_to_item, item, prefetch, set_item, tail, variable
-from crftool.kernels.runtime.jit import inlined, kernel
+from crftool.kernels.runtime.jit import inlined, inner, kernel
 from crftool.kernels.runtime.simd import lane_sum, load, maximum, splat, store
 
 # Two tokens that share an attribute are taken to have this much of their change in common.
@@ -156,7 +156,7 @@ def _prefetch_coming(problem: Problem, pieces: Pieces, order: Offsets, visit: in
     _prefetch_block(problem.nodes.ids, item(starts, tokens.start), item(starts, tokens.stop))
 
 
-@inlined
+@inner
 def _find_residuals(
     problem: Problem,
     preconditioned: Problem,
