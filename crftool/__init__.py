@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from crftool.tagging.evaluation.comparison import Comparison, Disagreement, Estimate, Marked
     from crftool.tagging.evaluation.scores import Counts, Scores
     from crftool.tagging.scored import ScoredPath
+    from crftool.tagging.texts import Token
 
 __version__ = "0.2.0"
 __all__ = [
@@ -47,6 +48,7 @@ __all__ = [
     "Suggestion",
     "Suggestions",
     "Tagger",
+    "Token",
     "Trial",
     "Tuning",
     "Vectors",
@@ -79,6 +81,7 @@ _EXPORTS = {
     "tagging.evaluation.comparison": ("Comparison", "Disagreement", "Estimate", "Marked"),
     "tagging.evaluation.scores": ("Counts", "Scores"),
     "tagging.scored": ("ScoredPath",),
+    "tagging.texts": ("Token",),
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 

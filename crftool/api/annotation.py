@@ -97,7 +97,7 @@ def suggest(
     Options say how to read the pool, such as text=True. Give a program's texts as {"text": ...}.
     """
     reading = only_reading("suggest", options)
-    labeller = labeller_of(model, reading.encoding)
+    labeller = labeller_of(model, reading.encoding).retyped(reading)
     count = whole_number("n", n, least=1)
     candidates = Pool(sources_of(pool), reading, sources_of(skip) if skip else [])
     selection = suggestion.suggest(labeller, candidates, count, Settings(threads=threads).thread_count)

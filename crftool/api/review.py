@@ -17,7 +17,7 @@ from crftool.corpus.notes import announce
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.spelling import as_in_file
 from crftool.kernels.lattices.gold import UNKNOWN
-from crftool.kernels.runtime.jit import stop_interpreting
+from crftool.kernels.runtime.jit import link_eagerly
 from crftool.learning.data.loading import Inputs, load_corpus, prepare
 from crftool.learning.data.task import Task, split_by_fold
 from crftool.learning.many_labels import with_lattice_chosen
@@ -52,7 +52,7 @@ def load_review(inputs: Inputs, settings: Settings, folds: int) -> "Review":
         raise OptionError(f"a {settings.type} model has no probabilities, which review needs; use --type crf")
     if settings.augment:
         raise OptionError("copies would show each fold the others' names, so leave out --augment")
-    stop_interpreting()
+    link_eagerly()
     corpus = load_corpus(inputs, settings)
     task = prepare(corpus, inputs.template, settings, vectors=inputs.read_vectors(), encoder=inputs.encoder)
     review = Review(corpus, task, settings, folds)

@@ -15,11 +15,11 @@ from crftool.base.errors import InputError, OptionError
 from crftool.base.files import PathLike
 from crftool.base.lazy import cached_property
 from crftool.base.pickles import public
-from crftool.base.settings import BY_CHARACTERS, PRUNE_BELOW, Settings
+from crftool.base.settings import PRUNE_BELOW, Settings
+from crftool.corpus.labels.chunks import ListedChunk
 from crftool.corpus.notes import announce
-from crftool.corpus.open_file import Purpose
 from crftool.corpus.places import PROGRAM
-from crftool.corpus.spans.document import Span, spans_of
+from crftool.corpus.spans.document import Span
 from crftool.corpus.text.column import Column
 from crftool.corpus.text.decoding import canonical_encoding
 from crftool.features.lexicon import Spans
@@ -29,18 +29,18 @@ from crftool.model.model import Model
 from crftool.tagging.chunks import Chunk, by_sentence, joiner_of
 from crftool.tagging.decoder import Constraints
 from crftool.tagging.encoders import SEQUENCE_TYPES, DictEncoder, RowEncoder
-from crftool.tagging.fit import expectation_of
 from crftool.tagging.labeller import Labeller
-from crftool.tagging.request import Request
+from crftool.tagging.request import Request, checked_threshold
 from crftool.tagging.scored import ScoredPath
 from crftool.tagging.scorer import Input, Rows
-from crftool.tagging.shapes import ShapeError, sentence_of, sentences_of, sequences_of
+from crftool.tagging.shapes import sentence_of, sentences_of, sequences_of
 from crftool.tagging.shortcut import MOST_PATHS, Shortcut, SpelledScorer
 
 if TYPE_CHECKING:
     from crftool.api.inspection.explanation import Explanation
     from crftool.tagging.evaluation.scores import Scores
-    from crftool.tagging.text_shortcut import TextShortcut
+    from crftool.tagging.layered_shortcut import LayeredShortcut
+    from crftool.tagging.texts import TextTagger, Token
 
 GivenLabels = Sequence[str | None]  # for each token of a sentence, the label that it must have, if any
 
@@ -172,36 +172,47 @@ class Tagger:
         names = self._model.labels.names
         return grouped([[names[label] for label in token] for token in ranked.tolist()], offsets)
 
-    def chunks(self, sentence: Sentence, *, constrain: GivenLabels | None = None) -> list[Chunk]:
-        """Return the best path's chunks.
+    def chunks(
+        self, sentence: Sentence, *, constrain: GivenLabels | None = None, threshold: float | None = None
+    ) -> list[Chunk]:
+        """Return the best path's chunks or, with a threshold, every chunk that is at least that likely.
 
         Each has the probability that exactly its tokens form a chunk of its type.
         """
         sentence = sentence_of(sentence)
-        if not (shortcut := self._decoded(sentence, constrain)):
-            return self.chunks_batch([sentence], constrain=_batch_of(constrain))[0]
-        if not (found := shortcut.chunks()):
+        if threshold is not None or self._model.inner:
+            found = self._layered_chunks(sentence, self._checked(threshold)) if constrain is None else None
+        else:
+            shortcut = self._decoded(sentence, constrain)
+            found = shortcut.chunks() if shortcut else None
+        if found is None:
+            return self.chunks_batch([sentence], constrain=_batch_of(constrain), threshold=threshold)[0]
+        if not found:
             return []
         words = self._words(sentence)
         join = joiner_of(self._model.shape, words).join
-        types = self._model.labels.chunking.types
         return [
-            Chunk(first, last + 1, types[number], join(words[first : last + 1]), probability)
-            for first, last, number, probability in found
+            Chunk(first, last + 1, chunk_type, join(words[first : last + 1]), probability)
+            for first, last, chunk_type, probability in found
         ]
 
     def chunks_batch(
-        self, sentences: Iterable[Sentence], *, constrain: Iterable[GivenLabels] | None = None
+        self,
+        sentences: Iterable[Sentence],
+        *,
+        constrain: Iterable[GivenLabels] | None = None,
+        threshold: float | None = None,
     ) -> list[list[Chunk]]:
+        threshold = self._checked(threshold)
         batch, offsets = _with_offsets(sentences)
         if not offsets[-1]:
             return [[] for _ in batch]
         data, given = self._encode(batch, constrain)
-        _, chunks = self._decoder.chunks(data, given, posterior=False)
+        _, chunks = self._decoder.chunks(data, given, posterior=False, threshold=threshold)
         words = data.columns.get(self._model.shape.word) if isinstance(data, Rows) else None
         if words is None or isinstance(words, Spans):
             words = self._encoder.sentences(batch).words.texts()
-        found = by_sentence(chunks, np.array(offsets), words, joiner_of(self._model.shape, words))
+        found = by_sentence(chunks, np.array(offsets), words, self._model.shape)
         return [list(map(Chunk._make, sentence_chunks)) for sentence_chunks in found]
 
     def explain(self, sentence: Sentence, top: int = 5) -> list["Explanation"]:
@@ -212,47 +223,55 @@ class Tagger:
         explained = explain(self._labeller, self._encoder.sentences([sentence]), top) if len(sentence) else ()
         return [token for tokens in explained for token in tokens]
 
-    def spans(self, text: str) -> list[Span]:
-        """Return the chunks of a raw text as spans, with offsets in code points."""
-        shortcut = self._span_shortcut
-        spans = shortcut.spans(text) if shortcut and type(text) is str else None
-        return self.spans_batch([text])[0] if spans is None else spans
+    def spans(self, text: str, *, threshold: float | None = None) -> list[Span]:
+        """Return what `chunks` does for a raw text, as spans with offsets in code points."""
+        return self._texts.spans(text, None if threshold is None else self._checked(threshold))
 
-    def spans_batch(self, texts: Iterable[str]) -> list[list[Span]]:
-        from crftool.corpus.formats import raw_text
+    def spans_batch(self, texts: Iterable[str], *, threshold: float | None = None) -> list[list[Span]]:
+        return self._texts.spans_batch(texts, self._checked(threshold))
 
-        texts = _checked_texts(texts)
-        aligned = raw_text.of_texts(texts, expectation_of(self._model, Purpose.TAG))
-        chunks = self._labeller.tagging(aligned.sentences, with_chunks=True).chunks
-        assert chunks
-        return spans_of(chunks, aligned.tokens, texts)
+    def tokens(self, text: str) -> list["Token"]:
+        """Return the tokens of a raw text, each with its offsets, its label and every label's probability."""
+        self._decoder.need_probabilities("tokens")
+        return self._texts.tokens(text)
+
+    def tokens_batch(self, texts: Iterable[str]) -> list[list["Token"]]:
+        self._decoder.need_probabilities("tokens")
+        return self._texts.tokens_batch(texts)
+
+    def redact(self, text: str, *, threshold: float | None = None) -> str:
+        """Return a raw text with [TYPE] in place of the tokens that are at least this likely to be in a span.
+
+        The default threshold is low, since a missed name costs more than a masked word. No model finds all.
+        """
+        return self._texts.redact(text, self._checked(threshold))
+
+    def redact_batch(self, texts: Iterable[str], *, threshold: float | None = None) -> list[str]:
+        return self._texts.redact_batch(texts, self._checked(threshold))
 
     def segment(self, text: str) -> list[str]:
         """Return the words of a raw text. The model must have been trained to find words."""
-        shortcut = self._word_shortcut
-        words = shortcut.words(text) if shortcut and type(text) is str else None
-        return self.segment_batch([text])[0] if words is None else words
+        return self._texts.segment(text)
 
     def segment_batch(self, texts: Iterable[str]) -> list[list[str]]:
-        from crftool.corpus.formats import segmented
-
-        texts = _checked_texts(texts)
-        tokeniser = self._model.shape.tokeniser
-        if not self._is_segmenter:
-            raise OptionError("this model does not join characters into words; train one on segmented lines")
-        sentences, tokens = segmented.of_raw_lines(texts, PROGRAM, 1 + np.arange(len(texts)), tokeniser)
-        return segmented.words_of(texts, tokens, self._labeller.tagging(sentences))
+        return self._texts.segment_batch(texts)
 
     def evaluate(
-        self, corpus: Corpus, by: str | None = None, *, threads: int | None = None, **options: Any
+        self,
+        corpus: Corpus,
+        by: str | None = None,
+        *,
+        threshold: float | None = None,
+        threads: int | None = None,
+        **options: Any,
     ) -> "Scores":
         """Score the model on a labelled corpus, given as for `train`. Options are those of `eval`."""
-        from crftool.tagging.evaluation.files import LabelledCorpus, evaluate_model
+        from crftool.tagging.evaluation.files import LabelledCorpus, Wanted, evaluate_model
 
-        reading = only_reading("evaluate", options)
-        threads = Settings(threads=threads).thread_count
+        labelled = LabelledCorpus(sources_of(corpus), only_reading("evaluate", options), by)
+        wanted = Wanted(threshold=self._checked(threshold))
         evaluation, notes = evaluate_model(
-            self._labeller, LabelledCorpus(sources_of(corpus), reading, by), threads
+            self._labeller, labelled, Settings(threads=threads).thread_count, wanted
         )
         announce(notes)
         return evaluation.scores()
@@ -270,26 +289,35 @@ class Tagger:
         """Save the model as `crftool convert` does: as "native", "crfpp", "crfpp-text" or "crfsuite"."""
         save_model(self._model, path, format, encoding and canonical_encoding(encoding))
 
-    @property
-    def _is_segmenter(self) -> bool:
-        tokeniser = self._model.shape.tokeniser
-        return self._model.labels.chunking.marks_chunks and (not tokeniser or tokeniser.unit == BY_CHARACTERS)
+    @cached_property
+    def _layered(self) -> "LayeredShortcut | None":
+        from crftool.tagging.layered_shortcut import LayeredShortcut
+
+        return LayeredShortcut.of(self._decoder, self._shortcut)
 
     @cached_property
-    def _span_shortcut(self) -> "TextShortcut | None":
-        from crftool.corpus.formats import raw_text
-        from crftool.tagging.text_shortcut import TextShortcut
+    def _texts(self) -> "TextTagger":
+        from crftool.tagging.texts import TextTagger
 
-        tokeniser = raw_text.aligner_for(expectation_of(self._model, Purpose.TAG)).tokeniser
-        return TextShortcut.of(self._decoder, self._shortcut, tokeniser)
+        return TextTagger(self._labeller, self._shortcut, self._layered)
 
-    @cached_property
-    def _word_shortcut(self) -> "TextShortcut | None":
-        from crftool.corpus.formats import segmented
-        from crftool.tagging.text_shortcut import TextShortcut
+    def _checked(self, threshold: float | None) -> float | None:
+        if threshold is None:
+            return None
+        self._decoder.need_probabilities("threshold")
+        return checked_threshold(threshold)
 
-        tokeniser = segmented.segmenter_for(self._model.shape.tokeniser)
-        return TextShortcut.of(self._decoder, self._shortcut, tokeniser) if self._is_segmenter else None
+    def _layered_chunks(self, sentence: Sentence, threshold: float | None) -> list[ListedChunk] | None:
+        """Return the chunks of a sentence by their probabilities, or None if it must go as a batch."""
+        layered, encoder = self._layered, self._encoder
+        if not (layered and len(sentence) and isinstance(encoder, RowEncoder)):
+            return None
+        cells = encoder.plain_cells(sentence)
+        return (
+            layered.chunks(threshold)
+            if cells and layered.decode(cells, np.array([0, len(sentence)]))
+            else None
+        )
 
     def _decoded(self, sentence: Sentence, constrain: GivenLabels | None) -> Shortcut | None:
         """Return the shortcut, after decoding the sentence in it. Return None if it must go as a batch.
@@ -360,13 +388,6 @@ def _error_at(cause: str, token: int) -> InputError:
 def _batch_of(constrain: GivenLabels | None) -> list[GivenLabels] | None:
     """Return one sentence's constraints as those of a batch."""
     return None if constrain is None else [constrain]
-
-
-def _checked_texts(texts: Iterable[str]) -> list[str]:
-    checked = list(texts) if isinstance(texts, Iterable) and not isinstance(texts, str) else None
-    if checked is None or not all(isinstance(text, str) for text in checked):
-        raise ShapeError("a text must be one string, and a batch a list of them")
-    return checked
 
 
 def load(path: PathLike, encoding: str = "utf-8") -> Tagger:

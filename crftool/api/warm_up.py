@@ -3,12 +3,14 @@
 import importlib
 import pkgutil
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from crftool import kernels
 from crftool.api.tagger import Tagger, labeller_of, load
 from crftool.api.training import train
+from crftool.base.progress import waiting_for
 from crftool.base.settings import CRFPP, CRFSUITE, PRUNED, SEGMENTED, TEXT
 from crftool.corpus.open_file import Purpose
 from crftool.corpus.reader import read_batches
@@ -42,18 +44,22 @@ TO_LEARN: list[tuple[str, dict[str, Any]]] = [
 
 def warm_up(every_learner: bool) -> None:
     """Compile the kernels of tagging and default training or, with `every_learner`, those of all learners."""
-    corpus = sample_path("train")
-    with running(Mode.COMPILED), tempfile.TemporaryDirectory() as folder:
-        taggers = [train(corpus, template, iterations=2, **options) for template, options in TO_TAG_WITH]
-        for tagger in taggers:
-            _tag_with(tagger)
-        _read_and_write(taggers[0], Path(folder))
-        _cut_raw_text(Path(folder))
-        _tag_attributes(Path(folder))
-        _tag_with_parts(Path(folder))
+    with (
+        running(Mode.COMPILED),
+        tempfile.TemporaryDirectory() as name,
+        waiting_for("Compiling in all") as show,
+    ):
+        steps = [partial(_learn_and_tag, template, options) for template, options in TO_TAG_WITH]
+        steps += [
+            partial(step, Path(name))
+            for step in (_read_and_write, _cut_raw_text, _tag_attributes, _tag_with_parts)
+        ]
         if every_learner:
-            _learn_with_vectors(Path(folder))
-            _learn_in_other_ways()
+            steps.append(partial(_learn_with_vectors, Path(name)))
+            steps += [partial(_learn_twice, template, options) for template, options in TO_LEARN]
+        for done, step in enumerate(steps, 1):
+            step()
+            show(done / len(steps))
 
 
 def prebuild(folder: Path) -> None:
@@ -74,11 +80,15 @@ def all_kernels() -> set[Kernel]:
     return {each for module in modules for each in vars(module).values() if isinstance(each, Kernel)}
 
 
-def _learn_in_other_ways() -> None:
-    for template, options in TO_LEARN:
-        first = train(sample_path("train"), template, iterations=2, **options)
-        if "type" not in options:
-            train(sample_path("test"), init=first, iterations=2, **options)
+def _learn_and_tag(template: str, options: dict[str, Any]) -> None:
+    _tag_with(train(sample_path("train"), template, iterations=2, **options))
+
+
+def _learn_twice(template: str, options: dict[str, Any]) -> None:
+    """Call the kernels of a learner, from the start and, if it can, from an earlier model."""
+    first = train(sample_path("train"), template, iterations=2, **options)
+    if "type" not in options:
+        train(sample_path("test"), init=first, iterations=2, **options)
 
 
 def _learn_with_vectors(folder: Path) -> None:
@@ -92,6 +102,7 @@ def _tag_with(tagger: Tagger) -> None:
     """Call the kernels of tagging, for one sentence and for many."""
     for sentences in ([SENTENCE], [SENTENCE] * 1000):
         tagger.chunks_batch(sentences)
+    tagger.chunks(SENTENCE, threshold=0.1)
     tagger.nbest(SENTENCE, 2)
     tagger.tag(SENTENCE)
     tagger.tag_batch([SENTENCE], constrain=[[None] * len(SENTENCE)], posterior=True)
@@ -99,8 +110,9 @@ def _tag_with(tagger: Tagger) -> None:
     _ = next(tagger._labeller.scored(tagger._encoder.sentences([SENTENCE]))).tables
 
 
-def _read_and_write(tagger: Tagger, folder: Path) -> None:
+def _read_and_write(folder: Path) -> None:
     """Call the kernels that save and load a CRF++ model, and that read separated values."""
+    tagger = train(sample_path("train"), PLAIN, iterations=2)
     tagger.save(folder / "model", CRFPP)
     _tag_with(load(folder / "model"))
     (folder / "rows").write_text("The,DT,B-NP\n")

@@ -21,7 +21,7 @@ PROGRESS, RESULT, FAILURE = range(3)  # the kinds of message that a child sends
 
 
 class ChildError(Exception):
-    """The failure of a function in a child process. Its text is the traceback."""
+    """The failure of a function in a child process. Its text is the traceback, if there is one."""
 
 
 class Child:
@@ -38,21 +38,29 @@ class Child:
         self._process: subprocess.Popen[bytes] | None = None
         self._idle_timer = threading.Timer(IDLE_SECONDS, self.stop)
 
-    def call(self, name: str, *arguments: Any, on_progress: Callable[[Any], None] = lambda _: None) -> Any:
+    def call(self, name: str, *arguments: Any, on_progress: Callable[[Any], None] | None = None) -> Any:
         """Return the result of the function named "module:function", which may `report` its progress."""
         with self.lock:
             self._idle_timer.cancel()
+            if not self._process or self._process.poll() is not None:
+                self._end()
+                self._process = self._start()
+            process = self._process
+            assert process.stdin and process.stdout
             try:
-                process = self._process = self._process or self._start()
-                assert process.stdin and process.stdout
                 _send(process.stdin, (name, arguments))
                 while (message := pickle.load(process.stdout))[0] == PROGRESS:
-                    on_progress(message[1])
-                if message[0] == FAILURE:
-                    raise ChildError(message[1])
+                    if on_progress:
+                        on_progress(message[1])
+            except EOFError:
+                raise ChildError(f"a child process ended with the status {process.wait()}") from None
             except BaseException:
-                self.stop()
+                process.kill()
+                self._end()
                 raise
+            if message[0] == FAILURE:
+                self.stop()
+                raise ChildError(message[1])
             self._idle_timer = threading.Timer(IDLE_SECONDS, self.stop)
             self._idle_timer.daemon = True
             self._idle_timer.start()
@@ -61,10 +69,15 @@ class Child:
     def stop(self) -> None:
         """End the process, if there is one. The next call starts another."""
         with self.lock:
-            process, self._process = self._process, None
-            if process:
-                with suppress(BrokenPipeError), process:
-                    process.kill()
+            if self._process and self._process.poll() is None:
+                _send(self._process.stdin, None)  # A forked copy of this process may keep the pipe open.
+            self._end()
+
+    def _end(self) -> None:
+        """Close the pipes, and wait for a process that is ending."""
+        if self._process:
+            with suppress(BrokenPipeError), self._process:
+                self._process = None
 
     def _start(self) -> "subprocess.Popen[bytes]":
         # In a frozen program or an application server, sys.executable is that program.
@@ -73,7 +86,16 @@ class Child:
         environment = dict(self._environment())
         environment.pop("PYTHONUNBUFFERED", None)  # An unbuffered write may send only part of a message.
         return subprocess.Popen(
-            [sys.executable, "-c", PROGRAM, *(str(Path(each).absolute()) for each in sys.path)],
+            [
+                sys.executable,
+                "-c",
+                PROGRAM,
+                *(
+                    str(Path(each).absolute())
+                    for each in sys.path
+                    if Path(each).is_absolute() or Path(each, "crftool").is_dir()
+                ),
+            ],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -84,10 +106,10 @@ class Child:
 
 
 def serve() -> None:
-    """Answer calls from standard input. The process ends with an error once the parent has gone."""
+    """Answer calls from standard input, until the parent says to stop or has gone."""
     sys.stdout = sys.stderr  # A stray print must not get among the messages.
-    while True:
-        name, arguments = pickle.load(sys.stdin.buffer)
+    while request := pickle.load(sys.stdin.buffer):
+        name, arguments = request
         try:
             message = RESULT, pkgutil.resolve_name(name)(*arguments)
         except Exception:

@@ -16,6 +16,7 @@ CHAIN_LABELS = 4_096  # of a model with transitions
 LABELS = 1_000_000
 MOST_CANDIDATES = 64  # of a token in a pruned lattice
 COPIES = 100  # of each sentence, under --augment
+LOWEST_THRESHOLD = 0.001  # A token is in at most the inverse of this many chunks.
 BEST_PATHS = 10_000
 UNITS = 4_096  # of a hidden layer or an embedding
 VECTOR_DIMENSIONS = 4_096  # dimensions of a word vector

@@ -5,10 +5,18 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 QUIET_SECONDS = 1  # A shorter wait shows nothing, and lines in a log are at least this far apart.
 
 log = logging.getLogger(__name__)
+
+
+def _is_terminal(stream: Any) -> bool:
+    try:
+        return bool(stream.isatty())
+    except (AttributeError, ValueError):  # A program may have replaced or closed it.
+        return False
 
 
 @contextmanager
@@ -17,7 +25,7 @@ def waiting_for(what: str) -> Iterator[Callable[[float], None]]:
 
     There is no bar if the logger "crftool" has been set to hide INFO, as -q does.
     """
-    if sys.stderr and sys.stderr.isatty() and logging.getLogger("crftool").level <= logging.INFO:
+    if _is_terminal(sys.stderr) and (log.level or logging.getLogger("crftool").level) <= logging.INFO:
         from tqdm import tqdm
 
         with tqdm(

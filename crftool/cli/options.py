@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Iterator
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -10,6 +11,7 @@ import click
 
 from crftool.base import limits
 from crftool.base.errors import CrftoolError
+from crftool.base.files import check_output
 from crftool.base.option import MODEL, READING, RUNNING, options_of
 from crftool.base.settings import Settings, option_name, type_with_encoder
 from crftool.cli import console
@@ -18,6 +20,7 @@ from crftool.corpus.reading import Reading
 
 if TYPE_CHECKING:
     from crftool.model.model import Model
+    from crftool.tagging.labeller import Labeller
 
 Callback = Callable[..., None]
 Decorator = Callable[[Callback], Callback]
@@ -162,7 +165,7 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def _reading_options() -> Iterator[Decorator]:
     for name, option in options_of(Reading).items():
         if option.section == READING:
-            yield field(Reading, name)
+            yield field(Reading, name, multiple=name == "rename")
         if name == "input_format":
             yield under(READING, "--conllu", is_flag=True, help="Short for --input-format conllu.")
 
@@ -185,6 +188,15 @@ training = _stack(
 )
 
 
+def check_plot(path: str, inputs: list[str]) -> None:
+    """Refuse a path for --plot before the work is done, if the plot could not be written there."""
+    if not find_spec("matplotlib"):
+        raise CrftoolError("--plot needs matplotlib; install it, or crftool's plot extra")
+    if not path.lower().endswith(".png"):
+        raise CrftoolError(f"{path}: the plot is a PNG; give a name that ends in .png")
+    check_output(path, inputs)
+
+
 def open_model(path: str, encoding: str) -> "Model":
     """Load the model that an option names. If there is no such file, say how to get one."""
     from crftool.model.files.catalogue import load_model
@@ -192,3 +204,10 @@ def open_model(path: str, encoding: str) -> "Model":
     if not Path(path).exists():
         raise CrftoolError(f"{path}: no such model; train one with crftool learn, or name another")
     return load_model(path, encoding)
+
+
+def open_labeller(path: str, reading: Reading) -> "Labeller":
+    """Load a model to tag with, under any --types and --rename."""
+    from crftool.tagging.labeller import Labeller
+
+    return Labeller(open_model(path, reading.encoding)).retyped(reading)

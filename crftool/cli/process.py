@@ -73,8 +73,8 @@ def run(command: click.Command, arguments: Sequence[str]) -> int:
 
 
 def run_and_exit(command: click.Command) -> NoReturn:
-    # Importing numba makes a great many objects and no garbage; and BLAS threads would only compete.
     """Run a command with this process's arguments, and exit without Python's usual clean-up."""
+    # Reading a corpus makes a great many objects and no garbage; and BLAS threads would only compete.
     gc.set_threshold(GC_THRESHOLD)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signals.treat_all_like_ctrl_c()
@@ -84,7 +84,7 @@ def run_and_exit(command: click.Command) -> NoReturn:
         with contextlib.suppress(OSError):
             stream.flush()
     mapped_file.release_all()
-    # An orderly exit would wait for threads that are still in a kernel, and take numba apart piece by piece.
+    # An orderly exit would wait for threads that are still in a kernel, and free every object in turn.
     os._exit(status)
 
 

@@ -69,11 +69,11 @@ def tag_files(
     from crftool.corpus.reader import read_batches
     from crftool.corpus.sentences import Sentences
     from crftool.corpus.text.decoding import OutputEncoder
-    from crftool.kernels.runtime.jit import stop_interpreting
+    from crftool.kernels.runtime.jit import link_eagerly
     from crftool.tagging.fit import expectation_of
 
     if any(path != STANDARD and Path(path).stat().st_size > LARGE_FILE_BYTES for path in files):
-        stop_interpreting()
+        link_eagerly()
     request = writer.request
     encoder = OutputEncoder(reading.encoding)
     expected = expectation_of(writer.labeller.model, Purpose.COMPLETE if request.constrain else Purpose.TAG)

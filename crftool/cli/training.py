@@ -92,6 +92,8 @@ def _template_command() -> str:
     for name in (*(field.name for field in fields(Reading)), "conllu", "classify"):
         if isinstance(given[name], str):
             words += [option_name(name), given[name]]
+        elif name == "rename" and given[name]:
+            words += [option_name(name), ",".join(given[name])]
         elif given[name] is True:
             words.append(option_name(name))
     if given["header"] is False:

@@ -9,6 +9,7 @@ from enum import Enum, auto
 from crftool.base.errors import InputError
 from crftool.base.lazy import cached_property
 from crftool.corpus.labels.label_set import LabelSet
+from crftool.corpus.labels.retyping import Retyping
 from crftool.corpus.notes import Note
 from crftool.corpus.reading import Reading
 from crftool.corpus.shape import RowShape
@@ -42,6 +43,7 @@ class Expectation:
     shape: RowShape = field(default_factory=RowShape)
     columns_read: frozenset[int] | None = None  # None if the template will be made to fit the file
     skips_untouched: bool = False  # Leave out a project's tasks that nobody has labelled or been offered.
+    takes_overlaps: bool = True  # Spans that overlap may be read as two layers of labels.
 
     @property
     def inputs_needed(self) -> int:
@@ -60,6 +62,7 @@ class Remarks:
     counts: Counter[str] = field(default_factory=Counter)  # how many things were left out, by reason
     problem_counts: Counter[str] = field(default_factory=Counter)  # how often each problem occurred
     problem_examples: dict[str, list[str]] = field(default_factory=dict)  # the first few of each problem
+    types: set[str] = field(default_factory=set)  # those that were met, if any is to be renamed or left out
 
     def choose(self, choice: str) -> None:
         """Record a choice that was made for the user, once."""
@@ -96,6 +99,12 @@ class OpenFile:
     @property
     def purpose(self) -> Purpose:
         return self.expected.purpose
+
+    @property
+    def retyping(self) -> Retyping | None:
+        """The changes that the user or the model asks for in the types of the file's labels, if any."""
+        types, rename = self.reading.types, self.reading.rename
+        return Retyping(types, rename) if (types or rename) and self.purpose is not Purpose.TAG else None
 
     @property
     def is_written_back(self) -> bool:

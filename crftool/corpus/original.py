@@ -38,7 +38,7 @@ class Original(ABC):
 
     takes_chunks: ClassVar[bool] = False  # `write` needs chunks as well as labels.
     is_columns: ClassVar[bool] = False
-    is_always_utf8: ClassVar[bool] = False
+    is_always_utf8: ClassVar[bool] = False  # What `write` returns is JSON.
 
     @property
     def stands_alone(self) -> bool:
@@ -56,6 +56,10 @@ class Original(ABC):
     def saved_style(self) -> TextStyle | None:
         """Return the byte-order mark and line ends to write it with, if a spreadsheet program saved it."""
         return None
+
+    def with_texts(self, texts: Sequence[str]) -> bytes:
+        """Return the batch with other texts in place of those of `source`, and nothing else of its own."""
+        raise NotImplementedError  # Only a format that has a `source` is asked.
 
     @abstractmethod
     def write(self, tagging: Tagging) -> bytes:

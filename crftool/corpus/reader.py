@@ -29,13 +29,14 @@ from crftool.corpus.guesses.fields import format_of_records, shows_its_labels, t
 from crftool.corpus.guesses.file_format import JSON, format_of, is_brat
 from crftool.corpus.guesses.foreign import check_json_is_ours
 from crftool.corpus.guesses.joined_columns import check_labels_are_whole
+from crftool.corpus.labels.retyping import Retyping
 from crftool.corpus.layout import Layout
 from crftool.corpus.notes import Note, announce
 from crftool.corpus.open_file import Expectation, OpenFile, Purpose
 from crftool.corpus.places import PROGRAM, Place
 from crftool.corpus.reading import LITERAL, Reading, Source
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.spelling import with_spelling
+from crftool.corpus.spelling import with_new_types, with_spelling
 from crftool.corpus.text.decoding import STDIN, TextFile
 from crftool.corpus.text.twins import Echo
 
@@ -80,10 +81,12 @@ class Reader:
             text, expected.shape.completed(reading), expected, is_partial=source in reading.partial
         )
         self.layout: Layout | None = None
+        self._named_types = Retyping(reading.types, reading.rename).names
 
     def __iter__(self) -> Iterator[Sentences]:
         for batch in self._of_file() if isinstance(self.source, str) else self._of_program(self.source):
             batch = with_spelling(replace(batch, reading=self.file.reading), self.file, self.layout)
+            batch = with_new_types(batch, self.file)
             if batch.tokens:
                 check_labels_are_whole(batch, self.file.expected)
                 self.layout = batch.layout
@@ -140,10 +143,18 @@ class Reader:
     def notes(self) -> tuple[Note, ...]:
         """Return the messages that say how the file was read, and what did not fit."""
         file, layout = self.file, self.layout
-        warnings = tuple(file.remarks.warnings(file.name))
+        warnings = (*file.remarks.warnings(file.name), *self._warnings_of_absent_types())
         if layout is None or (file.purpose is not Purpose.LEARN and is_obvious(layout, file.remarks)):
             return warnings
         return Note(describe(file.name, layout, file.remarks)), *warnings
+
+    def _warnings_of_absent_types(self) -> Iterator[Note]:
+        """Yield a warning if the user names a type that a file to learn from lacks, which may be a slip."""
+        file = self.file
+        absent = [name for name in self._named_types if name not in file.remarks.types]
+        if absent and file.purpose is Purpose.LEARN:
+            present = ", ".join(sorted(file.remarks.types - {""}))
+            yield Note(f"{file.name}: has no type {', '.join(absent)}; it has {present}", is_warning=True)
 
 
 def files_of(paths: Iterable[str]) -> Iterator[str]:

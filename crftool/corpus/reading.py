@@ -1,6 +1,6 @@
 """The options that say how to read a corpus. Every command imports this, so it must not import numpy."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
@@ -47,6 +47,27 @@ def _parse_label_names(given: str | Sequence[str]) -> tuple[str, ...]:
             "--label-names takes different names with commas between them, such as O,B-PER,I-PER"
         )
     return names
+
+
+def _parse_types(given: str | Sequence[str]) -> tuple[str, ...]:
+    names = tuple(str(name).strip() for name in (given.split(",") if isinstance(given, str) else given))
+    if not names or not all(names):
+        raise OptionError("--types takes names with commas between them, such as PER,LOC")
+    return names
+
+
+def _parse_rename(given: str | Sequence[str] | Mapping[str, str]) -> tuple[tuple[str, str], ...]:
+    if isinstance(given, Mapping):
+        pairs = [[str(old), str(new)] for old, new in given.items()]
+    else:
+        lists = [given] if isinstance(given, str) else given
+        pairs = [pair.split("=") for each in lists for pair in str(each).split(",")]
+    renamed = {pair[0].strip(): pair[1].strip() for pair in pairs if len(pair) == 2}
+    if len(renamed) < len(pairs) or not all(
+        name and name.isprintable() for pair in renamed.items() for name in pair
+    ):
+        raise OptionError("--rename takes OLD=NEW, with each OLD only once, such as CITY=LOC,COUNTRY=LOC")
+    return tuple(renamed.items())
 
 
 @dataclass(frozen=True)
@@ -110,8 +131,15 @@ class Reading:
         str | None, Option(READING, ", ".join(settings.OFFSETS), "UNIT", choices=settings.OFFSETS)
     ] = None
     overlaps: Annotated[
-        str | None, Option(READING, "Which of overlapping spans stays.", choices=settings.OVERLAPS)
+        str | None, Option(READING, "Keep only one of overlapping spans.", choices=settings.OVERLAPS)
     ] = None
+    types: Annotated[
+        tuple[str, ...], Option(READING, "Keep only these types of span or chunk.", "A,B", parse=_parse_types)
+    ] = ()
+    rename: Annotated[
+        tuple[tuple[str, str], ...],
+        Option(READING, "Rename or merge types; may repeat.", "OLD=NEW", parse=_parse_rename),
+    ] = ()
     unlabelled: Annotated[
         str | None,
         Option(

@@ -8,12 +8,14 @@ import numpy as np
 from crftool.base.arrays import Offsets, grouped, offsets_of, ranges
 from crftool.base.errors import InputError
 from crftool.corpus.attributes import Attributes
+from crftool.corpus.labels.chunks import NO_CHUNKS, Chunks
 from crftool.corpus.labels.joining import join_columns
 from crftool.corpus.layout import Layout
 from crftool.corpus.notes import Note
 from crftool.corpus.original import Original, Table
 from crftool.corpus.places import PROGRAM, Places
 from crftool.corpus.reading import Reading
+from crftool.corpus.spans.document import Annotated
 from crftool.corpus.text.characters import HALF_CHARACTER
 from crftool.corpus.text.column import Column
 
@@ -39,6 +41,11 @@ class Sentences:
     # These are the first tokens of the chunks that only approximate a span of the file.
     inexact: Offsets = field(default_factory=lambda: np.zeros(0, np.int64))
     attributes: Attributes | None = None  # the tokens' own attributes, if the corpus lists them
+    # Where spans overlap, the labels mark the outermost, and these further labels mark the innermost.
+    inner: Column | None = None
+    # The next two are only for scoring. A span that no run of tokens makes up is a chunk with no token.
+    unmarked: Chunks = NO_CHUNKS  # the file's spans that the labels leave out
+    annotated: Annotated | None = None  # the file's texts and spans
 
     @classmethod
     def of(cls, sentences: Sequence[Sequence[Row]]) -> "Sentences":
@@ -65,6 +72,7 @@ class Sentences:
         """Concatenate parts of a corpus, which must have the same columns."""
         firsts = offsets_of([part.tokens for part in parts]).tolist()
         placed = list(zip(firsts, parts, strict=False))
+        is_nested = any(part.inner for part in parts)
         given = [part.attributes for part in parts if part.attributes]
         return cls(
             columns=tuple(map(Column.chain, zip(*(part.columns for part in parts), strict=True))),
@@ -75,6 +83,8 @@ class Sentences:
             notes=tuple(note for part in parts for note in part.notes),
             inexact=np.concatenate([first + part.inexact for first, part in placed]),
             attributes=Attributes.chain(given) if given else None,
+            inner=Column.chain([part.inner or part.labels for part in parts]) if is_nested else None,
+            unmarked=Chunks.chain([(first, part.unmarked) for first, part in placed]),
         )
 
     def __len__(self) -> int:
@@ -103,6 +113,10 @@ class Sentences:
         columns = (labels if k == self.layout.label else column for k, column in enumerate(self.columns))
         return replace(self, columns=tuple(columns))
 
+    def innermost(self) -> "Sentences":
+        """Return the sentences with labels that mark their innermost spans."""
+        return replace(self.with_labels(self.inner), inner=None) if self.inner else self
+
     def with_joined_labels(self) -> "Sentences":
         """Return a table's rows with the whole label in the label's column, if it joins several columns."""
         joined = [self.columns[k] for k in self.layout.joined]
@@ -123,6 +137,7 @@ class Sentences:
             places=self.places.take(kept),
             original=None,
             attributes=self.attributes.take(kept) if self.attributes else None,
+            inner=self.inner and self.inner.take(kept),
         )
 
     def between(self, first: int, last: int) -> "Sentences":
@@ -135,7 +150,10 @@ class Sentences:
         columns = tuple(column.take(tokens).compacted() for column in self.columns)
         attributes = self.attributes.take(tokens) if self.attributes else None
         places = self.places.take(tokens)
-        return Sentences(columns, offsets, self.layout, places, reading=self.reading, attributes=attributes)
+        inner = self.inner and self.inner.take(tokens).compacted()
+        return Sentences(
+            columns, offsets, self.layout, places, reading=self.reading, attributes=attributes, inner=inner
+        )
 
     def subset(self, numbers: Offsets) -> "Sentences":
         """Return the sentences with the given numbers, which must be in increasing order."""

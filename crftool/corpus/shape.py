@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from crftool.base.errors import InputError
 from crftool.base.settings import COLUMNS, CONLLU, CRFSUITE
 from crftool.corpus.labels.joining import JOINER
+from crftool.corpus.labels.retyping import Retyping
 from crftool.corpus.layout import ATTRIBUTES_LAYOUT, Layout
 from crftool.corpus.reading import LITERAL, Reading
 from crftool.corpus.sentences import Sentences
@@ -40,6 +41,8 @@ class RowShape:
     comments: str | None = None
     overlaps: str | None = None
     unknown: str | None = None
+    types: tuple[str, ...] = ()
+    rename: tuple[tuple[str, str], ...] = ()
 
     @classmethod
     def of(cls, layout: Layout) -> "RowShape":
@@ -63,10 +66,12 @@ class RowShape:
         """Return the user's options, with the model's own in place of those that are not given."""
         if reading.input_format == LITERAL:
             return reading
+        retyping = Retyping(self.types, self.rename).then(Retyping(reading.types, reading.rename))
         return replace(
             reading,
             comments=reading.comments or self.comments,
-            overlaps=reading.overlaps or self.overlaps,
+            types=retyping.types,
+            rename=retyping.rename,
             unknown=self.unknown if reading.unknown is None else reading.unknown,
         )
 

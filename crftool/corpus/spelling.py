@@ -1,11 +1,11 @@
-"""Conversion between a file's labels and a model's: numbers or names, and B-LOC or LOC_B."""
+"""Conversion between a file's labels and a model's: numbers or names, B-LOC or LOC_B, and their types."""
 
 from collections.abc import Collection
 from dataclasses import replace
 
 from crftool.base.safe_text import quoted
 from crftool.corpus.guesses.contents import MAJORITY, chunking_of
-from crftool.corpus.guesses.unknown import IGNORED
+from crftool.corpus.guesses.unknown import IGNORED, unknown_markers
 from crftool.corpus.labels.chunks import DASHES, OUTSIDE, Chunking, Spelling
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import OpenFile, Purpose
@@ -39,6 +39,27 @@ def with_spelling(sentences: Sentences, file: OpenFile, earlier: Layout | None) 
         predicted = _respelled(predicted, _spelling_of(predicted), spelling)
         sentences = replace(sentences, columns=(*sentences.columns[:-1], predicted))
     return replace(sentences, layout=replace(layout, spelling=spelling, label_names=names))
+
+
+def with_new_types(sentences: Sentences, file: OpenFile) -> Sentences:
+    """Return a batch of labelled tokens with its types renamed or left out, as the user or the model asks.
+
+    Spans had that done before they became labels.
+    """
+    layout, retyping = sentences.layout, file.retyping
+    if not retyping or layout.label is None or layout.tokeniser or not sentences.tokens:
+        return sentences
+    if layout.joined:
+        raise sentences.error("joined labels have no types; leave out --types and --rename")
+    known = file.expected.labels.names if file.expected.labels else []
+    blanks = unknown_markers(sentences, known)
+    columns = list(sentences.columns)
+    for k in (layout.label, -1) if file.purpose is Purpose.COMPARE else (layout.label,):
+        own = [label for label in columns[k].values.as_texts() if label not in blanks]
+        chunking = Chunking([*own, *known], file.reading.outside)
+        file.remarks.types.update(chunking.types[: len(own)])
+        columns[k] = retyping.applied(columns[k], sentences.offsets, chunking, {*blanks, ""})
+    return replace(sentences, columns=tuple(columns))
 
 
 def as_in_file(labels: list[str], layout: Layout) -> list[str]:

@@ -105,4 +105,5 @@ def expectation_from(first: Sentences, expected: Expectation) -> Expectation:
         LabelSet(tuple(names), tuple(names), scheme, outside=first.reading.outside),
         replace(shape_of(first), are_examples=expected.shape.are_examples),
         frozenset(first.layout.useful_inputs) if expected.columns_read is None else expected.columns_read,
+        takes_overlaps=expected.takes_overlaps,
     )

@@ -21,7 +21,7 @@ from crftool.corpus.text.decoding import can_be_read_again
 from crftool.corpus.whole import read_corpus
 from crftool.features.placing import placed
 from crftool.features.template import Template
-from crftool.kernels.runtime.jit import stop_interpreting
+from crftool.kernels.runtime.jit import link_eagerly
 from crftool.learning.data.loading import Inputs, ReadCorpus
 from crftool.learning.data.pool import Pool, columns_for_student, read_labelled, read_pool, split_reading
 from crftool.learning.data.teacher_labels import check_options, in_scheme_of
@@ -58,11 +58,12 @@ class Distiller:
     """
 
     def __init__(self, teacher: Labeller, pool: Pool, inputs: Inputs, settings: Settings) -> None:
+        teacher = teacher.retyped(inputs.reading)
         model = teacher.model
         self.settings = replace(settings, classify=settings.classify or model.shape.are_examples)
         check_request(self.settings, has_held_out=inputs.held_out is not None)
         check_options(model.labels, settings, inputs.reading.outside)
-        stop_interpreting()  # Otherwise the teacher might be timed while its kernels are still interpreted.
+        link_eagerly()  # Otherwise the teacher might be timed while its kernels are still interpreted.
         reading, pool_reading = split_reading(inputs.reading, pool, has_labelled=bool(inputs.sources))
         self._teacher = teacher
         self._labelled = read_labelled(model, inputs.sources, reading)
@@ -84,47 +85,53 @@ class Distiller:
 
     def label_pool(self, show: ShowProgress | None = None) -> Inputs:
         """Have the teacher label each sentence once, and return the inputs of the student's training."""
-        labels, self._teacher_speed = _timed_labels(self._teacher, self._pool, show)
-        self._pool = self._pool.with_labels(labels)
+        self._pool, self._teacher_speed = _timed_labelling(self._teacher, self._pool, show)
         taught = self._pool.subset(np.flatnonzero(~self._is_held_out))
         labelled = in_scheme_of(self._pool, self._labelled, self._teacher.model.labels)
         parts = [replace(part, notes=()) for part in labelled]  # The notes have been announced.
         parts += [taught.between(*extent) for extent in cut(taught.offsets, BATCH_TOKENS)]
-        return replace(self._inputs, already_read=ReadCorpus(parts, self._teacher.model.shape))
+        shape = self._teacher.model.shape
+        reading = shape.completed(self._inputs.reading)
+        shape = replace(shape, types=reading.types, rename=reading.rename)
+        return replace(self._inputs, already_read=ReadCorpus(parts, shape))
 
     def report(self, student: Model) -> Report:
         """Score the student against the teacher on the held-out sentences, and time it on the whole pool."""
         pool = self._pool
-        labels, speed = _timed_labels(Labeller(student), pool)
+        labelled, speed = _timed_labelling(Labeller(student), pool)
         held_out = np.flatnonzero(self._is_held_out)
-        gold, predicted = pool.subset(held_out), pool.with_labels(labels).subset(held_out)
+        gold, predicted = pool.subset(held_out), labelled.subset(held_out)
         evaluation = Evaluation.of(self._teacher.model)
         evaluation.add(gold.labels, predicted.labels, gold.offsets)
         return Report(evaluation.scores(), self._teacher_speed, speed)
 
 
-def _timed_labels(
+def _timed_labelling(
     labeller: Labeller, sentences: Sentences, show: ShowProgress | None = None
-) -> tuple[Column, float]:
-    """Return a model's labels for two or more sentences, and its speed in tokens a second.
+) -> tuple[Sentences, float]:
+    """Return two or more sentences with a model's labels, and its speed in tokens a second.
 
     The first sentence is a batch of its own and is not timed, since the model loads what it needs then.
     """
     offsets = sentences.offsets
     extents = [(0, 1), *((first + 1, last + 1) for first, last in cut(offsets[1:], BATCH_TOKENS))]
+    heads = [head for head, _ in labeller.decoder.heads()]
     found = []
     seconds = []
     for first, last in extents:
         batch = sentences.between(first, last)
         start = time.perf_counter()
-        found.append(
-            labeller.best_labels(batch.as_examples() if labeller.model.shape.are_examples else batch)
-        )
+        data, _ = labeller.problem(batch.as_examples() if labeller.model.shape.are_examples else batch, False)
+        found.append([head.best_labels(data) for head in heads])
         seconds.append(time.perf_counter() - start)
         if show:
             show(int(offsets[last]), sentences.tokens)
-    labels = Column.of_numbers(labeller.model.labels.names, np.concatenate(found))
-    return labels, (sentences.tokens - int(offsets[1])) / sum(seconds[1:])
+    outer, *inner = (
+        Column.of_numbers(head.model.labels.names, np.concatenate(paths))
+        for head, paths in zip(heads, zip(*found, strict=True), strict=True)
+    )
+    labelled = replace(sentences.with_labels(outer), inner=inner[0] if inner else None)
+    return labelled, (sentences.tokens - int(offsets[1])) / sum(seconds[1:])
 
 
 def _choose_held_out(sentences: int, seed: int) -> Flags:

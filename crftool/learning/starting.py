@@ -9,6 +9,7 @@ from crftool.corpus.notes import announce
 from crftool.learning.data.loading import Inputs, load_task
 from crftool.learning.data.task import with_copies
 from crftool.learning.large.cluster import connected
+from crftool.learning.nested import training_of
 from crftool.learning.pairing import check_initial, for_cluster
 from crftool.learning.run import Training
 
@@ -25,6 +26,6 @@ def training_on(inputs: Inputs, settings: Settings, cluster: Any = None) -> Iter
         check_initial(inputs.initial, settings)
     with connected(cluster, settings.thread_count) as workers:
         task, held_out = load_task(inputs, settings, workers)
-        training = Training(with_copies(task), settings, inputs.initial, held_out)
+        training = training_of(with_copies(task), settings, inputs.initial, held_out)
         announce(training.task.notes)
         yield training

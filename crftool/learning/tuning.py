@@ -27,6 +27,7 @@ from crftool.learning.large.cluster import Cluster, connected
 from crftool.learning.learners.catalogue import LEARNERS
 from crftool.learning.learners.convergence import default_tolerance
 from crftool.learning.many_labels import with_lattice_chosen
+from crftool.learning.nested import training_of
 from crftool.learning.pairing import candidate_learners, check_request
 from crftool.learning.plan import available_bytes
 from crftool.learning.run import Training
@@ -83,7 +84,7 @@ class Search:
     def best_training(self) -> Training:
         """Return a run on the whole corpus with the best penalties."""
         best = self.best()
-        return Training(with_copies(self.task), _with_penalties(self._candidates[0], best.l1, best.l2))
+        return training_of(with_copies(self.task), _with_penalties(self._candidates[0], best.l1, best.l2))
 
 
 def _with_penalties(settings: Settings, l1: float, l2: float) -> Settings:

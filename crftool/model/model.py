@@ -4,18 +4,18 @@ A token's label scores are a sum of terms: that of its sparse attributes, which 
 and that of the dense network, if the model has one.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from crftool.base.arrays import Floats, Offsets
+from crftool.base.arrays import Flags, Floats, Offsets
 from crftool.base.errors import ModelError
 from crftool.corpus.labels.label_set import LabelSet
 from crftool.corpus.shape import RowShape
 from crftool.features.feature_map import FeatureMap
-from crftool.features.template import NODE
+from crftool.features.template import EDGE, NODE
 from crftool.model.dense_network import DenseNetwork
 from crftool.model.table import WeightTable
 
@@ -36,6 +36,14 @@ class Model:
     # [A] The largest size of each given node attribute's values in training: at least 1, or 0 if unknown.
     largest_values: Floats | None = None
     candidates: int = 0  # how many states each token keeps in a pruned lattice, or 0 if it keeps all
+    # A model of nested spans has two *heads* with the same features. It finds the outermost itself, and
+    # this one finds the innermost.
+    inner: "Model | None" = None
+
+    @property
+    def heads(self) -> list["Model"]:
+        """This model and any inner one."""
+        return [self, self.inner] if self.inner else [self]
 
     def table(self, kind: str) -> WeightTable:
         """Return the weights of the NODE or the EDGE attributes."""
@@ -48,6 +56,7 @@ class Model:
     @property
     def weight_count(self) -> int:
         count = len(self.nodes.weights) + len(self.edges.weights) + sum(x.size for x in self.layers.values())
+        count += self.inner.weight_count if self.inner else 0
         return count + (self.dense_network.weight_count if self.dense_network else 0)
 
     def label_rows(self) -> Floats:
@@ -65,12 +74,33 @@ class Model:
 
         The order in which training met the attributes would give away the training text.
         """
-        nodes, edges = self.features.nodes.hash_order(), self.features.edges.hash_order()
-        return self.with_tables((self.nodes.take(nodes), nodes), (self.edges.take(edges), edges))
+        return self._with_attributes(self.features.nodes.hash_order(), self.features.edges.hash_order())
 
     def without_zeros(self) -> "Model":
         """Return the model without its zero weights, and without the attributes that have no others."""
-        return self.with_tables(*(table.only(table.weights != 0) for table in (self.nodes, self.edges)))
+        return self.only(lambda head: (head.nodes.weights != 0, head.edges.weights != 0))
+
+    def only(self, kept: Callable[["Model"], tuple[Flags, Flags]]) -> "Model":
+        """Return a sparse model of the node and edge weights that `kept` marks in each head.
+
+        An attribute that has no weight left is dropped.
+        """
+
+        def sparse(head: Model) -> Model:
+            nodes, edges = kept(head)
+            inner = head.inner and sparse(head.inner)
+            return replace(head, nodes=head.nodes.only(nodes), edges=head.edges.only(edges), inner=inner)
+
+        model = sparse(self)
+        nodes, edges = (
+            np.flatnonzero(sum(np.diff(head.table(kind).placement.starts) for head in model.heads))
+            for kind in (NODE, EDGE)
+        )
+        return model._with_attributes(nodes, edges)
+
+    def with_each_head(self, change: Callable[["Model"], "Model"]) -> "Model":
+        """Return the model with the same change made to it and to any inner one."""
+        return replace(change(self), inner=self.inner and change(self.inner))
 
     def known_largest_values(self) -> Floats:
         """Return `largest_values`, also for a model that records none. A template's values are all 1."""
@@ -78,19 +108,18 @@ class Model:
             return self.largest_values
         return np.full(self.nodes.count, 0 if self.features.template.takes_attributes else 1, np.float32)
 
-    def with_tables(self, nodes: tuple[WeightTable, Offsets], edges: tuple[WeightTable, Offsets]) -> "Model":
-        """Return the model with other tables, each paired with its attributes' numbers in this model."""
-        (node_table, node_numbers), (edge_table, edge_numbers) = nodes, edges
-        features = self.features.restricted(node_numbers, edge_numbers)
-        network = self.dense_network.take(node_numbers) if self.dense_network else None
-        if (len(features.nodes), len(features.edges)) != (node_table.count, edge_table.count):
+    def _with_attributes(self, nodes: Offsets, edges: Offsets) -> "Model":
+        """Return the model with only the attributes that have these numbers, in this order."""
+        features = self.features.restricted(nodes, edges)
+        if (len(features.nodes), len(features.edges)) != (len(nodes), len(edges)):
             raise ModelError("the model is damaged (an attribute is listed twice); copy or train it again")
-        values = None if self.largest_values is None else self.largest_values[node_numbers]
-        return replace(
-            self,
-            features=features,
-            nodes=node_table,
-            edges=edge_table,
-            dense_network=network,
-            largest_values=values,
+        return self.with_each_head(
+            lambda head: replace(
+                head,
+                features=features,
+                nodes=head.nodes.take(nodes),
+                edges=head.edges.take(edges),
+                dense_network=head.dense_network and head.dense_network.take(nodes),
+                largest_values=None if head.largest_values is None else head.largest_values[nodes],
+            )
         )

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from crftool.base.arrays import Floats
+from crftool.base.arrays import Flags, Floats
 from crftool.base.errors import OptionError
 from crftool.kernels.text.strings import ABSENT
 from crftool.model.model import Model
@@ -22,7 +22,16 @@ def pruned(model: Model, threshold: float, largest_value: float | None = None) -
     """
     if not 0 < threshold < np.inf:
         raise OptionError(f"the effect under which weights are pruned must be above 0, not {threshold:g}")
-    node_effects = _node_effects(model, _largest_values(model, largest_value))
+    values = _largest_values(model, largest_value)
+    smaller = model.only(lambda head: _kept(head, threshold, values)).with_each_head(_densified)
+    if not smaller.attribute_count:
+        raise OptionError(f"pruning at {threshold:g} would leave no weight; give a smaller number")
+    return replace(smaller, training={**model.training, "pruned": threshold})
+
+
+def _kept(model: Model, threshold: float, largest_values: Floats) -> tuple[Flags, Flags]:
+    """Mark the node weights and the edge weights that stay."""
+    node_effects = _node_effects(model, largest_values)
     edge_effects = np.abs(model.edges.weights)
     # Learners such as pa fix no scale, and may leave all scores tiny. The threshold shrinks with them.
     largest = max(node_effects.max(initial=0), edge_effects.max(initial=0))
@@ -30,14 +39,11 @@ def pruned(model: Model, threshold: float, largest_value: float | None = None) -
     kept_nodes = node_effects >= least
     if model.dense_network:  # The attributes that it reads must stay.
         kept_nodes[model.nodes.firsts()[model.dense_network.rows != ABSENT]] = True
-    nodes, node_numbers = model.nodes.only(kept_nodes)
-    edges, edge_numbers = model.edges.only(edge_effects >= least)
-    smaller = model.with_tables(
-        (nodes.densified_if_smaller(), node_numbers), (edges.densified_if_smaller(), edge_numbers)
-    )
-    if not smaller.attribute_count:
-        raise OptionError(f"pruning at {threshold:g} would leave no weight; give a smaller number")
-    return replace(smaller, training={**model.training, "pruned": threshold})
+    return kept_nodes, edge_effects >= least
+
+
+def _densified(model: Model) -> Model:
+    return replace(model, nodes=model.nodes.densified_if_smaller(), edges=model.edges.densified_if_smaller())
 
 
 def _largest_values(model: Model, stated: float | None) -> Floats:

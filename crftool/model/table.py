@@ -101,12 +101,9 @@ class WeightTable:
         table.weights[:] = self.weights[places]
         return table
 
-    def only(self, kept: Flags) -> tuple["WeightTable", Offsets]:
-        """Return a sparse table of the marked weights, and the old numbers of the attributes left in it."""
-        entries = self.entries(np.flatnonzero(kept))
-        remaining, renumbered = np.unique(entries.attributes, return_inverse=True)
-        entries = entries._replace(attributes=renumbered)
-        return WeightTable.of_entries(len(remaining), self.placement.width, entries), remaining
+    def only(self, kept: Flags) -> "WeightTable":
+        """Return a sparse table of the marked weights."""
+        return WeightTable.of_entries(self.count, self.placement.width, self.entries(np.flatnonzero(kept)))
 
     def densified_if_smaller(self) -> "WeightTable":
         """Return a dense copy of the table if that takes fewer bytes, and otherwise the table itself."""

@@ -21,6 +21,7 @@ from crftool.kernels.lattices.viterbi import ban_ends
 from crftool.model.model import Model
 from crftool.model.table import dense_placement
 from crftool.model.types.catalogue import type_of
+from crftool.tagging.layers import NESTED_THRESHOLD, merged
 from crftool.tagging.pruned import PrunedSentences
 from crftool.tagging.scored import ScoredSentence, ScoredSentences, ranking
 from crftool.tagging.scorer import Input, Scorer
@@ -36,6 +37,7 @@ class Constraints(NamedTuple):
     known: Ids  # [N] each token's number among the user's labels, or UNKNOWN
     blank: str | None  # how the user writes an unknown label
     error: Callable[[str, int], InputError]  # It makes the error for a cause and a token's number.
+    inner: "Constraints | None" = None  # those for the inner head of a model of nested spans
 
     @classmethod
     def of(
@@ -76,11 +78,16 @@ class Decoder:
         # The bans are a flat [L + 1, L + 1] matrix, whose last row and column stand for a sentence's ends.
         self.bans = None if banned is None else np.where(banned, -np.inf, 0).astype(np.float32).ravel()
         self._floats_per_token = max(chain.stride, model.nodes.placement.width) + chain.step
+        self.inner = Decoder(model.inner) if model.inner else None
         self.pruning = None
         if model.candidates and chain.has_edges and not model.dense_network:
             slots = saved_chain(model.candidates, has_edges=True, per_position=True)
             of_sums = dense_placement(padded(model.nodes.placement.width))
             self.pruning = Pruning(chain.labels, of_sums, self.scorer.parts, chain.labels, slots)
+
+    def heads(self, given: Constraints | None = None) -> list[tuple["Decoder", Constraints | None]]:
+        """Return this decoder and any inner one, each with its own constraints."""
+        return [(self, given), (self.inner, given and given.inner)] if self.inner else [(self, given)]
 
     def need_probabilities(self, asked_by: str) -> None:
         """Raise an error that names the option or method `asked_by`, unless the model has probabilities."""
@@ -103,29 +110,35 @@ class Decoder:
             return self.best_states(data, given)
         return np.concatenate([batch.posterior_path() for _, batch in self.batches(data, given)])
 
-    def chunks(self, data: Input, given: Constraints | None, posterior: bool) -> tuple[Ids, Chunks]:
-        """Return what `states` does, and the chunks of those states, with probabilities if there are any.
+    def chunks(
+        self, data: Input, given: Constraints | None, posterior: bool, threshold: float | None = None
+    ) -> tuple[Ids, Chunks]:
+        """Return what `states` does, and the model's chunks, with probabilities if there are any.
 
-        A model without probabilities always uses the best path.
+        They are the chunks of those states, unless the model finds nested spans or there is a threshold.
         """
+        if not (self.inner or threshold):
+            return self._own_chunks(data, given, posterior, None)
+        results = []
+        for head, own in self.heads(given):
+            # Only a whole path is sure to have the spans that are given.
+            least = threshold or (None if own or not self.type.has_probabilities else NESTED_THRESHOLD)
+            results.append(head._own_chunks(data, own, posterior, least))
+        layers = (chunks.listed() for _, chunks in results)
+        return results[0][0], Chunks.of(merged(layers, keeps_rivals=bool(threshold)))
+
+    def _own_chunks(
+        self, data: Input, given: Constraints | None, posterior: bool, threshold: float | None
+    ) -> tuple[Ids, Chunks]:
+        """Return this head's states, and their chunks or else all the chunks that reach a threshold."""
         if not self.type.has_probabilities:
             states = self.best_states(data, given)
             return states, self.model.labels.chunking.chunks(states, data.offsets)
-        paths = []
-        firsts = []
-        lasts = []
-        types = []
-        probabilities = []
+        paths, chunks = [], []
         for start, batch in self.batches(data, given):
             paths.append(batch.posterior_path() if posterior else batch.best_path)
-            batch_chunks = batch.chunks(paths[-1])
-            assert batch_chunks.probabilities is not None
-            firsts.append(batch_chunks.firsts + start)
-            lasts.append(batch_chunks.lasts + start)
-            types += batch_chunks.types
-            probabilities.append(batch_chunks.probabilities)
-        chunks = Chunks(np.concatenate(firsts), np.concatenate(lasts), types, np.concatenate(probabilities))
-        return np.concatenate(paths), chunks
+            chunks.append((start, batch.likely_chunks(threshold) if threshold else batch.chunks(paths[-1])))
+        return np.concatenate(paths), Chunks.chain(chunks)
 
     def top_labels(self, data: Input, given: Constraints | None, count: int) -> Ids:
         """Return each token's best labels [N, count or fewer], ranked by marginal, or else by score."""

@@ -20,7 +20,9 @@ FEW_GOLD_TOKENS = 100  # In a batch of no more tokens, one such label is enough.
 
 def expectation_of(model: Model, purpose: Purpose) -> Expectation:
     """Return what a reader should expect of a file that is read for this model."""
-    return Expectation(purpose, model.labels, model.shape, model.features.template.columns_read)
+    takes_overlaps = purpose is not Purpose.COMPLETE or model.inner is not None
+    read = model.features.template.columns_read
+    return Expectation(purpose, model.labels, model.shape, read, takes_overlaps=takes_overlaps)
 
 
 def fitted(model: Model, sentences: Sentences) -> Sentences:

@@ -1,21 +1,34 @@
 """The way in to tagging, for the commands and for `crftool.Tagger`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from crftool.base.arrays import Ids
+from crftool.base.errors import OptionError
+from crftool.base.lazy import cached_property
+from crftool.base.safe_text import quoted
+from crftool.base.settings import REDACT_FROM
 from crftool.corpus.guesses.unknown import unknown_markers
-from crftool.corpus.labels.chunks import Chunks
+from crftool.corpus.labels.chunks import NO_CHUNKS
+from crftool.corpus.labels.label_set import LabelSet
+from crftool.corpus.labels.retyping import RetypedLabels, Retyping
 from crftool.corpus.original import Tagging
+from crftool.corpus.reading import Reading
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.text.column import Column
+from crftool.corpus.text.tokeniser import Tokens
 from crftool.features.dataset import Dataset
 from crftool.model.model import Model
 from crftool.tagging.decoder import Constraints, Decoder
 from crftool.tagging.fit import check_attributes, fitted
 from crftool.tagging.scored import ScoredSentence
 from crftool.tagging.scorer import Input, rows_of
+
+if TYPE_CHECKING:
+    from crftool.tagging.redaction import Redactor
 
 
 class Labeller:
@@ -45,10 +58,53 @@ class Labeller:
         data = self._input_of(sentences)
         if not constrain:
             return data, None
-        labels, blank = self.model.labels, sentences.reading.blank
-        markers = unknown_markers(sentences, labels.names)
-        given = sentences.labels.mapped(lambda label: blank if label in markers else label)
-        return data, Constraints.of(given, labels, blank, sentences.error)
+        given = _constraints(sentences, self.model.labels)
+        if self.model.inner and sentences.inner:
+            given = given._replace(inner=_constraints(sentences.innermost(), self.model.inner.labels))
+        return data, given
+
+    def retyped(self, reading: Reading) -> "Labeller":
+        """Return a labeller whose types are renamed or left out as the user asks, if that is new."""
+        model, retyping = self.model, Retyping(reading.types, reading.rename)
+        if retyping in (Retyping(), Retyping(model.shape.types, model.shape.rename)):
+            return self
+        if model.shape.joined:
+            raise OptionError("joined labels have no types; leave out --types and --rename")
+        changed = model.with_each_head(
+            lambda head: replace(head, labels=RetypedLabels.of(head.labels, retyping))
+        )
+        renamed = dict(model.shape.completed(reading).rename)
+        known = {name for head in changed.heads for name in head.labels.chunking.types}
+        if absent := [name for name in reading.types if renamed.get(name, name) not in known]:
+            own = ", ".join(
+                sorted({name for head in model.heads for name in head.labels.chunking.types if name})
+            )
+            raise OptionError(f"--types names {quoted(absent[0])}, and the model's types are {own}")
+        return Labeller(changed)
+
+    @cached_property
+    def redactor(self) -> "Redactor":
+        from crftool.tagging.redaction import Redactor
+
+        return Redactor(self.decoder)
+
+    def redacted(
+        self,
+        sentences: Sentences,
+        texts: Sequence[str],
+        tokens: Tokens,
+        threshold: float | None,
+        constrain: bool = False,
+    ) -> list[str]:
+        """Return the texts that the sentences were cut from, with [TYPE] for what may be in a span."""
+        from crftool.tagging.redaction import redacted
+
+        if not sentences.tokens:
+            return list(texts)
+        suspicion = self.redactor.suspicion(*self.problem(sentences, constrain))
+        places = tokens.starts, tokens.ends, tokens.text_offsets
+        stretches = self.redactor.stretches(texts, places, suspicion, threshold or REDACT_FROM)
+        return list(map(redacted, texts, stretches))
 
     def best_labels(self, sentences: Sentences) -> Ids:
         """Return [N] the best paths, as numbers of the user's labels."""
@@ -67,15 +123,23 @@ class Labeller:
         with_chunks: bool = False,
         constrain: bool = False,
         posterior: bool = False,
+        threshold: float | None = None,
     ) -> Tagging:
         """Return each token's label and, if they are asked for, the chunks."""
         labels = self.model.labels
         chunks = None
         if not sentences.tokens:
             states = np.zeros(0, np.int32)
-            chunks = Chunks(np.zeros(0, np.int64), np.zeros(0, np.int64), [])
+            chunks = NO_CHUNKS
         elif with_chunks:
-            states, chunks = self.decoder.chunks(*self.problem(sentences, constrain), posterior)
+            states, chunks = self.decoder.chunks(*self.problem(sentences, constrain), posterior, threshold)
         else:
             states = self.decoder.states(*self.problem(sentences, constrain), posterior)
         return Tagging(Column.of_numbers(labels.names, labels.name_of_state[states]), chunks)
+
+
+def _constraints(sentences: Sentences, labels: LabelSet) -> Constraints:
+    """Return the constraints that the sentences' own labels make."""
+    blank, markers = sentences.reading.blank, unknown_markers(sentences, labels.names)
+    given = sentences.labels.mapped(lambda label: blank if label in markers else label)
+    return Constraints.of(given, labels, blank, sentences.error)

@@ -4,9 +4,14 @@ from dataclasses import dataclass
 
 from crftool.base import limits
 from crftool.base.errors import OptionError
+from crftool.base.option import Range
 from crftool.base.settings import JSONL, SAME
 
 BULKY_TOP = 10  # More labels than this for each token make the output bulky.
+
+
+def checked_threshold(threshold: float) -> float:
+    return Range(float, limits.LOWEST_THRESHOLD, 1).checked("--threshold", threshold)
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,10 @@ class Request:
     posterior: bool = False
     constrain: bool = False
     format: str = SAME  # one of OUTPUT_FORMATS
+    threshold: float | None = (
+        None  # the least probability of a span that is given, or of a token that is masked
+    )
+    redact: bool = False
 
     def __post_init__(self) -> None:
         if not 0 <= self.paths <= limits.BEST_PATHS:
@@ -26,6 +35,12 @@ class Request:
         choosers = [option for option in (self.paths, self.top, self.posterior) if option]
         if len(choosers) > 1:
             raise OptionError("-n, --top and --posterior each choose the labels; give one of them")
+        if self.threshold is not None:
+            checked_threshold(self.threshold)
+        if self.redact and (choosers or self.verbose or self.format != SAME):
+            raise OptionError(
+                "--redact writes only the text; leave out -v, -n, --top, --posterior and --format"
+            )
 
     @property
     def needs_probabilities(self) -> str | None:
@@ -34,6 +49,8 @@ class Request:
             "-v": self.verbose > 0,
             "-n": self.paths > 0,
             "--posterior": self.posterior,
+            "--threshold": self.threshold is not None,
+            "--redact": self.redact,
             "--format jsonl": self.format == JSONL,
             "--constrain with --top": self.constrain and self.top is not None,
         }

@@ -12,7 +12,14 @@ from crftool.base.pickles import public
 from crftool.corpus.labels.chunks import Chunks
 from crftool.corpus.labels.label_set import LabelSet
 from crftool.kernels.lattices.chain import Chain, Tables
-from crftool.kernels.lattices.chunks import ChunkTypes, chunk_probabilities, find_chunks, make_chunks
+from crftool.kernels.lattices.chunks import (
+    ChunkTypes,
+    FoundChunks,
+    chunk_probabilities,
+    find_chunks,
+    find_likely_chunks,
+    make_chunks,
+)
 from crftool.kernels.lattices.nbest import Paths, make_detours, make_paths, rank_paths, score_paths
 from crftool.kernels.lattices.posteriors import (
     Posteriors,
@@ -190,8 +197,18 @@ class ScoredSentences:
         types, found = chunk_types(self.labels), make_chunks(self.tokens, self._sentences)
         count = find_chunks(types, self.offsets, states, found, self._sentences)
         chunk_probabilities(self._potentials, self._posteriors(found.has_chunks), types, found, count)
-        names = list(map(self.labels.chunking.types.__getitem__, found.types[:count].tolist()))
-        return Chunks(found.firsts[:count], found.lasts[:count], names, found.probabilities[:count])
+        return chunks_in(found, count, self.labels)
+
+    def likely_chunks(self, threshold: float) -> Chunks:
+        """Return every chunk whose probability is at least the threshold. They may overlap."""
+        types, of_type = chunk_types(self.labels), np.zeros(len(self.labels) + 1)
+        room, count = 0, self.tokens
+        while room < count:
+            room, found = count, make_chunks(count, self._sentences)
+            count = find_likely_chunks(
+                self._potentials, self._posteriors(), types, found, of_type, threshold, self._sentences
+            )
+        return chunks_in(found, count, self.labels)
 
 
 class ScoredSentence(ScoredSentences):
@@ -225,6 +242,12 @@ def chunk_types(labels: LabelSet) -> ChunkTypes:
     chunking = labels.chunking
     of_state = np.where(chunking.inside, chunking.type_numbers, np.int32(-1))
     return ChunkTypes(of_state, chunking.joins.ravel())
+
+
+def chunks_in(found: FoundChunks, count: int, labels: LabelSet) -> Chunks:
+    """Return the first chunks that a kernel found, as views of its arrays."""
+    names = list(map(labels.chunking.types.__getitem__, found.types[:count].tolist()))
+    return Chunks(found.firsts[:count], found.lasts[:count], names, found.probabilities[:count])
 
 
 def matrix_of_bans(labels: LabelSet, chain: Chain) -> Floats:

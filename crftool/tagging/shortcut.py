@@ -13,9 +13,16 @@ import numpy as np
 
 from crftool.base.arrays import Array, Doubles, Flags, Ids, Offsets
 from crftool.base.lazy import cached_property
+from crftool.corpus.labels.chunks import ListedChunk
 from crftool.features.lexicon import Cells
 from crftool.kernels.lattices.chain import Tables
-from crftool.kernels.lattices.chunks import FoundChunks, chunk_probabilities, find_chunks, make_chunks
+from crftool.kernels.lattices.chunks import (
+    FoundChunks,
+    chunk_probabilities,
+    find_chunks,
+    find_likely_chunks,
+    make_chunks,
+)
 from crftool.kernels.lattices.nbest import Paths, make_detours, make_paths, rank_paths, score_paths
 from crftool.kernels.lattices.posteriors import (
     Posteriors,
@@ -76,14 +83,20 @@ class Shortcut(threading.local):
         """Fill the buffers from the cells of at most `most_tokens` tokens. Return False if that cannot be."""
         own = self.offsets[: len(offsets)]
         own[:] = offsets
-        scorer = self._scorer
-        if scorer.sums_are_scores:
-            return scorer.sum_from_cache(columns, own, (self.nodes,))
+        if self._scorer.sums_are_scores:
+            return self._scorer.sum_from_cache(columns, own, (self.nodes,))
         try:
-            rows, tokens = Rows.of(self._features, columns, own), own.item(-1)
+            return self.fill_from(Rows.of(self._features, columns, own))
         except UnicodeError:
             return False
-        scores = scorer.node_scores(rows, 0, tokens, scorer.sums(rows, 0, tokens, own))
+
+    def fill_from(self, rows: Rows) -> bool:
+        """Do as `fill` does, for rows whose dense inputs are known already."""
+        scorer, tokens = self._scorer, rows.offsets.item(-1)
+        if scorer.sums_are_scores:
+            return self.fill(rows.columns, rows.offsets)
+        self.offsets[: len(rows.offsets)] = rows.offsets
+        scores = scorer.node_scores(rows, 0, tokens, scorer.sums(rows, 0, tokens, rows.offsets))
         self.nodes[: len(scores)] = scores
         return True
 
@@ -150,18 +163,23 @@ class Shortcut(threading.local):
             find_probabilities(count)
         return count
 
-    def chunks(self) -> list[tuple[int, int, int, float | None]]:
-        """Return each chunk's first token, last token, type and probability, if the model has probabilities.
+    def chunks(self) -> list[ListedChunk]:
+        """Return the best paths' chunks, with their probabilities if the model has any."""
+        return self._listed(self.find_chunks(self._has_probabilities))
 
-        A type is an index into `labels.chunking.types`.
-        """
-        count = self.find_chunks(self._has_probabilities)
+    def likely_chunks(self, threshold: float) -> list[ListedChunk] | None:
+        """Return every chunk whose probability is at least the threshold, or None if there are too many."""
+        self._find_all_posteriors(self._sentences)
+        count = self._find_likely_chunks(threshold, self._sentences)
+        return self._listed(count) if count <= self.most_tokens else None
+
+    def _listed(self, count: int) -> list[ListedChunk]:
         if not count:
             return []
         firsts, lasts, types, found_probabilities, _ = self.found
         probabilities = found_probabilities[:count].tolist() if self._has_probabilities else [None] * count
-        fields = firsts[:count].tolist(), lasts[:count].tolist(), types[:count].tolist(), probabilities
-        return list(zip(*fields, strict=True))
+        names = map(self._labels.chunking.types.__getitem__, types[:count].tolist())
+        return list(zip(firsts[:count].tolist(), lasts[:count].tolist(), names, probabilities, strict=True))
 
     @cached_property
     def found(self) -> FoundChunks:
@@ -214,6 +232,11 @@ class Shortcut(threading.local):
         detours = make_detours(MOST_PATHS)
         rank = with_first(rank_paths, potentials, self._best, self.path, detours, columns, paths.counts)
         return rank, with_first(score_paths, potentials, self._posteriors.log_z, columns, paths), paths
+
+    @cached_property
+    def _find_likely_chunks(self) -> Bound:
+        types, of_type = chunk_types(self._labels), np.zeros(len(self._labels) + 1)
+        return with_first(find_likely_chunks, self._potentials, self._posteriors, types, self.found, of_type)
 
     @cached_property
     def _chunking(self) -> tuple[Bound, Bound, Bound]:

@@ -16,8 +16,12 @@ def test_one_process_takes_the_calls_and_a_failure_costs_only_its_own():
     assert helper.call("builtins:bytes", 10**6) == bytes(10**6)
     with pytest.raises(ChildError, match="ValueError"):
         helper.call("builtins:int", "x")
-    with pytest.raises(EOFError):
+    with pytest.raises(ChildError, match="status"):
         helper.call("os:abort")
+    killed = psutil.Process(helper.call("os:getpid"))
+    killed.kill()
+    while killed.status() != psutil.STATUS_ZOMBIE:
+        time.sleep(0.01)
     assert helper.call("builtins:int", "7") == 7
     helper.stop()
 

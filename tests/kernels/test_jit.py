@@ -8,11 +8,13 @@ import numpy as np
 import pytest
 
 import crftool
+from crftool.base.settings import Settings
 from crftool.kernels.layers import logistic
 from crftool.kernels.runtime import cache, loader, machine_code
-from crftool.kernels.runtime.jit import _types_of
+from crftool.kernels.runtime.jit import Mode, _types_of, running
 from crftool.kernels.runtime.machine_code import LEVELS, Processor
 from crftool.kernels.text import expansion
+from crftool.learning.data.loading import Inputs, load_task
 
 from support import TRAIN
 
@@ -74,7 +76,7 @@ def test_one_threads_training_makes_no_other_wait_for_the_compiler(tmp_path):
 from crftool.kernels.runtime import loader
 is_training, is_done = threading.Event(), threading.Event()
 def train():
-    with jit.running(jit.Mode.COMPILED), loader._for_training.lock:
+    with jit.running(jit.Mode.COMPILED), loader._compilers["training"].lock, loader._compilers["background"].lock:
         is_training.set()
         is_done.wait()
 threading.Thread(target=train).start()
@@ -196,6 +198,34 @@ with jit.running(jit.Mode.COMPILED):
 assert sums.tolist() == list(range(8, 24, 2))
 """
     assert messages(launch(program, NUMBA_CACHE_DIR=tmp_path, **switches)).count("compile anew") == 1
+
+
+def test_reading_a_corpus_to_train_on_waits_for_trainings_compiler(monkeypatch):
+    purposes = set()
+    monkeypatch.setattr(expansion.compact, "linked", {})
+    monkeypatch.setattr(expansion.compact, "_cost", lambda **_: 1e9)
+    monkeypatch.setattr(loader, "load_or_compile", lambda *request: purposes.add(request[-1]))
+    with running(Mode.AUTO):
+        load_task(Inputs([str(TRAIN)]), Settings())
+    assert purposes == {"training"}
+
+
+@pytest.mark.parametrize("first", ["", "from crftool.kernels.runtime import cache; cache.version()"])
+def test_source_that_changes_under_a_process_is_neither_run_nor_cached(tmp_path, first):
+    package = shutil.copytree(Path(crftool.__file__).parent, tmp_path / "crftool")
+    program = f"""
+{first}
+with open({str(package / "kernels/text/expansion.py")!r}, "a") as file:
+    file.write("count = compact\\n")
+count(10**7)
+"""
+    said = messages(launch(program, folder=tmp_path, PYTHONPATH=tmp_path, NUMBA_CACHE_DIR=tmp_path / "cache"))
+    assert "files have changed" in said and not list(tmp_path.rglob("*.code"))
+
+
+def test_a_replaced_standard_error_does_not_stop_the_compiler(tmp_path):
+    program = "sys.stderr = type('Stream', (), {'write': len, 'flush': int})(); count(10**7)"
+    assert compiles(launch(program, NUMBA_CACHE_DIR=tmp_path))
 
 
 def test_a_wait_shows_how_far_it_has_come(tmp_path):

@@ -22,6 +22,7 @@ def describe(model: Model, top: int) -> dict[str, Any]:
         "labels": model.labels.names,
         "states": list(model.labels.states),
         "scheme": model.labels.scheme,
+        "nested": model.inner is not None,
         "attributes": model.attribute_count,
         "weights": model.weight_count,
         "template": [] if template.takes_attributes else template.texts,

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import click
 
-from crftool.base.errors import CrftoolError
-from crftool.base.files import atomic_write, check_output
+from crftool.base.files import atomic_write
 from crftool.base.machine import format_bytes
 from crftool.base.settings import Settings
 from crftool.cli import console, options, sections
@@ -76,7 +74,7 @@ def command(
     if settings.type == "cnf" and click.get_current_context().params["min_count"] is None:
         settings = replace(settings, min_count=CNF_MIN_COUNT)
     if output.plot:
-        _check_plot(output.plot, [path for path in (template, *corpora, test) if path])
+        options.check_plot(output.plot, [path for path in (template, *corpora, test) if path])
     parsed = load_template(template or "chunking", reading.encoding)
     corpus = load_corpus(Inputs(corpora or [str(sample_path("train"))], reading, parsed), settings)
     parsed = placed(parsed, corpus)
@@ -95,14 +93,6 @@ def command(
 
         with atomic_write(output.plot) as file:
             draw(report, file)
-
-
-def _check_plot(path: str, inputs: list[str]) -> None:
-    if not find_spec("matplotlib"):
-        raise CrftoolError("--plot needs matplotlib; install it, or crftool's plot extra")
-    if not path.lower().endswith(".png"):
-        raise CrftoolError(f"{path}: the plot is a PNG; give a name that ends in .png")
-    check_output(path, inputs)
 
 
 def _milliseconds(seconds: float) -> str:

@@ -4,6 +4,7 @@ import logging
 
 import click
 
+from crftool.base import progress
 from crftool.base.errors import CrftoolError
 from crftool.cli import console, options
 
@@ -27,7 +28,8 @@ def command(every_learner: bool) -> None:
 
     if not cache.is_writable():
         raise CrftoolError("the cache has no folder that only you can write; name one with NUMBA_CACHE_DIR")
-    log.info("Compiling whatever the cache lacks, which may take a minute or two.")
+    log.info("Compiling whatever the cache lacks, which may take a minute.")
+    progress.log.setLevel(log.getEffectiveLevel())
     console.be_quiet()  # The messages of the warm-up's training runs would only confuse.
     warm_up(every_learner)
     console.write_lines([str(cache.folder())])

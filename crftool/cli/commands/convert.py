@@ -89,7 +89,9 @@ def _savings(model: "Model", pruned: "Model", source: Path, target: Path) -> str
     """Return a description of how much smaller pruning made the model and its file."""
 
     def nonzero(model: "Model") -> int:
-        zeros = sum(int((table.weights == 0).sum()) for table in (model.nodes, model.edges))
+        zeros = sum(
+            int((table.weights == 0).sum()) for head in model.heads for table in (head.nodes, head.edges)
+        )
         return model.weight_count - zeros
 
     text = f"{nonzero(pruned):,} of {nonzero(model):,} weights"

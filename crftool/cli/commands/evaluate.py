@@ -1,24 +1,25 @@
 """`crftool eval`, which scores one model or compares several."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
 from crftool.base.errors import OptionError
+from crftool.base.files import atomic_write
 from crftool.base.machine import thread_count
-from crftool.base.settings import DISAGREEMENTS
+from crftool.base.settings import DISAGREEMENTS, REDACT_FROM
 from crftool.cli import console, options, sections
-from crftool.cli.console import percent
 from crftool.corpus.reading import Reading
 from crftool.tagging.evaluation.scores import CHUNK, TOKEN
+from crftool.tagging.request import checked_threshold
 
 if TYPE_CHECKING:
-    from crftool.tagging.evaluation.comparison import Comparison, Disagreement, Estimate, Marked
+    from crftool.tagging.evaluation.files import LabelledCorpus
 
-LONGEST_TEXT = 300  # the characters shown of a sentence on which models differ
-LONGEST_EXAMPLE = 60  # the characters shown of an example of a confusion
-EXAMPLES = 2  # shown for each confusion
+# These are the thresholds of --curve, for spans and for redaction.
+SPAN_THRESHOLDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+MASK_THRESHOLDS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.04, 0.07, 0.1, 0.2, 0.3, 0.5)
 
 
 class Scoring(NamedTuple):
@@ -29,6 +30,14 @@ class Scoring(NamedTuple):
     as_json: bool
     unit: str | None = None
     top: int | None = None
+    threshold: float | None = None
+    redact: bool = False
+    curve: bool = False
+    plot: str | None = None
+
+    @property
+    def has_curve(self) -> bool:
+        return self.curve or self.plot is not None
 
 
 @click.command("eval", cls=sections.Command)
@@ -61,6 +70,14 @@ class Scoring(NamedTuple):
     help="How many sentences to show on which models differ.",
 )
 @click.option("--by", "unit", type=click.Choice([CHUNK, TOKEN]), help="[default: chunk, if labels mark any]")
+@click.option(
+    "--threshold", type=float, metavar="P", help="Score the spans, or the redaction, of this threshold."
+)
+@click.option(
+    "--redact", is_flag=True, help="Count what tag --redact would leave exposed, and mask needlessly."
+)
+@click.option("--curve", is_flag=True, help="Add a table of the scores at many thresholds.")
+@click.option("--plot", metavar="FILE.png", help="Draw that table; needs matplotlib.")
 @options.as_json
 @options.reading
 @options.threads
@@ -80,135 +97,98 @@ def command(
     Example:
       crftool eval -m chunker.crf test.txt
       crftool eval -m old.crf -m new.crf test.txt
+      crftool eval -m notes.crf --redact --curve test.jsonl
       crf_test -m model test.txt | crftool eval --tagged
     """
-    from crftool.corpus.notes import announce
-    from crftool.tagging.evaluation.counting import report_of
-    from crftool.tagging.evaluation.files import LabelledCorpus, evaluate_model, evaluate_tagged
-    from crftool.tagging.labeller import Labeller
+    from crftool.cli.reports.scores import exposure_lines, score_lines
+    from crftool.tagging.evaluation.files import LabelledCorpus
 
-    unit, top = scoring.unit, scoring.top
+    _check(scoring, tagged, is_comparison=len(model_paths) > 1)
+    corpus, threads = LabelledCorpus([file], reading, scoring.unit), thread_count(threads)
     if len(model_paths) > 1:
-        if tagged or top:
-            raise OptionError("--tagged and --top score one result; leave them out to compare models")
-        _compare_models(model_paths, file, reading, scoring, thread_count(threads))
+        _compare_models(model_paths, corpus, scoring, threads)
         return
-    if tagged:
-        if top:
-            raise OptionError("--top needs a model's ranking, which --tagged does not have")
-        evaluation, notes = evaluate_tagged(file, reading, unit)
+    if scoring.plot:
+        options.check_plot(scoring.plot, [file, *model_paths])
+    if scoring.redact:
+        report = _exposure(model_paths[0], corpus, scoring, threads)
     else:
-        labeller = Labeller(options.open_model(model_paths[0], reading.encoding))
-        evaluation, notes = evaluate_model(
-            labeller, LabelledCorpus([file], reading, unit), thread_count(threads), top
-        )
-    announce(notes)
-    report = report_of(evaluation, scoring.confusions)
+        report = _scores(None if tagged else model_paths[0], corpus, scoring, threads)
     if scoring.as_json:
         console.write_json(report)
     else:
-        console.write_lines(_lines(report))
+        console.write_lines(exposure_lines(report) if scoring.redact else score_lines(report))
+    if scoring.plot:
+        from crftool.cli.reports.curves import draw
+
+        with atomic_write(scoring.plot) as picture:
+            draw(report["curve"], picture)
 
 
-def _lines(report: dict[str, Any]) -> Iterator[str]:
-    def row(name: str, counts: dict[str, Any]) -> list[str]:
-        shares = [percent(counts[key]) for key in ("precision", "recall", "f1")]
-        return [name, *shares, *(str(counts[key]) for key in ("gold", "found", "correct"))]
-
-    by_chunk = report["unit"] == CHUNK
-    rows = [["chunk" if by_chunk else "label", "precision", "recall", "F1", "gold", "found", "correct"]]
-    if any(report["types"]):  # A segmenter's chunks have no types.
-        rows += [row(name or "-", counts) for name, counts in report["types"].items()]
-    if report["f1"] is not None:
-        rows.append(row("overall", report))
-    yield from console.table(rows, "<>")
-    if report["confusions"]:
-        rows = [["count", "gold", "predicted", "examples"]]
-        for each in report["confusions"]:
-            examples = " | ".join(
-                example["text"][:LONGEST_EXAMPLE] for example in each["examples"][:EXAMPLES]
-            )
-            rows.append([str(each["count"]), each["gold"], each["predicted"], examples])
-        yield from ("", *console.table(rows, "><"))
-    yield ""
-    if top := report.get("top"):
-        yield f"at {top['k']}: precision {percent(top['precision'])}%, recall {percent(top['recall'])}%"
-    if columns := report.get("columns"):
-        yield "accuracy by column: " + ", ".join(f"{name} {percent(x)}%" for name, x in columns.items())
-    f1 = "" if report["f1"] is None else f", {report['unit']} F1 {percent(report['f1'])}"
-    sizes = f"{report['sentences']} sentences, {report['tokens']} tokens"
-    if report["unknown"]:
-        sizes += f" ({report['unknown']} more have no label, and are left out)"
-    yield f"{sizes}: accuracy {percent(report['accuracy'])}%{f1}"
+def _check(scoring: Scoring, tagged: bool, is_comparison: bool) -> None:
+    """Refuse options that do not go together."""
+    if scoring.threshold is not None:
+        checked_threshold(scoring.threshold)
+    of_probabilities = scoring.threshold or scoring.redact or scoring.has_curve
+    if is_comparison and (tagged or scoring.top):
+        raise OptionError("--tagged and --top score one result; leave them out to compare models")
+    if tagged and scoring.top:
+        raise OptionError("--top needs a model's ranking, which --tagged does not have")
+    if of_probabilities and (tagged or is_comparison):
+        raise OptionError("--threshold, --redact, --curve and --plot need one model; name just that, with -m")
+    if scoring.redact and (scoring.top or scoring.unit):
+        raise OptionError("--redact counts spans and characters; leave out --top and --by")
 
 
-def _compare_models(
-    paths: Sequence[str], file: str, reading: Reading, scoring: Scoring, threads: int
-) -> None:
-    from crftool.tagging.evaluation.comparison import compare
-    from crftool.tagging.evaluation.files import LabelledCorpus
+def _scores(
+    model_path: str | None, corpus: "LabelledCorpus", scoring: Scoring, threads: int
+) -> dict[str, Any]:
+    """Return the report of a model's scores or, without one, of the file's own predictions."""
+    from crftool.corpus.notes import announce
+    from crftool.tagging.evaluation.counting import counts_record, report_of
+    from crftool.tagging.evaluation.files import Wanted, evaluate_model, evaluate_tagged
     from crftool.tagging.labeller import Labeller
 
-    labellers = [Labeller(options.open_model(path, reading.encoding)) for path in paths]
-    comparison = compare(
-        labellers, LabelledCorpus([file], reading, scoring.unit), scoring.disagreements, threads
-    )
-    if scoring.as_json:
-        console.write_json({"models": list(paths), **_with_dicts(vars(comparison))})
+    if model_path is None:
+        evaluation, notes = evaluate_tagged(corpus)
     else:
-        console.write_lines(_comparison_lines(comparison, paths))
+        labeller = Labeller(options.open_model(model_path, corpus.reading.encoding))
+        if scoring.threshold or scoring.has_curve:
+            labeller.decoder.need_probabilities("a threshold")
+        wanted = Wanted(scoring.top, scoring.threshold, SPAN_THRESHOLDS[0] if scoring.has_curve else None)
+        evaluation, notes = evaluate_model(labeller, corpus, threads, wanted)
+    announce(notes)
+    report = report_of(evaluation, scoring.confusions)
+    if scoring.has_curve:
+        by_threshold = evaluation.by_threshold(SPAN_THRESHOLDS).items()
+        report["curve"] = [
+            {"threshold": threshold, **counts_record(counts)} for threshold, counts in by_threshold
+        ]
+    return report
 
 
-def _with_dicts(value: Any) -> Any:
-    """Return the value with dicts in place of named tuples, which JSON would write as lists."""
-    if isinstance(value, list):
-        return list(map(_with_dicts, value))
-    if isinstance(value, tuple):
-        value = value._asdict()  # type: ignore[attr-defined]
-    return {key: _with_dicts(item) for key, item in value.items()} if isinstance(value, dict) else value
+def _exposure(model_path: str, corpus: "LabelledCorpus", scoring: Scoring, threads: int) -> dict[str, Any]:
+    """Return the report of a model's redaction."""
+    from crftool.corpus.notes import announce
+    from crftool.tagging.evaluation.exposure import evaluate_redaction
+
+    thresholds = [scoring.threshold or REDACT_FROM, *(MASK_THRESHOLDS if scoring.has_curve else ())]
+    results, notes = evaluate_redaction(
+        options.open_labeller(model_path, corpus.reading), corpus, threads, thresholds
+    )
+    announce(notes)
+    report, *curve = ({"threshold": x, **each._asdict()} for x, each in zip(thresholds, results, strict=True))
+    return report | {"curve": curve} if curve else report
 
 
-def _comparison_lines(comparison: "Comparison", paths: Sequence[str]) -> Iterator[str]:
-    for disagreement in comparison.disagreements:
-        yield from (*_disagreement_lines(disagreement, paths), "")
+def _compare_models(paths: Sequence[str], corpus: "LabelledCorpus", scoring: Scoring, threads: int) -> None:
+    from crftool.cli.reports.comparison import comparison_lines, with_dicts
+    from crftool.tagging.evaluation.comparison import compare
+    from crftool.tagging.labeller import Labeller
 
-    rows = [["95% intervals", *(name.replace("f1", "F1") for name in comparison.scores[0])]]
-    for path, scores in zip(paths, comparison.scores, strict=True):
-        rows.append([path, *map(_interval, scores.values())])
-    for path, differences in zip(paths[1:], comparison.differences, strict=True):
-        rows.append([f"{path} - {paths[0]}", *map(_signed_interval, differences.values())])
-    yield from (*console.table(rows, "<>"), "")
-
-    yield f"The models differ on {comparison.differing:,} of {comparison.sentences:,} sentences."
-    for path, differences in zip(paths[1:], comparison.differences, strict=True):
-        by = f"{comparison.unit} F1" if "f1" in differences else "accuracy"
-        _, low, high = differences.get("f1", differences["accuracy"])
-        if low <= 0 <= high:
-            yield f"By {by}, this file cannot tell whether {path} or {paths[0]} is better."
-        else:
-            yield f"By {by}, {path} is {'better' if low > 0 else 'worse'} than {paths[0]}."
-
-
-def _interval(score: "Estimate") -> str:
-    return f"{percent(score.value)} ({percent(score.low)} to {percent(score.high)})"
-
-
-def _signed_interval(difference: "Estimate") -> str:
-    value, low, high = (f"{100 * x:+.2f}" for x in difference)
-    return f"{value} ({low} to {high})"
-
-
-def _disagreement_lines(disagreement: "Disagreement", paths: Sequence[str]) -> Iterator[str]:
-    from crftool.corpus.places import Place
-
-    def listed(marks: list["Marked"]) -> str:
-        return _shortened(" ".join(f"[{text}]{label}" for text, label in marks)) or "-"
-
-    place = Place(disagreement.file, disagreement.line, disagreement.record)
-    yield f"{place}: {_shortened(disagreement.text)}"
-    versions = zip(["gold", *paths], [disagreement.gold, *disagreement.predicted], strict=True)
-    yield from console.table([["  ", name, listed(marks)] for name, marks in versions], "<")
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= LONGEST_TEXT else text[:LONGEST_TEXT] + "..."
+    labellers = [Labeller(options.open_model(path, corpus.reading.encoding)) for path in paths]
+    comparison = compare(labellers, corpus, scoring.disagreements, threads)
+    if scoring.as_json:
+        console.write_json({"models": list(paths), **with_dicts(vars(comparison))})
+    else:
+        console.write_lines(comparison_lines(comparison, paths))

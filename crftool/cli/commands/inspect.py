@@ -66,6 +66,8 @@ def _description_lines(facts: dict[str, Any], top: int) -> Iterator[str]:
     yield f"Labels: {' '.join(facts['labels'])}"
     if facts["scheme"]:
         yield f"Only sequences that {facts['scheme'].upper()} allows are output."
+    if facts["nested"]:
+        yield "It finds nested spans. What follows is of the head that finds the outermost."
     record = [
         [name, f"{value:g}" if isinstance(value, float) else str(value)]
         for name, value in facts["training"].items()

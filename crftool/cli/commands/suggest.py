@@ -55,13 +55,13 @@ def command(files: Files, count: int, form: str, reading: Reading, threads: int 
     """
     from crftool.api.suggestion import Pool, check_format, exported, has_chunk_types, suggest
     from crftool.corpus.text.decoding import OutputEncoder
-    from crftool.tagging.labeller import Labeller
 
     check_files(files.pool, files.output, files.model_path, files.skip)
-    model = options.open_model(files.model_path, reading.encoding)
+    labeller = options.open_labeller(files.model_path, reading)
+    model = labeller.model
     check_format(form, has_chunk_types(model.labels))
     candidates = Pool(files.pool or [options.STANDARD], reading, files.skip)
-    selection = suggest(Labeller(model), candidates, count, thread_count(threads))
+    selection = suggest(labeller, candidates, count, thread_count(threads))
     suggestions = selection.suggestions
     content = exported(selection, form, reading, model.shape)
     with open_output(files.output) as stream:

@@ -10,7 +10,7 @@ import click
 
 from crftool.base.errors import CrftoolError, OptionError
 from crftool.base.files import new_folder
-from crftool.base.settings import BRAT, OUTPUT_FORMATS, SAME
+from crftool.base.settings import BRAT, OUTPUT_FORMATS, REDACT_FROM, SAME
 from crftool.cli import options, sections
 from crftool.cli.tagging import check_files, tag_files
 from crftool.corpus.reading import Reading
@@ -36,6 +36,15 @@ if TYPE_CHECKING:
 @click.option("--top", type=click.IntRange(1), metavar="K", help="Print each token's K best labels.")
 @click.option("--posterior", is_flag=True, help="Pick each token's most probable label.")
 @click.option("--constrain", is_flag=True, help="Keep the labels or spans that are given; fill in each _.")
+@click.option(
+    "--threshold",
+    type=float,
+    metavar="P",
+    help=f"Give every span this likely, or mask every such token.  [default for --redact: {REDACT_FROM}]",
+)
+@click.option(
+    "--redact", is_flag=True, help="Print only the texts, with [TYPE] in place of what may be in a span."
+)
 @click.option("--text", is_flag=True, help="Take a raw text on each line, and print its spans as JSON.")
 @click.option(
     "--format",
@@ -63,14 +72,14 @@ def command(
     Example:
       crftool tag -m chunker.crf -v 1 test.txt
       echo 'Marie Curie was born in Warsaw.' | crftool tag -m ner.crf --text
+      crftool tag -m ner.crf --text --redact notes.txt
     """
-    from crftool.tagging.labeller import Labeller
     from crftool.tagging.output.writer import Writer
 
     is_folder = any(Path(path).is_dir() for path in files)
     if not is_folder:
         check_files(files, output, model_path)
-    writer = Writer(Labeller(options.open_model(model_path, reading.encoding)), request)
+    writer = Writer(options.open_labeller(model_path, reading), request)
     if is_folder:
         _tag_folder(writer, files, reading, output)
     else:
@@ -78,21 +87,28 @@ def command(
 
 
 def _tag_folder(writer: "Writer", folders: Sequence[str], reading: Reading, output: str) -> None:
-    """Tag a folder of brat's texts into a new folder, with a copy of each text and its annotations."""
+    """Tag a folder of brat's texts into a new folder, with a copy of each text and its annotations.
+
+    Under --redact, the new folder has only the redacted texts.
+    """
     from crftool.corpus.formats import brat, brat_configuration
 
     if len(folders) > 1 or output == options.STANDARD:
         raise OptionError(
             "a folder of brat's files is tagged by itself, into a new folder; name that with -o"
         )
-    source, target = Path(folders[0]), Path(output)
+    source, target, request = Path(folders[0]), Path(output), writer.request
     if target.resolve().is_relative_to(source.resolve()):
         raise CrftoolError(f"{output}: this run also uses that folder; choose another for the output")
     with new_folder(target) as unfinished:
         for text in brat.texts_in(folders[0]):
             copy = unfinished / text.relative_to(source)
             copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(text, copy)
-            _, annotations = brat.pair_of(str(copy))
-            tag_files(writer, [str(text)], replace(reading, input_format=BRAT), str(annotations), threads=1)
-        brat_configuration.configure(source, unfinished)
+            written = copy
+            if not request.redact:
+                shutil.copyfile(text, copy)
+                _, written = brat.pair_of(str(copy))
+            tag_files(writer, [str(text)], replace(reading, input_format=BRAT), str(written), threads=1)
+        if not request.redact:
+            may_overlap = bool(writer.labeller.model.inner or request.threshold)
+            brat_configuration.configure(source, unfinished, may_overlap)

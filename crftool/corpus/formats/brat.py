@@ -11,7 +11,7 @@ from crftool.base import limits
 from crftool.base.errors import InputError
 from crftool.base.settings import BRAT
 from crftool.corpus.layout import Layout
-from crftool.corpus.open_file import OpenFile
+from crftool.corpus.open_file import OpenFile, Purpose
 from crftool.corpus.original import Original, Tagging
 from crftool.corpus.places import Place
 from crftool.corpus.sentences import Sentences
@@ -27,6 +27,8 @@ NUMBERED_ID = re.compile(r"[T#](\d{1,12})\s")
 # brat breaks lines wherever str.splitlines does, and no fragment of a span may cross a break.
 LINE_OF_SPAN = re.compile(r"\S(?:[^\n\r\v\f\x1c-\x1e\x85\u2028\u2029]*\S)?")
 MODEL_NOTE = "model-labelled"
+DISCONTINUOUS_TO_LEARN = "each part of a discontinuous span is a span"
+DISCONTINUOUS_TO_SCORE = "each discontinuous span counts as missed"
 TOO_LONG = f"a document may hold at most {limits.RECORD_BYTES >> 20} MiB; split it"
 
 
@@ -69,6 +71,9 @@ class _Annotations(Original):
 
     def source(self) -> tuple[Sequence[str], Tokens]:
         return [self.document.text], self.tokens
+
+    def with_texts(self, texts: Sequence[str]) -> bytes:
+        return to_bytes(texts[0])
 
     def write(self, tagging: Tagging) -> bytes:
         assert tagging.chunks
@@ -130,7 +135,8 @@ def _read_pair(file: OpenFile, text_path: Path) -> tuple[Document, list[str]]:
             line_spans = [Span(bounds[0], bounds[-1], match[1], match[3])]
         else:
             line_spans = [Span(start, end, match[1]) for start, end in extents]
-            file.remarks.choose("each part of a discontinuous span is a span")
+            is_scored = file.purpose is Purpose.SCORE
+            file.remarks.choose(DISCONTINUOUS_TO_SCORE if is_scored else DISCONTINUOUS_TO_LEARN)
         spans += line_spans
         places += [Place(str(path), number)] * len(line_spans)
     model_notes = sum(line.startswith("#") and f"\t{MODEL_NOTE}" in line for line in lines)

@@ -42,6 +42,9 @@ class LabelStudio(Tool):
     def data_of(self, record: Record) -> Record:
         return {name: value for name, value in _data(record).items() if name != self.fields.word}
 
+    def bare_record(self, text: str) -> Record:
+        return {"data": super().bare_record(text)}
+
     def document(self, record: Record, place: Place) -> Document:
         annotations = _annotations(record)
         self._check_is_plain_text(annotations, place)

@@ -82,20 +82,23 @@ def _without_answer(fields: Record) -> Record:
 def _on_tokens(spans: list[Span], tokens: list[Record], text: str) -> Iterator[tuple[Span, Record]]:
     """Widen each span to the record's own tokens, as Prodigy requires, and give their numbers with it.
 
-    Where two spans share a token, the first gets it.
+    Where two spans share a token but no character, the first gets it.
     """
     starts: list[Any] = [token.get("start") for token in tokens]
     ends: list[Any] = [token.get("end") for token in tokens]
     if set(map(type, starts + ends)) != {int}:
         yield from ((span, {}) for span in spans)
         return
-    last = -1  # the last token that a span has taken
+    previous_end, previous_last = 0, -1  # how far the earlier spans reach, in characters and in tokens
+    widened = set()
     for span in spans:
-        first = max(bisect_right(ends, span.start), last + 1)
-        span_last = bisect_left(starts, span.end) - 1
-        if first > span_last:
+        first, last = bisect_right(ends, span.start), bisect_left(starts, span.end) - 1
+        if previous_end <= span.start:
+            first = max(first, previous_last + 1)
+        if first > last or (first, last, span.label) in widened:
             continue
-        last = span_last
+        widened.add((first, last, span.label))
+        previous_end, previous_last = max(previous_end, span.end), max(previous_last, last)
         start, end = tokens[first]["start"], tokens[last]["end"]
         if (start, end) != span[:2]:
             span = span._replace(start=start, end=end, text=text[start:end])

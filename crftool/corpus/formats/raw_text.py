@@ -19,9 +19,18 @@ from crftool.corpus.spans.alignment import Aligned, Aligner
 from crftool.corpus.spans.document import ranges_of
 from crftool.corpus.text.column import number_distinct
 from crftool.corpus.text.decoding import TextFile
-from crftool.corpus.text.strings import Strings, to_text, with_slack
+from crftool.corpus.text.strings import Strings, to_bytes, to_text, with_slack
+from crftool.corpus.text.style import TextStyle
 from crftool.corpus.text.tokeniser import LongSentenceError, Tokens
-from crftool.kernels.text.json_spans import LINE_BYTES, SPAN_BYTES, SpanArrays, Values, write_lines
+from crftool.kernels.text.json_spans import (
+    CHARACTER_BYTES,
+    LINE_BYTES,
+    SPAN_BYTES,
+    SpanArrays,
+    Values,
+    write_lines,
+)
+from crftool.kernels.text.spans import NO_SPAN
 from crftool.kernels.text.strings import SLACK
 
 
@@ -33,9 +42,16 @@ class _Lines(Original):
 
     lines: Sequence[str]
     tokens: Tokens
+    style: TextStyle
 
     def source(self) -> tuple[Sequence[str], Tokens]:
         return self.lines, self.tokens
+
+    def saved_style(self) -> TextStyle:
+        return self.style
+
+    def with_texts(self, texts: Sequence[str]) -> bytes:
+        return to_bytes("".join(text + "\n" for text in texts))
 
     def write(self, tagging: Tagging) -> bytes:
         """Return {"text": ..., "spans": [...]} for each line, with the fields of a `Span` for each chunk."""
@@ -47,7 +63,8 @@ class _Lines(Original):
         probabilities = _json_numbers(chunks.probabilities, len(type_numbers))
         lengths = np.fromiter(map(len, self.lines), np.int64, len(self.lines))
         span_bytes = int((SPAN_BYTES + np.diff(labels.bounds))[type_numbers].sum()) + len(probabilities.data)
-        out = np.empty(2 * len(texts.data) + LINE_BYTES * len(lengths) + span_bytes + SLACK, np.uint8)
+        span_bytes += CHARACTER_BYTES * int((spans.ends - spans.starts)[spans.starts != NO_SPAN].sum())
+        out = np.empty(len(texts.data) + LINE_BYTES * len(lengths) + span_bytes + SLACK, np.uint8)
         return out[: write_lines(texts, lengths, spans, labels, probabilities, out)].tobytes()
 
 
@@ -71,7 +88,8 @@ def read(file: OpenFile) -> Iterator[Sentences]:
     for first_line, block in file.text.blocks(limits.RECORD_BYTES):
         lines = to_text(block).split("\n")[:-1]
         aligned = _aligned(aligner, lines, first_line)
-        yield replace(aligned.sentences, original=_Lines(lines, aligned.tokens))
+        style = replace(file.text.style, is_at_start=first_line == 1)
+        yield replace(aligned.sentences, original=_Lines(lines, aligned.tokens, style))
 
 
 def aligner_for(expected: Expectation) -> Aligner:

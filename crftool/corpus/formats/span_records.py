@@ -63,6 +63,10 @@ class Tool(ABC):
     def with_suggestions(self, record: Record, spans: list[Span]) -> Record:
         """Return the record as the tool imports it, with a model's spans for a person to check."""
 
+    def bare_record(self, text: str) -> Record:
+        """Return a record that has only a text."""
+        return {self.fields.word: text}
+
     def text_in(self, record: Record, place: Place) -> str:
         if not isinstance(text := record.get(self.fields.word), str):
             raise place.error(f"found no text in {quoted(self.fields.word)}; {text_advice([record])}")
@@ -139,6 +143,9 @@ class _Records(JsonOriginal):
     def origin(self, token: int) -> Origin:
         record = self.batch.records[bisect_right(self.tokens.text_offsets, token) - 1]
         return Origin(record.get("id"), self.tool.data_of(record))
+
+    def with_texts(self, texts: Sequence[str]) -> bytes:
+        return self.batch.written(list(map(self.tool.bare_record, texts)))
 
     def write(self, tagging: Tagging) -> bytes:
         assert tagging.chunks

@@ -21,7 +21,7 @@ def shape_of(corpus: Sentences, min_count: int = 1, parts: Parts[Sentences] | No
     If the corpus is the digest of a larger one, `parts` are the parts of the larger one.
     """
     if corpus.attributes:
-        return RowShape.of(corpus.layout)
+        return replace(RowShape.of(corpus.layout), types=corpus.reading.types, rename=corpus.reading.rename)
     layout, labels = corpus.layout, corpus.labels.values
     tokeniser = layout.tokeniser or tokeniser_for(corpus.words, corpus.reading.tokeniser)
     has_only_characters = tokeniser.unit == BY_CHARACTERS and len(layout.useful_inputs) == 1
@@ -42,4 +42,6 @@ def shape_of(corpus: Sentences, min_count: int = 1, parts: Parts[Sentences] | No
         comments=corpus.reading.comments,
         overlaps=corpus.reading.overlaps,
         unknown=corpus.reading.unknown,
+        types=corpus.reading.types,
+        rename=corpus.reading.rename,
     )

@@ -62,13 +62,48 @@ SPELLINGS = (
 )
 
 
+ListedChunk = tuple[int, int, str, float | None]  # a first token, a last token, a type and a probability
+
+
 class Chunks(NamedTuple):
-    """The chunks of some sentences, in order."""
+    """The chunks of some sentences, in order of their first tokens. Those of one path never overlap."""
 
     firsts: Offsets  # [C] each chunk's first token
     lasts: Offsets  # [C] each chunk's last token
     types: list[str]  # [C] each chunk's type
     probabilities: Doubles | None = None
+
+    @classmethod
+    def of(cls, listed: Sequence[ListedChunk]) -> "Chunks":
+        firsts, lasts, types, probabilities = zip(*listed, strict=True) if listed else ((), (), (), ())
+        known = None if None in probabilities else np.array(probabilities, float)
+        return cls(np.array(firsts, np.int64), np.array(lasts, np.int64), list(types), known)
+
+    @classmethod
+    def chain(cls, parts: Sequence[tuple[int, "Chunks"]]) -> "Chunks":
+        """Concatenate the chunks of consecutive batches, each paired with the number of its first token."""
+        probabilities = [part.probabilities for _, part in parts if part.probabilities is not None]
+        return cls(
+            firsts=np.concatenate([start + part.firsts for start, part in parts]),
+            lasts=np.concatenate([start + part.lasts for start, part in parts]),
+            types=[chunk_type for _, part in parts for chunk_type in part.types],
+            probabilities=np.concatenate(probabilities) if len(probabilities) == len(parts) else None,
+        )
+
+    def between(self, start: int, end: int) -> "Chunks":
+        """Return the chunks that start among the tokens [start, end), with those numbered from 0."""
+        own = slice(*np.searchsorted(self.firsts, [start, end]))
+        probabilities = None if self.probabilities is None else self.probabilities[own]
+        return Chunks(self.firsts[own] - start, self.lasts[own] - start, self.types[own], probabilities)
+
+    def listed(self) -> list[ListedChunk]:
+        probabilities = (
+            [None] * len(self.types) if self.probabilities is None else self.probabilities.tolist()
+        )
+        return list(zip(self.firsts.tolist(), self.lasts.tolist(), self.types, probabilities, strict=True))
+
+
+NO_CHUNKS = Chunks.of([])
 
 
 class Chunking:

@@ -4,21 +4,22 @@ import itertools
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from crftool.base.errors import InputError
+from crftool.base.arrays import Flags
 from crftool.base.safe_text import quoted
 from crftool.base.settings import BRAT, BY_WORDS
-from crftool.corpus.labels.chunks import Chunks
+from crftool.corpus.labels.chunks import Chunks, ListedChunk
 from crftool.corpus.labels.label_set import LabelSet, labels_of_chunks
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import OpenFile, Purpose
 from crftool.corpus.places import Place, Places
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.spans.document import Document, Span
+from crftool.corpus.spans.document import Annotated, Document
+from crftool.corpus.spans.layers import Numbered, layers_of, shown
 from crftool.corpus.text.column import Column
 from crftool.corpus.text.normalisation import INVISIBLE, NFC
 from crftool.corpus.text.tokeniser import ALWAYS_CUT, Tokeniser, Tokens
@@ -40,6 +41,27 @@ class _Chunk(NamedTuple):
     last: int
     type: str
     is_exact: bool  # The tokens cover just what the span does.
+
+
+class _Found(NamedTuple):
+    """The chunks of a batch. The last two fields are for those of the same names in `Sentences`."""
+
+    outer: list[_Chunk]
+    inner: list[_Chunk]
+    unmarked: list[ListedChunk]
+
+
+@dataclass(frozen=True, eq=False)
+class _Text:
+    """One document and its tokens, while its spans are being aligned."""
+
+    document: Document
+    base: int  # the number of its first token in the batch
+    starts: list[int]
+    ends: list[int]
+    opens_sentence: Flags  # for the whole batch
+    broken: set[int]  # the spans that no chunk can match
+    reported: set[tuple[str, int]] = field(default_factory=set)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,21 +100,33 @@ class Aligner:
         tokens = self.split([document.text for document in documents], lambda: documents[0].place)
         firsts = tokens.text_offsets.tolist()
 
-        chunks: list[_Chunk] = []
+        found = _Found([], [], [])
+        documents = list(map(self._retyped, documents)) if self.file.retyping else documents
         for document, first, end in zip(documents, firsts, firsts[1:], strict=False):
             if self.has_labels and document.spans:
-                chunks += self._chunks(document, self._flat_spans(document), tokens, first, end)
+                self._find_chunks(document, tokens, range(first, end), found)
         columns = [tokens.words]
         if self.has_labels:
-            columns.append(self._labels(chunks, documents, tokens))
+            columns.append(self._labels(found.outer, documents, tokens))
         sentences = Sentences(
             tuple(columns),
             tokens.sentence_offsets,
             self.layout,
             self._places(documents, tokens),
-            inexact=np.array([chunk.first for chunk in chunks if not chunk.is_exact], np.int64),
+            inexact=np.array([chunk.first for chunk in found.outer if not chunk.is_exact], np.int64),
+            inner=None if found.inner == found.outer else self._labels(found.inner, documents, tokens),
+            unmarked=Chunks.of(sorted(found.unmarked)),
+            annotated=Annotated(documents, tokens) if self.file.purpose is Purpose.SCORE else None,
         )
         return Aligned(sentences, tokens)
+
+    def _retyped(self, document: Document) -> Document:
+        """Return the document with its spans' types renamed or left out."""
+        retyping = self.file.retyping
+        assert retyping
+        self.file.remarks.types.update(span.label for span in document.spans)
+        spans = [span._replace(label=retyping.new_type(span.label) or "") for span in document.spans]
+        return replace(document, spans=spans).with_spans([k for k, span in enumerate(spans) if span.label])
 
     def _places(self, documents: Sequence[Document], tokens: Tokens) -> Places:
         """Return each token's place. Only in brat's format does a text cover several lines of its file."""
@@ -117,71 +151,79 @@ class Aligner:
             between += [file.reading.blank if is_partial else label_set.chunking.outside] * length
         return labels_of_chunks(Chunks(firsts, lasts, [chunk.type for chunk in chunks]), between, label_set)
 
-    def _flat_spans(self, document: Document) -> dict[int, Span]:
-        """Return the spans by their numbers in the document: in order, each once, and without overlaps."""
-        spans = document.spans
-        for number, span in enumerate(spans):
+    def _find_chunks(self, document: Document, tokens: Tokens, own: range, found: _Found) -> None:
+        """Add to `found` the chunks for the spans of a document, which has the tokens `own`."""
+        for number, span in enumerate(document.spans):
             if NOT_PLAIN.search(span.label):
                 raise document.place_of(number).error(f"the label {quoted(span.label)} is not plain text")
-        if all(one.start < one.end <= other.start for one, other in itertools.pairwise(spans)):
-            return dict(enumerate(spans))
-        distinct: dict[tuple[int, int, str], int] = {}
-        for number, span in enumerate(spans):
-            distinct.setdefault((span.start, span.end, span.label), number)
-        return self._without_overlaps(document, {number: spans[number] for number in distinct.values()})
+        is_scored = self.file.purpose is Purpose.SCORE
+        spans = dict(enumerate(document.spans))
+        broken = (
+            set()
+        )  # In scoring, the first part of a discontinuous span stands for it, and is never found.
+        if is_scored and document.span_places:
+            spans = {parts[0]: spans[parts[0]] for parts in document.wholes()}
+            broken = {parts[0] for parts in document.wholes() if len(parts) > 1}
+        layers = layers_of(document, spans, self.file)
+        starts, ends = (each[own.start : own.stop].tolist() for each in (tokens.starts, tokens.ends))
+        text = _Text(document, own.start, starts, ends, tokens.opens_sentence, broken)
 
-    def _without_overlaps(self, document: Document, spans: dict[int, Span]) -> dict[int, Span]:
-        """Keep the longest or the shortest of overlapping spans, as --overlaps says, or else refuse them."""
-        rule = self.file.reading.overlaps
-        sign = 1 if rule == "shortest" else -1
-        owners = np.full(len(document.text), -1)  # the number of the kept span that covers each character
-        kept = {}
-        for number, span in sorted(spans.items(), key=lambda each: sign * (each[1].end - each[1].start)):
-            rival = int(owners[span.start : span.end].max(initial=-1))
-            if rival < 0:
-                owners[span.start : span.end] = number
-                kept[number] = span
-            elif rule:
-                self.file.remarks.counts[f"overlapping spans (the {rule} stays)"] += 1
-            else:
-                raise _overlap(document, rival, number)
-        return dict(sorted(kept.items(), key=lambda each: each[1].start))
+        outer = self._chunks(text, layers.outer)
+        found.outer.extend(outer.values())
+        found.inner.extend(
+            (outer if layers.inner is layers.outer else self._chunks(text, layers.inner)).values()
+        )
+        if is_scored and own:
+            marked = set(outer.values())
+            for number in layers.scored.keys() - outer.keys():
+                span = spans[number]
+                chunk = self._chunks(text, {number: span}).get(number)
+                if not (chunk and chunk.is_exact):
+                    token = own[min(bisect_right(text.ends, span.start), len(own) - 1)]
+                    found.unmarked.append((token, token - 1, span.label, None))
+                elif chunk not in marked:  # Two spans may differ only in the white space at their ends.
+                    marked.add(chunk)
+                    found.unmarked.append((*chunk[:3], None))
 
-    def _chunks(
-        self, document: Document, spans: dict[int, Span], tokens: Tokens, base: int, end: int
-    ) -> list[_Chunk]:
-        """Return the chunks for the spans of a document whose tokens are [base, end).
+    def _chunks(self, text: _Text, spans: Numbered) -> dict[int, _Chunk]:
+        """Return the chunks for a layer of spans, by the spans' numbers.
 
-        A sentence break within a span is removed from `tokens`, except in scoring, where it cuts the chunk
-        short.
+        A sentence break within a span is removed, except in scoring, where it cuts the chunk short.
         """
-        starts, ends = tokens.starts[base:end].tolist(), tokens.ends[base:end].tolist()
-        chunks: list[_Chunk] = []
+        starts, ends, characters = text.starts, text.ends, text.document.text
+        chunks = {}
+        taken = 0  # Earlier spans have the tokens before this one.
         for number, span in spans.items():
-            first = bisect_right(ends, span.start)
+            first = max(bisect_right(ends, span.start), taken)
             last = bisect_left(starts, span.end) - 1
-            first = max(first, chunks[-1].last + 1 - base) if chunks else first
-            where = self._within_file(document.place_of(number))
             if first > last:
-                self.file.remarks.add_problem(DROPPED, f"{where}, {_shown(span, document.text)}")
+                self._report(DROPPED, text, number)
                 continue
-            covered = document.text[starts[first] : ends[last]]
             is_exact = starts[first] >= span.start and ends[last] <= span.end
-            is_exact &= not document.text[span.start : starts[first]].strip(IGNORABLE)
+            is_exact &= not characters[span.start : starts[first]].strip(IGNORABLE)
             if not is_exact:
-                self.file.remarks.add_problem(
-                    WIDENED, f"{where}, {_shown(span, document.text)} to {quoted(covered)}"
-                )
-            first, last = base + first, base + last
-            breaks = tokens.opens_sentence[first + 1 : last + 1]
+                self._report(WIDENED, text, number, f" to {quoted(characters[starts[first] : ends[last]])}")
+            breaks = text.opens_sentence[text.base + first + 1 : text.base + last + 1]
             if self.file.purpose is not Purpose.SCORE:
                 breaks[:] = False
             elif breaks.any():
-                self.file.remarks.add_problem(CUT_SHORT, f"{where}, {_shown(span, document.text)}")
+                self._report(CUT_SHORT, text, number)
                 last = first + int(breaks.argmax())
                 is_exact = False
-            chunks.append(_Chunk(first, last, span.label, is_exact))
+            is_exact &= number not in text.broken
+            chunks[number] = _Chunk(text.base + first, text.base + last, span.label, is_exact)
+            taken = last + 1
         return chunks
+
+    def _report(self, problem: str, text: _Text, number: int, detail: str = "") -> None:
+        """Note a span's problem, but only once, though the span may be in two layers."""
+        if (problem, number) not in text.reported:
+            text.reported.add((problem, number))
+            document = text.document
+            where = self._within_file(document.place_of(number))
+            self.file.remarks.add_problem(
+                problem, f"{where}, {shown(document.spans[number], document.text)}{detail}"
+            )
 
     def _within_file(self, place: Place) -> str:
         """Describe a place for a message that already names the file."""
@@ -201,18 +243,3 @@ def _tokeniser(file: OpenFile) -> Tokeniser:
         file.remarks.choose("the model records no tokeniser (see --tokeniser)")
     normal_form = NFC if recorded and recorded.normal_form else None
     return replace(USUAL_TOKENISER, unit=unit or BY_WORDS, normal_form=normal_form)
-
-
-def _overlap(document: Document, first: int, second: int) -> InputError:
-    """Return the error for two spans that overlap, given their numbers in the document."""
-    pair = " and ".join(_shown(document.spans[k], document.text) for k in (first, second))
-    one, other = (document.annotators[k] if document.annotators else None for k in (first, second))
-    if one != other:
-        cause = f"are by two annotators; choose with --annotator {one} or --annotator {other}"
-    else:
-        cause = "overlap; a token takes one label, so use --overlaps longest or --overlaps shortest"
-    return document.place_of(second).error(f"the spans {pair} {cause}")
-
-
-def _shown(span: Span, text: str) -> str:
-    return f"{quoted(text[span.start : span.end])} ({span.label})"

@@ -60,6 +60,13 @@ class Document:
     def place_of(self, span: int) -> Place:
         return self.span_places[span] if self.span_places else self.place
 
+    def wholes(self) -> list[list[int]]:
+        """Return the numbers of each span's parts. Those of a discontinuous one share a line of the file."""
+        by_place: dict[Place | int, list[int]] = {}
+        for number in range(len(self.spans)):
+            by_place.setdefault(self.span_places[number] if self.span_places else number, []).append(number)
+        return list(by_place.values())
+
     def with_spans(self, numbers: Sequence[int]) -> "Document":
         """Return the document with only those of its spans."""
         return replace(
@@ -68,6 +75,13 @@ class Document:
             span_places=self.span_places and [self.span_places[k] for k in numbers],
             annotators=self.annotators and [self.annotators[k] for k in numbers],
         )
+
+
+class Annotated(NamedTuple):
+    """A batch's documents, with the tokens that their texts were cut into."""
+
+    documents: Sequence[Document]
+    tokens: Tokens
 
 
 def checksum_of(spans: Sequence[Span]) -> str:

@@ -6,6 +6,7 @@ from itertools import repeat
 import numpy as np
 
 from crftool.base.arrays import Array
+from crftool.corpus.labels.chunks import ListedChunk
 from crftool.corpus.spans.document import Span, spans_in
 from crftool.corpus.text.cutter import Cutter
 from crftool.kernels.runtime.jit import with_first
@@ -28,6 +29,7 @@ class SpanMaker:
         probabilities: Array | None,
         names: Sequence[str],
     ) -> None:
+        self._locate_any = with_first(locate_chunks, cutter.last_cut)
         starts, ends = np.empty(len(firsts), np.int64), np.empty(len(firsts), np.int64)
         self._locate = with_first(locate_chunks, cutter.last_cut, firsts, lasts, starts, ends)
         # Python reads a few numbers faster through a memoryview than through numpy.
@@ -43,3 +45,12 @@ class SpanMaker:
         return spans_in(
             text, self._starts[:count], self._ends, map(self._name, self._types), self._probabilities
         )
+
+    def spans_of(self, text: str, chunks: Sequence[ListedChunk]) -> list[Span]:
+        """Return the spans of chunks that are not in the arrays."""
+        if not chunks:
+            return []
+        firsts, lasts, types, probabilities = zip(*chunks, strict=True)
+        places = np.array([firsts, lasts, firsts, lasts], np.int64)  # The last two rows are overwritten.
+        self._locate_any(*places, len(chunks))
+        return spans_in(text, places[2].tolist(), places[3].tolist(), types, probabilities)

@@ -18,6 +18,7 @@ from pathlib import Path
 import numpy as np
 
 from crftool.kernels.runtime.machine_code import MachineCode, Processor
+from crftool.kernels.runtime.sources import source_text
 
 PREBUILT = Path(__file__).with_name("prebuilt")  # Only a release wheel has this folder.
 MARSHAL_VERSION = 4
@@ -31,10 +32,8 @@ def checks_bounds() -> bool:
 @functools.cache
 def version() -> str:
     """Return a hash of the kernels' source, and of the layout of the objects that their code reads."""
-    kernels = Path(__file__).parents[1]
-    sources = [kernels.parent / "base" / "arrays.py", *sorted(kernels.rglob("*.py"))]
     layout = sys.platform, platform.machine(), object.__basicsize__, np.__version__.partition(".")[0]
-    return _digest(b"".join([repr(layout).encode(), *map(Path.read_bytes, sources)]))
+    return _digest(repr(layout).encode() + source_text())
 
 
 @functools.cache
@@ -42,7 +41,7 @@ def folder() -> Path | None:
     """Return the user's cache, which may be read-only, or None if there is none to trust."""
     try:
         base = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-        ours = Path(base, "crftool", version())
+        ours = Path(base, "crftool", version()).absolute()
         for level in (ours.parent, ours):
             level.mkdir(mode=0o755, parents=True, exist_ok=True)
             if not _is_trusted(level.stat()):

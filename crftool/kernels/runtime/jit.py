@@ -17,6 +17,8 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from crftool.kernels.runtime import sources  # noqa: F401  It must see the files before any kernel is read.
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 Arguments = tuple[Any, ...]
 Types = tuple[Any, ...]
@@ -32,8 +34,9 @@ class Mode(Enum):
     """The way in which light kernels run. AUTO chooses by the estimated cost of their calls."""
 
     AUTO = auto()
+    LOADING = auto()  # This is AUTO for a corpus to train on, so any wait is for training's compiler.
     COMPILED = auto()
-    INTERPRETED = auto()  # Kernels that are not light are still compiled.
+    INTERPRETED = auto()  # This is for tests. Kernels that are not light are still compiled.
 
 
 # The first of these is in force. Each thread has its own, which the pools of base/threads.py pass on.
@@ -54,15 +57,16 @@ def running(mode: Mode) -> Iterator[None]:
         _modes.set(tuple(modes))
 
 
-def stop_interpreting() -> None:
+def link_eagerly() -> None:
     """Link compiled light kernels at once, for a job that will need machine code in any case."""
-    Kernel.interpreted = max(Kernel.interpreted, LINK_AFTER)
+    Kernel.is_eager = True
 
 
 class Kernel:
     """A kernel that Python can call. Call it with one set of argument types, so that it compiles once."""
 
-    interpreted = 0.0  # the microseconds that this process has spent on interpreting
+    microseconds_interpreted = 0.0  # by this whole process
+    is_eager = False
 
     def __init__(self, function: Callable[..., Any], cost: Cost | None = None, **options: Any) -> None:
         functools.update_wrapper(self, function)
@@ -87,37 +91,37 @@ class Kernel:
                 return self.function(*arguments)
         finally:
             _is_in_kernel.reset(before)
-            Kernel.interpreted += 1e6 * (time.perf_counter() - began)
+            Kernel.microseconds_interpreted += 1e6 * (time.perf_counter() - began)
 
     def _link_if_worth_it(self, types: Types, arguments: Arguments) -> Linked | None:
         """Return the machine code for this call, or None if the call should be interpreted."""
-        if self._cost is None or _modes.get()[0] is Mode.COMPILED:
-            return self._compile(types, is_training=True)
+        mode = _modes.get()[0]
+        if self._cost is None or mode is Mode.COMPILED:
+            return self._compile(types, arguments, "training")
         cost = self._cost(**dict(zip(self.function.__code__.co_varnames, arguments, strict=False)))
         if cost > COMPILE_AFTER:
-            return self._compile(types)
-        if Kernel.interpreted + cost < LINK_AFTER:
+            return self._compile(types, arguments, "training" if mode is Mode.LOADING else "tagging")
+        if Kernel.microseconds_interpreted + cost < LINK_AFTER and not Kernel.is_eager:
             return None
         if types not in self.linked:
             from crftool.kernels.runtime import loader
 
             self.linked.setdefault(types, loader.load(self.name, types))
-        if Kernel.interpreted > COMPILE_AFTER and not self.linked[types]:
-            self._compile_in_background(types)
+        thread = self._compiling.get(types)
+        is_on_its_way = self.linked[types] or (thread and thread.is_alive())  # No thread outlives a fork.
+        if Kernel.microseconds_interpreted > COMPILE_AFTER and not is_on_its_way:
+            thread = threading.Thread(
+                target=self._compile, args=(types, arguments, "background"), daemon=True
+            )
+            self._compiling[types] = thread
+            thread.start()
         return self.linked[types]
 
-    def _compile_in_background(self, types: Types) -> None:
-        thread = self._compiling.get(types)
-        if not (thread and thread.is_alive()):  # No thread outlives a fork.
-            compile_quietly = functools.partial(self._compile, types, is_awaited=False)
-            thread = self._compiling[types] = threading.Thread(target=compile_quietly, daemon=True)
-            thread.start()
-
-    def _compile(self, types: Types, is_training: bool = False, is_awaited: bool = True) -> Linked | None:
+    def _compile(self, types: Types, arguments: Arguments, purpose: str) -> Linked | None:
         from crftool.kernels.runtime import loader
 
-        linked = loader.load_or_compile(self.name, types, is_training, is_awaited)
-        self.linked[types] = linked or self._interpret
+        # With no compiler at all, even a heavy kernel is interpreted.
+        self.linked[types] = loader.load_or_compile(self.name, types, arguments, purpose) or self._interpret
         return self.linked[types]
 
 

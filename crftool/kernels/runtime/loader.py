@@ -14,11 +14,9 @@ from typing import Any
 from crftool.base.child import Child
 from crftool.base.progress import waiting_for
 from crftool.kernels.runtime import cache
-from crftool.kernels.runtime.machine_code import MachineCode, Processor, link, own_processor
+from crftool.kernels.runtime.machine_code import MachineCode, Processor, link, llvm_lock, own_processor
 
-Types = tuple[Any, ...]
-Linked = Callable[[tuple[Any, ...]], Any]
-
+Arguments = tuple[Any, ...]
 FRONT_END = "crftool.kernels.runtime.compiler.front_end:translate"
 
 log = logging.getLogger(__name__)
@@ -30,11 +28,12 @@ def _environment() -> dict[str, str]:
     return ours | {"NUMBA_BOUNDSCHECK": str(int(cache.checks_bounds()))}
 
 
-# Training has a compiler of its own, so that no other thread's tagging waits behind it.
-_for_training, _for_tagging = Child(_environment), Child(_environment)
+# Each purpose has a compiler of its own, so that no thread's tagging waits behind other work.
+_compilers = {purpose: Child(_environment) for purpose in ("training", "tagging", "background")}
+_in_this_process = llvm_lock()
 
 
-def load(kernel: str, types: Types) -> Linked | None:
+def load(kernel: str, types: object) -> Callable[[Arguments], Any] | None:
     """Return a kernel's machine code for these types if it is compiled already and can be linked."""
     try:
         code = cache.load(kernel, types, own_processor())
@@ -43,40 +42,54 @@ def load(kernel: str, types: Types) -> Linked | None:
         return None
 
 
-def load_or_compile(kernel: str, types: Types, is_training: bool, is_awaited: bool) -> Linked | None:
-    """Return a kernel's machine code for these types, or None if numba is switched off and ours failed."""
+def load_or_compile(
+    kernel: str, types: object, arguments: Arguments, purpose: str
+) -> Callable[[Arguments], Any] | None:
+    """Return a kernel's machine code for such arguments, or None if ours failed and numba is switched off."""
     if linked := load(kernel, types):
         return linked
-    compiler = _for_training if is_training else _for_tagging
     waiting = waiting_for(f"Compiling {kernel.removeprefix('crftool.kernels.').replace(':', '.')}")
-    try:
-        with waiting if is_awaited else nullcontext(lambda _: None) as show, compiler.lock:
-            if linked := load(kernel, types):  # Another thread may have compiled it meanwhile.
-                return linked
-            _announce(cache.is_writable())
-            code = compiler.call(FRONT_END, kernel, types, own_processor(), on_progress=show)
-            cache.save(kernel, types, own_processor(), code, cache.folder())
+    with nullcontext(lambda _: None) if purpose == "background" else waiting as show:
+        try:
+            with _compilers[purpose].lock:
+                if linked := load(kernel, types):  # Another thread may have compiled it meanwhile.
+                    return linked
+                _announce(cache.is_writable())
+                code = translate(kernel, types, own_processor(), purpose, show)
+                cache.save(kernel, types, own_processor(), code, cache.folder())
             return link(code)
-    except Exception as error:
-        from crftool.kernels.runtime.compiler.dispatchers import public_entry
+        except Exception as error:
+            log.debug("The compiler failed on %s.", kernel, exc_info=True)
+            _warn_of_fallback(str(error).strip().rpartition("\n")[2] or type(error).__name__)
+    with _in_this_process:
+        from crftool.kernels.runtime.compiler.dispatchers import compile_here
 
-        log.debug("The compiler failed on %s.", kernel, exc_info=True)
-        _warn_of_fallback(str(error).strip().rpartition("\n")[2] or type(error).__name__)
-        return public_entry(kernel)
+        return compile_here(kernel, arguments)
 
 
-def translate(kernel: str, types: Types, processor: Processor) -> MachineCode:
+def translate(
+    kernel: str,
+    types: object,
+    processor: Processor,
+    purpose: str = "training",
+    show: Callable[[float], None] | None = None,
+) -> MachineCode:
     """Compile a kernel for any processor of this architecture."""
-    code: MachineCode = _for_training.call(FRONT_END, kernel, types, processor)
+    request = kernel, types, processor, cache.version()
+    code: MachineCode = _compilers[purpose].call(FRONT_END, *request, on_progress=show)
     return code
 
 
 @functools.cache
 def _announce(is_kept: bool) -> None:
-    again = "later runs reuse it" if is_kept else "set NUMBA_CACHE_DIR to keep the result"
+    again = (
+        "later runs reuse it" if is_kept else "to keep it, set NUMBA_CACHE_DIR to a folder only you can write"
+    )
     log.info("Compiling for this CPU, which takes some seconds; %s.", again)
 
 
 @functools.cache
 def _warn_of_fallback(cause: str) -> None:
-    log.warning("numba must compile anew in each run, which can take a minute, because of this: %s", cause)
+    log.warning(
+        "numba must compile anew in this process, which can take a minute, because of this: %s", cause
+    )

@@ -9,6 +9,7 @@ import functools
 import os
 import threading
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
@@ -22,13 +23,17 @@ LEVELS = {
     "x86-64-v4": "avx512bw avx512cd avx512dq avx512f avx512vl",
 }
 
-# LLVM must not be at work while the process forks or shuts down.
-_linking = threading.RLock()
-atexit.register(_linking.acquire)
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_linking.acquire, after_in_parent=_linking.release, after_in_child=_linking.release
-    )
+
+def llvm_lock() -> AbstractContextManager[bool]:
+    """Return a lock that forking and exiting both wait for, since LLVM must not be at work during either."""
+    lock = threading.RLock()
+    atexit.register(lock.acquire)
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
+    return lock
+
+
+_linking = llvm_lock()
 
 
 class Processor(NamedTuple):
@@ -48,7 +53,7 @@ class MachineCode(NamedTuple):
 @functools.cache
 def own_processor() -> Processor:
     """Return the CPU that NUMBA_CPU_NAME names, or else this one's level of x86-64, or else this one."""
-    if name := os.environ.get("NUMBA_CPU_NAME"):
+    if (name := os.environ.get("NUMBA_CPU_NAME", "")) not in ("", "host", "native"):
         return Processor(name, os.environ.get("NUMBA_CPU_FEATURES", ""))
     with _linking:
         features = llvm.get_host_cpu_features()

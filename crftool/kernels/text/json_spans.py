@@ -11,6 +11,7 @@ from crftool.kernels.text.spans import NO_SPAN
 from crftool.kernels.text.strings import SLACK, copy_bytes
 
 BACKSLASH, SMALL_U, COMMA, ZERO = b"\\u,0"
+CHARACTER_BYTES = 6  # at most, in a JSON string
 LINE_BYTES = 24  # A line needs at most so many bytes besides its text and its spans.
 SPAN_BYTES = 96  # A span needs at most so many bytes besides its label, text and probability.
 
@@ -32,7 +33,7 @@ class Values(NamedTuple):
 
 
 class SpanArrays(NamedTuple):
-    """The C spans of some texts, in order."""
+    """The C spans of some texts, in order of their starts."""
 
     text_offsets: Offsets  # [texts + 1] each text's first span
     starts: Offsets  # [C] in code points, or NO_SPAN for one to leave out
@@ -101,12 +102,12 @@ def write_lines(
             start, end = item(spans.starts, span), item(spans.ends, span)
             if start == NO_SPAN:
                 continue
-            first_byte = _skip(texts.data, at, start - offset, is_plain)
-            at, offset = _skip(texts.data, first_byte, end - start, is_plain), end
+            at, offset = _skip(texts.data, at, start - offset, is_plain), start
+            last_byte = _skip(texts.data, at, end - start, is_plain)
             size = _write_integer(start, out, _write(START, out, size))
             size = _write_integer(end, out, _write(END, out, size))
             size = _write_value(labels, variable(item(spans.labels, span)), out, _write(LABEL, out, size))
-            size = copy_bytes(texts.data, first_byte, at, out, _write(TEXT, out, size))
+            size = copy_bytes(texts.data, at, last_byte, out, _write(TEXT, out, size))
             size = _write_value(probabilities, span, out, _write(PROBABILITY, out, size))
             size = _write(CLOSE_SPAN, out, size)
         size = _write(CLOSE_LINE, out, size - (item(out, size - 1) == COMMA))

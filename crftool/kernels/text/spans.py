@@ -69,11 +69,11 @@ def locate_chunks(
     cut: CutTexts, firsts: Offsets, lasts: Offsets, starts: Offsets, ends: Offsets, count: int
 ) -> None:
     """Fill `starts` and `ends` with the range of characters that each of `count` chunks, in order, covers."""
-    k = after = variable(0)
+    k = variable(0)
     for chunk in range(count):
         while item(cut.text_offsets, k + 1) <= item(firsts, chunk):
             k += 1
-        first = _past_marks(cut, k, max(variable(item(firsts, chunk)), after))
+        first = _past_marks(cut, k, variable(item(firsts, chunk)))
         after = _past_marks(cut, k, max(item(lasts, chunk) + 1, first))
         set_item(starts, chunk, item(cut.starts, first) if first < after else NO_SPAN)
         set_item(ends, chunk, item(cut.ends, after - 1))

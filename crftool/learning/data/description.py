@@ -22,7 +22,6 @@ from crftool.corpus.labels.chunks import Chunking
 from crftool.corpus.notes import Note
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.shape import RowShape
-from crftool.corpus.text.column import Column
 from crftool.corpus.text.normalisation import normalised_column
 from crftool.corpus.text.spellings import spellings_in, varying
 from crftool.corpus.text.strings import StringSet
@@ -90,8 +89,7 @@ def describe(
         digest = digest.as_examples()
     parts: Parts[Sentences] = OnePart(digest) if isinstance(corpus, Sentences) else corpus
 
-    column = known_labels(digest, initial.labels.names if initial else ())
-    _check_labels(digest, column, settings, initial)
+    _check_labels(digest, settings, initial)
 
     if initial:
         features = _inherited_features(digest, template, initial)
@@ -101,12 +99,7 @@ def describe(
     notes = () if initial else check_lists(features.template, digest, OnePart(whole) if whole else parts)
     template = _with_spellings(features.template, parts)
 
-    names = column.values.as_texts()
-    numbers = {name: number for number, name in enumerate(names)}
-    # CRFsuite has no bans, and a model of its data should be fit to export to it.
-    may_ban = not (classify or digest.layout.joined) and (not digest.attributes or settings.scheme == "iobes")
-    coded = _CodedParts(parts, numbers)
-    coding = settle_labels(names, coded, settings, initial, may_ban, digest.reading.outside)
+    numbers, coding = state_coding(digest, replace(settings, classify=classify), initial, parts)
 
     if encoder:
         template = _with_encoder(template, encoder, digest)
@@ -119,6 +112,8 @@ def describe(
     shape = replace(
         shape,
         are_examples=classify,
+        types=digest.reading.types,
+        rename=digest.reading.rename,
         label_names=digest.layout.label_names or (initial.shape.label_names if initial else ()),
         labels_in_features=tuple(name for name in coding.labels.names if name in in_features),
     )
@@ -131,6 +126,20 @@ def describe(
         template_notes=notes + coverage(template, digest),
         shape_notes=() if initial or digest.reading.sentences else _sentence_notes(shape, template),
     )
+
+
+def state_coding(
+    digest: Sentences, settings: Settings, initial: Model | None, parts: Parts[Sentences] | None = None
+) -> tuple[dict[str, int], StateCoding]:
+    """Return the number of each of a corpus's labels, and their states. The digest may be all of it."""
+    names = known_labels(digest, initial.labels.names if initial else ()).values.as_texts()
+    numbers = {name: number for number, name in enumerate(names)}
+    # CRFsuite has no bans, and a model of its data should be fit to export to it.
+    may_ban = not (settings.classify or digest.layout.joined) and (
+        not digest.attributes or settings.scheme == "iobes"
+    )
+    coded = _CodedParts(parts or OnePart(digest), numbers)
+    return numbers, settle_labels(names, coded, settings, initial, may_ban, digest.reading.outside)
 
 
 def label_codes(numbers: dict[str, int], part: Sentences) -> Ids:
@@ -153,9 +162,9 @@ def _on_codes(function: Callable[[Coded], Result], numbers: dict[str, int], part
     return function((label_codes(numbers, part), part.offsets))
 
 
-def _check_labels(corpus: Sentences, column: Column, settings: Settings, initial: Model | None) -> None:
+def _check_labels(corpus: Sentences, settings: Settings, initial: Model | None) -> None:
+    labels = known_labels(corpus, initial.labels.names if initial else ()).values
     corpus.check_filled()
-    labels = column.values
     if not len(labels):
         raise corpus.error("every label is unknown; fill some in")
     names = labels.as_texts()

@@ -19,11 +19,16 @@ class HeldOut:
 
     data: Dataset
     gold: Column  # A token whose code is UNKNOWN is not scored.
+    inner: "HeldOut | None" = None  # the same with the innermost spans as gold, for an inner model
 
     @classmethod
     def of(cls, sentences: Sentences, task: AnyTask) -> "HeldOut":
         """Encode sentences for the task. They must have their columns where the task's corpus has them."""
-        return cls(task.features.encode(sentences), known_labels(sentences, task.labels.names))
+        data = task.features.encode(sentences)
+        inner = (
+            cls(data, known_labels(sentences.innermost(), task.inner.labels.names)) if task.inner else None
+        )
+        return cls(data, known_labels(sentences, task.labels.names), inner)
 
     def evaluate(self, model: Model) -> Scores:
         predicted = Column.of_numbers(model.labels.names, Decoder(model).best_labels(self.data))

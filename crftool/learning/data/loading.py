@@ -29,11 +29,12 @@ from crftool.features.encoder.pretrained import check_installed
 from crftool.features.feature_map import FeatureMap
 from crftool.features.template import Template
 from crftool.features.vectors.table import WordVectors
-from crftool.kernels.runtime.jit import stop_interpreting
+from crftool.kernels.runtime.jit import Mode, link_eagerly, running
 from crftool.learning.data.augmentation import TOKENS_OF_STUDENT, TOKENS_WITH_ENCODER, augmented
 from crftool.learning.data.description import Description, describe, label_codes
 from crftool.learning.data.fingerprint import Fingerprint, first_fingerprint
 from crftool.learning.data.held_out import HeldOut
+from crftool.learning.data.layers import inner_task, with_scheme_for_layers, without_layers
 from crftool.learning.data.states import StateCoding
 from crftool.learning.data.task import AnyTask, Task, TaskOf, in_memory
 from crftool.learning.large import tally
@@ -104,11 +105,12 @@ class Inputs:
         return self.vectors() if self.vectors else None
 
 
+@running(Mode.LOADING)
 def load_task(
     inputs: Inputs, settings: Settings, cluster: Cluster | None = None, *, may_use_disk: bool = True
 ) -> tuple[AnyTask, HeldOut | None]:
     """Return the task that the inputs name, and their held-out data, if any."""
-    stop_interpreting()
+    link_eagerly()
     corpus: Sentences | LargeCorpus
     if cluster and (inputs.encoder or settings.augment):
         raise OptionError("--encoder and --augment run on one machine; leave out --cluster")
@@ -118,13 +120,23 @@ def load_task(
         corpus = _on_this_machine(inputs, settings)
     else:
         corpus = load_corpus(inputs, settings)
+    if isinstance(corpus, Sentences):
+        settings = with_scheme_for_layers(corpus, settings, inputs.initial)
     vectors = inputs.read_vectors()
     description = describe(corpus, inputs.template, settings, inputs.initial, vectors, encoder=inputs.encoder)
     if inputs.already_read:
         description = inputs.already_read.imposed_on(description)
     task = _number(corpus, description, settings, inputs.initial)
-    if isinstance(corpus, Sentences) or settings.augment:
-        task = augmented(in_memory(task, "--augment"), description.digest, settings, inputs.augmented_tokens)
+    is_nested = bool(description.digest.inner or (inputs.initial and inputs.initial.inner))
+    if isinstance(corpus, Sentences) or settings.augment or is_nested:
+        plain = in_memory(task, "a model of nested spans" if is_nested else "--augment")
+        augment = partial(
+            augmented, corpus=description.digest, settings=settings, most_tokens=inputs.augmented_tokens
+        )
+        inner = (
+            augment(inner_task(plain, description.digest, settings, inputs.initial)) if is_nested else None
+        )
+        task = replace(augment(plain), inner=inner)
     return _with_held_out(task, inputs)
 
 
@@ -158,13 +170,13 @@ def _on_this_machine(inputs: Inputs, settings: Settings) -> Sentences | LargeCor
     if sum(batch.tokens for batch in start) <= most_tokens:
         return joined(start)
     log.info("The corpus is large for the memory, so it goes to temporary files in %s.", folder())
-    return SpooledCorpus(itertools.chain(_drained(start), batches), settings)
+    return SpooledCorpus(without_layers(itertools.chain(_drained(start), batches)), settings)
 
 
 def _on_cluster(inputs: Inputs, settings: Settings, cluster: Cluster) -> LargeCorpus:
     paths = list(map(_path_for_workers, inputs.sources))
     reading = replace(inputs.reading, partial=tuple(map(_path_for_workers, inputs.reading.partial)))
-    expected = _expectation(inputs, settings)
+    expected = replace(_expectation(inputs, settings), takes_overlaps=False)
     return ClusterCorpus(cluster, partial(read_parts, paths, reading, expected, PART_TOKENS))
 
 

@@ -60,7 +60,8 @@ def read_labelled(teacher: Model, sources: Sequence[Source], reading: Reading) -
         check_gold(teacher, part)
         moved = _in_teachers_columns(teacher, part).with_labels(_with_rare_blanks(teacher, part))
         check_known(teacher.labels, moved)
-        parts.append(replace(moved, notes=part.notes))
+        inner = part.inner and _with_rare_blanks(teacher, part.innermost())
+        parts.append(replace(moved, notes=part.notes, inner=inner))
     return parts
 
 

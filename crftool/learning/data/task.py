@@ -35,6 +35,9 @@ class TaskOf(Generic[Data]):
     first_fingerprint: int | None = None  # the older hash, computed only to compare with an initial model's
     # These are made from all of `data`, so they stay apart from it, and out of any cross-validation.
     copies: Dataset | None = None  # the sentences that augmentation adds
+    inner: "TaskOf[Dataset] | None" = (
+        None  # the same with the innermost spans as its targets, if spans overlap
+    )
 
 
 Task = TaskOf[Dataset]  # in memory
@@ -49,6 +52,8 @@ def task_of_given(attributes: StringSet, labels: LabelSet, data: Dataset) -> Tas
 
 def with_copies(task: AnyTask) -> AnyTask:
     """Return the task with the sentences that augmentation adds among its data."""
+    if task.inner:
+        task = replace(task, inner=cast(Task, with_copies(task.inner)))
     if not task.copies:
         return task
     return replace(task, data=Dataset.chain([in_memory(task, "--augment").data, task.copies]), copies=None)

@@ -1,5 +1,6 @@
 """Named arrays in an uncompressed ZIP file, placed so that they can be used where they lie."""
 
+import copy
 import struct
 import zipfile
 import zlib
@@ -54,6 +55,12 @@ class Archive:
 
     def __contains__(self, name: str) -> bool:
         return name in self._members
+
+    def within(self, folder: str) -> "Archive":
+        """Return the members in a folder as an archive of their own."""
+        part, prefix = copy.copy(self), f"{folder}/"
+        part._members = {k.removeprefix(prefix): v for k, v in self._members.items() if k.startswith(prefix)}
+        return part
 
     def array(self, name: str, dtype: str) -> Array:
         """Return a member as a flat array, once its CRC is checked. It is copied only if it is misaligned."""

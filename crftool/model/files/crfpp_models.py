@@ -139,6 +139,8 @@ def _obstacle(model: Model) -> str | None:
     template = model.features.template
     if not TYPES[model.type].is_linear:
         return f"CRF++ has no {model.type} models"
+    if model.inner:
+        return "CRF++ has no nested spans; train with --overlaps longest"
     if model.shape.are_examples and any(macro.row for line in template.lines for macro in line.macros):
         return "it reads each row by itself, and CRF++ would read the neighbours too"
     return template_obstacle(template)

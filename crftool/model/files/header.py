@@ -47,6 +47,7 @@ class Header:
     rows: RowShape
     training: Mapping[str, Any]
     candidates: int = 0
+    is_nested: bool = False  # The file also holds an inner model.
 
 
 def header_text(model: Model) -> str:
@@ -64,6 +65,7 @@ def header_text(model: Model) -> str:
         rows=model.shape,
         training=model.training,
         candidates=model.candidates,
+        is_nested=model.inner is not None,
     )
     return json.dumps(header, allow_nan=False, default=asdict)
 

@@ -43,6 +43,7 @@ from crftool.model.types.catalogue import type_of
 FOLDERS = {NODE: "nodes", EDGE: "edges"}
 NETWORK_ROWS, NETWORK_WEIGHTS = "window/rows", "window/weights"
 LARGEST_VALUES = "nodes/largest_values"
+INNER = "inner"  # the folder of an inner model's header and weights
 
 
 def recognise(head: bytes) -> bool:
@@ -51,46 +52,65 @@ def recognise(head: bytes) -> bool:
 
 def write(model: Model, file: BinaryIO) -> None:
     template = model.features.template
-    arrays: dict[str, Array] = {HEADER: np.frombuffer(header_text(model).encode(), np.uint8)}
+    arrays = _head_arrays(model)
     for kind, folder in FOLDERS.items():
-        attributes = model.features.attributes(kind)
-        table = model.table(kind)
-        arrays |= string_set_arrays(attributes, folder)
-        arrays[f"{folder}/weights"] = table.storage
-        if table.is_sparse:
-            arrays[f"{folder}/starts"] = table.placement.starts
-            arrays[f"{folder}/cells"] = table.placement.cells
+        arrays |= string_set_arrays(model.features.attributes(kind), folder)
     arrays |= table_arrays(template)
     if template.vectors:
         arrays |= vectors.arrays_of(template.vectors)
     if template.encoder:
         arrays |= encoder.arrays_of(template.encoder)
+    if model.inner:
+        arrays |= {f"{INNER}/{name}": array for name, array in _head_arrays(model.inner).items()}
+    write_archive(arrays, file)
+
+
+def _head_arrays(model: Model) -> dict[str, Array]:
+    """Return the arrays of a model's header and weights, which are all that it has besides its features."""
+    arrays: dict[str, Array] = {HEADER: np.frombuffer(header_text(model).encode(), np.uint8)}
+    for kind, folder in FOLDERS.items():
+        table = model.table(kind)
+        arrays[f"{folder}/weights"] = table.storage
+        if table.is_sparse:
+            arrays[f"{folder}/starts"] = table.placement.starts
+            arrays[f"{folder}/cells"] = table.placement.cells
     if model.largest_values is not None:
         arrays[LARGEST_VALUES] = model.largest_values
     if model.dense_network:
         arrays |= _network_arrays(model.dense_network)
-    write_archive(arrays | {f"layers/{name}": layer for name, layer in model.layers.items()}, file)
+    return arrays | {f"layers/{name}": layer for name, layer in model.layers.items()}
 
 
 def read(file: BinaryIO, encoding: str) -> Model:
     """Return the model in a file. `encoding` is ignored, since this format records its own."""
     archive = Archive(file)
     header = read_header(archive)
-    labels = header.labels
     template = _template(header, archive)
-    width = header.node_width
-    read_table = _table_of_version_1 if header.version == 1 else _table
-    node_attributes, nodes = read_table(archive, FOLDERS[NODE], width)
-    edge_attributes, edges = read_table(archive, FOLDERS[EDGE], len(labels) ** 2)
-    check_label_count(len(labels), has_edges=bool(edges.count or labels.scheme))
-    shape = header.rows
-    if header.version == 1 and nodes.count and not template.of_kind(NODE):  # An estimator saved it.
+    read_attributes = _attributes_of_version_1 if header.version == 1 else read_string_set
+    nodes, edges = (read_attributes(archive, folder) for folder in FOLDERS.values())
+    if header.version == 1 and len(nodes) and not template.of_kind(NODE):  # An estimator saved it.
         template = Template.of_given()
-        shape = ATTRIBUTES_SHAPE
-    require(template.takes_attributes == (shape.format == CRFSUITE), "its template does not fit its rows")
+        header = replace(header, rows=ATTRIBUTES_SHAPE)
+    require(
+        template.takes_attributes == (header.rows.format == CRFSUITE), "its template does not fit its rows"
+    )
     if template.takes_attributes:
-        require(template.texts == [EDGE] and edges.count <= 1, "its template does not fit its attributes")
-    features = FeatureMap(template, node_attributes, edge_attributes, header.encoding)
+        require(template.texts == [EDGE] and len(edges) <= 1, "its template does not fit its attributes")
+    model = _head(archive, header, FeatureMap(template, nodes, edges, header.encoding))
+    require(header.is_nested == (HEADER in archive.within(INNER)), "its inner model is missing")
+    if not header.is_nested:
+        return model
+    inner_header = replace(read_header(archive.within(INNER)), type=header.type, rows=header.rows)
+    return replace(model, inner=_head(archive.within(INNER), inner_header, model.features))
+
+
+def _head(archive: Archive, header: Header, features: FeatureMap) -> Model:
+    """Return the model that has these features, and the archive's weights."""
+    labels, width, template = header.labels, header.node_width, features.template
+    read_table = _table_of_version_1 if header.version == 1 else _table
+    nodes = read_table(archive, FOLDERS[NODE], len(features.nodes), width)
+    edges = read_table(archive, FOLDERS[EDGE], len(features.edges), len(labels) ** 2)
+    check_label_count(len(labels), has_edges=bool(edges.count or labels.scheme))
     model_type = type_of(header.type, features)
     require(bool(model_type.dense_learner) == (NETWORK_ROWS in archive), "its hidden layer does not fit it")
     network = _network(archive, header, features) if model_type.dense_learner else None
@@ -104,7 +124,7 @@ def read(file: BinaryIO, encoding: str) -> Model:
         nodes,
         edges,
         {name: _layer(archive, name, shape) for name, shape in shapes.items()},
-        shape,
+        header.rows,
         header.training,
         network,
         _largest_values(archive, nodes.count),
@@ -185,31 +205,30 @@ def _network(archive: Archive, header: Header, features: FeatureMap) -> DenseNet
     return network
 
 
-def _table(archive: Archive, folder: str, width: int) -> tuple[StringSet, WeightTable]:
-    """Return a folder's attributes and their weights, both of which are used where they lie in the file."""
-    attributes = read_string_set(archive, folder)
+def _table(archive: Archive, folder: str, count: int, width: int) -> WeightTable:
+    """Return the weights of a folder's `count` attributes, which are used where they lie in the file."""
     placement = dense_placement(width)
     if f"{folder}/cells" in archive:
         starts = archive.array(f"{folder}/starts", "<i8")
         cells = archive.array(f"{folder}/cells", "<i4")
         placement = Placement(width, starts, cells)
-    return attributes, _weights(len(attributes), placement, archive.array(f"{folder}/weights", "<f4"))
+    return _weights(count, placement, archive.array(f"{folder}/weights", "<f4"))
 
 
-def _table_of_version_1(archive: Archive, folder: str, width: int) -> tuple[StringSet, WeightTable]:
-    """Return a folder's attributes and their weights from a file of version 1.
-
-    That version has lengths in place of bounds, no room to spare after its arrays, and no index.
-    """
+def _attributes_of_version_1(archive: Archive, folder: str) -> StringSet:
+    """Return a folder's attributes. Version 1 has lengths in place of bounds, and no slack or index."""
     text = np.pad(archive.array(f"{folder}/text", "u1"), (0, SLACK))
-    strings = checked_strings(text, offsets_of(archive.array(f"{folder}/lengths", "<u4")))
+    return attribute_set(checked_strings(text, offsets_of(archive.array(f"{folder}/lengths", "<u4"))))
+
+
+def _table_of_version_1(archive: Archive, folder: str, count: int, width: int) -> WeightTable:
+    """Do as `_table` does. Version 1 has counts in place of starts, and no spare room after its weights."""
     placement = dense_placement(width)
     if f"{folder}/cells" in archive:
         counts = archive.array(f"{folder}/counts", "<u4")
         cells = archive.array(f"{folder}/cells", "<i4")
         placement = Placement(width, offsets_of(counts), cells.copy())
-    storage = np.pad(archive.array(f"{folder}/weights", "<f4"), (0, LANES))
-    return attribute_set(strings), _weights(len(strings), placement, storage)
+    return _weights(count, placement, np.pad(archive.array(f"{folder}/weights", "<f4"), (0, LANES)))
 
 
 def _weights(count: int, placement: Placement, storage: Floats) -> WeightTable:

@@ -162,7 +162,7 @@ class _Result:
 
     def _marks(self, tokens: Offsets, chunks: Chunks) -> Iterator[_Mark]:
         starts = self.positions[tokens[chunks.firsts]]
-        ends = self.positions[tokens[chunks.lasts] + 1]
+        ends = self.positions[tokens[np.maximum(chunks.firsts, chunks.lasts)] + 1]
         return map(_Mark, starts.tolist(), ends.tolist(), chunks.types)
 
     def counts(self, bounds: Offsets) -> Doubles:

@@ -11,7 +11,7 @@ from crftool.base.arrays import Array, Flags, Ids, Offsets, offsets_of
 from crftool.base.errors import OptionError
 from crftool.corpus.excerpts import in_context
 from crftool.corpus.guesses.unknown import known_labels
-from crftool.corpus.labels.chunks import Chunking, Chunks
+from crftool.corpus.labels.chunks import NO_CHUNKS, Chunking, Chunks
 from crftool.corpus.labels.joining import join_columns, split_label
 from crftool.corpus.places import Place
 from crftool.corpus.sentences import Sentences
@@ -19,6 +19,7 @@ from crftool.corpus.text.column import Column
 from crftool.corpus.text.strings import StringSet
 from crftool.kernels.lattices.gold import UNKNOWN
 from crftool.model.model import Model
+from crftool.tagging.evaluation.matching import ScoredBatch, among_known, matched
 from crftool.tagging.evaluation.scores import CHUNK, TOKEN, Counts, Scores
 from crftool.tagging.fit import check_gold
 
@@ -34,6 +35,8 @@ class Prediction(NamedTuple):
     sentences: Sentences
     best: Ids  # [N]
     ranked: Ids | None  # [N, K] each token's best labels, if they were asked for
+    found: Chunks | None = None  # These two are as in `ScoredBatch`.
+    candidates: Chunks | None = None
 
 
 class Outcome(NamedTuple):
@@ -66,17 +69,6 @@ class Confusion(NamedTuple):
     examples: list[Example]
 
 
-class _Batch(NamedTuple):
-    """The labels of a batch's scored tokens, which are kept until the chunks can be counted."""
-
-    truth: Array  # [N] the gold labels' numbers, in the smallest type that holds them
-    guess: Array  # [N] the predicted labels' numbers, in the same type
-    offsets: Offsets  # the bounds of the runs of scored tokens within sentences
-    inexact: Offsets  # the first tokens of gold chunks whose spans do not fall on the tokens' bounds
-    first: int  # the number of the batch's first token among all that were added
-    unknown: Offsets  # the batch's tokens that the arrays leave out
-
-
 class Evaluation:
     """A running count of gold and predicted labels, from which scores are computed.
 
@@ -92,7 +84,7 @@ class Evaluation:
         self._outside = outside
         self._known = list(known)
         self._labels = StringSet()
-        self._batches: list[_Batch] = []
+        self._batches: list[ScoredBatch] = []
         self._pairs: Counter[tuple[str, str]] = Counter()  # the tokens with each gold and predicted label
         self._examples: dict[tuple[str, str], list[Example]] = {}
         self._sentences = self._unknown = 0
@@ -105,12 +97,22 @@ class Evaluation:
         """Start an evaluation of a model, which supplies the labels and the defaults of the options."""
         if unit is None and (model.shape.are_examples or model.shape.joined):
             unit = TOKEN
-        return cls(unit, outside or model.labels.outside, model.labels.names)
+        known = dict.fromkeys(label for head in model.heads for label in head.labels.names)
+        return cls(unit, outside or model.labels.outside, known)
 
-    def add(self, gold: Column, predicted: Column, offsets: Offsets, rows: Sentences | None = None) -> None:
+    def add(
+        self,
+        gold: Column,
+        predicted: Column,
+        offsets: Offsets,
+        rows: Sentences | None = None,
+        found: Chunks | None = None,
+        candidates: Chunks | None = None,
+    ) -> None:
         """Count a batch's gold and predicted labels.
 
         Tokens whose gold code is UNKNOWN are left out. Examples of confusions are taken from `rows`.
+        The last two arguments are as in `ScoredBatch`.
         """
         is_known = gold.codes != UNKNOWN
         known = np.flatnonzero(is_known)
@@ -137,8 +139,19 @@ class Evaluation:
         dtype = np.min_scalar_type(len(labels))
         # Each run of known tokens stands as a sentence, so that no chunk reaches across a gap.
         runs = np.unique(known_before[np.concatenate([offsets, unknown])])
-        inexact = known_before[rows.inexact if rows else offsets[:0]]
-        self._batches.append(_Batch(truth.astype(dtype), guess.astype(dtype), runs, inexact, first, unknown))
+        self._batches.append(
+            ScoredBatch(
+                truth.astype(dtype),
+                guess.astype(dtype),
+                runs,
+                first,
+                unknown,
+                inexact=known_before[rows.inexact if rows else offsets[:0]],
+                unmarked=among_known(rows.unmarked, known_before) if rows else NO_CHUNKS,
+                found=found and among_known(found, known_before),
+                candidates=candidates and among_known(candidates, known_before),
+            )
+        )
 
     def add_tagged(self, sentences: Sentences) -> None:
         """Count rows that end in the prediction, which has as many columns as the gold label."""
@@ -161,14 +174,14 @@ class Evaluation:
 
     def add_prediction(self, model: Model, prediction: Prediction) -> None:
         """Count a model's prediction against the gold labels of its sentences."""
-        sentences, best, ranked = prediction
+        sentences, best, ranked, found, candidates = prediction
         labels = model.labels
         if not self._pairs:
             check_gold(model, sentences)
         sentences.check_filled()
         self._joined_names = sentences.layout.joined_names or model.shape.joined_names
         gold = known_labels(sentences, labels.names)
-        self.add(gold, Column.of_numbers(labels.names, best), sentences.offsets, sentences)
+        self.add(gold, Column.of_numbers(labels.names, best), sentences.offsets, sentences, found, candidates)
         if ranked is not None:
             self.top = ranked.shape[1]
             self.top_hits += int((ranked == sentences.labels.numbered(labels.numbers)[:, None]).sum())
@@ -231,11 +244,25 @@ class Evaluation:
         """Return how many chunks of each type are gold, found and correct."""
         gold, found, correct = Counter[str](), Counter[str](), Counter[str]()
         for batch in self._batches:
-            truths, guesses, is_right = _matched_chunks(batch, chunking)
+            truths, guesses, is_right = matched(batch, chunking, batch.found)
             gold.update(truths.types)
             found.update(guesses.types)
             correct.update(compress(guesses.types, is_right.tolist()))
         return gold, found, correct
+
+    def by_threshold(self, thresholds: Iterable[float]) -> dict[float, Counts]:
+        """Return the overall counts of chunks that each threshold would give, from the candidates."""
+        chunking, gold = self._chunking(), 0
+        probabilities, are_right = [], []
+        for batch in self._batches:
+            truths, candidates, is_right = matched(batch, chunking, batch.candidates)
+            assert candidates.probabilities is not None
+            gold += len(truths.types)
+            probabilities.append(candidates.probabilities)
+            are_right.append(is_right)
+        every = np.concatenate(probabilities)
+        right = every[np.concatenate(are_right)]
+        return {x: Counts(gold, int((every >= x).sum()), int((right >= x).sum())) for x in thresholds}
 
     def outcomes(self) -> Iterator[Outcome]:
         """Yield, batch by batch, the outcomes that the scores add up."""
@@ -243,7 +270,7 @@ class Evaluation:
         labels = self._labels.strings.as_texts()
         for batch in self._batches:
             if self._unit_for(chunking) == CHUNK:
-                truths, guesses, is_right = _matched_chunks(batch, chunking)
+                truths, guesses, is_right = matched(batch, chunking, batch.found)
             else:
                 truths, guesses = (_as_chunks(path, labels, chunking) for path in (batch.truth, batch.guess))
                 is_right = (batch.truth == batch.guess)[guesses.firsts]
@@ -279,18 +306,6 @@ class Evaluation:
         return sorted(found, key=lambda confusion: -confusion.tokens)
 
 
-def _matched_chunks(batch: _Batch, chunking: Chunking) -> tuple[Chunks, Chunks, Flags]:
-    """Return the gold chunks, the predicted chunks, and whether each predicted chunk is right."""
-    truths, guesses = (chunking.chunks(path, batch.offsets) for path in (batch.truth, batch.guess))
-    gold_last_at = np.full(len(batch.truth), -1)
-    gold_last_at[truths.firsts] = truths.lasts
-    gold_last_at[batch.inexact] = -1  # No tokens make up the span that the file has there.
-    types: Ids = chunking.type_numbers
-    is_right: Flags = gold_last_at[guesses.firsts] == guesses.lasts
-    is_right &= types[batch.truth[guesses.firsts]] == types[batch.guess[guesses.firsts]]
-    return truths, guesses, is_right
-
-
 def _as_chunks(path: Array, labels: list[str], chunking: Chunking) -> Chunks:
     """Return a chunk of one token for each token whose label is not the outside one."""
     tokens = np.flatnonzero(chunking.inside[path])
@@ -307,7 +322,7 @@ def report_of(evaluation: Evaluation, confusions: int) -> dict[str, Any]:
         "accuracy": scores.accuracy,
         "unit": scores.unit,
         **_overall(scores),
-        "types": {name: _counts_record(counts) for name, counts in scores.types.items()},
+        "types": {name: counts_record(counts) for name, counts in scores.types.items()},
         "confusions": [_confusion_record(each) for each in evaluation.confusions()[:confusions]],
     }
     if columns := evaluation.column_accuracies():
@@ -321,12 +336,12 @@ def report_of(evaluation: Evaluation, confusions: int) -> dict[str, Any]:
 def _overall(scores: Scores) -> dict[str, Any]:
     """Return the report's overall counts. Where there is no F1, they are those of all tokens."""
     if scores.overall:
-        return _counts_record(scores.overall)
+        return counts_record(scores.overall)
     tokens = Counts(scores.tokens, scores.tokens, correct=round(scores.accuracy * scores.tokens))
-    return _counts_record(tokens) | {"precision": None, "recall": None, "f1": None}
+    return counts_record(tokens) | {"precision": None, "recall": None, "f1": None}
 
 
-def _counts_record(counts: Counts) -> dict[str, Any]:
+def counts_record(counts: Counts) -> dict[str, Any]:
     return {"precision": counts.precision, "recall": counts.recall, "f1": counts.f1, **vars(counts)}
 
 

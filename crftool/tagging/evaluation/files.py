@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from crftool.base.errors import OptionError
 from crftool.base.safe_text import quoted
 from crftool.base.threads import pipeline
 from crftool.corpus.notes import Note
@@ -11,6 +12,7 @@ from crftool.corpus.reader import Reader
 from crftool.corpus.reading import Reading, Source
 from crftool.corpus.sentences import Sentences
 from crftool.tagging.evaluation.counting import Evaluation, Prediction
+from crftool.tagging.evaluation.scores import CHUNK, TOKEN
 from crftool.tagging.fit import expectation_of
 from crftool.tagging.labeller import Labeller
 
@@ -25,21 +27,40 @@ class LabelledCorpus(NamedTuple):
     unit: str | None  # what F1 counts: CHUNK, TOKEN, or None for whichever the labels suggest
 
 
+class Wanted(NamedTuple):
+    """What an evaluation counts, other than the model's usual output."""
+
+    top: int | None = None  # how many of each token's best labels are also checked
+    threshold: float | None = None  # The chunks that are scored are all that are this likely.
+    lowest_threshold: float | None = None  # `Evaluation.by_threshold` will be asked about none below this.
+
+
 def evaluate_model(
     labeller: Labeller,
     corpus: LabelledCorpus,
     threads: int,
-    top: int | None = None,
+    wanted: Wanted = Wanted(),  # noqa: B008
     on_batch: Callable[[Sentences], None] = lambda _: None,
 ) -> Evaluated:
     """Score a model. Batches are tagged on that many threads, and counted in order."""
     sources, reading, unit = corpus
-    evaluation = Evaluation.of(labeller.model, unit, reading.outside)
+    top, threshold, lowest = wanted
+    if (threshold or lowest) and unit == TOKEN:
+        raise OptionError("a threshold chooses chunks, so it does not suit --by token")
+    labeller = labeller.retyped(reading)
+    decoder, name_of_state = labeller.decoder, labeller.model.labels.name_of_state
+    evaluation = Evaluation.of(labeller.model, CHUNK if threshold or lowest else unit, reading.outside)
     expected = expectation_of(labeller.model, Purpose.SCORE)
 
     def predict(batch: Sentences) -> Prediction:
-        best = labeller.best_labels(batch)
-        return Prediction(batch, best, None if top is None else labeller.top_labels(batch, top))
+        data, _ = labeller.problem(batch, constrain=False)
+        if threshold or decoder.inner:
+            states, found = decoder.chunks(data, None, False, threshold)
+        else:
+            states, found = decoder.best_states(data), None
+        ranked = decoder.top_labels(data, None, top) if top else None
+        candidates = decoder.chunks(data, None, False, lowest)[1] if lowest else None
+        return Prediction(batch, name_of_state[states], ranked, found, candidates)
 
     def count(prediction: Prediction) -> None:
         evaluation.add_prediction(labeller.model, prediction)
@@ -54,8 +75,9 @@ def evaluate_model(
     return evaluation, [*notes, *_stray_label_notes(evaluation)]
 
 
-def evaluate_tagged(path: str, reading: Reading, unit: str | None) -> Evaluated:
+def evaluate_tagged(corpus: LabelledCorpus) -> Evaluated:
     """Score a file whose last column is the prediction."""
+    (path,), reading, unit = corpus
     evaluation = Evaluation(unit, reading.outside)
     reader = Reader(path, reading, Expectation(Purpose.COMPARE))
     for batch in filter(len, reader):

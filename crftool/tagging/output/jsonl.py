@@ -7,9 +7,11 @@ import numpy as np
 
 from crftool.base.arrays import grouped, offsets_of
 from crftool.base.safe_text import json_lines
+from crftool.corpus.labels.chunks import Chunks
 from crftool.corpus.sentences import Sentences
+from crftool.corpus.shape import RowShape
 from crftool.kernels.lattices.nbest import Paths
-from crftool.tagging.chunks import by_sentence, joiner_of
+from crftool.tagging.chunks import by_sentence
 from crftool.tagging.labeller import Labeller
 from crftool.tagging.request import Request
 from crftool.tagging.scored import ScoredSentences, ranking
@@ -22,21 +24,25 @@ def json_records(labeller: Labeller, sentences: Sentences, request: Request) -> 
     model = labeller.model
     words = sentences.words.texts()
     has_chunks = model.labels.chunking.marks_chunks and not (model.shape.are_examples or model.shape.joined)
-    joiner = joiner_of(model.shape, sentences.words) if has_chunks else None
+    shape = model.shape if has_chunks or request.threshold else None
     data, given = labeller.problem(sentences, request.constrain)
+    chunks = None  # Each batch finds those of its own paths.
+    if labeller.decoder.inner or request.threshold:
+        chunks = labeller.decoder.chunks(data, given, request.posterior, request.threshold)[1]
     for start, batch in labeller.decoder.batches(data, given, request.ranks):
-        fields = _fields(batch, request, words[start : start + batch.tokens], joiner)
+        own = chunks and chunks.between(start, start + batch.tokens)
+        fields = _fields(batch, request, words[start : start + batch.tokens], shape, own)
         yield json_lines(
             dict(zip(fields, values, strict=True)) for values in zip(*fields.values(), strict=True)
         )
 
 
 def _fields(
-    batch: ScoredSentences, request: Request, words: list[str], joiner: str | None
+    batch: ScoredSentences, request: Request, words: list[str], shape: RowShape | None, chunks: Chunks | None
 ) -> dict[str, list[Any]]:
     """Return each field's list of values, one for each sentence.
 
-    A field is made for the whole batch at once. `joiner` is None if the model marks no chunks.
+    A field is made for the whole batch at once. `shape` is None if the model marks no chunks.
     """
     states = batch.posterior_path() if request.posterior else batch.best_path
     offsets = batch.offsets.tolist()
@@ -48,13 +54,13 @@ def _fields(
         "confidences": grouped(confidences.tolist(), offsets),
         "chunks": [[]] * (len(offsets) - 1),
     }
-    if joiner is not None:
+    if shape:
         fields["chunks"] = [
             [
                 {"type": chunk_type, "start": start, "end": end, "text": text, "probability": probability}
-                for start, end, chunk_type, text, probability in chunks
+                for start, end, chunk_type, text, probability in own
             ]
-            for chunks in by_sentence(batch.chunks(states), batch.offsets, words, joiner)
+            for own in by_sentence(chunks or batch.chunks(states), batch.offsets, words, shape)
         ]
     if request.paths:
         fields["paths"] = _path_records(batch, batch.ranked_paths(request.paths))

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from crftool.base.settings import COLUMNS, JSONL, SAME
-from crftool.corpus.original import Table, Tagging
+from crftool.corpus.formats.records import JsonOriginal
+from crftool.corpus.original import Original, Table, Tagging
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.spelling import as_in_file
 from crftool.corpus.text.column import Column
@@ -20,6 +21,8 @@ class Writer:
     def __init__(self, labeller: Labeller, request: Request) -> None:
         if option := request.needs_probabilities:
             labeller.decoder.need_probabilities(option)
+        if request.redact:
+            _ = labeller.redactor  # It refuses a model that does not suit.
         self.labeller, self.request = labeller, request
 
     def encoded(
@@ -27,7 +30,8 @@ class Writer:
     ) -> Iterable[bytes]:
         """Return the output of `render`, encoded as the batch's file is saved. JSON is always in UTF-8."""
         original = sentences.original if self.request.format == SAME else None
-        if self.request.format == JSONL or (original and original.is_always_utf8):
+        is_plain_text = self.request.redact and not isinstance(original, JsonOriginal)
+        if self.request.format == JSONL or (original and original.is_always_utf8 and not is_plain_text):
             return blocks
         style = original and original.saved_style()
         return style.applied(blocks, encoder.encode) if style else map(encoder.encode, blocks)
@@ -36,15 +40,20 @@ class Writer:
         """Tag a batch, and yield its output in blocks of bytes."""
         request = self.request
         original = sentences.original or sentences.as_table()
+        if request.redact:
+            yield self._redacted(sentences, original)
+            return
         if request.format == JSONL:
             yield from json_records(self.labeller, sentences, request)
             return
         if request.format == COLUMNS and not original.is_columns:
             original = sentences.as_table()
+        if request.threshold and not original.takes_chunks:
+            raise sentences.error("this format has no place for the spans of --threshold; use --format jsonl")
         names = as_in_file(self.labeller.model.labels.names, sentences.layout)
         if not (request.verbose or request.paths or request.top):
             labels, chunks = self.labeller.tagging(
-                sentences, original.takes_chunks, request.constrain, request.posterior
+                sentences, original.takes_chunks, request.constrain, request.posterior, request.threshold
             )
             yield original.write(Tagging(Column.of_numbers(names, labels.codes), chunks))
         elif not isinstance(original, Table):
@@ -55,3 +64,14 @@ class Writer:
             assert request.top
             ranked = self.labeller.top_labels(sentences, request.top, request.constrain)
             yield original.with_columns([Column.of_numbers(names, rank) for rank in ranked.T])
+
+    def _redacted(self, sentences: Sentences, original: Original) -> bytes:
+        if not (source := original.source()):
+            cause = (
+                "--redact takes whole texts, since the other cells or fields of a token could give it away"
+            )
+            raise sentences.error(f"{cause}; give it a text on each line, with --text")
+        request = self.request
+        return original.with_texts(
+            self.labeller.redacted(sentences, *source, request.threshold, request.constrain)
+        )

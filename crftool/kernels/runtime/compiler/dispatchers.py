@@ -44,17 +44,10 @@ def _type_of(value: Any, context: Any) -> Any:
     return _usual_type_of(value, context)
 
 
-def public_entry(kernel: str) -> Callable[[tuple[Any, ...]], Any] | None:
-    """Return a function that runs a kernel on one set of types, or None under NUMBA_DISABLE_JIT.
-
-    numba compiles it in its first call. Later calls skip numba's choice of types, which is slow for tuples.
-    """
+def compile_here(kernel: str, arguments: tuple[Any, ...]) -> Callable[[tuple[Any, ...]], Any] | None:
+    """Have numba compile a kernel for such arguments here. Under NUMBA_DISABLE_JIT, return None."""
     dispatcher = dispatcher_of(pkgutil.resolve_name(kernel))
-    compiled: list[Callable[..., Any]] = []
-
-    def call(arguments: tuple[Any, ...]) -> Any:
-        if not compiled:
-            compiled.append(dispatcher.compile(tuple(map(numba.typeof, arguments))))
-        return compiled[0](*arguments)
-
-    return call if is_jitted(dispatcher) else None
+    if not is_jitted(dispatcher):
+        return None
+    compiled = dispatcher.compile(tuple(map(numba.typeof, arguments)))
+    return lambda arguments: compiled(*arguments)

@@ -5,18 +5,20 @@ four fifths of its time. Here it only collects the IR. Each function that is not
 the back end optimises once, in another process, while numba goes on to the next.
 """
 
+import atexit
 import functools
 import gc
 import inspect
 import pkgutil
-import threading
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from queue import SimpleQueue
 from typing import Any
 
 from numba.core import codegen, cpu
 
 from crftool.base.child import Child, report
+from crftool.kernels.runtime import cache
 from crftool.kernels.runtime.compiler.dispatchers import dispatcher_of
 from crftool.kernels.runtime.compiler.entry import entry_module, numba_type
 from crftool.kernels.runtime.machine_code import ENTRY, MachineCode, Processor
@@ -66,19 +68,24 @@ codegen.JITCPUCodegen.set_env = lambda *_: None
 cpu.CPUContext.create_cpython_wrapper = cpu.CPUContext.create_cfunc_wrapper = lambda *_, **__: None
 gc.disable()  # numba makes a great many objects, and keeps most of them.
 
-_pool, _thread = ThreadPoolExecutor(BACK_ENDS), threading.local()
+_pool, _back_ends = ThreadPoolExecutor(BACK_ENDS), SimpleQueue[Child]()
+for _child in (Child() for _ in range(BACK_ENDS)):
+    _back_ends.put(_child)
+    atexit.register(_child.stop)
 
 
 @functools.cache
 def _emitting(unit: Library, processor: Processor) -> Future[MachineCode]:
     """Send a unit to the back end, with the functions that are inlined into it."""
-
-    def emit() -> MachineCode:
-        back_end = vars(_thread).get("back_end") or vars(_thread).setdefault("back_end", Child())
-        code: MachineCode = back_end.call(BACK_END, modules, unit.symbol, processor)
-        return code
-
     modules = [module for library in unit.reach(into_units=False) for module in library.modules]
+
+    def emit() -> Any:
+        back_end = _back_ends.get()
+        try:
+            return back_end.call(BACK_END, modules, unit.symbol, processor)
+        finally:
+            _back_ends.put(back_end)
+
     return _pool.submit(emit)
 
 
@@ -111,9 +118,11 @@ def _callees(function: Any) -> Iterator[Any]:
             yield from _callees(callee)
 
 
-def translate(name: str, types: tuple[Any, ...], processor: Processor) -> MachineCode:
-    """Compile the kernel "module:function" for arguments of these types."""
+def translate(name: str, types: tuple[Any, ...], processor: Processor, version: str) -> MachineCode:
+    """Compile the kernel "module:function" for arguments of these types, if the source is of that version."""
     kernel, signature = pkgutil.resolve_name(name), tuple(map(numba_type, types))
+    if cache.version.__wrapped__() != version:
+        raise RuntimeError("crftool's files have changed since this process began")
     Library.job = Job(kernel, processor)
     dispatcher_of(kernel).compile(signature)
     compiled = dispatcher_of(kernel).overloads[signature]

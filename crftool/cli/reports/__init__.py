@@ -1,0 +1,1 @@
+"""The reports of `crftool eval`, as lines for people to read and as plots."""

@@ -1,0 +1,97 @@
+"""Redaction: masking every token that is fairly likely to be inside a span, on the best path or not."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from crftool.base.arrays import Doubles, Ids, Offsets
+from crftool.base.errors import OptionError
+from crftool.corpus.spans.document import Span
+from crftool.kernels.lattices.chunks import ROUNDING
+from crftool.tagging.decoder import Constraints, Decoder
+from crftool.tagging.scorer import Input
+
+NO_TYPE = "REDACTED"  # It stands for the type of a chunk whose labels are bare roles, such as B and I.
+
+
+class Suspicion(NamedTuple):
+    """How likely each of N tokens is to be inside a span, and of which type that would most likely be."""
+
+    probabilities: Doubles  # [N]
+    types: Ids  # [N] as indices into `Redactor.types`
+
+
+class Redactor:
+    """A model's way from the marginals of labels to the stretches of text to mask. It is thread-safe."""
+
+    def __init__(self, decoder: Decoder) -> None:
+        decoder.need_probabilities("redaction")
+        self._decoder = decoder
+        label_sets = [head.model.labels for head, _ in decoder.heads()]
+        if label_sets[0].chunking.inside[:-1].all() or decoder.model.shape.joined:
+            cause = "this model has no label for what is outside the spans, so it would mask everything"
+            raise OptionError(f"{cause}; name the types to mask with --types")
+        self.types = sorted({name for labels in label_sets for name in labels.chunking.types})
+        self._memberships = []  # for each head, [labels, types] whether a label is inside a span of a type
+        for labels in label_sets:
+            membership = np.zeros((len(labels.names), len(self.types)))
+            types = list(map(self.types.index, labels.chunking.types[:-1]))
+            membership[labels.name_of_state, types] = labels.chunking.inside[:-1]
+            self._memberships.append(membership)
+
+    def suspicion(self, data: Input, given: Constraints | None = None) -> Suspicion:
+        heads = self._decoder.heads(given)
+        return self.suspicion_of(
+            [(batch.marginals for _, batch in head.batches(data, own)) for head, own in heads]
+        )
+
+    def suspicion_of(self, marginals: Sequence[Iterable[Doubles]]) -> Suspicion:
+        """Return the suspicion, given each head's marginals [N, labels] in batches. The higher counts."""
+        outer, *others = (
+            np.concatenate([batch @ membership for batch in batches])
+            for batches, membership in zip(marginals, self._memberships, strict=True)
+        )
+        for inner in others:
+            outer = np.where((inner.sum(axis=1) > outer.sum(axis=1))[:, None], inner, outer)
+        return Suspicion(outer.sum(axis=1), outer.argmax(axis=1).astype(np.int32))
+
+    def stretches(
+        self,
+        texts: Sequence[str],
+        tokens: tuple[Offsets, Offsets, Offsets],
+        suspicion: Suspicion,
+        threshold: float,
+    ) -> list[list[Span]]:
+        """Return each text's stretches to mask. `tokens` has their starts, ends and each text's first token.
+
+        Neighbours of one type make one stretch with the space between them, unless a line ends there.
+        """
+        starts, ends, text_offsets = tokens
+        masked = np.flatnonzero(suspicion.probabilities >= threshold * (1 - ROUNDING))
+        owners = np.searchsorted(text_offsets, masked, side="right") - 1
+        found: list[list[Span]] = [[] for _ in texts]
+        previous = -1
+        fields = masked, owners, starts[masked], ends[masked], suspicion.types[masked]
+        for token, owner, start, end, number in zip(*(each.tolist() for each in fields), strict=True):
+            spans, label = found[owner], self.types[number] or NO_TYPE
+            follows = spans and token == previous + 1 and spans[-1].label == label
+            if follows and _is_one_line(texts[owner][spans[-1].end : start]):
+                start = spans.pop().start
+            spans.append(Span(start, end, label))
+            previous = token
+        return found
+
+
+def _is_one_line(gap: str) -> bool:
+    return len(f"{gap}.".splitlines()) == 1
+
+
+def redacted(text: str, stretches: Iterable[Span]) -> str:
+    """Return the text with [TYPE] in place of each stretch."""
+    parts: list[str] = []
+    done = 0
+    for start, end, label, _, _ in stretches:
+        parts += text[done:start], f"[{label}]"
+        done = end
+    return "".join([*parts, text[done:]])
