@@ -19,7 +19,8 @@ LATTICES = (*WHOLE_LATTICES, PRUNED)
 MANY_LABELS = 100  # From this many labels on, the default lattice and the automatic template differ.
 SCHEMES = ("iobes", "none")
 PRUNE_BELOW = 0.0085  # by default, pruning drops smaller weights than this
-REDACT_FROM = 0.04  # by default, redaction masks a token that is this likely to be inside a span
+# By default, redaction masks a token that is this likely to be inside a span. docs/spans.md says why.
+REDACT_FROM = 0.05
 TUNING_FOLDS, REVIEW_FOLDS = 5, 10
 SHOWN = 50  # how many disputes or suggestions are given, by default
 DISAGREEMENTS = 5  # how many sentences on which models differ are given, by default

@@ -1,8 +1,11 @@
 """The automatic template, which is written for a corpus that comes without one."""
 
 from crftool.base.settings import MANY_LABELS
+from crftool.corpus.description import named_columns
+from crftool.corpus.guesses.quantities import quantity_columns
 from crftool.corpus.guesses.tokens import holds_characters
 from crftool.corpus.labels.chunks import Chunking
+from crftool.corpus.notes import Note
 from crftool.corpus.sentences import Sentences
 from crftool.features.template import Template
 from crftool.features.template_files import parse_template
@@ -22,10 +25,14 @@ def automatic_lines(corpus: Sentences, is_chain: bool, in_context: bool) -> list
     `is_chain` adds label transitions. Without `in_context`, no line reads a neighbouring row.
     """
     columns = corpus.layout.useful_inputs
+    quantities = quantity_columns(corpus)
     sections = {}
     for rank, k in enumerate(columns):
         column = corpus.columns[k]
-        if not in_context:
+        if k in quantities:
+            changes = _ngrams("change", k, 1, 0, 1) if in_context else []
+            sections[f"Numbers in column {k}"] = [_macros("magnitude", k, 0), *changes]
+        elif not in_context:
             spelling = _spelling(k) if len(column.values) > MOST_TAGS else []
             sections[f"Column {k}"] = [_macros("x", k, 0), *spelling]
         elif rank == 0 and holds_characters(column):
@@ -46,6 +53,15 @@ def automatic_lines(corpus: Sentences, is_chain: bool, in_context: bool) -> list
         lines += ["", f"# {title}", *(f"U{number + i:02}:{body}" for i, body in enumerate(bodies))]
         number += len(bodies)
     return [*lines, "", "# Label transitions", "B"] if is_chain else lines
+
+
+def notes_on_numbers(template: Template, corpus: Sentences) -> tuple[Note, ...]:
+    """Return a note if the template is the automatic one, and takes some columns for numbers."""
+    columns = [view.column for view in template.views if view.name == "magnitude"]
+    if template.source != SOURCE or not columns:
+        return ()
+    named = named_columns(columns, corpus.layout.names)
+    return (Note(f"The automatic template takes {named} for quantities, not for words or tags (see -t)."),)
 
 
 def _has_many_tags(corpus: Sentences) -> bool:

@@ -5,7 +5,7 @@ rest. An attribute is joined from *fragments*: literals, macros' results and pad
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from crftool.features.macros import MACROS, Arguments, TextFunction
 from crftool.features.memo import ColumnMemo
 from crftool.features.patterns import END_OF_STRING
 from crftool.features.phrases import PhraseList
+from crftool.features.quantities import changes
 from crftool.features.template import EDGE, WAPITI, Line, Template, View
 from crftool.kernels.text import expansion
 from crftool.kernels.text.strings import ABSENT, SLACK
@@ -35,14 +36,12 @@ class Extractor:
         self.template, self.encoding = template, encoding
         self.read: TextFunction = normalised if template.normalises else str
         self.functions = {view: self._function(view) for view in template.views}
-        self.phrases = {
-            view: PhraseList(template.index_of(view), view.capital, self.read)
-            for view in template.views
-            if MACROS[view.name].build is None
+        self.contextual = {
+            view: self._contextual(view) for view in template.views if MACROS[view.name].build is None
         }
         by_column: dict[int, dict[View, TextFunction]] = {}
         for view, function in self.functions.items():
-            if view not in self.phrases:
+            if view not in self.contextual:
                 by_column.setdefault(view.column, {})[view] = function or str
         self.memos = {column: ColumnMemo(functions, self.read) for column, functions in by_column.items()}
         macros = [macro for line in template.lines for macro in line.macros]
@@ -70,23 +69,29 @@ class Extractor:
                 columns |= memo.apply(sentences.columns[number])
             elif self.template.normalises:
                 columns |= dict.fromkeys(memo.views, normalised_column(sentences.columns[number]))
-        for view, phrases in self.phrases.items():
-            columns[view] = phrases.places(sentences.columns[view.column], sentences.offsets)
+        for view, function in self.contextual.items():
+            columns[view] = function(sentences.columns[view.column], sentences.offsets)
         return columns
 
     def _encoded(self, text: str) -> str:
         """Return the text whose bytes inside crftool are those of `text` in the attributes' encoding."""
         return text if self.encoding == "utf-8" else to_text(text.encode(self.encoding, "xmlcharrefreplace"))
 
+    def _contextual(self, view: View) -> Callable[[Column, Offsets], Column]:
+        """Return the function of a whole column for a view that reads more than one cell."""
+        if view.name == "change":
+            return changes
+        return PhraseList(self.template.index_of(view), view.capital, self.read).places
+
     def _function(self, view: View) -> TextFunction | None:
-        """Return the view's function of a cell, or None if it changes nothing or the view is a %phrase."""
+        """Return the view's function of a cell, or None if it changes nothing or is contextual."""
         if view.is_plain:
             return None if self.encoding == "utf-8" else self._encoded
         if (build := MACROS[view.name].build) is None:
             return None
         on_bytes = self.template.dialect == WAPITI
         argument = to_bytes(self._encoded(view.argument)).decode("latin-1") if on_bytes else view.argument
-        if MACROS[view.name].argument == "pattern":
+        if view.has_pattern:
             argument = self.read(argument)
         index = self.template.index_of(view) if MACROS[view.name].argument == "file" else None
         macro = build(Arguments(argument, view.capital, index, self.template.vectors, on_bytes))

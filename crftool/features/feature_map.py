@@ -7,15 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from crftool.base.arrays import Ids, Offsets, cut
+from crftool.base.arrays import Floats, Ids, Offsets, cut
 from crftool.base.lazy import cached_property
 from crftool.corpus.attributes import Attributes
 from crftool.corpus.sentences import Sentences
+from crftool.corpus.text.column import Column
 from crftool.corpus.text.strings import Strings, StringSet, to_bytes
 from crftool.features.dataset import UNIT_VALUES, Dataset, occurrences, shared_row
 from crftool.features.dense import DenseInputs, DenseSource
 from crftool.features.dicts import known_bags
 from crftool.features.extraction import Expansion, Extractor
+from crftool.features.quantities import values_at
 from crftool.features.template import EDGE, NODE, Template
 from crftool.features.windows import VectorWindows
 from crftool.kernels.lattices.scoring import Bags
@@ -73,6 +75,12 @@ class FeatureMap:
         return shared_row(numbers[numbers >= 0])
 
     @cached_property
+    def number_attributes(self) -> Ids:
+        """The attribute [K] that each line of %number gives for a number, or ABSENT."""
+        lines = self.template.number_lines.values()
+        return self.nodes.numbers(Strings.of("".join(line.literals) for line in lines))
+
+    @cached_property
     def shared_edges(self) -> bool:
         """Whether all positions have the same edge attributes, because no B line has a macro."""
         return not any(line.macros for line in self.template.of_kind(EDGE))
@@ -107,7 +115,7 @@ class FeatureMap:
         def numbers(kind: str) -> Ids:
             return expander.expand(self.template.of_kind(kind), self.attributes(kind), add=False)[0]
 
-        return self._dataset(sentences.offsets, numbers)
+        return self._dataset(sentences, numbers)
 
     def extended(self, sentences: Sentences, min_count: int) -> tuple["FeatureMap", Dataset, Origins]:
         """Return a map that also knows the attributes which occur at least `min_count` times here.
@@ -138,7 +146,7 @@ class FeatureMap:
                 origins[kind] = origins[kind][keep]
                 sets[kind] = StringSet(sets[kind].strings.take(np.flatnonzero(keep)))
         larger = FeatureMap(self.template, sets[NODE], sets[EDGE], self.encoding)
-        data = larger._dataset(sentences.offsets, numbers.__getitem__)
+        data = larger._dataset(sentences, numbers.__getitem__)
         data = larger._with_dense_inputs(data, sentences)
         return larger, data, origins
 
@@ -167,11 +175,21 @@ class FeatureMap:
         kept_edges = StringSet(self.edges.strings.take(edges))
         return FeatureMap(self.template, kept_nodes, kept_edges, self.encoding)
 
-    def _dataset(self, offsets: Offsets, numbers: Callable[[str], Ids]) -> Dataset:
+    def _dataset(self, sentences: Sentences, numbers: Callable[[str], Ids]) -> Dataset:
         """Build a data set from numbers(kind), the attributes [N * lines] of each kind of line."""
-        tokens = offsets.item(-1)
+        offsets, tokens = sentences.offsets, sentences.tokens
         edges = self.constant_edges if self.shared_edges else _bags(numbers(EDGE), tokens)
-        return Dataset(offsets, _bags(numbers(NODE), tokens), edges, self.shared_edges)
+        ids, values = numbers(NODE), UNIT_VALUES
+        if places := list(self.template.number_lines):
+            by_line = np.ones((tokens, len(ids) // tokens), np.float32)
+            by_line[:, places] = self.number_values(sentences.columns.__getitem__, offsets)
+            values = by_line.ravel()[ids >= 0]
+        return Dataset(offsets, _bags(ids, tokens)._replace(values=values), edges, self.shared_edges)
+
+    def number_values(self, column_of: Callable[[int], Column], offsets: Offsets) -> Floats:
+        """Return the value [N, K] that each line of %number gives each token's attribute."""
+        macros = [line.macros[0] for line in self.template.number_lines.values()]
+        return values_at([(x.view.column, x.row, x.absolute) for x in macros], column_of, offsets)
 
     def dense_inputs(self, cells: Callable[[int], Sequence[str]], offsets: Offsets) -> DenseInputs | None:
         """Return the dense inputs, if there is a source of them. cells(column) gives a column's N cells."""

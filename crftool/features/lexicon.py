@@ -42,14 +42,14 @@ def column_of(cells: Cells) -> Column:
 class Numbering:
     """The numbers that every lexicon of a template gives its columns, views and constant fragments.
 
-    The lexicon's columns are those that the template reads, and then one for each %phrase, whose cells are
-    the tokens' places in phrases.
+    The lexicon's columns are those that the template reads, and then one for each contextual view, such
+    as %phrase, whose cells are its results.
     """
 
     def __init__(self, extractor: Extractor) -> None:
         self.extractor = extractor
         self.has_end_marks = extractor.template.dialect == WAPITI
-        self.memos = [*extractor.memos.values(), *(ColumnMemo({x: str}, str) for x in extractor.phrases)]
+        self.memos = [*extractor.memos.values(), *(ColumnMemo({x: str}, str) for x in extractor.contextual)]
         self.first_views = offsets_of([len(memo.views) for memo in self.memos])
         views = [(column, view) for column, memo in enumerate(self.memos) for view in memo.views]
         self.places = {view: (column, number) for number, (column, view) in enumerate(views)}
@@ -69,8 +69,8 @@ class Numbering:
     def cells_of(self, columns: Mapping[int, Cells], offsets: Offsets) -> list[Cells]:
         """Return the cells of each of the lexicon's columns, given those that the template reads."""
         cells = [columns[number] for number in self.extractor.memos]
-        for view, phrases in self.extractor.phrases.items():
-            cells.append(phrases.places(column_of(columns[view.column]), offsets).texts())
+        for view, function in self.extractor.contextual.items():
+            cells.append(function(column_of(columns[view.column]), offsets).texts())
         return cells
 
 

@@ -9,8 +9,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from crftool.corpus.text.memo import CHARACTER_BYTES, Memo, translation_table
+from crftool.corpus.text.numbers import number_in
 from crftool.corpus.text.sorted_table import SortedTable
 from crftool.features.patterns import Pattern
+from crftool.features.quantities import magnitude, presence
+from crftool.features.regex import Regex
 from crftool.features.vectors.table import CLUSTER_COUNTS, WordVectors
 from crftool.kernels.text.strings import ABSENT
 
@@ -78,14 +81,22 @@ def character_classes(cell: str) -> str:
     return "+".join(filter(None, dict.fromkeys(map(_CLASSES.__getitem__, cell))))
 
 
-def _test(arguments: Arguments) -> TextFunction:
-    pattern = Pattern(arguments.text, arguments.on_bytes)
-    return lambda cell: FALSE if pattern.search(cell) is None else TRUE
+def _searcher(arguments: Arguments, is_regex: bool) -> Callable[[str], str | None]:
+    """Return a function that gives a cell's first match of the pattern, or None."""
+    if not is_regex:
+        return Pattern(arguments.text, arguments.on_bytes).search
+    return Regex(arguments.text).search
 
 
-def _match(arguments: Arguments) -> TextFunction:
-    pattern = Pattern(arguments.text, arguments.on_bytes)
-    return arguments.lowering_if_capital(lambda cell: pattern.search(cell) or "")
+def _test(arguments: Arguments, is_regex: bool) -> TextFunction:
+    search = _searcher(arguments, is_regex)
+    fold = str.lower if is_regex and arguments.capital else str
+    return lambda cell: FALSE if search(fold(cell)) is None else TRUE
+
+
+def _match(arguments: Arguments, is_regex: bool) -> TextFunction:
+    search = _searcher(arguments, is_regex)
+    return arguments.lowering_if_capital(lambda cell: search(cell) or "")
 
 
 def _affix(arguments: Arguments, at_end: bool) -> TextFunction:
@@ -135,14 +146,16 @@ def _cluster(arguments: Arguments) -> TextFunction:
 class MacroKind:
     """A macro's definition: the argument that it takes, and how its text function is built."""
 
-    argument: Literal["length", "pattern", "file", "clusters"] | None
-    build: Callable[[Arguments], TextFunction] | None  # None for %phrase, which reads more than one cell
+    argument: Literal["length", "pattern", "regex", "file", "clusters"] | None
+    build: Callable[[Arguments], TextFunction] | None  # None if it reads more than one cell
 
 
 MACROS = {
     "x": MacroKind(None, lambda arguments: arguments.lowering_if_capital(str)),
-    "t": MacroKind("pattern", _test),
-    "m": MacroKind("pattern", _match),
+    "t": MacroKind("pattern", functools.partial(_test, is_regex=False)),
+    "m": MacroKind("pattern", functools.partial(_match, is_regex=False)),
+    "re": MacroKind("regex", functools.partial(_test, is_regex=True)),
+    "find": MacroKind("regex", functools.partial(_match, is_regex=True)),
     "lower": MacroKind(None, lambda arguments: arguments.lower),
     "nfkc": MacroKind(
         None,
@@ -157,4 +170,7 @@ MACROS = {
     "lookup": MacroKind("file", _lookup),
     "cluster": MacroKind("clusters", _cluster),
     "phrase": MacroKind("file", None),
+    "number": MacroKind(None, lambda arguments: presence),
+    "magnitude": MacroKind(None, lambda arguments: lambda cell: magnitude(number_in(cell))),
+    "change": MacroKind(None, None),
 }

@@ -9,9 +9,11 @@ from crftool.base import limits
 from crftool.base.errors import InputError
 from crftool.base.lazy import cached_property
 from crftool.base.safe_text import quoted
+from crftool.corpus.text.normalisation import normalised
 from crftool.corpus.text.sorted_table import SortedTable
 from crftool.features.macros import MACROS
 from crftool.features.patterns import Pattern
+from crftool.features.regex import TOO_LARGE, Regex
 from crftool.features.tables import IndexKind, WordTable
 from crftool.features.vectors.table import CLUSTER_COUNTS, WordVectors
 
@@ -31,6 +33,7 @@ ARGUMENTS = {
     None: (re.compile("()"), ""),
     "length": (re.compile(r"\s*,\s*([1-9][0-9]{0,5})"), ",3"),
     "pattern": (QUOTED, ',"^\\u"'),
+    "regex": (QUOTED, ',"^[A-Z]+$"'),
     "file": (QUOTED, ',"words.txt"'),
     "clusters": (re.compile(r"\s*,\s*([0-9]{1,9})"), ",256"),
 }
@@ -50,6 +53,11 @@ class View(NamedTuple):
     def is_plain(self) -> bool:
         """Whether the view gives each cell unchanged."""
         return self.name == "x" and not self.capital
+
+    @property
+    def has_pattern(self) -> bool:
+        """Whether the argument is one of Wapiti's patterns, or a regular expression."""
+        return MACROS[self.name].argument in ("pattern", "regex")
 
     @property
     def index_kind(self) -> IndexKind:
@@ -108,11 +116,14 @@ class Template:
             cause = f"more than {limits.TEMPLATE_LINES:,} template lines; split the work or drop some"
             raise InputError(cause, source, texts[limits.TEMPLATE_LINES][0])
         lines = []
+        regex_sizes: dict[str, int] = {}
         for number, text in texts:
             kinds = {"U": NODE, "B": EDGE, "*": NODE + EDGE}.get(text[:1].upper())
             if kinds is None:
                 raise InputError("a template line must start with U, B or *", source, number)
             literals, macros = _parse(text, source, number)
+            if fault := _number_fault(kinds, macros) or _regex_fault(macros, regex_sizes):
+                raise InputError(fault, source, number)
             lines += [Line(kind, text, number, literals, macros) for kind in kinds]
         return cls(tuple(lines), dialect, {}, source)
 
@@ -125,6 +136,17 @@ class Template:
     def takes_attributes(self) -> bool:
         """Whether tokens come with their attributes, and not as rows for the template to expand."""
         return self.dialect == GIVEN
+
+    @cached_property
+    def number_lines(self) -> dict[int, Line]:
+        """The lines of %number, by their places among the U lines."""
+        lines = enumerate(self.of_kind(NODE))
+        return {place: line for place, line in lines if line.macros and line.macros[0].view.name == "number"}
+
+    @property
+    def has_values(self) -> bool:
+        """Whether an attribute can have a value other than 1."""
+        return self.takes_attributes or bool(self.number_lines)
 
     @property
     def texts(self) -> list[str]:
@@ -178,6 +200,27 @@ class Template:
         texts = {line.number: MACRO.sub(moved, line.text) for line in self.lines}
         lines = Template.of(list(texts.items()), self.source, self.dialect).lines
         return replace(self, lines=lines, is_portable=False)
+
+
+def _number_fault(kinds: str, macros: Sequence[Macro]) -> str | None:
+    """Return what is wrong with a line's use of %number, or None."""
+    if any(macro.view.name == "number" for macro in macros) and (kinds != NODE or len(macros) > 1):
+        return "%number must be the only macro of a U line; elsewhere, use %magnitude"
+    return None
+
+
+def _regex_fault(macros: Sequence[Macro], sizes: dict[str, int]) -> str | None:
+    """Return what is wrong with a line's regular expressions, or None. Their sizes are added to `sizes`."""
+    for macro in macros:
+        source = macro.view.argument
+        if MACROS[macro.view.name].argument == "regex" and source not in sizes:
+            try:
+                sizes[source] = max(Regex(form).size for form in {source, normalised(source)})
+            except ValueError as error:
+                return f"position {macro.position}: {error}"
+            if sum(sizes.values()) > limits.REGEX_SIZE:
+                return f"position {macro.position}: {TOO_LARGE}"
+    return None
 
 
 def _parse(text: str, source: str, number: int) -> tuple[tuple[str, ...], tuple[Macro, ...]]:

@@ -13,8 +13,7 @@ from crftool.base.safe_text import quoted
 from crftool.corpus.text.decoding import read_lines
 from crftool.corpus.text.normalisation import normalised
 from crftool.corpus.text.strings import to_text
-from crftool.features.macros import MACROS
-from crftool.features.regex_syntax import foreign_syntax
+from crftool.features.pattern_checks import pattern_fault
 from crftool.features.tables import Entries, indexed
 from crftool.features.template import Template
 
@@ -93,12 +92,10 @@ def parse_template(
 
 
 def _check_patterns(template: Template) -> None:
-    """Raise InputError if a pattern uses syntax of regular expressions that Wapiti's patterns lack."""
+    """Raise InputError if a pattern could not match as its writer meant."""
     for line in template.lines:
         for macro in line.macros:
-            view = macro.view
-            is_pattern = MACROS[view.name].argument == "pattern"
-            if is_pattern and (fault := foreign_syntax(view.argument, gives_match=view.name == "m")):
+            if macro.view.has_pattern and (fault := pattern_fault(macro.view)):
                 raise InputError(f"position {macro.position}: {fault}", template.source, line.number)
 
 

@@ -3,7 +3,7 @@
 A *key* is such a combination as one number: attribute * cells + cell, where a cell is the label or the pair.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ import numpy as np
 from crftool.base.arrays import LANES, Array, Flags, Ids, Offsets, offsets_of, padded, ranges
 from crftool.base.settings import Sparsity
 from crftool.corpus.labels.label_set import LabelSet
-from crftool.features.dataset import Dataset, Numbered, rows_of
+from crftool.features.dataset import UNIT_VALUES, Dataset, Numbered, rows_of
 from crftool.kernels.lattices.chain import make_chain
 from crftool.kernels.lattices.parts import Parts
 from crftool.kernels.lattices.pruned import Pruning
@@ -42,6 +42,7 @@ class Blueprint:
     per_position: bool  # whether edge attributes differ from token to token
     exact: bool  # whether to use the logsumexp lattice
     may_tile: bool  # whether the chain may leave out the pairs of labels that have no weight
+    totals_values: bool  # whether attributes' values decide which get a weight, as in CRFsuite
     pruned: LabelSet | None = None  # the labels with their parts, if the lattice is to be pruned
     initial_nodes: Entries | None = None  # weights that must have a place
     initial_edges: Entries | None = None
@@ -92,6 +93,8 @@ class Blueprint:
 
     def _node_keys(self, data: Dataset) -> Offsets | None:
         """Return the keys that get a node weight, or None if all do."""
+        if not self.totals_values:
+            data = replace(data, nodes=data.nodes._replace(values=UNIT_VALUES))
         if self.sparsity.nodes:
             return _kept_keys(_node_events(data), self.labels, self.sparsity.min_total, self.initial_nodes)
         if data.nodes.values.min(initial=0) >= 0:

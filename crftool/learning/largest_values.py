@@ -15,7 +15,7 @@ BATCH_ENTRIES = 1 << 16  # So many entries are sorted at once, since they stay i
 
 def largest_values(task: AnyTask, inherited: Floats | None) -> Floats | None:
     """Return `Model.largest_values` for a model of the task, given those of any model that it continues."""
-    if not task.features.template.takes_attributes:
+    if not task.features.template.has_values:
         return None
     merge: Callable[[Floats, Floats], Floats] = np.maximum
     values = task.data.fold(partial(_largest_in, len(task.features.nodes)), merge)

@@ -40,6 +40,8 @@ def _obstacle(task: AnyTask, settings: Settings) -> str | None:
         return f"--lattice {settings.lattice}"
     if features.template.takes_attributes:
         return "a corpus that lists its attributes"
+    if features.template.number_lines:
+        return "%number"
     if not len(features.edges):
         return "a model without transitions"
     if len(features.template.of_kind(EDGE)) > 1 or not features.shared_edges:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from crftool.base.settings import Settings
 from crftool.learning.data.held_out import HeldOut
 from crftool.learning.data.task import AnyTask
+from crftool.learning.loosening import loosened
 from crftool.learning.run import Training
 from crftool.learning.step import INTERRUPTED, Step
 from crftool.model.model import Model
@@ -25,6 +26,7 @@ class NestedTraining(Training):
         self, task: AnyTask, settings: Settings, initial: Model | None, held_out: HeldOut | None
     ) -> None:
         assert task.inner
+        settings = loosened(task, settings)
         super().__init__(task, settings, initial, held_out)
         self._inner_run = (
             task.inner,

@@ -33,6 +33,7 @@ def make_network(
         edge_attributes=len(task.features.edges),
         node_width=model_type.node_width(labels, settings),
         sparsity=settings.sparsity,
+        totals_values=task.features.template.takes_attributes,
         per_position=not task.features.shared_edges,
         exact=settings.lattice == "logsumexp",
         may_tile=not any(LEARNERS[name].needs_best_paths for name in candidate_learners(settings)),

@@ -71,12 +71,16 @@ def _is_offered(task: Task) -> Flags:
     """Mark the attributes [A] that the network may read.
 
     Clusters repeat the vectors, and would make the two models alike. Beside an encoder, no attribute helps.
+    The network takes no account of values, so it cannot read %number.
     """
     if task.features.template.encoder:
         return np.zeros(len(task.features.nodes), bool)
     lines = task.features.template.of_kind(NODE)
     has_cluster = [any(macro.view.name == "cluster" for macro in line.macros) for line in lines]
-    return ~np.array(has_cluster, bool)[task.origins[NODE]]
+    is_offered = ~np.array(has_cluster, bool)[task.origins[NODE]]
+    numbers = task.features.number_attributes
+    is_offered[numbers[numbers >= 0]] = False
+    return is_offered
 
 
 def _transitions(linear: Model) -> Floats | None:

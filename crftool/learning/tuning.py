@@ -25,7 +25,7 @@ from crftool.learning.data.loading import Inputs, load_task
 from crftool.learning.data.task import Task, in_memory, split_by_fold, with_copies
 from crftool.learning.large.cluster import Cluster, connected
 from crftool.learning.learners.catalogue import LEARNERS
-from crftool.learning.learners.convergence import default_tolerance
+from crftool.learning.loosening import loosened
 from crftool.learning.many_labels import with_lattice_chosen
 from crftool.learning.nested import training_of
 from crftool.learning.pairing import candidate_learners, check_request
@@ -35,7 +35,6 @@ from crftool.tagging.evaluation.scores import merit
 
 DEFAULT_L2 = (10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01)
 RANGES_PER_FOLD = 10
-LOOSER = 20  # than a final run's tolerance; held-out scores settle long before the objective does
 
 Split = tuple[Task, HeldOut]
 
@@ -187,10 +186,7 @@ def _trial(settings: Settings, split: Split, is_abandoned: Callable[[], bool] = 
     Every trial starts afresh, since one that began from another's weights would have a head start.
     """
     task, held_out = split
-    _, settings = with_lattice_chosen(task, settings, None)
-    if settings.tolerance is None and candidate_learners(settings)[0] == "dual":
-        settings = replace(settings, tolerance=min(LOOSER * default_tolerance(task.data, settings), 1))
-    training = Training(task, settings)
+    training = Training(task, loosened(task, settings))
     for _ in training:
         if is_abandoned():
             break

@@ -24,9 +24,7 @@ class Request:
     posterior: bool = False
     constrain: bool = False
     format: str = SAME  # one of OUTPUT_FORMATS
-    threshold: float | None = (
-        None  # the least probability of a span that is given, or of a token that is masked
-    )
+    threshold: float | None = None  # the least probability of a span, or of a masked token
     redact: bool = False
 
     def __post_init__(self) -> None:

@@ -92,6 +92,7 @@ class Scorer:
         if (network := model.dense_network) and network.attributes.count:
             self._summands["units"] = Summand(NODE, network.attributes, network.rows)
         self.sums_are_scores = self._type.is_linear and not (model.labels.parts or model.dense_network)
+        self._has_numbers = bool(model.features.template.number_lines)
         self._tokens_to_wait = 0 if model.features.nodes.is_hashed else TOKENS_BEFORE_HASHING
 
     @cached_property
@@ -101,6 +102,14 @@ class Scorer:
     @cached_property
     def _summer(self) -> Summer:
         return Summer(self._model.features, list(self._summands.values()))
+
+    @cached_property
+    def _number_rows(self) -> Floats:
+        """The padded row of weights for each line of %number, with zeros if the model lacks its attribute."""
+        nodes, attributes = self._model.nodes, self._model.features.number_attributes
+        rows = np.zeros((len(attributes), padded(nodes.placement.width)), np.float32)
+        rows[attributes >= 0, : nodes.placement.width] = nodes.rows(attributes[attributes >= 0])
+        return rows
 
     def sums(self, data: Input, start: int, end: int, offsets: Offsets) -> Sums:
         """Return the sums of the tokens [start, end), whose sentences have these offsets from 0."""
@@ -128,7 +137,13 @@ class Scorer:
         """Fill the model's sums, in their order in `Sums`. Return False if the caches cannot."""
         if self._tokens_to_wait > 0:
             self._tokens_to_wait -= offsets.item(-1)
-        return self._tokens_to_wait <= 0 and self._summer.sum_into(columns, offsets, sums)
+        is_done = self._tokens_to_wait <= 0 and self._summer.sum_into(columns, offsets, sums)
+        if is_done and self._has_numbers:
+            # The caches take every value for 1, so the rest of each number's share is added here.
+            excess = self._model.features.number_values(lambda k: column_of(columns[k]), offsets) - 1
+            shares = (excess @ self._number_rows).ravel()
+            sums[0][: len(shares)] += shares
+        return is_done
 
     def node_scores(self, data: Input, start: int, end: int, sums: Sums) -> Floats:
         """Return the flat scores [end - start, P]: the attributes' term plus the dense network's."""

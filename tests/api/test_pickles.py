@@ -44,6 +44,7 @@ def results():
         "tagger": tagger,
         "chunks": tagger.chunks(["to", "Oslo"]),
         "spans": of_text.spans("to Oslo"),
+        "tokens": of_text.tokens("to Oslo"),
         "nbest": tagger.nbest(["Oslo"], 1),
         "scores": tagger.evaluate(ROWS),
         "explain": tagger.explain(["Oslo"]),

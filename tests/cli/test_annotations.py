@@ -15,10 +15,9 @@ OTHER = CASES / "other"
 TEXT = "Marie Curie was born in Warsaw."
 
 
-def test_awkward_spans_are_exact_and_an_overlap_has_a_way_on(cli):
+def test_awkward_spans_are_exact_and_an_overlap_can_be_flattened(cli):
     file = OTHER / "awkward-spans.jsonl"
-    message = cli.refused("learn", "-c", file)
-    assert "awkward-spans.jsonl:3: the spans 'Bank of England' (ORG) and 'England' (LOC) overlap" in message
+    assert "two layers" in cli.ok("learn", "-c", file).err
     places = [f"{name}/LOC" for name in ("Oslo", "Bergen", "Tromsø", "Paris", "Rome")]
     assert entities(file, overlaps="longest") == [*places, "Bank of England/ORG"]
     assert entities(file, overlaps="shortest") == [*places, "England/LOC"]

@@ -118,14 +118,14 @@ def test_a_labelled_sentence_keeps_its_own_labels(cli, recogniser, texts):
 
 def test_the_teacher_labels_each_sentence_once_and_shows_the_time_left(cli, chunker, monkeypatch):
     asked = []
-    best_labels = Labeller.best_labels
+    problem = Labeller.problem
 
-    def spy(labeller, sentences):
+    def spy(labeller, sentences, constrain):
         if labeller.model.features.template.texts == load_model(chunker).features.template.texts:
             asked.extend(sentences.unspaced(0))
-        return best_labels(labeller, sentences)
+        return problem(labeller, sentences, constrain)
 
-    monkeypatch.setattr(Labeller, "best_labels", spy)
+    monkeypatch.setattr(Labeller, "problem", spy)
     monkeypatch.setattr(distillation, "BATCH_TOKENS", 500)
     monkeypatch.setattr(distill, "SECONDS_BETWEEN_LINES", 0)
     told = cli.ok("distill", "-m", chunker, TRAIN, TRAIN, "-o", "s").err

@@ -55,7 +55,6 @@ LEARNING = [
     ("--label-column ner", lines_of(*(x | {"tags": x["tokens"]} for x in with_labels("ner", str)))),
     ("--word-column content", lines_of(*({"content": x["text"], "label": x["label"]} for x in RECORDS))),
     (f"--label-names {','.join(TAGS)}", lines_of(*with_labels("ner_tags", TAGS.index))),
-    ("--overlaps longest", with_more_spans([[14, 16, "X"]])),
     ("--skip-bad-spans", with_more_spans([[900, 904, "X"]])),
     ("--annotator 1", lines_of(*map(by_two_annotators, RECORDS))),
     ("--unlabelled skip", lines_of(*RECORDS, *[{"text": "Kiel lies north of Ulm.", "label": []}] * 40)),
@@ -208,6 +207,22 @@ def test_even_rows_that_read_like_prose_can_be_insisted_on(cli, recogniser):
     write("f", "Bergen is very cold\nStavanger was rather wet\n")
     assert "--input-format columns" in cli.refused("tag", "-m", recogniser, "f")
     assert cli.ok("tag", "-m", recogniser, "f", "--input-format", "columns").text.startswith("Bergen\tis\t")
+
+
+def test_a_span_that_no_layer_can_keep_as_a_constraint_has_a_way_on(cli, recogniser):
+    write("f", with_more_spans([[0, 20, "LOC"], [8, 20, "LOC"]]))
+    assert "--overlaps longest or" in cli.refused("tag", "-m", recogniser, "--constrain", "f")
+    kept = cli.ok("tag", "-m", recogniser, "--constrain", "f", "--overlaps", "longest").text
+    assert [0, 20, "LOC"] in records_in(kept)[0]["label"]
+
+
+def test_a_type_that_the_corpus_lacks_is_answered_with_those_that_it_has(cli):
+    assert (
+        "has no type PERS; it has LOC, ORG, PER" in cli.ok("learn", "-c", CLEAN, "--rename", "PERS=NAME").err
+    )
+    assert "B-NAME" in crftool.train(CLEAN, rename={"PER": "NAME"}).labels
+    assert "check --types" in cli.refused("learn", "-c", CLEAN, "--types", "PERS")
+    assert sorted(crftool.train(CLEAN, types=["PER"]).labels) == ["B-PER", "I-PER", "O"]
 
 
 def test_every_option_that_a_reader_mentions_is_followed_here():

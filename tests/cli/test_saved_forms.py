@@ -4,6 +4,7 @@ import bz2
 import csv
 import gzip
 import io
+import json
 import lzma
 import zipfile
 import zlib
@@ -130,7 +131,9 @@ def test_a_model_remembers_how_to_treat_comments_overlaps_and_unknown_labels(cli
     assert [scores(cli, "f")[name] for name in ("tokens", "unknown")] == [119, 1]
     write("g", lines_of(RECORDS[0] | {"label": [[14, 20, "LOC"], [14, 34, "ROUTE"]]}))
     cli.ok("learn", "-c", "g", "--overlaps", "longest")
-    assert (scores(cli, "g")["gold"], scores(cli, "g")["types"].keys()) == (1, {"ROUTE"})
+    cli.ok("learn", "-c", "g", "--init", "model.crf", "-m", "again.crf")
+    assert sorted(crftool.load("again.crf").labels) == ["B-ROUTE", "I-ROUTE", "O"]
+    assert not json.loads(cli.ok("inspect", "--json", "again.crf").out)["nested"]
 
 
 def zipped(content):

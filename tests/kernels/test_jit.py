@@ -76,7 +76,8 @@ def test_one_threads_training_makes_no_other_wait_for_the_compiler(tmp_path):
 from crftool.kernels.runtime import loader
 is_training, is_done = threading.Event(), threading.Event()
 def train():
-    with jit.running(jit.Mode.COMPILED), loader._compilers["training"].lock, loader._compilers["background"].lock:
+    training, background = loader._compilers["training"], loader._compilers["background"]
+    with jit.running(jit.Mode.COMPILED), training.lock, background.lock:
         is_training.set()
         is_done.wait()
 threading.Thread(target=train).start()

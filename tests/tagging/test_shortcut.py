@@ -92,9 +92,7 @@ def test_a_text_of_several_sentences(either_way, scale, sentences):
     shortcut.decode(len(sentences))
 
     ((_, batch),) = decoder.batches(data)
-    chunks, types = batch.chunks(batch.best_path), decoder.model.labels.chunking.types
-    found = [(first, last, types[number], share) for first, last, number, share in shortcut.chunks()]
-    assert found == list(zip(*chunks, strict=True))
+    assert shortcut.chunks() == list(zip(*batch.chunks(batch.best_path), strict=True))
     assert shortcut.named_marginals() == batch.named_marginals()
     assert shortcut.ranked_paths(4) == tagger.nbest_batch(sentences, 4)
     assert shortcut.states(posterior=True).tolist() == batch.posterior_path().tolist()
@@ -140,7 +138,7 @@ TEXTS = st.lists(st.sampled_from(["a", "b", "c", " ", ". ", "A", "\n", "\u2019",
 @given(TEXTS)
 def test_one_text_gives_the_spans_that_a_batch_does(either_way, text):
     tagger = random_tagger("plain", 0.37)
-    assert tagger._span_shortcut.spans("a b. A c") is not None
+    assert tagger._texts._span_shortcut.spans("a b. A c", None) is not None
     assert_like_batch(tagger, "spans", text)
 
 
@@ -153,5 +151,5 @@ def segmenter():
 @settings(max_examples=60, deadline=None)
 @given(TEXTS)
 def test_one_text_gives_the_words_that_a_batch_does(either_way, text):
-    assert segmenter()._word_shortcut.words("abc") == ["ab", "c"]
+    assert segmenter()._texts._word_shortcut.words("abc") == ["ab", "c"]
     assert_like_batch(segmenter(), "segment", text)

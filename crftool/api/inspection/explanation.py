@@ -10,7 +10,7 @@ from crftool.base.pickles import public
 from crftool.corpus.sentences import Sentences
 from crftool.features.dataset import Dataset
 from crftool.features.template import EDGE, NODE
-from crftool.kernels.lattices.scoring import Bags
+from crftool.kernels.lattices.scoring import Bags, has_values
 from crftool.model.model import Model
 from crftool.tagging.decoder import Decoder
 from crftool.tagging.labeller import Labeller
@@ -68,6 +68,8 @@ def _node_effects(decoder: Decoder, data: Dataset, token: int, state: int, runne
     model = decoder.model
     ids = _attributes_at(data.nodes, token)
     rows = model.nodes.rows(ids)
+    if has_values(data.nodes):
+        rows = rows * data.nodes.values[data.nodes.starts[token] : data.nodes.starts[token + 1], None]
     total = rows.sum(axis=0)
     # The first row has all the attributes, and each further row lacks one.
     scores = decoder.scores_of_sums(np.vstack([total, total - rows]))

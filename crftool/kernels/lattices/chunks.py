@@ -126,7 +126,7 @@ def _extend(
     sentence: range,
     in_logs: bool,
 ) -> None:
-    """Compute inside[t] for the last of a chunk's tokens, after the others. It is row t % 2 of the scratch."""
+    """Compute inside[t] for a chunk's last token, after the others. It is row t % 2 of the scratch."""
     labels, stride = potentials.chain.labels, potentials.chain.stride
     first, t = tokens.start, tokens.stop - 1
     inside = tail(posteriors.rows, t % 2 * stride)

@@ -9,6 +9,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
+import numpy as np
+
 from crftool.base import limits
 from crftool.base.arrays import Ids
 from crftool.base.errors import InputError, OptionError
@@ -23,15 +25,17 @@ from crftool.corpus.notes import Note
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.shape import RowShape
 from crftool.corpus.text.normalisation import normalised_column
+from crftool.corpus.text.numbers import numbers_in
 from crftool.corpus.text.spellings import spellings_in, varying
 from crftool.corpus.text.strings import StringSet
 from crftool.corpus.text.tokeniser import ALWAYS_CUT
-from crftool.features.automatic import automatic_template
+from crftool.features.automatic import automatic_template, notes_on_numbers
 from crftool.features.clusters import coverage, with_vectors
 from crftool.features.dataset import Sizes
 from crftool.features.encoder.source import Encoder
 from crftool.features.feature_map import FeatureMap
 from crftool.features.placing import placed
+from crftool.features.quantities import NUMBER_MACROS
 from crftool.features.template import EDGE, NODE, Template
 from crftool.features.vectors.table import WordVectors
 from crftool.kernels.lattices.gold import UNKNOWN
@@ -48,6 +52,8 @@ from crftool.model.model import Model
 from crftool.model.types.catalogue import TYPES
 
 log = logging.getLogger(__name__)
+
+TYPES_WITH_VALUES = ("crf", "neural")  # the types of model whose attributes may have real values
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +103,7 @@ def describe(
         features = _new_features(digest, template, settings, vectors, has_encoder=bool(encoder))
     _check_label_count(digest, features.template)
     notes = () if initial else check_lists(features.template, digest, OnePart(whole) if whole else parts)
+    _check_numbers(features.template, digest, settings)
     template = _with_spellings(features.template, parts)
 
     numbers, coding = state_coding(digest, replace(settings, classify=classify), initial, parts)
@@ -123,7 +130,7 @@ def describe(
         label_numbers=numbers,
         coding=coding,
         shape=shape,
-        template_notes=notes + coverage(template, digest),
+        template_notes=notes + notes_on_numbers(template, digest) + coverage(template, digest),
         shape_notes=() if initial or digest.reading.sentences else _sentence_notes(shape, template),
     )
 
@@ -175,6 +182,8 @@ def _check_labels(corpus: Sentences, settings: Settings, initial: Model | None) 
             "mark some spans O" if corpus.reading.partial else "use --unlabelled outside if none is missing"
         )
         raise corpus.error(f"{cause}; add a fully annotated file with -c, or {advice}")
+    if len(labels) == 1 and not initial and corpus.reading.types:
+        raise corpus.error(f"has no type {' or '.join(corpus.reading.types)}; check --types")
     if len(labels) == 1 and not initial:
         raise corpus.error(f"every token has the label {quoted(labels[0])}; training needs at least two")
     if TYPES[settings.type].has_transitions and not corpus.attributes:
@@ -187,6 +196,15 @@ def _check_label_count(corpus: Sentences, template: Template) -> None:
     if labels > most:
         cause = f"there are {labels:,} different labels, and this template allows {most:,}"
         raise corpus.error(f"{cause}; leave out its B lines, or use --type wsabie")
+
+
+def _check_numbers(template: Template, corpus: Sentences, settings: Settings) -> None:
+    if template.number_lines and settings.type not in TYPES_WITH_VALUES:
+        raise OptionError(f"%number needs --type {' or '.join(TYPES_WITH_VALUES)}; or use %magnitude")
+    for column in {view.column for view in template.views if view.name in NUMBER_MACROS}:
+        if np.isnan(numbers_in(corpus.columns[column])).all():
+            cause = f"column {column} has no numbers, but cells like {quoted(corpus.columns[column][0])}"
+            raise InputError(f"{cause}; write them like 1234.5, or read another column", template.source)
 
 
 def _inherited_features(corpus: Sentences, template: Template | None, initial: Model) -> FeatureMap:
@@ -206,7 +224,7 @@ def _new_features(
     if has_encoder and (corpus.attributes or settings.classify):
         raise OptionError("--encoder reads sentences of words, so it suits neither --classify nor attributes")
     if corpus.attributes:
-        if template or vectors or settings.type not in ("crf", "neural") or settings.classify:
+        if template or vectors or settings.type not in TYPES_WITH_VALUES or settings.classify:
             cause = "this lists its attributes, so it takes no template, vectors or --classify"
             raise corpus.error(f"{cause}, and only --type crf or neural; or see --input-format")
         return FeatureMap.of_given(StringSet())

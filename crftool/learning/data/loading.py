@@ -225,6 +225,8 @@ def _number(
         data = coding.applied(unlabelled, label_codes(numbers, sentences))
         fingerprint = Fingerprint().add(sentences).value
         first = first_fingerprint(sentences) if initial else None
+    elif features.template.number_lines:
+        raise TooLargeError("%number needs the whole corpus in this machine's memory; use %magnitude")
     else:
         # Each part is expanded twice, since no number is known until all the parts have been counted.
         features, origins = tally.extended(

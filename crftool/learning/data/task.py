@@ -35,9 +35,7 @@ class TaskOf(Generic[Data]):
     first_fingerprint: int | None = None  # the older hash, computed only to compare with an initial model's
     # These are made from all of `data`, so they stay apart from it, and out of any cross-validation.
     copies: Dataset | None = None  # the sentences that augmentation adds
-    inner: "TaskOf[Dataset] | None" = (
-        None  # the same with the innermost spans as its targets, if spans overlap
-    )
+    inner: "TaskOf[Dataset] | None" = None  # the same for the innermost spans, if spans overlap
 
 
 Task = TaskOf[Dataset]  # in memory

@@ -21,14 +21,14 @@ class Convergence:
         self.tolerance, self.shortest_window = tolerance, shortest_window
         self.values: list[float] = []
 
-    def reached(self, value: float, left: float = math.inf) -> bool:
+    def reached(self, value: float, left: float = math.inf, least_window: int = 1) -> bool:
         """Record a pass's objective, and return whether the run has converged.
 
         If the learner can tell how much is `left` to gain, and that is little, one pass confirms it.
         """
         self.values.append(value)
         allowed = self.tolerance * max(value, 1.0)
-        window = 1 if left <= allowed else max(self.shortest_window, len(self.values) // 6)
+        window = 1 if left <= allowed else max(self.shortest_window, least_window, len(self.values) // 6)
         recent = self.values[-window - 1 :]
         return len(recent) > window and max(recent) - min(recent) <= allowed
 

@@ -143,7 +143,9 @@ def converge(job: Job, ascent: "Ascent", shortest_window: int) -> Passes:
         with job.workers.in_background(ascent.one_pass(pace.damping)) as finish_pass:
             objective = job.objective(weights)
             yield Pass(weights, objective, pause=finish_pass)
-            if convergence.reached(objective, math.inf if proximal_share else GAP_LEFT * gap):
+            # While the gap is wide, the objective jumps about, and two passes may agree by chance.
+            least_window = SHORTEST_WINDOW if gap > objective else 1
+            if convergence.reached(objective, math.inf if proximal_share else GAP_LEFT * gap, least_window):
                 return replace(convergence.stop, hands_over=pace.is_heavily_damped)
             pace.record(objective, gap)
             if job.has_successor and pace.is_slow:

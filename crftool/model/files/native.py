@@ -139,7 +139,7 @@ def _template(header: Header, archive: Archive) -> Template:
     require(given.dialect in (OWN, WAPITI, GIVEN), "its template's dialect is unknown")
     template = Template.of(list(enumerate(given.lines, 1)), "the model's template", given.dialect)
     if given.normalises:
-        patterns = "".join(view.argument for view in template.views if view.name in ("t", "m"))
+        patterns = "".join(view.argument for view in template.views if view.has_pattern)
         require(set(patterns).isdisjoint(INVISIBLE), "a pattern holds an invisible mark")
     if header.version >= 3:
         tables = tables_in(archive, template)

@@ -22,6 +22,7 @@ from crftool.corpus.text.column import Column
 from crftool.corpus.text.cutter import Cutter
 from crftool.corpus.text.normalisation import NFC, NFD, is_stable
 from crftool.corpus.text.strings import to_bytes
+from crftool.corpus.text.style import TextStyle
 from crftool.corpus.text.tokeniser import LongSentenceError, Tokeniser, starts_after_stops
 from crftool.corpus.text.words import WordMaker
 
@@ -122,7 +123,7 @@ def test_spans_and_their_json_are_the_plain_ones(texts, tokeniser, seed):
             {"text": text, "spans": [span._asdict() for span in spans]}
             for text, spans in zip(texts, expected, strict=True)
         ]
-        assert raw_text._Lines(texts, tokens).write(tagging) == json_lines(records)
+        assert raw_text._Lines(texts, tokens, TextStyle()).write(tagging) == json_lines(records)
 
 
 def test_a_text_is_cut_alike_whatever_is_in_its_batch():
@@ -137,7 +138,9 @@ def test_offsets_of_every_length_are_written():
     tokens = Tokeniser().split(texts)
     tagging = random_tagging(tokens, 1)
     spans = [span._asdict() for span in spans_of(tagging.chunks, tokens, texts)[0]]
-    assert raw_text._Lines(texts, tokens).write(tagging) == json_lines([{"text": texts[0], "spans": spans}])
+    assert raw_text._Lines(texts, tokens, TextStyle()).write(tagging) == json_lines(
+        [{"text": texts[0], "spans": spans}]
+    )
 
 
 @settings(max_examples=600)
