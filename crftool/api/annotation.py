@@ -3,13 +3,14 @@
 from typing import Any
 
 from crftool.api import suggestion
-from crftool.api.review import Dispute, load_review
+from crftool.api.review import Dispute, draw_disputes, load_review
+from crftool.api.shown import draw_texts, shown
 from crftool.api.sources import Corpus, only_reading, sources_of
 from crftool.api.suggestion import Pool, Selection, Suggestion
 from crftool.api.tagger import Tagger, labeller_of
 from crftool.api.training import program_inputs, reading_and_settings
 from crftool.api.vectors import Vectors, vectors_loader
-from crftool.base.files import PathLike, atomic_write_gzip, check_output
+from crftool.base.files import PathLike, atomic_write_packed, check_output
 from crftool.base.pickles import public
 from crftool.base.settings import COLUMNS, DOCCANO, REVIEW_FOLDS, SHOWN, Settings, whole_number
 from crftool.corpus.formats.new_records import TOOLS, Project
@@ -18,6 +19,7 @@ from crftool.corpus.layout import Layout
 from crftool.corpus.reading import Reading
 from crftool.corpus.shape import RowShape
 from crftool.model.model import Model
+from crftool.tagging.output import page
 
 
 def review(
@@ -43,7 +45,7 @@ def review(
     under_review = load_review(inputs, settings, folds)
     for _ in under_review:  # Iterating runs the cross-validation.
         pass
-    return under_review.disputes(top)
+    return shown(under_review.disputes(top), draw_disputes)
 
 
 @public("crftool")
@@ -64,6 +66,9 @@ class Suggestions(list[Suggestion]):
             state["_has_types"] = suggestion.has_chunk_types(state.pop("_labels"))
         vars(self).update(state)
 
+    def _repr_html_(self) -> str:
+        return page.in_notebook(draw_texts([x.spans for x in self], [x.text for x in self]))
+
     def save(self, path: PathLike, format: str = DOCCANO) -> None:
         """Write the sentences in the format "doccano", "prodigy", "label-studio" or "columns"."""
         suggestion.check_format(format, self._has_types)
@@ -73,7 +78,7 @@ class Suggestions(list[Suggestion]):
         else:
             word, label, unit = self._projects[format]
             content = suggestion.as_records(self, Project(format, Fields(word, label), unit))
-        with atomic_write_gzip(path) as file:
+        with atomic_write_packed(path) as file:
             file.write(content)
 
 
@@ -99,6 +104,7 @@ def suggest(
     reading = only_reading("suggest", options)
     labeller = labeller_of(model, reading.encoding).retyped(reading)
     count = whole_number("n", n, least=1)
-    candidates = Pool(sources_of(pool), reading, sources_of(skip) if skip else [])
+    done = [] if skip is None else list(filter(None, sources_of(skip)))
+    candidates = Pool(sources_of(pool), reading, done)
     selection = suggestion.suggest(labeller, candidates, count, Settings(threads=threads).thread_count)
     return Suggestions(selection, labeller.model, candidates)

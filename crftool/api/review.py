@@ -1,6 +1,6 @@
 """Finding labels that are probably wrong, by models that never saw their sentences."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,7 +14,9 @@ from crftool.corpus.excerpts import in_context, words_of
 from crftool.corpus.guesses.unknown import known_labels
 from crftool.corpus.labels.chunks import Chunking
 from crftool.corpus.notes import announce
+from crftool.corpus.places import Place
 from crftool.corpus.sentences import Sentences
+from crftool.corpus.spans.document import Span
 from crftool.corpus.spelling import as_in_file
 from crftool.kernels.lattices.gold import UNKNOWN
 from crftool.kernels.runtime.jit import link_eagerly
@@ -26,6 +28,7 @@ from crftool.learning.run import Training
 from crftool.model.types.catalogue import TYPES
 from crftool.tagging.chunks import joiner_of
 from crftool.tagging.decoder import Decoder
+from crftool.tagging.output import page
 from crftool.tagging.scored import ScoredSentences
 
 CONTEXT = 6  # the tokens that are shown on either side of a dispute
@@ -166,3 +169,16 @@ class Review:
             proposed=[names[label] for label in self._proposed[start:end].tolist()],
             probability=max(1 - given_probability, 0.0),
         )
+
+
+def draw_disputes(disputes: Iterable[Dispute], source: None = None) -> str:
+    """Return HTML with each dispute's given and proposed labels. The arguments are as for `Shown.draw`."""
+    sections = []
+    for file, line, record, text, context, given, proposed, probability in disputes:
+        before, _, after = context.partition(f"[{text}]")
+        extent = len(before), len(before) + len(text)
+        sides = {"given": Span(*extent, " ".join(given)), "proposed": Span(*extent, " ".join(proposed))}
+        paragraphs = {name: page.marked(before + text + after, [span]) for name, span in sides.items()}
+        heading = f"{Place(file, line, record)}: wrong with probability {probability:.3f}"
+        sections.append(page.section(page.versions(paragraphs), heading))
+    return "".join(sections)

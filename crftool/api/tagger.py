@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from crftool.api.shown import draw_chunks, draw_spans, draw_texts, shown
 from crftool.api.sources import Corpus, Sentence, only_reading, sources_of
 from crftool.base.arrays import grouped, offsets_of
 from crftool.base.errors import InputError, OptionError
@@ -33,7 +34,7 @@ from crftool.tagging.labeller import Labeller
 from crftool.tagging.request import Request, checked_threshold
 from crftool.tagging.scored import ScoredPath
 from crftool.tagging.scorer import Input, Rows
-from crftool.tagging.shapes import sentence_of, sentences_of, sequences_of
+from crftool.tagging.shapes import checked_texts, sentence_of, sentences_of, sequences_of
 from crftool.tagging.shortcut import MOST_PATHS, Shortcut, SpelledScorer
 
 if TYPE_CHECKING:
@@ -185,16 +186,17 @@ class Tagger:
         else:
             shortcut = self._decoded(sentence, constrain)
             found = shortcut.chunks() if shortcut else None
+        chunks: list[Chunk] = []
         if found is None:
-            return self.chunks_batch([sentence], constrain=_batch_of(constrain), threshold=threshold)[0]
-        if not found:
-            return []
-        words = self._words(sentence)
-        join = joiner_of(self._model.shape, words).join
-        return [
-            Chunk(first, last + 1, chunk_type, join(words[first : last + 1]), probability)
-            for first, last, chunk_type, probability in found
-        ]
+            chunks = self.chunks_batch([sentence], constrain=_batch_of(constrain), threshold=threshold)[0]
+        elif found:
+            words = self._words(sentence)
+            join = joiner_of(self._model.shape, words).join
+            chunks = [
+                Chunk(first, last + 1, chunk_type, join(words[first : last + 1]), probability)
+                for first, last, chunk_type, probability in found
+            ]
+        return shown(chunks, self._draw_chunks, sentence)
 
     def chunks_batch(
         self,
@@ -225,10 +227,12 @@ class Tagger:
 
     def spans(self, text: str, *, threshold: float | None = None) -> list[Span]:
         """Return what `chunks` does for a raw text, as spans with offsets in code points."""
-        return self._texts.spans(text, None if threshold is None else self._checked(threshold))
+        spans = self._texts.spans(text, None if threshold is None else self._checked(threshold))
+        return shown(spans, draw_spans, text)
 
     def spans_batch(self, texts: Iterable[str], *, threshold: float | None = None) -> list[list[Span]]:
-        return self._texts.spans_batch(texts, self._checked(threshold))
+        texts = checked_texts(texts)
+        return shown(self._texts.spans_batch(texts, self._checked(threshold)), draw_texts, texts)
 
     def tokens(self, text: str) -> list["Token"]:
         """Return the tokens of a raw text, each with its offsets, its label and every label's probability."""
@@ -300,6 +304,10 @@ class Tagger:
         from crftool.tagging.texts import TextTagger
 
         return TextTagger(self._labeller, self._shortcut, self._layered)
+
+    def _draw_chunks(self, chunks: list[Chunk], sentence: Sentence) -> str:
+        words = self._encoder.sentences([sentence]).words.texts() if len(sentence) else []
+        return draw_chunks(chunks, words, joiner_of(self._model.shape, words) if words else "")
 
     def _checked(self, threshold: float | None) -> float | None:
         if threshold is None:

@@ -1,14 +1,14 @@
 """Safe output: a file is replaced whole or not at all, and a stream is never truncated."""
 
-import gzip
 import os
 import re
 import shutil
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import BinaryIO
 
 from crftool.base.errors import CrftoolError
 
@@ -18,6 +18,7 @@ DESCRIPTOR = re.compile(r"(?:/dev|/proc/\d+(?:/task/\d+)?)/fd/(\d+)")
 MOST_LINKS = 40  # symbolic links that are followed, as in Linux
 HEAD_BYTES = 64  # enough to recognise each of our formats
 GZIP_MAGIC = b"\x1f\x8b"  # how a gzipped file begins
+COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}  # the module for each suffix
 GZIP_LEVEL = 6  # the default of the gzip program
 LONGEST_STEM = 50  # characters of a name that its temporary file repeats, so that it is not too long
 
@@ -126,18 +127,32 @@ def _copy_permissions(source: Path, target: Path) -> None:
 
 
 def is_gzip_name(path: PathLike) -> bool:
-    return os.fspath(path).lower().endswith(".gz")
+    return compressor_for(path) == "gzip"
+
+
+def compressor_for(path: PathLike) -> str | None:
+    """Return the name of the module that a file of this name is compressed with, if any."""
+    return COMPRESSORS.get(Path(path).suffix.lower())
+
+
+def unpacked_name(path: PathLike) -> str:
+    """Return a file's name in lower case, without any suffix of compression."""
+    return (Path(path).stem if compressor_for(path) else Path(path).name).lower()
 
 
 @contextmanager
-def atomic_write_gzip(path: PathLike, like: PathLike | None = None) -> Iterator[BinaryIO]:
-    """Write a file as `atomic_write` does, and compress it if its name ends in .gz."""
+def atomic_write_packed(path: PathLike, like: PathLike | None = None) -> Iterator[BinaryIO]:
+    """Write a file as `atomic_write` does, and compress it if its name ends in .gz, .bz2 or .xz."""
+    name = compressor_for(path)
     with atomic_write(path, like) as file:
-        if not is_gzip_name(path):
+        if not name:
             yield file
             return
-        with gzip.GzipFile("", "wb", GZIP_LEVEL, file, mtime=0) as packed:
-            yield cast(BinaryIO, packed)
+        module = import_module(name)
+        # gzip would record the name and the time, so that equal contents would make different files.
+        packer = module.GzipFile("", "wb", GZIP_LEVEL, file, 0) if name == "gzip" else module.open(file, "wb")
+        with packer as packed:
+            yield packed
 
 
 @contextmanager

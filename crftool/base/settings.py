@@ -28,14 +28,15 @@ DISAGREEMENTS = 5  # how many sentences on which models differ are given, by def
 # These name the formats of files, and the ways to read them.
 COLUMNS, CSV, CONLLU, WORD_TAG, SEGMENTED, TEXT = "columns", "csv", "conllu", "word-tag", "segmented", "text"
 TOKENS, DOCCANO, PRODIGY, LABEL_STUDIO, BRAT = "tokens", "doccano", "prodigy", "label-studio", "brat"
-CRFSUITE = "crfsuite"
+CRFSUITE, PAIRS, SPACY, STRINGS, PARQUET = "crfsuite", "spacy-pairs", "spacy", "strings", "parquet"
+XML, ENAMEX, PUBTATOR, SENTENCE_ROWS, SEQ = "xml", "enamex", "pubtator", "sentence-rows", "seq"
 FORMATS = (
-    *(COLUMNS, CSV, CONLLU, CRFSUITE, WORD_TAG, SEGMENTED, TEXT),
-    *(TOKENS, DOCCANO, PRODIGY, LABEL_STUDIO, BRAT),
+    *(COLUMNS, CSV, CONLLU, CRFSUITE, WORD_TAG, SENTENCE_ROWS, SEQ, SEGMENTED, TEXT, PARQUET),
+    *(TOKENS, DOCCANO, PRODIGY, LABEL_STUDIO, PAIRS, STRINGS, BRAT, SPACY, XML, ENAMEX, PUBTATOR),
 )
 SUGGESTION_FORMATS = (DOCCANO, PRODIGY, LABEL_STUDIO, COLUMNS)  # in which suggestions are written
-SAME, JSONL = "same", "jsonl"
-OUTPUT_FORMATS = (SAME, COLUMNS, JSONL)  # of tag
+SAME, JSONL, HTML = "same", "jsonl", "html"
+OUTPUT_FORMATS = (SAME, COLUMNS, JSONL, HTML)  # of tag
 NATIVE, CRFPP, CRFPP_TEXT = "native", "crfpp", "crfpp-text"
 MODEL_FORMATS = (NATIVE, CRFPP, CRFPP_TEXT, CRFSUITE)  # in which models are saved
 TOKENISERS = BY_WORDS, BY_SPACES, BY_CHARACTERS = "words", "spaces", "characters"

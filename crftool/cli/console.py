@@ -21,6 +21,10 @@ def write_lines(lines: Iterable[str]) -> None:
     sys.stdout.buffer.write(text.encode(sys.stdout.encoding, "backslashreplace"))
 
 
+def write_bytes(content: bytes) -> None:
+    sys.stdout.buffer.write(content)
+
+
 def write_json(value: Any, indent: int | None = 2) -> None:
     sys.stdout.buffer.write(json_text(value, indent).encode() + b"\n")
 

@@ -3,7 +3,6 @@
 import functools
 import inspect
 from collections.abc import Callable, Iterator
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -11,9 +10,10 @@ import click
 
 from crftool.base import limits
 from crftool.base.errors import CrftoolError
+from crftool.base.extras import need_extra
 from crftool.base.files import check_output
 from crftool.base.option import MODEL, READING, RUNNING, options_of
-from crftool.base.settings import Settings, option_name, type_with_encoder
+from crftool.base.settings import HTML, TEXT, Settings, option_name, type_with_encoder
 from crftool.cli import console
 from crftool.cli.sections import SectionOption
 from crftool.corpus.reading import Reading
@@ -159,6 +159,13 @@ output = click.option(
     callback=lambda _, __, path: path or STANDARD,
     help="[default: standard output]",
 )
+as_html = click.option(
+    "--format",
+    "as_html",
+    type=click.Choice([TEXT, HTML]),
+    callback=lambda _, __, name: name == HTML,
+    help="html is a page that shows the errors.",
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
@@ -190,8 +197,7 @@ training = _stack(
 
 def check_plot(path: str, inputs: list[str]) -> None:
     """Refuse a path for --plot before the work is done, if the plot could not be written there."""
-    if not find_spec("matplotlib"):
-        raise CrftoolError("--plot needs matplotlib; install it, or crftool's plot extra")
+    need_extra("plot", "--plot", "matplotlib")
     if not path.lower().endswith(".png"):
         raise CrftoolError(f"{path}: the plot is a PNG; give a name that ends in .png")
     check_output(path, inputs)

@@ -1,16 +1,17 @@
 """What the commands that tag share: checking the files named, and streaming them through a model."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from crftool.base.errors import CrftoolError
-from crftool.base.files import atomic_write_gzip, check_output
+from crftool.base.files import atomic_write_packed, check_output
 from crftool.base.machine import thread_count
 from crftool.base.settings import SAME
 from crftool.cli.options import STANDARD
+from crftool.corpus.notes import Note, announce
 from crftool.corpus.reading import Reading
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ LARGE_FILE_BYTES = 20_000  # Such a file is sure to need machine code.
 
 
 def open_output(path: str) -> AbstractContextManager[BinaryIO]:
-    return nullcontext(sys.stdout.buffer) if path == STANDARD else atomic_write_gzip(path)
+    return nullcontext(sys.stdout.buffer) if path == STANDARD else atomic_write_packed(path)
 
 
 def check_inputs(files: Sequence[str]) -> None:
@@ -30,7 +31,7 @@ def check_inputs(files: Sequence[str]) -> None:
     for path in files:
         if path != STANDARD:
             Path(path).stat()
-            if is_model_file(path):
+            if not Path(path).is_dir() and is_model_file(path):
                 raise CrftoolError(f"{path}: is a model, not text; name it with -m")
 
 
@@ -61,27 +62,35 @@ def _check_standard_output(files: Sequence[str]) -> None:
 
 
 def tag_files(
-    writer: "Writer", files: Sequence[str], reading: Reading, output: str, threads: int | None
+    writer: "Writer",
+    files: Sequence[str],
+    reading: Reading,
+    output: str,
+    threads: int | None,
+    take_notes: Callable[[list[Note]], None] = announce,
 ) -> None:
     """Tag the files, or standard input if there are none, and write the results in order."""
     from crftool.base.threads import pipeline
-    from crftool.corpus.open_file import Purpose
     from crftool.corpus.reader import read_batches
     from crftool.corpus.sentences import Sentences
     from crftool.corpus.text.decoding import OutputEncoder
     from crftool.kernels.runtime.jit import link_eagerly
-    from crftool.tagging.fit import expectation_of
 
     if any(path != STANDARD and Path(path).stat().st_size > LARGE_FILE_BYTES for path in files):
         link_eagerly()
     request = writer.request
     encoder = OutputEncoder(reading.encoding)
-    expected = expectation_of(writer.labeller.model, Purpose.COMPLETE if request.constrain else Purpose.TAG)
+    opening, closing = writer.frame
 
     def render(batch: Sentences) -> Iterable[bytes]:
-        if len(files) > 1 and request.format == SAME and batch.original and batch.original.stands_alone:
+        original = batch.original if request.format == SAME else None
+        if len(files) > 1 and original and original.stands_alone:
             raise batch.error("no other file can share this one's output; tag them one at a time")
-        parts = writer.render(batch) if request.is_bulky else list(writer.render(batch))
+        is_binary = original and original.is_binary and not request.redact
+        if is_binary and output == STANDARD and sys.stdout.isatty():
+            raise batch.error("this format is not text; name a file with -o, or use --format jsonl")
+        # Whatever is left to the generator is done on delivery, and so in order.
+        parts = writer.render(batch) if request.is_bulky or is_binary else list(writer.render(batch))
         return writer.encoded(batch, parts, encoder)
 
     with open_output(output) as stream:
@@ -91,5 +100,7 @@ def tag_files(
                 stream.write(part)
             stream.flush()
 
-        batches = read_batches(files or [STANDARD], reading, expected, encoder.echo)
+        batches = read_batches(files or [STANDARD], reading, writer.expected, encoder.echo, take_notes)
+        stream.write(opening)
         pipeline(batches, render, deliver, thread_count(threads), Sentences.is_small)
+        stream.write(closing)

@@ -17,15 +17,28 @@ TITLES = {
     settings.WORD_TAG: "lines of word/tag",
     settings.SEGMENTED: "lines of words to segment",
     settings.TEXT: "raw text",
-    settings.TOKENS: "JSON lists of tokens",
+    settings.TOKENS: "lists of tokens",
     settings.DOCCANO: "texts with spans, in doccano's JSON",
     settings.PRODIGY: "texts with spans, in Prodigy's JSON",
     settings.LABEL_STUDIO: "texts with spans, in Label Studio's JSON",
     settings.BRAT: "texts with spans, in brat's files",
+    settings.PAIRS: "spaCy's pairs of a text and its entities",
+    settings.STRINGS: "texts with entities as strings, which are sought in them",
+    settings.SPACY: "texts with spans, in spaCy's DocBin",
+    settings.XML: "texts with spans, in inline XML",
+    settings.ENAMEX: "lines of text with ENAMEX tags",
+    settings.PUBTATOR: "texts with spans, in PubTator's format",
 }
 TABLES = (settings.COLUMNS, settings.CSV, LITERAL)
 # These formats can be read in only one way, so they need no description.
-UNMISTAKABLE = (settings.BRAT, settings.CRFSUITE, settings.CONLLU, settings.TEXT, settings.SEGMENTED)
+UNMISTAKABLE: tuple[str, ...] = (
+    settings.BRAT,
+    settings.CRFSUITE,
+    settings.CONLLU,
+    settings.TEXT,
+    settings.SEGMENTED,
+)
+UNMISTAKABLE += (settings.XML, settings.ENAMEX, settings.PUBTATOR)
 
 
 def describe(name: str, layout: Layout, remarks: Remarks) -> str:

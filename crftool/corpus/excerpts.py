@@ -1,10 +1,11 @@
 """Excerpts of a corpus to show or export: some tokens in their context, or a sentence with its text."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from crftool.base.arrays import Offsets, offsets_of
+from crftool.base.arrays import Offsets, grouped, offsets_of
 from crftool.corpus.layout import Layout
 from crftool.corpus.original import Origin
 from crftool.corpus.places import Place
@@ -24,6 +25,20 @@ def in_context(sentences: Sentences, start: int, end: int, reach: int, joiner: s
     before = words_of(sentences, max(first, start - reach), start)
     after = words_of(sentences, end, min(last, end + reach))
     return joiner.join([*before, f"[{joiner.join(words_of(sentences, start, end))}]", *after])
+
+
+def texts_of(sentences: Sentences, joiner: str) -> tuple[Sequence[str], Tokens]:
+    """Return a batch's texts, and its tokens' places in them. In a file of tokens, a sentence is a text."""
+    if source := sentences.original and sentences.original.source():
+        return source
+    if sentences.annotated:
+        return [document.text for document in sentences.annotated.documents], sentences.annotated.tokens
+    words, offsets = sentences.words, sentences.offsets
+    lengths = np.array(list(map(len, words.values.as_texts())), np.int64)[words.codes]
+    bounds = offsets_of(lengths + len(joiner))
+    starts = bounds[:-1] - np.repeat(bounds[offsets[:-1]], np.diff(offsets))
+    texts = list(map(joiner.join, grouped(words.texts(), offsets.tolist())))
+    return texts, Tokens(words, starts, starts + lengths, offsets, starts == 0)
 
 
 class Excerpt(NamedTuple):

@@ -38,11 +38,21 @@ class Original(ABC):
 
     takes_chunks: ClassVar[bool] = False  # `write` needs chunks as well as labels.
     is_columns: ClassVar[bool] = False
-    is_always_utf8: ClassVar[bool] = False  # What `write` returns is JSON.
+    redacts_to_json: ClassVar[bool] = False  # What `with_texts` returns is JSON, and not plain text.
 
     @property
     def stands_alone(self) -> bool:
         """Whether this output must be a file by itself, with no second file's output after it."""
+        return False
+
+    @property
+    def is_always_utf8(self) -> bool:
+        """Whether what `write` returns is final, as JSON is, and not to be encoded as the input was."""
+        return self.is_binary
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether the output is not text. Such batches are written one at a time, in order."""
         return False
 
     def source(self) -> tuple[Sequence[str], Tokens] | None:

@@ -18,11 +18,17 @@ class Place(NamedTuple):
     """The position of one token or record in a file."""
 
     file: str
-    line: int
+    line: int  # or the row, in a table that is not text
     record: int | None = None  # the position, from 1, in a JSON array, which may be all on one line
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}" + ("" if self.record is None else f": record {self.record}")
+
+    def within(self, name: str) -> str:
+        """Describe the place for a message that already names a file or a folder."""
+        if self.file != name:
+            return str(self)
+        return f"line {self.line}" if self.record is None else f"record {self.record}"
 
     def error(self, cause: str) -> InputError:
         return InputError(cause, str(self))

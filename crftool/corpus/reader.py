@@ -1,39 +1,23 @@
 """The entry point for reading: it turns a file in any format into `Sentences`."""
 
-import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from crftool.base import limits, settings
 from crftool.base.machine import free_memory
-from crftool.base.safe_text import quoted
-from crftool.corpus.backlog import Backlog
 from crftool.corpus.description import describe, is_obvious
-from crftool.corpus.formats import (
-    brat,
-    columns,
-    conllu,
-    crfsuite,
-    literal,
-    program,
-    raw_text,
-    segmented,
-    token_lists,
-    word_tag,
-)
-from crftool.corpus.formats.new_records import TOOLS
-from crftool.corpus.formats.records import Batch, read_records
-from crftool.corpus.guesses.fields import format_of_records, shows_its_labels, text_advice
-from crftool.corpus.guesses.file_format import JSON, format_of, is_brat
-from crftool.corpus.guesses.foreign import check_json_is_ours
+from crftool.corpus.folders import expanded, files_in
+from crftool.corpus.frame import Frame
+from crftool.corpus.guesses.file_format import SEQ_NAMES, format_of, is_brat
 from crftool.corpus.guesses.joined_columns import check_labels_are_whole
 from crftool.corpus.labels.retyping import Retyping
 from crftool.corpus.layout import Layout
 from crftool.corpus.notes import Note, announce
 from crftool.corpus.open_file import Expectation, OpenFile, Purpose
-from crftool.corpus.places import PROGRAM, Place
+from crftool.corpus.places import PROGRAM
 from crftool.corpus.reading import LITERAL, Reading, Source
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.spelling import with_new_types, with_spelling
@@ -42,21 +26,24 @@ from crftool.corpus.text.twins import Echo
 
 MEMORY_PER_BYTE = 12  # the fewest bytes that any training run needs for each byte of its corpus
 
-LINE_FORMATS: dict[str, Callable[[OpenFile], Iterator[Sentences]]] = {
-    settings.COLUMNS: columns.read,
-    settings.CSV: columns.read,
-    LITERAL: literal.read,
-    settings.CONLLU: conllu.read,
-    settings.CRFSUITE: crfsuite.read,
-    settings.WORD_TAG: word_tag.read,
-    settings.SEGMENTED: segmented.read,
-    settings.TEXT: raw_text.read,
-    settings.BRAT: brat.read,
-}
-# These readers get one batch from which to choose the fields, and then all the batches.
-RECORD_FORMATS: dict[str, Callable[[OpenFile, Batch, Iterable[Batch]], Iterator[Sentences]]] = {
-    settings.TOKENS: token_lists.read,
-    **{name: tool.read for name, tool in TOOLS.items()},
+# Each format has a module in formats/, which is imported when it is needed. The rest are formats of records.
+MODULES = {
+    settings.COLUMNS: "columns",
+    settings.CSV: "columns",
+    LITERAL: "literal",
+    settings.CONLLU: "conllu",
+    settings.CRFSUITE: "crfsuite",
+    settings.WORD_TAG: "word_tag",
+    settings.SENTENCE_ROWS: "sentence_rows",
+    settings.SEQ: "seq",
+    settings.SEGMENTED: "segmented",
+    settings.TEXT: "raw_text",
+    settings.PARQUET: "parquet",
+    settings.BRAT: "brat",
+    settings.SPACY: "docbin",
+    settings.XML: "inline_xml",
+    settings.ENAMEX: "enamex",
+    settings.PUBTATOR: "pubtator",
 }
 
 
@@ -98,16 +85,20 @@ class Reader:
             raise self.file.error(
                 "this format has no column for predictions; score it with a model, without --tagged"
             )
-        if name in LINE_FORMATS:
-            return LINE_FORMATS[name](self.file)
-        return self._of_records(name, read_records(self.file))
+        module = import_module(f"crftool.corpus.formats.{MODULES.get(name, 'json_formats')}")
+        batches: Iterator[Sentences] = module.read(self.file)
+        return batches
 
-    def _of_program(self, items: Sequence[Any]) -> Iterator[Sentences]:
-        """Yield one source that a program gave: records, tokens with attributes, words or rows."""
+    def _of_program(self, items: Sequence[Any] | Frame) -> Iterator[Sentences]:
+        """Yield one source that a program gave: a table, records, tokens with attributes, words or rows."""
+        from crftool.corpus.formats import frames, json_formats, pairs, program
+
         file, tokeniser = self.file, self.file.expected.shape.tokeniser
-        if items and all(isinstance(item, dict) for item in items):
-            places = [Place(PROGRAM, number) for number in range(1, len(items) + 1)]
-            yield from self._of_records(file.reading.input_format or JSON, iter([Batch(items, places)]))
+        if isinstance(items, Frame):
+            yield from frames.read(file, items)
+            return
+        if items and (all(isinstance(item, dict) for item in items) or pairs.is_pair(items[0])):
+            yield from json_formats.of_program(file, items)
             return
         if program.has_attributes(items):
             yield program.of_labelled_tokens(file, items)
@@ -119,34 +110,14 @@ class Reader:
         else:
             yield program.of_rows(items, file.reading, file.expected)
 
-    def _of_records(self, name: str, batches: Iterator[Batch]) -> Iterator[Sentences]:
-        """Yield the sentences of JSON records, reading ahead until a batch shows where the labels are."""
-        file = self.file
-        seen = Backlog[Batch]()
-        sample = None  # the batch from which the format and the fields are settled
-        for batch in batches:
-            if sample is None and batch.records and name not in RECORD_FORMATS:
-                check_json_is_ours(file, batch.records[0], batch.places[0])
-            seen.append(batch)
-            if file.is_written_back or shows_its_labels(file, batch.records):
-                sample = batch
-                break
-            sample = sample or batch
-        if sample is None:
-            return
-        found = name if name in RECORD_FORMATS else format_of_records(file, sample.records)
-        if found is None:
-            wanted = quoted(file.reading.word_column) if file.reading.word_column else "text or tokens"
-            raise sample.places[0].error(f"this JSON has no field {wanted}; {text_advice(sample.records)}")
-        yield from RECORD_FORMATS[found](file, sample, itertools.chain(seen, batches))
-
     def notes(self) -> tuple[Note, ...]:
         """Return the messages that say how the file was read, and what did not fit."""
         file, layout = self.file, self.layout
         warnings = (*file.remarks.warnings(file.name), *self._warnings_of_absent_types())
         if layout is None or (file.purpose is not Purpose.LEARN and is_obvious(layout, file.remarks)):
             return warnings
-        return Note(describe(file.name, layout, file.remarks)), *warnings
+        text = describe(file.name, layout, file.remarks)
+        return Note(text, gist=text.replace(file.name, "", 1)), *warnings
 
     def _warnings_of_absent_types(self) -> Iterator[Note]:
         """Yield a warning if the user names a type that a file to learn from lacks, which may be a slip."""
@@ -161,15 +132,32 @@ def files_of(paths: Iterable[str]) -> Iterator[str]:
     """Yield every file that reading these paths would open."""
     for path in paths:
         yield "/dev/stdin" if path == STDIN else path
-        if is_brat(path) and not Path(path).is_dir():
-            yield from map(str, brat.pair_of(path))
+        if Path(path).is_dir():
+            yield from map(str, files_in(path))
+        elif is_brat(path):
+            yield from (str(Path(path).with_suffix(suffix)) for suffix in (".txt", ".ann"))
+        elif Path(path).name in SEQ_NAMES:
+            yield from (str(Path(path).with_name(name)) for name in SEQ_NAMES)
 
 
 def read_batches(
-    sources: Sequence[Source], reading: Reading, expected: Expectation, echo: Echo | None = None
+    sources: Sequence[Source],
+    reading: Reading,
+    expected: Expectation,
+    echo: Echo | None = None,
+    take_notes: Callable[[list[Note]], None] = announce,
 ) -> Iterator[Sentences]:
-    """Yield the batches of several files, and log at the end of each file how it was read."""
+    """Yield the batches of several sources, and at the end of each say how it was read."""
     for source in sources:
-        reader = Reader(source, reading, expected, echo=echo)
-        yield from reader
-        announce(reader.notes())
+        notes: list[Note] = []
+        for reader in readers_of([source], reading, expected, echo):
+            yield from reader
+            notes += reader.notes()
+        take_notes(notes)
+
+
+def readers_of(
+    sources: Sequence[Source], reading: Reading, expected: Expectation, echo: Echo | None = None
+) -> Iterator[Reader]:
+    """Yield a reader for each source, or for each of its files if it is a folder."""
+    return (Reader(each, reading, expected, echo=echo) for each in expanded(sources, reading, expected))

@@ -8,8 +8,9 @@ from crftool.base import settings
 from crftool.base.errors import OptionError
 from crftool.base.option import MAIN, READING, Option, options_of
 from crftool.base.safe_text import quoted
+from crftool.corpus.frame import Frame
 
-Source = str | Sequence[Any]  # a path, or a program's sentences or records
+Source = str | Sequence[Any] | Frame  # a path, or a program's sentences, records or table
 
 BLANKS = " "  # as a separator: any run of spaces and tabs
 BLANK = "_"  # as a label: there is none yet

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from crftool.base.settings import COLUMNS, CSV
+from crftool.corpus.folders import expanded
 from crftool.corpus.guesses import diagnosis
 from crftool.corpus.guesses.row_shape import shape_of
 from crftool.corpus.guesses.unknown import known_labels
@@ -36,6 +37,8 @@ def read_parts(
 
     With `most_tokens`, a file may have any length: whatever follows that many tokens comes batch by batch.
     """
+    sources = list(expanded(sources, reading, expected))
+    reading = replace(reading, partial=tuple(expanded(reading.partial, reading, expected)))
     sets_layout = len(sources) > 1 and not expected.labels
     for source in sources:
         for part in _parts_of(source, reading, expected, most_tokens):

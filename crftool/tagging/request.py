@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from crftool.base import limits
 from crftool.base.errors import OptionError
 from crftool.base.option import Range
-from crftool.base.settings import JSONL, SAME
+from crftool.base.settings import HTML, JSONL, SAME
 
 BULKY_TOP = 10  # More labels than this for each token make the output bulky.
 
@@ -35,6 +35,10 @@ class Request:
             raise OptionError("-n, --top and --posterior each choose the labels; give one of them")
         if self.threshold is not None:
             checked_threshold(self.threshold)
+        if self.format == HTML and (self.paths or self.top or self.verbose):
+            raise OptionError(
+                "--format html shows spans with their probabilities; leave out -v, -n and --top"
+            )
         if self.redact and (choosers or self.verbose or self.format != SAME):
             raise OptionError(
                 "--redact writes only the text; leave out -v, -n, --top, --posterior and --format"

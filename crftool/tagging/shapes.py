@@ -1,6 +1,6 @@
 """Checks that a program's data is nested as deeply as a call expects: no more, and no less."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -119,3 +119,10 @@ class RowCheck:
     def _is_word(self, cell: str) -> bool:
         """Whether a cell looks like a word. Tags such as NNP, B-PER, 12 and _ have no letter but capitals."""
         return cell not in self._labels and not cell.isupper() and any(map(str.isalpha, cell))
+
+
+def checked_texts(texts: Iterable[str]) -> list[str]:
+    checked = list(texts) if isinstance(texts, Iterable) and not isinstance(texts, str) else None
+    if checked is None or not all(isinstance(text, str) for text in checked):
+        raise ShapeError("a text must be one string, and a batch a list of them")
+    return checked

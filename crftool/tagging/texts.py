@@ -20,7 +20,7 @@ from crftool.tagging.labeller import Labeller
 from crftool.tagging.layered_shortcut import LayeredShortcut
 from crftool.tagging.redaction import redacted
 from crftool.tagging.scored import named_rows
-from crftool.tagging.shapes import ShapeError
+from crftool.tagging.shapes import checked_texts
 from crftool.tagging.shortcut import Shortcut
 from crftool.tagging.text_shortcut import TextShortcut
 
@@ -52,7 +52,7 @@ class TextTagger:
         return self.spans_batch([text], threshold)[0] if spans is None else spans
 
     def spans_batch(self, texts: Iterable[str], threshold: float | None) -> list[list[Span]]:
-        texts = _checked(texts)
+        texts = checked_texts(texts)
         aligned = raw_text.of_texts(texts, self._expected)
         chunks = self._labeller.tagging(aligned.sentences, with_chunks=True, threshold=threshold).chunks
         assert chunks
@@ -68,7 +68,7 @@ class TextTagger:
         return redacted(text, redactor.stretches([text], places, suspicion, threshold or REDACT_FROM)[0])
 
     def redact_batch(self, texts: Iterable[str], threshold: float | None) -> list[str]:
-        texts = _checked(texts)
+        texts = checked_texts(texts)
         aligned = raw_text.of_texts(texts, self._expected)
         return self._labeller.redacted(aligned.sentences, texts, aligned.tokens, threshold)
 
@@ -84,7 +84,7 @@ class TextTagger:
         )
 
     def tokens_batch(self, texts: Iterable[str]) -> list[list[Token]]:
-        texts = _checked(texts)
+        texts = checked_texts(texts)
         aligned = raw_text.of_texts(texts, self._expected)
         _, starts, ends, text_offsets, _ = aligned.tokens
         owners = np.repeat(np.array(texts, object), np.diff(text_offsets))
@@ -115,7 +115,7 @@ class TextTagger:
         return self.segment_batch([text])[0] if words is None else words
 
     def segment_batch(self, texts: Iterable[str]) -> list[list[str]]:
-        texts = _checked(texts)
+        texts = checked_texts(texts)
         if not self._is_segmenter:
             raise OptionError("this model does not join characters into words; train one on segmented lines")
         numbers = 1 + np.arange(len(texts))
@@ -141,10 +141,3 @@ class TextTagger:
         if shortcut and model.features.template.columns_read == {model.shape.word}:
             return TextShortcut(self._labeller.decoder, shortcut, layered, tokeniser)
         return None
-
-
-def _checked(texts: Iterable[str]) -> list[str]:
-    checked = list(texts) if isinstance(texts, Iterable) and not isinstance(texts, str) else None
-    if checked is None or not all(isinstance(text, str) for text in checked):
-        raise ShapeError("a text must be one string, and a batch a list of them")
-    return checked

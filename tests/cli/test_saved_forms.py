@@ -25,7 +25,7 @@ from corpora import (
     lines_of,
     rows_in,
 )
-from support import scores, write
+from support import CASES, scores, write
 
 
 def saved_by_csv(rows, **dialect):
@@ -148,8 +148,8 @@ def zipped(content):
     [
         ("f.zip", zipped, "a ZIP archive"),
         ("f.xlsx", zipped, "an Excel workbook"),
-        ("f.bz2", bz2.compress, "bzip2"),
-        ("f.xz", lzma.compress, "xz"),
+        ("f", bz2.compress, "bzip2"),
+        ("f", lzma.compress, "xz"),
         ("f", gzip.compress, "gzip"),
         ("f.parquet", lambda content: b"PAR1\x15\x00" + content, "Parquet"),
         ("f.spacy", zlib.compress, "spaCy"),
@@ -168,17 +168,11 @@ FOREIGN_FORMATS = {
     "dataturks.json": "Dataturks",
     "inline-th.txt": "inline markup",
     "inline-zh.txt": "inline markup",
-    "inline.xml": "XML",
     "ls-export.csv": "Label Studio's CSV",
     "massive.csv": "inline markup",
-    "pubtator.txt": "PubTator",
     "rasa.json": "Rasa",
     "rasa.yml": "Rasa",
-    "sentence-and-tags.csv": "holds whole sentences",
-    "spacy-annotator.json": "spaCy",
-    "spacy-pairs.json": "spaCy",
     "span-pair.json": 'found {"name": "Ada Rowe"',
-    "strings-without-offsets.jsonl": 'found {"text": "gout"',
     "webanno.tsv": "WebAnno TSV",
 }
 
@@ -193,4 +187,5 @@ def test_another_format_is_named_and_no_option_is_offered(cli, recogniser, name)
 
 @pytest.mark.parametrize("options", [["--word-column", "text"], ["--separator", ","]])
 def test_no_option_makes_a_token_of_a_sentence_beside_its_tags(cli, options):
-    assert "whole sentences" in cli.refused("learn", "-c", FOREIGN / "sentence-and-tags.csv", *options)
+    cli.ok("learn", "-c", CASES / "read/sentence-and-tags.csv", *options)
+    assert sorted(crftool.load("model.crf").labels) == ["B-LOC", "B-PER", "I-LOC", "I-PER", "O"]

@@ -16,6 +16,7 @@ from crftool.tagging.request import checked_threshold
 
 if TYPE_CHECKING:
     from crftool.tagging.evaluation.files import LabelledCorpus
+    from crftool.tagging.labeller import Labeller
 
 # These are the thresholds of --curve, for spans and for redaction.
 SPAN_THRESHOLDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
@@ -28,6 +29,7 @@ class Scoring(NamedTuple):
     confusions: int
     disagreements: int
     as_json: bool
+    as_html: bool
     unit: str | None = None
     top: int | None = None
     threshold: float | None = None
@@ -79,6 +81,7 @@ class Scoring(NamedTuple):
 @click.option("--curve", is_flag=True, help="Add a table of the scores at many thresholds.")
 @click.option("--plot", metavar="FILE.png", help="Draw that table; needs matplotlib.")
 @options.as_json
+@options.as_html
 @options.reading
 @options.threads
 @options.quiet
@@ -108,6 +111,9 @@ def command(
     if len(model_paths) > 1:
         _compare_models(model_paths, corpus, scoring, threads)
         return
+    if scoring.as_html:
+        console.write_bytes(_page_of_errors(None if tagged else model_paths[0], corpus, scoring, threads))
+        return
     if scoring.plot:
         options.check_plot(scoring.plot, [file, *model_paths])
     if scoring.redact:
@@ -136,6 +142,10 @@ def _check(scoring: Scoring, tagged: bool, is_comparison: bool) -> None:
         raise OptionError("--top needs a model's ranking, which --tagged does not have")
     if of_probabilities and (tagged or is_comparison):
         raise OptionError("--threshold, --redact, --curve and --plot need one model; name just that, with -m")
+    if scoring.as_html and (
+        is_comparison or scoring.as_json or scoring.redact or scoring.has_curve or scoring.top
+    ):
+        raise OptionError("--format html shows one model's errors; leave out the options for other reports")
     if scoring.redact and (scoring.top or scoring.unit):
         raise OptionError("--redact counts spans and characters; leave out --top and --by")
 
@@ -147,14 +157,11 @@ def _scores(
     from crftool.corpus.notes import announce
     from crftool.tagging.evaluation.counting import counts_record, report_of
     from crftool.tagging.evaluation.files import Wanted, evaluate_model, evaluate_tagged
-    from crftool.tagging.labeller import Labeller
 
     if model_path is None:
         evaluation, notes = evaluate_tagged(corpus)
     else:
-        labeller = Labeller(options.open_model(model_path, corpus.reading.encoding))
-        if scoring.threshold or scoring.has_curve:
-            labeller.decoder.need_probabilities("a threshold")
+        labeller = _labeller(model_path, corpus, scoring)
         wanted = Wanted(scoring.top, scoring.threshold, SPAN_THRESHOLDS[0] if scoring.has_curve else None)
         evaluation, notes = evaluate_model(labeller, corpus, threads, wanted)
     announce(notes)
@@ -165,6 +172,35 @@ def _scores(
             {"threshold": threshold, **counts_record(counts)} for threshold, counts in by_threshold
         ]
     return report
+
+
+def _page_of_errors(
+    model_path: str | None, corpus: "LabelledCorpus", scoring: Scoring, threads: int
+) -> bytes:
+    from crftool.corpus.notes import announce
+    from crftool.corpus.shape import RowShape
+    from crftool.tagging.evaluation.errors import Errors
+    from crftool.tagging.evaluation.files import Wanted, evaluate_model, evaluate_tagged
+
+    if model_path is None:
+        errors = Errors(RowShape())
+        evaluation, notes = evaluate_tagged(corpus, errors.add)
+    else:
+        labeller = _labeller(model_path, corpus, scoring)
+        errors = Errors(labeller.model.shape)
+        wanted = Wanted(threshold=scoring.threshold, has_probabilities=True)
+        evaluation, notes = evaluate_model(labeller, corpus, threads, wanted, errors.add)
+    announce(notes)
+    return errors.as_page(evaluation.scores())
+
+
+def _labeller(model_path: str, corpus: "LabelledCorpus", scoring: Scoring) -> "Labeller":
+    from crftool.tagging.labeller import Labeller
+
+    labeller = Labeller(options.open_model(model_path, corpus.reading.encoding))
+    if scoring.threshold or scoring.has_curve:
+        labeller.decoder.need_probabilities("a threshold")
+    return labeller
 
 
 def _exposure(model_path: str, corpus: "LabelledCorpus", scoring: Scoring, threads: int) -> dict[str, Any]:
@@ -184,9 +220,8 @@ def _exposure(model_path: str, corpus: "LabelledCorpus", scoring: Scoring, threa
 def _compare_models(paths: Sequence[str], corpus: "LabelledCorpus", scoring: Scoring, threads: int) -> None:
     from crftool.cli.reports.comparison import comparison_lines, with_dicts
     from crftool.tagging.evaluation.comparison import compare
-    from crftool.tagging.labeller import Labeller
 
-    labellers = [Labeller(options.open_model(path, corpus.reading.encoding)) for path in paths]
+    labellers = [_labeller(path, corpus, scoring) for path in paths]
     comparison = compare(labellers, corpus, scoring.disagreements, threads)
     if scoring.as_json:
         console.write_json({"models": list(paths), **with_dicts(vars(comparison))})

@@ -5,12 +5,15 @@ from typing import TYPE_CHECKING
 
 import click
 
+from crftool.base.errors import OptionError
 from crftool.base.settings import REVIEW_FOLDS, SHOWN, Settings
 from crftool.cli import console, options, sections
 from crftool.cli.training import InputFiles, announce_template
 
 if TYPE_CHECKING:
     from crftool.api.review import Dispute
+
+NO_DISPUTE = "The models dispute no label."
 
 
 @click.command("review", cls=sections.Command)
@@ -26,17 +29,23 @@ if TYPE_CHECKING:
 @options.training
 @options.reading
 @options.as_json
+@options.as_html
 @options.quiet
 @options.gather("files", InputFiles)
-def command(files: InputFiles, settings: Settings, top: int, folds: int, as_json: bool) -> None:
+def command(
+    files: InputFiles, settings: Settings, top: int, folds: int, as_json: bool, as_html: bool
+) -> None:
     """List the labels that are most likely wrong, by cross-validation.
 
     \b
     Example:
       crftool review -c train.txt --top 20
     """
-    from crftool.api.review import load_review
+    from crftool.api.review import draw_disputes, load_review
+    from crftool.tagging.output.page import whole_page
 
+    if as_json and as_html:
+        raise OptionError("give --json or --format html, not both")
     inputs = files.open(settings.threads)
     review = load_review(inputs, settings, folds)
     if not inputs.template:
@@ -46,11 +55,13 @@ def command(files: InputFiles, settings: Settings, top: int, folds: int, as_json
             progress.step(f"judged {sentences:,} of {len(review.task.data):,} sentences")
 
     disputes = review.disputes(top)
-    if as_json:
+    if as_html:
+        console.write_bytes(whole_page(draw_disputes(disputes) or f"<p>{NO_DISPUTE}</p>"))
+    elif as_json:
         for dispute in disputes:
             console.write_json(dispute._asdict(), indent=None)
     else:
-        console.write_lines(_lines(disputes) if disputes else ["The models dispute no label."])
+        console.write_lines(_lines(disputes) if disputes else [NO_DISPUTE])
 
 
 def _lines(disputes: list["Dispute"]) -> Iterator[str]:

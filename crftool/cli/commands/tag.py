@@ -1,23 +1,14 @@
 """`crftool tag`, which labels files with a model."""
 
-import shutil
-from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from crftool.base.errors import CrftoolError, OptionError
-from crftool.base.files import new_folder
-from crftool.base.settings import BRAT, OUTPUT_FORMATS, REDACT_FROM, SAME
+from crftool.base.settings import OUTPUT_FORMATS, REDACT_FROM, SAME
 from crftool.cli import options, sections
 from crftool.cli.tagging import check_files, tag_files
 from crftool.corpus.reading import Reading
 from crftool.tagging.request import Request
-
-if TYPE_CHECKING:
-    from crftool.tagging.output.writer import Writer
 
 
 @click.command("tag", cls=sections.Command)
@@ -76,39 +67,13 @@ def command(
     """
     from crftool.tagging.output.writer import Writer
 
-    is_folder = any(Path(path).is_dir() for path in files)
-    if not is_folder:
+    makes_folder = request.format == SAME and any(Path(path).is_dir() for path in files)
+    if not makes_folder:
         check_files(files, output, model_path)
     writer = Writer(options.open_labeller(model_path, reading), request)
-    if is_folder:
-        _tag_folder(writer, files, reading, output)
+    if makes_folder:
+        from crftool.cli.tagging_folders import tag_folder
+
+        tag_folder(writer, files, reading, output, threads)
     else:
         tag_files(writer, files, reading, output, threads)
-
-
-def _tag_folder(writer: "Writer", folders: Sequence[str], reading: Reading, output: str) -> None:
-    """Tag a folder of brat's texts into a new folder, with a copy of each text and its annotations.
-
-    Under --redact, the new folder has only the redacted texts.
-    """
-    from crftool.corpus.formats import brat, brat_configuration
-
-    if len(folders) > 1 or output == options.STANDARD:
-        raise OptionError(
-            "a folder of brat's files is tagged by itself, into a new folder; name that with -o"
-        )
-    source, target, request = Path(folders[0]), Path(output), writer.request
-    if target.resolve().is_relative_to(source.resolve()):
-        raise CrftoolError(f"{output}: this run also uses that folder; choose another for the output")
-    with new_folder(target) as unfinished:
-        for text in brat.texts_in(folders[0]):
-            copy = unfinished / text.relative_to(source)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            written = copy
-            if not request.redact:
-                shutil.copyfile(text, copy)
-                _, written = brat.pair_of(str(copy))
-            tag_files(writer, [str(text)], replace(reading, input_format=BRAT), str(written), threads=1)
-        if not request.redact:
-            may_overlap = bool(writer.labeller.model.inner or request.threshold)
-            brat_configuration.configure(source, unfinished, may_overlap)

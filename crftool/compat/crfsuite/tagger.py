@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from crftool.base.errors import ModelError
-from crftool.base.files import PathLike, atomic_write_gzip, check_output
+from crftool.base.files import PathLike, atomic_write_packed, check_output
 from crftool.base.lazy import cached_property
 from crftool.base.pickles import public
 from crftool.base.settings import CRFSUITE
@@ -167,7 +167,7 @@ class Tagger:
         check_output(filename)
         if is_model_file(filename):
             raise BadValueError(f"{filename}: is a model; choose another name for the dump")
-        with atomic_write_gzip(filename) as file:
+        with atomic_write_packed(filename) as file:
             file.writelines(map(to_bytes, lines))
 
     def _opened(self) -> Decoder:

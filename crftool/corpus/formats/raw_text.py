@@ -38,11 +38,15 @@ from crftool.kernels.text.strings import SLACK
 class _Lines(Original):
     """Lines of raw text, which are written back as JSON Lines with a model's spans."""
 
-    takes_chunks = is_always_utf8 = True
+    takes_chunks = True
 
     lines: Sequence[str]
     tokens: Tokens
     style: TextStyle
+
+    @property
+    def is_always_utf8(self) -> bool:
+        return True
 
     def source(self) -> tuple[Sequence[str], Tokens]:
         return self.lines, self.tokens

@@ -4,36 +4,47 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from crftool.base import limits
 from crftool.base.safe_text import json_text
-from crftool.corpus.guesses.foreign import SPACY_PAIRS, refusal
 from crftool.corpus.open_file import OpenFile
 from crftool.corpus.original import Original
 from crftool.corpus.places import Place
 from crftool.corpus.spans.document import Record
 from crftool.corpus.text.strings import to_text
+from crftool.corpus.text.style import TextStyle
 
 BETWEEN_RECORDS = re.compile(r"[\s,\ufeff]*")  # Joined files keep their byte-order marks.
-SPACY_PAIR = re.compile(r'\[\s*"(?:\\.|[^"\\])*",\s*\{')  # the start of ["text", {...}]
+PAIR_START = re.compile(r'\[\s*"')  # This starts one of spaCy's pairs, ["text", {...}].
+BLANK_END = re.compile(r"\s*\Z")
 TOO_DEEP = f"the JSON is nested more than {limits.NESTING} levels deep"
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Consecutive records of one file, with the place of each."""
+    """Consecutive records of one file, with the place of each.
 
-    records: Sequence[Record]
+    A format that is not JSON can make records too, in a subclass that writes them back in its own way.
+    """
+
+    records: Sequence[Any]  # JSON objects, or spaCy's pairs until formats/pairs.py has turned those into such
     places: Sequence[Place]
     is_array: bool = False  # The file is one JSON array, and not JSON Lines.
     is_first: bool = False  # This batch opens the array, if there is one.
     is_last: bool = False  # This batch closes it.
+    style: TextStyle | None = None  # how the file is saved, if it is text and not JSON
+
+    is_binary: ClassVar[bool] = False
+
+    @property
+    def stands_alone(self) -> bool:
+        return self.is_array or self.is_binary
 
     def placed(self) -> Iterator[tuple[Record, Place]]:
         return zip(self.records, self.places, strict=True)
 
-    def written(self, records: Sequence[Record]) -> bytes:
+    def written(self, records: Sequence[Any]) -> bytes:
         """Return the bytes of other records in place of these, with any brackets and commas of the array."""
         lines = [json_text(record) for record in records]
         if not self.is_array:
@@ -48,13 +59,24 @@ class Batch:
 class JsonOriginal(Original):
     """The base of the originals that write a batch of JSON records back."""
 
-    is_always_utf8 = True
+    redacts_to_json = True
 
     batch: Batch
 
     @property
     def stands_alone(self) -> bool:
-        return self.batch.is_array
+        return self.batch.stands_alone
+
+    @property
+    def is_binary(self) -> bool:
+        return self.batch.is_binary
+
+    @property
+    def is_always_utf8(self) -> bool:
+        return self.batch.style is None
+
+    def saved_style(self) -> TextStyle | None:
+        return self.batch.style
 
 
 def read_records(file: OpenFile) -> Iterator[Batch]:
@@ -97,7 +119,9 @@ class _Scanner:
             done = start
             if start == len(text):
                 break
-            if text[start] == ("]" if self._is_open else "["):
+            if not at_end and text[start] == "[" and BLANK_END.match(text, start + 1):
+                break  # It may open the array or a pair.
+            if text[start] == ("]" if self._is_open else "[") and not PAIR_START.match(text, start):
                 self.is_array = True
                 self._is_open = not self._is_open
                 done += 1
@@ -120,9 +144,7 @@ class _Scanner:
     def _parse(self, start: int, place: Place, at_end: bool) -> tuple[Record, int] | None:
         """Return the record at `start` and the offset of its end, or None if the rest is still to come."""
         text = self._text
-        if SPACY_PAIR.match(text, start):
-            raise place.error(refusal(SPACY_PAIRS))
-        if text[start] != "{":
+        if text[start] != "{" and not PAIR_START.match(text, start):
             raise place.error('expected a JSON object, such as {"text": ..., "label": [[0, 4, "LOC"]]}')
         try:
             record, end = self._decoder.raw_decode(text, start)
@@ -149,7 +171,7 @@ class _Scanner:
         return record, end
 
 
-def _is_too_deep(record: Record) -> bool:
+def _is_too_deep(record: Any) -> bool:
     level: list[Any] = [record]
     for _ in range(limits.NESTING):
         members = (x for each in level for x in (each.values() if isinstance(each, dict) else each))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
-from crftool.base.safe_text import json_excerpt, quoted
+from crftool.base.safe_text import json_excerpt, json_lines, quoted
 from crftool.corpus.formats.records import Batch, JsonOriginal
 from crftool.corpus.guesses.fields import Fields, fields_of_spans, text_advice
 from crftool.corpus.layout import Layout
@@ -145,7 +145,9 @@ class _Records(JsonOriginal):
         return Origin(record.get("id"), self.tool.data_of(record))
 
     def with_texts(self, texts: Sequence[str]) -> bytes:
-        return self.batch.written(list(map(self.tool.bare_record, texts)))
+        records = list(map(self.tool.bare_record, texts))
+        # Any other kind of batch would keep more of its file than the texts.
+        return self.batch.written(records) if type(self.batch) is Batch else json_lines(records)
 
     def write(self, tagging: Tagging) -> bytes:
         assert tagging.chunks

@@ -52,7 +52,18 @@ def read(file: OpenFile, first: Batch, batches: Iterable[Batch]) -> Iterator[Sen
     fields = fields_of_token_lists(file, first.records, place)
     label_lists = [each[fields.label] for each in first.records if are_cells(each.get(fields.label))]
     are_numbers = any(isinstance(label, int) for labels in label_lists for label in labels)
-    layout = _layout(file, fields, are_numbers, place)
+    return _sentences(file, fields, _layout(file, fields, are_numbers, place), are_numbers, batches)
+
+
+def read_named(file: OpenFile, words: str, labels: str, batches: Iterable[Batch]) -> Iterator[Sentences]:
+    """Yield the sentences of records that another format has made, with lists of strings in two fields."""
+    fields = Fields(words, labels)
+    return _sentences(file, fields, _layout(file, fields, False, Place(file.name, 1)), False, batches)
+
+
+def _sentences(
+    file: OpenFile, fields: Fields, layout: Layout, are_numbers: bool, batches: Iterable[Batch]
+) -> Iterator[Sentences]:
     for batch in batches:
         lengths = [len(_cells_in(record, fields.word, place)) for record, place in batch.placed()]
         columns = tuple(_column(batch, lengths, name) for name in layout.names)

@@ -13,9 +13,11 @@ from crftool.corpus.labels.chunks import in_every_spelling
 from crftool.corpus.open_file import OpenFile, Purpose
 from crftool.corpus.places import Place
 from crftool.corpus.spans.document import Record, is_span, objects_in
+from crftool.corpus.spans.mentions import mentions_in
 
-TEXT_FIELDS = ("text", "data")
-TOKEN_FIELDS = ("tokens", "words", "text")
+TEXT_FIELDS = ("text", "data", "sentence")
+TOKEN_FIELDS = ("tokens", "words", "text", "sentence")
+MENTION_FIELDS = ("entities", "mentions", "spans", "ner", "label", "labels")
 SPAN_FIELDS = {settings.PRODIGY: ("spans",), settings.DOCCANO: ("label", "labels", "entities")}
 MARKS_OF_WORK = ("answer", "annotation_id")  # Records with these may omit an empty list of spans.
 NAMES_SHOWN = 12  # the most field names in an error
@@ -37,6 +39,8 @@ def format_of_records(file: OpenFile, records: Sequence[Record]) -> str | None:
         return settings.LABEL_STUDIO
     has_text = _word_field(file, records, TEXT_FIELDS, _is_text) is not None
     with_spans = _fields_where(records, _names_in(records), _are_spans) if has_text else []
+    if has_text and not with_spans and _fields_with_mentions(file, records):
+        return settings.STRINGS
     if "spans" in with_spans or (has_text and _fields_where(records, ["answer"], _is_text)):
         return settings.PRODIGY
     if not with_spans and _word_field(file, records, TOKEN_FIELDS, lambda x: bool(x) and are_cells(x)):
@@ -52,7 +56,7 @@ def shows_its_labels(file: OpenFile, records: Sequence[Record]) -> bool:
     tasks = (each.get("annotations", each.get("completions")) for each in records)
     has_results = any(work.get("result") for annotations in tasks for work in objects_in(annotations))
     has_spans = any(_are_spans(value) for record in records for value in record.values())
-    return has_results or has_spans or format_of_records(file, records) == settings.TOKENS
+    return has_results or has_spans or format_of_records(file, records) in (settings.TOKENS, settings.STRINGS)
 
 
 def text_advice(records: Sequence[Record]) -> str:
@@ -82,6 +86,17 @@ def fields_of_spans(file: OpenFile, records: Sequence[Record], tool: str) -> Fie
         raise file.error(f"expected a list of spans in each record, and found {found}")
     candidates = filled or present or learned or usual
     return Fields(word, file.reading.label_column or candidates[0])
+
+
+def fields_of_mentions(file: OpenFile, records: Sequence[Record]) -> Fields:
+    """Choose the fields that hold the text, and the entities as strings."""
+    word = _word_field(file, records, TEXT_FIELDS, _is_text) or file.reading.word_column or TEXT_FIELDS[0]
+    return Fields(word, file.reading.label_column or [*_fields_with_mentions(file, records), "entities"][0])
+
+
+def _fields_with_mentions(file: OpenFile, records: Sequence[Record]) -> list[str]:
+    names = [file.reading.label_column] if file.reading.label_column else MENTION_FIELDS
+    return _fields_where(records, names, lambda value: bool(mentions_in(value)))
 
 
 def fields_of_token_lists(file: OpenFile, records: Sequence[Record], place: Place) -> Fields:

@@ -6,12 +6,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from crftool.base import settings
+from crftool.base.files import head_of
 from crftool.corpus.cells import CELL
 from crftool.corpus.guesses.contents import MAJORITY
-from crftool.corpus.guesses.foreign import check_text_is_ours
+from crftool.corpus.guesses.foreign import check_has_no_markup, check_text_is_ours
+from crftool.corpus.guesses.sentence_cells import sentence_table
 from crftool.corpus.labels.chunks import Chunking, in_every_spelling
 from crftool.corpus.open_file import OpenFile, Purpose
 from crftool.corpus.text.characters import UNSPACED_RUN
+from crftool.corpus.text.decoding import STDIN
 from crftool.corpus.text.strings import to_text
 
 JSON = "json"  # This stands for any format of records. guesses/fields.py tells which.
@@ -29,8 +32,18 @@ EVEN_SHARE = 0.9
 NARROW_WIDTH = 3
 FEWEST_EVEN_WIDE_LINES = 4
 
+SEQ_NAMES = ("seq.in", "seq.out")
+BY_SUFFIX = {".parquet": settings.PARQUET, ".spacy": settings.SPACY}
+PARQUET_MAGIC = b"PAR1\x15"  # The last byte opens the first page's header, and is in no text.
+# The first pattern that matches the start of a file gives its format.
+BY_START = {
+    settings.ENAMEX: re.compile(r"(?:[^<]*<)+?(?i:(?:ENAMEX|TIMEX|NUMEX)\s[^<>]{0,200}?TYPE\s*=)"),
+    settings.XML: re.compile(r"\s*(?:<\?xml |<!DOCTYPE |<!--|<\w+(?: \w+=.*)?>\s*<\w+[ >](?s:.*)</\w+>)"),
+    settings.PUBTATOR: re.compile(r"\s*([^|\s]+)\|t\|.*\n\1\|a\|"),
+}
+# This matches the start of an object or of one of spaCy's pairs, by itself or in an array.
 JSON_START = re.compile(
-    rb'\s*(?:(?:\[\s*)?\{\s*"(?:\\.|[^"\\\n])*"[ \t]*:|\[\s*\[\s*"(?:\\.|[^"\\\n])*",\s*\{)'
+    rb'\s*(?:\[\s*)?(?:\{\s*"(?:\\.|[^"\\\n])*"[ \t]*:|\[\s*"(?:\\.|[^"\\\n])*",\s*(?:\{|\[\s*[][]))'
 )
 ATTRIBUTE = re.compile(r"[^=]=|[^\d:]:[-+.\d]|\\:")
 CONLLU_ROW = re.compile(r"\d+([-.]\d+)?(\t[^\t]+){5}\t(\d+|_)(\t[^\t]+){2}\t(_|[^\t]*=[^\t]*)")
@@ -59,6 +72,8 @@ def format_of(file: OpenFile) -> str:
         return settings.CRFSUITE
     if is_brat(file.text.path):
         return settings.BRAT
+    if by_name := _format_by_name(file):
+        return by_name
     tokeniser = file.expected.shape.tokeniser
     is_for_segmenter = tokeniser is not None and tokeniser.is_segmenter
     if file.text.suffix == ".conllu":
@@ -66,7 +81,8 @@ def format_of(file: OpenFile) -> str:
         return settings.SEGMENTED if has_words_to_find else settings.CONLLU
     if file.reading.separator or file.reading.header or file.text.suffix == ".csv":
         check_text_is_ours(file)
-        return settings.COLUMNS
+        check_has_no_markup(file)
+        return settings.SENTENCE_ROWS if sentence_table(file) else settings.COLUMNS
 
     if file.text.suffix == ".json" and b"".join(file.sample.split()) == b"[]":
         return JSON
@@ -77,6 +93,9 @@ def format_of(file: OpenFile) -> str:
         return JSON
     if not (is_for_segmenter and file.purpose.writes_back):
         check_text_is_ours(file)
+        if by_start := next((name for name, x in BY_START.items() if x.match(to_text(file.sample))), None):
+            return by_start
+        check_has_no_markup(file)
     if is_for_segmenter:
         return settings.COLUMNS if _are_rows_of_characters(file, opening) else settings.SEGMENTED
 
@@ -85,6 +104,8 @@ def format_of(file: OpenFile) -> str:
         return settings.COLUMNS
     if all(map(CONLLU_ROW.fullmatch, lines)):
         return settings.CONLLU
+    if sentence_table(file):
+        return settings.SENTENCE_ROWS
     if file.expected.columns_read is None and _are_attribute_lines([line.split("\t") for line in lines]):
         return settings.CRFSUITE
     if _are_tagged_words(file, [CELL.findall(line) for line in lines]):
@@ -92,6 +113,16 @@ def format_of(file: OpenFile) -> str:
     if file.purpose is Purpose.LEARN and _are_spaced_words([line.split() or [line] for line in lines]):
         return settings.SEGMENTED
     return settings.COLUMNS
+
+
+def _format_by_name(file: OpenFile) -> str | None:
+    """Return the format of a file whose name tells it, or that is not text."""
+    path = file.text.path
+    if Path(path).name in SEQ_NAMES:
+        return settings.SEQ
+    if path != STDIN and head_of(path).startswith(PARQUET_MAGIC):
+        return settings.PARQUET
+    return BY_SUFFIX.get(Path(path).suffix.lower())
 
 
 def _first_lines(text: bytes) -> list[str]:

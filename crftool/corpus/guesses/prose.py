@@ -10,6 +10,7 @@ from crftool.corpus.labels.chunks import SPELLINGS
 from crftool.corpus.open_file import OpenFile
 from crftool.corpus.text.characters import UNSPACED_RUN, WIDE_STOPS
 from crftool.corpus.text.column import Column
+from crftool.corpus.text.strings import to_text
 
 LONGEST_WORD = 20  # the most characters in a word of a script without spaces
 EVEN_SHARE = 0.8  # Lines look like a table if this share of them have the same width.
@@ -22,6 +23,11 @@ CELLS_JUDGED = 100
 # A cell with so many spaces, or so many bars, holds a whole sentence.
 FEWEST_SENTENCE_SPACES = 2
 FEWEST_SENTENCE_BARS = 4
+
+
+def starts_as_prose(file: OpenFile) -> bool:
+    lines = [line for line in to_text(file.sample).split("\n")[:CELLS_JUDGED] if CELL.search(line)]
+    return bool(lines) and is_prose(file, lines)
 
 
 def is_prose(file: OpenFile, lines: list[str]) -> bool:

@@ -158,9 +158,8 @@ class Aligner:
                 raise document.place_of(number).error(f"the label {quoted(span.label)} is not plain text")
         is_scored = self.file.purpose is Purpose.SCORE
         spans = dict(enumerate(document.spans))
-        broken = (
-            set()
-        )  # In scoring, the first part of a discontinuous span stands for it, and is never found.
+        # In scoring, the first part of a discontinuous span stands for it, and is never found.
+        broken = set()
         if is_scored and document.span_places:
             spans = {parts[0]: spans[parts[0]] for parts in document.wholes()}
             broken = {parts[0] for parts in document.wholes() if len(parts) > 1}
@@ -220,16 +219,10 @@ class Aligner:
         if (problem, number) not in text.reported:
             text.reported.add((problem, number))
             document = text.document
-            where = self._within_file(document.place_of(number))
+            where = document.place_of(number).within(self.file.name)
             self.file.remarks.add_problem(
                 problem, f"{where}, {shown(document.spans[number], document.text)}{detail}"
             )
-
-    def _within_file(self, place: Place) -> str:
-        """Describe a place for a message that already names the file."""
-        if place.file != self.file.name:
-            return str(place)
-        return f"line {place.line}" if place.record is None else f"record {place.record}"
 
 
 def _tokeniser(file: OpenFile) -> Tokeniser:

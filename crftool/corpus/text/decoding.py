@@ -1,24 +1,25 @@
 """The reading of files as text: opening them, decoding them, and unifying their line ends."""
 
 import codecs
-import gzip
 import io
 import sys
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, nullcontext
+from functools import partial
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import numpy as np
 import webencodings
 
 from crftool.base import limits
 from crftool.base.errors import CrftoolError, InputError, OptionError, TooLargeError
-from crftool.base.files import HEAD_BYTES, is_gzip_name, is_stream
+from crftool.base.files import HEAD_BYTES, compressor_for, is_stream, unpacked_name
 from crftool.base.machine import format_bytes
 from crftool.base.safe_text import quoted
-from crftool.corpus.text.binary_formats import binary_format
+from crftool.corpus.text.foreign_formats import binary_format
 from crftool.corpus.text.strings import to_bytes, to_text
 from crftool.corpus.text.style import LineEnds, TextStyle, byte_order_mark
 from crftool.corpus.text.twins import Echo
@@ -91,6 +92,13 @@ class TextFile:
         self._arriving = self._decoded(self._line_ends.translate)
         self._peeked = b""
 
+    @classmethod
+    def of_blocks(cls, name: str, blocks: Iterator[bytes]) -> "TextFile":
+        """Return a file whose text comes from these blocks of UTF-8, and whose name is only for messages."""
+        file = cls(name, "utf-8")
+        file._arriving = blocks
+        return file
+
     @property
     def style(self) -> TextStyle:
         """The file's byte-order mark and line end, as far as it has been read."""
@@ -99,8 +107,8 @@ class TextFile:
 
     @property
     def suffix(self) -> str:
-        """The file's suffix in lower case, ignoring any .gz."""
-        return Path(self.path.lower().removesuffix(".gz")).suffix
+        """The file's suffix in lower case, ignoring any of compression."""
+        return Path(unpacked_name(self.path)).suffix
 
     def peek(self, is_enough: Callable[[bytes], object]) -> bytes:
         """Return the start of the text, without consuming it.
@@ -151,10 +159,10 @@ class TextFile:
         if codec.name.startswith("utf-32"):  # webencodings would take its byte-order mark for UTF-16's.
             decoder = codec.incrementaldecoder()
         line, size, at_end = 1, 0, False
-        with _open(self.path) as stream:
+        with closing(raw_blocks(self.path)) as blocks:
             while not at_end:
                 try:
-                    raw = stream.read1(BLOCK_BYTES)
+                    raw = next(blocks, b"")
                     at_end = not raw
                     self._head = (self._head + raw[:HEAD_BYTES])[:HEAD_BYTES]
                     if self._echo:
@@ -166,9 +174,6 @@ class TextFile:
                     raise self._not_text(
                         cause, line + max(before.count(b"\n"), before.count(b"\r"))
                     ) from None
-                except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-                    cause = f"the gzip data is damaged or cut short ({error})"
-                    raise InputError(cause, self.name, line) from None
                 if (at := text.find(b"\0")) >= 0:
                     raise self._not_text(HOLDS_NUL, line + text.count(b"\n", 0, at))
                 line += count_lines(text)
@@ -204,9 +209,14 @@ def read_lines(path: str, encoding: str, limit: int, too_long: str) -> list[str]
     return to_text(bytes(text)).split("\n")[:-1]
 
 
-def _open(path: str) -> AbstractContextManager[Any]:
-    if path == STDIN:
-        return nullcontext(sys.stdin.buffer)
-    if is_gzip_name(path):  # The buffer makes each read give a full block.
-        return io.BufferedReader(gzip.GzipFile(path), BLOCK_BYTES)
-    return Path(path).open("rb")
+def raw_blocks(path: str) -> Generator[bytes, None, None]:
+    """Yield a file's bytes as they arrive, unpacked if its name says that it is compressed."""
+    with nullcontext(sys.stdin.buffer) if path == STDIN else Path(path).open("rb") as file:
+        if not (name := compressor_for(path)):
+            yield from iter(partial(cast(io.BufferedReader, file).read1, BLOCK_BYTES), b"")
+            return
+        module = import_module(name)
+        try:
+            yield from iter(partial(module.open(file).read, BLOCK_BYTES), b"")
+        except (OSError, EOFError, zlib.error, getattr(module, "LZMAError", OSError)) as error:
+            raise InputError(f"the {name} data is damaged or cut short ({error})", path) from None

@@ -1,7 +1,6 @@
 """Finding a pretrained encoder's files, in a folder or on the Hugging Face Hub, and checking them."""
 
 import hashlib
-import importlib.util
 import logging
 import os
 from collections.abc import Mapping
@@ -10,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crftool.base.errors import ModelError, OptionError
+from crftool.base.extras import need_extra
 from crftool.base.safe_text import quoted
 
 log = logging.getLogger(__name__)
@@ -75,10 +75,7 @@ class Pretrained:
 
 
 def check_installed() -> None:
-    if not all(map(importlib.util.find_spec, ("torch", "transformers"))):
-        raise OptionError(
-            "a pretrained encoder needs PyTorch and Transformers: pip install 'crftool[encoder]'"
-        )
+    need_extra("encoder", "a pretrained encoder", "torch", "transformers")
 
 
 def _cached(name: str, revision: str | None) -> Path | None:

@@ -17,7 +17,8 @@ from crftool.base.files import (
     GZIP_MAGIC,
     HEAD_BYTES,
     PathLike,
-    atomic_write_gzip,
+    atomic_write,
+    atomic_write_packed,
     check_output,
     head_of,
     is_gzip_name,
@@ -157,7 +158,8 @@ def save_model(
     if form not in WRITERS:
         raise OptionError(f"the format must be one of {', '.join(WRITERS)}")
     check_model_output(path)
-    with atomic_write_gzip(path, like) as file:
+    write = atomic_write_packed if is_gzip_name(path) else atomic_write  # No other kind would open again.
+    with write(path, like) as file:
         if is_stream(path) or is_gzip_name(path):  # A writer may seek, which these cannot.
             file.write(model_bytes(model, form, encoding))
         else:

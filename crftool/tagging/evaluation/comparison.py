@@ -146,7 +146,7 @@ class _Result:
         self.label_columns: set[str | int] = set()
         batches: list[Sentences] = []
 
-        def keep_words(batch: Sentences) -> None:
+        def keep_words(_: object, batch: Sentences) -> None:
             self.label_columns.update(batch.layout.name_of(k) or k for k in batch.layout.label_columns)
             batches.append(replace(batch, columns=(batch.words,), layout=Layout(), original=None))
 

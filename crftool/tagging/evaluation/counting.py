@@ -1,5 +1,6 @@
 """Scoring predictions: by token, and by chunk as conlleval does."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import compress
@@ -264,11 +265,11 @@ class Evaluation:
         right = every[np.concatenate(are_right)]
         return {x: Counts(gold, int((every >= x).sum()), int((right >= x).sum())) for x in thresholds}
 
-    def outcomes(self) -> Iterator[Outcome]:
-        """Yield, batch by batch, the outcomes that the scores add up."""
+    def outcomes(self, first: int = 0) -> Iterator[Outcome]:
+        """Yield, batch by batch, the outcomes that the scores add up, from the token `first` on."""
         chunking = self._chunking()
         labels = self._labels.strings.as_texts()
-        for batch in self._batches:
+        for batch in self._batches[bisect_left(self._batches, first, key=lambda each: each.first) :]:
             if self._unit_for(chunking) == CHUNK:
                 truths, guesses, is_right = matched(batch, chunking, batch.found)
             else:

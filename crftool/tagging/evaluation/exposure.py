@@ -7,16 +7,15 @@ import numpy as np
 
 from crftool.base.arrays import Flags, Offsets, offsets_of, ranges
 from crftool.base.threads import pipeline
-from crftool.corpus.excerpts import words_of
+from crftool.corpus.excerpts import texts_of
 from crftool.corpus.guesses.unknown import known_labels
 from crftool.corpus.labels.chunks import Chunking
 from crftool.corpus.notes import Note
 from crftool.corpus.open_file import Purpose
-from crftool.corpus.reader import Reader
+from crftool.corpus.reader import readers_of
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.spans.document import Annotated, Document, Span
+from crftool.corpus.spans.document import Annotated, Document, Span, spans_of
 from crftool.corpus.text.normalisation import INVISIBLE
-from crftool.corpus.text.tokeniser import Tokens
 from crftool.kernels.lattices.gold import UNKNOWN
 from crftool.tagging.chunks import joiner_of
 from crftool.tagging.evaluation.files import LabelledCorpus
@@ -55,8 +54,7 @@ def evaluate_redaction(
         return [gold.exposure(redactor.stretches(texts, places, suspicion, x)) for x in thresholds]
 
     notes: list[Note] = []
-    for source in corpus.sources:
-        reader = Reader(source, corpus.reading, expectation_of(labeller.model, Purpose.SCORE))
+    for reader in readers_of(corpus.sources, corpus.reading, expectation_of(labeller.model, Purpose.SCORE)):
         pipeline(filter(len, reader), score, totals.__iadd__, threads, Sentences.is_small)
         notes += reader.notes()
     if not totals.any():
@@ -76,17 +74,9 @@ def _annotated(batch: Sentences, labeller: Labeller) -> Annotated:
         [*labels.values.as_texts(), *model.labels.names], batch.reading.outside or model.labels.outside
     )
     chunks = chunking.chunks(labels.codes, batch.offsets)
-    joiner = joiner_of(model.shape, batch.words)
-    lengths = np.array(list(map(len, batch.words.values.as_texts())))[batch.words.codes]
-    bounds = offsets_of(lengths + len(joiner))
-    starts = bounds[:-1] - np.repeat(bounds[batch.offsets[:-1]], np.diff(batch.offsets))
-    ends = starts + lengths
-    documents = []
-    for first, end in zip(batch.offsets.tolist(), batch.offsets[1:].tolist(), strict=False):
-        own = chunks.between(first, end).listed()
-        spans = [Span(int(starts[first + a]), int(ends[first + b]), name) for a, b, name, _ in own]
-        documents.append(Document(batch.places[first], joiner.join(words_of(batch, first, end)), spans))
-    return Annotated(documents, Tokens(batch.words, starts, ends, batch.offsets, np.zeros(0, bool)))
+    texts, tokens = texts_of(batch, joiner_of(model.shape, batch.words))
+    places = map(batch.places.__getitem__, batch.offsets[:-1].tolist())
+    return Annotated(list(map(Document, places, texts, spans_of(chunks, tokens, texts))), tokens)
 
 
 class _Gold:

@@ -8,7 +8,7 @@ from crftool.base.safe_text import quoted
 from crftool.base.threads import pipeline
 from crftool.corpus.notes import Note
 from crftool.corpus.open_file import Expectation, Purpose
-from crftool.corpus.reader import Reader
+from crftool.corpus.reader import Reader, readers_of
 from crftool.corpus.reading import Reading, Source
 from crftool.corpus.sentences import Sentences
 from crftool.tagging.evaluation.counting import Evaluation, Prediction
@@ -17,6 +17,7 @@ from crftool.tagging.fit import expectation_of
 from crftool.tagging.labeller import Labeller
 
 Evaluated = tuple[Evaluation, list[Note]]  # an evaluation, and the notes on the files that were read
+OnBatch = Callable[[Evaluation, Sentences], None]  # It is called once each batch has been counted.
 
 
 class LabelledCorpus(NamedTuple):
@@ -33,6 +34,7 @@ class Wanted(NamedTuple):
     top: int | None = None  # how many of each token's best labels are also checked
     threshold: float | None = None  # The chunks that are scored are all that are this likely.
     lowest_threshold: float | None = None  # `Evaluation.by_threshold` will be asked about none below this.
+    has_probabilities: bool = False  # The predicted chunks come with their probabilities.
 
 
 def evaluate_model(
@@ -40,11 +42,11 @@ def evaluate_model(
     corpus: LabelledCorpus,
     threads: int,
     wanted: Wanted = Wanted(),  # noqa: B008
-    on_batch: Callable[[Sentences], None] = lambda _: None,
+    on_batch: OnBatch = lambda *_: None,
 ) -> Evaluated:
     """Score a model. Batches are tagged on that many threads, and counted in order."""
     sources, reading, unit = corpus
-    top, threshold, lowest = wanted
+    top, threshold, lowest, has_probabilities = wanted
     if (threshold or lowest) and unit == TOKEN:
         raise OptionError("a threshold chooses chunks, so it does not suit --by token")
     labeller = labeller.retyped(reading)
@@ -54,7 +56,7 @@ def evaluate_model(
 
     def predict(batch: Sentences) -> Prediction:
         data, _ = labeller.problem(batch, constrain=False)
-        if threshold or decoder.inner:
+        if threshold or decoder.inner or has_probabilities:
             states, found = decoder.chunks(data, None, False, threshold)
         else:
             states, found = decoder.best_states(data), None
@@ -64,26 +66,28 @@ def evaluate_model(
 
     def count(prediction: Prediction) -> None:
         evaluation.add_prediction(labeller.model, prediction)
-        on_batch(prediction.sentences)
+        on_batch(evaluation, prediction.sentences)
 
     notes: list[Note] = []
-    for source in sources:
-        reader = Reader(source, reading, expected)
+    for reader in readers_of(sources, reading, expected):
         pipeline(filter(len, reader), predict, count, threads, Sentences.is_small)
         notes += reader.notes()
     _check_scored(evaluation, reader)
     return evaluation, [*notes, *_stray_label_notes(evaluation)]
 
 
-def evaluate_tagged(corpus: LabelledCorpus) -> Evaluated:
+def evaluate_tagged(corpus: LabelledCorpus, on_batch: OnBatch = lambda *_: None) -> Evaluated:
     """Score a file whose last column is the prediction."""
-    (path,), reading, unit = corpus
+    sources, reading, unit = corpus
     evaluation = Evaluation(unit, reading.outside)
-    reader = Reader(path, reading, Expectation(Purpose.COMPARE))
-    for batch in filter(len, reader):
-        evaluation.add_tagged(batch)
+    notes: list[Note] = []
+    for reader in readers_of(sources, reading, Expectation(Purpose.COMPARE)):
+        for batch in filter(len, reader):
+            evaluation.add_tagged(batch)
+            on_batch(evaluation, batch)
+        notes += reader.notes()
     _check_scored(evaluation, reader)
-    return evaluation, [*reader.notes(), *_stray_label_notes(evaluation)]
+    return evaluation, [*notes, *_stray_label_notes(evaluation)]
 
 
 def _check_scored(evaluation: Evaluation, last: Reader) -> None:

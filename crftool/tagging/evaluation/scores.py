@@ -1,6 +1,6 @@
 """The results of scoring a model."""
 
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 
 from crftool.base.pickles import public
 
@@ -57,6 +57,23 @@ class Scores:
     @property
     def f1(self) -> float | None:
         return self.overall.f1 if self.overall else None
+
+    def as_table(self) -> str:
+        """Return the scores as a table in HTML."""
+        from crftool.tagging.output import page
+
+        counts = [*self.types.items(), *([("overall", self.overall)] if self.overall else [])]
+        rows = [
+            [name, *(f"{100 * x:.2f}" for x in (own.precision, own.recall, own.f1)), *map(str, astuple(own))]
+            for name, own in counts
+        ]
+        rows.append(["accuracy", "", "", f"{100 * self.accuracy:.2f}"])
+        return page.table([self.unit, "precision", "recall", "F1", "gold", "found", "correct"], rows)
+
+    def _repr_html_(self) -> str:
+        from crftool.tagging.output import page
+
+        return page.in_notebook(self.as_table())
 
 
 def merit(f1: float | None, accuracy: float) -> tuple[float, float]:

@@ -1,1 +1,1 @@
-"""Writing tagged sentences: in their own format, as columns or as JSON Lines."""
+"""Writing tagged sentences: in their own format, as columns, as JSON Lines or as a page."""

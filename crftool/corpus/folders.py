@@ -1,0 +1,55 @@
+"""The files that a folder stands for."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+from crftool.base.errors import InputError
+from crftool.base.settings import BRAT
+from crftool.corpus.guesses.file_format import SEQ_NAMES
+from crftool.corpus.guesses.prose import starts_as_prose
+from crftool.corpus.open_file import Expectation, OpenFile
+from crftool.corpus.reading import Reading, Source
+from crftool.corpus.text.decoding import TextFile
+
+# Such files come with corpora, or from crftool, and hold no sentences.
+NO_CORPUS = re.compile(
+    r"(?i)(readme|licen[cs]e|copying|contents|changelog)(\..*)?|.*\.(md|conf|crf|template)"
+)
+TEXTS_JUDGED = 20
+
+
+def files_in(folder: str) -> list[Path]:
+    """Return the files of a corpus in a folder and its subfolders, in order, without hidden or empty ones."""
+    paths = sorted(path for path in Path(folder).rglob("*") if path.is_file())
+    shown = [
+        x for x in paths if not any(part.startswith((".", "__")) for part in x.relative_to(folder).parts)
+    ]
+    if sentences := [path for path in shown if path.name == SEQ_NAMES[0]]:
+        return sentences
+    return [path for path in shown if path.stat().st_size and not NO_CORPUS.fullmatch(path.name)]
+
+
+def is_brat_folder(folder: str, reading: Reading, expected: Expectation) -> bool:
+    """Whether a folder has brat's annotations, or has running text in .txt files that are to be tagged."""
+    if reading.input_format:
+        return reading.input_format == BRAT
+    if any(Path(folder).rglob("*.ann")):
+        return True
+    texts = islice(sorted(x for x in Path(folder).rglob("*.txt") if x.is_file()), TEXTS_JUDGED)
+    files = (OpenFile(TextFile(str(path), reading.encoding), reading, expected) for path in texts)
+    return expected.purpose.writes_back and any(map(starts_as_prose, files))
+
+
+def expanded(sources: Sequence[Source], reading: Reading, expected: Expectation) -> Iterator[Source]:
+    """Yield the sources, with its files in place of each folder. One of brat's is read as a whole."""
+    for source in sources:
+        if not (isinstance(source, str) and Path(source).is_dir()) or is_brat_folder(
+            source, reading, expected
+        ):
+            yield source
+        elif paths := files_in(source):
+            yield from map(str, paths)
+        else:
+            raise InputError("is a folder, and has no files to read; give the name of a file", source)
