@@ -19,9 +19,12 @@ import tempfile
 import traceback
 import zipfile
 from collections import Counter
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout, suppress
 from functools import partial
 from pathlib import Path
+
+import pyarrow as pa
+from pyarrow import parquet
 
 import crftool
 from crftool import pycrfsuite
@@ -120,6 +123,23 @@ def command(words, path):
             raise crftool.CrftoolError
 
 
+def _binary_corpora():
+    """Files of Parquet, and of spaCy if it is installed."""
+    words, tags = ["Ann", "sails"], ["B-PER", "O"]
+    parquet.write_table(
+        pa.table({"tokens": [words], "ner_tags": [tags]}), "lists.parquet", compression="none"
+    )
+    parquet.write_table(pa.table({"word": words, "tag": tags}), "rows.parquet", compression="none")
+    with suppress(ImportError):
+        from spacy.tokens import Doc, DocBin
+        from spacy.vocab import Vocab
+
+        DocBin(docs=[Doc(Vocab(), words, ents=tags)]).to_disk("docs.spacy")
+    return {
+        path.name: path.read_bytes() for pattern in ("*.parquet", "*.spacy") for path in Path().glob(pattern)
+    }
+
+
 def inputs():
     clean = CASES / "same/clean.txt"
     crftool.train(clean).save("model.crf")
@@ -132,6 +152,9 @@ def inputs():
     files = [path for path in sorted(CASES.glob("*/*")) if path.is_file() and path.suffix != ".model"]
     corpora = {path.name: path.read_bytes() for path in files}
     corpora["pair.ann"] = b"T1\tPER 0 3\tAnn\nT2\tLOC 13 15;15 17\tOs lo\nR1\tIn Arg1:T1 Arg2:T2\n"
+    corpora["muc"] = b'<s><ENAMEX TYPE="PER">Ann &amp; <ENAMEX TYPE="X">Bo</ENAMEX></ENAMEX> sail.</s>\n'
+    corpora |= _binary_corpora()
+    on_corpora += ["tag --format html FILE", "eval --format html FILE", "tag --redact FILE"]
     attributes = b"B-NP\tbias\tword\\:The\tsize:0.75\nI-NP\tbias\tw=cat:2\n\nO\tbias\tw=.\n"
     with_vectors = [f"{learn} -c clean.txt --vectors FILE"]
     text_vectors = "".join(f"{word} {k % 7} 0.5 -1e-2\n" for k, word in enumerate(words)).encode()
@@ -145,6 +168,11 @@ def inputs():
         ("data", attributes, ["tag -m given.crf FILE", "eval -m given.crf FILE", on_corpora[0]]),
         ("template", (ROOT / "templates/ner").read_bytes(), [f"{learn} -c clean.txt -t FILE"]),
         ("patterns", b'u:%m[0,0,"^\\u.?"] # a\n*:%t[@-1,0,"\\d*$"]\nb\n', [f"{learn} -c clean.txt -t FILE"]),
+        (
+            "regex",
+            b'U:%re[0,0,"^(a|b\\d{1,3})+(?=c)"]\nU1:%find[0,0,"[A-Z]*?"]\n',
+            [f"{learn} -c clean.txt -t FILE"],
+        ),
         ("list", b"New York\tcity\nOslo\tcity\n", [f"{learn} -c clean.txt -t listed.template"]),
         ("glove.txt", text_vectors, with_vectors),
         ("words.vec", b"%d 3\n" % len(words) + text_vectors, with_vectors),

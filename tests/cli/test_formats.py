@@ -110,6 +110,16 @@ def test_a_sentence_with_too_few_tags_is_refused_by_its_line(cli):
     assert "seq.in:2: 'seq.out' has 0 items for 2 tokens" in cli.refused("learn", "-c", ".")
 
 
+def test_lists_as_numpy_prints_them_need_their_names_and_all_their_items(cli):
+    rows = "tokens,tags\n['to' 'Oslo'],[ 0 1]\n['in' 'Rome'],[0 1]\n"
+    assert "--label-names" in cli.refused("learn", "-c", write("f.csv", rows))
+    assert entities("f.csv", label_names="O,B-LOC") == ["Oslo/LOC", "Rome/LOC"]
+    write("f.csv", rows + "['a' ... 'z'],[0 ... 0]\n")
+    assert "f.csv:4: this list was saved with ..." in cli.refused(
+        "learn", "-c", "f.csv", "--label-names", "O,B-X"
+    )
+
+
 def test_xml_fields_are_spans_however_they_are_spaced(cli):
     items = "<s><a>1</a><b>Elm &amp; Oak</b>, <c>St</c></s>\n<s>\n <b>Ash</b><c>Rd</c>\n <a>2</a><d/></s>"
     assert entities(write("f", f"<?xml version='1.0'?><all>{items}</all>")) == [

@@ -23,7 +23,7 @@ class Page(HTMLParser):
         assert not self.opened
 
     def handle_starttag(self, tag, attributes):
-        assert tag in OURS | {"table", "tr", "th", "td"}
+        assert tag in OURS | {"table", "caption", "tr", "th", "td"}
         found = dict(attributes)
         if tag in ("p", "mark"):
             self.opened.append(["", found.get("data-label"), "class" in found])

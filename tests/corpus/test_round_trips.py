@@ -109,7 +109,50 @@ def label_studio(corpus, extra):
     return json.dumps([task(*spans_of(rows)) for rows in corpus], indent=1)
 
 
+def pairs(corpus, extra):
+    marked = (spans_of(rows) for rows in corpus)
+    return "".join(
+        json.dumps([text, {"x": extra, "entities": x}], ensure_ascii=False) + "\n" for text, x in marked
+    )
+
+
+def inline(rows, opening, closing):
+    text, spans = spans_of(rows)
+    for start, end, label in reversed(spans):
+        text = f"{text[:start]}{opening.format(label)}{text[start:end]}{closing.format(label)}{text[end:]}"
+    return text
+
+
+def xml(corpus, extra):
+    items = "".join(f"  <s>{inline(rows, '<{}>', '</{}>')}</s>\n" for rows in corpus)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n<all>\n{items}</all>\n'
+
+
+def enamex(corpus, extra):
+    return "".join(inline(rows, '<ENAMEX TYPE="{}">', "</ENAMEX>") + "\n" for rows in corpus)
+
+
+def pubtator(corpus, extra):
+    def article(k, text, spans):
+        mentions = "".join(f"{k}\t{a}\t{b}\t{text[a:b]}\t{label}\t-\n" for a, b, label in spans)
+        return f"{k}|t|Start\n{k}|a|{text.removeprefix('Start ')}\n{mentions}\n"
+
+    return "".join(article(k, *spans_of(rows)) for k, rows in enumerate(corpus))
+
+
+def sentence_rows(corpus, extra):
+    out = io.StringIO()
+    rows = [[" ".join(row[k] for row in rows) for k in (0, 1)] for rows in corpus]
+    csv.writer(out, lineterminator="\n").writerows([("text", "tags"), *rows])
+    return out.getvalue()
+
+
 FORMATS = {
+    "pairs.jsonl": (pairs, {"offsets": "code-points"}),
+    "f.xml": (xml, {}),
+    "f.sgml": (enamex, {}),
+    "f.pubtator": (pubtator, {}),
+    "rows.csv": (sentence_rows, {}),
     "f.tsv": (columns, {}),
     "f.csv": (spreadsheet, {}),
     "f.conllu": (conllu, {"label_column": "name"}),
@@ -158,9 +201,9 @@ def test_read_write_read(tmp_path, monkeypatch, name, sentences, extra, block):
     assert labelled(read(path, **options)) == corpus
 
     output = written(path, other, **options)
-    if render in (conllu, word_tag):
+    if render in (conllu, word_tag, pairs, xml, enamex, pubtator):
         assert output == render(other, extra)
-    elif render in (columns, spreadsheet):
+    elif render in (columns, spreadsheet, sentence_rows):
         assert all(b.startswith(a) for a, b in zip(given_text.splitlines(), output.splitlines(), strict=True))
     elif render is label_studio:
         tasks = json.loads(output)
@@ -175,6 +218,8 @@ def test_read_write_read(tmp_path, monkeypatch, name, sentences, extra, block):
     if render in (columns, spreadsheet):
         assert labelled(read(path, Purpose.COMPARE), column=-1) == other
         assert labelled(read(path, Purpose.COMPARE)) == corpus
+    elif render is sentence_rows:
+        assert labelled(read(path, label_column="prediction")) == other
     else:
         assert labelled(read(path, **options)) == other
 
@@ -203,7 +248,13 @@ def test_segmented(tmp_path, lines):
     assert raw.original.write(Tagging(states)).decode() == "".join(" ".join(words) + "\n" for words in lines)
 
 
-SAMPLES = sorted([*(CASES / "same").iterdir(), *(CASES / "other").glob("*.[cjt][ost][nosv]*")])
+SAMPLES = sorted(
+    [
+        *(CASES / "read").glob("*.*"),
+        *(CASES / "same").iterdir(),
+        *(CASES / "other").glob("*.[cjt][ost][nosv]*"),
+    ]
+)
 PIECES = [
     b"",
     b"\n",

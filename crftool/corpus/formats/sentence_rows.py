@@ -10,6 +10,7 @@ from crftool.base import limits
 from crftool.corpus.formats import token_lists
 from crftool.corpus.formats.records import Batch
 from crftool.corpus.guesses.sentence_cells import (
+    SHORTENED_LIST,
     Dialect,
     SentenceColumns,
     items_in,
@@ -66,6 +67,8 @@ def record_of(row: Sequence[str], columns: SentenceColumns, file: OpenFile, plac
     if len(row) != len(columns.names):
         cause = f"expected {len(columns.names)} cells, found {len(row)}"
         raise place.error(f"{cause}; give every row the same columns")
+    if SHORTENED_LIST.match(row[columns.words]):
+        raise place.error("this list was saved with ... for most of its items; save the table as Parquet")
     words_field, labels_field = fields_of(columns)
     words = items_in(row[columns.words])
     if columns.labels is None or file.purpose is Purpose.TAG:

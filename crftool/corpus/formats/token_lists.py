@@ -57,8 +57,12 @@ def read(file: OpenFile, first: Batch, batches: Iterable[Batch]) -> Iterator[Sen
 
 def read_named(file: OpenFile, words: str, labels: str, batches: Iterable[Batch]) -> Iterator[Sentences]:
     """Yield the sentences of records that another format has made, with lists of strings in two fields."""
-    fields = Fields(words, labels)
-    return _sentences(file, fields, _layout(file, fields, False, Place(file.name, 1)), False, batches)
+    fields, rest = Fields(words, labels), iter(batches)
+    if (first := next(rest, None)) and first.records:
+        present = {label for record in first.records for label in record.get(labels, ())}
+        are_numbers = bool(present) and all(label.removeprefix("-").isdecimal() for label in present)
+        layout = _layout(file, fields, are_numbers, first.places[0])
+        yield from _sentences(file, fields, layout, False, itertools.chain([first], rest))
 
 
 def _sentences(

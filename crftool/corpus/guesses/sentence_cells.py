@@ -18,7 +18,8 @@ from crftool.corpus.text.strings import to_text
 ROWS_JUDGED = 50
 MOST_COLUMNS = 30  # Every pair of columns is tried, so a wider table is not.
 ITEM = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|-?\d+\b""")
-PRINTED_LIST = re.compile(rf"\[(?:(?:{ITEM.pattern})[\s,]*)*\]")  # as Python, numpy or JSON prints one
+PRINTED_LIST = re.compile(rf"\[\s*(?:(?:{ITEM.pattern})[\s,]*)*\]")  # as Python, numpy or JSON prints one
+SHORTENED_LIST = re.compile(rf"\[\s*(?:(?:{ITEM.pattern})[\s,]*)+\.\.\.")  # numpy prints a long one so.
 LONE_QUOTE = re.compile(r'(?m)(?:^|[\t ])"(?:[\t ]|$)')  # This is a token, and opens no quoted cell.
 
 Rows = Sequence[Sequence[str]]

@@ -67,8 +67,10 @@ class Scores:
             [name, *(f"{100 * x:.2f}" for x in (own.precision, own.recall, own.f1)), *map(str, astuple(own))]
             for name, own in counts
         ]
-        rows.append(["accuracy", "", "", f"{100 * self.accuracy:.2f}"])
-        return page.table([self.unit, "precision", "recall", "F1", "gold", "found", "correct"], rows)
+        headings = [self.unit, "precision", "recall", "F1", "gold", "found", "correct"]
+        return page.table(
+            headings, rows, f"{self.accuracy:.2%} of {self.tokens:,} tokens have the right label."
+        )
 
     def _repr_html_(self) -> str:
         from crftool.tagging.output import page

@@ -32,6 +32,7 @@ STYLE = """<style>
 }
 .crftool mark.wrong { outline: 2px dashed #e5484d; outline-offset: 1px }
 .crftool table { border-collapse: collapse; line-height: 1.6; margin-bottom: 1em }
+.crftool caption { caption-side: bottom; text-align: start; padding: .3em .6em }
 .crftool th, .crftool td { padding: 0 .6em; text-align: end }
 .crftool tr > :first-child { text-align: start }
 </style>
@@ -70,11 +71,14 @@ def versions(paragraphs: dict[str, str]) -> str:
     return "".join(["<dl>", *(f"<dt>{escape(name)}<dd>{x}" for name, x in paragraphs.items()), "</dl>"])
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]], caption: str) -> str:
     def line(tag: str, cells: Sequence[str]) -> str:
         return "".join(["<tr>", *(f"<{tag}><bdi>{escape(cell)}</bdi>" for cell in cells), "\n"])
 
-    return "".join(["<table>", line("th", headings), *(line("td", row) for row in rows), "</table>\n"])
+    body = (line("td", row) for row in rows)
+    return "".join(
+        [f"<table><caption>{escape(caption)}</caption>", line("th", headings), *body, "</table>\n"]
+    )
 
 
 def in_notebook(content: str) -> str:
