@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from crftool.tagging.scored import ScoredPath
     from crftool.tagging.texts import Token
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Chunk",
     "Comparison",

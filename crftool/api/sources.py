@@ -1,7 +1,7 @@
 """A corpus and the options for reading it, as a program gives them."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Protocol, cast
 
 from crftool.base.errors import InputError, OptionError
@@ -27,6 +27,11 @@ def sources_of(corpus: Corpus) -> list[Source]:
     """Return a `corpus` argument's sources: its paths or tables, or one list of sentences or records."""
     if frame := frame_of(corpus):
         return [frame]
+    if not isinstance(corpus, Iterable | os.PathLike):
+        found = type(corpus).__name__
+        raise InputError(
+            f"a corpus must be a path, a list or a table, not a {found}; save it and give its path"
+        )
     items = [corpus] if isinstance(corpus, str | os.PathLike) else list(corpus)
     if items and frame_of(items[0]):
         return [source for item in items for source in sources_of(cast(Corpus, item))]

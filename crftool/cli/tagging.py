@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from crftool.base.errors import CrftoolError
-from crftool.base.files import atomic_write_packed, check_output
+from crftool.base.files import atomic_write_packed, check_output, unpacked_name
 from crftool.base.machine import thread_count
 from crftool.base.settings import SAME
 from crftool.cli.options import STANDARD
@@ -17,6 +17,7 @@ from crftool.corpus.reading import Reading
 if TYPE_CHECKING:
     from crftool.tagging.output.writer import Writer
 
+BINARY_SUFFIXES = (".parquet", ".spacy")
 LARGE_FILE_BYTES = 20_000  # Such a file is sure to need machine code.
 
 
@@ -89,6 +90,8 @@ def tag_files(
         is_binary = original and original.is_binary and not request.redact
         if is_binary and output == STANDARD and sys.stdout.isatty():
             raise batch.error("this format is not text; name a file with -o, or use --format jsonl")
+        if not is_binary and unpacked_name(output).endswith(BINARY_SUFFIXES):
+            raise CrftoolError(f"{output}: this output is text; give it another name, such as out.jsonl")
         # Whatever is left to the generator is done on delivery, and so in order.
         parts = writer.render(batch) if request.is_bulky or is_binary else list(writer.render(batch))
         return writer.encoded(batch, parts, encoder)

@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from crftool.base.errors import CrftoolError, OptionError
-from crftool.base.files import new_folder
+from crftool.base.files import new_folder, unpacked_name
 from crftool.base.settings import BRAT
 from crftool.cli.options import STANDARD
-from crftool.cli.tagging import tag_files
+from crftool.cli.tagging import BINARY_SUFFIXES, tag_files
 from crftool.corpus.folders import expanded, is_brat_folder
 from crftool.corpus.formats import brat, brat_configuration, seq
 from crftool.corpus.notes import Note, announce
@@ -42,6 +42,8 @@ def tag_folder(
             if (is_brat or path.name == seq.WORDS) and not request.redact:
                 shutil.copyfile(path, written)
                 written = written.with_suffix(".ann") if is_brat else written.with_name(seq.TAGS)
+            if request.redact and unpacked_name(path).endswith((*BINARY_SUFFIXES, ".xml", ".csv")):
+                written = written.with_name(f"{written.name}.jsonl")  # Only the texts are written, as JSON.
             tag_files(writer, [str(path)], reading, str(written), threads, notes.extend)
         if is_brat and not request.redact:
             may_overlap = bool(writer.labeller.model.inner or request.threshold)

@@ -26,20 +26,22 @@ def files_in(folder: str) -> list[Path]:
     shown = [
         x for x in paths if not any(part.startswith((".", "__")) for part in x.relative_to(folder).parts)
     ]
-    if sentences := [path for path in shown if path.name == SEQ_NAMES[0]]:
-        return sentences
-    return [path for path in shown if path.stat().st_size and not NO_CORPUS.fullmatch(path.name)]
+    filled = [path for path in shown if path.stat().st_size and not NO_CORPUS.fullmatch(path.name)]
+    # Beside seq.in, the other files hold its labels.
+    return [x for x in filled if x.name == SEQ_NAMES[0] or not x.with_name(SEQ_NAMES[0]).exists()]
 
 
 def is_brat_folder(folder: str, reading: Reading, expected: Expectation) -> bool:
-    """Whether a folder has brat's annotations, or has running text in .txt files that are to be tagged."""
+    """Whether a folder has brat's annotations, or only .txt files of running text to tag."""
     if reading.input_format:
         return reading.input_format == BRAT
     if any(Path(folder).rglob("*.ann")):
         return True
-    texts = islice(sorted(x for x in Path(folder).rglob("*.txt") if x.is_file()), TEXTS_JUDGED)
+    texts = files_in(folder)
+    if any(path.suffix != ".txt" for path in texts):
+        return False
     files = (OpenFile(TextFile(str(path), reading.encoding), reading, expected) for path in texts)
-    return expected.purpose.writes_back and any(map(starts_as_prose, files))
+    return expected.purpose.writes_back and any(map(starts_as_prose, islice(files, TEXTS_JUDGED)))
 
 
 def expanded(sources: Sequence[Source], reading: Reading, expected: Expectation) -> Iterator[Source]:

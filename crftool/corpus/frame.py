@@ -11,6 +11,7 @@ from typing import Any
 from crftool.base.errors import InputError
 
 BATCH_ROWS = 10_000
+MISSING_WORD = "a word is missing; pandas takes NA and null for missing, unless keep_default_na=False"
 
 Cells = Mapping[str, list[Any]]  # some rows, as each column's plain values, with None for a missing one
 
@@ -60,7 +61,8 @@ def _class_names(features: Any) -> dict[str, list[str]]:
 
 
 def _of_pandas(table: Any) -> Iterator[Cells]:
-    table = table.reset_index(drop=not any(table.index.names) or table.index.name in table.columns)
+    levels = [name for name in table.index.names if name is not None and name not in table.columns]
+    table = table.reset_index(levels) if levels else table
     if len(set(map(str, table.columns))) < len(table.columns):
         raise InputError("two columns of the DataFrame have the same name; rename one")
     for first in range(0, len(table), BATCH_ROWS):
@@ -73,6 +75,8 @@ def _plain(cell: Any) -> Any:
     cell = cell.tolist() if hasattr(cell, "tolist") else cell
     if isinstance(cell, list | tuple) and set(map(type, cell)) <= {str, int}:
         return list(cell)
+    if isinstance(cell, list | tuple) and str in map(type, cell) and any(x is None or x != x for x in cell):
+        raise InputError(MISSING_WORD)
     if isinstance(cell, dict):
         return {key: _plain(value) for key, value in cell.items()}
     return list(map(_plain, cell)) if isinstance(cell, list | tuple) else cell

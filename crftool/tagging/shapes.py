@@ -69,6 +69,7 @@ def _member(given: Any, expected: str, may_be_string: bool = False) -> Sequence[
 
 def _listed(given: Any, expected: str, is_member: bool = False) -> list[Any]:
     """Return an ordered iterable as a list. Anything else gets an error that starts with `expected`."""
+    _refuse_table(given)
     if np.iterable(given) and not isinstance(given, NOT_SEQUENCES):
         return list(given)
     type_name = type(given).__name__
@@ -122,7 +123,14 @@ class RowCheck:
 
 
 def checked_texts(texts: Iterable[str]) -> list[str]:
+    _refuse_table(texts)
     checked = list(texts) if isinstance(texts, Iterable) and not isinstance(texts, str) else None
     if checked is None or not all(isinstance(text, str) for text in checked):
         raise ShapeError("a text must be one string, and a batch a list of them")
     return checked
+
+
+def _refuse_table(given: Any) -> None:
+    """Refuse a DataFrame, since iterating over one gives the names of its columns."""
+    if hasattr(given, "columns"):
+        raise ShapeError('this takes a list, not a table; give one column of it, such as table["text"]')

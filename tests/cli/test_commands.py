@@ -285,17 +285,22 @@ def test_crf_learn_takes_odd_numbers_as_crfpp_does(cli):
 def test_help_lists_each_option_once_and_under_a_heading_for_its_purpose(cli):
     for name, command in main.crftool.commands.items():
         assert f"\n  {name} " in cli.ok("--help").text
-        listed = re.findall(
-            r"(?m)^  (?:-\w, )?(--?[\w-]+)", cli.ok(name, "--help").text.partition("Options:")[2]
-        )
+        flag = "--help-all" if any(each.name == "help_all" for each in command.params) else "--help"
+        listed = re.findall(r"(?m)^  (?:-\w, )?(--?[\w-]+)", cli.ok(name, flag).text.partition("Options:")[2])
         options = [each.opts[-1] for each in command.params if each.opts[0].startswith("-")]
         assert sorted(listed) == sorted([*options, "--help"])
         assert cli.ok(name, "-h").text == cli.ok(name, "--help").text
     assert all("Usage" in cli.ok(*command, "-h").text for command in ([], ["crf_learn"], ["crf_test"]))
-    own, _, rest = cli.ok("learn", "--help").text.partition("What is learned:")
+    own, _, rest = cli.ok("learn", "--help-all").text.partition("What is learned:")
     assert own.count("\n  -") < 6 and rest.index("--l2") < rest.index("Reading files") < rest.index(
         "--header"
     )
+
+
+def test_the_help_of_learn_fits_a_screen_and_says_where_the_rest_is(cli):
+    lines = cli.ok("learn", "--help").text.splitlines()
+    assert len(lines) <= 36 and "--help-all" in lines[-1]
+    assert all(any(option in line for line in lines) for option in ("--corpus", "--template", "--encoder"))
 
 
 def test_learn_has_an_option_for_every_field():

@@ -1,8 +1,10 @@
 """The formats of spaCy, XML, PubTator and language models; sentences beside their tags; and folders."""
 
 import bz2
+import csv
 import json
 import lzma
+import shutil
 from pathlib import Path
 
 import pytest
@@ -106,7 +108,7 @@ def test_a_sentence_beside_its_tags(cli, name, header, row):
 def test_a_sentence_with_too_few_tags_is_refused_by_its_line(cli):
     text = (READ / "sentence-and-tags.csv").read_text().replace("O O O\n", "O O\n", 1)
     assert "f.csv:2: 'labels' has 7 items for 8 tokens" in cli.refused("learn", "-c", write("f.csv", text))
-    write("seq.in", "a b\nc d\n"), write("seq.out", "O B-X\n")
+    Path("f.csv").unlink(), write("seq.in", "a b\nc d\n"), write("seq.out", "O B-X\n")
     assert "seq.in:2: 'seq.out' has 0 items for 2 tokens" in cli.refused("learn", "-c", ".")
 
 
@@ -115,13 +117,56 @@ def test_lists_as_numpy_prints_them_need_their_names_and_all_their_items(cli):
     assert "--label-names" in cli.refused("learn", "-c", write("f.csv", rows))
     assert entities("f.csv", label_names="O,B-LOC") == ["Oslo/LOC", "Rome/LOC"]
     write("f.csv", rows + "['a' ... 'z'],[0 ... 0]\n")
-    assert "f.csv:4: this list was saved with ..." in cli.refused(
+    assert "f.csv:4: this list was saved with nan, None or ..." in cli.refused(
         "learn", "-c", "f.csv", "--label-names", "O,B-X"
     )
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "options"),
+    [
+        ("f.tsv", "Hà Nội\thà nội\tB-LOC\nthủ đô\tthủ đô\tO\nlà\tlà\tO\n" * 2, {}),
+        ("f.tsv", "a b c\tx y z\tB-LOC\nd e f\tx y z\tO\n\n" * 3, {"word_column": "0"}),
+        (
+            "f.csv",
+            "sentence_id,text,label\n" + "".join(f"{k},1 Elm St,B-LOC\n{k},a b c,O\n" for k in range(3)),
+            {"word_column": "1"},
+        ),
+        ("f.txt", "<!--\tO\nOslo\tB-LOC\n\n" * 2, {}),
+        (
+            "f.jsonl",
+            lines_of({"text": "in Oslo", "label": [[3, 7, "LOC"]], "log": [["x", {"entities": []}]]}),
+            {},
+        ),
+    ],
+    ids=range(5),
+)
+def test_files_that_only_resemble_these_formats_are_not_taken_for_them(cli, name, content, options):
+    tagger = crftool.train(write(name, content), l2=0.01, **options)
+    assert sorted(tagger.labels) == ["B-LOC", "O"] and tagger.evaluate(name, **options).f1 == 1
+
+
+def test_a_table_of_raw_texts_gains_their_spans(cli, recogniser):
+    write("f.csv", 'id,text\n7,"Ferries leave Bergen, at dawn."\n')
+    ((number, _, spans),) = list(csv.reader(cli.ok("tag", "-m", recogniser, "f.csv").text.splitlines()))[1:]
+    assert (number, [span["text"] for span in json.loads(spans)]) == ("7", ["Bergen"])
+    redacted = json.loads(cli.ok("tag", "-m", recogniser, "--redact", "f.csv").out)
+    assert list(redacted) == ["text"] and "[LOC]," in redacted["text"]
+    assert "output is text" in cli.refused("tag", "-m", recogniser, "f.csv", "-o", "out.parquet")
+
+
+def test_no_file_of_a_folder_is_passed_over(cli, recogniser):
+    shutil.copytree(READ / "parallel", "all/more")
+    write("all/a.jsonl", lines_of(*RECORDS))
+    assert scores(cli, "-m", recogniser, "all")["gold"] == 25 + 48
+    write("all/b.txt", "Ferries leave Bergen for the north at dawn.\n")
+    assert "b.txt" in cli.refused("tag", "-m", recogniser, "all", "-o", "tagged")
+
+
 def test_xml_fields_are_spans_however_they_are_spaced(cli):
-    items = "<s><a>1</a><b>Elm &amp; Oak</b>, <c>St</c></s>\n<s>\n <b>Ash</b><c>Rd</c>\n <a>2</a><d/></s>"
+    items = (
+        "<s><a>1</a><b>Elm &amp; Oak</b>, <c>St</c><br/>x</s>\n<s>\n <b>Ash</b><c>Rd</c>\n <a>2</a><d/></s>"
+    )
     assert entities(write("f", f"<?xml version='1.0'?><all>{items}</all>")) == [
         *("1/a", "Elm & Oak/b", "St/c", "Ash/b", "Rd/c", "2/a")
     ]
@@ -170,7 +215,7 @@ def test_a_document_past_the_limit_is_refused(cli, monkeypatch, tiny_parts, cont
 
 MUC = """<DOC id="1">
 <s><ENAMEX TYPE="ORG">AT&amp;T of <enamex type=LOC>New
-York</enamex></ENAMEX> paid <NUMEX TYPE="MONEY">$5</NUMEX></s>
+York</enamex></ENAMEX> paid &unknown; <NUMEX TYPE="MONEY">$5</NUMEX></s>
 R & D cost 1 < 2
 </DOC>
 """

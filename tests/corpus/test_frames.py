@@ -102,6 +102,14 @@ def test_a_word_that_pandas_took_for_missing_is_refused():
         crftool.train(table)
 
 
+def test_a_table_is_not_taken_for_a_list_of_its_headings(recogniser):
+    tagger, table = crftool.load(recogniser), pd.DataFrame(TABLES["spans"])
+    for call in (tagger.tag, tagger.tag_batch, tagger.spans_batch, tagger.redact_batch):
+        with pytest.raises(crftool.CrftoolError, match="give one column"):
+            call(table)
+    assert tagger.spans_batch(table["text"])[0][0].text == "Bergen"
+
+
 def test_an_index_may_name_the_sentences():
     table = pd.DataFrame(TABLES["tokens"]).set_index("sentence_id")
     assert len(read_corpus(sources_of(table))) == len(SENTENCES)

@@ -58,6 +58,7 @@ def command(
 
     \b
     Example:
+      crftool learn -c labelled.jsonl -m names.crf
       crftool learn -t chunking -c train.txt -m chunker.crf
     """
     from crftool.learning.pairing import check_request

@@ -20,13 +20,14 @@ from crftool.corpus.open_file import OpenFile
 from crftool.corpus.places import Place
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.spans.document import Document, Record, Span
-from crftool.corpus.spans.spacy_docs import SPANS_KEY, set_spans
+from crftool.corpus.spans.spacy_docs import set_spans
 from crftool.corpus.text.decoding import raw_blocks
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc
 
 ENTITIES, TAGS = "ents", ("tag", "pos")  # Any other name for the labels is that of a group of spans.
+OWN_GROUP = "crftool"  # Beside new entities, it has their probabilities and any nested spans.
 MEMORY_PER_BYTE = 8  # that the documents take, for each byte of the unpacked file
 
 
@@ -94,7 +95,9 @@ def _docs_in(file: OpenFile) -> list["Doc"]:
 def _field_of_labels(file: OpenFile, docs: list["Doc"]) -> str:
     """Return the user's choice; or else the model's, or the first that any document has labels in."""
     present = [ENTITIES] * any(doc.ents for doc in docs)
-    present += dict.fromkeys(key for doc in docs for key, spans in doc.spans.items() if spans)
+    present += dict.fromkeys(
+        key for doc in docs for key, spans in doc.spans.items() if spans and key != OWN_GROUP
+    )
     present += [name for name in TAGS if any(doc.has_annotation(name.upper()) for doc in docs)]
     given, known, learned = file.reading.label_column, file.expected.labels, file.expected.shape.label_name
     if given and (given in present or file.purpose.writes_back):
@@ -129,9 +132,14 @@ def _document(doc: "Doc", field: str, place: Place) -> Document:
 
 
 def _written(docs: list["Doc"], field: str, found: list[list[Span]]) -> bytes:
+    """Return the file with the spans in that field. The documents keep their other labels."""
     for doc, spans in zip(docs, found, strict=True):
-        doc.set_ents([])
-        set_spans(doc, spans, SPANS_KEY if field == ENTITIES else field)
+        if field == ENTITIES:
+            doc.set_ents([])
+        entities = doc.ents
+        set_spans(doc, spans, OWN_GROUP if field == ENTITIES else field)
+        if field != ENTITIES and entities:
+            doc.set_ents(entities)
     return _packed(docs)
 
 

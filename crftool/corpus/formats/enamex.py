@@ -4,12 +4,13 @@ Any other tags, such as <DOC> and <s>, are no part of the text, and are written 
 """
 
 import heapq
+import html
 import re
 from collections.abc import Iterator
 from functools import partial
 from itertools import accumulate
 from typing import NamedTuple
-from xml.sax.saxutils import escape, quoteattr, unescape
+from xml.sax.saxutils import escape, quoteattr
 
 from crftool.base import limits
 from crftool.base.settings import ENAMEX
@@ -25,7 +26,8 @@ from crftool.corpus.text.strings import to_bytes, to_text
 TAG = re.compile(r"(<[/?!]?[A-Za-z][^<>]*>)")
 ENTITY_TAG = re.compile(r"(?i)<(/?)(ENAMEX|TIMEX|NUMEX)\b")
 TYPE = re.compile(r"""(?i)\sTYPE\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))""")
-QUOTES = {"&quot;": '"', "&apos;": "'"}
+REFERENCE = re.compile(r"&#?\w{1,32};")
+NEEDS_ESCAPE = re.compile(r"[<>]|&(?!\w+;)")  # A reference that is still in the text is an unknown one.
 USUAL_ELEMENT = "ENAMEX"
 
 
@@ -61,7 +63,7 @@ def _batches(file: OpenFile) -> Iterator[DocumentBatch]:
 def _parsed(line: str, place: Place, elements: dict[str, str]) -> _Line:
     """Take a line apart, and add the elements that it uses to `elements`."""
     parts = TAG.split(line)
-    texts = [unescape(part, QUOTES) for part in parts[::2]]
+    texts = [_unescaped(part) for part in parts[::2]]
     spans, opened, other_tags = [], [], []
     for at, tag in zip(accumulate(map(len, texts)), parts[1::2], strict=False):
         if not (entity := ENTITY_TAG.match(tag)):
@@ -69,7 +71,7 @@ def _parsed(line: str, place: Place, elements: dict[str, str]) -> _Line:
         elif not entity[1]:
             if not (typed := TYPE.search(tag)) or not "".join(typed.groups("")).strip():
                 raise place.error(f'a tag has no type; write it like <{entity[2]} TYPE="PERSON">')
-            label = unescape("".join(typed.groups("")), QUOTES).strip()
+            label = _unescaped("".join(typed.groups(""))).strip()
             elements.setdefault(label, entity[2])
             opened.append((at, label))
         elif opened:
@@ -84,6 +86,14 @@ def _parsed(line: str, place: Place, elements: dict[str, str]) -> _Line:
     return _Line(document, other_tags, texts != parts[::2])
 
 
+def _unescaped(text: str) -> str:
+    return REFERENCE.sub(lambda reference: html.unescape(reference[0]), text)
+
+
+def _escaped(text: str) -> str:
+    return NEEDS_ESCAPE.sub(lambda sign: escape(sign[0]), text)
+
+
 def _written(lines: list[_Line], elements: dict[str, str], found: list[list[Span]]) -> bytes:
     def tags_for(span: Span) -> tuple[str, str]:
         name = elements.get(span.label, USUAL_ELEMENT)
@@ -92,7 +102,7 @@ def _written(lines: list[_Line], elements: dict[str, str], found: list[list[Span
     written = []
     for (document, other_tags, is_escaped), spans in zip(lines, found, strict=True):
         tags = heapq.merge(tags_of(without_crossing(spans), tags_for), other_tags, key=_order)
-        written.append(with_tags(document.text, tags, escape if is_escaped else str) + "\n")
+        written.append(with_tags(document.text, tags, _escaped if is_escaped else str) + "\n")
     return to_bytes("".join(written))
 
 

@@ -9,10 +9,9 @@ from itertools import chain, islice, pairwise
 from typing import Any, Literal, Protocol
 
 from crftool.base.settings import CSV
-from crftool.corpus.formats import columns, json_formats, sentence_rows, token_lists
+from crftool.corpus.formats import columns, json_formats, sentence_rows
 from crftool.corpus.formats.records import Batch
-from crftool.corpus.frame import Cells, Frame
-from crftool.corpus.guesses import headings
+from crftool.corpus.frame import MISSING_WORD, Cells, Frame
 from crftool.corpus.guesses.fields import are_cells
 from crftool.corpus.guesses.sentence_cells import ROWS_JUDGED, sentence_columns
 from crftool.corpus.guesses.unknown import IGNORED
@@ -25,7 +24,6 @@ from crftool.corpus.spans.document import Record, is_span, span_in
 from crftool.corpus.text.decoding import TextFile
 
 BREAKS = re.compile("[\r\n\0]")  # In a cell, these characters are read as spaces.
-MISSING_WORD = "the word is missing; pandas takes NA and null for missing, unless keep_default_na=False"
 HEADER_LINES = 1  # As in a spreadsheet, messages count the names as the first line of a table of tokens.
 
 Kind = Literal["text", "labels", "spans"]  # what each cell of a column holds
@@ -93,24 +91,23 @@ class _TokenRows(Original):
 def read(file: OpenFile, frame: Frame, output: Output | None = None) -> Iterator[Sentences]:
     named = (_with_class_names(cells, frame, file) for cells in frame.batches() if any(cells.values()))
     if not (first := next(named, None)):
+        if output:
+            raise file.error("has no rows to tag")
         return iter(())
     batches = chain([first], named)
     if any(isinstance(cell, list | dict) for cells in first.values() for cell in cells[:ROWS_JUDGED]):
         return json_formats.of_batches(file, _batches(file, batches, _record_of, output))
     first_rows = [list(first), *islice(_rows_of(first), ROWS_JUDGED)]
     table = sentence_columns(first_rows, file, is_headed=True)
-    if table and table.labels is None and headings.TEXT.fullmatch(table.names[table.words]):
-        return json_formats.of_batches(
-            file, _batches(file, batches, _record_of, output)
-        )  # These are raw texts.
     if not table:
         return _read_tokens(file, batches, output)
 
     def split(row: Record, place: Place) -> Record:
         return sentence_rows.record_of(list(map(_text_of, row.values())), table, file, place)
 
-    rows = (replace(batch, are_cells=True) for batch in _batches(file, batches, split, output))
-    return token_lists.read_named(file, *sentence_rows.fields_of(table), rows)
+    has_cells = not table.are_raw_texts(file)
+    rows = (replace(batch, are_cells=has_cells) for batch in _batches(file, batches, split, output))
+    return sentence_rows.read_records(file, table, rows)
 
 
 def _with_class_names(cells: Cells, frame: Frame, file: OpenFile) -> Cells:
@@ -129,7 +126,7 @@ def _with_class_names(cells: Cells, frame: Frame, file: OpenFile) -> Cells:
 
 
 def _record_of(row: Record, _: Place) -> Record:
-    return {name: cell for name, cell in row.items() if cell is not None}
+    return {name: "" if x is None else x for name, x in row.items() if x is not None or name == "text"}
 
 
 def _batches(

@@ -137,6 +137,8 @@ class _Parser:
         start, label = item.opened.pop()
         if start < item.length:
             item.spans.append(Span(start, item.length, label))
+        elif item.pieces and not item.pieces[-1][-1].isspace():
+            self._text.append(" ")  # An empty element, such as <br/>, parts the words around it.
 
     def _take_text(self, item: _Item, is_at_end: bool) -> None:
         """Add the text since the last tag to the item. Indentation between elements counts as one space."""

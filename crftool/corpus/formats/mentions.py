@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from typing import Any
 
+from crftool.base import limits
 from crftool.base.safe_text import json_excerpt, quoted
 from crftool.base.settings import STRINGS
 from crftool.corpus.formats.records import Batch
@@ -15,7 +16,7 @@ from crftool.corpus.guesses.fields import Fields, fields_of_mentions
 from crftool.corpus.open_file import OpenFile
 from crftool.corpus.places import Place
 from crftool.corpus.spans.checks import is_within_word
-from crftool.corpus.spans.document import Document, Record, Span
+from crftool.corpus.spans.document import Document, Record, Span, objects_in
 from crftool.corpus.spans.mentions import Mention, keys_of_mention, mentions_in
 
 NOT_FOUND = "entities that are not in their text, and were left out"
@@ -37,6 +38,8 @@ class Mentions(Tool):
         if (mentions := mentions_in(given)) is None:
             example = '[{"text": "Oslo", "label": "LOC"}]'
             raise place.error(f"expected entities such as {example}, and found {json_excerpt(given)}")
+        if len(mentions) > limits.MENTIONS:
+            raise place.error(f"the record lists more than {limits.MENTIONS:,} entities; split its text")
         self._example = self._example or given
         spans, absent = located(mentions, text)
         for string in () if self.file.purpose.writes_back else absent:
@@ -51,7 +54,10 @@ class Mentions(Tool):
             for span in spans:
                 entities.setdefault(span.label, []).append(span.text)
         elif keys := keys_of_mention(example[0]):
-            entities = [dict(zip(keys, (span.text, span.label), strict=True)) for span in spans]
+            # An entity that is found again keeps its other fields.
+            known = {tuple(map(str, map(x.get, keys))): x for x in objects_in(record.get(self.fields.label))}
+            pairs = [(str(span.text), span.label) for span in spans]
+            entities = [known.get(pair) or dict(zip(keys, pair, strict=True)) for pair in pairs]
         else:
             entities = [[span.text, span.label] for span in spans]
         return {**record, self.fields.label: entities}
@@ -63,9 +69,10 @@ def located(mentions: list[Mention], text: str) -> tuple[list[Span], list[str]]:
     for string, label in mentions:
         labels_of[" ".join(string.split())].append(label)
     spans, absent = [], []
-    is_taken = bytearray(len(text))
+    is_taken, lowered = bytearray(len(text)), text.lower()
     for string in sorted(filter(None, labels_of), key=len, reverse=True):
-        extents = _extents(string, text, 0) or _extents(string, text, re.IGNORECASE)
+        is_possible = all(word in text or word.lower() in lowered for word in string.split())
+        extents = (_extents(string, text, 0) or _extents(string, text, re.IGNORECASE)) if is_possible else []
         # A string that stands only within a longer entity is nested in that.
         extents = [(a, b) for a, b in extents if not any(is_taken[a:b])] or extents
         absent += [] if extents else [string]

@@ -25,9 +25,11 @@ def is_pair(item: Any) -> bool:
 
 def key_of_pairs(record: Any) -> str | None:
     """Return the name of a record's field that lists pairs, if one does. It may also hold nulls."""
-    for name, items in record.items() if isinstance(record, dict) else ():
+    if not isinstance(record, dict) or not record.keys().isdisjoint(("text", "tokens")):
+        return None
+    for name, items in record.items():
         first = next(filter(None, items), None) if isinstance(items, list) else None
-        if first and is_pair(first) and isinstance(first[1], dict):
+        if first and is_pair(first) and isinstance(first[1], dict) and "entities" in first[1]:
             return str(name)
     return None
 

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from crftool.base import limits
+from crftool.base.safe_text import quoted
 from crftool.base.settings import PUBTATOR
 from crftool.corpus.formats.documents import DocumentBatch, sentences_of
 from crftool.corpus.layout import Layout
@@ -41,10 +42,10 @@ class _Article:
     def document(self) -> Document:
         text = " ".join(passage[3] for passage in self.passages)
         spans = []
-        for start, end, quoted, label in (mention.groups() for mention, _ in self.mentions):
+        for start, end, given, label in (mention.groups() for mention, _ in self.mentions):
             # The NCBI corpus quotes a mention with spaces in place of its double quotes.
-            is_alike = text[int(start) : int(end)].replace('"', " ") == quoted
-            spans.append(Span(int(start), int(end), label, None if is_alike else quoted))
+            is_alike = text[int(start) : int(end)].replace('"', " ") == given
+            spans.append(Span(int(start), int(end), label, None if is_alike else given))
         places = [place for _, place in self.mentions]
         return Document(self.place, text, spans, span_places=places, status=Status.ANNOTATED)
 
@@ -76,6 +77,8 @@ def _articles(file: OpenFile) -> Iterator[list[_Article]]:
             if passage:
                 article = article or _Article(passage[1], place)
                 article.passages.append(passage)
+            elif article and line.strip() and not line.startswith(f"{article.id}\t"):
+                raise place.error(f"expected the id {quoted(article.id)} and a tab, as in the title above")
             elif article and (mention := MENTION.fullmatch(line)):
                 article.mentions.append((mention, place))
             elif article and RELATION.fullmatch(line):

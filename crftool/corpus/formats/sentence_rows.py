@@ -5,14 +5,18 @@ import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import Any
 
 from crftool.base import limits
-from crftool.corpus.formats import token_lists
+from crftool.base.safe_text import json_text
+from crftool.base.settings import PRODIGY
+from crftool.corpus.formats import json_formats, token_lists
 from crftool.corpus.formats.records import Batch
+from crftool.corpus.guesses.fields import are_cells
 from crftool.corpus.guesses.sentence_cells import (
-    SHORTENED_LIST,
     Dialect,
     SentenceColumns,
+    has_gaps,
     items_in,
     labels_in,
     sentence_table,
@@ -42,7 +46,7 @@ class _Rows(Batch):
 
     def written(self, records: Sequence[Record]) -> bytes:
         rows = [[*self.header, ADDED_COLUMN]] if self.header else []
-        rows += [[*row, " ".join(map(str, x[self.field]))] for row, x in zip(self.rows, records, strict=True)]
+        rows += [[*row, _as_cell(x[self.field])] for row, x in zip(self.rows, records, strict=True)]
         if not self.dialect.has_quoting:
             return to_bytes("".join(self.dialect.separator.join(row) + "\n" for row in rows))
         text = io.StringIO()
@@ -50,11 +54,25 @@ class _Rows(Batch):
         return to_bytes(text.getvalue())
 
 
+def _as_cell(items: list[Any]) -> str:
+    """Return labels with spaces between them, or spans as JSON."""
+    return " ".join(items) if are_cells(items) else json_text(items)
+
+
 def read(file: OpenFile) -> Iterator[Sentences]:
     if not (table := sentence_table(file)):
         raise file.error("found no two columns with equally many words and labels; check --separator")
     dialect, columns = table
-    return token_lists.read_named(file, *fields_of(columns), _batches(file, dialect, columns))
+    return read_records(file, columns, _batches(file, dialect, columns))
+
+
+def read_records(file: OpenFile, columns: SentenceColumns, batches: Iterator[Batch]) -> Iterator[Sentences]:
+    """Yield the sentences of batches of the records that `record_of` makes."""
+    words, labels = fields_of(columns)
+    if not columns.are_raw_texts(file):
+        return token_lists.read_named(file, words, labels, batches)
+    reading = replace(file.reading, word_column=words, label_column=labels, input_format=PRODIGY)
+    return json_formats.of_batches(replace(file, reading=reading), batches)
 
 
 def fields_of(columns: SentenceColumns) -> tuple[str, str]:
@@ -67,9 +85,11 @@ def record_of(row: Sequence[str], columns: SentenceColumns, file: OpenFile, plac
     if len(row) != len(columns.names):
         cause = f"expected {len(columns.names)} cells, found {len(row)}"
         raise place.error(f"{cause}; give every row the same columns")
-    if SHORTENED_LIST.match(row[columns.words]):
-        raise place.error("this list was saved with ... for most of its items; save the table as Parquet")
+    if has_gaps(row[columns.words]):
+        raise place.error("this list was saved with nan, None or ... in place of some words; restore them")
     words_field, labels_field = fields_of(columns)
+    if columns.are_raw_texts(file):
+        return {words_field: row[columns.words]}
     words = items_in(row[columns.words])
     if columns.labels is None or file.purpose is Purpose.TAG:
         return {words_field: words}

@@ -131,7 +131,8 @@ def check_words(sample: Sentences, file: OpenFile) -> None:
         raise sample.error(f"column {layout.word} should hold the words, and is empty; fill it in")
     suspects = [layout.label] if file.reading.word_column else [layout.word, layout.label]
     has_named_words = headings.headed(layout, headings.WORD, [layout.word])
-    if len(sample) == 1 and not has_named_words and not file.purpose.writes_back:
+    is_one_sequence = len(sample) == 1 and layout.ends_at_blank_lines
+    if is_one_sequence and not has_named_words and not file.purpose.writes_back:
         suspects = [*layout.inputs, layout.label]
     for k in suspects:
         if k is not None and holds_sentences(sample.columns[k]):

@@ -38,8 +38,11 @@ PARQUET_MAGIC = b"PAR1\x15"  # The last byte opens the first page's header, and 
 # The first pattern that matches the start of a file gives its format.
 BY_START = {
     settings.ENAMEX: re.compile(r"(?:[^<]*<)+?(?i:(?:ENAMEX|TIMEX|NUMEX)\s[^<>]{0,200}?TYPE\s*=)"),
-    settings.XML: re.compile(r"\s*(?:<\?xml |<!DOCTYPE |<!--|<\w+(?: \w+=.*)?>\s*<\w+[ >](?s:.*)</\w+>)"),
-    settings.PUBTATOR: re.compile(r"\s*([^|\s]+)\|t\|.*\n\1\|a\|"),
+    # Without a declaration, it takes a root, a child, and some element with its text on one line.
+    settings.XML: re.compile(
+        r"\s*(?:<\?xml |<!DOCTYPE |(?=<\w+(?: \w+=.*)?>\s*<\w+[ >])(?:[^<]*<)+?(\w+)>[^<>\n]+</\1>)"
+    ),
+    settings.PUBTATOR: re.compile(r"\s*([^|\s]+)\|t\|.*\n(?:\1\|a\||\1\t\d|\s*[^|\s]+\|t\|)"),
 }
 # This matches the start of an object or of one of spaCy's pairs, by itself or in an array.
 JSON_START = re.compile(
@@ -95,6 +98,8 @@ def format_of(file: OpenFile) -> str:
         check_text_is_ours(file)
         if by_start := next((name for name, x in BY_START.items() if x.match(to_text(file.sample))), None):
             return by_start
+        if file.text.suffix == ".xml":
+            return settings.XML
         check_has_no_markup(file)
     if is_for_segmenter:
         return settings.COLUMNS if _are_rows_of_characters(file, opening) else settings.SEGMENTED

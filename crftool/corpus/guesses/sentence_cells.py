@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from crftool.base.settings import SENTENCE_ROWS
+from crftool.base.settings import COLUMNS, CSV, SENTENCE_ROWS, TOKENS
 from crftool.corpus.cells import CELL
 from crftool.corpus.guesses import headings
 from crftool.corpus.guesses.contents import MAJORITY
@@ -16,11 +16,15 @@ from crftool.corpus.original import ADDED_COLUMN
 from crftool.corpus.text.strings import to_text
 
 ROWS_JUDGED = 50
+FEWEST_WORDS = 3  # in most sentences. A token may have two.
 MOST_COLUMNS = 30  # Every pair of columns is tried, so a wider table is not.
-ITEM = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|-?\d+\b""")
+ITEM = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|-?\d+\b|nan|None|\.\.\.""")
+GAPS = {"nan", "None", "..."}  # pandas prints the first two for a missing item, and numpy the last for many.
 PRINTED_LIST = re.compile(rf"\[\s*(?:(?:{ITEM.pattern})[\s,]*)*\]")  # as Python, numpy or JSON prints one
-SHORTENED_LIST = re.compile(rf"\[\s*(?:(?:{ITEM.pattern})[\s,]*)+\.\.\.")  # numpy prints a long one so.
 LONE_QUOTE = re.compile(r'(?m)(?:^|[\t ])"(?:[\t ]|$)')  # This is a token, and opens no quoted cell.
+GROUP_OF_ROWS = re.compile(
+    r"\n.+\n[ \t,;]*\n[ \t,;]*[^\s,;]"
+)  # Only rows of tokens have blank lines between some.
 
 Rows = Sequence[Sequence[str]]
 
@@ -45,6 +49,11 @@ class SentenceColumns(NamedTuple):
     words: int
     labels: int | None  # A file to tag may have none.
 
+    def are_raw_texts(self, file: OpenFile) -> bool:
+        """Whether the words are still to be cut apart, as they were not in the model's own corpus."""
+        shape = file.expected.shape
+        return self.labels is None and (shape.format, shape.word_name) != (TOKENS, self.names[self.words])
+
 
 def items_in(cell: str) -> list[str]:
     """Return the items of a cell that has them between spaces, or as a printed list."""
@@ -52,6 +61,12 @@ def items_in(cell: str) -> list[str]:
         with suppress(ValueError, SyntaxError):
             return list(map(_unquoted, ITEM.findall(cell)))
     return CELL.findall(cell.replace("\n", " "))
+
+
+def has_gaps(cell: str) -> bool:
+    """Whether a cell is a printed list that lacks some of its items."""
+    is_list = any(gap in cell for gap in GAPS) and PRINTED_LIST.fullmatch(cell)
+    return bool(is_list) and not GAPS.isdisjoint(ITEM.findall(cell))
 
 
 def _unquoted(item: str) -> str:
@@ -71,8 +86,10 @@ def sentence_table(file: OpenFile) -> tuple[Dialect, SentenceColumns] | None:
     """Return how a file has a sentence on each row, or None if it does not."""
     lines = [to_text(line) + "\n" for line in file.sample.split(b"\n", ROWS_JUDGED)[:ROWS_JUDGED]]
     is_csv = file.text.suffix == ".csv" or file.reading.input_format == SENTENCE_ROWS
+    start = "".join(lines)
+    if GROUP_OF_ROWS.search(start) and file.reading.input_format != SENTENCE_ROWS:
+        return None
     for separator in file.reading.separator or (",;\t" if is_csv else "\t"):
-        start = "".join(lines)
         if separator != " " and (is_csv or separator in start):
             dialect = Dialect(separator, separator != "\t" or not LONE_QUOTE.search(start))
             with suppress(csv.Error):
@@ -94,6 +111,8 @@ def sentence_columns(rows: Rows, file: OpenFile, is_headed: bool = False) -> Sen
     sentences = [k for k in candidates(reading.word_column) if _mostly_several(rows, k)]
     pairs = [(k, x) for k in sentences for x in candidates(reading.label_column) if _are_parallel(rows, k, x)]
     if not pairs:
+        if shape.format in (COLUMNS, CSV) and shape.word_name in first:
+            return None  # The model's own tokens may be whole lines.
         named = [k for k in sentences if reading.word_column or first[k] == shape.word_name]
         named += [k for k in sentences if headings.TEXT.fullmatch(first[k])]
         return SentenceColumns(first, True, named[0], None) if named and file.purpose.writes_back else None
@@ -118,9 +137,10 @@ def _is_header(first: Sequence[str], words: int, labels: int, others: Rows) -> b
 
 
 def _mostly_several(rows: Rows, column: int) -> bool:
-    """Whether most rows have several items in a column. The first may be a header."""
-    body = rows[1:] or rows
-    return sum(len(items_in(row[column])) > 1 for row in body) > MAJORITY * len(body)
+    """Whether most rows have a sentence or a list in a column. The first may be a header."""
+    cells = [row[column] for row in rows[1:] or rows]
+    several = sum(len(items_in(x)) >= FEWEST_WORDS or bool(PRINTED_LIST.fullmatch(x)) for x in cells)
+    return several > MAJORITY * len(cells)
 
 
 def _are_parallel(rows: Rows, words: int, labels: int) -> bool:

@@ -48,7 +48,7 @@ FOREIGN = (
     Foreign("compressed with gzip", f"{NAMED} .gz", magic=b"\x1f\x8b"),
     Foreign("compressed with bzip2", f"{NAMED} .bz2", magic=b"BZh"),
     Foreign("compressed with xz", f"{NAMED} .xz", magic=b"\xfd7zXZ"),
-    Foreign("a Parquet file", f"{NAMED} .parquet", magic=b"PAR1"),
+    Foreign("a Parquet file", f"{NAMED} .parquet, unpacked", magic=b"PAR1"),
     Foreign(
         "WebAnno TSV",
         "export the project as CoNLL 2002 or CoNLL-U",

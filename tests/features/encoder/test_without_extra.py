@@ -7,4 +7,4 @@ from support import TRAIN
 
 def test_the_option_says_what_to_install(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    assert "pip install 'crftool[encoder]'" in cli.refused("learn", "-c", TRAIN, "--encoder", "owner/name")
+    assert "pip install '.[encoder]'" in cli.refused("learn", "-c", TRAIN, "--encoder", "owner/name")
