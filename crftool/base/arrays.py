@@ -45,7 +45,7 @@ def copy_of(floats: Floats) -> Floats:
 def offsets_of(lengths: Array | list[int]) -> Offsets:
     """Return where each of consecutive slices of these lengths starts, and where the last ends."""
     offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=offsets[1:])
+    np.asarray(lengths).cumsum(out=offsets[1:])
     return offsets
 
 

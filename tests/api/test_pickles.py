@@ -84,7 +84,8 @@ def test_a_tagger_and_an_estimator_of_0_2_0_work():
 
 def test_the_results_of_0_2_0_are_whole(results):
     old = saved("results")
-    assert all(type(value) is type(results[name]) for name, value in old.items())
+    new = pickle.loads(pickle.dumps(results))
+    assert all(type(value) is type(new[name]) for name, value in old.items())
     assert [old[name] for name in ("scores", "comparison", "predictions")] == [
         results[name] for name in ("scores", "comparison", "predictions")
     ]

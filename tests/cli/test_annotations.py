@@ -275,7 +275,7 @@ def test_hugging_faces_other_lists_and_ignored_tokens(cli, recogniser):
 
 
 def test_json_of_another_shape_is_named_as_such(cli):
-    assert "spaCy's pairs" in cli.refused("learn", "-c", write("f", '[["Oslo", {"entities": []}]]'))
+    assert "expected a pair" in cli.refused("learn", "-c", write("f", '[["Oslo", {"entities": []}, 1]]'))
 
 
 def test_a_record_that_lacks_its_list_of_labels_is_named(cli, recogniser):

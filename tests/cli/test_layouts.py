@@ -321,13 +321,14 @@ def test_a_header_that_fits_two_ways(cli):
 @pytest.mark.parametrize(
     ("name", "rows"),
     [
-        ("f.csv", "text,labels\nTom left Oslo,B-PER O B-LOC\nWe saw it,O O O\n"),
+        ("f.csv", "text,labels\nTom left Oslo,B-PER\nWe saw it,O\n"),
         ("f.csv", "id,text\n1,We left Oslo today.\n2,We saw Lima.\n"),
         ("f", "1\tWe left Oslo today.\n2\tWe saw it.\n"),
     ],
 )
-def test_a_sentence_on_each_row_of_a_table_is_refused(cli, recogniser, name, rows):
-    for command in (["learn", "-c"], ["tag", "-m", recogniser]):
+def test_a_sentence_on_each_row_without_its_tags_is_refused(cli, recogniser, name, rows):
+    commands = [["learn", "-c"], ["eval", "-m", recogniser]]
+    for command in commands if name == "f.csv" else [*commands, ["tag", "-m", recogniser]]:
         assert "holds whole sentences" in cli.refused(*command, write(name, rows))
 
 

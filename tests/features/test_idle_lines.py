@@ -6,6 +6,7 @@ import pytest
 
 import crftool
 from crftool.base.errors import InputError
+from crftool.features.extraction import Extractor
 from crftool.features.patterns import Pattern
 from crftool.features.template import WAPITI, Template
 from crftool.features.template_files import parse_template
@@ -27,13 +28,9 @@ def refusal(pattern, macro="t"):
     "regex", [r"^\d+$", "^[A-Z]", r"^\d{4}$", r"^\d{2,4}$", r"^\d{3,}$", "^[A-Z][a-z]+$", "[^0-9]", "^a{,2}b"]
 )
 def test_following_the_advice_gives_the_regular_expressions_meaning(regex):
-    pattern = regex
-    assert refusal(pattern).startswith("t:1: position 3: ")
-    while message := refusal(pattern):
-        wrong, right = re.search(r"regular expression (\S+); write (\S+), or", message).groups()
-        pattern = pattern.replace(wrong, right)
-    ours = Pattern(pattern, as_in_wapiti=False)
-    assert [ours.search(word) is None for word in WORDS] == [re.search(regex, word) is None for word in WORDS]
+    macro = re.match(r"t:1: position 3: .* use %(\w+) for Python's", refusal(regex))[1]
+    ours = Extractor(parse_template([f'U:%{macro}[0,0,"{regex}"]'], "t"), "utf-8").functions.popitem()[1]
+    assert [ours(word) == "true" for word in WORDS] == [bool(re.search(regex, word)) for word in WORDS]
 
 
 @pytest.mark.parametrize("text", ["C++", "[sic]", "(a|b)", "x{2}", "a|b"])
@@ -41,23 +38,19 @@ def test_following_the_escapes_matches_the_signs_themselves(text):
     pattern = f"^{text}$"
     assert refusal(pattern)
     while message := refusal(pattern):
-        wrong, right = re.search(r"expression (\S+);.* or write (\S+) to match", message).groups()
+        wrong, right = re.search(r"lack (\S+);.* or write (\S+) to match", message).groups()
         pattern = pattern.replace(wrong, right)
     assert Pattern(pattern, as_in_wapiti=False).search(text) == text
 
 
-def test_the_advice_for_a_match_takes_the_whole_run():
-    advised = re.search(r"; write (\S+) ", refusal(r"\d+", "m"))[1]
-    assert Pattern(advised, as_in_wapiti=False).search("a123b") == "123"
+def test_the_advice_for_a_match_names_the_macro_that_gives_one():
+    assert "use %find " in refusal(r"\d+", "m")
 
 
 @pytest.mark.parametrize(
     ("pattern", "advice"),
     [
-        ("^(mg|ml)$", "a template line of its own"),
-        ("[aeiou]", "a template line of its own"),
-        ("(?i)mg", "leave out the brackets"),
-        (r"\p{Lu}", "use one of the classes"),
+        *((pattern, "use %re ") for pattern in ("^(mg|ml)$", "[aeiou]", "(?i)mg", r"\p{Lu}")),
         (r"\bmg", r"no \b"),
         ("a\u00ad", "U+00AD"),
     ],

@@ -1,7 +1,9 @@
 """What tagging holds, whatever it is given."""
 
+import gc
 import json
 import mmap
+import sys
 import tracemalloc
 import zipfile
 from pathlib import Path
@@ -28,6 +30,9 @@ def bytes_kept_by(action):
     tracemalloc.start()
     try:
         action()
+        # What Python itself holds on to varies by tens of kilobytes from run to run.
+        gc.collect()
+        (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
         return tracemalloc.get_traced_memory()[0]
     finally:
         tracemalloc.stop()
