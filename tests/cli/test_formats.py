@@ -105,6 +105,11 @@ def test_a_sentence_beside_its_tags(cli, name, header, row):
     assert rows_in(write(name, "\n".join(tagged))) == corpus
 
 
+def test_a_stray_empty_row_among_sentences_is_skipped(cli):
+    lines = (READ / "sentence-and-tags.csv").read_text().splitlines(keepends=True)
+    assert rows_in(write("f.csv", "".join([*lines[:4], ",\n", *lines[4:]]))) == rows_in(READ / "parallel")
+
+
 def test_a_sentence_with_too_few_tags_is_refused_by_its_line(cli):
     text = (READ / "sentence-and-tags.csv").read_text().replace("O O O\n", "O O\n", 1)
     assert "f.csv:2: 'labels' has 7 items for 8 tokens" in cli.refused("learn", "-c", write("f.csv", text))

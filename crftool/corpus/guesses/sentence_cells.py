@@ -23,7 +23,7 @@ GAPS = {"nan", "None", "..."}  # pandas prints the first two for a missing item,
 PRINTED_LIST = re.compile(rf"\[\s*(?:(?:{ITEM.pattern})[\s,]*)*\]")  # as Python, numpy or JSON prints one
 LONE_QUOTE = re.compile(r'(?m)(?:^|[\t ])"(?:[\t ]|$)')  # This is a token, and opens no quoted cell.
 GROUP_OF_ROWS = re.compile(
-    r"\n.+\n[ \t,;]*\n[ \t,;]*[^\s,;]"
+    r"\n.+\n[ \t,;]*\n(?=[ \t,;]*[^\s,;])"
 )  # Only rows of tokens have blank lines between some.
 
 Rows = Sequence[Sequence[str]]
@@ -87,7 +87,7 @@ def sentence_table(file: OpenFile) -> tuple[Dialect, SentenceColumns] | None:
     lines = [to_text(line) + "\n" for line in file.sample.split(b"\n", ROWS_JUDGED)[:ROWS_JUDGED]]
     is_csv = file.text.suffix == ".csv" or file.reading.input_format == SENTENCE_ROWS
     start = "".join(lines)
-    if GROUP_OF_ROWS.search(start) and file.reading.input_format != SENTENCE_ROWS:
+    if len(GROUP_OF_ROWS.findall(start)) > 1 and file.reading.input_format != SENTENCE_ROWS:
         return None
     for separator in file.reading.separator or (",;\t" if is_csv else "\t"):
         if separator != " " and (is_csv or separator in start):
