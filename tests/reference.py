@@ -1,7 +1,6 @@
 """Slow, obvious twins of the fast code."""
 
 import itertools
-import math
 
 import numpy as np
 from scipy.special import logsumexp
@@ -29,12 +28,9 @@ def marginals(nodes, edges):
     return log_z, *_counts(nodes, edges, shares)
 
 
-def expectations(nodes, edges, distributions):
-    """The expected score, node counts and edge counts of a path drawn from distributions [T, L]."""
-    scores = all_paths(nodes, edges)
-    shares = {path: math.prod(distributions[t, y] for t, y in enumerate(path)) for path in scores}
-    shares = {path: share for path, share in shares.items() if share}
-    return sum(share * scores[path] for path, share in shares.items()), *_counts(nodes, edges, shares)
+def of_path(nodes, edges, path):
+    """The score, node counts and edge counts of one path."""
+    return all_paths(nodes, edges)[path], *_counts(nodes, edges, {path: 1})
 
 
 def _counts(nodes, edges, shares):

@@ -24,7 +24,6 @@ class Sizes(NamedTuple):
     tokens: int
     unknown: int  # tokens that may have any state
     uncertain: int  # tokens whose target is anything but one state
-    soft: int  # tokens whose target is a distribution
     has_edges: bool
 
     def plus(self, other: "Sizes") -> "Sizes":
@@ -33,7 +32,6 @@ class Sizes(NamedTuple):
             self.tokens + other.tokens,
             self.unknown + other.unknown,
             self.uncertain + other.uncertain,
-            self.soft + other.soft,
             self.has_edges or other.has_edges,
         )
 
@@ -90,7 +88,6 @@ class Dataset:
             tokens=self.tokens,
             unknown=int(targets.is_unknown.sum()),
             uncertain=int((~targets.is_single).sum()),
-            soft=int(targets.is_soft.sum()),
             has_edges=len(self.edges.ids) > 0,
         )
 

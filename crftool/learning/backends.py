@@ -72,7 +72,7 @@ class InMemory:
         least = learner.bytes_needed(self._network.size, self.extent.scaled(0)) + on_disk.BATCH_BYTES
         # An entry is an id and a value, of 4 bytes each. A token takes at most as much as two entries.
         file_bytes = 8 * (self.extent.entries + 2 * self.extent.tokens)
-        if least > available or self.data.sizes.soft or file_bytes > scratch.free_space():
+        if least > available or file_bytes > scratch.free_space():
             return []
         return [OnDisk(self._network, StoredDataset([self.data]), self._workers, self.magnitudes)]
 

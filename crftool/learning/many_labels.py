@@ -46,8 +46,6 @@ def _obstacle(task: AnyTask, settings: Settings) -> str | None:
         return "a model without transitions"
     if len(features.template.of_kind(EDGE)) > 1 or not features.shared_edges:
         return "B lines other than a single plain one"
-    if task.data.sizes.soft:
-        return "distributions over labels"
     return option_against_pruning(settings)
 
 

@@ -117,14 +117,10 @@ def for_cluster(settings: Settings) -> Settings:
 
 
 def check_labels(settings: Settings, sizes: Sizes) -> None:
-    """Refuse unknown labels, or distributions over labels, if the learner cannot learn from them."""
+    """Refuse unknown labels, if the learner cannot learn from them."""
     if sizes.unknown == sizes.tokens:
         raise InputError("no token has a known label, so there is nothing to learn from")
     learner = candidate_learners(settings)[0]
-    if sizes.soft and (LEARNERS[learner].needs_whole_labels or not TYPES[settings.type].has_probabilities):
-        raise OptionError(
-            f"--learner {learner} cannot learn from distributions over labels; use --type crf --learner auto"
-        )
     if sizes.uncertain and LEARNERS[learner].needs_whole_labels:
         suitable = [name for name in TYPES[settings.type].learners if not LEARNERS[name].needs_whole_labels]
         raise OptionError(

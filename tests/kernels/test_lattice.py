@@ -50,20 +50,16 @@ def run_lattice(chain, nodes, edges, length, loss_only=False, targets=None):
     return residuals(chain, offsets, targets, scores, out, zeros(chain.width), work, loss_only), *out
 
 
-def check_marginals(nodes, edges, pairs, edges_are, exact, distributions=None):
+def check_marginals(nodes, edges, pairs, edges_are, exact):
     """Check the loss and residuals against the enumeration of all paths, and return the chain."""
     (length, labels), size = nodes.shape, float(max(abs(nodes).max(), abs(edges).max(), 1))
     chain, flat_nodes, flat_edges = laid_out(nodes, edges, pairs, edges_are, exact)
     log_z, singles, doubles = reference.marginals(nodes, edges)
-    targets = None if distributions is None else Targets.of_distributions(distributions)
-    wanted = np.eye(labels)[[0] * length] if distributions is None else distributions
-    score, wanted_singles, wanted_doubles = reference.expectations(nodes, edges, wanted)
+    score, wanted_singles, wanted_doubles = reference.of_path(nodes, edges, (0,) * length)
     expected, singles, doubles = log_z - score, singles - wanted_singles, doubles - wanted_doubles
-    loss, node_residuals, edge_residuals = run_lattice(chain, flat_nodes, flat_edges, length, False, targets)
+    loss, node_residuals, edge_residuals = run_lattice(chain, flat_nodes, flat_edges, length, False)
     assert loss == pytest.approx(expected, abs=1e-9 * size if exact else 1e-4 + 1e-6 * size)
-    assert run_lattice(chain, flat_nodes, flat_edges, length, True, targets)[0] == pytest.approx(
-        loss, abs=1e-4
-    )
+    assert run_lattice(chain, flat_nodes, flat_edges, length, True)[0] == pytest.approx(loss, abs=1e-4)
     np.testing.assert_allclose(node_residuals.reshape(length, -1)[:, :labels], singles, atol=1e-4)
     assert not node_residuals.reshape(length, -1)[:, labels:].any()
     if chain.width:
@@ -95,25 +91,6 @@ def test_tiled_matrices(exact, edges_are, scale):
     for seed in range(3):
         chain = check_marginals(*potentials(seed, 17, 3, scale, edges_are, tiled=True), edges_are, exact)
         assert 0 < chain.width < chain.labels * chain.stride
-
-
-def distributions_of(seed, labels, length):
-    """Return distributions [length, labels] in sixteenths, which are exact and often zero."""
-    return np.random.default_rng(seed).multinomial(16, np.full(labels, 1 / labels), length) / 16
-
-
-@pytest.mark.parametrize("exact", [False, True])
-@given(SEEDS, SHAPES, SCALES, EDGES)
-def test_distributions_as_targets(exact, seed, shape, scale, edges_are):
-    check_marginals(
-        *potentials(seed, *shape, scale, edges_are), edges_are, exact, distributions_of(seed, *shape)
-    )
-
-
-@pytest.mark.parametrize("edges_are", ["shared", "per position"])
-def test_distributions_on_tiled_matrices(edges_are):
-    scores = potentials(0, 17, 3, 2, edges_are, tiled=True)
-    assert check_marginals(*scores, edges_are, False, distributions_of(0, 17, 3)).is_tiled
 
 
 def test_a_path_that_only_the_future_favours_is_not_lost():

@@ -8,10 +8,6 @@ A sentence's loss is log Z less the score of its gold path. The loss's derivativ
 
 Where labels are unknown, the gold paths are all that agree with the known ones (Tsuboi and others, COLING
 2008). Their own log Z then takes the place of the score, and their marginals that of the 1.
-
-Where targets are distributions q, the loss is the cross-entropy from paths whose states are drawn from them
-independently. The expected score takes the place of the score. In place of the 1, a node has q[t, j], and
-an edge has q[t - 1, i] * q[t, j].
 """
 
 import numpy as np
@@ -19,7 +15,7 @@ import numpy as np
 from crftool.base.arrays import Floats, Ids, Offsets
 from crftool.kernels.lattices import logsumexp, scaled
 from crftool.kernels.lattices.chain import NOWHERE, Chain, Tables, Workspace, cell_of, edge_size, from_token
-from crftool.kernels.lattices.gold import Targets, are_distributions, ban_all_but_gold, between, is_one_path
+from crftool.kernels.lattices.gold import Targets, ban_all_but_gold, between, is_one_path
 from crftool.kernels.lattices.matrices import add_scaled, fill
 from crftool.kernels.runtime.access import add_to_item, item
 from crftool.kernels.runtime.jit import inner, kernel
@@ -62,31 +58,6 @@ def add_path(chain: Chain, path: Ids, amount: float, tables: Tables) -> None:
 
 
 @inner
-def _subtract_distributions(
-    chain: Chain, targets: Targets, scores: Tables, marginals: Tables, loss_only: bool
-) -> float:
-    """Return a path's expected score and, unless `loss_only`, subtract its expected counts."""
-    q, labels = targets.probabilities, chain.labels
-    score = 0.0
-    for t in range(len(targets.codes)):
-        for j in range(labels):
-            q_j = np.float64(item(q, t * labels + j))
-            if q_j == 0:
-                continue
-            score += q_j * item(scores.nodes, t * chain.stride + j)
-            if not loss_only:
-                add_to_item(marginals.nodes, t * chain.stride + j, -q_j)
-            for i in range(labels if t > 0 else 0):
-                cell = cell_of(chain, i, j)
-                if cell != NOWHERE:
-                    q_ij = item(q, (t - 1) * labels + i) * q_j
-                    score += q_ij * item(scores.edges, t * chain.step + cell)
-                    if not loss_only:
-                        add_to_item(marginals.edges, t * chain.step + cell, -q_ij)
-    return score
-
-
-@inner
 def subtract_gold(
     chain: Chain, targets: Targets, scores: Tables, marginals: Tables, work: Workspace, loss_only: bool
 ) -> float:
@@ -98,8 +69,6 @@ def subtract_gold(
         if not loss_only:
             add_path(chain, targets.codes, -1.0, marginals)
         return path_score(chain, targets.codes, scores)
-    if are_distributions(targets):
-        return _subtract_distributions(chain, targets, scores, marginals, loss_only)
     length = len(targets.codes)
     ban_all_but_gold(chain, targets, scores.nodes)
     log_z = forward_backward(chain, length, scores, work.gold_marginals, work, loss_only)

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from crftool.base.arrays import Offsets, cut, offsets_of
-from crftool.base.errors import TooLargeError
 from crftool.base.parts import Result, tree_reduce
 from crftool.features.dataset import UNIT_VALUES, Dataset, Sizes, shared_row
 from crftool.kernels.lattices.gold import Targets
@@ -66,8 +65,6 @@ class StoredDataset:
         """Cut a part into the smaller ones that are stored, and return their lengths and content."""
         if part.shared_edges:
             self._shared_edges = shared_row(part.edges.ids)
-        if part.sizes.soft:
-            raise TooLargeError("distributions over labels need the whole corpus in memory; use a part of it")
         if len(part.targets.sets):
             self._targets = Targets(labels=part.targets.labels, sets=part.targets.sets)
         sentences = np.array([0, *(last for _, last in cut(part.offsets, PART_TOKENS))])
