@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import spacy
 from spacy.tokens import Doc, DocBin
-from spacy.training import Example
+from spacy.training import Example, biluo_to_iob, iob_to_biluo
 
 from runs import CRFTOOL, parser, print_heading, print_row, run
 
@@ -28,7 +28,9 @@ def convert(source: Path, target: str, count: int | None = None, seed: int = 0) 
     vocabulary, docs = spacy.blank("es").vocab, DocBin()
     for k in np.random.default_rng(seed).permutation(len(blocks))[:count] if count else range(len(blocks)):
         rows = [line.split() for line in blocks[k].splitlines()]
-        docs.add(Doc(vocabulary, [row[0] for row in rows], ents=[row[-1] for row in rows]))
+        # A few entities start with I-, which conlleval allows and spaCy does not.
+        tags = biluo_to_iob(iob_to_biluo([row[-1] for row in rows]))
+        docs.add(Doc(vocabulary, [row[0] for row in rows], ents=tags))
     docs.to_disk(target)
 
 

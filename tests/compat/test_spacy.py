@@ -91,6 +91,11 @@ def test_a_docbin_is_learned_from_and_written_back(cli):
     assert all(doc.user_data["id"] == len(doc) for doc in docs)
 
 
+def test_a_docbin_with_an_entity_that_never_starts_is_refused(cli):
+    DocBin(docs=[spacy.tokens.Doc(spacy.vocab.Vocab(), ["a", "b"], ents=["I-X", "O"])]).to_disk("f.spacy")
+    assert "f.spacy:1: record 1: an entity has no B tag" in cli.refused("learn", "-c", "f.spacy")
+
+
 def test_a_docbins_groups_tags_and_missing_values(cli):
     (doc,) = docs_of([{**NESTED, "label": []}])
     doc.spans["sc"] = [doc.char_span(*span) for span in NESTED["label"]]

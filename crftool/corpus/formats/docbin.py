@@ -64,6 +64,8 @@ class _TaggedDocs(Batch):
 def read(file: OpenFile) -> Iterator[Sentences]:
     docs = _docs_in(file)
     places = [Place(file.name, 1, number) for number in range(1, len(docs) + 1)]
+    for doc, place in zip(docs, places, strict=True):
+        _check_entities(doc, place)
     field = _field_of_labels(file, docs)
     if field in TAGS:
         batch = _TaggedDocs([_record(doc, field, file) for doc in docs], places, docs=docs, field=field)
@@ -90,6 +92,14 @@ def _docs_in(file: OpenFile) -> list["Doc"]:
         return list(DocBin(store_user_data=True).from_bytes(b"".join(blocks)).get_docs(Vocab()))
     except (zlib.error, ValueError, LookupError, TypeError, AssertionError, ArithmeticError):
         raise file.error("is not a spaCy DocBin, or is damaged; save it again with DocBin.to_disk") from None
+
+
+def _check_entities(doc: "Doc", place: Place) -> None:
+    """Refuse a document whose entities spaCy would fail to list."""
+    try:
+        _ = doc.ents
+    except ValueError:
+        raise place.error("an entity has no B tag, or no type; correct the document's entities") from None
 
 
 def _field_of_labels(file: OpenFile, docs: list["Doc"]) -> str:
