@@ -98,6 +98,10 @@ def test_the_readmes_first_example_finds_the_spans_that_it_shows(cli):
     assert shown == printed
 
 
+def test_the_readmes_example_of_columns_works(cli):
+    assert "\tB-NP\n" in bash(re.findall(r"(?s)```sh\n(.*?)```", PAGES[0].read_text("utf-8"))[-1]).decode()
+
+
 @pytest.mark.parametrize(("page", "made"), [("python.md", "chunker.crf"), ("migrating.md", "more.crfsuite")])
 def test_the_python_examples_work(cli, page, made):
     exec(blocks(page, "python"), {})
