@@ -10,13 +10,15 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import spacy
-from spacy.tokens import Doc, DocBin
-from spacy.training import Example, biluo_to_iob, iob_to_biluo
 
 from runs import CRFTOOL, parser, print_heading, print_row, run
+
+if TYPE_CHECKING:
+    from spacy import Language
+    from spacy.tokens import Doc
 
 SPACY = [sys.executable, "-m", "spacy"]
 DRAWS = 3
@@ -24,6 +26,10 @@ DRAWS = 3
 
 def convert(source: Path, target: str, count: int | None = None, seed: int = 0) -> None:
     """Write a file's sentences, or as many of them as benchmarks/encoder.py draws with that seed."""
+    import spacy
+    from spacy.tokens import Doc, DocBin
+    from spacy.training import biluo_to_iob, iob_to_biluo
+
     blocks = source.read_text("utf-8").strip().split("\n\n")
     vocabulary, docs = spacy.blank("es").vocab, DocBin()
     for k in np.random.default_rng(seed).permutation(len(blocks))[:count] if count else range(len(blocks)):
@@ -39,40 +45,49 @@ def train_spacy(epochs: int) -> float:
     return run(*SPACY, "train", "config.cfg", *paths, "--training.max_epochs", epochs).seconds
 
 
-def with_component(model: str) -> spacy.Language:
+def with_component(model: str) -> "Language":
+    import spacy
+
     nlp = spacy.blank("es")
     nlp.add_pipe("crftool", config={"model": model})
     return nlp
 
 
-def gold_for(nlp: spacy.Language) -> list[Doc]:
-    return list(DocBin().from_disk("testb.spacy").get_docs(nlp.vocab))
+def docs_of(part: str, nlp: "Language") -> list["Doc"]:
+    from spacy.tokens import DocBin
+
+    return list(DocBin().from_disk(f"{part}.spacy").get_docs(nlp.vocab))
 
 
-def f1_of(nlp: spacy.Language) -> float:
-    examples = [Example(Doc(nlp.vocab, [token.text for token in doc]), doc) for doc in gold_for(nlp)]
+def f1_of(nlp: "Language") -> float:
+    from spacy.tokens import Doc
+    from spacy.training import Example
+
+    examples = [Example(Doc(nlp.vocab, [token.text for token in doc]), doc) for doc in docs_of("testb", nlp)]
     return 100 * nlp.evaluate(examples)["ents_f"]
 
 
-def words_a_second(nlp: spacy.Language, texts: list[str], are_cut: bool) -> float:
+def words_a_second(nlp: "Language", texts: list[str], are_cut: bool) -> float:
     """Time the whole pipeline or, on documents that are cut already, the component alone."""
     given = list(map(nlp.make_doc, texts)) if are_cut else texts
     began = time.perf_counter()
     return sum(map(len, nlp.pipe(given))) / (time.perf_counter() - began)
 
 
-def speeds_of(load: Callable[[], spacy.Language], sentences: int | None = None) -> list[str]:
+def speeds_of(load: Callable[[], "Language"], sentences: int | None = None) -> list[str]:
     """Each is of a new pipeline on the test text, once it has been through the development text."""
     speeds = []
     for are_cut in (False, True):
         nlp = load()
-        warm_up = [doc.text for doc in DocBin().from_disk("testa.spacy").get_docs(nlp.vocab)]
+        warm_up = [doc.text for doc in docs_of("testa", nlp)]
         words_a_second(nlp, warm_up[:sentences], are_cut)
-        speeds.append(words_a_second(nlp, [doc.text for doc in gold_for(nlp)][:sentences], are_cut))
+        speeds.append(words_a_second(nlp, [doc.text for doc in docs_of("testb", nlp)][:sentences], are_cut))
     return [f"{speed:,.0f}" for speed in speeds]
 
 
 def main() -> None:
+    import spacy
+
     arguments = parser(__doc__)
     arguments.add_argument("--few", action="store_true", help="also train spaCy on 100 and 300 sentences")
     arguments.add_argument("--encoder", help="also time a model with this encoder")

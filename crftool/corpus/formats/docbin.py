@@ -76,7 +76,7 @@ def read(file: OpenFile) -> Iterator[Sentences]:
 
 
 def _docs_in(file: OpenFile) -> list["Doc"]:
-    need_extra("spacy", f"{file.name}: a .spacy file", "spacy")
+    need_extra("spacy", f"{file.name}: a spaCy DocBin", "spacy")
     from spacy.tokens import DocBin
     from spacy.vocab import Vocab
 
