@@ -287,3 +287,16 @@ def test_vector_access_is_checked_exactly_when_asked():
     else:
         logistic(buffer[:12], 2, bias)
         assert buffer[15] == 0.5
+
+
+@pytest.mark.parametrize("before", ["", "import numba; numba.njit(lambda: 1)()"])
+def test_a_kernels_error_is_raised_with_or_without_numba_in_the_process(tmp_path, before):
+    program = f"""
+{before}
+with jit.running(jit.Mode.COMPILED):
+    try:
+        expansion.count(numpy.full(1, 2, "i4"), numpy.zeros(2, "i8"))
+    except IndexError as error:
+        logging.error(error)
+"""
+    assert "out of bounds" in messages(launch(program, NUMBA_BOUNDSCHECK=1, NUMBA_CACHE_DIR=tmp_path))

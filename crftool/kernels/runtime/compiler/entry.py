@@ -71,10 +71,21 @@ def entry_module(compiled: Any) -> Any:
     )
     python.restore_thread(thread_state)
     with builder.if_then(status.is_error, likely=False):
-        python.err_set_string("PyExc_IndexError", "a kernel's index is out of bounds")
+        python.err_set_string(_builtin(python, "IndexError"), "a kernel's index is out of bounds")
         builder.ret(python.get_null_object())
     builder.ret(python.from_native_value(signature.return_type, result))
     return module
+
+
+def _builtin(python: Any, name: str) -> Any:
+    """Emit a lookup in Python's builtins.
+
+    A symbol such as PyExc_IndexError would not do: it is a pointer to the class until numba is loaded, which
+    makes it the class itself.
+    """
+    signature = ir.FunctionType(python.pyobj, [])
+    get_builtins = cgutils.get_or_insert_function(python.module, signature, "PyEval_GetBuiltins")
+    return python.dict_getitem_string(python.builder.call(get_builtins, []), name)
 
 
 def _unbox_items(python: Any, kinds: Any, box: Any) -> list[Any]:
