@@ -43,7 +43,7 @@ class Original(ABC):
     @property
     def stands_alone(self) -> bool:
         """Whether this output must be a file by itself, with no second file's output after it."""
-        return False
+        return self.is_binary
 
     @property
     def is_always_utf8(self) -> bool:

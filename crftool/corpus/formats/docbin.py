@@ -33,10 +33,6 @@ MEMORY_PER_BYTE = 8  # that the documents take, for each byte of the unpacked fi
 
 class _Docs(Documents):
     @property
-    def stands_alone(self) -> bool:
-        return True
-
-    @property
     def is_binary(self) -> bool:
         return True
 

@@ -76,10 +76,6 @@ class _TokenRows(Original):
     is_last: bool
 
     @property
-    def stands_alone(self) -> bool:
-        return True
-
-    @property
     def is_binary(self) -> bool:
         return True
 
