@@ -1,4 +1,7 @@
-"""Ways to spread kernels, which release the interpreter lock, over threads."""
+"""Ways to spread kernels, which release the interpreter lock, over threads.
+
+numba's own `parallel=True` is not used, because it aborts after a fork or on concurrent use.
+"""
 
 import threading
 from collections import deque

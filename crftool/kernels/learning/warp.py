@@ -1,4 +1,8 @@
-"""Steps on the WARP loss of WSABIE (Weston, Bengio and Usunier, IJCAI 2011)."""
+"""Steps on the WARP loss of WSABIE (Weston, Bengio and Usunier, IJCAI 2011).
+
+For each token, wrong labels are drawn until one comes within the margin of the gold one. After N draws, the
+gold label's rank is taken to be (L - 1) // N, and the step is weighted by the sum of 1 / j up to that rank.
+"""
 
 from typing import NamedTuple
 

@@ -1,4 +1,9 @@
-"""CRFsuite's tables of strings. docs/model-format.md describes them. Offsets count from a table's start."""
+"""CRFsuite's tables of strings, in which offsets count from the table's start.
+
+After HEADER come the offset and size of each hash table; the records, each a number, a length and a string
+with its NUL; the hash tables, of (hash, record); and the list of the records by number. The hash is of the
+string with its NUL. Its low byte picks the table, and the rest picks the first bucket to try.
+"""
 
 import struct
 

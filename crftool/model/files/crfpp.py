@@ -1,4 +1,13 @@
-"""CRF++'s model files, binary and text. docs/model-format.md describes both."""
+"""CRF++'s model files, binary and text.
+
+A binary file is little-endian. After HEADER come the labels, as a u32 length and strings that each end in
+NUL; the templates likewise, padded so that the two make a multiple of 4 bytes; the trie, which
+kernels/text/trie.py describes; and the f32 weights.
+
+A text file starts with TEXT_HEADER. Then come four sections with blank lines between them: the labels, the
+templates, `OFFSET STRING` for each attribute in byte order, and a weight on each line. Like crf_test, we
+ignore the stored cost factor.
+"""
 
 import io
 import re

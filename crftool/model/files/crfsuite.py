@@ -1,4 +1,9 @@
-"""CRFsuite's model files. docs/model-format.md describes them."""
+"""CRFsuite's model files.
+
+Numbers are little-endian u32. The `Header` gives the offsets of five chunks, each of which starts with its
+name and size. FEAT holds the weights, as FEATURE records. Two CQDB chunks hold the strings of the labels and
+the attributes; see cqdb.py. LFRF and AFRF list the weights of each label and attribute, and are only written.
+"""
 
 import struct
 from dataclasses import dataclass
