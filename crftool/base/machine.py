@@ -1,5 +1,6 @@
 """The CPUs and memory that this process may use, within any container's limits."""
 
+import ctypes
 import math
 import os
 import sys
@@ -52,6 +53,9 @@ def memory_within(budget: int | None) -> int:
 
     if budget is None:
         return free_memory()
+    # glibc keeps freed memory for reuse, and that would count as held.
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
     held: int = psutil.Process().memory_info().rss
     return max(min(free_memory(), budget - held), 0)
 

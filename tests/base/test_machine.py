@@ -1,3 +1,5 @@
+import platform
+
 import pytest
 
 from crftool.base import machine
@@ -54,3 +56,13 @@ def test_container_limits_count(tmp_path, monkeypatch, membership, files):
     monkeypatch.setattr(machine, "CGROUP_ROOT", tmp_path)
     monkeypatch.setattr(machine, "CGROUP_MEMBERSHIP", tmp_path / "membership")
     assert (machine.free_memory(), machine.usable_cpus()) == (2500, 1)
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="other allocators cannot be trimmed")
+def test_freed_memory_does_not_count_against_the_budget(monkeypatch):
+    monkeypatch.setattr(machine, "free_memory", lambda: 1 << 50)
+    before = machine.memory_within(1 << 40)
+    blocks = [b"x" * size for size in [50_000] * 2_000]
+    assert before - machine.memory_within(1 << 40) > 50e6
+    blocks = blocks[99::100]  # Those that stay keep the heap from shrinking by itself.
+    assert before - machine.memory_within(1 << 40) < 20e6
