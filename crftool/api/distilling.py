@@ -45,9 +45,9 @@ def distill(
     Other arguments are as for `train`.
     """
     reading, settings = reading_and_settings(options, partial)
-    inputs = program_inputs(corpus or [], template, reading, vectors_loader(vectors, settings.threads), dev)
-    if not corpus:
-        inputs = replace(inputs, corpus=())
+    labelled = [] if corpus is None else corpus
+    inputs = program_inputs(labelled, template, reading, vectors_loader(vectors, settings.threads), dev)
+    inputs = replace(inputs, corpus=tuple(filter(None, inputs.corpus)))  # An empty list is no source.
     if not isinstance(teacher, Tagger) and names_hub_model(teacher):
         teacher = Tagger(load_hub_teacher(teacher))
     labeller = labeller_of(teacher, reading.encoding)

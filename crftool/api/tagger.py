@@ -226,7 +226,7 @@ class Tagger:
         return [token for tokens in explained for token in tokens]
 
     def spans(self, text: str, *, threshold: float | None = None) -> list[Span]:
-        """Return what `chunks` does for a raw text, as spans with offsets in code points."""
+        """Return the spans of a raw text, with offsets in code points. A threshold acts as in `chunks`."""
         spans = self._texts.spans(text, None if threshold is None else self._checked(threshold))
         return shown(spans, draw_spans, text)
 
@@ -366,7 +366,7 @@ class Tagger:
         data = self._encoder.encode(list(filter(len, batch)))
         if constrain is None:
             return data, None
-        return data, Constraints.of(_given_labels(batch, constrain), self._model.labels, None, _error_at)
+        return data, Constraints.of(self._model, _given_labels(batch, constrain), None, _error_at)
 
 
 _unpickled = Tagger  # 0.2.0's pickles pass their model file to this name.

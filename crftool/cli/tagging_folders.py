@@ -9,10 +9,11 @@ from crftool.base.errors import CrftoolError, OptionError
 from crftool.base.files import new_folder, unpacked_name
 from crftool.base.settings import BRAT
 from crftool.cli.options import STANDARD
-from crftool.cli.tagging import BINARY_SUFFIXES, tag_files
+from crftool.cli.tagging import tag_files
 from crftool.corpus.folders import expanded, is_brat_folder
 from crftool.corpus.formats import brat, brat_configuration, seq
 from crftool.corpus.notes import Note, announce
+from crftool.corpus.reader import read_batches
 from crftool.corpus.reading import Reading
 from crftool.tagging.output.writer import Writer
 
@@ -42,10 +43,18 @@ def tag_folder(
             if (is_brat or path.name == seq.WORDS) and not request.redact:
                 shutil.copyfile(path, written)
                 written = written.with_suffix(".ann") if is_brat else written.with_name(seq.TAGS)
-            if request.redact and unpacked_name(path).endswith((*BINARY_SUFFIXES, ".xml", ".csv")):
-                written = written.with_name(f"{written.name}.jsonl")  # Only the texts are written, as JSON.
+            if request.redact and not is_brat and _becomes_json(path, reading, writer):
+                written = written.with_name(f"{written.name}.jsonl")
             tag_files(writer, [str(path)], reading, str(written), threads, notes.extend)
         if is_brat and not request.redact:
             may_overlap = bool(writer.labeller.model.inner or request.threshold)
             brat_configuration.configure(source, unfinished, may_overlap)
     announce(notes)
+
+
+def _becomes_json(path: Path, reading: Reading, writer: Writer) -> bool:
+    """Whether a file's redacted texts are written as JSON, although its name says otherwise."""
+    if unpacked_name(path).endswith((".json", ".jsonl")):
+        return False
+    first = next(read_batches([str(path)], reading, writer.expected, take_notes=lambda _: None), None)
+    return bool(first is not None and first.original and first.original.redacts_to_json)

@@ -15,10 +15,11 @@ from spacy.util import minibatch
 
 from crftool.base.errors import CrftoolError, OptionError
 from crftool.base.lazy import cached_property
-from crftool.corpus.spans.spacy_docs import SPANS_KEY, set_spans
+from crftool.corpus.spans.spacy_docs import SPANS_KEY, add_entities, set_group
 
 if TYPE_CHECKING:
     from crftool.api.tagger import Tagger
+    from crftool.corpus.spans.document import Span
     from crftool.model.model import Model
 
 MODEL_FILE = "model.crf"
@@ -52,17 +53,16 @@ class Component:
     def labels(self) -> tuple[str, ...]:
         """The types of span, or the tags. spaCy also asks while it is restoring the model."""
         try:
-            chunking = self._model.labels.chunking
+            model = self._model
         except (OSError, CrftoolError):
             return ()  # The first use raises the error again, if the model is still missing.
         if not self._finds_spans:
             return tuple(self.tagger.labels)
-        types = {name for head in self._model.heads for name in head.labels.chunking.types}
-        return tuple(sorted(types - {"", chunking.outside}))
+        return tuple(name for name in model.chunk_types if name not in ("", model.labels.chunking.outside))
 
     def __call__(self, doc: Doc) -> Doc:
         if self._finds_spans:
-            set_spans(doc, self.tagger.spans(doc.text, threshold=self._threshold), self._spans_key)
+            self._set_spans(doc, self.tagger.spans(doc.text, threshold=self._threshold))
         else:
             self._set_tags([doc])
         return doc
@@ -72,7 +72,7 @@ class Component:
             if self._finds_spans:
                 found = self.tagger.spans_batch([doc.text for doc in docs], threshold=self._threshold)
                 for doc, spans in zip(docs, found, strict=True):
-                    set_spans(doc, spans, self._spans_key)
+                    self._set_spans(doc, spans)
             else:
                 self._set_tags(docs)
             yield from docs
@@ -109,9 +109,11 @@ class Component:
 
     @property
     def _finds_spans(self) -> bool:
-        labels, shape = self._model.labels, self._model.shape
-        has_spans = labels.chunking.marks_chunks or labels.chunking.outside in labels.names
-        return has_spans and not shape.joined
+        return self._model.labels.chunking.has_spans and not self._model.shape.joined
+
+    def _set_spans(self, doc: Doc, spans: Sequence["Span"]) -> None:
+        set_group(doc, spans, self._spans_key)
+        add_entities(doc, self._spans_key)
 
     def _set_tags(self, docs: Sequence[Doc]) -> None:
         """Tag spaCy's own tokens, in its sentences if an earlier component has found those."""

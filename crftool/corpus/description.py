@@ -18,6 +18,7 @@ TITLES = {
     settings.SEGMENTED: "lines of words to segment",
     settings.TEXT: "raw text",
     settings.TOKENS: "lists of tokens",
+    settings.SENTENCE_ROWS: "a table of raw texts",
     settings.DOCCANO: "texts with spans, in doccano's JSON",
     settings.PRODIGY: "texts with spans, in Prodigy's JSON",
     settings.LABEL_STUDIO: "texts with spans, in Label Studio's JSON",

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from crftool.base.errors import InputError
@@ -122,6 +122,10 @@ class OpenFile:
         may_go_on = len(start) >= SAMPLE_BYTES or is_enough(start)
         end = start.rfind(b"\n", 0, SAMPLE_BYTES) + 1
         return start[:end] if end and may_go_on else start[:SAMPLE_BYTES] + b"\n"
+
+    def with_offsets(self, unit: str) -> "OpenFile":
+        """Return the file as one whose offsets are known to count this unit, whatever the options say."""
+        return replace(self, reading=replace(self.reading, offsets=unit))
 
     def error(self, cause: str, line: int | None = None) -> InputError:
         return InputError(cause, self.name, line)

@@ -92,7 +92,14 @@ class Distiller:
         parts += [taught.between(*extent) for extent in cut(taught.offsets, BATCH_TOKENS)]
         shape = self._teacher.model.shape
         reading = shape.completed(self._inputs.reading)
-        shape = replace(shape, types=reading.types, rename=reading.rename)
+        shape = replace(
+            shape,
+            comments=reading.comments,
+            overlaps=reading.overlaps or shape.overlaps,
+            unknown=reading.unknown,
+            types=reading.types,
+            rename=reading.rename,
+        )
         return replace(self._inputs, already_read=ReadCorpus(parts, shape))
 
     def report(self, student: Model) -> Report:
@@ -121,7 +128,7 @@ def _timed_labelling(
     for first, last in extents:
         batch = sentences.between(first, last)
         start = time.perf_counter()
-        data, _ = labeller.problem(batch.as_examples() if labeller.model.shape.are_examples else batch, False)
+        data, _ = labeller.decoder_input(batch.as_examples() if labeller.model.shape.are_examples else batch)
         found.append([head.best_labels(data) for head in heads])
         seconds.append(time.perf_counter() - start)
         if show:

@@ -53,4 +53,4 @@ class NestedTraining(Training):
         if not (self._inner and self._inner.kept):
             return super().model(prune)
         model = replace(self._outer, inner=self._inner.model(prune=False))
-        return model.without_zeros() if prune and self.settings.l1 and not model.dense_network else model
+        return model.without_zeros() if prune and self.settings.l1 else model

@@ -45,6 +45,11 @@ class Model:
         """This model and any inner one."""
         return [self, self.inner] if self.inner else [self]
 
+    @property
+    def chunk_types(self) -> list[str]:
+        """The types of all the heads' labels, in order. They include the outside label's, which is empty."""
+        return sorted({name for head in self.heads for name in head.labels.chunking.types})
+
     def table(self, kind: str) -> WeightTable:
         """Return the weights of the NODE or the EDGE attributes."""
         return self.nodes if kind == NODE else self.edges

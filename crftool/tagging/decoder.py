@@ -41,15 +41,35 @@ class Constraints(NamedTuple):
 
     @classmethod
     def of(
-        cls, given: Column, labels: LabelSet, blank: str | None, error: Callable[[str, int], InputError]
+        cls,
+        model: Model,
+        given: Column,
+        blank: str | None,
+        error: Callable[[str, int], InputError],
+        innermost: Column | None = None,
     ) -> "Constraints":
-        """Return the constraints in a column of labels, where `blank` or an empty label means unknown."""
-        numbers = {**labels.numbers, blank or "": UNKNOWN, "": UNKNOWN}
-        known = given.numbered(numbers, NO_SUCH_LABEL)
-        if len(tokens := np.flatnonzero(known == NO_SUCH_LABEL)):
-            cause = f"the model has no label {quoted(given[tokens[0]])}; write {blank} where it is unknown"
-            raise error(cause, int(tokens[0]))
-        return cls(known, blank, error)
+        """Return the constraints in a column of labels, where `blank` or an empty label means unknown.
+
+        They also hold for an inner head, except where `innermost` has other labels for it.
+        """
+
+        def numbered(column: Column, labels: LabelSet) -> Ids:
+            return column.numbered({**labels.numbers, blank or "": UNKNOWN, "": UNKNOWN}, NO_SUCH_LABEL)
+
+        def checked(column: Column, known: Ids) -> "Constraints":
+            if len(tokens := np.flatnonzero(known == NO_SUCH_LABEL)):
+                cause = f"the model has no label {quoted(column[tokens[0]])}"
+                raise error(f"{cause}; write {blank} where it is unknown", int(tokens[0]))
+            return cls(known, blank, error)
+
+        outer = checked(given, numbered(given, model.labels))
+        if not model.inner:
+            return outer
+        innermost = innermost or given
+        known = numbered(innermost, model.inner.labels)
+        # The inner head may lack a type that always has others within it. It is then left free there.
+        known[(known == NO_SUCH_LABEL) & (numbered(innermost, model.labels) == outer.known)] = UNKNOWN
+        return outer._replace(inner=checked(innermost, known))
 
     def contradiction(self, labels: LabelSet, token: int) -> InputError:
         """Return the error for given labels that leave no allowed path as far as this token."""

@@ -13,7 +13,6 @@ from crftool.base.safe_text import quoted
 from crftool.base.settings import REDACT_FROM
 from crftool.corpus.guesses.unknown import unknown_markers
 from crftool.corpus.labels.chunks import NO_CHUNKS
-from crftool.corpus.labels.label_set import LabelSet
 from crftool.corpus.labels.retyping import RetypedLabels, Retyping
 from crftool.corpus.original import Tagging
 from crftool.corpus.reading import Reading
@@ -47,21 +46,13 @@ class Labeller:
         check_attributes(self.model, sentences, data)
         return data
 
-    def _input_of(self, sentences: Sentences) -> Input:
-        """Return the sentences in the form that is fastest to score."""
-        if sentences.attributes:
-            return self.encode(sentences)
-        return rows_of(self.model, fitted(self.model, sentences))
-
-    def problem(self, sentences: Sentences, constrain: bool) -> tuple[Input, Constraints | None]:
-        """Return the decoder's input. With `constrain`, tokens must keep the labels that they have."""
-        data = self._input_of(sentences)
-        if not constrain:
-            return data, None
-        given = _constraints(sentences, self.model.labels)
-        if self.model.inner and sentences.inner:
-            given = given._replace(inner=_constraints(sentences.innermost(), self.model.inner.labels))
-        return data, given
+    def decoder_input(
+        self, sentences: Sentences, constrain: bool = False
+    ) -> tuple[Input, Constraints | None]:
+        """Return the sentences in the form that is fastest to score, and their constraints if asked."""
+        model = self.model
+        data = self.encode(sentences) if sentences.attributes else rows_of(model, fitted(model, sentences))
+        return data, _constraints(model, sentences) if constrain else None
 
     def retyped(self, reading: Reading) -> "Labeller":
         """Return a labeller whose types are renamed or left out as the user asks, if that is new."""
@@ -74,11 +65,8 @@ class Labeller:
             lambda head: replace(head, labels=RetypedLabels.of(head.labels, retyping))
         )
         renamed = dict(model.shape.completed(reading).rename)
-        known = {name for head in changed.heads for name in head.labels.chunking.types}
-        if absent := [name for name in reading.types if renamed.get(name, name) not in known]:
-            own = ", ".join(
-                sorted({name for head in model.heads for name in head.labels.chunking.types if name})
-            )
+        if absent := [name for name in reading.types if renamed.get(name, name) not in changed.chunk_types]:
+            own = ", ".join(filter(None, model.chunk_types))
             raise OptionError(f"--types names {quoted(absent[0])}, and the model's types are {own}")
         return Labeller(changed)
 
@@ -101,21 +89,17 @@ class Labeller:
 
         if not sentences.tokens:
             return list(texts)
-        suspicion = self.redactor.suspicion(*self.problem(sentences, constrain))
+        suspicion = self.redactor.suspicion(*self.decoder_input(sentences, constrain))
         places = tokens.starts, tokens.ends, tokens.text_offsets
         stretches = self.redactor.stretches(texts, places, suspicion, threshold or REDACT_FROM)
         return list(map(redacted, texts, stretches))
 
-    def best_labels(self, sentences: Sentences) -> Ids:
-        """Return [N] the best paths, as numbers of the user's labels."""
-        return self.decoder.best_labels(self._input_of(sentences))
-
     def top_labels(self, sentences: Sentences, count: int, constrain: bool = False) -> Ids:
         """Return [N, count or fewer] the numbers of each token's best labels, the best first."""
-        return self.decoder.top_labels(*self.problem(sentences, constrain), count)
+        return self.decoder.top_labels(*self.decoder_input(sentences, constrain), count)
 
     def scored(self, sentences: Sentences, constrain: bool = False) -> Iterator[ScoredSentence]:
-        return self.decoder.sentences(*self.problem(sentences, constrain))
+        return self.decoder.sentences(*self.decoder_input(sentences, constrain))
 
     def tagging(
         self,
@@ -132,14 +116,20 @@ class Labeller:
             states = np.zeros(0, np.int32)
             chunks = NO_CHUNKS
         elif with_chunks:
-            states, chunks = self.decoder.chunks(*self.problem(sentences, constrain), posterior, threshold)
+            states, chunks = self.decoder.chunks(
+                *self.decoder_input(sentences, constrain), posterior, threshold
+            )
         else:
-            states = self.decoder.states(*self.problem(sentences, constrain), posterior)
+            states = self.decoder.states(*self.decoder_input(sentences, constrain), posterior)
         return Tagging(Column.of_numbers(labels.names, labels.name_of_state[states]), chunks)
 
 
-def _constraints(sentences: Sentences, labels: LabelSet) -> Constraints:
+def _constraints(model: Model, sentences: Sentences) -> Constraints:
     """Return the constraints that the sentences' own labels make."""
-    blank, markers = sentences.reading.blank, unknown_markers(sentences, labels.names)
-    given = sentences.labels.mapped(lambda label: blank if label in markers else label)
-    return Constraints.of(given, labels, blank, sentences.error)
+    blank, markers = sentences.reading.blank, unknown_markers(sentences, model.labels.names)
+
+    def with_blanks(labels: Column) -> Column:
+        return labels.mapped(lambda label: blank if label in markers else label)
+
+    innermost = sentences.inner and with_blanks(sentences.inner)
+    return Constraints.of(model, with_blanks(sentences.labels), blank, sentences.error, innermost)

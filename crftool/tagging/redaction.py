@@ -32,7 +32,7 @@ class Redactor:
         if label_sets[0].chunking.inside[:-1].all() or decoder.model.shape.joined:
             cause = "this model has no label for what is outside the spans, so it would mask everything"
             raise OptionError(f"{cause}; name the types to mask with --types")
-        self.types = sorted({name for labels in label_sets for name in labels.chunking.types})
+        self.types = decoder.model.chunk_types
         self._memberships = []  # for each head, [labels, types] whether a label is inside a span of a type
         for labels in label_sets:
             membership = np.zeros((len(labels.names), len(self.types)))

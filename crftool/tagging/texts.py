@@ -91,7 +91,7 @@ class TextTagger:
         tokens: list[Token] = []
         if aligned.sentences.tokens:
             for start, batch in self._labeller.decoder.batches(
-                *self._labeller.problem(aligned.sentences, False)
+                *self._labeller.decoder_input(aligned.sentences)
             ):
                 own = slice(start, start + batch.tokens)
                 tokens += self._tokens(

@@ -118,14 +118,14 @@ def test_a_labelled_sentence_keeps_its_own_labels(cli, recogniser, texts):
 
 def test_the_teacher_labels_each_sentence_once_and_shows_the_time_left(cli, chunker, monkeypatch):
     asked = []
-    problem = Labeller.problem
+    real = Labeller.decoder_input
 
-    def spy(labeller, sentences, constrain):
+    def spy(labeller, sentences):
         if labeller.model.features.template.texts == load_model(chunker).features.template.texts:
             asked.extend(sentences.unspaced(0))
-        return problem(labeller, sentences, constrain)
+        return real(labeller, sentences)
 
-    monkeypatch.setattr(Labeller, "problem", spy)
+    monkeypatch.setattr(Labeller, "decoder_input", spy)
     monkeypatch.setattr(distillation, "BATCH_TOKENS", 500)
     monkeypatch.setattr(distill, "SECONDS_BETWEEN_LINES", 0)
     told = cli.ok("distill", "-m", chunker, TRAIN, TRAIN, "-o", "s").err
@@ -158,7 +158,7 @@ def test_mistakes_are_refused_before_the_teacher_starts(cli, chunker, monkeypatc
     write("labelled", TEST.read_bytes())
     write("foreign", "Ada NNP B-PER\nleft VBD I-PER\n")
     write("empty", "")
-    monkeypatch.delattr(Labeller, "best_labels")
+    monkeypatch.delattr(Labeller, "decoder_input")
     assert cause in cli.refused("distill", "-m", "teacher", *arguments.split())
 
 
@@ -209,6 +209,19 @@ def test_labelled_files_are_rewritten_in_the_teachers_scheme(cli, scheme):
     write("iob1", as_columns(map(as_iob1, usable)))
     assert "IOB2" in cli.ok("distill", "-m", "teacher.crf", "-c", "iob1", TEST, "-o", "a.crf").err
     cli.ok("distill", "-m", "teacher.crf", "-c", "iob2", TEST, "-o", "b.crf")
+    assert weights_of("a.crf") == weights_of("b.crf")
+
+
+@pytest.mark.parametrize(("last", "single"), ["ES", "LU"])
+def test_labelled_files_may_have_roles_that_the_teacher_lacks(cli, chunker, last, single):
+    def with_ends(rows):
+        for (*inputs, label), after in zip(rows, [*(row[-1] for row in rows[1:]), "O"], strict=True):
+            role = label[0] if after[0] == "I" else {"B": single, "I": last, "O": "O"}[label[0]]
+            yield [*inputs, role + label[1:]]
+
+    write("ends", as_columns(map(with_ends, LEARNED)))
+    assert "IOB2" in cli.ok("distill", "-m", chunker, "-c", "ends", TEST, "-o", "a.crf").err
+    cli.ok("distill", "-m", chunker, "-c", TRAIN, TEST, "-o", "b.crf")
     assert weights_of("a.crf") == weights_of("b.crf")
 
 

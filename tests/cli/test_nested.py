@@ -8,8 +8,9 @@ import pytest
 
 import crftool
 from crftool.kernels.runtime.jit import Mode, running
+from crftool.model.files.catalogue import load_model
 
-from corpora import lines_of
+from corpora import lines_of, records_in
 from support import scores, write
 
 TOWNS = ["Oslo", "Lyon", "Leeds", "Graz", "Porto"]
@@ -67,6 +68,31 @@ def test_nested_spans_are_written_to_brat_and_read_again(cli, nested):
 )
 def test_other_learners_and_types_learn_both_layers(options):
     assert named(crftool.train(RECORDS, **options).spans(TEXT)) == FOUND
+
+
+def test_constraints_hold_for_both_layers(cli, nested):
+    words = TEXT.split()
+    assert nested.chunks(words, constrain=["O"] * len(words)) == []
+    given = {"text": TEXT, "label": [[11, 27, "O"]]}
+    for others in ([], RECORDS[:1]):
+        tagged = cli.ok("tag", "--constrain", write("given.jsonl", lines_of(given, *others))).text
+        assert [each["label"] for each in records_in(tagged)] == [
+            [[33, 37, "LOC"]],
+            *(each["label"] for each in others),
+        ]
+    # The inner layer has no such type, so this leaves it free.
+    labels = [None, None, "B-ORG", "I-ORG", "I-ORG", "I-ORG", None, None, None]
+    assert [(chunk.text, chunk.type) for chunk in nested.chunks(words, constrain=labels)] == FOUND
+
+
+def test_a_student_has_the_layers_of_its_teacher(cli):
+    write("train.jsonl", lines_of(*RECORDS[:5])), write("pool.jsonl", lines_of(*RECORDS[5:]))
+    crftool.train([{**each, "label": each["label"][::2]} for each in RECORDS]).save("flat.crf")
+    command = "distill", "-m", "flat.crf", "-c", "train.jsonl", "pool.jsonl", "-o", "student.crf"
+    assert "use --overlaps longest" in cli.refused(*command)
+    cli.ok(*command, "--overlaps", "longest", "--unknown", "?")
+    student = load_model("student.crf")
+    assert (student.inner, student.shape.overlaps, student.shape.unknown) == (None, "longest", "?")
 
 
 def test_a_flat_model_is_scored_on_every_span_unless_the_user_flattens_them(cli):

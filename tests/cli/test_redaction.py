@@ -81,6 +81,17 @@ def test_a_brat_folder_gives_only_its_texts(cli, tagger):
     assert {path.name: path.read_text() for path in Path("safe").iterdir()} == {"a.txt": f"{REDACTED}\n" * 2}
 
 
+def test_a_redacted_file_in_a_folder_is_named_for_what_it_holds(cli, tagger):
+    Path("notes").mkdir()
+    write("notes/a.pubtator", "1|t|We saw Ann Lee in Oslo today .\n1|a|Yes.\n")
+    write("notes/b.tsv", "id\ttext\n1\tWe saw Ann Lee in Oslo today .\n")
+    write("notes/c.jsonl", lines_of({"text": TEXT}))
+    cli.ok("tag", "--redact", "notes", "-o", "safe")
+    paths = sorted(Path("safe").iterdir())
+    assert [path.name for path in paths] == ["a.pubtator.jsonl", "b.tsv.jsonl", "c.jsonl"]
+    assert all("[NAME]" in json.loads(path.read_text())["text"] for path in paths)
+
+
 @pytest.mark.parametrize("content", ["Ann\tann\nLee\tlee\n", lines_of({"tokens": ["Ann"], "text": "Ann"})])
 def test_files_of_tokens_are_refused(cli, tagger, content):
     result = cli("tag", "--redact", write("tokens", content))

@@ -1,5 +1,6 @@
 """Offsets as the annotation tools count them, and files that those tools can import."""
 
+import csv
 import json
 from pathlib import Path
 
@@ -32,6 +33,55 @@ def test_brat_counts_a_byte_order_mark(cli):
     cli.ok("tag", "new", "-o", "tagged")
     assert list(marked_in(Path("tagged"))) == list(marked_in(TOOLS / "brat-bom"))
     assert len(list(marked_in(Path("tagged")))) == 16
+
+
+def test_brat_is_written_in_the_unit_that_its_file_counts(cli, recogniser):
+    Path("notes").mkdir()
+    write("notes/a.txt", "Hello.\r\n" * 9 + "Marie Curie left Bergen.\r\n")
+    write("notes/a.ann", "T1\tPER 63 74\tMarie Curie\n")
+    cli.ok("tag", "-m", recogniser, "notes", "-o", "tagged")
+    assert entities("tagged")[-2:] == ["Marie Curie/PER", "Bergen/LOC"]
+    assert Path("tagged/a.ann").read_text().count("Marie") == 1
+
+
+def test_pubtator_is_written_in_the_unit_that_is_given(cli, recogniser):
+    write("f", "1|t|\U0001f600 Ferries leave Bergen.\n1|a|Yes.\n")
+    assert "\t17\t23\tBergen\tLOC" in cli.ok("tag", "-m", recogniser, "f", "--offsets", "utf-16").text
+
+
+@pytest.mark.parametrize("offsets", [None, "utf-16"])
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("f.jsonl", lines_of({"text": "😀我在北京", "entities": [{"text": "北京", "label": "LOC"}]})),
+        ("f.xml", "<all><item>😀我在<LOC>北京</LOC></item></all>"),
+        ("f.txt", '😀我在<ENAMEX TYPE="LOC">北京</ENAMEX>\n'),
+    ],
+    ids=["strings", "xml", "enamex"],
+)
+def test_a_file_without_offsets_has_no_unit(cli, name, content, offsets):
+    assert entities(write(name, content), offsets=offsets) == ["北 京/LOC"]
+
+
+def test_entities_as_strings_keep_each_records_own_shape(cli, recogniser):
+    shapes = [{"LOC": ["Bergen"]}, [{"text": "Bergen", "label": "LOC"}], [["Bergen", "LOC"]]]
+    records = [{"text": "Ferries leave Bergen.", "entities": each} for each in shapes]
+    assert records_in(cli.ok("tag", "-m", recogniser, write("f.jsonl", lines_of(*records))).text) == records
+
+
+def test_a_table_of_texts_keeps_its_rows_and_is_not_taken_for_prodigys(cli, recogniser):
+    write("pool.csv", 'text\nFerries leave Bergen.\n""\nof the and the\n')
+    rows = list(csv.reader(cli.ok("tag", "-m", recogniser, "pool.csv").text.splitlines()))
+    assert [len(json.loads(spans)) for _, spans in rows[1:]] == [1, 0, 0]
+    suggested = records_in(cli.ok("suggest", "-m", recogniser, "pool.csv", "--format", "prodigy").text)
+    assert [span["text"] for record in suggested for span in record["spans"]] == ["Bergen"]
+
+
+def test_types_keeps_the_spans_that_mark_the_outside(cli, recogniser):
+    record = {"text": "Ferries leave Bergen.", "label": [[14, 20, "O"]]}
+    write("f.jsonl", lines_of(record))
+    tagged = cli.ok("tag", "-m", recogniser, "--constrain", "--types", "LOC", "f.jsonl")
+    assert json.loads(tagged.out)["label"] == []
 
 
 def test_brat_gets_no_span_across_a_line_break_and_knows_every_type(cli):

@@ -91,6 +91,13 @@ def test_a_docbin_is_learned_from_and_written_back(cli):
     assert all(doc.user_data["id"] == len(doc) for doc in docs)
 
 
+def test_tagging_a_group_leaves_the_entities_alone(cli, recogniser):
+    DocBin(docs=docs_of([{**RECORDS[0], "label": []}])).to_disk("f.spacy")
+    cli.ok("tag", "-m", recogniser, "f.spacy", "--label-column", "sc", "-o", "out.spacy")
+    (doc,) = DocBin().from_disk("out.spacy").get_docs(spacy.blank("en").vocab)
+    assert (doc.ents, extents(doc.spans["sc"])) == ((), RECORDS[0]["label"])
+
+
 def test_a_docbin_with_an_entity_that_never_starts_is_refused(cli):
     DocBin(docs=[spacy.tokens.Doc(spacy.vocab.Vocab(), ["a", "b"], ents=["I-X", "O"])]).to_disk("f.spacy")
     assert "f.spacy:1: record 1: an entity has no B tag" in cli.refused("learn", "-c", "f.spacy")

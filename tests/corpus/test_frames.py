@@ -66,6 +66,19 @@ def test_parquet_is_written_back_with_its_other_columns(cli, kind):
     assert written.pop("prediction", labels) == labels and written == TABLES[kind]
 
 
+def test_a_tagged_table_loses_prodigys_answers(cli, recogniser):
+    table = {"text": TABLES["spans"]["text"], "spans": SPANS, "answer": ["accept"] * len(SPANS)}
+    parquet.write_table(pa.table(table), "f.parquet")
+    cli.ok("tag", "-m", recogniser, "f.parquet", "-o", "out.parquet")
+    assert parquet.read_table("out.parquet").to_pydict() == table | {"answer": [None] * len(SPANS)}
+
+
+def test_a_table_may_be_the_labelled_corpus_of_a_distillation(recogniser):
+    pool = [{"text": f"Ferries leave {town}."} for town in ("Oslo", "Kiel")]
+    student = crftool.distill(recogniser, pool, corpus=pd.DataFrame(TABLES["lists"]), augment=0).tagger
+    assert student.training["sentences"] == len(SENTENCES) + 1
+
+
 def test_texts_alone_get_a_column_of_spans(cli, recogniser):
     parquet.write_table(pa.table({"text": TABLES["spans"]["text"]}), "f.parquet")
     cli.ok("tag", "-m", recogniser, "f.parquet", "-o", "out.parquet")

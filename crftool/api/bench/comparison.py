@@ -157,7 +157,7 @@ def _measure_passes(corpus: Sentences, task: Task, settings: Settings) -> dict[s
         result[lattice] = _time_gradient(loss, weights) | _count_operations(loss)
     model = Model(settings.type, task.features, task.labels, *loss.network.export(weights), task.shape)
     labeller = Labeller(model)
-    seconds = [_timed(labeller.best_labels, corpus) for _ in range(MIN_REPEATS)]
+    seconds = [_timed(labeller.tagging, corpus) for _ in range(MIN_REPEATS)]
     return {**result, "tokens_per_second": corpus.tokens / median(seconds)}
 
 

@@ -16,6 +16,7 @@ from crftool.corpus.original import Original, Tagging
 from crftool.corpus.places import Place
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.spans.document import Document, Span, Status, spans_of
+from crftool.corpus.spans.offsets import in_code_points, positions
 from crftool.corpus.spans.reader import DocumentReader
 from crftool.corpus.text.decoding import STDIN, TextFile, read_lines
 from crftool.corpus.text.strings import to_bytes
@@ -64,6 +65,7 @@ class _Annotations(Original):
     lines: list[str]
     document: Document
     tokens: Tokens
+    unit: str  # what the file's offsets count
 
     @property
     def stands_alone(self) -> bool:
@@ -77,16 +79,17 @@ class _Annotations(Original):
 
     def write(self, tagging: Tagging) -> bytes:
         assert tagging.chunks
-        lines = list(self.lines)
-        is_taken = np.zeros(len(self.document.text), bool)
-        for existing in self.document.spans:
+        lines, text = list(self.lines), self.document.text
+        offsets = positions(text, self.unit)
+        is_taken = np.zeros(len(text), bool)
+        for existing in in_code_points(self.document.spans, text, self.unit):
             is_taken[existing.start : existing.end] = True
         number = max((int(match[1]) for line in lines if (match := NUMBERED_ID.match(line))), default=0)
-        for span in spans_of(tagging.chunks, self.tokens, [self.document.text])[0]:
+        for span in spans_of(tagging.chunks, self.tokens, [text])[0]:
             if not is_taken[span.start : span.end].any():
                 number += 1
-                fragments = list(LINE_OF_SPAN.finditer(self.document.text, span.start, span.end))
-                extents = ";".join(f"{fragment.start()} {fragment.end()}" for fragment in fragments)
+                fragments = list(LINE_OF_SPAN.finditer(text, span.start, span.end))
+                extents = ";".join(f"{offsets[each.start()]} {offsets[each.end()]}" for each in fragments)
                 label = type_name(span.label)
                 lines.append(
                     f"T{number}\t{label} {extents}\t{' '.join(fragment[0] for fragment in fragments)}"
@@ -109,7 +112,7 @@ def read(file: OpenFile) -> Iterator[Sentences]:
         return
     for document, lines in pairs:
         aligned = reader.read_batch([document])
-        yield replace(aligned.sentences, original=_Annotations(lines, document, aligned.tokens))
+        yield replace(aligned.sentences, original=_Annotations(lines, document, aligned.tokens, reader.unit))
 
 
 def _read_pair(file: OpenFile, text_path: Path) -> tuple[Document, list[str]]:

@@ -20,7 +20,7 @@ from crftool.corpus.open_file import OpenFile
 from crftool.corpus.places import Place
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.spans.document import Document, Record, Span
-from crftool.corpus.spans.spacy_docs import set_spans
+from crftool.corpus.spans.spacy_docs import add_entities, set_group
 from crftool.corpus.text.decoding import raw_blocks
 
 if TYPE_CHECKING:
@@ -111,7 +111,7 @@ def _field_of_labels(file: OpenFile, docs: list["Doc"]) -> str:
     if given or not (present or file.purpose.writes_back):
         choices = f"use --label-column {' or '.join(present)}" if present else "label them first"
         raise file.error(f"its documents have no {quoted(given) if given else 'labels'}; {choices}")
-    if known and not known.chunking.marks_chunks and known.chunking.outside not in known.names:
+    if known and not known.chunking.has_spans:
         return "pos" if (learned or "").lower() in ("pos", "upos") else "tag"
     if known:
         return learned if learned in present and learned not in TAGS else ENTITIES
@@ -140,12 +140,10 @@ def _document(doc: "Doc", field: str, place: Place) -> Document:
 def _written(docs: list["Doc"], field: str, found: list[list[Span]]) -> bytes:
     """Return the file with the spans in that field. The documents keep their other labels."""
     for doc, spans in zip(docs, found, strict=True):
+        set_group(doc, spans, OWN_GROUP if field == ENTITIES else field)
         if field == ENTITIES:
             doc.set_ents([])
-        entities = doc.ents
-        set_spans(doc, spans, OWN_GROUP if field == ENTITIES else field)
-        if field != ENTITIES and entities:
-            doc.set_ents(entities)
+            add_entities(doc, OWN_GROUP)
     return _packed(docs)
 
 

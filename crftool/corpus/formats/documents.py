@@ -19,7 +19,7 @@ class DocumentBatch(NamedTuple):
     """Consecutive documents of a file, with the way to write them again."""
 
     documents: Sequence[Document]
-    written: Callable[[list[list[Span]]], bytes]  # It takes the new spans of each document.
+    written: Callable[[list[list[Span]]], bytes]  # It takes each document's new spans, in code points.
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +43,14 @@ class Documents(Original):
 
 
 def sentences_of(
-    file: OpenFile, layout: Layout, batches: Iterable[DocumentBatch], original: type[Documents] = Documents
+    file: OpenFile,
+    layout: Layout,
+    batches: Iterable[DocumentBatch],
+    original: type[Documents] = Documents,
+    unit: str = CODE_POINTS,
 ) -> Iterator[Sentences]:
-    """Yield the sentences of all a file's batches. Offsets count code points, unless the user says not."""
-    reading = replace(file.reading, offsets=file.reading.offsets or CODE_POINTS)
-    reader = DocumentReader(replace(file, reading=reading), layout)
+    """Yield the sentences of all a file's batches, whose documents' offsets count that unit."""
+    reader = DocumentReader(file.with_offsets(unit), layout)
     if not file.is_written_back:
         yield from reader.read_whole(document for batch in batches for document in batch.documents)
         return

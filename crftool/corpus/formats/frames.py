@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice, pairwise
 from typing import Any, Literal, Protocol
@@ -32,8 +32,10 @@ Kind = Literal["text", "labels", "spans"]  # what each cell of a column holds
 class Output(Protocol):
     """The file that a frame's rows are written back to, in order."""
 
-    def written(self, name: str, cells: list[Any], kind: Kind, is_last: bool) -> bytes:
-        """Return the bytes of the next rows, with these cells in the column of that name."""
+    def written(
+        self, name: str, cells: list[Any], kind: Kind, is_last: bool, emptied: Collection[str] = ()
+    ) -> bytes:
+        """Return the bytes of the next rows, with the cells in the column `name`, and nulls in `emptied`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +57,8 @@ class _Rows(Batch):
         if any(own and are_cells(own) for own in cells):
             return self.output.written(name, cells, "labels", self.is_last)
         cells = [[self._in_full(x) for x in own] if isinstance(own, list) else own for own in cells]
-        return self.output.written(name, cells, "spans", self.is_last)
+        removed = {key for old, new in zip(self.records, records, strict=True) for key in old.keys() - new}
+        return self.output.written(name, cells, "spans", self.is_last, removed)
 
     def _in_full(self, item: Any) -> Any:
         """Return a span as an object with every tool's names for its fields. A column keeps those it has."""

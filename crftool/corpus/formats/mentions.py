@@ -1,10 +1,6 @@
-"""Records whose entities are strings without offsets, as language models write them.
+"""Records whose entities are strings without offsets, as language models write them."""
 
-An entity is marked wherever its string stands in the text, unless that is within a word or a longer entity.
-"""
-
-import re
-from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from crftool.base import limits
@@ -15,23 +11,28 @@ from crftool.corpus.formats.span_records import Tool
 from crftool.corpus.guesses.fields import Fields, fields_of_mentions
 from crftool.corpus.open_file import OpenFile
 from crftool.corpus.places import Place
-from crftool.corpus.spans.checks import is_within_word
+from crftool.corpus.sentences import Sentences
 from crftool.corpus.spans.document import Document, Record, Span, objects_in
-from crftool.corpus.spans.mentions import Mention, keys_of_mention, mentions_in
+from crftool.corpus.spans.mentions import keys_of_mention, located, mentions_in
+from crftool.corpus.spans.offsets import CODE_POINTS
 
 NOT_FOUND = "entities that are not in their text, and were left out"
 
 
 class Mentions(Tool):
-    """The reader and writer of such records."""
+    """The reader and writer of records whose entities are strings."""
 
     format = STRINGS
     usual_fields = Fields("text", "entities")
-    _example: Any = None  # the file's first entities, whose shape others take
+    _example: Any = None  # the file's first entities, whose shape is given to records that have none
 
     @classmethod
     def settle(cls, file: OpenFile, first: Batch) -> Fields:
         return fields_of_mentions(file, first.records)
+
+    @classmethod
+    def read(cls, file: OpenFile, first: Batch, batches: Iterable[Batch]) -> Iterator[Sentences]:
+        return super().read(file.with_offsets(CODE_POINTS), first, batches)
 
     def document(self, record: Record, place: Place) -> Document:
         text, given = self.text_in(record, place), record.get(self.fields.label) or []
@@ -47,7 +48,7 @@ class Mentions(Tool):
         return Document(place, text, spans, self.missing_spans_reason(record))
 
     def with_suggestions(self, record: Record, spans: list[Span]) -> Record:
-        example = self._example or [{"text": "", "label": ""}]
+        example = record.get(self.fields.label) or self._example or [{"text": "", "label": ""}]
         entities: Any
         if isinstance(example, dict):
             entities = {name: [] for name in record.get(self.fields.label) or ()}
@@ -61,31 +62,3 @@ class Mentions(Tool):
         else:
             entities = [[span.text, span.label] for span in spans]
         return {**record, self.fields.label: entities}
-
-
-def located(mentions: list[Mention], text: str) -> tuple[list[Span], list[str]]:
-    """Return the spans of the mentions in a text, in order, and the strings that it lacks."""
-    labels_of = defaultdict(list)
-    for string, label in mentions:
-        labels_of[" ".join(string.split())].append(label)
-    spans, absent = [], []
-    is_taken, lowered = bytearray(len(text)), text.lower()
-    for string in sorted(filter(None, labels_of), key=len, reverse=True):
-        is_possible = all(word in text or word.lower() in lowered for word in string.split())
-        extents = (_extents(string, text, 0) or _extents(string, text, re.IGNORECASE)) if is_possible else []
-        # A string that stands only within a longer entity is nested in that.
-        extents = [(a, b) for a, b in extents if not any(is_taken[a:b])] or extents
-        absent += [] if extents else [string]
-        labels = labels_of[string]
-        # A string that is listed as often as it occurs has its labels in turn.
-        labels = labels if len(labels) == len(extents) else labels[:1] * len(extents)
-        for (start, end), label in zip(extents, labels, strict=True):
-            spans.append(Span(start, end, label))
-            is_taken[start:end] = b"\1" * (end - start)
-    return sorted(spans), absent
-
-
-def _extents(string: str, text: str, flags: int) -> list[tuple[int, int]]:
-    """Return where a string stands as whole words, with any white space between those."""
-    matches = re.finditer(r"\s+".join(map(re.escape, string.split())), text, flags)
-    return [x.span() for x in matches if not any(is_within_word(text, edge) for edge in x.span())]

@@ -1,7 +1,7 @@
 """Parquet files, which pyarrow reads and writes a batch of rows at a time."""
 
 import io
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +47,9 @@ class _Output:
         self._sink = _Sink()
         self._writer: Any = None
 
-    def written(self, name: str, cells: list[Any], kind: frames.Kind, is_last: bool) -> bytes:
+    def written(
+        self, name: str, cells: list[Any], kind: frames.Kind, is_last: bool, emptied: Collection[str] = ()
+    ) -> bytes:
         import pyarrow
         from pyarrow import parquet
 
@@ -55,11 +57,13 @@ class _Output:
             more = pyarrow.Table.from_batches([next(self._batches)])
             self._waiting = pyarrow.concat_tables([self._waiting, more])
         rows, self._waiting = self._waiting.slice(0, len(cells)), self._waiting.slice(len(cells))
-        column = self._column(name, cells, kind, rows.schema)
-        if name in rows.column_names:
-            rows = rows.set_column(rows.column_names.index(name), name, column)
-        else:
-            rows = rows.append_column(name, column)
+        changed = {other: pyarrow.nulls(len(rows), rows.schema.field(other).type) for other in emptied}
+        changed[name] = self._column(name, cells, kind, rows.schema)
+        for heading, column in changed.items():
+            if heading in rows.column_names:
+                rows = rows.set_column(rows.column_names.index(heading), heading, column)
+            else:
+                rows = rows.append_column(heading, column)
         self._writer = self._writer or parquet.ParquetWriter(self._sink, rows.schema)
         self._writer.write_table(rows)
         if is_last:

@@ -21,6 +21,7 @@ from crftool.corpus.open_file import OpenFile
 from crftool.corpus.places import Place
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.spans.document import Document, Span, Status
+from crftool.corpus.spans.offsets import CODE_POINTS, in_unit
 from crftool.corpus.text.strings import to_bytes, to_text
 
 PASSAGE = re.compile(r"([^|\t]+)\|([ta])\|(.*)")
@@ -39,8 +40,12 @@ class _Article:
     mentions: list[tuple[re.Match[str], Place]] = field(default_factory=list)
     relations: list[str] = field(default_factory=list)
 
+    @property
+    def text(self) -> str:
+        return " ".join(passage[3] for passage in self.passages)
+
     def document(self) -> Document:
-        text = " ".join(passage[3] for passage in self.passages)
+        text = self.text
         spans = []
         for start, end, given, label in (mention.groups() for mention, _ in self.mentions):
             # The NCBI corpus quotes a mention with spaces in place of its double quotes.
@@ -49,19 +54,23 @@ class _Article:
         places = [place for _, place in self.mentions]
         return Document(self.place, text, spans, span_places=places, status=Status.ANNOTATED)
 
-    def written(self, spans: list[Span]) -> str:
+    def written(self, spans: list[Span], unit: str) -> str:
         """Return the lines with other mentions. One that was there already keeps its concept."""
         known = {(int(x[1]), int(x[2]), x[4]): x[0] for x, _ in self.mentions}
         lines = [passage[0] for passage in self.passages]
-        for start, end, label, text, _ in spans:
+        for start, end, label, text, _ in in_unit(spans, self.text, unit):
             cells = self.id, str(start), str(end), str(text).replace("\t", " "), label or NO_CONCEPT
             lines.append(known.get((start, end, label)) or "\t".join([*cells, NO_CONCEPT]))
         return "\n".join([*lines, *self.relations, "", ""])
 
 
 def read(file: OpenFile) -> Iterator[Sentences]:
-    batches = (DocumentBatch([x.document() for x in own], partial(_written, own)) for own in _articles(file))
-    return sentences_of(file, Layout(PUBTATOR), batches)
+    unit = file.reading.offsets or CODE_POINTS
+    batches = (
+        DocumentBatch([article.document() for article in articles], partial(_written, articles, unit))
+        for articles in _articles(file)
+    )
+    return sentences_of(file, Layout(PUBTATOR), batches, unit=unit)
 
 
 def _articles(file: OpenFile) -> Iterator[list[_Article]]:
@@ -91,5 +100,5 @@ def _articles(file: OpenFile) -> Iterator[list[_Article]]:
     yield [article] if article else []
 
 
-def _written(articles: list[_Article], found: list[list[Span]]) -> bytes:
-    return to_bytes("".join(map(_Article.written, articles, found)))
+def _written(articles: list[_Article], unit: str, found: list[list[Span]]) -> bytes:
+    return to_bytes("".join(each.written(spans, unit) for each, spans in zip(articles, found, strict=True)))

@@ -4,15 +4,15 @@ import csv
 import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
-from typing import Any
+from itertools import chain, islice
 
 from crftool.base import limits
 from crftool.base.safe_text import json_text
-from crftool.base.settings import PRODIGY
-from crftool.corpus.formats import json_formats, token_lists
+from crftool.base.settings import SENTENCE_ROWS
+from crftool.corpus.formats import token_lists
+from crftool.corpus.formats.prodigy import Prodigy
 from crftool.corpus.formats.records import Batch
-from crftool.corpus.guesses.fields import are_cells
+from crftool.corpus.guesses.fields import Fields
 from crftool.corpus.guesses.sentence_cells import (
     Dialect,
     SentenceColumns,
@@ -39,6 +39,7 @@ class _Rows(Batch):
     header: list[str]  # if it is to be written before them
     dialect: Dialect
     field: str
+    has_spans: bool  # The field holds spans, which are written as JSON, and not labels.
 
     @property
     def stands_alone(self) -> bool:
@@ -46,7 +47,8 @@ class _Rows(Batch):
 
     def written(self, records: Sequence[Record]) -> bytes:
         rows = [[*self.header, ADDED_COLUMN]] if self.header else []
-        rows += [[*row, _as_cell(x[self.field])] for row, x in zip(self.rows, records, strict=True)]
+        as_cell = json_text if self.has_spans else " ".join
+        rows += [[*row, as_cell(x[self.field])] for row, x in zip(self.rows, records, strict=True)]
         if not self.dialect.has_quoting:
             return to_bytes("".join(self.dialect.separator.join(row) + "\n" for row in rows))
         text = io.StringIO()
@@ -54,9 +56,15 @@ class _Rows(Batch):
         return to_bytes(text.getvalue())
 
 
-def _as_cell(items: list[Any]) -> str:
-    """Return labels with spaces between them, or spans as JSON."""
-    return " ".join(items) if are_cells(items) else json_text(items)
+class _Texts(Prodigy):
+    """The reader and writer of records that hold only a raw text. They get spans in Prodigy's form."""
+
+    format = SENTENCE_ROWS
+
+    @classmethod
+    def settle(cls, file: OpenFile, first: Batch) -> Fields:
+        (name,) = first.records[0]
+        return Fields(name, ADDED_COLUMN)
 
 
 def read(file: OpenFile) -> Iterator[Sentences]:
@@ -68,11 +76,10 @@ def read(file: OpenFile) -> Iterator[Sentences]:
 
 def read_records(file: OpenFile, columns: SentenceColumns, batches: Iterator[Batch]) -> Iterator[Sentences]:
     """Yield the sentences of batches of the records that `record_of` makes."""
-    words, labels = fields_of(columns)
     if not columns.are_raw_texts(file):
-        return token_lists.read_named(file, words, labels, batches)
-    reading = replace(file.reading, word_column=words, label_column=labels, input_format=PRODIGY)
-    return json_formats.of_batches(replace(file, reading=reading), batches)
+        return token_lists.read_named(file, *fields_of(columns), batches)
+    first = next(batches, None)
+    return _Texts.read(file, first, chain([first], batches)) if first else iter(())
 
 
 def fields_of(columns: SentenceColumns) -> tuple[str, str]:
@@ -100,7 +107,12 @@ def _batches(file: OpenFile, dialect: Dialect, columns: SentenceColumns) -> Iter
     csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_BYTES))
     blocks = file.text.blocks(limits.RECORD_BYTES)
     reader = dialect.reader(line + "\n" for _, block in blocks for line in to_text(block).split("\n")[:-1])
-    numbered = ((row, Place(file.name, reader.line_num)) for row in reader if "".join(row).strip())
+
+    def is_kept(row: list[str]) -> bool:
+        """Whether a row has any text, or is a row of empty cells that must be written back."""
+        return bool("".join(row).strip()) or (file.is_written_back and len(row) == len(columns.names))
+
+    numbered = ((row, Place(file.name, reader.line_num)) for row in filter(is_kept, reader))
     try:
         header = next(numbered)[0] if columns.has_header else []
         is_first = True
@@ -113,6 +125,7 @@ def _batches(file: OpenFile, dialect: Dialect, columns: SentenceColumns) -> Iter
                 header=header if is_first else [],
                 dialect=dialect,
                 field=fields_of(columns)[1],
+                has_spans=columns.are_raw_texts(file),
             )
             is_first = False
     except csv.Error as error:

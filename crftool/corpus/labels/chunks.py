@@ -123,7 +123,8 @@ class Chunking:
         self.spelling = max(SPELLINGS, key=lambda each: sum(map(bool, map(each.split, inside))))
         self.parts = _labels_with_roles(inside, self.spelling, has_outside=self.outside in distinct)
         self.marks_chunks = bool(self.parts)
-        plain_role = "I" if self.marks_chunks or self.outside in distinct else "S"
+        self.has_spans = self.marks_chunks or self.outside in distinct  # Otherwise each token is a chunk.
+        plain_role = "I" if self.has_spans else "S"
 
         def role_and_type(label: str) -> tuple[str, str]:
             if label in self.parts:

@@ -80,6 +80,7 @@ class Aligner:
         self.tokeniser = _tokeniser(file)
         if file.reading.sentences:
             self.tokeniser = self.tokeniser.with_sentences(file.reading.sentences)
+        self._label_set = file.expected.labels or LabelSet.plain([])
         self.has_labels = file.purpose is not Purpose.TAG
         self.layout = replace(layout, tokeniser=self.tokeniser)
         if self.has_labels:
@@ -121,11 +122,14 @@ class Aligner:
         return Aligned(sentences, tokens)
 
     def _retyped(self, document: Document) -> Document:
-        """Return the document with its spans' types renamed or left out."""
-        retyping = self.file.retyping
+        """Return the document with its spans' types renamed or left out. Spans of the outside label stay."""
+        retyping, outside = self.file.retyping, self._label_set.chunking.outside
         assert retyping
         self.file.remarks.types.update(span.label for span in document.spans)
-        spans = [span._replace(label=retyping.new_type(span.label) or "") for span in document.spans]
+        spans = [
+            span if span.label == outside else span._replace(label=retyping.new_type(span.label) or "")
+            for span in document.spans
+        ]
         return replace(document, spans=spans).with_spans([k for k, span in enumerate(spans) if span.label])
 
     def _places(self, documents: Sequence[Document], tokens: Tokens) -> Places:
@@ -140,8 +144,7 @@ class Aligner:
 
     def _labels(self, chunks: list[_Chunk], documents: Sequence[Document], tokens: Tokens) -> Column:
         """Return each token's label. Between the spans of a partly annotated text, that is the blank."""
-        file = self.file
-        label_set = file.expected.labels or LabelSet.plain([])
+        file, label_set = self.file, self._label_set
         firsts = np.array([chunk.first for chunk in chunks], np.int64)
         lasts = np.array([chunk.last for chunk in chunks], np.int64)
         all_are_partial = file.purpose is Purpose.COMPLETE or file.is_partial

@@ -54,12 +54,14 @@ def split_reading(reading: Reading, pool: Pool, has_labelled: bool) -> tuple[Rea
 
 
 def read_labelled(teacher: Model, sources: Sequence[Source], reading: Reading) -> list[Sentences]:
-    """Return the labelled files in the teacher's columns, after checking that they have its labels."""
+    """Return the labelled files in the teacher's columns, after checking that they have its types."""
     parts = []
-    for part in read_parts(sources, reading, expectation_of(teacher, Purpose.LEARN)):
+    # The pool's labels from a flat teacher would teach the student that nothing nests.
+    expected = replace(expectation_of(teacher, Purpose.LEARN), takes_overlaps=teacher.inner is not None)
+    for part in read_parts(sources, reading, expected):
         check_gold(teacher, part)
         moved = _in_teachers_columns(teacher, part).with_labels(_with_rare_blanks(teacher, part))
-        check_known(teacher.labels, moved)
+        check_known(teacher.labels, moved, in_any_role=True)
         inner = part.inner and _with_rare_blanks(teacher, part.innermost())
         parts.append(replace(moved, notes=part.notes, inner=inner))
     return parts

@@ -5,6 +5,7 @@ import logging
 from crftool.base.errors import OptionError
 from crftool.base.safe_text import quoted
 from crftool.base.settings import Settings
+from crftool.corpus.labels.chunks import ROLES, Chunking
 from crftool.corpus.labels.label_set import LabelSet, labels_of_chunks
 from crftool.corpus.labels.schemes import detect_scheme, may_have_one
 from crftool.corpus.reading import RARE_BLANK
@@ -21,9 +22,19 @@ def check_options(teacher: LabelSet, settings: Settings, outside: str | None) ->
         raise OptionError("--scheme needs chunk labels, such as B-NP and I-NP, and the teacher has none")
 
 
-def check_known(teacher: LabelSet, labelled: Sentences) -> None:
-    """Refuse a label that the teacher lacks, since the pool would teach the student never to give it."""
-    is_foreign = labelled.labels.where(lambda label: label != RARE_BLANK and label not in teacher.numbers)
+def check_known(teacher: LabelSet, labelled: Sentences, in_any_role: bool = False) -> None:
+    """Refuse a label that the teacher lacks, since the pool would teach the student never to give it.
+
+    With `in_any_role`, it is enough that the teacher has the label's type.
+    """
+    known, chunking = {*teacher.names, RARE_BLANK}, teacher.chunking
+    if in_any_role:
+        known |= {
+            chunking.spelling.join(letter, parts.type)
+            for letter in ROLES
+            for parts in chunking.parts.values()
+        }
+    is_foreign = labelled.labels.where(lambda label: label not in known)
     if is_foreign.any():
         token = int(is_foreign.argmax())
         cause = f"the teacher has no label {quoted(labelled.labels[token])}"
@@ -38,18 +49,20 @@ def in_scheme_of(pool: Sentences, labelled: list[Sentences], teacher: LabelSet) 
         or detect_scheme(names, pool.labels.numbered(teacher.numbers), pool.offsets, outside)[0]
     )
     if scheme is None:
+        for part in labelled:
+            check_known(teacher, part)
         return labelled
     like = LabelSet(tuple(names), tuple(names), scheme, outside=outside)
-    parts = []
-    for part in labelled:
-        gold = part.labels.numbered(like.numbers)
-        if detect_scheme(names, gold, part.offsets, outside, among=[scheme])[0] is None:
-            log.info(
-                "%s: its chunks are read as %s, which the teacher follows.",
-                part.places[0].file,
-                scheme.upper(),
-            )
-            chunks = like.chunking.chunks(gold, part.offsets)
-            part = part.with_labels(labels_of_chunks(chunks, part.labels.texts(), like))
-        parts.append(part)
-    return parts
+    return [_rewritten(part, like, scheme) for part in labelled]
+
+
+def _rewritten(part: Sentences, teacher: LabelSet, scheme: str) -> Sentences:
+    """Return the sentences with their chunks in the teacher's scheme and letters."""
+    added = sorted({*part.labels.values.as_texts()} - {*teacher.names, RARE_BLANK})
+    both = LabelSet.plain([*teacher.names, *added])
+    gold = part.labels.numbered(both.numbers)
+    if not added and detect_scheme(both.names, gold, part.offsets, teacher.outside, among=[scheme])[0]:
+        return part
+    log.info("%s: its chunks are read as %s, which the teacher follows.", part.places[0].file, scheme.upper())
+    chunks = Chunking(both.names, teacher.outside).chunks(gold, part.offsets)
+    return part.with_labels(labels_of_chunks(chunks, part.labels.texts(), teacher))

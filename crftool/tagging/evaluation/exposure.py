@@ -49,7 +49,7 @@ def evaluate_redaction(
         check_gold(labeller.model, batch)
         documents, tokens = _annotated(batch, labeller)
         gold, texts = _Gold(documents), [document.text for document in documents]
-        suspicion = redactor.suspicion(labeller.problem(batch, constrain=False)[0])
+        suspicion = redactor.suspicion(labeller.decoder_input(batch)[0])
         places = tokens.starts, tokens.ends, tokens.text_offsets
         return [gold.exposure(redactor.stretches(texts, places, suspicion, x)) for x in thresholds]
 

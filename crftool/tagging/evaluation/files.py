@@ -55,7 +55,7 @@ def evaluate_model(
     expected = expectation_of(labeller.model, Purpose.SCORE)
 
     def predict(batch: Sentences) -> Prediction:
-        data, _ = labeller.problem(batch, constrain=False)
+        data, _ = labeller.decoder_input(batch)
         if threshold or decoder.inner or has_probabilities:
             states, found = decoder.chunks(data, None, False, threshold)
         else:

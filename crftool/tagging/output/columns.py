@@ -34,7 +34,7 @@ def with_probabilities(
     """
     if sentences.tokens:
         labels = Strings.of(f"\t{name}/" if request.verbose else f"\t{name}" for name in names)
-        data, given = labeller.problem(sentences, request.constrain)
+        data, given = labeller.decoder_input(sentences, request.constrain)
         for start, batch in labeller.decoder.batches(data, given, request.ranks):
             yield from _rows(batch, request, Strings.of(heads[start : start + batch.tokens]), labels)
     yield to_bytes(heads[-1])

@@ -25,7 +25,7 @@ def json_records(labeller: Labeller, sentences: Sentences, request: Request) -> 
     words = sentences.words.texts()
     has_chunks = model.labels.chunking.marks_chunks and not (model.shape.are_examples or model.shape.joined)
     shape = model.shape if has_chunks or request.threshold else None
-    data, given = labeller.problem(sentences, request.constrain)
+    data, given = labeller.decoder_input(sentences, request.constrain)
     chunks = None  # Each batch finds those of its own paths.
     if labeller.decoder.inner or request.threshold:
         chunks = labeller.decoder.chunks(data, given, request.posterior, request.threshold)[1]

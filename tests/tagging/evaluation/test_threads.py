@@ -28,14 +28,14 @@ def test_so_is_the_first_error(cli, chunker):
 
 @pytest.mark.parametrize("way", ["command", "evaluate", "compare"])
 def test_batches_are_tagged_at_the_same_time(cli, chunker, monkeypatch, way):
-    real, first_two = Labeller.best_labels, iter([threading.Barrier(2, timeout=60)] * 2)
+    real, first_two = Labeller.decoder_input, iter([threading.Barrier(2, timeout=60)] * 2)
 
-    def best_labels(labeller, sentences):
+    def decoder_input(labeller, sentences):
         if barrier := next(first_two, None):
             barrier.wait()
         return real(labeller, sentences)
 
-    monkeypatch.setattr(Labeller, "best_labels", best_labels)
+    monkeypatch.setattr(Labeller, "decoder_input", decoder_input)
     if way == "command":
         cli.ok("eval", "-m", chunker, "--threads", 2, TRAIN)
     elif way == "evaluate":
@@ -44,6 +44,7 @@ def test_batches_are_tagged_at_the_same_time(cli, chunker, monkeypatch, way):
     else:
         models = [chunker, chunker]
         assert crftool.compare(models, TRAIN, threads=2) == crftool.compare(models, TRAIN, threads=1)
+    assert not next(first_two, None)
 
 
 def test_a_senseless_number_is_refused(chunker):
