@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from crftool.api import suggestion
+from crftool.api import suggestion, suggestion_files
 from crftool.api.review import Dispute, draw_disputes, load_review
 from crftool.api.shown import draw_texts, shown
 from crftool.api.sources import Corpus, only_reading, sources_of
-from crftool.api.suggestion import Pool, Selection, Suggestion
+from crftool.api.suggestion import Selection, Suggestion, SuggestionPool
 from crftool.api.tagger import Tagger, labeller_of
 from crftool.api.training import program_inputs, reading_and_settings
 from crftool.api.vectors import Vectors, vectors_loader
@@ -52,9 +52,9 @@ def review(
 class Suggestions(list[Suggestion]):
     """The sentences that `suggest` chose, the best first. What `save` needs is kept as plain values."""
 
-    def __init__(self, selection: Selection, model: Model, pool: Pool) -> None:
+    def __init__(self, selection: Selection, model: Model, pool: SuggestionPool) -> None:
         super().__init__(selection.suggestions)
-        self._has_types = suggestion.has_chunk_types(model.labels)
+        self._has_types = suggestion_files.has_chunk_types(model.labels)
         self._projects = _projects(pool.reading, selection.layout, model.shape)
         self._files = [source for source in (*pool.sources, *pool.done) if isinstance(source, str)]
 
@@ -63,7 +63,7 @@ class Suggestions(list[Suggestion]):
             shape = vars(state.pop("_shape"))
             layout = Layout(shape["format"], names=shape["names"])
             state["_projects"] = _projects(Reading(), layout, RowShape())
-            state["_has_types"] = suggestion.has_chunk_types(state.pop("_labels"))
+            state["_has_types"] = suggestion_files.has_chunk_types(state.pop("_labels"))
         vars(self).update(state)
 
     def _repr_html_(self) -> str:
@@ -71,13 +71,13 @@ class Suggestions(list[Suggestion]):
 
     def save(self, path: PathLike, format: str = DOCCANO) -> None:
         """Write the sentences in the format "doccano", "prodigy", "label-studio" or "columns"."""
-        suggestion.check_format(format, self._has_types)
+        suggestion_files.check_format(format, self._has_types)
         check_output(path, self._files)
         if format == COLUMNS:
-            content = suggestion.as_columns(self)
+            content = suggestion_files.as_columns(self)
         else:
             word, label, unit = self._projects[format]
-            content = suggestion.as_records(self, Project(format, Fields(word, label), unit))
+            content = suggestion_files.as_records(self, Project(format, Fields(word, label), unit))
         with atomic_write_packed(path) as file:
             file.write(content)
 
@@ -105,6 +105,6 @@ def suggest(
     labeller = labeller_of(model, reading.encoding).retyped(reading)
     count = whole_number("n", n, least=1)
     done = [] if skip is None else list(filter(None, sources_of(skip)))
-    candidates = Pool(sources_of(pool), reading, done)
+    candidates = SuggestionPool(sources_of(pool), reading, done)
     selection = suggestion.suggest(labeller, candidates, count, Settings(threads=threads).thread_count)
     return Suggestions(selection, labeller.model, candidates)

@@ -16,20 +16,14 @@ import numpy as np
 from crftool.base.arrays import Doubles
 from crftool.base.errors import OptionError
 from crftool.base.pickles import public
-from crftool.base.settings import COLUMNS, SUGGESTION_FORMATS
 from crftool.base.threads import pipeline
 from crftool.corpus.excerpts import Excerpt, excerpt_of
-from crftool.corpus.formats import new_records
-from crftool.corpus.formats.new_records import NewRecord, Project
-from crftool.corpus.labels.label_set import LabelSet
 from crftool.corpus.layout import Layout
 from crftool.corpus.open_file import Purpose
 from crftool.corpus.reader import read_batches
-from crftool.corpus.reading import BLANK, Reading, Source
+from crftool.corpus.reading import Reading, Source
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.shape import RowShape
 from crftool.corpus.spans.document import Span, spans_of
-from crftool.corpus.text.strings import to_bytes
 from crftool.features.dataset import Dataset
 from crftool.tagging.chunks import joiner_of
 from crftool.tagging.fit import expectation_of
@@ -38,7 +32,6 @@ from crftool.tagging.labeller import Labeller
 OVERHEAD = 5  # what a sentence costs besides its tokens, in tokens
 CANDIDATES = 20  # how many are shortlisted for each sentence that is asked for
 HALVING_DOUBT = 0.25  # So much of a word's doubt in chosen sentences halves what its other doubts count for.
-AS_SPACES = str.maketrans("\t\r\n", "   ")  # A token from JSON may hold these characters.
 
 
 @public("crftool")
@@ -58,7 +51,7 @@ class Suggestion(NamedTuple):
     data: Mapping[str, Any] = {}  # that record's other fields
 
 
-class Pool(NamedTuple):
+class SuggestionPool(NamedTuple):
     """The sentences to choose from."""
 
     sources: Sequence[Source]
@@ -83,7 +76,7 @@ class _Candidate(NamedTuple):
     doubts: Doubles  # [T] each token's doubt
 
 
-def suggest(labeller: Labeller, pool: Pool, count: int, threads: int) -> Selection:
+def suggest(labeller: Labeller, pool: SuggestionPool, count: int, threads: int) -> Selection:
     """Choose up to `count` sentences. None repeats another, or a sentence that is done."""
     labeller.decoder.need_probabilities("suggest")
     if labeller.model.features.template.takes_attributes:
@@ -197,52 +190,3 @@ def _with_guesses(labeller: Labeller, candidate: _Candidate) -> Suggestion:
         start=excerpt.start,
         data=excerpt.origin.data if excerpt.origin else {},
     )
-
-
-def has_chunk_types(labels: LabelSet) -> bool:
-    """Whether every label that has a role also has a type, as B-LOC does and a bare B does not."""
-    return all(parts.type for parts in labels.chunking.parts.values())
-
-
-def check_format(form: str, has_types: bool) -> None:
-    """Refuse an unknown format, and a format of spans if the model's chunks have no types."""
-    if form not in SUGGESTION_FORMATS:
-        raise OptionError(f"the format must be one of {', '.join(SUGGESTION_FORMATS)}")
-    if form != COLUMNS and not has_types:
-        raise OptionError(
-            f"this model's chunks have no types, which {form}'s spans need; use --format columns"
-        )
-
-
-def exported(selection: Selection, form: str, reading: Reading, shape: RowShape) -> bytes:
-    """Return the content of a file of suggestions, in UTF-8.
-
-    The reading is the pool's, and the shape is the model's.
-    """
-    if form == COLUMNS:
-        return as_columns(selection.suggestions)
-    return as_records(selection.suggestions, Project.of(form, reading, selection.layout, shape))
-
-
-def as_records(suggestions: Sequence[Suggestion], project: Project) -> bytes:
-    """Return the content of a file for an annotation tool to import."""
-    return new_records.written(map(_as_record, suggestions), project)
-
-
-def as_columns(suggestions: Sequence[Suggestion]) -> bytes:
-    """Return the content of a file with a row for each token, which ends in the guessed label."""
-    lines = []
-    for suggestion in suggestions:
-        for row, label in zip(suggestion.rows, suggestion.labels, strict=True):
-            cells = [cell.translate(AS_SPACES) or BLANK for cell in row]
-            lines.append("\t".join([*cells, label]) + "\n")
-        lines.append("\n")
-    return to_bytes("".join(lines))
-
-
-def _as_record(suggestion: Suggestion) -> NewRecord:
-    """Make a record. The sentence's place goes in `meta`, since the tools give each record a new id."""
-    place = {name: getattr(suggestion, name) for name in ("file", "line", "record", "id", "start")}
-    meta = {name: value for name, value in place.items() if value is not None}
-    meta["doubt"] = round(suggestion.doubt, 3)
-    return NewRecord(suggestion.text, suggestion.spans, meta, dict(suggestion.data))

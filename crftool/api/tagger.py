@@ -29,13 +29,13 @@ from crftool.model.files.catalogue import load_model, model_bytes, model_of_byte
 from crftool.model.model import Model
 from crftool.tagging.chunks import Chunk, by_sentence, joiner_of
 from crftool.tagging.decoder import Constraints
-from crftool.tagging.encoders import SEQUENCE_TYPES, DictEncoder, RowEncoder
+from crftool.tagging.inputs import SEQUENCE_TYPES, DictEncoder, RowEncoder
 from crftool.tagging.labeller import Labeller
 from crftool.tagging.request import Request, checked_threshold
 from crftool.tagging.scored import ScoredPath
 from crftool.tagging.scorer import Input, Rows
-from crftool.tagging.shapes import checked_texts, sentence_of, sentences_of, sequences_of
 from crftool.tagging.shortcut import MOST_PATHS, Shortcut, SpelledScorer
+from crftool.tagging.validation import checked_texts, sentence_of, sentences_of, sequences_of
 
 if TYPE_CHECKING:
     from crftool.api.inspection.explanation import Explanation
@@ -270,12 +270,12 @@ class Tagger:
         **options: Any,
     ) -> "Scores":
         """Score the model on a labelled corpus, given as for `train`. Options are those of `eval`."""
-        from crftool.tagging.evaluation.files import LabelledCorpus, Wanted, evaluate_model
+        from crftool.tagging.evaluation.files import LabelledCorpus, Measures, evaluate_model
 
         labelled = LabelledCorpus(sources_of(corpus), only_reading("evaluate", options), by)
-        wanted = Wanted(threshold=self._checked(threshold))
+        measures = Measures(threshold=self._checked(threshold))
         evaluation, notes = evaluate_model(
-            self._labeller, labelled, Settings(threads=threads).thread_count, wanted
+            self._labeller, labelled, Settings(threads=threads).thread_count, measures
         )
         announce(notes)
         return evaluation.scores()

@@ -103,7 +103,7 @@ class FeatureMap:
         return self._with_dense_inputs(self.expand(sentences), sentences)
 
     def expand(self, sentences: Sentences) -> Dataset:
-        """Return what `encode` does for sentences of rows, but without any dense inputs."""
+        """Return the numbers of the attributes that the template gives these rows, without dense inputs."""
         if sentences.tokens <= MANY_TOKENS:
             return self._expand_batch(sentences)
         batches = (sentences.between(first, last) for first, last in cut(sentences.offsets, MANY_TOKENS))

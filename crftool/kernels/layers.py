@@ -19,7 +19,7 @@ class Gates(NamedTuple):
     of_nodes: Ids  # [A] each node attribute's gate
     of_edges: Ids  # each edge attribute's gate
     values: Floats  # [G] scratch for each gate's value
-    slopes: Floats  # [G] scratch for the loss's derivative by each gate's value
+    derivatives: Floats  # [G] scratch for the loss's derivative by each gate's value
 
 
 @light_kernel(lambda rows, bias, **_: 2 * rows * len(bias))
@@ -32,23 +32,23 @@ def logistic(units: Floats, rows: int, bias: Floats) -> None:
 
 
 @kernel
-def through_logistic(slopes: Floats, units: Floats, size: int) -> None:
+def through_logistic(derivatives: Floats, units: Floats, size: int) -> None:
     """Turn derivatives by the units' outputs into derivatives by their inputs."""
     for k in range(0, size, LANES):
         output = load(units, k)
-        store(slopes, k, load(slopes, k) * output * (splat(1) - output))
+        store(derivatives, k, load(derivatives, k) * output * (splat(1) - output))
 
 
 @streaming_kernel
-def through_gate(weights: Floats, gate: np.float32, slopes: Floats, gradient: Floats) -> float:
+def through_gate(weights: Floats, gate: np.float32, derivatives: Floats, gradient: Floats) -> float:
     """Backpropagate through gate * weights, and return the derivative by the gate.
 
-    `slopes` holds the derivatives by the products, and is cleared. Those by the weights are added to
+    The `derivatives` are by the products, and are cleared. Those by the weights are added to
     `gradient`.
     """
     total = 0.0
     for i in range(len(weights)):
-        total += np.float64(slopes[i] * weights[i])
-        gradient[i] += gate * slopes[i]
-        slopes[i] = 0
+        total += np.float64(derivatives[i] * weights[i])
+        gradient[i] += gate * derivatives[i]
+        derivatives[i] = 0
     return total

@@ -65,9 +65,9 @@ def _look_up(index: Index, spelled: Spelled, bags: Bags) -> None:
 
 
 @light_kernel(lambda spelled, **_: 25 * len(spelled.bounds))
-def score_spelled(scorer: Scorer, room: Bags, offsets: Offsets, nodes: Floats, spelled: Spelled) -> None:
-    """Fill `offsets` and `nodes` for one sentence. `room` must be able to hold its attributes."""
+def score_spelled(scorer: Scorer, buffers: Bags, offsets: Offsets, nodes: Floats, spelled: Spelled) -> None:
+    """Fill `offsets` and `nodes` for one sentence. `buffers` must be able to hold its attributes."""
     tokens = offsets[1] = len(spelled.starts) - 1
-    _look_up(scorer.attributes, spelled, room)
-    bags = Bags(room.starts[: tokens + 1], room.ids, room.values)
+    _look_up(scorer.attributes, spelled, buffers)
+    bags = Bags(buffers.starts[: tokens + 1], buffers.ids, buffers.values)
     gather(bags, variable(0), tokens, scorer.placement, scorer.weights, nodes)

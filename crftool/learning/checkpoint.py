@@ -1,7 +1,7 @@
 """Saving a long run's progress in a file, from which the same run carries on after its process has died.
 
 The file is a ZIP archive of one JSON header and raw arrays: the last pass's weights, the best pass's if they
-differ, the learner's journal and the state in its store.
+differ, the learner's own state and that in its store.
 """
 
 import functools
@@ -21,7 +21,7 @@ from crftool.base.arrays import Array, Floats, zeros
 from crftool.base.errors import CrftoolError
 from crftool.base.files import PathLike, check_output, create, head_of
 from crftool.base.machine import format_bytes
-from crftool.learning.learners.interface import Job, Journal
+from crftool.learning.learners.interface import Job, LearnerState
 from crftool.learning.learners.store import Store, read_into
 from crftool.learning.step import Step
 from crftool.model.files.archive import first_member_is
@@ -92,7 +92,7 @@ class Checkpoint:
             "random": job.random.bit_generator.state,
         }
         arrays = {"last": last.weights}
-        arrays |= {f"journal/{name}": array for name, array in job.journal.arrays.items()}
+        arrays |= {f"learner/{name}": array for name, array in job.state.arrays.items()}
         if best.step is not last.step:
             arrays["best"] = best.weights
         began = time.monotonic()
@@ -122,13 +122,13 @@ class Checkpoint:
         return last, best
 
     def restore(self, job: Job, store: Store | None) -> Job:
-        """Refill the store, and return the job with the saved journal and random state."""
+        """Refill the store, and return the job with the learner's saved state and random generator."""
         job.random.bit_generator.state = self._header["random"]
         if store:
             for name in store.state_spec:
                 with self._member(f"store/{name}") as member:
                     store.restore(name, member)
-        return replace(job, journal=Journal(lambda name, array: self._read(f"journal/{name}", array)))
+        return replace(job, state=LearnerState(lambda name, array: self._read(f"learner/{name}", array)))
 
     def discard(self) -> None:
         """Delete the checkpoint once the model is saved, unless it belongs to another run."""

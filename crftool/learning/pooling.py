@@ -11,7 +11,7 @@ from crftool.base.settings import Settings
 from crftool.base.threads import Workers
 from crftool.features.template import NODE
 from crftool.learning.data.task import AnyTask, Task
-from crftool.learning.learners.catalogue import DenseLearner
+from crftool.learning.learners import adam
 from crftool.learning.learners.interface import DenseJob
 from crftool.model.model import Model
 
@@ -40,9 +40,7 @@ def crf_settings(task: AnyTask, settings: Settings) -> Settings:
     return replace(settings, type="crf", hidden=None, iterations=None)
 
 
-def pooled_passes(
-    learner: DenseLearner, task: Task, linear: Model, settings: Settings
-) -> Iterator[tuple[float, Model]]:
+def pooled_passes(task: Task, linear: Model, settings: Settings) -> Iterator[tuple[float, Model]]:
     """Train the dense network beside a trained CRF. Yield each pass's loss and the pooled model after it."""
     recipe = _recipe_for(task)
     job = DenseJob(
@@ -57,7 +55,7 @@ def pooled_passes(
         workers=Workers(settings.thread_count),
     )
     scaled_crf = _scaled_to_share(linear, 1 - recipe.share)
-    for loss, network in learner(job):
+    for loss, network in adam.learn(job):
         yield loss, replace(scaled_crf, type=settings.type, dense_network=network.scaled(recipe.share))
 
 

@@ -24,9 +24,9 @@ from crftool.learning.checkpoint import Checkpoint, Snapshot
 from crftool.learning.data.held_out import HeldOut
 from crftool.learning.data.task import AnyTask, Task, in_memory
 from crftool.learning.largest_values import largest_values
-from crftool.learning.learners.catalogue import DENSE_LEARNERS, LEARNERS
+from crftool.learning.learners.catalogue import LEARNERS
 from crftool.learning.learners.convergence import default_tolerance
-from crftool.learning.learners.interface import Job, Journal
+from crftool.learning.learners.interface import Job, LearnerState
 from crftool.learning.many_labels import with_lattice_chosen
 from crftool.learning.objective.loss import Penalty
 from crftool.learning.plan import make_plan
@@ -48,9 +48,9 @@ class Training:
         self, task: AnyTask, settings: Settings, initial: Model | None = None, held_out: HeldOut | None = None
     ) -> None:
         model_type = type_of(settings.type, task.features)
-        self._dense_learner = model_type.dense_learner
+        self._has_dense_network = model_type.has_dense_network
         self._dense_settings = settings
-        if model_type.dense_learner:
+        if self._has_dense_network:
             in_memory(task, DENSE_NETWORK)
             settings = crf_settings(task, settings)
         task, settings = with_lattice_chosen(task, settings, initial)
@@ -113,8 +113,8 @@ class Training:
             if weights is not None and self.plan.successor:
                 weights = copy_of(weights)
                 yield from self._train_attributes(self.plan.successor, weights)
-            if self._dense_learner:
-                yield from self._train_dense_network(self._dense_learner, in_memory(self.task, DENSE_NETWORK))
+            if self._has_dense_network:
+                yield from self._train_dense_network(in_memory(self.task, DENSE_NETWORK))
 
     def finish(self, prune: bool = True) -> Model:
         """Train to the end, and return the model."""
@@ -149,7 +149,7 @@ class Training:
             settings=settings,
             workers=plan.workers,
             random=np.random.default_rng(settings.seed),
-            journal=Journal(),
+            state=LearnerState(),
             has_successor=plan.successor is not None,
         )
 
@@ -186,12 +186,12 @@ class Training:
                     finished.pause()
                     self._checkpoint.save(Snapshot(step, weights), self._best, job, store)
 
-    def _train_dense_network(self, name: str, task: Task) -> Iterator[Step]:
+    def _train_dense_network(self, task: Task) -> Iterator[Step]:
         """Yield the dense learner's passes, which no checkpoint holds."""
         self.reason = INTERRUPTED
         settings = self._dense_settings
-        for loss, model in pooled_passes(DENSE_LEARNERS[name], task, self.model(), settings):
-            step = self._next_step(name, loss)
+        for loss, model in pooled_passes(task, self.model(), settings):
+            step = self._next_step("adam", loss)
             if self.held_out:
                 step = step.with_scores(self.held_out.evaluate(model))
             if not self._best_pooled or step.beats(self.kept):

@@ -6,7 +6,7 @@ from typing import Any
 from sklearn import metrics
 
 from crftool.sklearn_crfsuite.utils import flatten
-from crftool.tagging.shapes import LABELS, ShapeError, sequences_of
+from crftool.tagging.validation import LABELS, ShapeError, sequences_of
 
 Sequences = Iterable[Iterable[Any]]
 

@@ -21,7 +21,7 @@ from crftool.kernels.lattices.viterbi import ban_ends
 from crftool.model.model import Model
 from crftool.model.table import dense_placement
 from crftool.model.types.catalogue import type_of
-from crftool.tagging.layers import NESTED_THRESHOLD, merged
+from crftool.tagging.nested import NESTED_THRESHOLD, merged
 from crftool.tagging.pruned import PrunedSentences
 from crftool.tagging.scored import ScoredSentence, ScoredSentences, ranking
 from crftool.tagging.scorer import Input, Scorer
@@ -133,7 +133,7 @@ class Decoder:
     def chunks(
         self, data: Input, given: Constraints | None, posterior: bool, threshold: float | None = None
     ) -> tuple[Ids, Chunks]:
-        """Return what `states` does, and the model's chunks, with probabilities if there are any.
+        """Return each token's state [N], and the model's chunks, with probabilities if there are any.
 
         They are the chunks of those states, unless the model finds nested spans or there is a threshold.
         """

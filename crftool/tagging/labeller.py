@@ -10,7 +10,6 @@ from crftool.base.arrays import Ids
 from crftool.base.errors import OptionError
 from crftool.base.lazy import cached_property
 from crftool.base.safe_text import quoted
-from crftool.base.settings import REDACT_FROM
 from crftool.corpus.guesses.unknown import unknown_markers
 from crftool.corpus.labels.chunks import NO_CHUNKS
 from crftool.corpus.labels.retyping import RetypedLabels, Retyping
@@ -85,14 +84,12 @@ class Labeller:
         constrain: bool = False,
     ) -> list[str]:
         """Return the texts that the sentences were cut from, with [TYPE] for what may be in a span."""
-        from crftool.tagging.redaction import redacted
-
         if not sentences.tokens:
             return list(texts)
-        suspicion = self.redactor.suspicion(*self.decoder_input(sentences, constrain))
-        places = tokens.starts, tokens.ends, tokens.text_offsets
-        stretches = self.redactor.stretches(texts, places, suspicion, threshold or REDACT_FROM)
-        return list(map(redacted, texts, stretches))
+        inside = self.redactor.inside(*self.decoder_input(sentences, constrain))
+        return self.redactor.redacted(
+            texts, (tokens.starts, tokens.ends, tokens.text_offsets), inside, threshold
+        )
 
     def top_labels(self, sentences: Sentences, count: int, constrain: bool = False) -> Ids:
         """Return [N, count or fewer] the numbers of each token's best labels, the best first."""

@@ -1,4 +1,4 @@
-"""The way of one short text through the shortcut of each of a model's heads."""
+"""The fast path for one short text, when chunks are chosen by probability from each of a model's heads."""
 
 from collections.abc import Mapping
 
@@ -6,7 +6,7 @@ from crftool.base.arrays import Doubles, Offsets
 from crftool.corpus.labels.chunks import ListedChunk
 from crftool.features.lexicon import Cells
 from crftool.tagging.decoder import Decoder
-from crftool.tagging.layers import NESTED_THRESHOLD, merged
+from crftool.tagging.nested import NESTED_THRESHOLD, merged
 from crftool.tagging.scorer import Rows
 from crftool.tagging.shortcut import Shortcut
 
@@ -50,7 +50,7 @@ class LayeredShortcut:
         return True
 
     def chunks(self, threshold: float | None) -> list[ListedChunk] | None:
-        """Return the chunks that `Decoder.chunks` would, or None if they do not fit the buffers."""
+        """Return the heads' likely chunks, merged, or None if they do not fit the buffers."""
         layers = []
         for head in self._heads:
             if (chunks := head.likely_chunks(threshold or NESTED_THRESHOLD)) is None:

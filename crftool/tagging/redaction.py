@@ -7,6 +7,7 @@ import numpy as np
 
 from crftool.base.arrays import Doubles, Ids, Offsets
 from crftool.base.errors import OptionError
+from crftool.base.settings import REDACT_FROM
 from crftool.corpus.spans.document import Span
 from crftool.kernels.lattices.chunks import ROUNDING
 from crftool.tagging.decoder import Constraints, Decoder
@@ -14,8 +15,10 @@ from crftool.tagging.scorer import Input
 
 NO_TYPE = "REDACTED"  # It stands for the type of a chunk whose labels are bare roles, such as B and I.
 
+TokenPlaces = tuple[Offsets, Offsets, Offsets]  # the tokens' starts and ends, and each text's first token
 
-class Suspicion(NamedTuple):
+
+class Inside(NamedTuple):
     """How likely each of N tokens is to be inside a span, and of which type that would most likely be."""
 
     probabilities: Doubles  # [N]
@@ -23,7 +26,7 @@ class Suspicion(NamedTuple):
 
 
 class Redactor:
-    """A model's way from the marginals of labels to the stretches of text to mask. It is thread-safe."""
+    """A chooser of the spans to mask, from a model's marginals. It is thread-safe."""
 
     def __init__(self, decoder: Decoder) -> None:
         decoder.need_probabilities("redaction")
@@ -40,39 +43,35 @@ class Redactor:
             membership[labels.name_of_state, types] = labels.chunking.inside[:-1]
             self._memberships.append(membership)
 
-    def suspicion(self, data: Input, given: Constraints | None = None) -> Suspicion:
+    def inside(self, data: Input, given: Constraints | None = None) -> Inside:
         heads = self._decoder.heads(given)
-        return self.suspicion_of(
+        return self.inside_of(
             [(batch.marginals for _, batch in head.batches(data, own)) for head, own in heads]
         )
 
-    def suspicion_of(self, marginals: Sequence[Iterable[Doubles]]) -> Suspicion:
-        """Return the suspicion, given each head's marginals [N, labels] in batches. The higher counts."""
+    def inside_of(self, marginals: Sequence[Iterable[Doubles]]) -> Inside:
+        """Sum each head's marginals [N, labels], given in batches. A token takes its highest head's sum."""
         outer, *others = (
             np.concatenate([batch @ membership for batch in batches])
             for batches, membership in zip(marginals, self._memberships, strict=True)
         )
         for inner in others:
             outer = np.where((inner.sum(axis=1) > outer.sum(axis=1))[:, None], inner, outer)
-        return Suspicion(outer.sum(axis=1), outer.argmax(axis=1).astype(np.int32))
+        return Inside(outer.sum(axis=1), outer.argmax(axis=1).astype(np.int32))
 
-    def stretches(
-        self,
-        texts: Sequence[str],
-        tokens: tuple[Offsets, Offsets, Offsets],
-        suspicion: Suspicion,
-        threshold: float,
+    def masks(
+        self, texts: Sequence[str], tokens: TokenPlaces, inside: Inside, threshold: float
     ) -> list[list[Span]]:
-        """Return each text's stretches to mask. `tokens` has their starts, ends and each text's first token.
+        """Return each text's spans to mask.
 
-        Neighbours of one type make one stretch with the space between them, unless a line ends there.
+        Neighbouring tokens of one type make one span with the space between them, unless a line ends there.
         """
         starts, ends, text_offsets = tokens
-        masked = np.flatnonzero(suspicion.probabilities >= threshold * (1 - ROUNDING))
+        masked = np.flatnonzero(inside.probabilities >= threshold * (1 - ROUNDING))
         owners = np.searchsorted(text_offsets, masked, side="right") - 1
         found: list[list[Span]] = [[] for _ in texts]
         previous = -1
-        fields = masked, owners, starts[masked], ends[masked], suspicion.types[masked]
+        fields = masked, owners, starts[masked], ends[masked], inside.types[masked]
         for token, owner, start, end, number in zip(*(each.tolist() for each in fields), strict=True):
             spans, label = found[owner], self.types[number] or NO_TYPE
             follows = spans and token == previous + 1 and spans[-1].label == label
@@ -82,16 +81,21 @@ class Redactor:
             previous = token
         return found
 
+    def redacted(
+        self, texts: Sequence[str], tokens: TokenPlaces, inside: Inside, threshold: float | None
+    ) -> list[str]:
+        """Return the texts with [TYPE] in place of each span to mask."""
+        return list(map(_masked, texts, self.masks(texts, tokens, inside, threshold or REDACT_FROM)))
+
 
 def _is_one_line(gap: str) -> bool:
     return len(f"{gap}.".splitlines()) == 1
 
 
-def redacted(text: str, stretches: Iterable[Span]) -> str:
-    """Return the text with [TYPE] in place of each stretch."""
+def _masked(text: str, spans: Iterable[Span]) -> str:
     parts: list[str] = []
     done = 0
-    for start, end, label, _, _ in stretches:
+    for start, end, label, _, _ in spans:
         parts += text[done:start], f"[{label}]"
         done = end
     return "".join([*parts, text[done:]])

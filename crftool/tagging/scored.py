@@ -202,9 +202,9 @@ class ScoredSentences:
     def likely_chunks(self, threshold: float) -> Chunks:
         """Return every chunk whose probability is at least the threshold. They may overlap."""
         types, of_type = chunk_types(self.labels), np.zeros(len(self.labels) + 1)
-        room, count = 0, self.tokens
-        while room < count:
-            room, found = count, make_chunks(count, self._sentences)
+        capacity, count = 0, self.tokens
+        while capacity < count:
+            capacity, found = count, make_chunks(count, self._sentences)
             count = find_likely_chunks(
                 self._potentials, self._posteriors(), types, found, of_type, threshold, self._sentences
             )

@@ -80,7 +80,7 @@ class Sums(NamedTuple):
 
 
 class Scorer:
-    """A model's way from sentences to scores. It is thread-safe."""
+    """A calculator of each token's label scores under one model. It is thread-safe."""
 
     def __init__(self, model: Model) -> None:
         self._model = model

@@ -91,7 +91,7 @@ class Shortcut(threading.local):
             return False
 
     def fill_from(self, rows: Rows) -> bool:
-        """Do as `fill` does, for rows whose dense inputs are known already."""
+        """Fill the buffers from rows whose dense inputs are known already. Return False if that cannot be."""
         scorer, tokens = self._scorer, rows.offsets.item(-1)
         if scorer.sums_are_scores:
             return self.fill(rows.columns, rows.offsets)
@@ -227,8 +227,9 @@ class Shortcut(threading.local):
 
     @cached_property
     def _ranking(self) -> tuple[Bound, Bound, Paths]:
-        room, potentials = MOST_PATHS * self.most_tokens, self._potentials
-        columns, paths = np.empty(room, np.int32), make_paths(np.ones(self.most_tokens, np.int64), room, room)
+        capacity, potentials = MOST_PATHS * self.most_tokens, self._potentials
+        columns = np.empty(capacity, np.int32)
+        paths = make_paths(np.ones(self.most_tokens, np.int64), capacity, capacity)
         detours = make_detours(MOST_PATHS)
         rank = with_first(rank_paths, potentials, self._best, self.path, detours, columns, paths.counts)
         return rank, with_first(score_paths, potentials, self._posteriors.log_z, columns, paths), paths

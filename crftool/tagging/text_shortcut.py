@@ -1,4 +1,4 @@
-"""The way of one short raw text through the shortcut, to its spans, words or marginals."""
+"""The fast path from one short raw text to its spans, words or marginals."""
 
 import threading
 

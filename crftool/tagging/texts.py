@@ -9,7 +9,7 @@ from crftool.base.arrays import Doubles, Offsets, grouped
 from crftool.base.errors import OptionError
 from crftool.base.lazy import cached_property
 from crftool.base.pickles import public
-from crftool.base.settings import BY_CHARACTERS, REDACT_FROM
+from crftool.base.settings import BY_CHARACTERS
 from crftool.corpus.formats import raw_text, segmented
 from crftool.corpus.open_file import Purpose
 from crftool.corpus.places import PROGRAM
@@ -18,11 +18,10 @@ from crftool.corpus.text.tokeniser import Tokeniser
 from crftool.tagging.fit import expectation_of
 from crftool.tagging.labeller import Labeller
 from crftool.tagging.layered_shortcut import LayeredShortcut
-from crftool.tagging.redaction import redacted
 from crftool.tagging.scored import named_rows
-from crftool.tagging.shapes import checked_texts
 from crftool.tagging.shortcut import Shortcut
 from crftool.tagging.text_shortcut import TextShortcut
+from crftool.tagging.validation import checked_texts
 
 
 @public("crftool")
@@ -62,10 +61,10 @@ class TextTagger:
         redactor, shortcut = self._labeller.redactor, self._span_shortcut
         if not (shortcut and type(text) is str and (layered := shortcut.decoded_in_layers(text))):
             return self.redact_batch([text], threshold)[0]
-        suspicion = redactor.suspicion_of([[marginals] for marginals in layered.marginals()])
-        count = len(suspicion.types)
+        inside = redactor.inside_of([[marginals] for marginals in layered.marginals()])
+        count = len(inside.types)
         places = *shortcut.token_places(count), np.array([0, count])
-        return redacted(text, redactor.stretches([text], places, suspicion, threshold or REDACT_FROM)[0])
+        return redactor.redacted([text], places, inside, threshold)[0]
 
     def redact_batch(self, texts: Iterable[str], threshold: float | None) -> list[str]:
         texts = checked_texts(texts)

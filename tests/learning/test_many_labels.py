@@ -229,7 +229,7 @@ def test_the_transitions_agree_with_the_residuals_that_are_kept():
     keys, values = (state[name].reshape(-1, LIST_LENGTH) for name in ("pairs", "edges"))
     in_use = np.logical_and.accumulate(values != 0, axis=1)
     expected = -np.bincount(keys[in_use], values[in_use], structure.edges.size) / 2
-    assert structure.tables(job.journal.arrays["sums"]).edges == pytest.approx(expected, abs=1e-4)
+    assert structure.tables(job.state.arrays["sums"]).edges == pytest.approx(expected, abs=1e-4)
     assert np.abs(np.where(in_use, values, 0).sum(axis=1)).max() < 1e-5
     passes.close()
 

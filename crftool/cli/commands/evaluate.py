@@ -155,15 +155,15 @@ def _scores(
 ) -> dict[str, Any]:
     """Return the report of a model's scores or, without one, of the file's own predictions."""
     from crftool.corpus.notes import announce
-    from crftool.tagging.evaluation.counting import counts_record, report_of
-    from crftool.tagging.evaluation.files import Wanted, evaluate_model, evaluate_tagged
+    from crftool.tagging.evaluation.files import Measures, evaluate_model, evaluate_tagged
+    from crftool.tagging.evaluation.report import counts_record, report_of
 
     if model_path is None:
         evaluation, notes = evaluate_tagged(corpus)
     else:
         labeller = _labeller(model_path, corpus, scoring)
-        wanted = Wanted(scoring.top, scoring.threshold, SPAN_THRESHOLDS[0] if scoring.has_curve else None)
-        evaluation, notes = evaluate_model(labeller, corpus, threads, wanted)
+        measures = Measures(scoring.top, scoring.threshold, SPAN_THRESHOLDS[0] if scoring.has_curve else None)
+        evaluation, notes = evaluate_model(labeller, corpus, threads, measures)
     announce(notes)
     report = report_of(evaluation, scoring.confusions)
     if scoring.has_curve:
@@ -180,7 +180,7 @@ def _page_of_errors(
     from crftool.corpus.notes import announce
     from crftool.corpus.shape import RowShape
     from crftool.tagging.evaluation.errors import Errors
-    from crftool.tagging.evaluation.files import Wanted, evaluate_model, evaluate_tagged
+    from crftool.tagging.evaluation.files import Measures, evaluate_model, evaluate_tagged
 
     if model_path is None:
         errors = Errors(RowShape())
@@ -188,8 +188,8 @@ def _page_of_errors(
     else:
         labeller = _labeller(model_path, corpus, scoring)
         errors = Errors(labeller.model.shape)
-        wanted = Wanted(threshold=scoring.threshold, has_probabilities=True)
-        evaluation, notes = evaluate_model(labeller, corpus, threads, wanted, errors.add)
+        measures = Measures(threshold=scoring.threshold, has_probabilities=True)
+        evaluation, notes = evaluate_model(labeller, corpus, threads, measures, errors.add)
     announce(notes)
     return errors.as_page(evaluation.scores())
 

@@ -53,14 +53,15 @@ def command(files: Files, count: int, form: str, reading: Reading, threads: int 
     Example:
       crftool suggest -m ner.crf -n 50 --text news.txt --skip train.jsonl -o next.jsonl
     """
-    from crftool.api.suggestion import Pool, check_format, exported, has_chunk_types, suggest
+    from crftool.api.suggestion import SuggestionPool, suggest
+    from crftool.api.suggestion_files import check_format, exported, has_chunk_types
     from crftool.corpus.text.decoding import OutputEncoder
 
     check_files(files.pool, files.output, files.model_path, files.skip)
     labeller = options.open_labeller(files.model_path, reading)
     model = labeller.model
     check_format(form, has_chunk_types(model.labels))
-    candidates = Pool(files.pool or [options.STANDARD], reading, files.skip)
+    candidates = SuggestionPool(files.pool or [options.STANDARD], reading, files.skip)
     selection = suggest(labeller, candidates, count, thread_count(threads))
     suggestions = selection.suggestions
     content = exported(selection, form, reading, model.shape)

@@ -12,7 +12,7 @@ from crftool.corpus.text.strings import StringSet, to_text
 from crftool.features.dataset import Dataset
 from crftool.features.dicts import DictCollector
 from crftool.kernels.lattices.gold import Targets
-from crftool.tagging.shapes import label_sequence_of, sentence_of
+from crftool.tagging.validation import label_sequence_of, sentence_of
 
 CRFSuiteError = CrftoolError
 

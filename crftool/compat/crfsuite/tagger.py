@@ -30,8 +30,8 @@ from crftool.model.files.catalogue import (
 from crftool.model.model import Model
 from crftool.tagging.decoder import Decoder
 from crftool.tagging.scored import ScoredSentence
-from crftool.tagging.shapes import label_sequence_of, sentence_of
 from crftool.tagging.shortcut import Shortcut, SpelledScorer
+from crftool.tagging.validation import label_sequence_of, sentence_of
 
 CLOSED = "the tagger has no model; open one first"
 

@@ -23,7 +23,7 @@ from crftool.compat.estimator.fitted import Fitted, ModelFile, Predictions
 from crftool.corpus.attributes import Token
 from crftool.corpus.text.decoding import RAW
 from crftool.model.files.catalogue import load_model, model_bytes, model_of_bytes, save_model
-from crftool.tagging.shapes import labelled
+from crftool.tagging.validation import labelled
 
 try:
     from sklearn.base import BaseEstimator

@@ -11,8 +11,9 @@ from crftool.base.settings import DOCCANO
 from crftool.corpus.formats.span_records import OTHER_ANNOTATORS, Tool
 from crftool.corpus.guesses.fields import Fields
 from crftool.corpus.places import Place
-from crftool.corpus.spans.document import Document, Record, Span, Status, objects_in, span_in
+from crftool.corpus.spans.document import Document, Record, Span, Status
 from crftool.corpus.spans.offsets import UTF16
+from crftool.corpus.spans.parsing import objects_in, span_in
 
 
 class Doccano(Tool):

@@ -20,7 +20,8 @@ from crftool.corpus.original import ADDED_COLUMN, Original, Tagging
 from crftool.corpus.places import Place
 from crftool.corpus.reading import NONE
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.spans.document import Record, is_span, span_in
+from crftool.corpus.spans.document import Record
+from crftool.corpus.spans.parsing import is_span, span_in
 from crftool.corpus.text.decoding import TextFile
 
 BREAKS = re.compile("[\r\n\0]")  # In a cell, these characters are read as spaces.

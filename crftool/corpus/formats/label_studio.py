@@ -15,7 +15,8 @@ from crftool.corpus.formats.span_records import OTHER_ANNOTATORS, Tool
 from crftool.corpus.guesses.fields import Fields
 from crftool.corpus.open_file import OpenFile
 from crftool.corpus.places import Place
-from crftool.corpus.spans.document import Document, Record, Span, Status, objects_in, span_in
+from crftool.corpus.spans.document import Document, Record, Span, Status
+from crftool.corpus.spans.parsing import objects_in, span_in
 
 FURTHER_ANNOTATIONS = "further annotations of a task (the ground truth or the last stays)"
 ADDRESS = re.compile(r"(?:(?:https?|s3|gs|azure-blob|upload)://|/data/)\S+")

@@ -12,9 +12,10 @@ from crftool.corpus.guesses.fields import Fields, fields_of_mentions
 from crftool.corpus.open_file import OpenFile
 from crftool.corpus.places import Place
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.spans.document import Document, Record, Span, objects_in
+from crftool.corpus.spans.document import Document, Record, Span
 from crftool.corpus.spans.mentions import keys_of_mention, located, mentions_in
 from crftool.corpus.spans.offsets import CODE_POINTS
+from crftool.corpus.spans.parsing import objects_in
 
 NOT_FOUND = "entities that are not in their text, and were left out"
 

@@ -11,7 +11,8 @@ from crftool.corpus.formats.span_records import Tool
 from crftool.corpus.guesses.fields import Fields
 from crftool.corpus.open_file import OpenFile
 from crftool.corpus.places import Place
-from crftool.corpus.spans.document import Document, Record, Span, is_span, span_in
+from crftool.corpus.spans.document import Document, Record, Span
+from crftool.corpus.spans.parsing import is_span, span_in
 
 EXAMPLE = '["Oslo is cold", {"entities": [[0, 4, "LOC"]]}]'
 

@@ -10,7 +10,8 @@ from crftool.corpus.formats.records import Batch
 from crftool.corpus.formats.span_records import OTHER_ANNOTATORS, Tool
 from crftool.corpus.guesses.fields import Fields
 from crftool.corpus.places import Place
-from crftool.corpus.spans.document import Document, Record, Span, Status, objects_in, span_in
+from crftool.corpus.spans.document import Document, Record, Span, Status
+from crftool.corpus.spans.parsing import objects_in, span_in
 
 # A record with one of these answers is left out, and is counted under the name given here.
 LEFT_OUT = {"reject": "rejected records", "ignore": "ignored records"}

@@ -14,17 +14,9 @@ from crftool.corpus.open_file import OpenFile
 from crftool.corpus.original import Origin, Tagging
 from crftool.corpus.places import Place
 from crftool.corpus.sentences import Sentences
-from crftool.corpus.spans.document import (
-    Document,
-    Record,
-    Span,
-    Status,
-    checksum_of,
-    objects_in,
-    span_in,
-    spans_of,
-)
+from crftool.corpus.spans.document import Document, Record, Span, Status, checksum_of, spans_of
 from crftool.corpus.spans.offsets import CODE_POINTS, in_unit
+from crftool.corpus.spans.parsing import objects_in, span_in
 from crftool.corpus.spans.reader import DocumentReader
 from crftool.corpus.text.tokeniser import Tokens
 

@@ -12,8 +12,9 @@ from crftool.corpus.guesses import headings
 from crftool.corpus.labels.chunks import in_every_spelling
 from crftool.corpus.open_file import OpenFile, Purpose
 from crftool.corpus.places import Place
-from crftool.corpus.spans.document import Record, is_span, objects_in
+from crftool.corpus.spans.document import Record
 from crftool.corpus.spans.mentions import mentions_in
+from crftool.corpus.spans.parsing import is_span, objects_in
 
 TEXT_FIELDS = ("text", "data", "sentence")
 TOKEN_FIELDS = ("tokens", "words", "text", "sentence")

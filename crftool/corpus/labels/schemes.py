@@ -72,7 +72,7 @@ def may_have_one(labels: Sequence[str], outside: str | None) -> bool:
 def nearest_scheme(
     labels: Sequence[str], pairs: Offsets, outside: str | None, among: Iterable[str]
 ) -> tuple[str | None, set[Pair]]:
-    """Return what detect_scheme does, given the matrix from count_pairs in place of the corpus."""
+    """Return the nearest scheme and its regular breaches, from the matrix that `count_pairs` gives."""
     chunking = Chunking(labels, outside)
     breaches = {
         name: pairs * SCHEMES[name].forbidden(chunking)

@@ -44,7 +44,7 @@ class Pretrained:
             folder, revision = Path(name).resolve(), None
             name = str(folder)
         else:
-            folder = _download(name, revision=None, is_news=not _has_weights(_cached(name, revision=None)))
+            folder = _download(name, revision=None, announces=not _has_weights(_cached(name, revision=None)))
             revision = folder.name
         if not (_has_weights(folder) and (folder / CONFIG).exists()):
             raise ModelError(f"{name}: an encoder needs {CONFIG} and model.safetensors; pickles are not read")
@@ -60,7 +60,7 @@ class Pretrained:
         else:
             cached = _cached(self.name, self.revision)
             is_whole = cached and all((cached / name).exists() for name in self.digests)
-            folder = cached if cached and is_whole else _download(self.name, self.revision, is_news=True)
+            folder = cached if cached and is_whole else _download(self.name, self.revision, announces=True)
         found = _digests(folder)
         # A file that has been added counts too, since the library might read it in place of another.
         for name in sorted({*self.digests, *found}):
@@ -90,14 +90,14 @@ def _cached(name: str, revision: str | None) -> Path | None:
     return Path(config).parent if isinstance(config, str) else None
 
 
-def _download(name: str, revision: str | None, is_news: bool) -> Path:
-    """Bring a repository's files into the Hub's cache, and return their folder. Say so first if `is_news`."""
+def _download(name: str, revision: str | None, announces: bool) -> Path:
+    """Bring a repository's files into the Hub's cache, and return their folder. It may say so first."""
     from huggingface_hub import snapshot_download
     from huggingface_hub.utils import disable_progress_bars
 
-    if is_news:
+    if announces:
         log.warning("downloading the encoder %s%s", name, f" at revision {revision}" if revision else "")
-    shows_progress = is_news and log.isEnabledFor(logging.INFO)
+    shows_progress = announces and log.isEnabledFor(logging.INFO)
     try:
         with nullcontext() if shows_progress else disable_progress_bars():
             return Path(snapshot_download(name, revision=revision, allow_patterns=list(PATTERNS)))

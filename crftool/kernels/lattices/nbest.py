@@ -91,7 +91,7 @@ def rank_paths(
     potentials: Potentials,
     best: Doubles,
     best_states: Ids,
-    room: Detours,
+    buffers: Detours,
     paths: Ids,
     counts: Offsets,
     wanted: int,
@@ -102,7 +102,7 @@ def rank_paths(
     `best` and `best_states` are as `best_paths` leaves them.
     """
     chain, offsets, (_, edges), _ = potentials
-    detours = Detours(room.losses[:wanted], room.parents, room.turns)
+    detours = Detours(buffers.losses[:wanted], buffers.parents, buffers.turns)
     used = 0
     for sentence in range(sentences):
         start = item(offsets, sentence)

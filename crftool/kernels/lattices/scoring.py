@@ -192,7 +192,7 @@ def gather(bags: Bags, first: int, last: int, placement: Placement, weights: Flo
 def gather_token(
     bags: Bags, token: int, placement: Placement, weights: Floats, threshold: Threshold, out: Floats
 ) -> None:
-    """Do as `gather` does for one token, applying the soft threshold to each weight as it is read."""
+    """Sum one token's weights as `gather` does, with the soft threshold applied to each as it is read."""
     stride = stride_of(placement.width)
     strips = stride - stride % STRIP
     rows, rest = split_bag(bags, token, placement)

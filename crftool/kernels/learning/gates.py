@@ -41,9 +41,9 @@ def _add_slopes(
     weights: Floats,
     residuals: Floats,
     gate_of: Ids,
-    slopes: Floats,
+    derivatives: Floats,
 ) -> None:
-    """Add residuals[t] . weights[a] to slopes[g], for each attribute a of gate g in each of the rows t."""
+    """Add residuals[t] . weights[a] to derivatives[g], for each attribute a of gate g in each row t."""
     first, last = rows
     for t in range(first, last):
         row = (t - first) * placement.width
@@ -58,7 +58,7 @@ def _add_slopes(
             else:
                 for k in range(start, end):
                     listed += item(weights, k) * item(residuals, row + item(placement.cells, k))
-            add_to_item(slopes, item(gate_of, attribute), lane_sum(whole) + listed)
+            add_to_item(derivatives, item(gate_of, attribute), lane_sum(whole) + listed)
 
 
 @inner
@@ -66,17 +66,29 @@ def step_gates(
     problem: Problem, start: int, end: int, residuals: Tables, rate: float, weights: Floats, gates: Gates
 ) -> None:
     """Move the gates' parameters against the gradient of the tokens [start, end)."""
-    slopes = gates.slopes
-    for g in range(len(slopes)):
-        slopes[g] = 0
+    derivatives = gates.derivatives
+    for g in range(len(derivatives)):
+        derivatives[g] = 0
     _add_slopes(
-        problem.nodes, (start, end), problem.node_placement, weights, residuals.nodes, gates.of_nodes, slopes
+        problem.nodes,
+        (start, end),
+        problem.node_placement,
+        weights,
+        residuals.nodes,
+        gates.of_nodes,
+        derivatives,
     )
     rows = edge_rows(problem.chain, start, end)
     edge_weights = tail(weights, problem.node_size)
     _add_slopes(
-        problem.edges, rows, problem.edge_placement, edge_weights, residuals.edges, gates.of_edges, slopes
+        problem.edges,
+        rows,
+        problem.edge_placement,
+        edge_weights,
+        residuals.edges,
+        gates.of_edges,
+        derivatives,
     )
-    for g in range(len(slopes)):
+    for g in range(len(derivatives)):
         for k in range(gates.starts[g], gates.starts[g + 1]):
-            weights[k] -= rate * slopes[g] * gates.values[g] * (1 - gates.values[g])
+            weights[k] -= rate * derivatives[g] * gates.values[g] * (1 - gates.values[g])

@@ -51,10 +51,10 @@ def rectify(units: Floats, sums: Floats, bias: Floats, factors: Floats) -> None:
 
 
 @kernel
-def through_rectifier(slopes: Floats, units: Floats, factors: Floats) -> None:
+def through_rectifier(derivatives: Floats, units: Floats, factors: Floats) -> None:
     """Turn derivatives by the units' outputs into derivatives by their inputs."""
-    for k in range(len(slopes)):
-        slopes[k] *= factors[k] * np.float32(units[k] > 0)
+    for k in range(len(derivatives)):
+        derivatives[k] *= factors[k] * np.float32(units[k] > 0)
 
 
 # Adam's decay rates for the running means of the gradient and of its square (Kingma and Ba, ICLR 2015).

@@ -64,7 +64,7 @@ def code_at(text: Text, at: int) -> int:
 
 @inlined
 def straight_code_at(text: Text, at: int) -> int:
-    """Return what `code_at` does, but with a straight apostrophe for a curly one even in literal text."""
+    """Return the code point at a place, with a straight apostrophe for a curly one even in literal text."""
     code = code_at(text, at)
     return APOSTROPHE if code == CURLY_APOSTROPHE else code
 

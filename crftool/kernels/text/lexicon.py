@@ -49,7 +49,7 @@ def _add(index: Index, text: Bytes, starts: Offsets, ends: Offsets, numbers: Ids
 
 @inner
 def _number(tables: Tables, column: int, text: Bytes, starts: Offsets, ends: Offsets, asked: int) -> int:
-    """Do as `number_spans` does, where so many cells have been asked about already."""
+    """Fill one column's codes, for `number_spans`, after `asked` cells have been listed as new."""
     codes = tables.codes[column * len(starts) : (column + 1) * len(starts)]
     if not _add(tables.cells, text, starts, ends, codes):
         return NO_ROOM
@@ -73,9 +73,9 @@ def number_spans(tables: Tables, column: int, text: Bytes, starts: Offsets, ends
 
 @light_kernel(lambda text, **_: 4 * len(text))
 def number_joined(tables: Tables, starts: Offsets, ends: Offsets, text: Bytes, tokens: int) -> int:
-    """Do as `number_spans` does for all columns, whose cells each end in SEPARATOR, one column after another.
+    """Fill every column's codes from cells that each end in SEPARATOR, one column after another.
 
-    `starts` and `ends` are scratch.
+    The result is that of `number_spans`. `starts` and `ends` are scratch.
     """
     at = asked = variable(0)
     for column in range(len(tables.first_views) - 1):

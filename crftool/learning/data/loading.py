@@ -34,7 +34,7 @@ from crftool.learning.data.augmentation import TOKENS_OF_STUDENT, TOKENS_WITH_EN
 from crftool.learning.data.description import Description, describe, label_codes
 from crftool.learning.data.fingerprint import Fingerprint, first_fingerprint
 from crftool.learning.data.held_out import HeldOut
-from crftool.learning.data.layers import inner_task, with_scheme_for_layers, without_layers
+from crftool.learning.data.nested import inner_task, with_scheme_for_layers, without_layers
 from crftool.learning.data.states import StateCoding
 from crftool.learning.data.task import AnyTask, Task, TaskOf, in_memory
 from crftool.learning.large import tally

@@ -10,8 +10,8 @@ from functools import partial
 from crftool.base.settings import Settings
 from crftool.kernels.lattices.chain import Chain
 from crftool.kernels.learning.mistakes import Rule
-from crftool.learning.learners import adam, dual, lbfgs, mistakes, pruned_dual, sgd, warp
-from crftool.learning.learners.interface import DenseJob, DensePasses, Passes
+from crftool.learning.learners import dual, lbfgs, mistakes, pruned_dual, sgd, warp
+from crftool.learning.learners.interface import Passes
 from crftool.learning.learners.store import Extent, StateSpec
 
 
@@ -34,7 +34,6 @@ class Learner:
 
 
 # This trains the dense network, once the attributes' weights are trained.
-DenseLearner = Callable[[DenseJob], DensePasses]
 
 
 def _by_mistakes(rule_of: Callable[[Settings], Rule], options: tuple[str, ...]) -> Learner:
@@ -84,4 +83,3 @@ LEARNERS = {
     "perceptron": _by_mistakes(mistakes.perceptron, options=("tolerance",)),
     "warp": Learner(warp.learn, warp.bytes_needed, options=(), passes=10, patience=3),
 }
-DENSE_LEARNERS: dict[str, DenseLearner] = {"adam": adam.learn}

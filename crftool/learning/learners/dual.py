@@ -177,9 +177,9 @@ class Ascent(ABC):
         self._stiffness = _stiffness(job.penalty)
         self._settled = job.weights
         self._sums, self._spare = sums, spare
-        job.journal.keep("sums", self._sums)
-        self._gap = job.journal.number("gap", np.float64)
-        self.passes = job.journal.number("passes")
+        job.state.keep("sums", self._sums)
+        self._gap = job.state.number("gap", np.float64)
+        self.passes = job.state.number("passes")
 
     def one_pass(self, damping: float) -> Generator[int, None, None]:
         """Make one pass over the store, yielding the number of visits in each call to the kernel."""

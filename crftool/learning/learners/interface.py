@@ -19,11 +19,11 @@ from crftool.model.dense_network import DenseNetwork
 from crftool.model.types.linear import Linear
 
 
-class Journal:
+class LearnerState:
     """The named arrays that a learner needs in order to resume from a checkpoint."""
 
     def __init__(self, restore: Callable[[str, Array], None] | None = None) -> None:
-        """Start a journal. In a resumed run, `restore` fills an array with what was saved under a name."""
+        """Start empty. In a resumed run, `restore` fills an array with what was saved under a name."""
         self.arrays: dict[str, Array] = {}
         self._restore = restore
 
@@ -52,7 +52,7 @@ class Job:
     settings: Settings  # for the seed, and the options that only one learner takes
     workers: Workers
     random: np.random.Generator
-    journal: Journal
+    state: LearnerState
     has_successor: bool  # whether another learner can take over if this one is slow
 
     @property
@@ -70,7 +70,7 @@ class Pass:
     weights: Floats  # They stay intact until the next pass is yielded, for an interrupted run saves them.
     objective: float
     error: float | None = None  # the share of tokens that were wrong as the pass met them
-    pause: Callable[[], None] = lambda: None  # It returns once the journal and the store are at rest.
+    pause: Callable[[], None] = lambda: None  # It returns once the learner's state and the store are at rest.
 
 
 @dataclass(frozen=True)

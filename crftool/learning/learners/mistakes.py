@@ -77,16 +77,16 @@ def bytes_needed(size: int, extent: Extent) -> int:
 
 def learn(rule_of: Callable[[Settings], Rule], job: Job, store: Store) -> Passes:
     """Yield the weights, or their mean, after each pass, until mistakes end or the loss is low enough."""
-    journal, settings = job.journal, job.settings
+    settings = job.settings
     # As in CRF++, it means file order, no averaging, and skipping easy sentences.
     shrinking = settings.shrinking
     rule = rule_of(settings)
-    weights = journal.keep("weights", job.weights)
-    lag = journal.keep("lag", zeros(len(weights) if rule.is_averaged else 0))
+    weights = job.state.keep("weights", job.weights)
+    lag = job.state.keep("lag", zeros(len(weights) if rule.is_averaged else 0))
     first_variance = 1.0 if settings.variance is None else settings.variance
     variances = np.full(len(weights) if rule.step == mistakes.AROW else 0, first_variance, np.float32)
-    journal.keep("variances", variances)
-    visits, quiet_passes = journal.number("visits"), journal.number("quiet_passes")
+    job.state.keep("variances", variances)
+    visits, quiet_passes = job.state.number("visits"), job.state.number("quiet_passes")
     sums = zeros(len(weights))
     # As in CRFsuite, a mean goes on moving after the last mistake, until the loss is under the tolerance.
     outlasts_mistakes = rule.is_averaged and settings.tolerance is not None

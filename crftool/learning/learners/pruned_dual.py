@@ -48,7 +48,7 @@ class _PrunedAscent(dual.Ascent):
     def __init__(self, job: Job, store: Store) -> None:
         size = len(job.weights)
         super().__init__(job, store, zeros(size), zeros(size))
-        self._mean = job.journal.keep("mean", zeros(size))  # the mean of the sums during the last pass
+        self._mean = job.state.keep("mean", zeros(size))  # the mean of the sums during the last pass
 
     def one_pass(self, damping: float) -> Generator[int, None, None]:
         samples = visited = 0

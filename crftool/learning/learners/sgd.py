@@ -66,14 +66,14 @@ class _Stepper:
 
 def learn(job: Job, store: Store) -> Passes:
     """Yield the averaged weights after each pass, for as long as the caller asks."""
-    penalty, sweep, journal = job.penalty, job.sweep, job.journal
+    penalty, sweep = job.penalty, job.sweep
     mean, paid, scratch = _allocate(store.extent.chain, len(job.weights), store.extent.longest)
-    weights = journal.keep("weights", job.weights)
-    journal.keep("mean", mean)
-    owed = journal.number("owed", np.float64)  # the L1 penalty that each weight should have paid so far
-    journal.keep("paid", paid)
-    turns, passes = journal.number("turns"), journal.number("passes", np.float64)
-    first_rate = journal.number("rate", np.float64)
+    weights = job.state.keep("weights", job.weights)
+    job.state.keep("mean", mean)
+    owed = job.state.number("owed", np.float64)  # the L1 penalty that each weight should have paid so far
+    job.state.keep("paid", paid)
+    turns, passes = job.state.number("turns"), job.state.number("passes", np.float64)
+    first_rate = job.state.number("rate", np.float64)
     if not turns:
         first_rate.fill(_pick_rate(job, store.sample(job.random), scratch))
     slowing = max(first_rate * penalty.l2, LEAST_SLOWING_UNDER_L1 if penalty.l1 else LEAST_SLOWING)

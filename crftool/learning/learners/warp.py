@@ -28,7 +28,7 @@ def learn(job: Job, store: Store) -> Passes:
     """Yield the running mean of the embeddings after each pass, until no margin is violated."""
     extent = store.extent
     random = job.random
-    weights = job.journal.keep("weights", job.weights)
+    weights = job.state.keep("weights", job.weights)
     labels, dimensions = extent.chain.labels, job.network.structure.nodes.placement.width
     space = Space(
         attributes=weights,
@@ -39,8 +39,8 @@ def learn(job: Job, store: Store) -> Passes:
         difference=zeros(dimensions),
     )
     first_rate = RATE / max(extent.entries / extent.tokens, 1)
-    mean = job.journal.keep("mean", zeros(len(weights)))
-    passes = job.journal.number("passes")
+    mean = job.state.keep("mean", zeros(len(weights)))
+    passes = job.state.number("passes")
     while True:
         rate = first_rate / (1 + int(passes) / 2)
         loss = 0.0

@@ -99,15 +99,16 @@ def write_binary(contents: Contents, file: BinaryIO) -> None:
 
 def _trie_of(keys: Strings, values: Offsets) -> Ids:
     """Return the cells of a double-array trie that maps the sorted keys to their values."""
-    room = len(keys.content) // 2 + 4 * len(keys) + 4 * trie.ALPHABET
+    capacity = len(keys.content) // 2 + 4 * len(keys) + 4 * trie.ALPHABET
     pending = np.empty(4 * len(keys) + 4, np.int64)
     children = np.empty(2 * trie.ALPHABET + 2, np.int64)
     while True:
-        cells = np.zeros(2 * room, np.int32)
-        needed = trie.build(keys.data, keys.bounds, values, cells, np.zeros(room, bool), pending, children)
+        cells = np.zeros(2 * capacity, np.int32)
+        is_taken = np.zeros(capacity, bool)
+        needed = trie.build(keys.data, keys.bounds, values, cells, is_taken, pending, children)
         if needed != trie.NO_ROOM:
             return cells[: 2 * needed]
-        room *= 2
+        capacity *= 2
 
 
 def read_text(file: BinaryIO) -> Contents:

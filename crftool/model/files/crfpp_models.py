@@ -64,8 +64,8 @@ def to_model(contents: Contents, encoding: str) -> Model:
     checks.check_weights(contents.weights)
 
     sizes = np.where(is_edge, labels * labels, labels)
-    room = len(contents.weights)
-    fits = sizes.sum() <= room and ((offsets >= 0) & (offsets <= room - sizes)).all()
+    stored = len(contents.weights)
+    fits = sizes.sum() <= stored and ((offsets >= 0) & (offsets <= stored - sizes)).all()
     checks.require(fits, "its attributes have more weights than the file")
     return Model(
         "crf",
@@ -91,7 +91,7 @@ def _attributes(contents: Contents, encoding: str) -> tuple[Flags, StringSet, St
 
 
 def _attributes_in_place(contents: Contents, encoding: str) -> tuple[Flags, StringSet, StringSet] | None:
-    """Return what `_attributes` does, with the keys left in their trie, or None if that cannot be done.
+    """Sort the keys into nodes and edges while they stay in their trie, or return None if that cannot be.
 
     It can if no key needs decoding, and the number of each key's weights tells whether it is a node or an
     edge.

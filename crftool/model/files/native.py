@@ -112,8 +112,8 @@ def _head(archive: Archive, header: Header, features: FeatureMap) -> Model:
     edges = read_table(archive, FOLDERS[EDGE], len(features.edges), len(labels) ** 2)
     check_label_count(len(labels), has_edges=bool(edges.count or labels.scheme))
     model_type = type_of(header.type, features)
-    require(bool(model_type.dense_learner) == (NETWORK_ROWS in archive), "its hidden layer does not fit it")
-    network = _network(archive, header, features) if model_type.dense_learner else None
+    require(model_type.has_dense_network == (NETWORK_ROWS in archive), "its hidden layer does not fit it")
+    network = _network(archive, header, features) if model_type.has_dense_network else None
     may_prune = model_type.is_linear and features.shared_edges and bool(template.of_kind(EDGE))
     require(may_prune or not (header.candidates or labels.parts), "its type does not fit its lattice")
     shapes = model_type.layer_shapes(template, len(labels), width)
@@ -222,7 +222,7 @@ def _attributes_of_version_1(archive: Archive, folder: str) -> StringSet:
 
 
 def _table_of_version_1(archive: Archive, folder: str, count: int, width: int) -> WeightTable:
-    """Do as `_table` does. Version 1 has counts in place of starts, and no spare room after its weights."""
+    """Read a table of weights in version 1, which has counts in place of starts, and no closing zeros."""
     placement = dense_placement(width)
     if f"{folder}/cells" in archive:
         counts = archive.array(f"{folder}/counts", "<u4")

@@ -43,15 +43,15 @@ class Trie:
         """Return the strings of the keys with these numbers."""
         count = len(self.cells) // 2
         ends = self.ends[picks]
-        room = 4
+        bytes_per_key = 4
         bounds = np.zeros(len(ends) + 1, np.int64)
         while True:
-            text: Bytes = np.empty(room * count + SLACK, np.uint8)
+            text: Bytes = np.empty(bytes_per_key * count + SLACK, np.uint8)
             outcome = trie.read_keys(self.cells, ends, np.full(count, -1, np.int32), text[:-SLACK], bounds)
-            if outcome != trie.NO_ROOM or room >= KEY_BYTES_PER_CELL:
+            if outcome != trie.NO_ROOM or bytes_per_key >= KEY_BYTES_PER_CELL:
                 require(outcome == 0, "its trie is broken")
                 return Strings(text, bounds)
-            room *= 4
+            bytes_per_key *= 4
 
 
 class TrieSet(StringSet):

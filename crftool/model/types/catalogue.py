@@ -13,10 +13,8 @@ TYPES: dict[str, type[Linear]] = {
     "neural": HiddenLayer,
     "wsabie": JointEmbedding,
 }
-# These names stand for another type where the features have dense inputs.
-DENSE_TYPES: dict[str, type[Linear]] = {"neural": Pooled}
 
 
 def type_of(name: str, features: FeatureMap) -> type[Linear]:
     """Return the type of the models that have this name and these features."""
-    return DENSE_TYPES[name] if name in DENSE_TYPES and features.dense_source else TYPES[name]
+    return Pooled if name == "neural" and features.dense_source else TYPES[name]

@@ -61,7 +61,7 @@ class Gated(Linear):
             of_nodes=gates_of(NODE),
             of_edges=gates_of(EDGE),
             values=zeros(len(groups)),
-            slopes=zeros(len(groups)),
+            derivatives=zeros(len(groups)),
         )
         self._runs = [
             *_runs_by_gate(structure.nodes, self.gates.of_nodes, base=0),
@@ -103,8 +103,8 @@ class Gated(Linear):
         starts = self.gates.starts
         for run, gate in self._runs:
             value = values[gate]
-            slope = through_gate(weights[run], value, self._gradient[run], gradient[run])
-            gradient[starts[gate] : starts[gate + 1]] += slope * value * (1 - value)
+            derivative = through_gate(weights[run], value, self._gradient[run], gradient[run])
+            gradient[starts[gate] : starts[gate + 1]] += derivative * value * (1 - value)
 
 
 def _runs_by_gate(block: WeightBlock, attribute_gates: Ids, base: int) -> list[tuple[slice, int]]:

@@ -31,7 +31,7 @@ class Linear:
     learners: ClassVar[tuple[str, ...]] = ("dual", "lbfgs", "sgd", "mira", "pa", "arow", "perceptron")
     # Of the options that only some types take, this type takes these.
     options: ClassVar[tuple[str, ...]] = ("l1", "sparse", "anchor")
-    dense_learner: ClassVar[str | None] = None  # the learner of the dense network, if the type has one
+    has_dense_network: ClassVar[bool] = False
     passes: int | None = None  # the type's default limit on passes, in place of the learner's
     spare_vectors = 0  # how many more arrays of the weights' size it holds while training
     has_transitions = True

@@ -10,4 +10,4 @@ from crftool.model.types.linear import Linear
 class Pooled(Linear):
     """A plain CRF beside which a `DenseNetwork` is trained."""
 
-    dense_learner = "adam"
+    has_dense_network = True

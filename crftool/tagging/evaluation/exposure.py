@@ -49,9 +49,9 @@ def evaluate_redaction(
         check_gold(labeller.model, batch)
         documents, tokens = _annotated(batch, labeller)
         gold, texts = _Gold(documents), [document.text for document in documents]
-        suspicion = redactor.suspicion(labeller.decoder_input(batch)[0])
+        inside = redactor.inside(labeller.decoder_input(batch)[0])
         places = tokens.starts, tokens.ends, tokens.text_offsets
-        return [gold.exposure(redactor.stretches(texts, places, suspicion, x)) for x in thresholds]
+        return [gold.exposure(redactor.masks(texts, places, inside, x)) for x in thresholds]
 
     notes: list[Note] = []
     for reader in readers_of(corpus.sources, corpus.reading, expectation_of(labeller.model, Purpose.SCORE)):
@@ -107,14 +107,14 @@ class _Gold:
         is_covered[ranges(*np.array(extents, np.int64).reshape(-1, 2).T)] = True
         return is_covered
 
-    def exposure(self, stretches: Sequence[Sequence[Span]]) -> Exposure:
-        is_masked = self._covered(stretches)
+    def exposure(self, masks: Sequence[Sequence[Span]]) -> Exposure:
+        is_masked = self._covered(masks)
         shown_before: Offsets = offsets_of(self._is_visible & ~is_masked)
         exposed = set(self._wholes[shown_before[self._ends] > shown_before[self._starts]].tolist())
         return Exposure(
             spans=len(self._owners),
             exposed_spans=len(exposed),
-            documents=len(stretches),
+            documents=len(masks),
             exposed_documents=len({self._owners[span] for span in exposed}),
             other_characters=int((~self._is_inside).sum()),
             needlessly_masked=int((is_masked & ~self._is_inside).sum()),

@@ -28,7 +28,7 @@ class LabelledCorpus(NamedTuple):
     unit: str | None  # what F1 counts: CHUNK, TOKEN, or None for whichever the labels suggest
 
 
-class Wanted(NamedTuple):
+class Measures(NamedTuple):
     """What an evaluation counts, other than the model's usual output."""
 
     top: int | None = None  # how many of each token's best labels are also checked
@@ -41,12 +41,12 @@ def evaluate_model(
     labeller: Labeller,
     corpus: LabelledCorpus,
     threads: int,
-    wanted: Wanted = Wanted(),  # noqa: B008
+    measures: Measures = Measures(),  # noqa: B008
     on_batch: OnBatch = lambda *_: None,
 ) -> Evaluated:
     """Score a model. Batches are tagged on that many threads, and counted in order."""
     sources, reading, unit = corpus
-    top, threshold, lowest, has_probabilities = wanted
+    top, threshold, lowest, has_probabilities = measures
     if (threshold or lowest) and unit == TOKEN:
         raise OptionError("a threshold chooses chunks, so it does not suit --by token")
     labeller = labeller.retyped(reading)

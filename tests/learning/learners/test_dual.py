@@ -75,7 +75,7 @@ def test_at_rest_the_pieces_have_the_residuals_of_the_whole_sentence():
     for _ in range(200):
         list(ascent.one_pass(1.0))
     assert abs(gradient).max() > 1
-    np.testing.assert_allclose(-1e10 * job.journal.arrays["sums"], gradient, atol=0.01)
+    np.testing.assert_allclose(-1e10 * job.state.arrays["sums"], gradient, atol=0.01)
 
 
 def test_labels_that_hang_on_distant_tokens_cost_auto_little():

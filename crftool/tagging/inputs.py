@@ -22,7 +22,7 @@ from crftool.kernels.text.marshalled import Spelled
 from crftool.model.model import Model
 from crftool.tagging.fit import expectation_of, fitted, is_stray_label
 from crftool.tagging.scorer import Rows, rows_of
-from crftool.tagging.shapes import RowCheck
+from crftool.tagging.validation import RowCheck
 
 SEQUENCE_TYPES = {list, tuple}
 
