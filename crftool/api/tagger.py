@@ -14,6 +14,7 @@ from crftool.api.sources import Corpus, Sentence, only_reading, sources_of
 from crftool.base.arrays import grouped, offsets_of
 from crftool.base.errors import InputError, OptionError
 from crftool.base.files import PathLike
+from crftool.base.forking import importing
 from crftool.base.lazy import cached_property
 from crftool.base.pickles import public
 from crftool.base.settings import PRUNE_BELOW, Settings
@@ -219,7 +220,8 @@ class Tagger:
 
     def explain(self, sentence: Sentence, top: int = 5) -> list["Explanation"]:
         """Return, for each token, its label, the runner-up, and the attributes that set them apart most."""
-        from crftool.api.inspection.explanation import explain
+        with importing:
+            from crftool.api.inspection.explanation import explain
 
         sentence = sentence_of(sentence)
         explained = explain(self._labeller, self._encoder.sentences([sentence]), top) if len(sentence) else ()
@@ -295,13 +297,15 @@ class Tagger:
 
     @cached_property
     def _layered(self) -> "LayeredShortcut | None":
-        from crftool.tagging.layered_shortcut import LayeredShortcut
+        with importing:
+            from crftool.tagging.layered_shortcut import LayeredShortcut
 
         return LayeredShortcut.of(self._decoder, self._shortcut)
 
     @cached_property
     def _texts(self) -> "TextTagger":
-        from crftool.tagging.texts import TextTagger
+        with importing:
+            from crftool.tagging.texts import TextTagger
 
         return TextTagger(self._labeller, self._shortcut, self._layered)
 

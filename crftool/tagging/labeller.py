@@ -8,6 +8,7 @@ import numpy as np
 
 from crftool.base.arrays import Ids
 from crftool.base.errors import OptionError
+from crftool.base.forking import importing
 from crftool.base.lazy import cached_property
 from crftool.base.safe_text import quoted
 from crftool.corpus.guesses.unknown import unknown_markers
@@ -71,7 +72,8 @@ class Labeller:
 
     @cached_property
     def redactor(self) -> "Redactor":
-        from crftool.tagging.redaction import Redactor
+        with importing:
+            from crftool.tagging.redaction import Redactor
 
         return Redactor(self.decoder)
 

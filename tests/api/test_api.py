@@ -172,3 +172,32 @@ def test_one_sentence_gets_the_labels_that_a_batch_does(either_way, options):
 
 def test_dir_lists_the_names_that_are_imported_on_first_use():
     assert {"train", "load", *crftool.__all__} <= set(dir(crftool))
+
+
+@pytest.mark.parametrize(
+    ("module", "call"),
+    [
+        ("kernels.runtime.loader", "tag_batch([['a', 'b']] * 50_000)"),
+        ("tagging.texts", "spans('a b')"),
+        ("tagging.redaction", "redact('a b')"),
+        ("api.inspection.explanation", "explain(['a'])"),
+    ],
+)
+def test_a_fork_waits_for_a_module_that_another_thread_is_importing(recogniser, module, call):
+    program = f"""
+import os, signal, sys, threading, time, crftool
+tagger, importing = crftool.load({str(recogniser)!r}), threading.Event()
+def pause(event, arguments):
+    if event == "exec" and arguments[0].co_filename.endswith({module.replace(".", "/") + ".py"!r}):
+        importing.set(), time.sleep(0.3)
+sys.addaudithook(pause)
+threading.Thread(target=lambda: tagger.{call}).start()
+assert importing.wait(60)
+if not os.fork():
+    signal.alarm(60)
+    tagger.{call}
+    os._exit(2)
+assert os.waitstatus_to_exitcode(os.wait()[1]) == 2
+"""
+    finished = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=200)
+    assert finished.returncode == 0 and "Traceback" not in finished.stderr, finished.stderr

@@ -17,6 +17,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from crftool.base.forking import importing
 from crftool.kernels.runtime import sources  # noqa: F401  It must see the files before any kernel is read.
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -104,7 +105,8 @@ class Kernel:
         if Kernel.microseconds_interpreted + cost < LINK_AFTER and not Kernel.is_eager:
             return None
         if types not in self.linked:
-            from crftool.kernels.runtime import loader
+            with importing:
+                from crftool.kernels.runtime import loader
 
             self.linked.setdefault(types, loader.load(self.name, types))
         thread = self._compiling.get(types)
@@ -118,7 +120,8 @@ class Kernel:
         return self.linked[types]
 
     def _compile(self, types: Types, arguments: Arguments, purpose: str) -> Linked | None:
-        from crftool.kernels.runtime import loader
+        with importing:
+            from crftool.kernels.runtime import loader
 
         # With no compiler at all, even a heavy kernel is interpreted.
         self.linked[types] = loader.load_or_compile(self.name, types, arguments, purpose) or self._interpret

@@ -7,12 +7,13 @@ import atexit
 import ctypes
 import functools
 import os
-import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
+
+from crftool.base.forking import fork_lock
 
 ENTRY = "entry"  # the C function that Python calls: PyObject *entry(PyObject *arguments)
 
@@ -26,10 +27,8 @@ LEVELS = {
 
 def llvm_lock() -> AbstractContextManager[bool]:
     """Return a lock that forking and exiting both wait for, since LLVM must not be at work during either."""
-    lock = threading.RLock()
+    lock = fork_lock()
     atexit.register(lock.acquire)
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
     return lock
 
 
