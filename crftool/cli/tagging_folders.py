@@ -45,6 +45,8 @@ def tag_folder(
                 written = written.with_suffix(".ann") if is_brat else written.with_name(seq.TAGS)
             if request.redact and not is_brat and _becomes_json(path, reading, writer):
                 written = written.with_name(f"{written.name}.jsonl")
+            if written.exists():
+                raise CrftoolError(f"{path}: its output would replace another's, {written.name}; rename it")
             tag_files(writer, [str(path)], reading, str(written), threads, notes.extend)
         if is_brat and not request.redact:
             may_overlap = bool(writer.labeller.model.inner or request.threshold)

@@ -1,5 +1,6 @@
 """The files that a folder stands for."""
 
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -13,20 +14,28 @@ from crftool.corpus.open_file import Expectation, OpenFile
 from crftool.corpus.reading import Reading, Source
 from crftool.corpus.text.decoding import TextFile
 
+log = logging.getLogger(__name__)
+
 # Such files come with corpora, or from crftool, and hold no sentences.
 NO_CORPUS = re.compile(
     r"(?i)(readme|licen[cs]e|copying|contents|changelog)(\..*)?|.*\.(md|conf|crf|template)"
 )
 TEXTS_JUDGED = 20
+NAMES_SHOWN = 5
 
 
-def files_in(folder: str) -> list[Path]:
-    """Return the files of a corpus in a folder and its subfolders, in order, without hidden or empty ones."""
+def _visible_files(folder: str) -> list[Path]:
+    """Return the files in a folder and its subfolders, in order, without hidden or empty ones."""
     paths = sorted(path for path in Path(folder).rglob("*") if path.is_file())
     shown = [
         x for x in paths if not any(part.startswith((".", "__")) for part in x.relative_to(folder).parts)
     ]
-    filled = [path for path in shown if path.stat().st_size and not NO_CORPUS.fullmatch(path.name)]
+    return [path for path in shown if path.stat().st_size]
+
+
+def files_in(folder: str) -> list[Path]:
+    """Return the files of a corpus in a folder and its subfolders, in order."""
+    filled = [path for path in _visible_files(folder) if not NO_CORPUS.fullmatch(path.name)]
     # Beside seq.in, the other files hold its labels.
     return [x for x in filled if x.name == SEQ_NAMES[0] or not x.with_name(SEQ_NAMES[0]).exists()]
 
@@ -52,6 +61,10 @@ def expanded(sources: Sequence[Source], reading: Reading, expected: Expectation)
         ):
             yield source
         elif paths := files_in(source):
+            if left_out := sorted({x.name for x in _visible_files(source) if NO_CORPUS.fullmatch(x.name)}):
+                more = f" and {len(left_out) - NAMES_SHOWN:,} more" if left_out[NAMES_SHOWN:] else ""
+                names = ", ".join(left_out[:NAMES_SHOWN]) + more
+                log.info("Left out of %s as no corpus: %s. To read such a file, name it.", source, names)
             yield from map(str, paths)
         else:
             raise InputError("is a folder, and has no files to read; give the name of a file", source)

@@ -12,7 +12,7 @@ from crftool.corpus.description import describe, is_obvious
 from crftool.corpus.folders import expanded, files_in
 from crftool.corpus.frame import Frame
 from crftool.corpus.guesses.file_format import SEQ_NAMES, format_of, is_brat
-from crftool.corpus.guesses.joined_columns import check_labels_are_whole
+from crftool.corpus.guesses.joined_columns import check_columns_match, check_labels_are_whole
 from crftool.corpus.labels.retyping import Retyping
 from crftool.corpus.layout import Layout
 from crftool.corpus.notes import Note, announce
@@ -75,6 +75,7 @@ class Reader:
             batch = with_spelling(replace(batch, reading=self.file.reading), self.file, self.layout)
             batch = with_new_types(batch, self.file)
             if batch.tokens:
+                check_columns_match(batch, self.file.expected)
                 check_labels_are_whole(batch, self.file.expected)
                 self.layout = batch.layout
             yield batch.as_examples() if self.file.expected.shape.are_examples else batch

@@ -68,6 +68,8 @@ def _parse_rename(given: str | Sequence[str] | Mapping[str, str]) -> tuple[tuple
         name and name.isprintable() for pair in renamed.items() for name in pair
     ):
         raise OptionError("--rename takes OLD=NEW, with each OLD only once, such as CITY=LOC,COUNTRY=LOC")
+    if chained := [new for new in renamed.values() if renamed.get(new, new) != new]:
+        raise OptionError(f"--rename has {chained[0]} as both a new and an old name; choose another")
     return tuple(renamed.items())
 
 

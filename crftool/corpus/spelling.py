@@ -68,7 +68,8 @@ def as_in_file(labels: list[str], layout: Layout) -> list[str]:
         own = Chunking(labels)
         labels = [own.spelling.respell(x, layout.spelling) if x in own.parts else x for x in labels]
     numbers = {name: str(number) for number, name in enumerate(layout.label_names)}
-    return [numbers.get(label, label) for label in labels]
+    # Names and numbers are never mixed, as they would be if a renamed label had no number.
+    return [numbers[label] for label in labels] if numbers.keys() >= {*labels} else labels
 
 
 def _with_one_dash(labels: Column, spelling: Spelling) -> Column:

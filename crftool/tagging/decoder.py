@@ -46,30 +46,31 @@ class Constraints(NamedTuple):
         given: Column,
         blank: str | None,
         error: Callable[[str, int], InputError],
-        innermost: Column | None = None,
+        nested: Column | None = None,
     ) -> "Constraints":
         """Return the constraints in a column of labels, where `blank` or an empty label means unknown.
 
-        They also hold for an inner head, except where `innermost` has other labels for it.
+        An inner head keeps the spans that `nested` marks, and finds none where the outside label is given.
         """
-
-        def numbered(column: Column, labels: LabelSet) -> Ids:
-            return column.numbered({**labels.numbers, blank or "": UNKNOWN, "": UNKNOWN}, NO_SUCH_LABEL)
-
-        def checked(column: Column, known: Ids) -> "Constraints":
-            if len(tokens := np.flatnonzero(known == NO_SUCH_LABEL)):
-                cause = f"the model has no label {quoted(column[tokens[0]])}"
-                raise error(f"{cause}; write {blank} where it is unknown", int(tokens[0]))
-            return cls(known, blank, error)
-
-        outer = checked(given, numbered(given, model.labels))
+        outer = cls._of_head(model.labels, given, blank, error)
         if not model.inner:
             return outer
-        innermost = innermost or given
-        known = numbered(innermost, model.inner.labels)
-        # The inner head may lack a type that always has others within it. It is then left free there.
-        known[(known == NO_SUCH_LABEL) & (numbered(innermost, model.labels) == outer.known)] = UNKNOWN
-        return outer._replace(inner=checked(innermost, known))
+        labels, outside = model.inner.labels, model.labels.chunking.outside
+        known = (
+            cls._of_head(labels, nested, blank, error).known if nested else np.full_like(outer.known, UNKNOWN)
+        )
+        known[given.where(outside.__eq__) & (known == UNKNOWN)] = labels.numbers.get(outside, UNKNOWN)
+        return outer._replace(inner=cls(known, blank, error))
+
+    @classmethod
+    def _of_head(
+        cls, labels: LabelSet, given: Column, blank: str | None, error: Callable[[str, int], InputError]
+    ) -> "Constraints":
+        known = given.numbered({**labels.numbers, blank or "": UNKNOWN, "": UNKNOWN}, NO_SUCH_LABEL)
+        if len(tokens := np.flatnonzero(known == NO_SUCH_LABEL)):
+            cause = f"the model has no label {quoted(given[tokens[0]])}"
+            raise error(f"{cause}; write {blank} where it is unknown, or leave out its span", int(tokens[0]))
+        return cls(known, blank, error)
 
     def contradiction(self, labels: LabelSet, token: int) -> InputError:
         """Return the error for given labels that leave no allowed path as far as this token."""

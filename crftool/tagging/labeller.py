@@ -64,6 +64,10 @@ class Labeller:
         changed = model.with_each_head(
             lambda head: replace(head, labels=RetypedLabels.of(head.labels, retyping))
         )
+        fuses = (changed.labels.chunking.joins & ~model.labels.chunking.joins).any()
+        if fuses and model.labels.scheme in ("iob1", "ioe1"):
+            cause = f"under {model.labels.scheme}, neighbouring chunks of merged types would become one"
+            raise OptionError(f"{cause}; give --rename to learn instead")
         renamed = dict(model.shape.completed(reading).rename)
         if absent := [name for name in reading.types if renamed.get(name, name) not in changed.chunk_types]:
             own = ", ".join(filter(None, model.chunk_types))
@@ -130,5 +134,5 @@ def _constraints(model: Model, sentences: Sentences) -> Constraints:
     def with_blanks(labels: Column) -> Column:
         return labels.mapped(lambda label: blank if label in markers else label)
 
-    innermost = sentences.inner and with_blanks(sentences.inner)
-    return Constraints.of(model, with_blanks(sentences.labels), blank, sentences.error, innermost)
+    nested = sentences.inner and with_blanks(sentences.inner)
+    return Constraints.of(model, with_blanks(sentences.labels), blank, sentences.error, nested)

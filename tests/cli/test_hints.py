@@ -232,3 +232,11 @@ def test_every_option_that_a_reader_mentions_is_followed_here():
     sources = [path for path in (ROOT / "crftool/corpus").rglob("*.py") if path.name != "reading.py"]
     messages = " ".join(re.sub(r'(?s)""".*?"""', "", path.read_text()) for path in sources)
     assert options_in(messages) - options_in(Path(__file__).read_text()) == set()
+
+
+def test_a_file_to_skip_is_not_told_to_use_an_option_of_the_pool(cli, recogniser):
+    write(
+        "raw",
+        "Ferries leave Bergen for the north at dawn.\nThe harbour was quiet all night, they said.\n" * 3,
+    )
+    assert "it needs labels" in cli.refused("suggest", "-m", recogniser, "--text", "raw", "--skip", "raw")

@@ -70,7 +70,7 @@ def test_other_learners_and_types_learn_both_layers(options):
     assert named(crftool.train(RECORDS, **options).spans(TEXT)) == FOUND
 
 
-def test_constraints_hold_for_both_layers(cli, nested):
+def test_no_layer_has_a_span_where_the_outside_label_is_given(cli, nested):
     words = TEXT.split()
     assert nested.chunks(words, constrain=["O"] * len(words)) == []
     given = {"text": TEXT, "label": [[11, 27, "O"]]}
@@ -80,9 +80,23 @@ def test_constraints_hold_for_both_layers(cli, nested):
             [[33, 37, "LOC"]],
             *(each["label"] for each in others),
         ]
-    # The inner layer has no such type, so this leaves it free.
-    labels = [None, None, "B-ORG", "I-ORG", "I-ORG", "I-ORG", None, None, None]
-    assert [(chunk.text, chunk.type) for chunk in nested.chunks(words, constrain=labels)] == FOUND
+
+
+@pytest.mark.parametrize("name", ["IBM", "Red Cross"])
+def test_spans_are_found_within_a_given_one_and_none_is_made_of_its_pieces(cli, name):
+    crftool.train([*RECORDS, {"text": f"{name} left .", "label": [[0, len(name), "ORG"]]}]).save("model.crf")
+    tagger, words = crftool.load("model.crf"), TEXT.split()
+    for labels in (tagger.tag(words), [None, None, "B-ORG", *[None] * 6]):
+        assert [(chunk.text, chunk.type) for chunk in tagger.chunks(words, constrain=labels)] == FOUND
+    given = {"text": TEXT, "label": [[11, 27, "ORG"]]}
+    for others in ([], RECORDS[:1]):
+        tagged = cli.ok("tag", "--constrain", write("given.jsonl", lines_of(given, *others))).text
+        assert records_in(tagged) == [record("Graz", "Oslo"), *others]
+
+
+def test_a_student_gets_no_inner_type_that_its_teacher_lacks(cli, nested):
+    write("more.jsonl", lines_of({"text": TEXT, "label": [[11, 27, "ORG"], [15, 19, "FOO"]]}))
+    assert "B-FOO" in cli.refused("distill", "-m", "model.crf", "-c", "more.jsonl", "train.jsonl", "-o", "s")
 
 
 def test_a_student_has_the_layers_of_its_teacher(cli):

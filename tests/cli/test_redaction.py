@@ -136,3 +136,18 @@ def test_neighbours_whose_types_merge_stay_two_chunks(cli):
         "Ann",
         "Oslo",
     ]
+
+
+def test_a_span_of_the_outside_label_is_no_identifier(cli, tagger):
+    marked = {**RECORDS[0], "label": [[0, 6, "O"], *RECORDS[0]["label"]]}
+    plain = scores(cli, "--redact", write("plain.jsonl", lines_of(RECORDS[0])))
+    assert scores(cli, "--redact", write("marked.jsonl", lines_of(marked))) == plain
+
+
+def test_two_files_of_a_folder_never_share_an_output(cli, tagger):
+    Path("notes").mkdir()
+    (
+        write("notes/a.csv", "id,text\n1,We saw Ann Lee .\n"),
+        write("notes/a.csv.jsonl", lines_of({"text": TEXT})),
+    )
+    assert "would replace another's" in cli.refused("tag", "--redact", "notes", "-o", "safe")

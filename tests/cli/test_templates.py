@@ -141,3 +141,12 @@ def test_comments_after_a_line_are_left_out_as_in_wapiti(cli):
         "U2:%x[0,0] # %x[1,0]",
         "U3:#%x[0,0]",
     ]
+
+
+def test_init_does_not_ignore_a_list_that_has_changed(cli):
+    write("towns.txt", "Oslo\n"), write("train", "to O\nOslo B-LOC\n\nto O\nRome B-LOC\n")
+    command = "learn", "-c", "train", "-t", write("t", 'U:%in[0,0,"towns.txt"]\nB\n')
+    cli.ok(*command, "-m", "old.crf")
+    cli.ok(*command, "--init", "old.crf")
+    write("towns.txt", "Oslo\nRome\n")
+    assert "its own word lists" in cli.refused(*command, "--init", "old.crf")

@@ -76,7 +76,7 @@ def check_is_table(file: OpenFile) -> None:
         if is_header and file.text.suffix != ".csv":
             raise file.error(f"this looks like the header of CSV; use --separator '{mark}'", first)
     if is_prose(file, [line for _, line in numbered]):
-        way_out = "use --text" if file.purpose.writes_back else "it needs labels"
+        way_out = "use --text" if file.is_written_back else "it needs labels"
         cause = f"this looks like running text, not a token on each line; {way_out}"
         raise file.error(f"{cause} (or, if these are columns, --input-format columns)", first)
 

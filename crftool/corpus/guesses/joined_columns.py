@@ -78,6 +78,18 @@ def check_model_splits(sample: Sentences, count: int, expected: Expectation) -> 
         raise sample.error(f"{cause}; leave out --label-column")
 
 
+def check_columns_match(sentences: Sentences, expected: Expectation) -> None:
+    """Refuse the model's joined columns in another order and, to continue it on a treebank, any others."""
+    shape, layout = expected.shape, sentences.layout
+    ours, theirs = ([name.lower() for name in each.joined_names] for each in (shape, layout))
+    if not (ours and theirs) or ours == theirs or all(map(str.isdecimal, ours)):
+        return
+    is_continued = expected.purpose is Purpose.LEARN and shape.format == layout.format == CONLLU
+    if is_continued or sorted(ours) == sorted(theirs):
+        cause = f"the model's labels join the columns {JOINER.join(shape.joined_names)}"
+        raise sentences.error(f"{cause}; leave out --label-column")
+
+
 def check_labels_are_whole(sentences: Sentences, expected: Expectation) -> None:
     """Refuse gold labels in one column if the model's are joined, unless they are whole joined labels."""
     shape, layout = expected.shape, sentences.layout

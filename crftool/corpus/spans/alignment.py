@@ -115,7 +115,7 @@ class Aligner:
             self.layout,
             self._places(documents, tokens),
             inexact=np.array([chunk.first for chunk in found.outer if not chunk.is_exact], np.int64),
-            inner=None if found.inner == found.outer else self._labels(found.inner, documents, tokens),
+            inner=self._inner_labels(found, documents, tokens),
             unmarked=Chunks.of(sorted(found.unmarked)),
             annotated=Annotated(documents, tokens) if self.file.purpose is Purpose.SCORE else None,
         )
@@ -153,6 +153,14 @@ class Aligner:
             is_partial = all_are_partial or document.is_partial
             between += [file.reading.blank if is_partial else label_set.chunking.outside] * length
         return labels_of_chunks(Chunks(firsts, lasts, [chunk.type for chunk in chunks]), between, label_set)
+
+    def _inner_labels(self, found: _Found, documents: Sequence[Document], tokens: Tokens) -> Column | None:
+        """Return the labels of the innermost spans, or None if no spans overlap."""
+        if found.inner == found.outer:
+            return None
+        # A span that is given to be kept may still have others within it, so it binds only the outer layer.
+        only_outer = set(found.outer) if self.file.purpose is Purpose.COMPLETE else set()
+        return self._labels([chunk for chunk in found.inner if chunk not in only_outer], documents, tokens)
 
     def _find_chunks(self, document: Document, tokens: Tokens, own: range, found: _Found) -> None:
         """Add to `found` the chunks for the spans of a document, which has the tokens `own`."""

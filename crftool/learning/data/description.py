@@ -21,10 +21,11 @@ from crftool.corpus.guesses.diagnosis import check_labels_are_not_words
 from crftool.corpus.guesses.row_shape import shape_of
 from crftool.corpus.guesses.unknown import known_labels
 from crftool.corpus.labels.chunks import Chunking
+from crftool.corpus.labels.retyping import RetypedLabels, Retyping
 from crftool.corpus.notes import Note
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.shape import RowShape
-from crftool.corpus.text.normalisation import normalised_column
+from crftool.corpus.text.normalisation import normalised, normalised_column
 from crftool.corpus.text.numbers import numbers_in
 from crftool.corpus.text.spellings import spellings_in, varying
 from crftool.corpus.text.strings import StringSet
@@ -98,6 +99,7 @@ def describe(
     _check_labels(digest, settings, initial)
 
     if initial:
+        _check_types_stay(digest, initial)
         features = _inherited_features(digest, template, initial)
     else:
         features = _new_features(digest, template, settings, vectors, has_encoder=bool(encoder))
@@ -209,9 +211,33 @@ def _check_numbers(template: Template, corpus: Sentences, settings: Settings) ->
 
 def _inherited_features(corpus: Sentences, template: Template | None, initial: Model) -> FeatureMap:
     given = template and (placed(template, corpus) if template.is_portable else template)
-    if given and given.texts != initial.features.template.texts:
+    own = initial.features.template
+    if given and given.texts != own.texts:
         raise OptionError("--init brings its own template, and this one differs; leave out -t")
+    if given and _listed(given) != _listed(own):
+        cause = "--init brings its own word lists, and this template's differ"
+        raise OptionError(f"{cause}; leave out -t, or leave out --init to learn with the new ones")
     return initial.features
+
+
+def _listed(template: Template) -> set[tuple[str, ...]]:
+    """Return the entries of all a template's lists, in normal form, which an older model's may not be in."""
+    return {
+        (name, normalised(key), normalised(value))
+        for name, table in template.tables.items()
+        for index in table.values()
+        for key, value in index.entries()
+    }
+
+
+def _check_types_stay(corpus: Sentences, initial: Model) -> None:
+    """Refuse --types or --rename if it would change the initial model's labels, which all stay."""
+    retyping = Retyping(corpus.reading.types, corpus.reading.rename)
+    if retyping == Retyping(initial.shape.types, initial.shape.rename):
+        return
+    if any(RetypedLabels.of(head.labels, retyping).outputs != head.labels.outputs for head in initial.heads):
+        cause = "--types and --rename cannot change the types of the --init model"
+        raise OptionError(f"{cause}; give them to tag instead, or train from the start")
 
 
 def _new_features(

@@ -20,7 +20,7 @@ from crftool.corpus.reading import NONE, RARE_BLANK, Reading, Source
 from crftool.corpus.sentences import Sentences
 from crftool.corpus.text.column import Column
 from crftool.corpus.whole import joined, read_parts
-from crftool.learning.data.teacher_labels import check_known
+from crftool.learning.data.teacher_labels import check_types
 from crftool.model.model import Model
 from crftool.tagging.fit import check_gold, expectation_of, fitted
 
@@ -61,9 +61,9 @@ def read_labelled(teacher: Model, sources: Sequence[Source], reading: Reading) -
     for part in read_parts(sources, reading, expected):
         check_gold(teacher, part)
         moved = _in_teachers_columns(teacher, part).with_labels(_with_rare_blanks(teacher, part))
-        check_known(teacher.labels, moved, in_any_role=True)
         inner = part.inner and _with_rare_blanks(teacher, part.innermost())
         parts.append(replace(moved, notes=part.notes, inner=inner))
+        check_types(teacher, parts[-1])
     return parts
 
 

@@ -1,6 +1,7 @@
 """Keeping the user's labels and a teacher's in agreement, since a student learns both as one corpus."""
 
 import logging
+from collections.abc import Collection
 
 from crftool.base.errors import OptionError
 from crftool.base.safe_text import quoted
@@ -10,6 +11,7 @@ from crftool.corpus.labels.label_set import LabelSet, labels_of_chunks
 from crftool.corpus.labels.schemes import detect_scheme, may_have_one
 from crftool.corpus.reading import RARE_BLANK
 from crftool.corpus.sentences import Sentences
+from crftool.model.model import Model
 
 log = logging.getLogger(__name__)
 
@@ -22,19 +24,19 @@ def check_options(teacher: LabelSet, settings: Settings, outside: str | None) ->
         raise OptionError("--scheme needs chunk labels, such as B-NP and I-NP, and the teacher has none")
 
 
-def check_known(teacher: LabelSet, labelled: Sentences, in_any_role: bool = False) -> None:
-    """Refuse a label that the teacher lacks, since the pool would teach the student never to give it.
+def check_types(teacher: Model, labelled: Sentences) -> None:
+    """Refuse a type that the teacher lacks, since the pool would teach the student never to give it."""
+    known = set()
+    for head in teacher.heads:
+        chunking = head.labels.chunking
+        known |= {chunking.spelling.join(x, parts.type) for x in ROLES for parts in chunking.parts.values()}
+        known |= {*head.labels.names}
+    for layer in (labelled, labelled.innermost()):
+        _check_known(known, layer)
 
-    With `in_any_role`, it is enough that the teacher has the label's type.
-    """
-    known, chunking = {*teacher.names, RARE_BLANK}, teacher.chunking
-    if in_any_role:
-        known |= {
-            chunking.spelling.join(letter, parts.type)
-            for letter in ROLES
-            for parts in chunking.parts.values()
-        }
-    is_foreign = labelled.labels.where(lambda label: label not in known)
+
+def _check_known(known: Collection[str], labelled: Sentences) -> None:
+    is_foreign = labelled.labels.where(lambda label: label != RARE_BLANK and label not in known)
     if is_foreign.any():
         token = int(is_foreign.argmax())
         cause = f"the teacher has no label {quoted(labelled.labels[token])}"
@@ -50,7 +52,7 @@ def in_scheme_of(pool: Sentences, labelled: list[Sentences], teacher: LabelSet) 
     )
     if scheme is None:
         for part in labelled:
-            check_known(teacher, part)
+            _check_known(teacher.numbers, part)
         return labelled
     like = LabelSet(tuple(names), tuple(names), scheme, outside=outside)
     return [_rewritten(part, like, scheme) for part in labelled]

@@ -9,6 +9,7 @@ import functools
 import itertools
 import logging
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -91,6 +92,7 @@ def compare(labellers: Sequence[Labeller], corpus: LabelledCorpus, shown: int, t
         if isinstance(source, str) and not can_be_read_again(source):
             raise OptionError("each model reads the labelled text anew, so it must be in a file; name one")
     results = [_Result(labeller, corpus, threads) for labeller in labellers]
+    _check_same_types(results)
     bounds = _passages(results)
     announce(dict.fromkeys(note for result in results for note in result.notes))
     if len(bounds) - 1 < FEW_PASSAGES:
@@ -139,10 +141,20 @@ class _Mark(NamedTuple):
     label: str
 
 
+def _check_same_types(results: Sequence["_Result"]) -> None:
+    """Refuse models whose own --types or --rename give them different gold labels."""
+    golds = {frozenset(Counter(mark.label for mark in result.gold).items()) for result in results}
+    if len(golds) > 1 and len({result.retyping for result in results}) > 1:
+        cause = "the models remember different --types or --rename, so their scores cannot be compared"
+        raise OptionError(f"{cause}; give eval the options that one of them learned with")
+
+
 class _Result:
     """One model's reading of the file, and how it fared."""
 
     def __init__(self, labeller: Labeller, corpus: LabelledCorpus, threads: int) -> None:
+        reading = labeller.model.shape.completed(corpus.reading)
+        self.retyping = reading.types, reading.rename
         self.label_columns: set[str | int] = set()
         batches: list[Sentences] = []
 

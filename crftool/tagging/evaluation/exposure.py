@@ -69,7 +69,12 @@ def _annotated(batch: Sentences, labeller: Labeller) -> Annotated:
     if (is_unknown := labels.codes == UNKNOWN).any():
         raise batch.error(PARTLY_LABELLED, int(is_unknown.argmax()))
     if batch.annotated:
-        return batch.annotated
+        outside = model.labels.chunking.outside
+        documents = [
+            each.with_spans([k for k, span in enumerate(each.spans) if span.label != outside])
+            for each in batch.annotated.documents
+        ]
+        return Annotated(documents, batch.annotated.tokens)
     chunking = Chunking(
         [*labels.values.as_texts(), *model.labels.names], batch.reading.outside or model.labels.outside
     )

@@ -10,6 +10,8 @@ import pytest
 import crftool
 from crftool.corpus.labels.joining import join_cells, split_label
 
+from support import write
+
 # Each row is a word, its UPOS, its FEATS and its entity.
 SENTENCES = [
     [("he's", "pps+bez", "Case=Nom|Person=3", "O"), ("here", "ADV", "_", "O"), (".", "PUNCT", "_", "O")],
@@ -229,3 +231,12 @@ def test_all_else_in_a_treebank_is_written_back_byte_for_byte(cli):
     form = others + "100\t Oslo \t_\t{}\t_\t{}\t0\tdep\t_\t_\t\t\n"
     given = saved("u.conllu", form.format(" _ ", ""))
     assert cli.ok("tag", given).text == form.format("PROPN", "Case=Nom") + "\n"
+
+
+def test_the_models_columns_cannot_be_given_in_another_order(cli):
+    cli.ok("learn", "-c", write("t.conllu", treebank()), "--label-column", "UPOS+FEATS")
+    again = "learn", "-c", "t.conllu", "--init", "model.crf", "-m", "new.crf"
+    for command in (again, ("eval", "t.conllu"), ("tag", "t.conllu")):
+        assert "join the columns UPOS+FEATS" in cli.refused(*command, "--label-column", "FEATS+UPOS")
+        cli.ok(*command, "--label-column", "upos+feats")
+    assert "join the columns UPOS+FEATS" in cli.refused(*again, "--label-column", "UPOS+DEPREL")
