@@ -64,7 +64,7 @@ def expanded(sources: Sequence[Source], reading: Reading, expected: Expectation)
             if left_out := sorted({x.name for x in _visible_files(source) if NO_CORPUS.fullmatch(x.name)}):
                 more = f" and {len(left_out) - NAMES_SHOWN:,} more" if left_out[NAMES_SHOWN:] else ""
                 names = ", ".join(left_out[:NAMES_SHOWN]) + more
-                log.info("Left out of %s as no corpus: %s. To read such a file, name it.", source, names)
+                log.info("%s: left out %s; to read such a file, give its name.", source, names)
             yield from map(str, paths)
         else:
             raise InputError("is a folder, and has no files to read; give the name of a file", source)

@@ -265,7 +265,7 @@ def test_a_folder_stands_for_its_files(cli):
     write("all/more/rest.jsonl", lines_of(*RECORDS[8:]))
     write("all/README.md", "Read me."), write("all/.DS_Store", b"\0\1"), write("all/empty.txt", "")
     said = cli.ok("learn", "-c", "all", "--l2", "0.01").err
-    assert "Read 5 more of the files in the same way" in said and said.count("no corpus: README.md.") == 1
+    assert "Read 5 more of the files in the same way" in said and said.count("left out README.md;") == 1
     assert [scores(cli, "all")[name] for name in ("gold", "correct")] == [25, 25]
     cli.ok("tag", "all", "-o", "tagged")
     assert len(list(Path("tagged").rglob("*.*"))) == 9
